@@ -1,0 +1,25 @@
+"""The two ways things go wrong that are not bugs."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class FactorError(Exception):
+    """Bad input or set-up. The message names the cause and the cure; the command exits 2."""
+
+
+class ServiceError(Exception):
+    """One call failed, retries included. It is neither cached nor scored, and the run goes on."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> FactorError:
+    """The error for a name that is not among `known`, with the nearest spelling."""
+    names = sorted(known)
+    close = get_close_matches(name, names, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    return FactorError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")
+
+
+def excerpt(text: str, width: int = 60) -> str:
+    """Shorten text that goes into a message."""
+    return text if len(text) <= width else text[: width - 1] + "…"

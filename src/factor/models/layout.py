@@ -1,0 +1,52 @@
+"""Lays a request out as a plain completion or as chat turns."""
+
+from functools import lru_cache
+
+from factor.records import Preamble, Request
+
+Message = dict[str, str]
+
+
+@lru_cache(maxsize=256)
+def preamble_text(preamble: Preamble) -> str:
+    """The part of a plain completion that comes before the question."""
+    opening = f"{preamble.instruction}\n\n" if preamble.instruction else ""
+    return opening + "".join(
+        each.question + each.prefill + each.answer + preamble.separator
+        for each in preamble.examples
+    )
+
+
+def completion_prompt(request: Request) -> str:
+    return preamble_text(request.preamble) + request.question + request.prefill
+
+
+def chat_messages(request: Request, *, can_prefill: bool) -> list[Message]:
+    """The request as chat turns.
+
+    With `can_prefill`, a prefill becomes a last assistant turn for the model to continue.
+    Otherwise it ends the user's turn, in the examples too.
+    """
+    messages = [*_preamble_messages(request.preamble, can_prefill)]
+    if can_prefill and request.prefill:
+        return [*messages, _user(request.question), _assistant(request.prefill.lstrip())]
+    return [*messages, _user(request.question + request.prefill)]
+
+
+@lru_cache(maxsize=256)
+def _preamble_messages(preamble: Preamble, can_prefill: bool) -> tuple[Message, ...]:
+    messages = [{"role": "system", "content": preamble.instruction}] if preamble.instruction else []
+    for each in preamble.examples:
+        if can_prefill:
+            messages += [_user(each.question), _assistant((each.prefill + each.answer).lstrip())]
+        else:
+            messages += [_user(each.question + each.prefill), _assistant(each.answer)]
+    return tuple(messages)
+
+
+def _user(text: str) -> Message:
+    return {"role": "user", "content": text.rstrip()}
+
+
+def _assistant(text: str) -> Message:
+    return {"role": "assistant", "content": text}

@@ -1,0 +1,55 @@
+"""Reads `[LABEL=]provider/name[@URL]`."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from factor.errors import FactorError
+from factor.records import Model
+
+DEFAULT_MODEL = "hf/HuggingFaceTB/SmolLM2-360M-Instruct"
+
+_SPEC = re.compile(
+    r"(?:(?P<label>[^=/@]+)=)?(?P<provider>[\w.-]+)/(?P<name>.+?)(?:@(?P<url>\w+://.*))?"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    label: str  # the name in tables: the user's, or else `provider/name`
+    provider: str
+    name: str
+    urls: tuple[str, ...]  # the spec's own, or else the model's `base_urls`
+
+
+def parse_address(model: Model) -> Address:
+    match = _SPEC.fullmatch(model.spec.strip())
+    if match is None:
+        raise FactorError(
+            f"Cannot read the model {model.spec!r}. Write [LABEL=]provider/name[@URL], such as "
+            f"{DEFAULT_MODEL}, openai/NAME or sim/oracle."
+        )
+    urls = (match["url"],) if match["url"] else model.base_urls
+    return Address(
+        label=match["label"] or f"{match['provider']}/{match['name']}",
+        provider=match["provider"],
+        name=match["name"],
+        urls=tuple(dict.fromkeys(_checked_url(url) for url in urls)),
+    )
+
+
+def _checked_url(url: str) -> str:
+    try:
+        parts = urlsplit(url.strip())
+        parts.port  # noqa: B018  (raises on a port that is no number)
+    except ValueError as error:
+        raise FactorError(f"Cannot read the server's URL: {error}.") from None
+    if parts.username or parts.password or parts.query:
+        # URLs are stored with the run and printed, so they must hold no secret.
+        raise FactorError(
+            "A server's URL may hold no password or query. Put the key in an environment "
+            "variable, and name that with --api-key-env."
+        )
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise FactorError(f"{url!r} is not a server's URL. Write it as http://localhost:8000/v1.")
+    return parts.geturl().rstrip("/")

@@ -1,0 +1,145 @@
+"""The plain records that pass between layers."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+Role = Literal["answer", "combine", "split", "step", "work"]
+Format = Literal["chat", "completion", "trained"]
+Finish = Literal["stop", "length", "refused", "overflow"]
+Outcome = Literal["correct", "wrong", "unparsed", "truncated", "overflow", "refused", "error"]
+
+OUTCOMES: tuple[Outcome, ...] = (
+    "correct",
+    "wrong",
+    "unparsed",
+    "truncated",
+    "overflow",
+    "refused",
+    "error",
+)
+
+# Flags qualify a result, and follow it into every table and export.
+ASSISTED = "assisted"
+SIMULATED = "simulated"
+THINKING_USED = "thinking used"
+WORKING_SHOWN = "working shown"
+PADDING_ESTIMATED = "padding estimated"
+TOKENS_ESTIMATED = "tokens estimated"
+PARAMETER_DROPPED = "parameter dropped"
+INCOMPLETE = "incomplete"
+
+_canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
+
+def digest(*parts: Any) -> str:
+    """A stable hash of JSON values. Stored keys are made with it, so it must never change."""
+    return hashlib.blake2b(_canonical_json(parts).encode(), digest_size=16).hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """An expression and the definitions it needs. It holds no answer: only the judge has that."""
+
+    id: str
+    expression: str
+    depth: int
+    definitions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A worked example. Laid end to end, its three parts read as one passage."""
+
+    question: str
+    prefill: str
+    answer: str
+
+
+@dataclass(frozen=True)
+class Preamble:
+    """What many requests share: it is hashed, stored and, by local models, computed once."""
+
+    instruction: str
+    examples: tuple[Example, ...] = ()
+    separator: str = "\n"  # follows each example in a plain completion
+
+    @cached_property
+    def id(self) -> str:
+        examples = [(each.question, each.prefill, each.answer) for each in self.examples]
+        return digest(self.instruction, examples, self.separator)
+
+
+@dataclass(frozen=True, slots=True)
+class Sampling:
+    temperature: float = 0.0
+    top_p: float = 1.0
+    presence_penalty: float = 0.0
+    max_tokens: int | None = None  # the user's cap, sent as it is; None leaves it to the back end
+    room: int = 16  # tokens that surely hold a right answer: the least a default cap may be
+    stop: tuple[str, ...] = ()  # ends a plain completion; chat replies end by themselves
+    thinking: bool | None = None  # False: switch it off where possible; None: the model's default
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One question for a model, before the model's format lays it out."""
+
+    role: Role
+    preamble: Preamble
+    question: str
+    prefill: str = ""  # the start of the reply, written for the model
+    sampling: Sampling = Sampling()
+    # The question again without the template's words, for trained and simulated models.
+    expression: str = ""
+    definitions: tuple[str, ...] = ()
+    steps: tuple[str, ...] = ()  # the working so far
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str  # without the prefill, the stop string and any thinking
+    finish: Finish = "stop"
+    tokens_in: int = 0
+    tokens_out: int = 0  # thinking included
+    tokens_thinking: int = 0
+    thinking: str = ""
+    cost: float | None = None  # US dollars; None when unknown
+    flags: tuple[str, ...] = ()
+    raw: str = ""  # the body as the server sent it
+
+
+@dataclass(frozen=True, slots=True)
+class TokenCount:
+    tokens: int
+    exact: bool  # counted with the model's own tokenizer
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    """A model to run. `spec` is `[LABEL=]provider/name[@URL]`; the other fields refine it."""
+
+    spec: str
+    base_urls: tuple[str, ...] = ()
+    api_key_env: str | None = None  # the name of the variable, never the key
+    format: Literal["chat", "completion"] | None = None
+    concurrency: int | None = None
+    reasoning_effort: str | None = None
+    extra: dict[str, Any] = field(default_factory=dict)  # added to every request body
+    price: tuple[float, float] | None = None  # dollars per million tokens in, and out
+    context: int | None = None  # in tokens, where the server does not say
+    batch: bool = False  # use the Batch API
+    vllm_args: tuple[str, ...] = ()  # passed on to `vllm serve`
+    dtype: str | None = None
+    device: str | None = None
+    revision: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ModelInfo:
+    """What a back end learns once it is loaded or connected."""
+
+    context: int | None = None
+    details: dict[str, str] = field(default_factory=dict)  # server version, device, precision

@@ -1,0 +1,129 @@
+"""A loaded model: requests in, replies out. One thread uses it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from random import Random
+from typing import Any
+
+import torch
+import transformers
+
+from factor.models.local.attention import UnsuitedError
+from factor.models.local.plain import PlainDecoder
+from factor.models.local.prompts import CompletionPrompts, Prompt
+from factor.models.local.rows import Row
+from factor.models.local.shared import SharedDecoder
+from factor.records import Reply, Request
+
+_CPU_CACHE_BYTES = 2**30
+_STOP_LOOKBACK = 4  # tokens; a character can take as many
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    request: Request
+    key: str  # seeds the sampling
+    cap: int
+    is_wanted: Callable[[], bool]
+    deliver: Callable[[Reply], None]
+
+
+class Engine:
+    def __init__(
+        self, model: Any, prompts: CompletionPrompts, context: int | None, check: Callable[[], None]
+    ) -> None:
+        self._model = model
+        self._prompts = prompts
+        self._context = context
+        self._end_tokens = _end_tokens(model, prompts.tokenizer)
+        self._openers = cache(lambda space: torch.tensor(prompts.openers(space)))
+        self.decoder: SharedDecoder | PlainDecoder
+        try:
+            self.decoder = SharedDecoder(model, _cache_bytes(model.device), check)
+            batching = "shared prefix"
+        except UnsuitedError as reason:
+            self.decoder = PlainDecoder(model, context, check)
+            batching = f"plain, because {reason}"
+        self.details = {
+            "device": str(model.device),
+            "precision": str(model.dtype).removeprefix("torch."),
+            "batching": batching,
+            "torch": str(torch.__version__),
+            "transformers": transformers.__version__,
+        }
+
+    def add(self, job: Job) -> None:
+        prompt = self._prompts.prompt(job.request)
+        cap = min(job.cap, self._room_after(prompt))
+        if cap < 1:
+            job.deliver(Reply("", "overflow", tokens_in=_length(prompt)))
+            return
+        row = Row(
+            prompt=prompt.tokens,
+            shared=prompt.shared,
+            cap=cap,
+            sampling=job.request.sampling,
+            random=Random(job.key),
+            end_tokens=self._end_tokens,
+            has_stopped=partial(self._has_stopped, prompt),
+            is_wanted=job.is_wanted,
+            on_finish=lambda row: job.deliver(self._reply(job.request, prompt, row)),
+            space=prompt.space,
+            openers=None if prompt.space is None else self._openers(prompt.space),
+        )
+        self.decoder.add(row)
+
+    def _room_after(self, prompt: Prompt) -> int:
+        if self._context is None:
+            return 2**31
+        if self._model.config.is_encoder_decoder or not self._model.can_generate():
+            return self._context - 1 if _length(prompt) <= self._context else 0
+        return self._context - _length(prompt)
+
+    def _has_stopped(self, prompt: Prompt, row: Row) -> bool:
+        if not prompt.stop:
+            return False
+        recent = row.tokens[-max(map(len, prompt.stop)) - _STOP_LOOKBACK :]
+        glimpse = self._prompts.decode(recent)
+        if not any(stop.strip(" ") in glimpse for stop in prompt.stop):
+            return False
+        text = self._prompts.text(prompt, row.tokens)
+        return any(stop in text for stop in prompt.stop)
+
+    def _reply(self, request: Request, prompt: Prompt, row: Row) -> Reply:
+        if not self._model.can_generate():
+            text = str(self._model.config.id2label[row.tokens[0]])
+        else:
+            tokens = row.tokens[:-1] if row.tokens[-1] in self._end_tokens else row.tokens
+            text = self._prompts.text(prompt, tokens)
+        text = text[: min((text.find(stop) for stop in prompt.stop if stop in text), default=None)]
+        text, thinking = self._prompts.reply(request, prompt, text)
+        thought = self._prompts.tokenizer.encode(thinking, add_special_tokens=False)
+        return Reply(
+            text=text,
+            finish=row.finish or "stop",
+            tokens_in=_length(prompt),
+            tokens_out=len(row.written),
+            tokens_thinking=min(len(thought), len(row.written)) if thinking else 0,
+            thinking=thinking,
+        )
+
+
+def _length(prompt: Prompt) -> int:
+    return len(prompt.tokens) + (prompt.space is not None)
+
+
+def _end_tokens(model: Any, tokenizer: Any) -> frozenset[int]:
+    """Chat models often name their end-of-turn token in only one of these places."""
+    found: set[int] = set()
+    for holder in (tokenizer, model.config, getattr(model, "generation_config", None)):
+        named = getattr(holder, "eos_token_id", None)
+        found.update([named] if isinstance(named, int) else named or ())
+    return frozenset(found)
+
+
+def _cache_bytes(device: torch.device) -> int:
+    if device.type == "cuda":
+        return int(torch.cuda.mem_get_info(device)[0]) // 2
+    return _CPU_CACHE_BYTES

@@ -1,0 +1,36 @@
+"""The progress of a download."""
+
+import sys
+from typing import Any
+
+
+def download_bar(*, shown: bool) -> Any:
+    """A tqdm class that prints a whole line at each tenth.
+
+    Whole lines read well in a log, and above the run's own progress bar.
+    """
+    from tqdm import tqdm
+
+    class Lines(tqdm):  # type: ignore[misc]
+        tenths = 0
+
+        def __init__(self, *args: Any, **options: Any) -> None:
+            options.pop("name", None)
+            super().__init__(*args, **{**options, "disable": False, "file": _Nowhere()})
+
+        def display(self, *args: Any, **options: Any) -> None:
+            tenths = int(10 * self.n / self.total) if self.total else 0
+            if shown and tenths > self.tenths and self.total > 1e6:
+                self.tenths = tenths
+                done = f"{self.n / 1e6:,.0f} of {self.total / 1e6:,.0f} MB"
+                print(f"  downloaded {done}", file=sys.stderr, flush=True)
+
+    return Lines
+
+
+class _Nowhere:
+    def write(self, text: str) -> None:
+        pass
+
+    def flush(self) -> None:
+        pass

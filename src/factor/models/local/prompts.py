@@ -1,0 +1,162 @@
+"""Turns a request into tokens, and the model's tokens back into text."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from os.path import commonprefix
+from typing import Any
+
+from jinja2 import TemplateError
+
+from factor.errors import FactorError, excerpt
+from factor.models.layout import chat_messages, completion_prompt, preamble_text
+from factor.records import Preamble, Request, Sampling
+
+THINKING_ROOM = 4096  # tokens added to the default cap of a model that may think
+
+
+@dataclass(frozen=True)
+class Prompt:
+    tokens: list[int]
+    shared: int = 0  # how many of the first tokens belong to the preamble
+    stop: tuple[str, ...] = ()
+    space: int | None = None  # a last token, a lone space, that was taken off
+    in_thought: bool = False  # the chat template has opened a thought
+
+
+class CompletionPrompts:
+    def __init__(self, tokenizer: Any, *, continues: bool) -> None:
+        self.tokenizer = tokenizer
+        self._continues = continues  # false for an encoder-decoder, whose reply starts afresh
+        self._preamble_tokens = lru_cache(maxsize=64)(self._encode_preamble)
+
+    def prompt(self, request: Request) -> Prompt:
+        return self._prompt(completion_prompt(request), request, request.sampling.stop)
+
+    def extra_room(self, request: Request) -> int:
+        return 0
+
+    def reply(self, request: Request, prompt: Prompt, text: str) -> tuple[str, str]:
+        """The reply and the thinking, from the text that the model wrote."""
+        return text, ""
+
+    def text(self, prompt: Prompt, tokens: list[int]) -> str:
+        """What `tokens` add to the prompt. Alone, their first space could be lost."""
+        before = prompt.tokens[-4:] if self._continues else []
+        known, whole = self.decode(before), self.decode(before + tokens)
+        text = whole[len(known) :] if whole.startswith(known) else self.decode(tokens)
+        return text if prompt.space is None else text.removeprefix(" ")
+
+    def decode(self, tokens: list[int]) -> str:
+        return str(
+            self.tokenizer.decode(
+                tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False
+            )
+        )
+
+    def openers(self, space: int) -> list[int]:
+        """The tokens that begin with a space."""
+        mark = self.tokenizer.convert_ids_to_tokens(space)
+        return [id for piece, id in self.tokenizer.get_vocab().items() if piece.startswith(mark)]
+
+    def encode(self, text: str) -> list[int]:
+        tokens: list[int] = self.tokenizer.encode(text)
+        # A tokenizer may close a text with its end token, but this text is to be continued.
+        if self._continues and len(tokens) > 1 and tokens[-1] == self.tokenizer.eos_token_id:
+            tokens.pop()
+        return tokens
+
+    def _encode_preamble(self, preamble: Preamble, thinking: bool | None) -> list[int]:
+        return self.encode(preamble_text(preamble))
+
+    def _prompt(self, text: str, request: Request, stop: tuple[str, ...]) -> Prompt:
+        tokens = self.encode(text) or [self.tokenizer.bos_token_id or self.tokenizer.eos_token_id]
+        if not self._continues:
+            return Prompt(tokens, stop=stop)
+        # Tokenizers glue a space to what follows: GPT-2 always, SmolLM2 to all but digits. So a
+        # last space is taken off, and the reply must begin with one, glued or not.
+        space = None
+        if text.endswith(" ") and len(tokens) > 1 and self._is_space(tokens[-1]):
+            space = tokens.pop()
+        # The preamble's last token may merge with the question, so it is never shared.
+        preamble = self._preamble_tokens(request.preamble, request.sampling.thinking)
+        shared = len(commonprefix([tokens[:-1], preamble[:-1]]))  # noqa: RUF071
+        return Prompt(tokens, shared, stop, space)
+
+    def _is_space(self, token: int) -> bool:
+        return self.tokenizer.convert_ids_to_tokens(token) in (" ", "Ġ", "▁")
+
+
+class ChatPrompts(CompletionPrompts):
+    def prompt(self, request: Request) -> Prompt:
+        text = self._render(request)
+        prompt = self._prompt(text, request, stop=())
+        return replace(prompt, in_thought=text.rstrip().endswith("<think>"))
+
+    def extra_room(self, request: Request) -> int:
+        return THINKING_ROOM if self._may_think(request) else 0
+
+    def reply(self, request: Request, prompt: Prompt, text: str) -> tuple[str, str]:
+        if not (prompt.in_thought or "</think>" in text or text.lstrip().startswith("<think>")):
+            return text, ""
+        thinking, _, answer = text.partition("</think>")
+        return answer.lstrip(), thinking.lstrip().removeprefix("<think>").strip()
+
+    def encode(self, text: str) -> list[int]:
+        return list(self.tokenizer.encode(text, add_special_tokens=False))
+
+    @cached_property
+    def _template(self) -> str:
+        return str(self.tokenizer.chat_template)
+
+    def _may_think(self, request: Request) -> bool:
+        switchable = "thinking" in self._template
+        if switchable and request.sampling.thinking is False:
+            return False
+        return switchable or "<think>" in self._template
+
+    def _encode_preamble(self, preamble: Preamble, thinking: bool | None) -> list[int]:
+        """The first tokens of any request with this preamble."""
+        first, second = (
+            self._render(Request("answer", preamble, question, "", Sampling(thinking=thinking)))
+            for question in "ab"
+        )
+        return self.encode(commonprefix([first, second]))  # noqa: RUF071
+
+    def _render(self, request: Request) -> str:
+        # A prefill would come where the thought belongs.
+        messages = chat_messages(request, can_prefill=not self._may_think(request))
+        try:
+            return self._apply(messages, request.sampling.thinking)
+        except (TemplateError, ValueError) as error:
+            if messages[0]["role"] != "system":
+                raise FactorError(
+                    f"The model's chat template refuses this prompt: {excerpt(str(error), 120)}. "
+                    "Use the completion format."
+                ) from None
+        # Some templates have no system turn: the instruction then opens the first question.
+        opening, examples = f"{request.preamble.instruction}\n\n", request.preamble.examples
+        if examples:
+            first = replace(examples[0], question=opening + examples[0].question)
+            return self._render(replace(request, preamble=Preamble("", (first, *examples[1:]))))
+        question = opening + request.question
+        return self._render(replace(request, preamble=Preamble(""), question=question))
+
+    def _apply(self, messages: list[dict[str, str]], thinking: bool | None) -> str:
+        switches = {} if thinking is None else {"enable_thinking": thinking, "thinking": thinking}
+        last = messages[-1]
+        prefilled = last["role"] == "assistant" and bool(last["content"].strip())
+        trailing = ""
+        if prefilled:  # many templates trim a turn, and the prefill's last space matters
+            kept = last["content"].rstrip()
+            trailing = last["content"][len(kept) :]
+            messages = [*messages[:-1], {**last, "content": kept}]
+        elif last["role"] == "assistant":
+            messages = messages[:-1]
+        text = self.tokenizer.apply_chat_template(
+            messages,
+            tokenize=False,
+            add_generation_prompt=not prefilled,
+            continue_final_message=prefilled,
+            **switches,
+        )
+        return f"{text}{trailing}"

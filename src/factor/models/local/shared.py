@@ -1,0 +1,185 @@
+"""Generates for rows that share a prefix. Rows join and leave the batch at every step."""
+
+from collections.abc import Callable, Iterator, Sequence
+from os.path import commonprefix
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from factor.models.local.attention import IMPLEMENTATION, Cache, UnsuitedError, forward
+from factor.models.local.rows import Row, advance
+
+Tokens = tuple[int, ...]
+
+MOST_ROWS = 256
+_KEPT_PREFIXES = 64
+
+
+class SharedDecoder:
+    """`memory` bounds the rows' keys and values, in bytes. Prefixes are kept in a third as much."""
+
+    def __init__(self, model: Any, memory: int, check: Callable[[], None]) -> None:
+        self._model = model
+        self._memory = memory
+        self._check = check
+        self._chunk = 256 if model.device.type == "cpu" else 2048  # prompt tokens in one pass
+        self._prefixes: dict[Tokens, Cache] = {}  # least recently used first
+        self._waiting: dict[Tokens, list[Row]] = {}  # by prefix, oldest first
+        self._rows: list[Row] = []
+        self._batch_prefix: Tokens = ()
+        self._own = Cache()
+        self._bytes_per_token = self._verify()
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._rows or self._waiting)
+
+    def add(self, row: Row) -> None:
+        self._waiting.setdefault(tuple(row.prompt[: row.shared]), []).append(row)
+
+    def step(self) -> None:
+        """Read some more prompts if there is room, or else write one token for every row."""
+        if not self._rows:
+            self._batch_prefix, self._own = next(iter(self._waiting)), Cache()
+        if joining := self._admit():
+            prefix = self._prefix(self._batch_prefix)
+            own = Cache()
+            advance(joining, self._read(prefix, own, [row.prompt[row.shared :] for row in joining]))
+            if joining := _without_finished(joining, own):
+                self._own.extend(own)
+                self._rows += joining
+        elif rows := self._rows:
+            tokens = torch.tensor([[row.tokens[-1]] for row in rows])
+            slots = torch.tensor([[_own_length(row) - 1] for row in rows])
+            prefix = self._prefix(self._batch_prefix)
+            advance(rows, forward(self._model, prefix, self._own, tokens, slots, self._check))
+            self._rows = _without_finished(rows, self._own)
+
+    def _admit(self) -> list[Row]:
+        """Waiting rows of about one length, that fit one pass now and the memory at their caps."""
+        waiting = [row for row in self._waiting.get(self._batch_prefix, ()) if row.is_live]
+        if not waiting:
+            self._waiting.pop(self._batch_prefix, None)
+            return []
+        waiting.sort(key=lambda row: len(row.prompt))
+        widest = max(map(_most_own_length, self._rows), default=0)
+        count = 0
+        for row in waiting:
+            widest = max(widest, _most_own_length(row))
+            size = len(self._rows) + count + 1
+            if size > 1 and (
+                size > MOST_ROWS or size * widest * self._bytes_per_token > self._memory
+            ):
+                break
+            if count and (count + 1) * _own_length(row) > self._chunk:
+                break
+            count += 1
+        self._waiting[self._batch_prefix] = waiting[count:]
+        return waiting[:count]
+
+    def _prefix(self, tokens: Tokens) -> Cache:
+        cache = self._prefixes.pop(tokens, None) or self._compute_prefix(tokens)
+        self._prefixes[tokens] = cache
+        return cache
+
+    def _compute_prefix(self, tokens: Tokens) -> Cache:
+        """Start from the kept prefix that agrees longest, as one with a spare example does."""
+        cache, known = Cache(), 0
+        for other, kept in self._prefixes.items():
+            if (length := len(commonprefix([tokens, other]))) > known:  # noqa: RUF071
+                cache, known = Cache(list(kept.tensors)), length
+        cache.change(lambda tensor: tensor[:, :, :known].clone())
+        while self._prefixes and (
+            len(self._prefixes) >= _KEPT_PREFIXES
+            or (len(tokens) + sum(map(len, self._prefixes))) * self._bytes_per_token
+            > self._memory // 3
+        ):
+            del self._prefixes[next(iter(self._prefixes))]
+        if known < len(tokens):
+            self._read(Cache(), cache, [tokens], start=known)
+        cache.resize(len(tokens))
+        return cache
+
+    def _read(
+        self, prefix: Cache, own: Cache, prompts: Sequence[Sequence[int]], start: int = 0
+    ) -> Tensor:
+        """Fill `own` from the prompts, and return the logits that follow each."""
+        for tokens, slots in _chunks(prompts, start, self._chunk):
+            logits = forward(self._model, prefix, own, tokens, slots, self._check)
+        return logits
+
+    def _verify(self) -> int:
+        """Switch the model over, check that it still agrees with itself, and size its cache."""
+        model = self._model
+        _refuse_known_misfits(model)
+        vocabulary = model.get_input_embeddings().num_embeddings
+        tokens = [(37 + 11 * index) % vocabulary for index in range(8)]
+        usual = model.config._attn_implementation
+        try:
+            inputs = torch.tensor([tokens], device=model.device)
+            expected = model(input_ids=inputs, use_cache=False).logits[0, [-3, -1]].float()
+            model.set_attn_implementation(IMPLEMENTATION)
+            prefix = Cache()
+            self._read(Cache(), prefix, [tokens[:5]])
+            prefix.resize(5)
+            found = self._read(prefix, Cache(), [tokens[5:6], tokens[5:]]).float()
+            tolerance = 1e-3 if model.dtype == torch.float32 else 0.15
+            if not (found - expected).norm() <= tolerance * (expected - expected.mean()).norm():
+                raise UnsuitedError("it keeps some state outside its attention")
+        except (UnsuitedError, TypeError, ValueError, RuntimeError, AttributeError) as error:
+            model.set_attn_implementation(usual)
+            if isinstance(error, UnsuitedError):
+                raise
+            raise UnsuitedError("its attention cannot be replaced") from error
+        return prefix.bytes // prefix.width
+
+
+def _refuse_known_misfits(model: Any) -> None:
+    """What a short trial cannot show, because it only matters far into a prompt."""
+    config = model.config.get_text_config()
+    if model.config.is_encoder_decoder:
+        raise UnsuitedError("it is an encoder-decoder")
+    layers = getattr(config, "layer_types", None)
+    windowed = getattr(config, "sliding_window", None) or getattr(config, "window_size", None)
+    if set(layers) != {"full_attention"} if layers else windowed:
+        raise UnsuitedError("not every layer attends to the whole prompt")
+    rope = getattr(config, "rope_parameters", None) or {}
+    if rope.get("rope_type") in ("dynamic", "longrope"):
+        raise UnsuitedError("its positions depend on the prompt's length")
+
+
+def _chunks(
+    prompts: Sequence[Sequence[int]], start: int, chunk: int
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """Tokens and their slots, with every row ending in the last column.
+
+    A short row is padded with its own first token in its first slot. Those copies compute what the
+    real one does, so padding needs no mask.
+    """
+    longest = max(map(len, prompts))
+    tokens = torch.tensor([[each[0]] * (longest - len(each)) + list(each) for each in prompts])
+    padding = torch.tensor([[longest - len(each)] for each in prompts])
+    slots = (torch.arange(longest) - padding).clamp(min=0)
+    for column in range(start, longest, chunk):
+        yield tokens[:, column : column + chunk], slots[:, column : column + chunk]
+
+
+def _without_finished(rows: list[Row], cache: Cache) -> list[Row]:
+    """Move the last rows into the places of finished ones, so that little is copied."""
+    live = [row.is_live for row in rows]
+    size = sum(live)
+    if size == len(rows):
+        return rows
+    holes = [index for index in range(size) if not live[index]]
+    moves = dict(zip(holes, (i for i in range(size, len(rows)) if live[i]), strict=True))
+    cache.shrink(size, moves)
+    return [rows[moves.get(index, index)] for index in range(size)]
+
+
+def _own_length(row: Row) -> int:
+    return len(row.prompt) - row.shared + len(row.tokens)
+
+
+def _most_own_length(row: Row) -> int:
+    return len(row.prompt) - row.shared + row.most_steps

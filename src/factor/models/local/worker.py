@@ -1,0 +1,133 @@
+"""The thread that owns the model, so that the event loop stays free."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from factor.errors import FactorError
+from factor.records import Reply, Request
+
+if TYPE_CHECKING:
+    from factor.models.local.engine import Engine
+
+T = TypeVar("T")
+
+_GATHER_SECONDS = 0.003  # an idle model waits this long for the rest of a wave of requests
+_EXIT_SECONDS = 3.0  # a download cannot be interrupted, so the wait for the thread has an end
+
+
+class _ClosedError(BaseException):
+    """Unwinds the thread from inside the model."""
+
+
+class Worker:
+    def __init__(self) -> None:
+        self.engine: Engine | None = None
+        self._loop = asyncio.get_running_loop()
+        self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._pending: set[asyncio.Future[Any]] = set()
+        self._failure: BaseException | None = None
+        self._closed = False
+        self._thread = threading.Thread(target=self._run, name="factor-model", daemon=True)
+        self._thread.start()
+
+    async def call(self, function: Callable[[], T]) -> T:
+        """Run `function` on the thread."""
+        future: asyncio.Future[T] = self._loop.create_future()
+        return await self._wait(future, lambda: self._resolve(future, function()))
+
+    async def complete(self, request: Request, key: str, cap: Callable[[], int]) -> Reply:
+        from factor.models.local.engine import Job
+
+        future: asyncio.Future[Reply] = self._loop.create_future()
+
+        def add() -> None:
+            assert self.engine is not None, "open the back end first"
+            deliver = partial(self._resolve, future)
+            self.engine.add(Job(request, key, cap(), lambda: not future.done(), deliver))
+
+        return await self._wait(future, add)
+
+    def on_loop(self, function: Callable[..., object], *arguments: object) -> None:
+        with suppress(RuntimeError):  # the loop has closed, so nobody is waiting
+            self._loop.call_soon_threadsafe(function, *arguments)
+
+    def check(self) -> None:
+        """Called often from inside the model, so that Ctrl-C ends a long pass."""
+        if self._closed:
+            raise _ClosedError
+
+    def close(self) -> None:
+        self._closed = True
+        self._inbox.put(self.check)
+        self._fail(FactorError("The model was closed."))
+        self._thread.join(_EXIT_SECONDS)
+
+    async def _wait(self, future: asyncio.Future[T], task: Callable[[], None]) -> T:
+        if self._failure is not None:
+            raise self._failure
+        self._pending.add(future)
+        self._inbox.put(task)
+        try:
+            return await future
+        finally:
+            self._pending.discard(future)
+
+    def _resolve(self, future: asyncio.Future[T], result: T) -> None:
+        self.on_loop(lambda: future.done() or future.set_result(result))
+
+    def _fail(self, error: BaseException) -> None:
+        self._failure = self._failure or error
+        for future in self._pending:
+            if not future.done():
+                future.set_exception(self._failure)
+
+    def _run(self) -> None:
+        try:
+            self._serve()
+        except _ClosedError:
+            pass
+        except BaseException as error:
+            self.on_loop(self._fail, _explained(error))
+        finally:
+            self.engine = None
+
+    def _serve(self) -> None:
+        try:
+            import torch
+
+            from factor.models.local.loading import quietly
+        except (ImportError, OSError) as error:
+            raise FactorError(
+                f"torch or transformers does not import ({error}). In a clone of factor, run: "
+                'pip install ".[local]"'
+            ) from error
+        with torch.inference_mode(), quietly():
+            while True:
+                self.check()
+                if self.engine is not None and self.engine.decoder.is_busy:
+                    self._drain(0)
+                    self.engine.decoder.step()
+                else:
+                    self._inbox.get()()
+                    if self.engine is not None and self.engine.decoder.is_busy:
+                        self._drain(_GATHER_SECONDS)
+
+    def _drain(self, patience: float) -> None:
+        with suppress(Empty):
+            while True:
+                self._inbox.get(timeout=patience)()
+
+
+def _explained(error: BaseException) -> BaseException:
+    text = str(error).lower()
+    if isinstance(error, MemoryError) or "out of memory" in text or "allocate memory" in text:
+        return FactorError(
+            "The model ran out of memory. Use a smaller model, fewer examples (--k) or a lower "
+            "--max-tokens. The replies so far are kept."
+        )
+    return error

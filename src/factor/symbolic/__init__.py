@@ -1,0 +1,1 @@
+"""Trees, notations, generators, proofs and the checker. No I/O."""

@@ -1,0 +1,53 @@
+"""Takes off what models wrap their replies in: thinking, Markdown, LaTeX and punctuation."""
+
+import re
+
+_RUN_ON = re.compile(r"\n[ \t]*(?:Q|Question):")
+_FENCE = re.compile(r"```[a-z]*[ \t]*(?=\n|$)|```")
+_TEXT_COMMAND = re.compile(
+    r"\\(?:text(?:bf|tt|it|rm)?|math(?:rm|bf|tt|it)|operatorname)\{([^{}]*)\}"
+)
+_LATEX_NOISE = re.compile(
+    r"\\(?:left|right|[bB]igg?)(?![a-z])|\\q?quad|\\(?:begin|end)\{[a-z*]+\}"
+    r"|\\\\|\\[,;:! ()\[\]]|\$|&(?==)"
+)
+_TAG = re.compile(r"<(/?)answer>", re.IGNORECASE)
+_BOXED = re.compile(r"\\boxed\{([^{}]*)\}")
+_EDGES = " \t`\"'“”‘’_"
+
+
+def without_thinking(text: str) -> str:
+    """What follows the last `</think>`. Thinking that never ends leaves nothing."""
+    return text.rpartition("</think>")[2].partition("<think>")[0]
+
+
+def visible_text(text: str) -> str:
+    """The reply without thinking, markup, or further questions that the model asked itself."""
+    text = without_thinking(text).replace("\r\n", "\n").replace("\r", "\n").strip()
+    text = _FENCE.sub("", _RUN_ON.split(text, maxsplit=1)[0])
+    text = _TAG.sub(lambda tag: "\n" if tag[1] else "\nAnswer: ", text)
+    if "\\" in text or "$" in text:
+        text = _LATEX_NOISE.sub(" ", _TEXT_COMMAND.sub(r" \1 ", text))
+    return text.strip()
+
+
+def last_box(text: str) -> str | None:
+    boxes = _BOXED.findall(text)
+    return boxes[-1] if boxes else None
+
+
+def unboxed(text: str) -> str:
+    return _BOXED.sub(r"\1", text)
+
+
+def undress(piece: str) -> str:
+    """One expression without the quotes, emphasis and punctuation round it."""
+    for _ in range(3):
+        piece = piece.strip(_EDGES).rstrip(".,;:!")
+        # No expression ends in `*`, though a Polish one may begin with it.
+        stars = len(piece) - len(piece.rstrip("*"))
+        if stars and piece.startswith("*" * stars):
+            piece = piece[stars:-stars]
+        elif stars == 2:  # emphasis that began earlier in the line
+            piece = piece[:-2]
+    return piece.strip()

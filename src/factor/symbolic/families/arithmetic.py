@@ -1,0 +1,118 @@
+"""Integer arithmetic, as in Gao et al.: `(2 + (5 - 1) * 8) * 9`."""
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from random import Random
+
+from factor.symbolic.infix import Infix
+from factor.symbolic.limits import MAX_DIGITS
+from factor.symbolic.notation import Operator
+from factor.symbolic.task import EvaluationError, Item, Task
+from factor.symbolic.tree import Expr, Value
+
+_MINUS_SIGNS = ("−", "–", "‐", "‑")
+OPERATORS = (
+    Operator("+", "+"),
+    Operator("-", "-", reads=_MINUS_SIGNS),
+    Operator("*", "*", precedence=2, reads=("×", "·", "⋅", "∗", r"\times", r"\cdot")),
+    Operator("//", "//", precedence=2),
+    Operator("%", "%", precedence=2),
+    Operator("neg", "-", arity=1, reads=_MINUS_SIGNS),
+)
+_FUNCTIONS: dict[str, Callable[..., int]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "neg": operator.neg,
+}
+_TOO_LARGE = 10**MAX_DIGITS
+_OPPOSITE = {"+": "-", "-": "+"}
+_DIGITS = [Expr(digit) for digit in range(1, 10)]  # no 0: a product with it hides all below
+_ZERO, _ONE = Expr(0), Expr(1)
+
+# One level of a problem: the operator, a digit, and whether the digit stands on the left.
+_Level = tuple[str, Expr, bool]
+_FIRST: list[_Level] = [(name, digit, False) for name in "+-" for digit in _DIGITS]
+_SUMS: list[_Level] = [(name, digit, left) for name, digit, _ in _FIRST for left in (False, True)]
+_PRODUCTS: list[_Level] = [("*", digit, False) for digit in _DIGITS]
+
+
+class ArithmeticTask(Task):
+    notation = Infix(OPERATORS, integers=True)
+    default_intro = "intro/arithmetic.j2"
+
+    def apply(self, operator: str, values: Sequence[Value]) -> Value:
+        try:
+            result = _FUNCTIONS[operator](*values)
+        except ZeroDivisionError:
+            raise EvaluationError(
+                f"The expression has no value: it divides by zero ({operator} 0)."
+            ) from None
+        if abs(result) >= _TOO_LARGE:
+            raise EvaluationError(f"A value grows past the limit of {MAX_DIGITS:,} digits.")
+        return result
+
+    def draw(self, rng: Random, depth: int) -> Item:
+        expr = rng.choice(_DIGITS)
+        for level in range(depth):
+            expr = _extended(expr, rng.choice(_choices(level)))
+        return Item(expr)
+
+    def population(self, depth: int) -> list[Item] | None:
+        if depth > 3:  # depth 4 has 472,392
+            return None
+        trees = _DIGITS
+        for level in range(depth):
+            trees = [_extended(tree, choice) for tree in trees for choice in _choices(level)]
+        return [Item(tree) for tree in trees]
+
+    def laws(self, expr: Expr) -> Iterator[Expr]:
+        if expr.head == "neg" and expr.args[0].head == "neg":
+            yield expr.args[0].args[0]
+        elif expr.head in ("+", "-", "*"):
+            yield from _identities(expr)
+            yield from _sign_changes(expr)
+            yield from _regroupings(expr)
+
+
+def _choices(level: int) -> list[_Level]:
+    if level == 0:
+        return _FIRST
+    return _PRODUCTS if level % 2 else _SUMS
+
+
+def _extended(expr: Expr, level: _Level) -> Expr:
+    name, digit, on_left = level
+    return Expr(name, (digit, expr) if on_left else (expr, digit))
+
+
+def _identities(expr: Expr) -> Iterator[Expr]:
+    left, right = expr.args
+    identity = _ONE if expr.head == "*" else _ZERO
+    if right == identity:
+        yield left
+    if left == identity:
+        yield Expr("neg", (right,)) if expr.head == "-" else right
+
+
+def _sign_changes(expr: Expr) -> Iterator[Expr]:
+    """`a - -b` is `a + b`, and `a + -b` is `a - b`."""
+    left, right = expr.args
+    if expr.head != "*":
+        other = _OPPOSITE[str(expr.head)]
+        if right.head == "neg":
+            yield Expr(other, (left, right.args[0]))
+        elif isinstance(right.head, int) and right.head != 0:
+            yield Expr(other, (left, Expr(-right.head)))
+
+
+def _regroupings(expr: Expr) -> Iterator[Expr]:
+    """`1 + 2 + 3` is printed without brackets, so working out `2 + 3` first is no error."""
+    left, last = expr.args
+    outer, inner = str(expr.head), str(left.head)
+    if outer == inner == "*" or (outer != "*" and inner in _OPPOSITE):
+        first, middle = left.args
+        joined = Expr(_OPPOSITE[outer] if inner == "-" else outer, (middle, last))
+        yield Expr(inner, (first, joined))

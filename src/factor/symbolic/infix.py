@@ -1,0 +1,158 @@
+"""Infix notation: `~(1+0)`, `True and not False`, `(2 + 5) * f(3)`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from factor.symbolic.notation import Notation, Operator, TokenError, interleave
+from factor.symbolic.tree import Expr, Value
+
+
+class _Bracket(NamedTuple):
+    index: int
+    height: int  # how many operands were waiting when it opened
+    call: Operator | None
+
+
+class Infix(Notation):
+    """Binary operators group to the left.
+
+    `bracketed` prints brackets round every binary operation, not only where precedence needs them.
+    """
+
+    def __init__(
+        self,
+        operators: Iterable[Operator],
+        spellings: Mapping[Value, Sequence[str]] | None = None,
+        *,
+        integers: bool = False,
+        bracketed: bool = False,
+        spaced: bool = True,
+    ) -> None:
+        super().__init__(operators, spellings, integers=integers)
+        self._bracketed = bracketed
+        self._spaced = spaced
+        spelled = [(text, op) for text, operators in self._spelled.items() for op in operators]
+        self._binary = {text: op for text, op in spelled if op.arity == 2 and not op.call}
+        self._leading = {text: op for text, op in spelled if op.arity != 2 or op.call}
+
+    def read(self, tokens: list[str]) -> Expr:
+        operands: list[Expr] = []
+        waiting: list[Operator | _Bracket] = []
+        index = 0
+        while True:
+            index = self._read_operand(tokens, index, operands, waiting)
+            while index < len(tokens) and tokens[index] == ")":
+                _close_bracket(index, operands, waiting)
+                index += 1
+            if index == len(tokens):
+                break
+            operator = self._binary.get(tokens[index])
+            _apply_waiting(operands, waiting, operator)
+            if operator is not None:
+                waiting.append(operator)
+            elif tokens[index] != "," or not _inside_call(waiting):
+                raise TokenError(index, "expected an operator")
+            index += 1
+        _apply_waiting(operands, waiting)
+        if waiting and isinstance(waiting[-1], _Bracket):
+            raise TokenError(waiting[-1].index, "a bracket is never closed")
+        return operands[0]
+
+    def _read_operand(
+        self,
+        tokens: list[str],
+        index: int,
+        operands: list[Expr],
+        waiting: list[Operator | _Bracket],
+    ) -> int:
+        """Take opening brackets and leading operators, up to and including a value."""
+        while index < len(tokens):
+            token = tokens[index]
+            if token == "(":
+                waiting.append(_Bracket(index, len(operands), None))
+            elif (leaf := self.leaf(token)) is not None:
+                operands.append(leaf)
+                return index + 1
+            elif (operator := self._leading.get(token)) is None:
+                break
+            elif operator.call or operator.arity != 1:
+                index += 1
+                if tokens[index : index + 1] != ["("]:
+                    raise TokenError(index, f"expected a bracket after {operator.symbol}")
+                waiting.append(_Bracket(index, len(operands), operator))
+            elif self._is_sign(operator) and (number := self._number_at(tokens, index + 1)) >= 0:
+                operands.append(Expr(-number))
+                return index + 2
+            else:
+                waiting.append(operator)
+            index += 1
+        raise TokenError(index, "expected a value")
+
+    def _is_sign(self, operator: Operator) -> bool:
+        return self.integers and operator.symbol == "-"
+
+    def _number_at(self, tokens: list[str], index: int) -> int:
+        leaf = self.leaf(tokens[index]) if index < len(tokens) else None
+        return leaf.head if leaf is not None and isinstance(leaf.head, int) else -1
+
+    def layout(self, node: Expr) -> Sequence[str | Expr]:
+        operator = self.operators[str(node.head)]
+        symbol = operator.symbol
+        gap = " " if symbol[-1].isalnum() else ""
+        if operator.call or operator.arity not in (1, 2):
+            return interleave(f"{symbol}(", node.args, ", ", ")")
+        if operator.arity == 1:
+            (arg,) = node.args
+            # `-3` is a value, so the negation of 3 is written `-(3)`.
+            if self._is_sign(operator) or self._binds_less_than(arg, float("inf")):
+                return [f"{symbol}(", arg, ")"]
+            return [symbol + gap, arg]
+        left, right = node.args
+        middle = f" {symbol} " if self._spaced or gap else symbol
+        if self._bracketed:
+            return ["(", left, middle, right, ")"]
+        return [
+            *self._operand(left, operator.precedence),
+            middle,
+            *self._operand(right, operator.precedence + 1),
+        ]
+
+    def _operand(self, arg: Expr, precedence: int) -> list[str | Expr]:
+        return ["(", arg, ")"] if self._binds_less_than(arg, precedence) else [arg]
+
+    def _binds_less_than(self, arg: Expr, precedence: float) -> bool:
+        if self._bracketed or len(arg.args) != 2:
+            return False
+        operator = self.operators[str(arg.head)]
+        return not operator.call and operator.precedence < precedence
+
+
+def _apply_waiting(
+    operands: list[Expr], waiting: list[Operator | _Bracket], following: Operator | None = None
+) -> None:
+    """Apply waiting operators, back to an open bracket or to one looser than `following`."""
+    while waiting and isinstance(top := waiting[-1], Operator):
+        if top.arity == 1:
+            operands[-1] = Expr(top.name, (operands[-1],))
+        elif following is None or top.precedence >= following.precedence:
+            right = operands.pop()
+            operands[-1] = Expr(top.name, (operands[-1], right))
+        else:
+            return
+        waiting.pop()
+
+
+def _close_bracket(index: int, operands: list[Expr], waiting: list[Operator | _Bracket]) -> None:
+    _apply_waiting(operands, waiting)
+    bracket = waiting.pop() if waiting else None
+    if not isinstance(bracket, _Bracket):
+        raise TokenError(index, "a bracket closes that was never opened")
+    if bracket.call is not None:
+        args = tuple(operands[bracket.height :])
+        if bracket.call.arity not in (None, len(args)):
+            raise TokenError(index, f"{bracket.call.symbol} takes {bracket.call.arity} argument(s)")
+        operands[bracket.height :] = [Expr(bracket.call.name, args)]
+
+
+def _inside_call(waiting: list[Operator | _Bracket]) -> bool:
+    return bool(waiting) and isinstance(waiting[-1], _Bracket) and waiting[-1].call is not None

@@ -1,0 +1,20 @@
+"""The sizes past which input is refused."""
+
+from factor.errors import FactorError
+
+MAX_DEPTH = 10_000
+MAX_OPERATIONS = 1_000_000
+MAX_REPLY_CHARS = 1_000_000
+MAX_PROOF_CHARS = 50_000_000  # of one reference proof, printed or compared
+MAX_DIGITS = 4_000  # Python itself refuses to print integers of more than 4,300
+MAX_FUNCTIONS = 50
+
+
+def require_size(depth: int, operations: float, subject: str = "This problem") -> None:
+    if depth > MAX_DEPTH:
+        raise FactorError(f"{subject} nests {depth:,} deep; the limit is {MAX_DEPTH:,}.")
+    if operations > MAX_OPERATIONS:
+        raise FactorError(
+            f"{subject} holds more than the limit of {MAX_OPERATIONS:,} operations. "
+            "Use a smaller depth."
+        )

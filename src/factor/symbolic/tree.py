@@ -1,0 +1,95 @@
+"""Expression trees. Nothing here recurses, so a tree may be as deep as memory allows."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+Value = int | str
+T = TypeVar("T")
+
+
+class Expr:
+    """An operator's name with its arguments, or a value with none. Never changed once made."""
+
+    __slots__ = ("_hash", "args", "depth", "head", "size")
+
+    def __init__(self, head: Value, args: tuple["Expr", ...] = ()) -> None:
+        self.head = head
+        self.args = args
+        size = depth = 0
+        code = hash(head)
+        for arg in args:
+            size += arg.size
+            if arg.depth > depth:
+                depth = arg.depth
+            code = hash((code, arg._hash))
+        self.size: int = size + 1 if args else 0  # operators in the tree
+        self.depth: int = depth + 1 if len(args) > 1 else depth  # a unary operator adds none
+        self._hash: int = code
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Expr):
+            return NotImplemented
+        pending = [(self, other)]
+        while pending:
+            a, b = pending.pop()
+            if a is b:
+                continue
+            if a._hash != b._hash or a.head != b.head or len(a.args) != len(b.args):
+                return False
+            pending.extend(zip(a.args, b.args, strict=True))
+        return True
+
+    def __repr__(self) -> str:
+        return f"<Expr {serialise(self)}>"
+
+    def with_arg(self, index: int, arg: "Expr") -> "Expr":
+        return Expr(self.head, (*self.args[:index], arg, *self.args[index + 1 :]))
+
+
+def postorder(expr: Expr) -> Iterator[Expr]:
+    """Every node, left to right, each after its arguments."""
+    order = []
+    pending = [expr]
+    while pending:
+        node = pending.pop()
+        order.append(node)
+        pending.extend(node.args)
+    return reversed(order)
+
+
+def fold(expr: Expr, leaf: Callable[[Value], T], branch: Callable[[str, list[T]], T]) -> T:
+    """Work upwards: `leaf(value)` at the leaves, and `branch(operator, results)` above them."""
+    results: list[T] = []
+    for node in postorder(expr):
+        if node.args:
+            start = -len(node.args)
+            results[start:] = [branch(str(node.head), results[start:])]
+        else:
+            results.append(leaf(node.head))
+    return results[0]
+
+
+def serialise(expr: Expr) -> str:
+    """A spelling that depends on no notation. Problem ids hash it, so it must never change."""
+    return " ".join(
+        f"{node.head}/{len(node.args)}" if node.args else str(node.head) for node in postorder(expr)
+    )
+
+
+def is_reducible(expr: Expr) -> bool:
+    """Whether this is one operator applied to values."""
+    return expr.size == 1
+
+
+def deepest_path(expr: Expr) -> list[tuple[Expr, int]]:
+    """The way to the leftmost deepest leaf: each node on it, and which argument comes next."""
+    path = []
+    while expr.args:
+        depths = [arg.depth for arg in expr.args]
+        index = depths.index(max(depths))
+        path.append((expr, index))
+        expr = expr.args[index]
+    return path

@@ -1,0 +1,1 @@
+"""Verdicts, statistics and result rows. No I/O."""

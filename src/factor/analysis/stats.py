@@ -1,0 +1,177 @@
+"""95% intervals and paired tests. The unit of evidence is always the problem, not the attempt."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil, erfc, exp, fsum, gcd, lgamma, log, sqrt
+
+ALPHA = 0.05
+Z = 1.959963984540054  # the normal quantile of a two-sided 95% interval
+_Z_POWER = 0.8416212335729143  # ...and of 80% power
+
+_SHARE_UNIT = 720_720  # divisible by 1 to 16, so shares of up to 16 repeats become whole numbers
+_EXACT_WORK = 300_000  # additions spent on an exact distribution before the normal one will do
+
+
+@dataclass(frozen=True, slots=True)
+class Paired:
+    """Two sides compared on the same problems."""
+
+    n: int
+    only_a: int  # problems on which a did better
+    only_b: int
+    difference: float  # a minus b
+    interval: tuple[float, float]
+    p: float  # two-sided
+    variance: float  # of one problem's difference
+
+
+def wilson(successes: float, n: float, z: float = Z) -> tuple[float, float]:
+    """Wilson's score interval. With no trials, anything is possible."""
+    if n <= 0:
+        return 0.0, 1.0
+    centre = (successes + z * z / 2) / (n + z * z)
+    half = z * sqrt(max(0.0, successes * (n - successes)) / n + z * z / 4) / (n + z * z)
+    return (0.0 if successes <= 0 else centre - half, 1.0 if successes >= n else centre + half)
+
+
+def clustered_interval(clusters: Sequence[tuple[int, int]], z: float = Z) -> tuple[float, float]:
+    """Wilson's interval at the effective sample size, from each problem's (successes, attempts).
+
+    That size lies between the number of problems (repeats always agree, as at temperature 0) and
+    the number of attempts (repeats are as good as new problems), after Korn and Graubard.
+    """
+    kinds = Counter(cluster for cluster in clusters if cluster[1])
+    problems = kinds.total()
+    attempts = sum(size * count for (_, size), count in kinds.items())
+    successes = sum(hits * count for (hits, _), count in kinds.items())
+    if attempts == problems:
+        return wilson(successes, attempts, z)
+    share = successes / attempts
+    effective = attempts**2 / sum(size * size * count for (_, size), count in kinds.items())
+    if problems > 1 and 0 < successes < attempts:
+        scatter = fsum((hits - share * size) ** 2 * count for (hits, size), count in kinds.items())
+        # The scatter is itself estimated from the problems: allow for that as Student's t does.
+        scatter *= problems / (problems - 1) * (_student_t(z, problems - 1) / z) ** 2
+        estimated = share * (1 - share) * attempts**2 / scatter if scatter else attempts
+        effective = max(effective, min(attempts, estimated))
+    return wilson(share * effective, effective, z)
+
+
+def paired(pairs: Sequence[tuple[float, float]]) -> Paired:
+    """Compare one (share of a, share of b) per problem.
+
+    The test flips the sign of each problem's difference, which for shares of 0 and 1 is exactly
+    McNemar's. The interval is Tango's; with repeats, at the effective sample size.
+    """
+    n = len(pairs)
+    if not n:
+        return Paired(0, 0, 0, 0.0, (-1.0, 1.0), 1.0, 0.0)
+    gaps = Counter(a - b for a, b in pairs)
+    gained = fsum(gap * count for gap, count in gaps.items() if gap > 0)
+    lost = fsum(-gap * count for gap, count in gaps.items() if gap < 0)
+    mean = (gained - lost) / n
+    scatter = fsum((gap - mean) ** 2 * count for gap, count in gaps.items())
+    # How much less the shares scatter than single attempts with the same totals would. The
+    # quarter keeps a few problems that happen to agree from passing for certainty.
+    scale = max(1.0, (gained + lost - n * mean * mean + 0.25) / (scatter + 0.25))
+    return Paired(
+        n=n,
+        only_a=sum(count for gap, count in gaps.items() if gap > 0),
+        only_b=sum(count for gap, count in gaps.items() if gap < 0),
+        difference=mean,
+        interval=(
+            0.0 - _tango_upper(lost * scale, gained * scale, n * scale),
+            _tango_upper(gained * scale, lost * scale, n * scale),
+        ),
+        p=_sign_flip(gaps),
+        variance=scatter / n,
+    )
+
+
+def mcnemar(only_a: int, only_b: int) -> float:
+    """The exact two-sided p of so uneven a split between the problems that the sides differ on."""
+    n, fewer = only_a + only_b, min(only_a, only_b)
+    if n - 2 * fewer <= 1:
+        return 1.0
+    term = exp(lgamma(n + 1) - lgamma(fewer + 1) - lgamma(n - fewer + 1) - n * log(2))
+    tail = 0.0
+    for k in range(fewer, -1, -1):
+        tail += term
+        term *= k / (n - k + 1)
+        if term <= tail * 1e-17:
+            break
+    return min(1.0, 2 * tail)
+
+
+def holm(ps: Sequence[float]) -> list[float]:
+    """Holm's adjustment for testing them all, in the order given."""
+    adjusted = [0.0] * len(ps)
+    highest = 0.0
+    for rank, index in enumerate(sorted(range(len(ps)), key=ps.__getitem__)):
+        highest = max(highest, min(1.0, (len(ps) - rank) * ps[index]))
+        adjusted[index] = highest
+    return adjusted
+
+
+def problems_to_settle(result: Paired, against: float = 0.0) -> int | None:
+    """How many problems would tell the difference from `against` four times in five.
+
+    It takes the difference seen for the true one (Connor's formula, with Fleiss's correction for
+    an exact test). None if the two are equal, since then no number would.
+    """
+    gap = abs(result.difference - against)
+    if gap < 1e-12 or not result.n:
+        return None
+    root = Z * sqrt(result.variance + gap * gap) + _Z_POWER * sqrt(result.variance)
+    return max(result.n + 1, ceil((root / gap) ** 2 + 1 / gap))
+
+
+def _student_t(z: float, freedom: int) -> float:
+    """The t quantile that matches the normal quantile `z`, by Fisher's series."""
+    terms = (
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+    )
+    return z + fsum(term / freedom**power for power, term in enumerate(terms, 1))
+
+
+def _tango_upper(gained: float, lost: float, n: float) -> float:
+    """The greatest difference that Tango's score test does not reject, by bisection."""
+    low, high = (gained - lost) / n, 1.0
+    for _ in range(50):
+        delta = (low + high) / 2
+        linear = (2 * n - gained + lost) * delta - gained - lost
+        root = sqrt(max(0.0, linear**2 + 8 * n * lost * delta * (1 - delta)))
+        variance = (root - linear) / (2 * n) + delta * (1 - delta)
+        if n * delta - gained + lost < Z * sqrt(max(0.0, n * variance)):
+            low = delta
+        else:
+            high = delta
+    return high
+
+
+def _sign_flip(gaps: Counter[float]) -> float:
+    """The chance of so large a total if each difference were as likely to have the other sign."""
+    signed: Counter[int] = Counter()
+    for gap, count in gaps.items():
+        signed[round(gap * _SHARE_UNIT)] += count
+    del signed[0]
+    if len({abs(gap) for gap in signed}) <= 1:
+        size = abs(next(iter(signed), 1))
+        return mcnemar(signed[size], signed[-size])
+    observed = abs(sum(gap * count for gap, count in signed.items()))
+    chances, work = {0: 1.0}, 0
+    for gap in signed.elements():
+        work += len(chances)
+        if work > _EXACT_WORK:
+            spread = sqrt(2 * sum(gap * gap * count for gap, count in signed.items()))
+            return erfc(max(0, observed - gcd(*signed)) / spread)
+        following = {total + gap: chance / 2 for total, chance in chances.items()}
+        for total, chance in chances.items():
+            following[total - gap] = following.get(total - gap, 0.0) + chance / 2
+        chances = following
+    # Rounding may have moved a total that ties with the observed one by a unit a problem.
+    least = observed - signed.total()
+    return min(1.0, fsum(chance for total, chance in chances.items() if abs(total) >= least))

@@ -1,0 +1,193 @@
+"""OpenAI's Batch API: gathers the calls that are waiting, and sends them as one file."""
+
+import asyncio
+import json
+from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from typing import Any
+
+from factor.errors import FactorError, ServiceError
+from factor.models.base import Host
+from factor.models.served.backend import ServedBackend
+from factor.models.served.batch_api import BatchApi, Finished
+from factor.models.served.caps import OutOfRoom
+from factor.models.served.dialect import Letter
+from factor.models.served.faults import VERDICTS, Fault, Kind, read_fault
+from factor.models.served.ledger import Ledger
+from factor.models.served.replies import Said, read_reply
+from factor.models.spec import Address
+from factor.records import Model, Reply, Request, digest
+
+MOST_LINES = 50_000
+MOST_BYTES = 190_000_000  # the API takes 200 MB
+QUIET_SECONDS = 0.3
+TRIES = 4  # batches that one call may be put in
+
+
+@dataclass(slots=True)
+class _Waiting:
+    key: str
+    letter: Letter
+    line: "asyncio.Future[Any]"  # its line of the results, or None if it was never run
+
+
+class BatchBackend(ServedBackend):
+    def __init__(self, address: Address, model: Model, host: Host) -> None:
+        super().__init__(address, model, host)
+        if len(self.urls) > 1:
+            raise FactorError("--batch takes one server, since a batch lives where it was sent.")
+        self.window = MOST_LINES
+        self._ledger = Ledger(host.memory, f"batches {digest(self.identity())}")
+        self._queue: list[_Waiting] = []
+        self._most_lines = MOST_LINES
+        self._taking_turns = asyncio.Lock()  # once the provider has said that its queue is full
+        self._resumed: dict[str, asyncio.Task[Finished]] = {}
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    async def exchange(self, write: Callable[[], Letter], key: str) -> Said:
+        if (said := await self._from_earlier_run(write, key)) is not None:
+            return said
+        reason = "its batch expired"
+        for _ in range(TRIES):
+            waiting = _Waiting(key, write(), asyncio.get_running_loop().create_future())
+            self._queue.append(waiting)
+            if len(self._queue) == 1:
+                self._spawn(self._submit_when_quiet())
+            try:
+                if (line := await waiting.line) is not None:
+                    return _read_line(line, waiting.letter)
+            except Fault as fault:
+                self._ledger.settle(key)
+                if fault.kind in VERDICTS:
+                    raise
+                if fault.kind in (Kind.NO_CREDIT, Kind.BAD_KEY, Kind.NOT_FOUND):
+                    raise FactorError(
+                        f"The batch was refused ({fault}). Check the model, the key and the quota."
+                    ) from None
+                reason = str(fault)
+        raise ServiceError(f"No reply in {TRIES} batches: {reason}")
+
+    async def complete(self, request: Request, key: str) -> Reply:
+        try:
+            return await super().complete(request, key)
+        except OutOfRoom:
+            self._ledger.settle(key)  # or else the same useless reply would be picked up again
+            raise
+
+    def committed(self, key: str) -> None:
+        self._ledger.settle(key)
+
+    async def close(self) -> None:
+        if self._tasks and self._ledger:
+            self.notify("its batches go on running. Give the same command again to pick them up.")
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        try:
+            self._ledger.save()
+        finally:
+            await super().close()
+
+    async def _from_earlier_run(self, write: Callable[[], Letter], key: str) -> Said | None:
+        if (entry := self._ledger.find(key)) is None:
+            return None
+        if entry.file not in self._resumed:
+            self._resumed[entry.file] = self._spawn(self._resume(entry.file))
+        line = (await asyncio.shield(self._resumed[entry.file])).lines.get(key)
+        if line is not None:
+            try:
+                return _read_line(line, replace(write(), cap=entry.cap, dropped=entry.dropped))
+            except Fault:
+                pass  # a failed line is not billed, so it is simply sent again
+        self._ledger.settle(key)
+        return None
+
+    async def _resume(self, file: str) -> Finished:
+        api = BatchApi(self.pool, self.notify)
+        batch = self._ledger.batch_of(file) or await api.find(file)
+        if batch is None:
+            return Finished()
+        self.notify(f"picking up batch {batch}.")
+        return await api.wait(batch)
+
+    async def _submit_when_quiet(self) -> None:
+        seen = 0
+        while seen < len(self._queue):
+            seen = len(self._queue)
+            await asyncio.sleep(QUIET_SECONDS)
+        queue, self._queue = self._queue, []
+        for path in {each.letter.path for each in queue}:
+            self._submit([each for each in queue if each.letter.path == path])
+
+    def _submit(self, calls: list[_Waiting]) -> None:
+        """Send the calls in as few files as the limits allow."""
+        part: list[_Waiting] = []
+        content = bytearray()
+        for call in (each for each in calls if not each.line.done()):
+            line = _write_line(call)
+            if part and (len(part) >= self._most_lines or len(content) + len(line) > MOST_BYTES):
+                self._spawn(self._deliver(part, bytes(content)))
+                part, content = [], bytearray()
+            part.append(call)
+            content += line
+        if part:
+            self._spawn(self._deliver(part, bytes(content)))
+
+    async def _deliver(self, calls: list[_Waiting], content: bytes) -> None:
+        failure: Exception | None = None
+        try:
+            async with self._taking_turns if self._most_lines < MOST_LINES else nullcontext():
+                finished = await self._run(calls, content)
+            if finished.too_large and len(calls) > 1:
+                self.notify("the provider's queue is full, so smaller batches go one at a time.")
+                self._most_lines = min(self._most_lines, (len(calls) + 1) // 2)
+                return self._submit(calls)
+            if finished.failure:
+                raise FactorError(f"{finished.failure} Mend that, or leave out --batch.")
+            if finished.cancelled:
+                failure = ServiceError("Its batch was cancelled.")
+        except Exception as error:  # it belongs to the calls, which raise it
+            finished, failure = Finished(), error
+        for call in (each for each in calls if not each.line.done()):
+            if call.key in finished.lines or failure is None:
+                call.line.set_result(finished.lines.get(call.key))
+            else:
+                call.line.set_exception(failure)
+
+    async def _run(self, calls: list[_Waiting], content: bytes) -> Finished:
+        api = BatchApi(self.pool, self.notify)
+        file = await api.upload(content)
+        # Recorded before the batch exists, so that no crash can leave one paid for but unknown.
+        self._ledger.add(file, {call.key: call.letter for call in calls})
+        batch = await api.create(file, calls[0].letter.path)
+        self._ledger.name(file, batch)
+        self.notify(f"sent {len(calls):,} calls as batch {batch}; it may take up to 24 hours.")
+        finished = await api.wait(batch)
+        for call in calls:
+            if call.key not in finished.lines:
+                self._ledger.settle(call.key)
+        return finished
+
+    def _spawn(self, work: Coroutine[Any, Any, Any]) -> "asyncio.Task[Any]":
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+
+def _write_line(call: _Waiting) -> bytes:
+    letter = call.letter
+    line = {"custom_id": call.key, "method": "POST", "url": f"/v1{letter.path}"}
+    return json.dumps(line | {"body": letter.body}, separators=(",", ":")).encode() + b"\n"
+
+
+def _read_line(line: dict[str, Any], letter: Letter) -> Said:
+    response = line.get("response")
+    if not isinstance(response, dict):
+        raise read_fault(500, line, json.dumps(line), {})
+    body, status = response.get("body"), response.get("status_code")
+    raw = json.dumps(body)
+    if status != 200 or (isinstance(body, dict) and body.get("error")):
+        raise read_fault(status if isinstance(status, int) else 500, body, raw, {})
+    return read_reply(body, raw, letter)

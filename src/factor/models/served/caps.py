@@ -1,0 +1,66 @@
+"""Chooses a token cap that leaves room for a right answer, and that the server will take."""
+
+import re
+
+from factor.errors import AskAgain
+from factor.models.served.dialect import CAP_FIELDS, Dialect
+from factor.models.served.faults import Fault, Kind
+from factor.models.served.lessons import Lessons
+from factor.records import Model, Sampling
+
+CHAT_TOKENS = 512  # for the words that a chat model puts round its answer
+THINKING_TOKENS = 32_768
+
+_REPLY_LIMIT = re.compile(r"(?:supports at most|less than or equal to|[<≤]=?|maximum of) `?(\d+)")
+_CONTEXT = re.compile(r"(?:context length is|max_model_len=(?:max_total_tokens=)?) ?(\d+)")
+_PROMPT = re.compile(r"(\d+) (?:input tokens|in the messages|in your prompt|of text input)")
+
+
+class OutOfRoom(AskAgain):
+    """The request was sent, and its whole cap went on thinking."""
+
+
+class Caps:
+    """The cap is what --max-cost must set aside, so it stays small until the model thinks."""
+
+    def __init__(self, model: Model, dialect: Dialect, lessons: Lessons) -> None:
+        self._model = model
+        self._dialect = dialect
+        self._lessons = lessons
+        self.reply_limit: int | None = None  # the most that the model will write, once it says
+
+    def given(self, sampling: Sampling) -> int | None:
+        """The user's own cap, which is sent as it is."""
+        extra = [self._model.extra.get(field) for field in CAP_FIELDS]
+        return next((cap for cap in extra if isinstance(cap, int)), sampling.max_tokens)
+
+    def allowed(self, sampling: Sampling) -> int:
+        if given := self.given(sampling):
+            return given
+        return self.without_thinking(sampling) + THINKING_TOKENS * self._thinks(sampling)
+
+    def without_thinking(self, sampling: Sampling) -> int:
+        return sampling.room + (CHAT_TOKENS if self._dialect.format == "chat" else 0)
+
+    def saw_thinking(self, sampling: Sampling) -> None:
+        self._lessons.learn(f"thinks {sampling.thinking}")
+
+    def smaller(self, fault: Fault, cap: int, sampling: Sampling) -> int:
+        """A cap that the server may take, if `fault` could be due to this one. Else the same."""
+        if fault.kind is Kind.OVERFLOW:
+            context, prompt = _CONTEXT.search(fault.message), _PROMPT.search(fault.message)
+            if context and prompt and "at least" not in fault.message:
+                left = int(context[1]) - int(prompt[1])
+                return min(left, cap) if left > 0 else cap
+        elif not any(field in f"{fault.param} {fault.message}" for field in CAP_FIELDS):
+            return cap
+        elif (limit := _REPLY_LIMIT.search(fault.message)) and 0 < int(limit[1]) < cap:
+            self.reply_limit = int(limit[1])
+            return self.reply_limit
+        elif not re.search(r"too (large|big|high)|exceed|above|greater", fault.message):
+            return cap
+        return min(cap, max(sampling.room, cap // 4))
+
+    def _thinks(self, sampling: Sampling) -> bool:
+        asked = sampling.thinking or self._model.reasoning_effort not in (None, "none")
+        return asked or f"thinks {sampling.thinking}" in self._lessons

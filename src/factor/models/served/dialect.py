@@ -1,0 +1,191 @@
+"""Writes request bodies in the form that one model on one server accepts."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from factor.models.layout import chat_messages, completion_prompt
+from factor.models.served.faults import Fault
+from factor.models.served.lessons import Lessons
+from factor.models.served.providers import Provider
+from factor.records import Format, Model, Request, Sampling
+
+CAP_FIELDS = ("max_completion_tokens", "max_tokens")
+_NEUTRAL = {"temperature": 1.0, "top_p": 1.0, "presence_penalty": 0.0}
+_NO_TEMPLATE = re.compile(r"chat[ _]template is no longer|provide a chat template|not a chat model")
+_NO_SYSTEM = re.compile(r"system role not supported|not support 'system'|roles must alternate")
+
+
+@dataclass(frozen=True, slots=True)
+class Letter:
+    """A request as it goes out."""
+
+    path: str
+    body: dict[str, Any]
+    cap: int
+    dropped: bool  # it lacks something that the user or the agent asked for
+    switched: bool  # it holds the fields that switch thinking on or off
+    prefill: str  # what the server was given to continue
+
+    @property
+    def text(self) -> str:
+        if "prompt" in self.body:
+            return str(self.body["prompt"])
+        return "\n".join(message["content"] for message in self.body["messages"])
+
+
+class Dialect:
+    def __init__(
+        self, name: str, model: Model, provider: Provider, lessons: Lessons, cap_field: str
+    ) -> None:
+        self._name = name
+        self._model = model
+        self._provider = provider
+        self._lessons = lessons
+        self._cap_field = cap_field
+
+    @property
+    def format(self) -> Format:
+        return self._model.format or ("completion" if "no chat" in self._lessons else "chat")
+
+    def is_stochastic(self, sampling: Sampling) -> bool:
+        if "temperature" in self._model.extra:
+            return bool(self._model.extra["temperature"] != 0)  # None leaves it to the server
+        return sampling.temperature > 0 or self._refuses("temperature", sampling)
+
+    def write(self, request: Request, cap: int) -> Letter:
+        sampling, chat = request.sampling, self.format == "chat"
+        body: dict[str, Any] = {"model": self._name}
+        prefill = self._add_prompt(body, request)
+        if not any(field in self._model.extra for field in CAP_FIELDS):
+            body[self._cap_name() if chat else "max_tokens"] = cap
+        asked = self._asked(sampling)
+        optional = self._provider.always | asked
+        if sampling.stop and not chat:
+            optional["stop"] = list(sampling.stop[:4])  # the API's limit; we cut at the rest
+        refused = [field for field in optional if self._refuses(field, sampling)]
+        body |= {field: value for field, value in optional.items() if field not in refused}
+        switch = self._switch(sampling)
+        body |= switch
+        for field, value in self._model.extra.items():
+            if value is None:
+                body.pop(field, None)
+            elif isinstance(value, dict) and isinstance(body.get(field), dict):
+                body[field] = body[field] | value
+            else:
+                body[field] = value
+        dropped = any(field in asked and asked[field] != _NEUTRAL.get(field) for field in refused)
+        path = "/chat/completions" if chat else "/completions"
+        return Letter(path, body, cap, dropped, bool(switch), prefill)
+
+    def adapt(self, fault: Fault, letter: Letter, sampling: Sampling) -> None:
+        """Learn what we can from a rejection, so that the request goes out in another form."""
+        said, body, learn = fault.message.lower(), letter.body, self._lessons.learn
+        field = self.blamed(fault, body)
+        if "messages" in body and _NO_TEMPLATE.search(said) and not self._model.format:
+            learn("no chat", "the model takes no chat turns, so prompts go as plain text.")
+        elif _NO_SYSTEM.search(said) and body.get("messages", [{}])[0].get("role") == "system":
+            learn("no system", "the model takes no system turn, so the first user turn holds it.")
+        elif letter.prefill and re.search(r"prefill|continue_final_message", said):
+            learn("no prefill", "the model cannot continue a reply, so the user turn holds it.")
+        elif field in CAP_FIELDS:
+            self._rename_cap(field, said, letter)
+        elif letter.switched and self._suspects_switch(field, sampling):
+            learn(f"no switch {sampling.thinking}")
+        elif field is not None:
+            self._drop(field, fault, letter, sampling)
+
+    def accepted(self, letter: Letter, sampling: Sampling) -> None:
+        self._lessons.learn("answers")
+        if letter.switched:
+            self._lessons.learn(f"switch {sampling.thinking} works")
+
+    def _add_prompt(self, body: dict[str, Any], request: Request) -> str:
+        if self.format != "chat":
+            body["prompt"] = completion_prompt(request)
+            return ""
+        continuing = None if "no prefill" in self._lessons else self._provider.prefill
+        messages = chat_messages(request, can_prefill=continuing is not None)
+        if "no system" in self._lessons and messages[0]["role"] == "system":
+            system, user, *rest = messages
+            messages = [user | {"content": f"{system['content']}\n\n{user['content']}"}, *rest]
+        body["messages"] = messages
+        if continuing is None or not request.prefill:
+            return ""
+        body |= continuing
+        return messages[-1]["content"]
+
+    def _asked(self, sampling: Sampling) -> dict[str, Any]:
+        # Reasoning models may refuse even a neutral value, so those are left out.
+        asked: dict[str, Any] = {"temperature": sampling.temperature}
+        if sampling.top_p != 1:
+            asked["top_p"] = sampling.top_p
+        if sampling.presence_penalty:
+            asked["presence_penalty"] = sampling.presence_penalty
+        if self._model.reasoning_effort:
+            asked["reasoning_effort"] = self._model.reasoning_effort
+        return asked
+
+    def _switch_fields(self, sampling: Sampling) -> dict[str, Any]:
+        return self._provider.thinking_on if sampling.thinking else self._provider.thinking_off
+
+    def _switch(self, sampling: Sampling) -> dict[str, Any]:
+        if sampling.thinking is None or self._model.reasoning_effort or self.format != "chat":
+            return {}
+        refused = f"no switch {sampling.thinking}" in self._lessons
+        return {} if refused else self._switch_fields(sampling)
+
+    def _refuses(self, field: str, sampling: Sampling) -> bool:
+        # OpenAI's models take a temperature only while their thinking is off.
+        if f"no {field}" in self._lessons:
+            return True
+        off = sampling.thinking is False and self._switch(sampling)
+        return not off and f"no {field} while thinking" in self._lessons
+
+    def _cap_name(self) -> str:
+        other = CAP_FIELDS[self._cap_field == CAP_FIELDS[0]]
+        return other if "other cap" in self._lessons else self._cap_field
+
+    def blamed(self, fault: Fault, body: dict[str, Any]) -> str | None:
+        """The field of `body` that the server objects to, if it names one."""
+        fields = [field for field in body if field not in ("model", "messages", "prompt")]
+        if (param := fault.param.partition(".")[0]) in fields:
+            return param
+        if "requested parameters" in fault.message:  # OpenRouter does not say which
+            suspects = ("reasoning", "presence_penalty", "stop", "top_p", "temperature")
+            return next((field for field in suspects if field in fields), None)
+        # "provider" and "reasoning" are also plain words, so they count only in quotes.
+        patterns = [
+            rf"(?<=['\"`]){field}\b" if field in ("provider", "reasoning") else re.escape(field)
+            for field in fields
+        ]
+        named = re.search(rf"\b({'|'.join(patterns)})\b", fault.message) if fields else None
+        return named[1] if named else None
+
+    def _suspects_switch(self, field: str | None, sampling: Sampling) -> bool:
+        if field is not None:
+            return field in self._switch_fields(sampling)
+        # We added the switch unasked, so it is the suspect until a request with it has worked.
+        return f"switch {sampling.thinking} works" not in self._lessons
+
+    def _rename_cap(self, field: str, said: str, letter: Letter) -> None:
+        unknown = re.search(r"unsupported|not supported|unrecognized|unknown|not permitted", said)
+        ours = field == self._cap_field and field not in self._model.extra
+        if unknown and ours and "messages" in letter.body:
+            other = CAP_FIELDS[field == CAP_FIELDS[0]]
+            self._lessons.learn("other cap", f"the model refused {field}, so {other} is sent.")
+
+    def _drop(self, field: str, fault: Fault, letter: Letter, sampling: Sampling) -> None:
+        asked = self._asked(sampling)
+        ours = field in asked or field in self._provider.always or field == "stop"
+        # A value out of range is the user's to correct; another value would be another experiment.
+        wrong_value = re.search(r"must be|above max|below min|should be", fault.message) or (
+            field == "reasoning_effort" and fault.code in ("unsupported_value", "invalid_value")
+        )
+        if not ours or field in self._model.extra or (wrong_value and field in asked):
+            return
+        notice = f"the model refused {field}, so it is left out."
+        if field == "temperature":
+            notice += " Replies are samples at the model's own temperature."
+        off = letter.switched and sampling.thinking is False
+        self._lessons.learn(f"no {field}" if off else f"no {field} while thinking", notice)

@@ -1,0 +1,141 @@
+"""Sorts the ways a request can fail by what should be done next."""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import Any
+
+from factor.errors import excerpt
+
+
+class Kind(Enum):
+    FLAKY = auto()  # try again
+    LIMITED = auto()  # try again, more slowly
+    TIMEOUT = auto()
+    UNREACHABLE = auto()
+    NOT_FOUND = auto()
+    BAD_KEY = auto()
+    NO_CREDIT = auto()
+    OVERFLOW = auto()
+    MODERATED = auto()
+    REJECTED = auto()  # the request itself is at fault
+
+
+# The server has judged the request: sending the same one again would change nothing.
+VERDICTS = frozenset({Kind.OVERFLOW, Kind.MODERATED, Kind.REJECTED})
+
+_NO_CREDIT = re.compile(
+    r"insufficient_quota|credit_balance_exhausted|billing_not_active|billing_hard_limit_reached"
+    r"|organization_usage_limit_exceeded|\w+_spend_limit_exceeded"
+)
+_OVERFLOW = re.compile(
+    r"context_length_exceeded|exceed_context_size_error|maximum context length|context window"
+    r"|cannot be greater than max_model_len|longer than the maximum model length"
+    r"|prompt is too long|exceeds the (available )?context",
+    re.IGNORECASE,
+)
+_MODERATED = frozenset({"content_filter", "content_policy_violation", "invalid_prompt"})
+
+
+class Fault(Exception):
+    """One failed request. Its text is safe to print."""
+
+    def __init__(
+        self,
+        kind: Kind,
+        message: str,
+        *,
+        param: str = "",
+        code: str = "",
+        wait: float | None = None,
+        raw: str = "",
+    ) -> None:
+        super().__init__(excerpt(printable(message), 400))
+        self.kind = kind
+        self.message = message
+        self.param = param  # the field that the server blames
+        self.code = code
+        self.wait = wait  # seconds that the server asked for
+        self.raw = raw
+
+
+def printable(text: str) -> str:
+    """A server's words on one line, with nothing that could steer a terminal."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text[:2000]).split())
+
+
+def read_fault(status: int, data: Any, raw: str, headers: Mapping[str, str]) -> Fault:
+    """The fault in an error response, or in an error that came inside a 200."""
+    error = (data.get("error") or data) if isinstance(data, dict) else {}
+    if not isinstance(error, dict):
+        error = {"message": error}
+    code = str(error.get("code") or "")
+    if status == 200 and re.fullmatch(r"[45]\d\d", code):
+        status = int(code)
+    said = str(error.get("message") or error.get("detail") or _page_text(raw) or "an empty body")
+    if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):
+        said += f" ({metadata['raw']})"  # OpenRouter keeps the upstream host's words here
+    wait = retry_after(headers)
+    kind = _kind(status, code, str(error.get("type") or ""), said, error)
+    return Fault(
+        Kind.LIMITED if kind is Kind.FLAKY and wait else kind,
+        f"HTTP {status}: {said}",
+        param=str(error.get("param") or ""),
+        code=code,
+        wait=wait,
+        raw=raw,
+    )
+
+
+def _kind(status: int, code: str, type_: str, said: str, error: dict[str, Any]) -> Kind:
+    if status == 402 or _NO_CREDIT.fullmatch(code) or _NO_CREDIT.fullmatch(type_):
+        return Kind.NO_CREDIT
+    # llama.cpp's slots share one pool of context, which fewer calls at once would not fill.
+    if status == 429 or "Context size has been exceeded" in said:
+        return Kind.LIMITED
+    if status == 413 or _OVERFLOW.search(f"{code} {type_} {said}"):
+        return Kind.OVERFLOW
+    metadata = error.get("metadata")
+    if code in _MODERATED or (isinstance(metadata, dict) and "flagged_input" in metadata):
+        return Kind.MODERATED
+    if status in (401, 403) or code == "invalid_api_key":
+        return Kind.BAD_KEY
+    if status in (400, 422) or "prefill is incompatible" in said:
+        return Kind.REJECTED
+    if status == 404 and "requested parameters" in said:  # OpenRouter: no host takes them all
+        return Kind.REJECTED
+    if status in (404, 405, 410, 501) or code == "model_not_found":
+        return Kind.NOT_FOUND
+    return Kind.FLAKY
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that the server asks us to wait, if it says."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        if (value := headers.get(name)) is None:
+            continue
+        try:
+            seconds = float(value) * unit
+        except ValueError:
+            seconds = _seconds_until(value)
+        if math.isfinite(seconds):
+            return max(seconds, 0.0)
+    return None
+
+
+def _seconds_until(date: str) -> float:
+    from email.utils import mktime_tz, parsedate_tz
+
+    try:
+        parts = parsedate_tz(date)
+        return mktime_tz(parts) - time.time() if parts else math.nan
+    except (ValueError, OverflowError):
+        return math.nan
+
+
+def _page_text(raw: str) -> str:
+    if not raw.lstrip().startswith("<"):
+        return raw[:200].strip()
+    return f"a web page ({' '.join(re.sub(r'<[^>]*>?', ' ', raw[:2000]).split())[:120]})"

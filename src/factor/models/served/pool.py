@@ -1,0 +1,215 @@
+"""Spreads requests over a model's replicas, retries them, and knows when to give up."""
+
+import asyncio
+import random
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
+
+from factor.errors import FactorError, ServiceError
+from factor.models.served.faults import VERDICTS, Fault, Kind
+from factor.models.served.throttle import Throttle
+
+if TYPE_CHECKING:
+    from factor.models.served.connection import Connection
+
+T = TypeVar("T")
+
+# With a third of all requests failing, one call in 400 million fails 18 times running.
+TRIES = 18
+TIMEOUTS = 3
+FIRST_WAIT = 0.05
+LONGEST_WAIT = 2.0
+FIRST_LIMITED_WAIT = 0.25
+LONGEST_LIMITED_WAIT = 15.0
+LONGEST_RETRY_AFTER = 600.0
+UNREACHABLE_AT_START = 1.5  # seconds
+UNREACHABLE_LATER = 10.0
+LAST_CHANCE = 5.0  # seconds in which a server that seems dead still gets one try at each call
+BENCH = 2.0  # seconds between tries of a failing replica, while another one works
+
+
+@dataclass(eq=False, slots=True)
+class _Replica:
+    connection: "Connection"
+    busy: int = 0
+    failures: int = 0  # in a row
+    benched_until: float = 0.0
+    reached: bool = False
+    answered: bool = False
+
+
+@dataclass(slots=True)
+class _Call:
+    """What one call has been through."""
+
+    failed_on: _Replica | None = None
+    failures: int = 0
+    strikes: int = 0  # the failures that count towards giving up
+    timeouts: int = 0
+    first_failure: float = 0.0
+    last_failure: float = 0.0
+    wait: float = 0.0
+
+
+class Pool:
+    def __init__(
+        self, connections: list["Connection"], concurrency: int, notify: Callable[[str], None]
+    ) -> None:
+        self.connections = connections
+        self.throttle = Throttle(concurrency)
+        self._replicas = [_Replica(each) for each in connections]
+        self._notify = notify
+        self._last_success = 0.0
+        self._fatal: str | None = None
+        # Set when a call runs out of tries while nothing else succeeds; any success clears it.
+        self._outage: str | None = None
+        self._outage_failures: list[float] = []
+        self._outage_is_final = False
+
+    async def run(self, action: Callable[["Connection"], Awaitable[T]]) -> T:
+        """Do `action` on some replica. A `Fault` comes out only if it is one of the VERDICTS."""
+        call = _Call()
+        try:
+            return await self._try(action, call)
+        except _Retry:
+            pass
+        # tenacity costs about as much as the request itself, so only failed calls pay for it.
+        import tenacity
+
+        await asyncio.sleep(call.wait)
+        retrying = tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception_type(_Retry),
+            wait=lambda _: call.wait,
+            stop=tenacity.stop_never,  # `_try` raises something else when it is time to stop
+            reraise=True,
+        )
+        return await retrying(self._try, action, call)
+
+    def healthiest_first(self) -> list["Connection"]:
+        return [each.connection for each in sorted(self._replicas, key=lambda each: each.failures)]
+
+    async def close(self) -> None:
+        for connection in self.connections:
+            await connection.close()
+
+    async def _try(self, action: Callable[["Connection"], Awaitable[T]], call: _Call) -> T:
+        await self.throttle.acquire(first=call.failures > 0)
+        replica = self._choose(call)
+        replica.busy += 1
+        sent_in_round, idle = self.throttle.round, 0.0
+        try:
+            if self._fatal:
+                raise FactorError(self._fatal)
+            if self._outage_is_final:
+                raise ServiceError(self._outage)
+            result = await action(replica.connection)
+        except Fault as fault:
+            replica.reached |= fault.kind is not Kind.UNREACHABLE
+            if fault.kind in VERDICTS:
+                raise
+            self._failed(fault, call, replica)
+            if fault.kind is Kind.LIMITED:
+                self.throttle.limited(sent_in_round, idle := call.wait)
+            raise _Retry from None
+        else:
+            self._succeeded(replica)
+            return result
+        finally:
+            replica.busy -= 1
+            self.throttle.release(after=idle)
+
+    def _choose(self, call: _Call) -> _Replica:
+        if len(self._replicas) == 1:
+            return self._replicas[0]
+        now = time.monotonic()
+        replica = min(
+            self._replicas,
+            key=lambda each: (each.benched_until > now, each is call.failed_on, each.busy),
+        )
+        if replica.benched_until:
+            replica.benched_until = now + BENCH  # one trial at a time
+        self._replicas.remove(replica)
+        self._replicas.append(replica)  # ties go round
+        return replica
+
+    def _succeeded(self, replica: _Replica) -> None:
+        replica.reached = replica.answered = True
+        replica.failures, replica.benched_until = 0, 0.0
+        self._last_success = time.monotonic()
+        self._outage, self._outage_is_final = None, False
+        self.throttle.succeeded()
+
+    def _failed(self, fault: Fault, call: _Call, replica: _Replica) -> None:
+        """Set the call's next wait, or raise the error that ends the call or the run."""
+        now, url = time.monotonic(), replica.connection.url
+        call.first_failure = call.first_failure or now
+        self._fatal = self._fatal or self._reason_to_stop(fault, replica, now - call.first_failure)
+        if self._fatal:
+            raise FactorError(self._fatal)
+        replica.failures += 1
+        if len(self._replicas) > 1 and (fault.kind is Kind.UNREACHABLE or replica.failures >= 8):
+            replica.benched_until = now + BENCH
+            self._notify(f"{url} is failing, so the other servers take its share for now.")
+        # A rate limit is no strike against a call while other calls get through.
+        call.strikes += fault.kind is not Kind.LIMITED or self._last_success < call.last_failure
+        call.timeouts += fault.kind is Kind.TIMEOUT
+        call.failures += 1
+        call.failed_on, call.last_failure = replica, now
+        call.wait = _wait(fault, call.failures)
+        if fault.kind is Kind.LIMITED and call.wait >= 5:
+            self._notify(f"{url} limits the rate of calls: waiting as it asks, with fewer at once.")
+        self._give_up_if_due(fault, call, f"{url}: {fault}")
+
+    def _give_up_if_due(self, fault: Fault, call: _Call, message: str) -> None:
+        now = call.last_failure
+        if self._outage:
+            self._outage_failures.append(now)
+            self._outage_is_final = fault.kind is Kind.LIMITED or (
+                len(self._outage_failures) > 2 * self.throttle.ceiling + 8
+                and now - self._outage_failures[0] > LAST_CHANCE
+            )
+            raise ServiceError(message)
+        silent = self._last_success < call.first_failure
+        gone = fault.kind is Kind.UNREACHABLE and now - call.first_failure > UNREACHABLE_LATER
+        if call.strikes >= TRIES or call.timeouts >= TIMEOUTS or (gone and silent):
+            if silent:
+                self._outage, self._outage_failures = message, []
+            raise ServiceError(message)
+
+    def _reason_to_stop(self, fault: Fault, replica: _Replica, failing_for: float) -> str | None:
+        url = replica.connection.url
+        resume = "Then give the same command again: finished calls are kept."
+        if fault.kind is Kind.BAD_KEY:
+            if replica.connection.has_key:
+                return f"{url} refused the key ({fault}). Check the key and what it may use."
+            return f"{url} wants a key ({fault}). Name its variable with --api-key-env."
+        if fault.kind is Kind.NO_CREDIT:
+            return f"The quota at {url} is spent ({fault}). Add credit. {resume}"
+        if fault.kind is Kind.NOT_FOUND and not replica.answered:
+            return (
+                f"{url} has no such model or path ({fault}). Check the model's name, --format, "
+                "and the URL, which usually ends in /v1."
+            )
+        if (fault.wait or 0) > LONGEST_RETRY_AFTER:
+            return f"{url} asks for a pause of {fault.wait:.0f} s ({fault}). Wait. {resume}"
+        if failing_for > UNREACHABLE_AT_START and not any(each.reached for each in self._replicas):
+            # Another replica may be slow to give its first reply.
+            waiting = any(each.busy and not each.failures for each in self._replicas)
+            if len(self._replicas) == 1 or not waiting:
+                urls = ", ".join(each.url for each in self.connections)
+                return f"Cannot reach {urls}: {fault}. Start the server, or correct its URL."
+        return None
+
+
+class _Retry(Exception):
+    pass
+
+
+def _wait(fault: Fault, failures: int) -> float:
+    limited = fault.kind is Kind.LIMITED and not fault.wait
+    first = FIRST_LIMITED_WAIT if limited and fault.wait is None else FIRST_WAIT
+    longest = LONGEST_LIMITED_WAIT if limited else LONGEST_WAIT
+    backoff = min(longest, first * 1.5 ** min(failures - 1, 30)) * random.uniform(0.5, 1)
+    return max(backoff, fault.wait or 0.0)

@@ -1,0 +1,75 @@
+"""How each kind of server differs from the others, as data."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+OPENAI_URL = "https://api.openai.com/v1"
+
+# Qwen and most other templates read the first key; DeepSeek and Granite read the second.
+_TEMPLATE_OFF = {"chat_template_kwargs": {"enable_thinking": False, "thinking": False}}
+_TEMPLATE_ON = {"chat_template_kwargs": {"enable_thinking": True, "thinking": True}}
+
+
+@dataclass(frozen=True, slots=True)
+class Provider:
+    url: str | None  # the default; None means that we start the server
+    concurrency: int  # the default, for each replica
+    url_env: str | None = None
+    key_env: str | None = None  # read for the provider's own URL only
+    # Sent with every request, since the server would fill in something else.
+    always: dict[str, Any] = field(default_factory=dict)
+    thinking_off: dict[str, Any] = field(default_factory=dict)
+    thinking_on: dict[str, Any] = field(default_factory=dict)
+    prefill: dict[str, Any] | None = None  # what makes it continue a last assistant turn
+    echoes_prefill: bool = False
+    cuts_prompts: bool = False  # answers an overlong prompt after dropping its start
+
+
+PROVIDERS = {
+    "openai": Provider(
+        OPENAI_URL,
+        concurrency=32,
+        url_env="OPENAI_BASE_URL",
+        key_env="OPENAI_API_KEY",
+        thinking_off={"reasoning_effort": "none"},
+    ),
+    "openrouter": Provider(
+        "https://openrouter.ai/api/v1",
+        concurrency=16,
+        key_env="OPENROUTER_API_KEY",
+        # Otherwise a host that ignores our sampling may serve the call, or its middle be cut out.
+        always={"provider": {"require_parameters": True}, "transforms": []},
+        thinking_off={"reasoning": {"effort": "none"}},
+    ),
+    "vllm": Provider(
+        None,
+        concurrency=128,
+        # What is not sent comes from the model's generation_config.json.
+        always={"top_p": 1.0, "top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0},
+        thinking_off=_TEMPLATE_OFF,
+        thinking_on=_TEMPLATE_ON,
+        prefill={"continue_final_message": True, "add_generation_prompt": False},
+    ),
+    "llamacpp": Provider(
+        "http://127.0.0.1:8080/v1",
+        concurrency=4,
+        # Its prompt cache can change the logits from one run to the next.
+        always={
+            "top_p": 1.0,
+            "top_k": 0,
+            "min_p": 0.0,
+            "repeat_penalty": 1.0,
+            "cache_prompt": False,
+        },
+        thinking_off=_TEMPLATE_OFF,
+        thinking_on=_TEMPLATE_ON,
+        prefill={},
+        echoes_prefill=True,
+    ),
+    "ollama": Provider(
+        "http://127.0.0.1:11434/v1",
+        concurrency=2,  # it serves one at a time, and time in its queue counts against ours
+        thinking_off={"reasoning_effort": "none"},
+        cuts_prompts=True,
+    ),
+}

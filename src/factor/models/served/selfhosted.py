@@ -1,0 +1,81 @@
+"""Servers that users run themselves, and that can say more than a completion does."""
+
+import asyncio
+from typing import TYPE_CHECKING, Any
+
+from factor.errors import FactorError
+from factor.models.served import tokens
+from factor.models.served.backend import ServedBackend
+from factor.models.served.faults import Fault, Kind, printable
+from factor.records import TokenCount
+
+if TYPE_CHECKING:
+    from factor.models.served.connection import Connection
+
+PROBE_SECONDS = 10.0
+LOADING_SECONDS = 600.0
+
+
+async def probe(connection: "Connection", path: str, body: Any = None) -> dict[str, Any]:
+    """Ask a path under the server's root. A proxy may hide it, so any failure gives nothing."""
+    url = connection.root + path
+    try:
+        if body is None:
+            answer = await connection.get(url, PROBE_SECONDS)
+        else:
+            answer = await connection.post(url, body, PROBE_SECONDS)
+    except Fault:
+        return {}
+    return answer.data if isinstance(answer.data, dict) else {}
+
+
+def facts(**values: Any) -> dict[str, str]:
+    """What a server said of itself, fit to print."""
+    return {name: printable(str(value))[:200] for name, value in values.items() if value}
+
+
+class SelfHostedBackend(ServedBackend):
+    async def ask_any(self, path: str, body: Any = None) -> dict[str, Any]:
+        """The answer of the first replica that gives one."""
+        for connection in self.pool.healthiest_first():
+            if answer := await probe(connection, path, body):
+                return answer
+        return {}
+
+    def limit_context(self, *reported: Any) -> None:
+        limits = [each for each in (self.context, *reported) if isinstance(each, int) and each > 0]
+        self.context = min(limits, default=None)
+
+
+class LlamaCppBackend(SelfHostedBackend):
+    async def describe(self) -> dict[str, str]:
+        for connection in self.pool.connections:
+            await self._wait_while_loading(connection)
+        props = await self.ask_any("/props")
+        settings = props.get("default_generation_settings")
+        self.limit_context(settings.get("n_ctx") if isinstance(settings, dict) else None)
+        # It answers to any name, so only the file says which model this was.
+        weights = str(props.get("model_path") or "").replace("\\", "/").rpartition("/")[2]
+        return await super().describe() | facts(version=props.get("build_info"), weights=weights)
+
+    async def count_tokens(self, text: str) -> TokenCount:
+        pieces = (await self.ask_any("/tokenize", {"content": text})).get("tokens")
+        return TokenCount(len(pieces), True) if isinstance(pieces, list) else tokens.estimate(text)
+
+    async def _wait_while_loading(self, connection: "Connection") -> None:
+        for _ in range(int(LOADING_SECONDS / 0.5)):
+            try:
+                await connection.get(f"{connection.root}/health", PROBE_SECONDS)
+            except Fault as fault:
+                if fault.kind is Kind.FLAKY and "loading" in fault.message.lower():
+                    self.notify(f"waiting for {connection.url} to load its model.")
+                    await asyncio.sleep(0.5)
+                    continue
+            return
+        raise FactorError(f"{connection.url} is still loading its model. Try again once it is up.")
+
+
+class OllamaBackend(SelfHostedBackend):
+    async def describe(self) -> dict[str, str]:
+        version = (await self.ask_any("/api/version")).get("version")
+        return await super().describe() | facts(version=version)

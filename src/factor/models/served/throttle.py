@@ -1,0 +1,82 @@
+"""Limits the requests in flight, and finds the limit that a server will bear."""
+
+import asyncio
+import math
+from collections import deque
+
+HEAD_START_SECONDS = 1.0
+REFUSALS_IN_A_ROW = 3  # one or two may be chance, and each already idles its own slot
+
+
+class Throttle:
+    """A queue for slots. The limit halves under rate limits and grows back by one a round.
+
+    The first request has a head start, so that a bad key or a refused parameter costs one request.
+    """
+
+    def __init__(self, ceiling: int) -> None:
+        self.ceiling = ceiling
+        self.limit = float(ceiling)
+        self.round = 0  # counts the halvings: requests sent before one must not cause another
+        self._taken = 0
+        self._waiting: deque[asyncio.Future[None]] = deque()
+        self._refusals = 0
+        self._alone = True
+        self._head_start: asyncio.TimerHandle | None = None
+
+    async def acquire(self, *, first: bool = False) -> None:
+        """Wait for a slot. `first` goes to the head of the queue, as a retry should."""
+        if self._alone and self._head_start is None:
+            self._stay_alone(HEAD_START_SECONDS)
+        if self._has_room() and not self._waiting:
+            self._taken += 1
+            return
+        turn = asyncio.get_running_loop().create_future()
+        (self._waiting.appendleft if first else self._waiting.append)(turn)
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():  # the slot arrived together with the cancellation
+                self.release()
+            raise
+
+    def release(self, after: float = 0.0) -> None:
+        """Free a slot, now or after it has idled for the time that a server asked."""
+        if after:
+            asyncio.get_running_loop().call_later(after, self.release)
+        else:
+            self._taken -= 1
+            self._admit()
+
+    def succeeded(self) -> None:
+        self._alone = False
+        self._refusals = 0
+        self.limit = min(self.ceiling, self.limit + 1 / self.limit)
+
+    def limited(self, sent_in_round: int, wait: float) -> None:
+        if self._alone:
+            self._stay_alone(wait + HEAD_START_SECONDS)
+            return
+        self._refusals += 1
+        if self._refusals >= REFUSALS_IN_A_ROW and sent_in_round == self.round:
+            self.limit = max(1.0, self.limit / 2)
+            self.round += 1
+
+    def _has_room(self) -> bool:
+        return self._taken < (1 if self._alone else math.floor(self.limit))
+
+    def _admit(self) -> None:
+        while self._waiting and self._has_room():
+            turn = self._waiting.popleft()
+            if not turn.done():
+                self._taken += 1
+                turn.set_result(None)
+
+    def _stay_alone(self, seconds: float) -> None:
+        if self._head_start is not None:
+            self._head_start.cancel()
+        self._head_start = asyncio.get_running_loop().call_later(seconds, self._end_head_start)
+
+    def _end_head_start(self) -> None:
+        self._alone = False
+        self._admit()

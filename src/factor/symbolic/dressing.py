@@ -13,17 +13,22 @@ _LATEX_NOISE = re.compile(
 )
 _TAG = re.compile(r"<(/?)answer>", re.IGNORECASE)
 _BOXED = re.compile(r"\\boxed\{([^{}]*)\}")
-_EDGES = " \t`\"'“”‘’_"
+_EDGES = " \t`\"'“”‘’_#✅✓✔☑\ufe0f"
+_THINKING_ENDS = re.compile(r"</think(?:ing)?>|\[/THINK\]|<\|channel\|>final<\|message\|>")
+_THINKING_BEGINS = re.compile(r"<think(?:ing)?>|\[THINK\]|<\|channel\|>analysis")
+_END_OF_TURN = re.compile(r"<\|(?:im_end|endoftext|eot_id|end|return)\|>|<end_of_turn>|</s>")
+LIST_MARK = re.compile(r"^[ \t]*(?:(?:[-•>]|\d+[.)])[ \t]+(?=\S))+", re.MULTILINE)
 
 
 def without_thinking(text: str) -> str:
     """What follows the last `</think>`. Thinking that never ends leaves nothing."""
-    return text.rpartition("</think>")[2].partition("<think>")[0]
+    return _THINKING_BEGINS.split(_THINKING_ENDS.split(text)[-1], maxsplit=1)[0]
 
 
 def visible_text(text: str) -> str:
     """The reply without thinking, markup, or further questions that the model asked itself."""
     text = without_thinking(text).replace("\r\n", "\n").replace("\r", "\n").strip()
+    text = _END_OF_TURN.split(text, maxsplit=1)[0].replace("{,}", ",")
     text = _FENCE.sub("", _RUN_ON.split(text, maxsplit=1)[0])
     text = _TAG.sub(lambda tag: "\n" if tag[1] else "\nAnswer: ", text)
     if "\\" in text or "$" in text:

@@ -3,22 +3,24 @@
 import json
 import re
 
-from factor.symbolic.dressing import last_box, undress, visible_text
+from factor.symbolic.dressing import LIST_MARK, last_box, undress, visible_text
 from factor.symbolic.task import Task
 from factor.symbolic.tree import Value
 
-ARROW = r"(?<![!<>])=+>?|-+>|[→⇒⟹⟶≡]|\\(?:[rR]ightarrow|implies|equiv|to)\b"
+ARROW = r"(?<![!<>])=+>?|(?<!-)-+>|[→⇒⟹⟶≡]|\\(?:[rR]ightarrow|implies|equiv|to)\b"
 ANSWER_LABEL = re.compile(
     r"\banswer\b[ \t*_\"']{0,8}(?:is\b|[:=])(?:[ \t]*:)?(?:\*\*(?=\s))?", re.I
 )
 
 _LEADS_TO_VALUE = re.compile(
-    ARROW
-    + r"|:(?:\*\*(?=\s))?|\b(?:is|to|be|as|equals|gives|gets?|yields|so|thus|therefore|hence)\b,?",
+    ARROW + r"|:(?:\*\*(?=\s))?|\b(?:is|it['’]s|to|be|as|equals|gives(?: us)?|gets?|obtain|yields"
+    r"|becomes|results in|so|thus|therefore|hence)\b,?",
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"\n|(?<=[.!]) +(?=[A-Z][a-z ])")
 _END_OF_OPENING = re.compile(r"[.,;!](?:\s|$)|\s(?:because|since)\b|\n")
+_CONDITION = re.compile(r"\b(?:if|unless|whether|either)\b", re.IGNORECASE)
+_DENIAL = re.compile(r", not [^\s,]+$")  # "1, not 0"
 _GLOSSED = re.compile(r"([^()]+)\(([^()]*)\)")
 _GROUPED_DIGITS = re.compile(r"\W?\d{1,3}(?:,\d{3})+")
 _LIST_OF_STRINGS = re.compile(r'\[\s*(?=")')
@@ -43,7 +45,7 @@ def read_answer(task: Task, reply: str) -> Value | None:
 
 def read_value(task: Task, piece: str) -> Value | None:
     """The value that a piece of text is, and nothing more: `**1**`, `1 (true)`, `1,260`."""
-    piece = undress(piece)
+    piece = undress(piece).removeprefix("**")
     if task.notation.integers:
         piece = piece.removesuffix(".0").removeprefix("+")
         if _GROUPED_DIGITS.fullmatch(piece):
@@ -77,6 +79,8 @@ def quoted_list(text: str) -> list[str] | None:
 def _unlabelled(task: Task, text: str) -> Value | None:
     if items := quoted_list(text):
         return read_value(task, items[-1])
+    if "\n" in text:  # the 1 of a numbered list is no answer
+        text = LIST_MARK.sub("", text)
     sentences = [each for each in _SENTENCE_END.split(text) if mentions_value(task, each)]
     if not sentences:
         return None
@@ -98,10 +102,12 @@ def _opening_word(task: Task, text: str) -> Value | None:
 
 def _conclusion(task: Task, sentence: str) -> Value | None:
     """The value that a sentence ends in: alone, or after `=`, `is` or the like."""
-    sentence = undress(sentence)
+    sentence = _DENIAL.sub("", undress(sentence))
+    if _CONDITION.search(sentence):
+        return None
     if sentence.startswith("[") and sentence.endswith("]") and task.try_parse(sentence) is None:
         sentence = sentence[1:-1].rpartition(",")[2]
-    ending = re.sub(r"^(?:[-*•]|\d+[.)])\s+", "", sentence)
+    ending = LIST_MARK.sub("", sentence).removeprefix("* ")
     return read_value(task, _LEADS_TO_VALUE.split(ending)[-1])
 
 

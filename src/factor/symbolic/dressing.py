@@ -31,9 +31,14 @@ def visible_text(text: str) -> str:
     text = _END_OF_TURN.split(text, maxsplit=1)[0].replace("{,}", ",")
     text = _FENCE.sub("", _RUN_ON.split(text, maxsplit=1)[0])
     text = _TAG.sub(lambda tag: "\n" if tag[1] else "\nAnswer: ", text)
+    return without_latex(text).strip()
+
+
+def without_latex(text: str) -> str:
+    """LaTeX's operators stay: the notations read them."""
     if "\\" in text or "$" in text:
-        text = _LATEX_NOISE.sub(" ", _TEXT_COMMAND.sub(r" \1 ", text))
-    return text.strip()
+        return _LATEX_NOISE.sub(" ", _TEXT_COMMAND.sub(r" \1 ", text))
+    return text
 
 
 def last_box(text: str) -> str | None:

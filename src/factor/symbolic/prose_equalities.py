@@ -27,11 +27,12 @@ _CONJUNCTIONS = re.compile("and|so|then|because|since|where|thus|while|but|as|th
 # What follows these is only part of what is being worked out: "the negation of 1+0 is 0".
 _TAKES_OPERAND = re.compile(
     r"(?:\b(?:by|from|negat\w+|invert\w*|flip\w*|double|twice|negative|minus|mod)"
-    r"|(?<!value)(?<!result)(?<!evaluation) (?:of|in))\W*$",
+    r"|(?<!value)(?<!result)(?<!evaluation)(?<!outcome)(?<!output) (?:of|in))\W*$",
     re.IGNORECASE,
 )
 
 _Kind = Literal["sign", "says", "part", "word", "stop"]
+_LINKS = ("sign", "says")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +59,10 @@ class _Token:
     end: int
 
 
-def chains(notation: Notation, line: str, names: frozenset[str]) -> Iterator[Chain]:
+def chains(
+    notation: Notation, line: str, names: frozenset[str], *, asides: bool = True
+) -> Iterator[Chain]:
+    """With `asides`, a bracket left open at a chain's edge is the writer's: "(as 1+0 = 1)"."""
     tokens = _tokens(notation, line, names)
     chain, index = Chain(), 0
     while index < len(tokens):
@@ -66,13 +70,21 @@ def chains(notation: Notation, line: str, names: frozenset[str]) -> Iterator[Cha
             index += 1
             continue
         first, index = index, _end_of_run(tokens, index)
-        joined = first > 0 and tokens[first - 1].kind in ("sign", "says")
-        goes_on = index < len(tokens) and tokens[index].kind in ("sign", "says")
+        link = _kind(tokens, first - 1)
+        joined, goes_on = link in _LINKS, _kind(tokens, index) in _LINKS
         if not (joined and chain.sides):
-            chain = Chain(continues=first == 1 and tokens[0].kind == "sign")
-        chain.sides.append(_side(notation, line, tokens, first, index, joined, goes_on))
-        chain.in_words.append(joined and tokens[first - 1].kind == "says")
-        if not (goes_on and index + 1 < len(tokens) and tokens[index + 1].kind == "part"):
+            chain = Chain(continues=first == 1 and link == "sign")
+        first, begins_surely = (first, True) if joined else _opening(notation, line, tokens, first)
+        end, ends_surely = _closing(tokens, first, index)
+        if asides and end - first > 1:
+            balance = _balance(tokens[first:end])
+            first += not joined and balance > 0 and tokens[first].text == "("
+            end -= not goes_on and balance < 0 and tokens[end - 1].text == ")"
+        start = tokens[first].start
+        text = line[start : tokens[end - 1].end]
+        chain.sides.append(Side(text, start, begins_surely and ends_surely))
+        chain.in_words.append(link == "says")
+        if not (goes_on and _kind(tokens, index + 1) == "part"):
             yield chain
             chain = Chain()
 
@@ -109,43 +121,45 @@ def _end_of_run(tokens: list[_Token], index: int) -> int:
     return index
 
 
-def _side(
-    notation: Notation,
-    line: str,
-    tokens: list[_Token],
-    first: int,
-    end: int,
-    joined: bool,
-    goes_on: bool,
-) -> Side:
-    sure = True
-    run = tokens[first:end]
-    if not joined:
-        if run[0].text.lower() in ("and", "or") and len(run) > 1:
-            del run[0]
-        elif first and tokens[first - 1].kind == "word":
-            before = line[max(0, run[0].start - 24) : run[0].start]
-            sure = not (_links_formulas(tokens, first - 1, -1) or _TAKES_OPERAND.search(before))
-            sure = sure and not (len(run) == 1 and notation.is_value(run[0].text.lower()))
-        if len(run) > 1 and run[0].text == "(" and _balance(run) > 0:
-            del run[0]  # an aside: "(1+0 = 1)"
-    if not goes_on:
-        if end < len(tokens) and tokens[end].kind == "word":
-            length = len(run)
-            while len(run) > 1 and run[-1].text.lower() in ("(", "-", "–", "and", "or", ","):
-                run.pop()
-            sure = sure and (len(run) < length or not _links_formulas(tokens, end, 1))
-        if len(run) > 1 and run[-1].text == ")" and _balance(run) < 0:
-            run.pop()
-    return Side(line[run[0].start : run[-1].end], run[0].start, sure)
+def _opening(notation: Notation, line: str, tokens: list[_Token], first: int) -> tuple[int, bool]:
+    """Where a formula that follows words really begins, and whether that is sure."""
+    token, after_word = tokens[first], _kind(tokens, first - 1) == "word"
+    if token.text.lower() in ("and", "or") and _kind(tokens, first + 1) == "part":
+        # A lone word before it may be a misspelt value.
+        return first + 1, not after_word or _kind(tokens, first - 2) == "word"
+    if not after_word:
+        return first, True
+    is_doubtful = (
+        _links_formulas(tokens, first - 1, -1)
+        or _TAKES_OPERAND.search(line[max(0, token.start - 24) : token.start])
+        or line.startswith("- ", token.start)
+        or (_kind(tokens, first + 1) != "part" and notation.is_value(token.text.lower()))
+    )
+    return first, not is_doubtful
+
+
+def _closing(tokens: list[_Token], first: int, end: int) -> tuple[int, bool]:
+    """Where a formula that runs into words really ends, and whether that is sure."""
+    if _kind(tokens, end) != "word":
+        return end, True
+    last = end
+    while last > first + 1 and tokens[last - 1].text.lower() in ("(", "-", "–", "and", "or", ","):
+        last -= 1
+    if last == end:
+        return end, not _links_formulas(tokens, end, 1)
+    return last, _kind(tokens, end + 1) == "word" or bool(_CONJUNCTIONS.fullmatch(tokens[end].text))
+
+
+def _kind(tokens: list[_Token], index: int) -> _Kind:
+    return tokens[index].kind if 0 <= index < len(tokens) else "stop"
 
 
 def _links_formulas(tokens: list[_Token], word: int, direction: int) -> bool:
     """Whether a word may be an operator that the task does not know: `15 mod 10`."""
     beyond = word + direction
-    if _CONJUNCTIONS.fullmatch(tokens[word].text) or not 0 <= beyond < len(tokens):
+    if _CONJUNCTIONS.fullmatch(tokens[word].text) or _kind(tokens, beyond) == "stop":
         return False
-    return tokens[beyond].kind == "part" or tokens[beyond].text in ("by", "with")
+    return tokens[beyond].kind == "part" or (direction > 0 and tokens[beyond].text == "by")
 
 
 def _balance(run: list[_Token]) -> int:

@@ -1,0 +1,138 @@
+"""CSV, TSV and plain lines, as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from factor.errors import FactorError
+from factor.importers.fields import Fields, is_usual, plain
+from factor.importers.rows import Row, Sheet
+from factor.importers.text import MAX_FILE_BYTES
+
+_DELIMITERS = "\t,;|"
+_LOOK_AHEAD = 30  # rows in which the header is looked for
+_NOT_A_ROW = re.compile(r"#+(?: |$)|sep=.?$|[-=:]{3,}$")
+_GUARDED = re.compile(r"'(?=[-+=@\t])")  # what keeps a spreadsheet from running a cell
+
+_Cells = tuple[int, list[str]]  # with the line that they begin on
+
+
+def read_delimited(source: str, text: str, suffix: str, fields: Fields) -> Sheet:
+    named = {plain(name) for name in fields.named().values() if not name.isdecimal()}
+    starts = {each: list(islice(_cells(text, each), _LOOK_AHEAD)) for each in _DELIMITERS}
+    known, _, at, delimiter = max(
+        (
+            (_known_names(cells, named), len(cells), -index, delimiter)
+            for delimiter, start in starts.items()
+            for index, (_, cells) in enumerate(start)
+            if not any(map(_is_data, cells))
+        ),
+        default=(0, 0, 0, ""),
+        key=lambda found: found[:3],
+    )
+    if known and len(starts[delimiter][-at][1]) > 1:
+        return _with_header(_table(source, text, delimiter), -at)
+    widths = {each: _usual_width(start) for each, start in starts.items()}
+    # In plain text, commas and semicolons belong to the problem.
+    allowed = "\t;," if suffix in (".csv", ".tsv") else "\t"
+    delimiter = next((each for each in allowed if widths[each] > 1), "")
+    if delimiter and not known:
+        return _without_header(_table(source, text, delimiter), widths[delimiter])
+    lines = enumerate((line.strip() for line in text.split("\n")), 1)
+    kept = [(number, [_one_cell(line)]) for number, line in lines if line.strip(',;"')]
+    return _without_header([row for row in kept if not _NOT_A_ROW.match(row[1][0])], 1)
+
+
+def _is_data(cell: str) -> bool:
+    return len(cell) > 60 or bool(re.search(r"[\d)] ?[-+*] ?[\d(~]", cell))
+
+
+def _known_names(cells: list[str], named: set[str]) -> int:
+    return sum(2 if plain(cell) in named else is_usual(cell) for cell in cells)
+
+
+def _usual_width(start: list[_Cells]) -> int:
+    widths = Counter(len(cells) for _, cells in start)
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def _one_cell(line: str) -> str:
+    return _GUARDED.sub("", line.strip(",;").strip('"'), count=1)
+
+
+def _cells(
+    text: str, delimiter: str, *, strict: bool = False, quoted: bool = True
+) -> Iterator[_Cells]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
+    reader = csv.reader(
+        io.StringIO(text),
+        delimiter=delimiter,
+        skipinitialspace=True,
+        strict=strict,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+    )
+    line = 1
+    try:
+        for cells in reader:
+            cells = [cell[1:] if _GUARDED.match(cell) else cell for cell in map(str.strip, cells)]
+            written = [cell for cell in cells if cell]
+            if written and not (len(written) == 1 and _NOT_A_ROW.match(cells[0])):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise csv.Error(line, "end of data" in str(error)) from None
+
+
+def _table(source: str, text: str, delimiter: str) -> list[_Cells]:
+    """A quote that is never closed would swallow the rows after it without a word."""
+    try:
+        return list(_cells(text, delimiter, strict=True))
+    except csv.Error as error:
+        if delimiter == "\t":  # TSV often has no quoting at all
+            return list(_cells(text, delimiter, quoted=False))
+        try:  # spaces after a closing quote do no harm
+            trimmed = re.sub(rf'" +(?=[{delimiter}\n]|$)', '"', text)
+            return list(_cells(trimmed, delimiter, strict=True))
+        except csv.Error:
+            fault = "is never closed" if error.args[1] else "is followed by more text"
+            raise FactorError(
+                f"{source}, line {error.args[0]}: a quoted cell {fault}. Write a quote inside "
+                'quotes twice ("").'
+            ) from None
+
+
+def _with_header(table: list[_Cells], at: int) -> Sheet:
+    header = table[at][1]
+    names: list[str] = []
+    for number, name in enumerate(header, 1):
+        names.append(name if name and name not in names else f"column {number}")
+    rows = []
+    for line, cells in table[at + 1 :]:
+        if cells != header:
+            rows.append(Row(f"line {line}", dict(zip(names, cells, strict=False))))
+            if any(cells[len(names) :]):
+                rows[-1].fault = (
+                    f"it has {len(cells)} cells where the header has {len(names)}. Put quotes "
+                    "round a cell that holds the delimiter"
+                )
+    return Sheet(rows, notices=_skipped(table[:at]))
+
+
+def _without_header(table: list[_Cells], width: int) -> Sheet:
+    def is_title(cells: list[str]) -> bool:
+        too_few = width > 1 and sum(map(bool, cells)) == 1 and not _is_data("".join(cells))
+        return too_few or (len(cells) == 1 and is_usual(cells[0]))
+
+    titles = max((i + 1 for i, (_, cells) in enumerate(table[:3]) if is_title(cells)), default=0)
+    rows = [
+        Row(f"line {line}", {str(number): cell for number, cell in enumerate(cells, 1)})
+        for line, cells in table[titles:]
+    ]
+    return Sheet(rows, has_names=False, notices=_skipped(table[:titles]))
+
+
+def _skipped(titles: list[_Cells]) -> list[str]:
+    return [f"line {line} was taken for a heading, and skipped" for line, _ in titles]

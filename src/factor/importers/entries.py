@@ -1,0 +1,99 @@
+"""One row as an entry: a problem, with its label and reply where the row has them."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from factor.errors import FactorError, excerpt
+from factor.importers.json_files import looks_like_json
+from factor.importers.questions import find_problem
+from factor.importers.rows import Row, as_text
+from factor.records import Finish, Reply
+from factor.symbolic.limits import MAX_REPLY_CHARS
+from factor.symbolic.replies import read_answer
+from factor.symbolic.task import Item, Task
+
+_FINISHES: dict[str, Finish] = {
+    "length": "length",
+    "max_tokens": "length",
+    "model_length": "overflow",
+    "overflow": "overflow",
+    "content_filter": "refused",
+    "refusal": "refused",
+    "refused": "refused",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    place: str
+    item: Item
+    written: str  # the expression, as the file spells it
+    label: str | None = None
+    reply: Reply | None = None  # None where none was asked for, or the service had failed
+    steps: tuple[str, ...] = ()
+    is_epoch: bool = False  # the file says that it asks its problems several times
+
+
+def is_problem(task: Task, row: Row, key: str) -> bool:
+    try:
+        problem_entry(task, row, {"problem": key, "definitions": "definitions"})
+    except FactorError:
+        return False
+    return True
+
+
+def problem_entry(task: Task, row: Row, roles: dict[str, str]) -> Entry:
+    text = as_text(row.values.get(roles["problem"]), "user")
+    if not text or not text.strip():
+        raise FactorError(f"the field {roles['problem']!r} holds no problem")
+    definitions = _texts(row.values.get(roles.get("definitions", "")))
+    item, written = find_problem(task, "\n".join([*definitions, text]))
+    label = as_text(row.values.get(roles.get("label", "")))
+    return Entry(row.place, item, written, (label or "").strip() or None)
+
+
+def with_reply(entry: Entry, row: Row, roles: dict[str, str]) -> Entry:
+    found = {role: row.values[key] for role, key in roles.items() if key in row.values}
+    if not {"reply", "steps"} & found.keys():
+        raise FactorError(f"it has no field {roles.get('reply') or roles['steps']!r}")
+    steps, text = _texts(found.get("steps")), as_text(found.get("reply"))
+    if text is None and found.get("reply"):
+        raise FactorError(f"the field {roles['reply']!r} holds no single reply")
+    text = text or "\n".join(steps)
+    if max(len(text), sum(map(len, steps))) > MAX_REPLY_CHARS:
+        raise FactorError(f"its reply passes the limit of {MAX_REPLY_CHARS:,} characters")
+    finish = str(found.get("finish")).lower()
+    read, written = (int(_number(found.get(role)) or 0) for role in ("tokens_in", "tokens_out"))
+    cost = _number(found.get("cost"))
+    reply = Reply(text, _FINISHES.get(finish, "stop"), read, written, cost=cost)
+    shared = (entry.place, entry.item, entry.written, entry.label)
+    return Entry(*shared, None if finish == "error" else reply, steps, "epoch" in row.values)
+
+
+def _texts(value: Any) -> tuple[str, ...]:
+    """A list of texts; in a cell, as JSON or one to a line."""
+    if isinstance(value, str):
+        try:
+            listed = json.loads(value) if looks_like_json(value) else None
+        except (ValueError, RecursionError):
+            listed = None
+        value = [line for line in value.split("\n") if line.strip()] if listed is None else listed
+    return tuple(as_text(each) or "" for each in value) if isinstance(value, list) else ()
+
+
+def _number(value: Any) -> float | None:
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if 0 <= number < 1e15 else None
+
+
+def label_fault(task: Task, entry: Entry) -> str | None:
+    task = task.scoped(entry.item.definitions)
+    truth = task.evaluate(entry.item.expr)
+    if read_answer(task, entry.label or "") == truth:
+        return None
+    label, value = excerpt(entry.label or "", 30), excerpt(task.show_value(truth), 30)
+    return f"the label is {label!r}, but {excerpt(entry.written)} comes to {value}"

@@ -1,0 +1,63 @@
+"""What every kind of file is first turned into: records, each with its place in the file."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(slots=True)
+class Row:
+    place: str  # "line 3", or "sample 7" where a file has no lines
+    values: dict[str, Any] = field(default_factory=dict)
+    fault: str | None = None  # why it could not be read
+
+
+@dataclass(slots=True)
+class Sheet:
+    rows: list[Row]
+    has_names: bool = True  # False: the fields are columns, numbered from 1
+    model: str | None = None  # who wrote the replies, where the file says
+    notices: list[str] = field(default_factory=list)
+
+
+def flattened(record: dict[str, Any]) -> dict[str, Any]:
+    """Nested objects become dotted keys, three levels down."""
+    flat = {}
+    pending = [("", record)]
+    for prefix, nested in pending:
+        for key, value in nested.items():
+            flat[prefix + key] = value
+            if isinstance(value, dict) and prefix.count(".") < 3:
+                pending.append((f"{prefix}{key}.", value))
+    return flat
+
+
+def as_text(value: Any, speaker: str = "assistant") -> str | None:
+    """A field's text. Of a conversation, the last thing that `speaker` said."""
+    for _ in range(8):
+        if isinstance(value, dict):
+            inner = ("body", "choices", "message", "content", "text", "value")
+            value = next((value[key] for key in inner if key in value), None)
+        elif isinstance(value, list):
+            value = _from_list(value, speaker)
+        else:
+            break
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if not isinstance(value, str | int | float):
+        return None
+    # JSON may hold half of a surrogate pair, which no store or terminal takes.
+    return str(value).encode(errors="replace").decode()
+
+
+def _from_list(items: list[Any], speaker: str) -> Any:
+    if len(items) == 1 and not (isinstance(items[0], dict) and "role" in items[0]):
+        return items[0]
+    if not items or not all(isinstance(item, dict) for item in items):
+        return None
+    if "role" in items[0] or "from" in items[0]:
+        names = {"user": ("user", "human"), "assistant": ("assistant", "gpt", "model")}[speaker]
+        said = [item for item in items if item.get("role", item.get("from")) in names]
+        # A conversation that ends in a question has only examples' answers in it.
+        return said[-1] if said and (speaker == "user" or said[-1] is items[-1]) else None
+    texts = [item["text"] for item in items if isinstance(item.get("text"), str)]
+    return "\n".join(texts) if texts else None

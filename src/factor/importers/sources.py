@@ -1,0 +1,168 @@
+"""Opens a file of any kind, finds its task, and reads all its rows or names the bad ones."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from factor.errors import FactorError
+from factor.importers import harnesses
+from factor.importers.delimited import read_delimited
+from factor.importers.entries import Entry, is_problem, label_fault, problem_entry, with_reply
+from factor.importers.fields import Fields, choose, listing
+from factor.importers.json_files import looks_like_json, read_json
+from factor.importers.rows import Row, Sheet, as_text, flattened
+from factor.importers.text import decode, read_bytes
+from factor.symbolic.task import Task
+
+_SAMPLE = 40  # rows tried when looking for the task, or for the column of problems
+_NAMED_IN_FULL = 5  # bad rows or labels; the rest are counted
+
+
+@dataclass(slots=True)
+class Source:
+    """A file that has been opened, before its task is known."""
+
+    name: str
+    sheet: Sheet
+    fields: Fields
+    replies: bool
+    keys: list[str]
+    notices: list[str] = field(default_factory=list)
+
+    def roles(self, task: Task) -> dict[str, str]:
+        """The key of each role. Columns with no usual name are told apart by what they hold."""
+        roles = choose(self.name, self.keys, self.fields, replies=self.replies)
+        if "problem" not in roles:
+            free = [key for key in self.keys if key not in roles.values()] or self.keys
+            roles["problem"] = max(free, key=lambda key: self.readable(task, key))
+        others = [key for key in self.keys if key not in roles.values() and self._is_used(key)]
+        role = "reply" if self.replies else "label"
+        if not self.sheet.has_names and len(others) == 1:
+            roles.setdefault(role, others[0])
+        return roles
+
+    def readable(self, task: Task, key: str) -> float:
+        """The share of a sample of rows in which this field holds a problem."""
+        rows = self.sheet.rows
+        sample = rows[:: math.ceil(len(rows) / _SAMPLE)]
+        return sum(is_problem(task, row, key) for row in sample) / len(sample)
+
+    def _is_used(self, key: str) -> bool:
+        return any(row.values.get(key) for row in self.sheet.rows[:_SAMPLE])
+
+
+def open_source(path: Path, fields: Fields, *, replies: bool) -> Source:
+    sheet = _read_sheet(path, fields)
+    for row in sheet.rows:
+        row.values = flattened(row.values)
+    keys = list(dict.fromkeys(key for row in sheet.rows for key in row.values))
+    if not keys:
+        fault = next((f", {row.place}: {row.fault}" for row in sheet.rows if row.fault), None)
+        raise FactorError(f"{path}{fault or ' holds no problems'}.")
+    notices = [f"{path}: {notice}." for notice in sheet.notices]
+    return Source(str(path), sheet, fields, replies, keys, notices)
+
+
+def _read_sheet(path: Path, fields: Fields) -> Sheet:
+    data = read_bytes(path)
+    if data.startswith(b"PK") and (sheet := harnesses.read_inspect_archive(path, data)):
+        return sheet
+    text = decode(path, data)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if not (looks_like_json(text) or (suffix in (".json", ".jsonl") and text.strip())):
+        return read_delimited(str(path), text, suffix, fields)
+    sheet, document = read_json(str(path), text)
+    if harnesses.is_inspect(document):
+        return harnesses.from_inspect(document, document.get("samples") or ())
+    sheet.has_names = not any("1" in row.values for row in sheet.rows[:1])
+    return harnesses.from_lm_eval(sheet) if harnesses.is_lm_eval(sheet) else sheet
+
+
+def detect_task(source: Source, tasks: Sequence[Task]) -> Task:
+    """The task that reads most of the file. Between equals, the labels decide, then the order."""
+    shares = [source.readable(task, source.roles(task)["problem"]) for task in tasks]
+    best = [task for task, share in zip(tasks, shares, strict=True) if share == max(shares)]
+    return max(best, key=lambda task: _labels_agreeing(source, task)) if len(best) > 1 else best[0]
+
+
+def _labels_agreeing(source: Source, task: Task) -> int:
+    roles = source.roles(task)
+    rows = [row for row in source.sheet.rows[:_SAMPLE] if is_problem(task, row, roles["problem"])]
+    labelled = (problem_entry(task, row, roles) for row in rows)
+    return sum(each.label is not None and label_fault(task, each) is None for each in labelled)
+
+
+def read_entries(source: Source, task: Task, *, skip_bad: bool = False) -> list[Entry]:
+    """Every row, or an error that names the bad ones. What is noticed goes to `source.notices`."""
+    roles = source.roles(task)
+    _require_fields(source, task, roles)
+    entries: list[Entry] = []
+    faults: list[str] = []
+    for row in source.sheet.rows:
+        try:
+            if row.fault is not None:
+                raise FactorError(row.fault)
+            entry = problem_entry(task, row, roles)
+            entries.append(with_reply(entry, row, roles) if source.replies else entry)
+        except FactorError as error:
+            if not entries and not faults and _is_heading(source, task, row):
+                source.notices.append(f"{source.name}: {row.place} was taken for a heading.")
+            else:
+                faults.append(f"{source.name}, {row.place}: {str(error).rstrip('.')}.")
+    if not entries or (faults and not skip_bad):
+        cure = "Mend them, or leave them out with --skip-bad." if entries else "See --task."
+        count = f"{len(faults):,} of {len(source.sheet.rows):,} rows"
+        summary = f"{count} cannot be read as {task.name}. {cure}"
+        raise FactorError("\n".join([*_first_few(faults), summary]))
+    source.notices += [f"Left out: {fault}" for fault in faults]
+    differing = [(each.place, label_fault(task, each)) for each in entries if each.label]
+    wrong = [f"{source.name}, {place}: {fault}." for place, fault in differing if fault]
+    if wrong:
+        summary = f"{len(wrong):,} of {len(differing):,} labels differ from the computed value"
+        source.notices += [*_first_few(wrong), f"{source.name}: {summary}, which is what counts."]
+    elif differing:
+        source.notices.append(
+            f"{source.name}: all {len(differing):,} labels equal the computed value."
+        )
+    return entries
+
+
+def _require_fields(source: Source, task: Task, roles: dict[str, str]) -> None:
+    has_usual_name = "problem" in choose(source.name, source.keys, source.fields, replies=False)
+    if len(source.keys) > 1 and not has_usual_name and not source.readable(task, roles["problem"]):
+        raise FactorError(
+            f"{source.name}: no field holds problems of {task.name}. Name the task with --task, "
+            f"or the field with --problem-field. {listing(source.keys)}"
+        )
+    if not source.replies:
+        return
+    if not {"reply", "steps"} & roles.keys():
+        first = _first(source, roles["problem"])
+        if not (isinstance(first, list) and len(first) > 1 and as_text(first)):
+            raise FactorError(
+                f"{source.name} has no field of replies. Name one with --reply-field, or have a "
+                f"model answer its problems with `factor run TASK --input`. {listing(source.keys)}"
+            )
+        roles["reply"] = roles["problem"]  # a conversation holds both
+    used = [f"{role} {roles[role]!r}" for role in Fields.__slots__ if role in roles]
+    source.notices.append(f"{source.name}: fields read: {', '.join(used)}.")
+
+
+def _first(source: Source, key: str) -> Any:
+    return next((row.values[key] for row in source.sheet.rows if key in row.values), None)
+
+
+def _is_heading(source: Source, task: Task, row: Row) -> bool:
+    """A first row of words alone, in a file whose header has no usual name in it."""
+    tokens = task.notation.tokens(" ".join(map(str, row.values.values())))
+    is_formula = any(map(task.notation.is_value, tokens)) and any(
+        task.notation.is_operator(token) or token in "([" for token in tokens
+    )
+    return not source.sheet.has_names and not is_formula and len(source.sheet.rows) > 1
+
+
+def _first_few(lines: list[str]) -> list[str]:
+    rest = len(lines) - _NAMED_IN_FULL
+    return lines if rest <= 1 else [*lines[:_NAMED_IN_FULL], f"…and {rest:,} more."]

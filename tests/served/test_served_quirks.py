@@ -51,7 +51,7 @@ def test_no_request_may_write_more_than_was_set_aside_for_it():
             try:
                 return costs, await backend.complete(request(), "key")
             except AskAgain as again:
-                costs.append(again.spent)
+                costs.append(again.cost)
             finally:
                 assert all(call.cap <= allowed for call in server.calls[before:])
 
@@ -132,6 +132,7 @@ def test_a_model_without_a_system_turn_still_gets_the_instruction():
         ("max_tokens is too large. This model supports at most 300 completion tokens", [528, 300]),
         ("maximum context length is 400 tokens and your request has 100 input tokens", [528, 300]),
         ("maximum context length is 400 tokens. It has at least 9 input tokens", [528, 132]),
+        ("maximum context length is 72 tokens. Your request has 300 input tokens", [528, 132]),
     ],
 )
 def test_a_default_cap_shrinks_to_what_the_server_takes(message, caps):

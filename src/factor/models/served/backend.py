@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from factor.errors import AskAgain, FactorError, ServiceError
 from factor.models.base import Backend, Host
 from factor.models.served import endpoints, tokens
-from factor.models.served.caps import Caps, OutOfRoom
+from factor.models.served.caps import Caps
 from factor.models.served.cuts import CutDetector
 from factor.models.served.dialect import CAP_FIELDS, Dialect, Letter
 from factor.models.served.faults import Fault, Kind
@@ -130,7 +130,7 @@ class ServedBackend(Backend):
         def write() -> Letter:
             # Called once there is a slot, so that it profits from all that was learnt meanwhile.
             if self.token_cap(request) > allowed or self.is_stochastic(sampling) != stochastic:
-                raise AskAgain(0.0)
+                raise AskAgain
             letters.append(self.dialect.write(request, cap))
             return letters[-1]
 
@@ -144,7 +144,7 @@ class ServedBackend(Backend):
                 elif fault.kind is Kind.MODERATED:
                     return Reply("", "refused", cost=self.cost(0, 0), raw=fault.raw)
                 elif fault.kind is Kind.OVERFLOW:
-                    self.notify("some prompts do not fit the context; they count as overflow.")
+                    self.notify("some prompts and their token caps overflow the context.")
                     return Reply("", "overflow", cost=self.cost(0, 0), raw=fault.raw)
                 else:
                     self.dialect.adapt(fault, letter, sampling)
@@ -167,7 +167,7 @@ class ServedBackend(Backend):
 
     async def _post(self, connection: "Connection", letter: Letter) -> Said:
         # Ten tokens a second is slow for any server, so a long reply is never cut off by default.
-        seconds = getattr(self.model, "timeout", None) or max(TIMEOUT_SECONDS, letter.cap / 10)
+        seconds = self.model.timeout or max(TIMEOUT_SECONDS, letter.cap / 10)
         answer = await connection.post(letter.path, letter.body, seconds)
         return read_reply(answer.data, answer.raw, letter)
 
@@ -188,7 +188,7 @@ class ServedBackend(Backend):
                 said.finish = "overflow" if said.tokens_out < sampling.room else "length"
             elif letter.cap == self.caps.without_thinking(sampling) < self.token_cap(request):
                 self.notify("the model thinks before it answers, so its token cap is raised.")
-                raise OutOfRoom(cost)
+                raise AskAgain(cost, sent=True)
         if said.counted and await self._was_cut(request, said):
             self.notify("the server cut some prompts short; they count as overflow.")
             said.finish = "overflow"

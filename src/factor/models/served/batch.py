@@ -7,11 +7,10 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
-from factor.errors import FactorError, ServiceError
+from factor.errors import AskAgain, FactorError, ServiceError
 from factor.models.base import Host
 from factor.models.served.backend import ServedBackend
 from factor.models.served.batch_api import BatchApi, Finished
-from factor.models.served.caps import OutOfRoom
 from factor.models.served.dialect import Letter
 from factor.models.served.faults import VERDICTS, Fault, Kind, read_fault
 from factor.models.served.ledger import Ledger
@@ -71,8 +70,9 @@ class BatchBackend(ServedBackend):
     async def complete(self, request: Request, key: str) -> Reply:
         try:
             return await super().complete(request, key)
-        except OutOfRoom:
-            self._ledger.settle(key)  # or else the same useless reply would be picked up again
+        except AskAgain as again:
+            if again.sent:
+                self._ledger.settle(key)  # or else the same useless reply would be picked up again
             raise
 
     def committed(self, key: str) -> None:

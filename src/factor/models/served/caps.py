@@ -2,7 +2,6 @@
 
 import re
 
-from factor.errors import AskAgain
 from factor.models.served.dialect import CAP_FIELDS, Dialect
 from factor.models.served.faults import Fault, Kind
 from factor.models.served.lessons import Lessons
@@ -14,10 +13,6 @@ THINKING_TOKENS = 32_768
 _REPLY_LIMIT = re.compile(r"(?:supports at most|less than or equal to|[<≤]=?|maximum of) `?(\d+)")
 _CONTEXT = re.compile(r"(?:context length is|max_model_len=(?:max_total_tokens=)?) ?(\d+)")
 _PROMPT = re.compile(r"(\d+) (?:input tokens|in the messages|in your prompt|of text input)")
-
-
-class OutOfRoom(AskAgain):
-    """The request was sent, and its whole cap went on thinking."""
 
 
 class Caps:
@@ -49,9 +44,10 @@ class Caps:
         """A cap that the server may take, if `fault` could be due to this one. Else the same."""
         if fault.kind is Kind.OVERFLOW:
             context, prompt = _CONTEXT.search(fault.message), _PROMPT.search(fault.message)
-            if context and prompt and "at least" not in fault.message:
-                left = int(context[1]) - int(prompt[1])
-                return min(left, cap) if left > 0 else cap
+            exact = "at least" not in fault.message
+            # If nothing seems left, the server may have taken the cap off its context already.
+            if context and prompt and exact and 0 < int(context[1]) - int(prompt[1]) < cap:
+                return int(context[1]) - int(prompt[1])
         elif not any(field in f"{fault.param} {fault.message}" for field in CAP_FIELDS):
             return cap
         elif (limit := _REPLY_LIMIT.search(fault.message)) and 0 < int(limit[1]) < cap:

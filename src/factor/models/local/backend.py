@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 from factor.errors import FactorError, unknown
 from factor.models.base import Backend, Host
 from factor.models.local.source import locate, require_libraries
+from factor.models.local.trained import Card, read_card
 from factor.models.local.worker import Worker
 from factor.models.spec import Address
 from factor.records import Model, ModelInfo, Reply, Request, TokenCount
+from factor.symbolic.proof import reference_text
 
 if TYPE_CHECKING:
     from factor.models.local.prompts import CompletionPrompts
@@ -23,6 +25,7 @@ _PRECISIONS = {
     "fp16": "float16",
     "auto": "auto",
 }
+_MOST_TRAINED_TOKENS = 4096  # of a default cap: T5 has no context to end a reply that runs away
 
 
 class LocalBackend(Backend):
@@ -37,7 +40,13 @@ class LocalBackend(Backend):
             raise unknown("precision", model.dtype, _PRECISIONS)
         self._precision = _PRECISIONS[model.dtype or "auto"]
         self._source = locate(address.name, model.revision, host.memory)
-        self.format = model.format or "completion"
+        self._card = read_card(self._source.path)
+        if self._card and model.format:
+            raise FactorError(
+                f"{address.name} was made by `factor train`, and knows only the format that it was "
+                "taught. Leave the format out."
+            )
+        self.format = "trained" if self._card else model.format or "completion"
         self._worker: Worker | None = None
 
     def identity(self) -> dict[str, Any]:
@@ -58,6 +67,8 @@ class LocalBackend(Backend):
         info = await worker.call(partial(self._load, worker, settled))
         if settled is None:
             self.host.memory.set(name, info.details["precision"])
+        if self._card:
+            self.host.notify(_about(self.address.label, self._card))
         return info
 
     async def complete(self, request: Request, key: str) -> Reply:
@@ -74,7 +85,13 @@ class LocalBackend(Backend):
         sampling = request.sampling
         if sampling.max_tokens or self.format == "completion":
             return super().token_cap(request)
-        return sampling.room + self._prompts.extra_room(request)
+        if self.format == "chat":
+            return sampling.room + self._prompts.extra_room(request)
+        # Whatever it is asked for, a trained model writes its working. A token is a sign or more.
+        task = self.host.task.scoped(request.definitions)
+        proof = reference_text(task, task.parse(request.expression), _MOST_TRAINED_TOKENS)
+        signs = sum(len(step) + 1 for step in proof) if proof else _MOST_TRAINED_TOKENS
+        return max(sampling.room, min(2 * signs + 16, _MOST_TRAINED_TOKENS))
 
     def cost(self, tokens_in: int, tokens_out: int, *, worst: bool = False) -> float | None:
         return super().cost(tokens_in, tokens_out, worst=worst) or 0.0
@@ -95,10 +112,13 @@ class LocalBackend(Backend):
         require_libraries()
         from factor.models.local.loading import load_config, load_tokenizer
         from factor.models.local.prompts import ChatPrompts, CompletionPrompts
+        from factor.models.local.trained_prompts import TrainedPrompts
 
         folder, name = self._source.tokenizer_files(), self.address.name
         continues = not load_config(folder, name).is_encoder_decoder
         tokenizer = load_tokenizer(folder, name)
+        if self._card:
+            return TrainedPrompts(tokenizer, self._card)
         if self.format == "completion":
             return CompletionPrompts(tokenizer, continues=continues)
         if not tokenizer.chat_template:
@@ -117,10 +137,19 @@ class LocalBackend(Backend):
         best = loading.choose_precision(config, device)
         if self._precision == "auto" and precision not in (None, best):
             notify(f"Keeping to {precision}, as in the stored replies. Here {best} suits better.")
+        classifier = self._card is not None and self._card.kind == "encoder"
         model = loading.load_model(
-            folder, name, config, device, precision or best, classifier=False
+            folder, name, config, device, precision or best, classifier=classifier
         )
         limits = [each for each in (loading.context_length(config), self.model.context) if each]
         context = min(limits, default=None)
         worker.engine = Engine(model, prompts, context, worker.check)
         return ModelInfo(context, {**worker.engine.details, "revision": self._source.revision})
+
+
+def _about(label: str, card: Card) -> str:
+    habit = " It writes one step a call, so use --agent stepwise." if card.stepwise else ""
+    return (
+        f"{label} was trained on {card.task} to depth {card.depth}, and reads the expression "
+        f"alone: no instruction, examples or padding.{habit}"
+    )

@@ -140,6 +140,8 @@ def _refuse_known_misfits(model: Any) -> None:
     config = model.config.get_text_config()
     if model.config.is_encoder_decoder:
         raise UnsuitedError("it is an encoder-decoder")
+    if not model.can_generate():
+        raise UnsuitedError("it is a classifier")
     layers = getattr(config, "layer_types", None)
     windowed = getattr(config, "sliding_window", None) or getattr(config, "window_size", None)
     if set(layers) != {"full_attention"} if layers else windowed:

@@ -131,6 +131,8 @@ def _commit(name: str, revision: str, memory: Memory) -> str:
     if not commit:
         require_libraries()
         commit = _download(name, "config.json", revision, progress=False).parent.name
+        # A trained model's card sets its format, which must be known before the first cache key.
+        Repository(name, commit).tokenizer_files()
     if commit != remembered:
         memory.set(f"commit {revision}", commit)
     return str(commit)

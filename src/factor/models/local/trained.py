@@ -1,0 +1,79 @@
+"""The format of a model made by `factor train`. Training and inference both lay text out here.
+
+A question and its steps are joined by `=`: the model reads `~(1+0)=` and writes `~1=0`. A stepwise
+model reads the steps so far too, and writes one more.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from factor.errors import FactorError
+
+Kind = Literal["causal", "seq2seq", "encoder"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+CARD_FILE = "factor.json"
+SEPARATOR = "="
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Card:
+    """What a model's folder remembers, so that it is asked as it was taught."""
+
+    kind: Kind
+    stepwise: bool
+    task: str
+    depth: int  # of its deepest training problems
+    alphabet: str | None  # all that its tokenizer can spell; None for a whole pretrained one
+
+    def save(self, folder: Path) -> None:
+        text = json.dumps({"version": _VERSION, **asdict(self)}, indent=2)
+        (folder / CARD_FILE).write_text(text + "\n", encoding="utf-8")
+
+
+def read_card(folder: Path) -> Card | None:
+    """None for a model that `factor train` did not make."""
+    from pydantic import TypeAdapter
+
+    file = folder / CARD_FILE
+    if not file.is_file():
+        return None
+    try:
+        fields = json.loads(file.read_bytes())
+        if fields["version"] > _VERSION:
+            raise FactorError(f"{file} was written by a newer factor. Upgrade factor.")
+        return TypeAdapter(Card).validate_python(fields)
+    except (OSError, ValueError, KeyError, TypeError):
+        raise FactorError(
+            f"{file} is damaged, so the model's prompt format is unknown. Restore the file, or "
+            "train the model again."
+        ) from None
+
+
+def question_text(expression: str, definitions: Sequence[str]) -> str:
+    return ";".join([*definitions, expression])
+
+
+@dataclass(frozen=True)
+class Layout:
+    tokenizer: Any
+    kind: Kind
+
+    def prompt(self, question: str, steps: Sequence[str] = ()) -> list[int]:
+        if self.kind != "causal":
+            return list(self.tokenizer.encode(SEPARATOR.join([question, *steps])))
+        return self._joined([question, *steps, ""])
+
+    def target(self, steps: Sequence[str]) -> list[int]:
+        pieces = steps if self.kind == "causal" else [SEPARATOR.join(steps)]
+        return [*self._joined(pieces), self.tokenizer.eos_token_id]
+
+    def _joined(self, pieces: Sequence[str]) -> list[int]:
+        """No token spans two steps, so a prompt may end after any of them."""
+        texts = [piece + SEPARATOR for piece in pieces[:-1]] + [pieces[-1]]
+        encode = self.tokenizer.backend_tokenizer.encode
+        return [token for text in texts for token in encode(text, add_special_tokens=False).ids]

@@ -51,6 +51,14 @@ def test_servers_with_different_weights_are_no_replicas():
             Client(a, b, spec="vllm/test").ask()
 
 
+def test_the_same_weights_in_another_folder_are_a_replica():
+    cached = "/cache/models--org--name/snapshots/abc"
+    with vllm_server(root="org/name") as a, vllm_server(root=cached) as b:
+        client = Client(a, b, spec="vllm/test")
+        assert client.ask().text == "1"
+    assert (client.info.details["weights"], client.info.details["revision"]) == ("name", "abc")
+
+
 def test_a_server_without_a_tokenizer_gives_a_labelled_estimate():
     with ScriptedServer() as server:
         for spec in ("vllm/test", "llamacpp/test", "openai/gpt-5"):

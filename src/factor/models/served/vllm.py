@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -36,14 +37,16 @@ class VllmBackend(SelfHostedBackend):
     async def describe(self) -> dict[str, str]:
         cards = [*filter(None, await asyncio.gather(*map(self._card, self.pool.connections)))]
         self.limit_context(*(card.get("max_model_len") for card in cards))
-        weights = sorted({printable(str(card["root"])) for card in cards if card.get("root")})
-        if len(weights) > 1:
+        loaded = [_weights(str(card["root"])) for card in cards if card.get("root")]
+        weights, revisions = (sorted({each[at] for each in loaded} - {""}) for at in (0, 1))
+        if len(weights) > 1 or len(revisions) > 1:
             raise FactorError(
                 f"The servers of {self.address.label} hold different weights "
-                f"({', '.join(weights)}). Give each its own --model LABEL=vllm/NAME@URL."
+                f"({', '.join(weights + revisions)}). Name each as LABEL=vllm/NAME@URL."
             )
         version = (await self.ask_any("/version")).get("version")
-        return await super().describe() | facts(version=version, weights="".join(weights))
+        said = facts(version=version, weights="".join(weights), revision="".join(revisions))
+        return await super().describe() | said
 
     async def count_tokens(self, text: str) -> TokenCount:
         count = await self._count({"prompt": text, "add_special_tokens": False})
@@ -77,6 +80,13 @@ class VllmBackend(SelfHostedBackend):
                 f"Write vllm/ and one of its names: {printable(', '.join(cards))}."
             )
         return cards[self.served_name()]
+
+
+def _weights(root: str) -> tuple[str, str]:
+    """The name and any revision of what a server loaded, whichever folder holds it."""
+    if cached := re.search(r"models--[^/]*?--([^/]+)/snapshots/(\w+)", root):
+        return printable(cached[1]), cached[2]
+    return printable(root.rstrip("/").rpartition("/")[2]), ""
 
 
 class StartedVllmBackend(VllmBackend):

@@ -1,0 +1,91 @@
+"""Shows where a language model's reasoning breaks on nested problems, why, and what mends it.
+
+Only the names in `__all__` are public. Each is imported at its first use, so that the command
+starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from factor.api.extending import init, register_model, register_strategy, register_task
+    from factor.api.forecast import dry_run
+    from factor.api.probe import probe
+    from factor.api.proofs import check, generate
+    from factor.api.result import Result
+    from factor.api.run import arun, run, solve
+    from factor.api.stored import list_runs, load, replay
+    from factor.errors import FactorError, ServiceError
+    from factor.models.base import Backend
+    from factor.records import Attempt, Model, Problem, Reply, Request
+    from factor.strategies.asking import Stop
+    from factor.strategies.context import Context
+    from factor.symbolic.infix import Infix
+    from factor.symbolic.notation import Operator
+    from factor.symbolic.task import Item, Task
+    from factor.symbolic.tree import Expr
+
+_HOMES = {
+    "api.extending": ("init", "register_model", "register_strategy", "register_task"),
+    "api.forecast": ("dry_run",),
+    "api.probe": ("probe",),
+    "api.proofs": ("check", "generate"),
+    "api.result": ("Result",),
+    "api.run": ("arun", "run", "solve"),
+    "api.stored": ("list_runs", "load", "replay"),
+    "errors": ("FactorError", "ServiceError"),
+    "models.base": ("Backend",),
+    "records": ("Attempt", "Model", "Problem", "Reply", "Request"),
+    "strategies.asking": ("Stop",),
+    "strategies.context": ("Context",),
+    "symbolic.infix": ("Infix",),
+    "symbolic.notation": ("Operator",),
+    "symbolic.task": ("Item", "Task"),
+    "symbolic.tree": ("Expr",),
+}
+
+__all__ = [
+    "Attempt",
+    "Backend",
+    "Context",
+    "Expr",
+    "FactorError",
+    "Infix",
+    "Item",
+    "Model",
+    "Operator",
+    "Problem",
+    "Reply",
+    "Request",
+    "Result",
+    "ServiceError",
+    "Stop",
+    "Task",
+    "arun",
+    "check",
+    "dry_run",
+    "generate",
+    "init",
+    "list_runs",
+    "load",
+    "probe",
+    "register_model",
+    "register_strategy",
+    "register_task",
+    "replay",
+    "run",
+    "solve",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"factor.{home}"), name)
+    raise AttributeError(f"module 'factor' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,4 +1,4 @@
-"""The two ways things go wrong that are not bugs."""
+"""The ways things go wrong that are not bugs."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -10,6 +10,14 @@ class FactorError(Exception):
 
 class ServiceError(Exception):
     """One call failed, retries included. It is neither cached nor scored, and the run goes on."""
+
+
+class AskAgain(Exception):
+    """A call's token cap or cache key has changed, so it must pass cache and budget anew."""
+
+    def __init__(self, cost: float | None = 0.0, sent: bool = False) -> None:
+        self.cost = cost  # dollars that the abandoned try cost
+        self.sent = sent
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> FactorError:

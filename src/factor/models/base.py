@@ -26,7 +26,7 @@ class Host:
     """The run's services to a back end. Use them on the event loop's thread only."""
 
     task: Task
-    memory: Memory  # private to this model's label, name and endpoint
+    memory: Memory  # private to this model's label, provider and name
     notify: Callable[[str], None]  # one line for the user; it is also kept with the run
 
 

@@ -8,7 +8,7 @@ from factor.symbolic.tree import Expr, Value
 
 
 class _Bracket(NamedTuple):
-    index: int
+    position: int
     height: int  # how many operands were waiting when it opened
     call: Operator | None
 
@@ -55,7 +55,7 @@ class Infix(Notation):
             index += 1
         _apply_waiting(operands, waiting)
         if waiting and isinstance(waiting[-1], _Bracket):
-            raise TokenError(waiting[-1].index, "a bracket is never closed")
+            raise TokenError(waiting[-1].position, "a bracket is never closed")
         return operands[0]
 
     def _read_operand(

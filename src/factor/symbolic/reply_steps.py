@@ -1,6 +1,8 @@
 """Reads the working out of a reply: a chain of steps, one step, or a split."""
 
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 
 from factor.symbolic.dressing import unboxed, undress, visible_text
 from factor.symbolic.replies import ANSWER_LABEL, ARROW, mentions_value, quoted_list, read_answer
@@ -30,6 +32,11 @@ def read_steps(task: Task, question: Expr, reply: str) -> list[str] | None:
     if answer is not None and (not steps or task.try_parse(steps[-1]) != Expr(answer)):
         steps.append(task.show_value(answer))
     return steps
+
+
+def continued(reply: str, steps: Sequence[str]) -> str:
+    """A reply that goes on with a list of steps begun in the prompt, as a list of its own."""
+    return f"[{reply}" if steps and reply.lstrip().startswith('"') else reply
 
 
 def read_next_step(task: Task, before: Expr, reply: str) -> str | None:
@@ -114,5 +121,5 @@ def _holds_operation(task: Task, line: str) -> bool:
     tokens = notation.tokens(line.replace("**", " "))
     return any(
         notation.is_operator(token) and (notation.is_value(following) or following == "(")
-        for token, following in zip(tokens, tokens[1:], strict=False)
+        for token, following in pairwise(tokens)
     )

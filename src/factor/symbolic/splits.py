@@ -29,6 +29,8 @@ def parser_split(task: Task, expr: Expr, chunk: int = 0) -> Split:
     """The outermost operation over its arguments. A call on a value is first written out."""
     if expr.size == 1:
         expr = task.expansion(expr) or expr
+    if not expr.args:  # a function such as f(x) = x
+        return Split(task.show(expr), ())
     inner = expr.args[0]
     # A negation adds no depth, so with chunks it stays in the same piece as the operator below it.
     joined = chunk > 0 and len(expr.args) == 1 and task.depth(inner) == task.depth(expr)
@@ -57,12 +59,17 @@ def show_split(task: Task, split: Split) -> str:
 
 
 def parse_split(task: Task, text: str) -> Split | None:
-    parts = [task.try_parse(part) for part in _PART.findall(text)]
-    split = Split(_PART.sub(HOLE, text), tuple(part for part in parts if part is not None))
-    if len(split.parts) < len(parts):
+    """Read a split. Braces round a bare value mark no sub-problem, so it stays in the frame."""
+    written = [task.try_parse(part) for part in _PART.findall(text)]
+    parts = [part for part in written if part is not None]
+    if len(parts) < len(written):
         return None
-    groups = [task.notation.group(task.show(part)) for part in split.parts]
-    return split if task.try_parse(_filled(split.frame, groups)) is not None else None
+    frame = _PART.sub(HOLE, text)
+    groups = [task.notation.group(task.show(part)) for part in parts]
+    if task.try_parse(_filled(frame, groups)) is None:
+        return None
+    kept = [HOLE if part.args else group for part, group in zip(parts, groups, strict=True)]
+    return Split(_filled(frame, kept), tuple(part for part in parts if part.args))
 
 
 def split_fault(task: Task, question: Expr, split: Split) -> str | None:
@@ -78,7 +85,7 @@ def split_fault(task: Task, question: Expr, split: Split) -> str | None:
         return "the split is larger than its question"
     if allowed in (*sizes, whole - sum(sizes)):
         return "the split asks its own question again"
-    if whole == 0:
+    if whole == 0 and (task.expansion(question) or question).args:
         return "the split names no sub-problem"
     return None
 

@@ -1,6 +1,6 @@
 """Checks a whole proof, and measures it against the reference."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile, zip_longest
 from typing import Literal
@@ -47,15 +47,13 @@ def check_proof(task: Task, question: Expr, texts: Sequence[str]) -> Working:
     operations = task.operations(question)
     is_sound = not current.args and set(verdicts) <= {"valid", "repeat"}
     is_bare = verdicts.count("valid") < min(2, operations)
-    comparable = least_proof_chars(task, question) <= MAX_PROOF_CHARS // 10
-    reference = list(reference_steps(task, question)) if comparable else None
-    position, departure = _first_departure(reference, trees) if reference else (None, None)
+    position, departure = _first_departure(reference_steps(task, question), trees)
     return Working(
         steps=tuple(steps),
         first_error=first_error(steps),
         valid_proof=is_sound and not is_bare,
-        exact_match=position is None if reference else None,
-        matching_steps=matching_steps(reference, trees) if reference else None,
+        exact_match=position is None,
+        matching_steps=1.0 if position is None else matching_steps(task, question, trees),
         first_departure=position,
         departure=departure,
         valid_at_end=len(list(takewhile("valid".__eq__, reversed(verdicts)))),
@@ -67,13 +65,21 @@ def first_error(steps: Sequence[Step]) -> int | None:
     return next((index for index, step in enumerate(steps) if step.verdict in ERRORS), None)
 
 
-def matching_steps(reference: Sequence[Hashable], written: Sequence[Hashable]) -> float:
-    """The paper's score: distinct steps shared with the reference, over the reference's length."""
-    return len(set(reference) & set(written)) / len(reference)
+def matching_steps(task: Task, question: Expr, written: Sequence[Expr | None]) -> float | None:
+    """The paper's score: distinct steps shared with the reference, over the reference's length.
+
+    None where the reference is too long to go through.
+    """
+    if not any(written):
+        return 0.0
+    if least_proof_chars(task, question) > MAX_PROOF_CHARS // 10:
+        return None
+    shared = set(written).intersection(reference_steps(task, question))
+    return len(shared) / task.operations(question)
 
 
 def _first_departure(
-    reference: Sequence[Expr], trees: Sequence[Expr | None]
+    reference: Iterable[Expr], trees: Sequence[Expr | None]
 ) -> tuple[int | None, Departure | None]:
     for index, (wanted, written) in enumerate(zip_longest(reference, trees)):
         if index >= len(trees):

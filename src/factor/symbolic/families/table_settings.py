@@ -24,7 +24,8 @@ class OperatorSettings(BaseModel):
 
 class TableSettings(TaskSettings):
     values: tuple[str, ...] = Field(min_length=2)
-    words: dict[str, str] = {}  # how notation "words" prints each value; always understood
+    # How the notation "words" prints each value. These spellings are always understood.
+    words: dict[str, str] = Field(default_factory=dict)
     operators: dict[str, OperatorSettings] = Field(min_length=1)
     use: tuple[str, ...] | None = None  # the operators that problems are made of; by default all
     notation: Literal["infix", "polish", "words"] = "infix"
@@ -52,6 +53,7 @@ class TableSettings(TaskSettings):
         return self
 
     def _check_spellings(self) -> None:
+        groups: list[tuple[str, ...]]
         groups = [(value, self.words.get(value, value)) for value in self.values]
         groups += [(name, op.symbol or name, *op.reads) for name, op in self.operators.items()]
         seen: set[str] = set()

@@ -1,4 +1,4 @@
-"""The plain records that pass between layers."""
+"""What is sent to a model, and what comes back."""
 
 import hashlib
 import json
@@ -7,46 +7,15 @@ from functools import cached_property
 from typing import Any, Literal
 
 Role = Literal["answer", "combine", "split", "step", "work"]
+Form = Literal["answer", "split", "step", "work"]  # what a reply is to hold
 Format = Literal["chat", "completion", "trained"]
 Finish = Literal["stop", "length", "refused", "overflow"]
-Outcome = Literal["correct", "wrong", "unparsed", "truncated", "overflow", "refused", "error"]
-
-OUTCOMES: tuple[Outcome, ...] = (
-    "correct",
-    "wrong",
-    "unparsed",
-    "truncated",
-    "overflow",
-    "refused",
-    "error",
-)
-
-# Flags qualify a result, and follow it into every table and export.
-ASSISTED = "assisted"
-SIMULATED = "simulated"
-THINKING_USED = "thinking used"
-WORKING_SHOWN = "working shown"
-PADDING_ESTIMATED = "padding estimated"
-TOKENS_ESTIMATED = "tokens estimated"
-PARAMETER_DROPPED = "parameter dropped"
-INCOMPLETE = "incomplete"
-
 _canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 def digest(*parts: Any) -> str:
     """A stable hash of JSON values. Stored keys are made with it, so it must never change."""
     return hashlib.blake2b(_canonical_json(parts).encode(), digest_size=16).hexdigest()
-
-
-@dataclass(frozen=True, slots=True)
-class Problem:
-    """An expression and the definitions it needs. It holds no answer: only the judge has that."""
-
-    id: str
-    expression: str
-    depth: int
-    definitions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +81,17 @@ class Reply:
 
 
 @dataclass(frozen=True, slots=True)
+class Call:
+    """A reply as the store has it."""
+
+    id: int
+    key: str
+    reply: Reply
+    created: float
+    made: bool = True  # False where an overflow was foreseen, and the model never asked
+
+
+@dataclass(frozen=True, slots=True)
 class TokenCount:
     tokens: int
     exact: bool  # counted with the model's own tokenizer
@@ -135,6 +115,7 @@ class Model:
     dtype: str | None = None
     device: str | None = None
     revision: str | None = None
+    timeout: float | None = None  # seconds for one request
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,200 @@
+"""One row of results: a model and an agent, at one depth or over all."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from factor.analysis.prediction import Rates, predicted_accuracy
+from factor.analysis.stats import clustered_interval
+from factor.records import (
+    INCOMPLETE,
+    OUTCOMES,
+    Agent,
+    Plan,
+    Problem,
+    Score,
+    Traffic,
+    Usage,
+)
+from factor.symbolic.task import Task
+
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Row:
+    """docs/results.md defines each field."""
+
+    task: str
+    depth: int | None
+    model: str
+    agent: str
+    n: int
+    correct: int
+    accuracy: float | None
+    interval: Interval | None
+    outcomes: dict[str, int]
+    exact_match: float | None
+    matching_steps: float | None
+    valid_proofs: float | None
+    valid_proofs_interval: Interval | None
+    right_for_wrong_reason: float | None
+    malformed: float | None
+    mistakes: float | None
+    calls: int
+    tokens_in: int
+    tokens_out: int
+    tokens_thinking: int
+    cost: float | None
+    calls_sent: int
+    spent: float | None
+    flags: list[str]
+    planned: int
+    worst_case: float
+    best_case: float
+    baselines: dict[str, float]
+    structure: str | None
+    distinct_replies: int | None
+    reasons: dict[str, int]
+    blame: dict[str, int] | None
+    call_errors: dict[str, dict[str, int]] | None
+    predicted_accuracy: float | None
+    coin_accuracy: float | None
+    by_shot_seed: dict[str, float] | None
+
+
+def make_row(
+    plan: Plan,
+    task: Task | None,
+    problems: Sequence[Problem],
+    agent: Agent,
+    scores: Sequence[Score],
+    traffic: Traffic,
+) -> Row:
+    """Without the task, which may need a missing plugin, the row lacks only its predictions."""
+    counts = {depth: n for depth, n in plan.counts.items() if traffic.depth in (None, depth)}
+    planned = sum(counts.values()) * plan.tries
+    scored = [each for each in scores if each.outcome != "error"]
+    outcomes = Counter(each.outcome for each in scores)
+    n, correct = len(scored), outcomes["correct"]
+    usage = Usage()
+    for each in scores:
+        usage.add(each.usage)
+    flags = {flag for each in scores for flag in each.flags}
+    well_formed = [each for each in scored if each.malformed is False]
+    steps = sum(each.steps for each in well_formed)
+    call_errors = _call_errors(scored)
+    asked = [problems[each.position] for each in scored]
+    blame = Counter(str(each.blame) for each in scored if each.blame)
+    return Row(
+        task=plan.task,
+        depth=traffic.depth,
+        model=traffic.model,
+        agent=agent.name,
+        n=n,
+        correct=correct,
+        accuracy=correct / n if n else None,
+        interval=_interval((each.problem, each.outcome == "correct") for each in scored),
+        outcomes={outcome: outcomes[outcome] for outcome in OUTCOMES},
+        exact_match=_mean(each.exact_match for each in scored),
+        matching_steps=_mean(each.matching_steps for each in scored),
+        valid_proofs=_mean(each.valid_proof for each in scored),
+        valid_proofs_interval=_interval((each.problem, each.valid_proof) for each in scored),
+        right_for_wrong_reason=_mean(each.right_for_wrong_reason for each in scored),
+        malformed=_mean(each.malformed for each in scored),
+        mistakes=sum(each.wrong_steps for each in well_formed) / steps if steps else None,
+        calls=usage.calls,
+        tokens_in=usage.tokens_in,
+        tokens_out=usage.tokens_out,
+        tokens_thinking=usage.tokens_thinking,
+        cost=usage.cost,
+        calls_sent=traffic.sent,
+        spent=traffic.spent,
+        flags=sorted(flags | {INCOMPLETE} if n < planned else flags),
+        planned=planned,
+        worst_case=correct / planned,
+        best_case=(correct + planned - n) / planned,
+        baselines=_baselines(plan, counts),
+        structure=structure(agent),
+        distinct_replies=traffic.distinct,
+        reasons=dict(Counter(each.reason for each in scores if each.reason).most_common(10)),
+        blame=None if call_errors is None else {kind: blame[kind] for kind in _BLAMES},
+        call_errors=call_errors,
+        predicted_accuracy=_predicted(task, asked, agent, call_errors),
+        coin_accuracy=_coin(task, asked, agent),
+        by_shot_seed=_by_shot_seed(scored) if len(plan.shot_seeds) > 1 else None,
+    )
+
+
+_BLAMES = ("split", "leaf", "recombination")
+
+
+def structure(agent: Agent) -> str | None:
+    """Who splits the problem, if anyone does."""
+    return agent.roles.get("split", "model") if agent.strategy == "controller" else None
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return sum(known) / len(known) if known else None
+
+
+def _interval(results: Iterable[tuple[str, bool | None]]) -> Interval | None:
+    clusters: dict[str, tuple[int, int]] = {}
+    for problem, is_success in results:
+        if is_success is not None:
+            successes, attempts = clusters.get(problem, (0, 0))
+            clusters[problem] = (successes + is_success, attempts + 1)
+    return clustered_interval(list(clusters.values())) if clusters else None
+
+
+def _baselines(plan: Plan, counts: dict[int, int]) -> dict[str, float]:
+    by_depth = [plan.baselines.get(depth, {}) for depth in counts]
+    shared = [name for name in by_depth[0] if all(name in each for each in by_depth)]
+    total = sum(counts.values())
+    return {
+        name: round(sum(plan.baselines[d][name] * n for d, n in counts.items()) / total, 12)
+        for name in shared
+    }
+
+
+def _call_errors(scores: Iterable[Score]) -> dict[str, dict[str, int]] | None:
+    trees = [each.call_errors for each in scores if each.call_errors is not None]
+    totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for errors in trees:
+        for role, (calls, wrong, useless) in errors.items():
+            totals[role].update(calls=calls, wrong=wrong, useless=useless)
+    return {role: dict(totals[role]) for role in sorted(totals)} if trees else None
+
+
+def _predicted(
+    task: Task | None,
+    problems: Sequence[Problem],
+    agent: Agent,
+    call_errors: dict[str, dict[str, int]] | None,
+) -> float | None:
+    if task is None or call_errors is None or agent.strategy != "controller":
+        return None
+    rates = {
+        role: Rates(each["wrong"] / each["calls"], each["useless"] / each["calls"])
+        for role, each in call_errors.items()
+    }
+    return predicted_accuracy(task, problems, agent.chunk, rates)
+
+
+def _coin(task: Task | None, problems: Sequence[Problem], agent: Agent) -> float | None:
+    """The score of guessing with the same retries, never giving a rejected answer again."""
+    if task is None or not agent.retries or not problems:
+        return None
+    hit = min(1.0, (agent.retries + 1) / len(task.values)) if task.values else 0.0
+    if agent.strategy != "controller" or not task.values:
+        return hit
+    rates = {role: Rates(1 - hit) for role in ("answer", "combine") if role not in agent.roles}
+    return predicted_accuracy(task, problems, agent.chunk, rates)
+
+
+def _by_shot_seed(scores: Iterable[Score]) -> dict[str, float]:
+    results: defaultdict[int, list[bool]] = defaultdict(list)
+    for each in scores:
+        results[each.shot_seed].append(each.outcome == "correct")
+    return {str(seed): sum(each) / len(each) for seed, each in sorted(results.items())}

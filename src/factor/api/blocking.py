@@ -1,0 +1,55 @@
+"""Runs a coroutine from plain code: in a script, or in a notebook whose loop is already running."""
+
+import asyncio
+import signal
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def block_on(coroutine: Coroutine[Any, Any, T]) -> T:
+    """An interrupt cancels it, and waits while it stores its results and stops its servers."""
+    if _is_in_a_loop():
+        return _on_a_thread(coroutine)
+    try:
+        return asyncio.run(_ending_on_signals(coroutine))
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None
+
+
+def _is_in_a_loop() -> bool:
+    try:
+        return asyncio.get_running_loop().is_running()
+    except RuntimeError:
+        return False
+
+
+async def _ending_on_signals(coroutine: Coroutine[Any, Any, T]) -> T:
+    task = asyncio.current_task()
+    if task is not None and threading.current_thread() is threading.main_thread():
+        for name in ("SIGTERM", "SIGHUP"):
+            number = getattr(signal, name, None)
+            if number is not None and signal.getsignal(number) == signal.SIG_DFL:
+                with suppress(NotImplementedError):  # on Windows
+                    asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+    return await coroutine
+
+
+def _on_a_thread(coroutine: Coroutine[Any, Any, T]) -> T:
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(coroutine)
+
+    def drive() -> T:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            return runner.get_loop().run_until_complete(task)
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(drive).result()
+        except KeyboardInterrupt:
+            loop.call_soon_threadsafe(task.cancel)
+            raise

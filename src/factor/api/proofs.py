@@ -1,0 +1,115 @@
+"""Checking proofs and generating problems, with no model."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from factor.api.options import Numbers, read_numbers
+from factor.catalog.tasks import load_task
+from factor.errors import FactorError
+from factor.runner.problems import draw_items, make_problem, require_amount
+from factor.symbolic.checker import Step
+from factor.symbolic.limits import MAX_PROOF_CHARS
+from factor.symbolic.notation import ParseError
+from factor.symbolic.proof import proof_too_long, reference_text
+from factor.symbolic.task import Item, Task
+from factor.symbolic.working import check_proof
+
+_OTHER_FAMILIES = (
+    "nested",
+    "nested-arithmetic",
+    "listops",
+    "branched",
+    "nested-polish",
+    "nested-xor",
+)
+_NO_PROOF = "Leave the proofs out with --no-proof, or use a smaller depth."
+_MOST_CHARS_GENERATED = 10_000_000_000
+
+
+@dataclass(frozen=True)
+class Checked:
+    expression: str
+    answer: str  # the true value
+    reference: list[str] | None  # None where it is too long to print
+    steps: list[Step]
+    first_error: int | None  # an index into `steps`
+    # These are None if no step was given.
+    exact_match: bool | None
+    matching_steps: float | None
+    valid_proof: bool | None
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return asdict(self)
+
+
+def check(expression: str, steps: Sequence[str] = (), *, task: str = "nested") -> Checked:
+    """Judge each step of a proof. With no steps, the result holds just the reference proof."""
+    scope, (expr, _) = read_problem(expression, task)
+    steps = [steps] if isinstance(steps, str) else steps
+    reference = reference_text(scope, expr, MAX_PROOF_CHARS)
+    known = (scope.show(expr), scope.show_value(scope.evaluate(expr)), reference)
+    if not steps:
+        if reference is None:
+            raise proof_too_long("this problem", "Give a step, such as its value, to check that.")
+        return Checked(*known, [], None, None, None, None)
+    working = check_proof(scope, expr, steps)
+    metrics = (working.exact_match, working.matching_steps, working.valid_proof)
+    return Checked(*known, list(working.steps), working.first_error, *metrics)
+
+
+def generate(
+    task: str = "nested",
+    *,
+    depth: Numbers = 3,
+    n: int = 20,
+    seed: int = 0,
+    proof: bool = True,
+    min_length: int | None = None,
+    max_length: int | None = None,
+    notices: list[str] | None = None,
+) -> Iterator[dict[str, Any]]:
+    """The problems that `run` would ask, each with its id, expression, depth, answer and proof.
+
+    Where fewer than `n` exist it gives them all, and says so in `notices`.
+    """
+    loaded = load_task(task, min_length=min_length, max_length=max_length)
+    depths = read_numbers(depth, "--depth")
+    require_amount(loaded, depths, n)
+    # A proof has a line for each operation, and its lines have about 2 characters for each.
+    chars = 2 * loaded.expected_operations(depths[-1]) ** 2
+    if proof and (chars > MAX_PROOF_CHARS or chars * min(n, 100_000) > _MOST_CHARS_GENERATED):
+        raise proof_too_long(f"a problem of depth {depths[-1]:,}", _NO_PROOF)
+    items = draw_items(loaded, depths, n, seed, [] if notices is None else notices)
+    return (_described(loaded, item, with_proof=proof) for item in items)
+
+
+def read_problem(expression: str, task: str) -> tuple[Task, Item]:
+    """The problem and its task. An error says so if the text is another task's."""
+    loaded = load_task(task)
+    try:
+        item = loaded.read_problem(expression)
+    except ParseError as error:
+        for other in _OTHER_FAMILIES if len(expression) < 10_000 else ():
+            with suppress(FactorError):
+                load_task(other).read_problem(expression)
+                error = ParseError(f"{error} It is a problem of {other}: add --task {other}.")
+                break
+        raise error from None
+    return loaded.scoped(item.definitions), item
+
+
+def _described(task: Task, item: Item, *, with_proof: bool) -> dict[str, Any]:
+    scope, problem = task.scoped(item.definitions), make_problem(task, item)
+    described: dict[str, Any] = {"id": problem.id}
+    if problem.definitions:
+        described["definitions"] = list(problem.definitions)
+    described |= {"expression": problem.expression, "depth": problem.depth}
+    described["answer"] = scope.show_value(scope.evaluate(item.expr))
+    if with_proof:
+        described["proof"] = reference_text(scope, item.expr, MAX_PROOF_CHARS)
+        if described["proof"] is None:
+            raise proof_too_long(f"a problem of depth {problem.depth:,}", _NO_PROOF)
+    return described

@@ -1,0 +1,58 @@
+"""Runs that are in a store."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from factor.analysis.summary import summarise
+from factor.api.blocking import block_on
+from factor.api.options import PathLike
+from factor.api.result import Result
+from factor.catalog.tasks import make_task
+from factor.errors import FactorError
+from factor.records import Run
+from factor.runner.replaying import replay_run
+from factor.store import runs
+from factor.store.database import Store, store_path
+from factor.symbolic.task import Task
+
+
+def list_runs(*, db: PathLike | None = None) -> list[Run]:
+    """Newest first."""
+    if not store_path(db).exists():
+        return []
+    with Store(db) as store:
+        return runs.list_runs(store)
+
+
+def load(run: str = "latest", *, db: PathLike | None = None) -> Result:
+    """A run as it was stored. `run` is an id, a unique prefix of one, or "latest"."""
+    with Store(db) as store:
+        record = runs.find_run(store, run)
+        problems, scores = runs.load_problems(store, record.id), runs.load_scores(store, record.id)
+        return Result.of(summarise(record, task_if_known(record), problems, scores), store)
+
+
+def replay(run: str = "latest", *, db: PathLike | None = None) -> Result:
+    """Drive a run's agents again from its stored replies, with no model and no network.
+
+    The result's `missing` names the calls that are not stored, and its `changed` the verdicts
+    that differ from the stored ones. Nothing is written.
+    """
+    return block_on(_replay(run, db))
+
+
+def task_if_known(run: Run) -> Task | None:
+    """None if the task is a plugin's, and that is not installed here."""
+    with suppress(FactorError):
+        return make_task(run.plan.task, run.plan.task_settings)
+    return None
+
+
+async def _replay(run: str, db: PathLike | None) -> Result:
+    with Store(db) as store:
+        record = runs.find_run(store, run)
+        task = make_task(record.plan.task, record.plan.task_settings)
+        problems = runs.load_problems(store, record.id)
+        replayed = await replay_run(store, record, task, problems)
+        result = Result.of(summarise(replayed.run, task, problems, replayed.scores), store)
+    return replace(result, missing=replayed.missing, changed=replayed.changed)

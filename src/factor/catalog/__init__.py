@@ -1,0 +1,1 @@
+"""Loads tasks, agents, templates and plugins."""

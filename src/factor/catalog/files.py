@@ -1,0 +1,97 @@
+"""Finds the files that users edit: in the current folder first, and else among factor's own."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from factor.errors import FactorError, unknown
+
+FOLDERS = ("agents", "prompts", "tasks")
+
+
+def bundled_root() -> Path:
+    """Where factor's own files are: inside the package, or in the checkout of an editable one."""
+    package = Path(__file__).resolve().parents[1]
+    return package / "_data" if (package / "_data").is_dir() else package.parents[1]
+
+
+def names(folder: str) -> list[str]:
+    roots = (Path(), bundled_root())
+    return sorted({path.stem for root in roots for path in (root / folder).glob("*.toml")})
+
+
+class Files:
+    """Reads files by name, and notes which were the user's, for the run's header."""
+
+    def __init__(self) -> None:
+        self.own: list[str] = []
+
+    def find(self, folder: str, filename: str, skip: tuple[Path, ...] = ()) -> Path | None:
+        for root in (Path(), bundled_root()):
+            path = root / folder / filename
+            if path.is_file() and path.resolve() not in skip:
+                return path
+        return None
+
+    def read(self, path: Path) -> str:
+        try:
+            data = path.read_bytes()
+            encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+            text = data.decode(encoding)
+        except OSError as error:
+            raise FactorError(f"Cannot read {path}: {error.strerror}.") from None
+        except UnicodeDecodeError:
+            raise FactorError(f"Cannot read {path}: save it as UTF-8.") from None
+        resolved = path.resolve()
+        is_bundled = any(resolved.is_relative_to(bundled_root() / each) for each in FOLDERS)
+        shown = path.name if path.is_absolute() else path.as_posix()
+        if not is_bundled and shown not in self.own:
+            self.own.append(shown)
+        return text.replace("\r\n", "\n").replace("\r", "\n")
+
+    def settings(self, folder: str, name: str) -> tuple[Path, dict[str, Any]] | None:
+        """The TOML file of this name or path, laid over those that it extends."""
+        path = Path(name) if name.lower().endswith(".toml") else self.find(folder, f"{name}.toml")
+        return None if path is None else (path, self._extended(folder, path, ()))
+
+    def _extended(self, folder: str, path: Path, seen: tuple[Path, ...]) -> dict[str, Any]:
+        try:
+            settings = tomllib.loads(self.read(path))
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise FactorError(f"{path} is not valid TOML: {error}.") from None
+        base = settings.pop("extends", None)
+        if base is None:
+            return settings
+        # Skipping what has been read lets a user's file extend factor's own of the same name.
+        seen = (*seen, path.resolve())
+        parent = self.find(folder, f"{base}.toml", seen)
+        if parent is None and base in names(folder):
+            raise FactorError(f"{path} extends {base}, which leads back to it.")
+        if parent is None:
+            raise FactorError(f"{path}: {unknown(folder[:-1], str(base), names(folder))}")
+        return overlaid(self._extended(folder, parent, seen), settings)
+
+
+def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = overlaid(base[key], value) if both_tables else value
+    return merged
+
+
+def invalid(subject: object, error: ValidationError) -> FactorError:
+    """Pydantic's report as one plain message."""
+    faults = []
+    for each in error.errors()[:3]:
+        key = ".".join(str(part) for part in each["loc"] if part != "[key]")
+        if each["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+            faults.append(f"`{key}` is not a setting")
+        elif each["type"] == "missing":
+            faults.append(f"`{key}` is missing")
+        else:
+            message = each["msg"].removeprefix("Value error, ").replace("Input should", "must")
+            faults.append(f"`{key}` {message}" if key else message)
+    return FactorError(f"{subject}: {'; '.join(faults)}.")

@@ -1,0 +1,39 @@
+"""Task families, strategies and model providers that users add, from Python or an entry point."""
+
+from typing import Any, Literal
+
+from factor.errors import FactorError
+
+Group = Literal["tasks", "strategies", "models"]
+
+_registered: dict[Group, dict[str, Any]] = {"tasks": {}, "strategies": {}, "models": {}}
+
+
+def register(group: Group, name: str, plugin: object) -> None:
+    _registered[group][name] = plugin
+
+
+def find(group: Group, name: str) -> Any:
+    """The plugin of this name, or None. Only that one is imported."""
+    if name in _registered[group]:
+        return _registered[group][name]
+    entry = _entry_points(group).get(name)
+    if entry is None:
+        return None
+    try:
+        return entry.load()
+    except Exception as error:
+        raise FactorError(
+            f"The plugin {name} ({entry.value}) does not load: {type(error).__name__}: {error}. "
+            "Mend or reinstall its package."
+        ) from error
+
+
+def names(group: Group) -> list[str]:
+    return sorted({*_registered[group], *_entry_points(group)})
+
+
+def _entry_points(group: Group) -> dict[str, Any]:
+    from importlib.metadata import entry_points
+
+    return {entry.name: entry for entry in entry_points(group=f"factor.{group}")}

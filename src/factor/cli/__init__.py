@@ -1,0 +1,75 @@
+"""The command: parse, call the API, print. Each module of `commands` registers its own."""
+
+import os
+import pkgutil
+import sys
+from importlib import import_module
+from io import TextIOWrapper
+from typing import Annotated
+
+import typer
+
+from factor import __version__
+from factor.cli import commands
+from factor.errors import FactorError
+from factor.report.terminal_text import Line, write
+
+_ORDER = "run solve check generate list show replay compare frontier probe score report export init"
+
+
+def _show_version(is_wanted: bool) -> None:
+    if is_wanted:
+        print(f"factor {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find where a language model's reasoning breaks on nested problems, why, and what mends it.
+
+    Begin with: factor run nested --depth 3 --k 10
+    """
+
+
+def make_app() -> typer.Typer:
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for module in pkgutil.iter_modules(commands.__path__):
+        import_module(f"{commands.__name__}.{module.name}").register(app)
+    ranks = {name: rank for rank, name in enumerate(_ORDER.split())}
+    app.registered_commands.sort(
+        key=lambda each: ranks.get(each.name or getattr(each.callback, "__name__", ""), len(ranks))
+    )
+    return app
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(errors="replace")  # a terminal that lacks ✓ is no reason to fail
+    try:
+        make_app()(prog_name="factor")
+    except FactorError as error:
+        first, *rest = str(error).split("\n")
+        write([Line(f"Error: {first}", "red"), *map(Line, rest)], sys.stderr)
+        sys.exit(2)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except OSError as error:
+        where = f": {error.filename}" * bool(error.filename)
+        write([Line(f"Error: {error.strerror or error}{where}.", "red")], sys.stderr)
+        sys.exit(2)
+    except SystemExit as end:
+        if end.code == 130:
+            write([Line("Interrupted. What was done is kept: run it again to go on.")], sys.stderr)
+        raise

@@ -1,0 +1,29 @@
+"""Which back end serves each provider."""
+
+from collections.abc import Callable
+
+from factor.models.base import Backend, Host
+from factor.models.spec import Address
+from factor.records import Model
+
+Factory = Callable[[Address, Model, Host], Backend]
+
+SERVED = ("openai", "vllm", "ollama", "llamacpp", "openrouter")
+PROVIDERS = ("hf", "sim", *SERVED)
+
+
+def built_in(provider: str) -> Factory | None:
+    """Only the back end that is asked for gets imported."""
+    if provider == "sim":
+        from factor.models.simulated import SimulatedBackend
+
+        return SimulatedBackend
+    if provider == "hf":
+        from factor.models import local
+
+        return local.create
+    if provider in SERVED:
+        from factor.models import served
+
+        return served.create
+    return None

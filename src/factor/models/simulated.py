@@ -1,0 +1,101 @@
+"""Simulated baselines. Like any model, they see the request and never the problem."""
+
+import copy
+from collections.abc import Sequence
+from random import Random
+from typing import Any
+
+from factor.errors import FactorError, unknown
+from factor.models.base import Backend, Host, estimate_tokens
+from factor.models.layout import preamble_text
+from factor.models.spec import Address
+from factor.records import SIMULATED, Model, Reply, Request, Sampling, TokenCount
+from factor.symbolic.ideal import ideal_reply, latest_step
+from factor.symbolic.task import Task
+from factor.symbolic.tree import Expr, Value, deepest_path
+
+
+class SimulatedBackend(Backend):
+    """`oracle` is always right. `noisy:P` gets each operation wrong with chance P, and miscopies
+    a split as often. `random` guesses the result of every operation."""
+
+    simulated = True
+
+    def __init__(self, address: Address, model: Model, host: Host) -> None:
+        super().__init__(address, model, host)
+        self._kind, _, rate = address.name.partition(":")
+        if self._kind != "noisy" and address.name not in ("oracle", "random"):
+            raise unknown("simulated model", address.name, ("oracle", "random", "noisy:0.02"))
+        self._error_rate = _read_rate(rate) if self._kind == "noisy" else 0.0
+        self._preamble_tokens: dict[str, int] = {}
+
+    def identity(self) -> dict[str, Any]:
+        # A real model learns the operators from the prompt; this one from the task.
+        return super().identity() | {"operators": self.host.task.meaning}
+
+    def is_stochastic(self, sampling: Sampling) -> bool:
+        return self._kind != "oracle" or super().is_stochastic(sampling)
+
+    async def count_tokens(self, text: str) -> TokenCount:
+        return TokenCount(estimate_tokens(text), exact=True)  # that count is its tokenizer
+
+    def cost(self, tokens_in: int, tokens_out: int, *, worst: bool = False) -> float | None:
+        return super().cost(tokens_in, tokens_out) or 0.0
+
+    async def complete(self, request: Request, key: str) -> Reply:
+        text = self._write(request, key)
+        preamble = request.preamble
+        if preamble.id not in self._preamble_tokens:
+            self._preamble_tokens[preamble.id] = estimate_tokens(preamble_text(preamble))
+        tokens_in = self._preamble_tokens[preamble.id]
+        tokens_in += estimate_tokens(request.question + request.prefill)
+        wanted = estimate_tokens(text or "")
+        tokens_out = min(wanted, self.token_cap(request))
+        is_cut = text is None or tokens_out < wanted
+        return Reply(
+            text=(text or "")[: len(text or "") * tokens_out // max(1, wanted)],
+            finish="length" if is_cut else "stop",
+            tokens_in=tokens_in,
+            tokens_out=tokens_out,
+            cost=self.cost(tokens_in, tokens_out),
+            flags=(SIMULATED,),
+        )
+
+    def _write(self, request: Request, key: str) -> str | None:
+        task = self.host.task.scoped(request.definitions)
+        expr = latest_step(task, task.parse(request.expression), request.steps)
+        form = "answer" if request.role == "combine" else request.role
+        if self._kind == "oracle":
+            return ideal_reply(task, form, expr)
+        rng = Random(key)
+        if form == "split" and rng.random() < self._error_rate:
+            expr = _miscopied(task, expr, rng)
+        return ideal_reply(self._fallible(task, rng), form, expr)
+
+    def _fallible(self, task: Task, rng: Random) -> Task:
+        def apply(operator: str, values: Sequence[Value]) -> Value:
+            if self._kind == "random":
+                return rng.choice(task.values or range(-9, 100))
+            value = task.apply(operator, values)
+            return task.wrong_value(value, rng) if rng.random() < self._error_rate else value
+
+        fallible = copy.copy(task)
+        vars(fallible)["apply"] = apply
+        return fallible
+
+
+def _miscopied(task: Task, expr: Expr, rng: Random) -> Expr:
+    path = deepest_path(expr)
+    changed = Expr(task.wrong_value(path[-1][0].args[path[-1][1]].head, rng))
+    for node, index in reversed(path):
+        changed = node.with_arg(index, changed)
+    return changed
+
+
+def _read_rate(text: str) -> float:
+    try:
+        if 0 <= float(text) <= 1:
+            return float(text)
+    except ValueError:
+        pass
+    raise FactorError("sim/noisy needs an error rate from 0 to 1, as in sim/noisy:0.02.")

@@ -1,0 +1,148 @@
+"""What an agent did with a problem, and what the judge made of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from factor.records.calls import Finish, Role
+from factor.symbolic.checker import Step
+from factor.symbolic.working import Working
+
+Outcome = Literal["correct", "wrong", "unparsed", "truncated", "overflow", "refused", "error"]
+
+OUTCOMES: tuple[Outcome, ...] = (
+    "correct",
+    "wrong",
+    "unparsed",
+    "truncated",
+    "overflow",
+    "refused",
+    "error",
+)
+
+# How an attempt shows its reasoning: not at all, in one reply, a step a call, or in a call tree.
+Method = Literal["answer", "proof", "steps", "tree"]
+CallVerdict = Literal["right", "local", "inherited"]
+Blame = Literal["split", "leaf", "recombination"]
+
+# Sources of a node that are not models.
+PARSER = "parser"
+ORACLE = "oracle"
+REUSED = "reused"
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """An expression and the definitions it needs. It holds no answer: only the judge has that."""
+
+    id: str
+    expression: str
+    depth: int
+    definitions: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class Node:
+    """One question and its answer. An attempt lists its nodes with parents before children."""
+
+    id: int
+    parent: int | None
+    role: Role
+    source: str  # a model's label, PARSER, ORACLE or REUSED
+    question: str | None  # None for a large part that the parser split, to keep traces linear
+    part: int | None = None  # the hole of the parent's frame that it fills; None: the whole frame
+    reply: str = ""  # the one that was used, after any votes and retries
+    finish: Finish | None = "stop"  # None where the service failed
+    worked: bool = False  # the reply was to hold working
+    value: str | None = None  # what was read: a value or a step. For a split, what it led to
+    frame: str | None = None  # of a split: the question, with {} for each part
+    same_as: int | None = None  # of a REUSED node: the node that answered this before
+    calls: tuple[str, ...] = ()  # the cache key of every call behind it
+    rejected: tuple[str, ...] = ()  # what the checker sent back, under `retries`
+    failure: str | None = None  # why the attempt could not go on from here
+    # The judge's part.
+    verdict: CallVerdict | None = None
+    expected: str | None = None  # what it should have been, unless it is right
+    steps: tuple[Step, ...] = ()  # of a piece that was worked in several steps
+
+
+@dataclass(slots=True)
+class Usage:
+    """Of every call asked, cached or not."""
+
+    calls: int = 0
+    tokens_in: int = 0
+    tokens_out: int = 0
+    tokens_thinking: int = 0
+    cost: float | None = 0.0  # None if that of any call is unknown
+
+    def add(self, other: "Usage") -> None:
+        self.calls += other.calls
+        self.tokens_in += other.tokens_in
+        self.tokens_out += other.tokens_out
+        self.tokens_thinking += other.tokens_thinking
+        self.cost = add_costs((self.cost, other.cost))
+
+
+def add_costs(costs: Iterable[float | None]) -> float | None:
+    """A sum with an unknown part is unknown, and never zero."""
+    total = 0.0
+    for cost in costs:
+        if cost is None:
+            return None
+        total += cost
+    return total
+
+
+@dataclass(slots=True)
+class Attempt:
+    problem: Problem
+    model: str
+    agent: str
+    position: int = 0  # of the problem in its run
+    shot_seed: int = 0
+    repeat: int = 0
+    method: Method = "answer"
+    nodes: tuple[Node, ...] = ()
+    given: tuple[str, ...] = ()  # working that the model was handed, and went on from
+    listed_steps: tuple[str, ...] = ()  # of a transcript that lists its own steps
+    predicted: str | None = None
+    stopped: Outcome | None = None  # set where the attempt ended without an answer...
+    reason: str | None = None  # ...and why
+    usage: Usage = field(default_factory=Usage)
+    flags: tuple[str, ...] = ()
+    # The judge's part.
+    answer: str = ""
+    outcome: Outcome = "error"
+    working: Working | None = None
+    blame: Blame | None = None
+    blamed: int | None = None  # the node where the failure began
+    # For each role in a call tree: calls, those that changed the value, and those of no use.
+    call_errors: dict[str, tuple[int, int, int]] | None = None
+
+
+@dataclass(slots=True)
+class Score:
+    """An attempt without its text: all that tables need, small enough to keep a million."""
+
+    position: int
+    problem: str  # its id
+    depth: int
+    model: str
+    agent: str
+    shot_seed: int
+    repeat: int
+    outcome: Outcome
+    # These are None where there is no working.
+    valid_proof: bool | None
+    right_for_wrong_reason: bool | None
+    exact_match: bool | None
+    matching_steps: float | None
+    malformed: bool | None
+    steps: int
+    wrong_steps: int
+    usage: Usage
+    flags: tuple[str, ...]
+    reason: str | None
+    blame: Blame | None
+    call_errors: dict[str, tuple[int, int, int]] | None

@@ -1,0 +1,11 @@
+"""Flags qualify a result, and follow it into every table and export."""
+
+ASSISTED = "assisted"
+SIMULATED = "simulated"
+THINKING_USED = "thinking used"
+WORKING_SHOWN = "working shown"
+PADDING_ESTIMATED = "padding estimated"
+TOKENS_ESTIMATED = "tokens estimated"
+PARAMETER_DROPPED = "parameter dropped"
+PROTOCOL_CHANGED = "protocol changed"
+INCOMPLETE = "incomplete"

@@ -1,0 +1,118 @@
+"""Everything that decides what a run asks. It is stored whole, so that replay needs no file."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from factor.records.calls import Form, Model, Role
+
+Filler = Literal["dots", "spaces", "counting", "question"]
+
+
+@dataclass(frozen=True)
+class Agent:
+    """The keys of an agent's TOML file."""
+
+    name: str
+    strategy: str
+    description: str = ""
+    templates: dict[Form, str] = field(default_factory=dict)
+    roles: dict[Role, str] = field(default_factory=dict)  # by default, the model under test
+    working: bool = False  # ask for the working, and not for the answer alone
+    chunk: int = 0
+    filler: Filler | None = None
+    filler_tokens: int | None = None  # a fixed length, in the place of the working's
+    votes: int = 0  # the margin by which an answer must lead
+    max_votes: int | None = None
+    retries: int = 0
+    k: int = 8
+    shot_depth: int | None = None
+    examples: Literal["problems", "pieces"] = "problems"
+    temperature: float = 0.0
+    top_p: float = 1.0
+    presence_penalty: float = 0.0
+    max_tokens: int | None = None
+    thinking: bool | None = None  # by default: off, unless the agent asks for the working
+    departures: tuple[str, ...] = ()  # where a published protocol was changed
+    options: dict[str, Any] = field(default_factory=dict)  # for a strategy of the user's own
+
+    def form_of(self, role: Role) -> Form:
+        """What a reply in this role is to hold."""
+        if role == "answer" or role == "combine":
+            return "work" if self.working else "answer"
+        return role
+
+    def example_depth(self, form: Form, depth: int) -> int:
+        chosen = self.shot_depth or max(1, min(depth, 3))
+        # At depth 1 there is often nothing to split.
+        return max(2, chosen) if form == "split" and self.shot_depth is None else chosen
+
+
+@dataclass(frozen=True)
+class PlannedModel:
+    label: str
+    model: Model
+    identity: dict[str, Any] = field(default_factory=dict)  # part of every cache key
+    simulated: bool = False
+    tested: bool = True  # False if it only plays a role for other models
+
+
+@dataclass(frozen=True)
+class Plan:
+    task: str
+    task_settings: dict[str, Any]
+    models: tuple[PlannedModel, ...]
+    agents: tuple[Agent, ...]
+    counts: dict[int, int]  # problems at each depth
+    seed: int = 0
+    shot_seeds: tuple[int, ...] = (0,)
+    repeats: int = 1
+    source: str | None = None  # where the problems came from, if they were not generated
+    templates: dict[str, str] = field(default_factory=dict)
+    # By "SHOT_SEED DEPTH": each example's definitions, and then its expression.
+    examples: dict[str, list[list[str]]] = field(default_factory=dict)
+    # By "MODEL AGENT ROLE": the label of a second model that plays the role.
+    casting: dict[str, str] = field(default_factory=dict)
+    baselines: dict[int, dict[str, float]] = field(default_factory=dict)  # accuracy by depth
+    own_files: tuple[str, ...] = ()  # the user's files that were read
+    notices: tuple[str, ...] = ()
+
+    @property
+    def tested(self) -> list[str]:
+        return [each.label for each in self.models if each.tested]
+
+    @property
+    def tries(self) -> int:
+        """Attempts at each problem, by each model and agent."""
+        return len(self.shot_seeds) * self.repeats
+
+    @property
+    def attempts(self) -> int:
+        return sum(self.counts.values()) * self.tries * len(self.agents) * len(self.tested)
+
+
+@dataclass(slots=True)
+class Traffic:
+    """What one model and agent asked at one depth."""
+
+    model: str
+    agent: str
+    depth: int | None  # None: all depths together
+    distinct: int | None = None  # different replies; unknown if the run was killed
+    sent: int = 0  # calls that reached the model in this invocation...
+    spent: float | None = 0.0  # ...and their cost
+
+
+@dataclass(frozen=True)
+class Run:
+    """A stored run, without its problems and attempts."""
+
+    id: str
+    kind: str  # run, solve or score
+    status: str  # running, done, incomplete, interrupted or stopped
+    started: float
+    plan: Plan
+    version: str  # of factor
+    seconds: float | None = None
+    served: dict[str, dict[str, str]] = field(default_factory=dict)  # versions, by model
+    traffic: tuple[Traffic, ...] = ()
+    notices: tuple[str, ...] = ()

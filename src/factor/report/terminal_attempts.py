@@ -1,0 +1,134 @@
+"""Attempts and proofs, step by step, with the first wrong one marked."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from factor.errors import excerpt
+from factor.records import ORACLE, PARSER, REUSED, Attempt, Node
+from factor.report.terminal_text import WIDTH, Line, Style, wrapped
+from factor.symbolic.checker import ERRORS, Step
+from factor.symbolic.splits import HOLE
+from factor.symbolic.working import first_error
+
+_DEEPEST_INDENT = 16
+_MOST_REPLY_LINES = 12
+_MARKS = {"correct": "✓", "wrong": "✗"}
+
+
+def steps_lines(steps: Sequence[Step], indent: str = "  ") -> Iterator[Line]:
+    first = first_error(steps)
+    width = min(max((len(step.text) for step in steps), default=0), 48)
+    for index, step in enumerate(steps):
+        is_sound, is_error = step.verdict in ("valid", "repeat"), step.verdict in ERRORS
+        mark = "✓" if is_sound else "✗" if is_error else "?"
+        style: Style = "" if is_sound else "red" if is_error else "yellow"
+        verdict = step.verdict + f" ({step.operations} operations)" * (step.operations > 1)
+        verdict += "  <- first wrong step" * (index == first)
+        yield Line(f"{indent}{mark} {step.text.ljust(width)}  {verdict}", style)
+        if step.note and not is_sound:
+            yield Line(f"{indent}    {step.note}", "dim")
+        if step.expected and not is_sound:
+            yield Line(f"{indent}    should be: {step.expected}", "green")
+
+
+def attempts_lines(attempts: Iterable[Attempt], *, name_models: bool) -> Iterator[Line]:
+    """The attempts at one problem."""
+    for index, attempt in enumerate(attempts):
+        if index == 0:
+            problem = attempt.problem
+            yield from map(Line, problem.definitions)
+            yield Line(f"{problem.expression} = {attempt.answer}", "bold")
+            yield Line(f"depth {problem.depth:,}, id {problem.id}", "dim")
+        yield Line()
+        yield from _heading(attempt, name_models)
+        if attempt.method == "tree" or (attempt.working is None and len(attempt.nodes) > 1):
+            yield from _tree_lines(attempt)
+        else:
+            yield from _reply_lines(attempt)
+
+
+def problems_lines(attempts: Iterable[Attempt]) -> Iterator[Line]:
+    """A line for each problem, with a mark for each attempt at it."""
+    for position, group in groupby(attempts, lambda each: each.position):
+        tries = list(group)
+        marks = " ".join(_MARKS.get(each.outcome, each.outcome[0]) for each in tries)
+        start = f"{position + 1:>4}  {marks}  "
+        end = f" = {excerpt(tries[0].answer, 12)}"
+        room = max(20, WIDTH - len(start) - len(end))
+        yield Line(start + excerpt(tries[0].problem.expression, room) + end)
+
+
+def _heading(attempt: Attempt, name_models: bool) -> list[Line]:
+    name = attempt.agent + f" on {attempt.model}" * name_models
+    name += f", repeat {attempt.repeat + 1}" * (attempt.repeat > 0)
+    said = attempt.outcome
+    detail = (
+        f", said {attempt.predicted}" if attempt.predicted is not None else f": {attempt.reason}"
+    )
+    working = attempt.working
+    if working is not None and working.valid_proof:
+        detail += ", with a valid proof"
+    elif working is not None and working.first_error is not None and said == "correct":
+        detail += ", for the wrong reason"
+    flags = f" ({', '.join(attempt.flags)})" * bool(attempt.flags)
+    return wrapped(f"{name}{flags}: {said}{detail.removesuffix(': None')}", "bold")
+
+
+def _reply_lines(attempt: Attempt) -> Iterator[Line]:
+    working = attempt.working
+    for node in attempt.nodes:
+        yield from (Line(f"  rejected: {text}", "dim") for text in node.rejected)
+    if working is not None and working.steps:
+        yield from steps_lines(working.steps)
+        if working.equalities is not None:
+            read = f"{working.equalities_read} of {working.equalities} equalities could be read"
+            yield Line(f"  in prose; {read}", "dim")
+    elif attempt.nodes and (reply := attempt.nodes[-1].reply.strip()):
+        lines = reply.split("\n")
+        yield from (Line(f"  | {excerpt(text, 400)}") for text in lines[:_MOST_REPLY_LINES])
+        if len(lines) > _MOST_REPLY_LINES:
+            yield Line(f"  ... and {len(lines) - _MOST_REPLY_LINES:,} more lines", "dim")
+
+
+def _tree_lines(attempt: Attempt) -> Iterator[Line]:
+    last_child = {node.parent: node.id for node in attempt.nodes}
+    rails: dict[int | None, str] = {None: ""}
+    is_first = True
+    for node in attempt.nodes:
+        is_last = last_child[node.parent] == node.id
+        above = rails[node.parent]
+        branch, rail = ("└ ", "  ") if is_last else ("├ ", "│ ")
+        if node.parent is None:
+            branch = rail = ""
+        rails[node.id] = (above + rail)[-2 * _DEEPEST_INDENT :]
+        text, style = _node_text(node)
+        if node.verdict == "local" and is_first:
+            text, is_first = f"{text}  <- first wrong call", False
+        if node.id == attempt.blamed:
+            text += " (to blame)"
+        yield Line(f"  {above}{branch}{text}", style)
+        yield from steps_lines(node.steps, f"  {rails[node.id]}  ")
+
+
+def _node_text(node: Node) -> tuple[str, Style]:
+    question = node.question or (node.frame or "").replace(HOLE, "…")
+    notes = [f"{len(node.calls)} calls"] * (len(node.calls) > 1)
+    notes += [f"rejected {', '.join(node.rejected)}"] * bool(node.rejected)
+    notes += [node.source] * (node.source in (ORACLE, REUSED))
+    if node.role == "split" and node.source == PARSER:
+        return question, "dim"
+    if node.role == "split":
+        text = f"{question} → {excerpt(node.reply.strip(), 200) or node.frame or ''}"
+    else:
+        text = f"{question} = {node.value or repr(excerpt(node.reply.strip()))}"
+    if node.failure:
+        notes.append(node.failure)
+    elif node.verdict == "local":
+        notes.append("local error")
+    elif node.verdict == "inherited":
+        notes.append("inherited error")
+    if node.expected is not None:
+        notes.append(f"should be {node.expected}")
+    marks: dict[str | None, tuple[str, Style]] = {"right": ("✓", ""), "local": ("✗", "red")}
+    mark, style = marks.get(node.verdict, ("~", "yellow"))
+    return f"{mark} {text}  {'; '.join(notes)}".rstrip(), style

@@ -1,0 +1,1 @@
+"""Turns options into a plan, and carries the plan out."""

@@ -1,0 +1,48 @@
+"""What may stop a run: its cap on cost, or a fault that no retry can mend."""
+
+import asyncio
+
+from factor.errors import ServiceError
+
+
+class Budget:
+    """A call goes out only if it and all those in flight, at their dearest, fit under the cap."""
+
+    def __init__(self, limit: float | None = None) -> None:
+        self.limit = limit
+        self.spent = 0.0
+        self.is_reached = False
+        self.fault: BaseException | None = None
+        self.faulted = asyncio.Event()
+        self._reserved = 0.0
+        self._holders = 0
+        self._queue = asyncio.Lock()
+        self._released = asyncio.Event()
+
+    def fail(self, fault: BaseException) -> None:
+        self.fault = self.fault or fault
+        self.faulted.set()
+
+    def require_running(self) -> None:
+        if self.fault is not None:
+            raise ServiceError("not asked: the run had stopped")
+        if self.is_reached:
+            raise ServiceError("not asked: --max-cost was reached")
+
+    async def reserve(self, worst: float) -> None:
+        assert self.limit is not None
+        async with self._queue:
+            while not self.is_reached and self.spent + self._reserved + worst > self.limit:
+                self.is_reached = not self._holders
+                if self._holders:  # most calls cost far less than their worst
+                    self._released.clear()
+                    await self._released.wait()
+            self.require_running()
+            self._reserved += worst
+            self._holders += 1
+
+    def release(self, worst: float, cost: float | None) -> None:
+        self.spent += worst if cost is None else cost
+        self._holders -= 1
+        self._reserved = self._reserved - worst if self._holders else 0.0
+        self._released.set()

@@ -1,0 +1,1 @@
+"""The SQLite store: every call, and the runs made of them."""

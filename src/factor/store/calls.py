@@ -1,0 +1,133 @@
+"""The cache: replies, token counts, and what back ends have learnt."""
+
+import json
+import time
+from dataclasses import astuple
+from functools import lru_cache
+from typing import Any
+
+from factor.records import Call, Example, Preamble, Reply, Request, Sampling, TokenCount
+from factor.store.database import Store
+
+_SELECT = (
+    "SELECT id, key, text, finish, tokens_in, tokens_out, tokens_thinking, thinking, cost, flags, "
+    "created, made FROM calls"
+)
+_INSERT = (
+    "INSERT INTO calls (key, model, role, preamble, question, prefill, sampling, text, finish, "
+    "tokens_in, tokens_out, tokens_thinking, thinking, cost, flags, made, created, raw) "
+    f"VALUES ({', '.join('?' * 18)})"
+)
+
+
+def last_call_id(store: Store) -> int:
+    return int(store.sql.execute("SELECT coalesce(max(id), 0) FROM calls").fetchone()[0])
+
+
+def newest_call(store: Store, key: str, since: int) -> Call | None:
+    query = f"{_SELECT} WHERE key = ? AND id > ? ORDER BY id DESC LIMIT 1"
+    return _call(store.sql.execute(query, (key, since)).fetchone())
+
+
+def call_by_id(store: Store, call_id: int) -> Call | None:
+    return _call(store.sql.execute(f"{_SELECT} WHERE id = ?", (call_id,)).fetchone())
+
+
+def call_of_run(store: Store, run: str, key: str) -> Call | None:
+    """The reply that this run used, though `--fresh` may have added a newer one."""
+    query = (
+        f"{_SELECT} WHERE key = ? "
+        "AND EXISTS (SELECT 1 FROM run_calls WHERE run = ? AND call = calls.id)"
+    )
+    return _call(store.sql.execute(query, (key, run)).fetchone())
+
+
+def request_of_call(store: Store, key: str) -> Request | None:
+    """The prompt that a cache key stands for."""
+    row = store.sql.execute(
+        "SELECT role, question, prefill, instruction, examples, separator FROM calls "
+        "JOIN preambles ON preambles.id = preamble WHERE key = ? LIMIT 1",
+        (key,),
+    ).fetchone()
+    if row is None:
+        return None
+    role, question, prefill, instruction, examples, separator = row
+    shots = tuple(Example(*each) for each in json.loads(examples))
+    return Request(role, Preamble(instruction, shots, separator), question, prefill)
+
+
+def add_preamble(store: Store, preamble: Preamble) -> None:
+    examples = json.dumps([astuple(each) for each in preamble.examples])
+    store.sql.execute(
+        "INSERT OR IGNORE INTO preambles VALUES (?, ?, ?, ?)",
+        (preamble.id, preamble.instruction, examples, preamble.separator),
+    )
+
+
+def add_call(
+    store: Store, key: str, model: str, request: Request, reply: Reply, made: bool
+) -> Call:
+    """Commit a reply. Nothing is ever overwritten."""
+    now = time.time()
+    asked = (request.role, request.preamble.id, request.question, request.prefill)
+    tokens = (reply.tokens_in, reply.tokens_out, reply.tokens_thinking)
+    said = (reply.text, reply.finish, *tokens, reply.thinking, reply.cost, ",".join(reply.flags))
+    row = (key, model, *asked, _sampling_json(request.sampling), *said, made, now, reply.raw)
+    return Call(store.sql.execute(_INSERT, row).lastrowid or 0, key, reply, now, made)
+
+
+def token_count(store: Store, key: str, run: str | None = None) -> TokenCount | None:
+    """The count that this run used, or without a run, the latest."""
+    row = store.sql.execute(
+        "SELECT tokens, exact FROM token_counts WHERE key = ? AND run = coalesce(?, run) "
+        "ORDER BY rowid DESC LIMIT 1",
+        (key, run),
+    ).fetchone()
+    return None if row is None else TokenCount(row[0], bool(row[1]))
+
+
+def add_token_count(store: Store, key: str, run: str, counted: TokenCount) -> None:
+    store.sql.execute(
+        "INSERT OR IGNORE INTO token_counts VALUES (?, ?, ?, ?)",
+        (key, run, counted.tokens, counted.exact),
+    )
+
+
+class StoredMemory:
+    """A back end's notes. With `keep` off, as in a dry run, changes last only for this process."""
+
+    def __init__(self, store: Store, model: str, *, keep: bool) -> None:
+        self._store = store
+        self._model = model
+        self._unkept: dict[str, Any] | None = None if keep else {}
+
+    def get(self, name: str) -> Any:
+        if self._unkept is not None and name in self._unkept:
+            return self._unkept[name]
+        query = "SELECT value FROM memory WHERE model = ? AND name = ?"
+        row = self._store.sql.execute(query, (self._model, name)).fetchone()
+        return None if row is None else json.loads(row[0])
+
+    def set(self, name: str, value: Any) -> None:
+        if self._unkept is not None:
+            self._unkept[name] = value
+        elif value is None:
+            query = "DELETE FROM memory WHERE model = ? AND name = ?"
+            self._store.sql.execute(query, (self._model, name))
+        else:
+            query = "INSERT OR REPLACE INTO memory VALUES (?, ?, ?)"
+            self._store.sql.execute(query, (self._model, name, json.dumps(value)))
+
+
+@lru_cache(maxsize=1024)
+def _sampling_json(sampling: Sampling) -> str:
+    return json.dumps({name: getattr(sampling, name) for name in Sampling.__slots__})
+
+
+def _call(row: tuple[Any, ...] | None) -> Call | None:
+    if row is None:
+        return None
+    call_id, key, text, finish, tokens_in, tokens_out, thought, thinking, cost, flags, *rest = row
+    flags = tuple(flags.split(",")) if flags else ()
+    reply = Reply(text, finish, tokens_in, tokens_out, thought, thinking, cost, flags)
+    return Call(call_id, key, reply, rest[0], bool(rest[1]))

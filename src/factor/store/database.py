@@ -1,0 +1,146 @@
+"""Opens a store, safely beside other processes, and refuses one that it could harm."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from factor.errors import FactorError
+
+FORMAT = 1  # the number of migrations in schema.py
+_APPLICATION_ID = 0x46414354  # "FACT"
+_BUSY_SECONDS = 60
+_LARGEST_CHECKED = 32_000_000  # bytes; in a larger store, damage is found when it is read
+
+PathLike = str | os.PathLike[str]
+
+
+def store_path(path: PathLike | None) -> Path:
+    return Path(path or os.environ.get("FACTOR_DB") or "runs/factor.db").expanduser()
+
+
+class Store:
+    """A connection. `calls.py` and `runs.py` hold the queries."""
+
+    def __init__(self, path: PathLike | None = None, *, create: bool = False) -> None:
+        self.path = store_path(path)
+        try:
+            if create:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+            elif not self.path.exists():
+                raise FactorError(
+                    f"There is no store at {self.path}. Make one with `factor run nested`, or name "
+                    "yours with --db."
+                )
+        except OSError as error:
+            raise FactorError(
+                f"Cannot make the store {self.path}: {error.strerror}. Name another with --db."
+            ) from None
+        with self.explained():
+            self.sql = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None)
+        try:
+            with self.explained():
+                self._prepare()
+        except BaseException:
+            self.sql.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.sql.close()
+        if isinstance(error, sqlite3.DatabaseError):
+            raise self.explain(error) from None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        # A deferred transaction fails at once if another process writes before it does.
+        self.sql.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.sql.execute("COMMIT")
+        finally:
+            if self.sql.in_transaction:
+                self.sql.execute("ROLLBACK")
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            raise self.explain(error) from None
+
+    def explain(self, error: sqlite3.DatabaseError) -> FactorError:
+        code = getattr(error, "sqlite_errorname", "")
+        if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            cure = "The disk may be full. Stored replies are safe: make room, and run it again."
+        elif code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            cure = (
+                "It is damaged, or no SQLite file, and was left as it is. Name another with --db; "
+                "sqlite3's .recover command may save its replies."
+            )
+        elif code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+            cure = "Close the program that is writing to it, and run this again."
+        else:
+            cure = "Check the path and its permissions, or name another with --db."
+        return FactorError(f"Cannot use the store {self.path}: {error}. {cure}")
+
+    def _prepare(self) -> None:
+        found = self._format()
+        if self.path.is_file() and self.path.stat().st_size <= _LARGEST_CHECKED:
+            (verdict,) = self.sql.execute("PRAGMA quick_check(1)").fetchone()
+            if verdict != "ok":
+                error = sqlite3.DatabaseError("database disk image is malformed")
+                error.sqlite_errorname = "SQLITE_CORRUPT"
+                raise error
+        if found < FORMAT:
+            self._migrate()
+        # A commit then survives kill -9. A power cut may lose the last few, but damages nothing.
+        self.sql.execute("PRAGMA synchronous = NORMAL")
+
+    def _format(self) -> int:
+        application, version, tables = self.sql.execute(
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
+            "FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if version > FORMAT and application == _APPLICATION_ID:
+            raise FactorError(
+                f"The store {self.path} has format {version}, from a newer factor; this one reads "
+                f"up to {FORMAT}. It was left as it is. Upgrade factor, or name another with --db."
+            )
+        if application != _APPLICATION_ID and (tables or application or version):
+            raise FactorError(
+                f"{self.path} is another program's database, and was left as it is. Name a store "
+                "with --db."
+            )
+        return int(version)
+
+    def _migrate(self) -> None:
+        from sqlite_utils import Database
+
+        from factor.store.schema import migrations
+
+        self._enable_wal()
+        with self.transaction():
+            if self._format() < FORMAT:  # unless another process was first
+                migrations.apply(Database(self.sql, execute_plugins=False))
+                self.sql.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                self.sql.execute(f"PRAGMA user_version = {FORMAT}")
+
+    def _enable_wal(self) -> None:
+        """SQLite does not wait for the lock that this takes."""
+        deadline = time.monotonic() + _BUSY_SECONDS
+        while True:
+            try:
+                self.sql.execute("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                    raise
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)

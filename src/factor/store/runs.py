@@ -1,0 +1,169 @@
+"""Runs, with their problems and attempts."""
+
+import json
+import secrets
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from factor.errors import FactorError
+from factor.records import Attempt, Plan, Problem, Run, Score, Traffic
+from factor.store.codec import decode_attempt, decode_plan, decode_score, encode
+from factor.store.database import Store
+
+_SELECT = (
+    "SELECT id, kind, status, started, plan, version, seconds, served, traffic, notices FROM runs"
+)
+_KEY = ("position", "model", "agent", "shot_seed", "repeat")
+_RESULT = ("answer", "predicted", "outcome")
+_ATTEMPTS = "FROM attempts a JOIN problems p ON p.run = a.run AND p.position = a.position"
+
+
+def add_run(
+    store: Store,
+    kind: str,
+    plan: Plan,
+    problems: Sequence[Problem],
+    version: str,
+    *,
+    fingerprint: str = "",
+    fresh_since: int | None = None,
+) -> Run:
+    run = Run(secrets.token_hex(4), kind, "running", time.time(), plan, version)
+    rows = (
+        (run.id, position, each.id, each.depth, each.expression, "\n".join(each.definitions))
+        for position, each in enumerate(problems)
+    )
+    with store.transaction():
+        store.sql.execute(
+            "INSERT INTO runs (id, kind, status, started, version, task, plan, fingerprint, "
+            "fresh_since, served, traffic, notices) "
+            "VALUES (?, ?, 'running', ?, ?, ?, ?, ?, ?, '{}', '[]', '[]')",
+            (run.id, kind, run.started, version, plan.task, encode(plan), fingerprint, fresh_since),
+        )
+        store.sql.executemany("INSERT INTO problems VALUES (?, ?, ?, ?, ?, ?)", rows)
+    return run
+
+
+def add_attempts(
+    store: Store, run: str, judged: Iterable[tuple[Attempt, Score]], calls: Iterable[int] = ()
+) -> None:
+    """Store attempts, and the ids of the calls that the run has used since it last did."""
+    rows = [
+        (
+            *(run, each.position, each.model, each.agent, each.shot_seed, each.repeat),
+            *(each.answer, each.predicted, each.outcome, encode(score), encode(each)),
+        )
+        for each, score in judged
+    ]
+    with store.transaction():
+        store.sql.executemany(f"INSERT INTO attempts VALUES ({', '.join('?' * 11)})", rows)
+        links = ((run, call) for call in calls)
+        store.sql.executemany("INSERT OR IGNORE INTO run_calls VALUES (?, ?)", links)
+
+
+def finish_run(store: Store, run: Run) -> None:
+    closing = (encode(run.served), encode(run.traffic), encode(run.notices))
+    store.sql.execute(
+        "UPDATE runs SET status = ?, seconds = ?, served = ?, traffic = ?, notices = ? "
+        "WHERE id = ?",
+        (run.status, run.seconds, *closing, run.id),
+    )
+
+
+def forget_run(store: Store, run: str) -> None:
+    """Drop a run that failed before it had a reply, so that it does not become `latest`."""
+    with store.transaction():
+        store.sql.execute("DELETE FROM runs WHERE id = ?", (run,))
+        for table in ("problems", "attempts"):
+            store.sql.execute(f"DELETE FROM {table} WHERE run = ?", (run,))
+
+
+def unfinished_fresh_since(store: Store, fingerprint: str) -> int | None:
+    """Where the last run of this plan began asking anew, if it has yet to finish."""
+    row = store.sql.execute(
+        "SELECT status, fresh_since FROM runs WHERE fingerprint = ? ORDER BY number DESC LIMIT 1",
+        (fingerprint,),
+    ).fetchone()
+    return None if row is None or row[0] == "done" else row[1]
+
+
+def find_run(store: Store, name: str) -> Run:
+    """`name` is an id, a unique prefix of one, or `latest`."""
+    if name == "latest":
+        rows = store.sql.execute(f"{_SELECT} ORDER BY number DESC LIMIT 1").fetchall()
+    else:
+        query = f"{_SELECT} WHERE substr(id, 1, length(?1)) = ?1 AND ?1 != '' LIMIT 5"
+        rows = store.sql.execute(query, (name.encode(errors="replace").decode(),)).fetchall()
+    if not rows:
+        raise FactorError(f"{store.path} holds no run {name!r}. `factor list` shows its runs.")
+    if len(rows) > 1:
+        ids = ", ".join(row[0] for row in rows)
+        raise FactorError(f"{name!r} begins several runs' ids ({ids}). Give more of it.")
+    return _run(rows[0])
+
+
+def list_runs(store: Store) -> list[Run]:
+    """Newest first."""
+    return [_run(row) for row in store.sql.execute(f"{_SELECT} ORDER BY number DESC")]
+
+
+def load_problems(store: Store, run: str) -> list[Problem]:
+    query = (
+        "SELECT id, expression, depth, definitions FROM problems WHERE run = ? ORDER BY position"
+    )
+    return [_problem(*row) for row in store.sql.execute(query, (run,))]
+
+
+def load_scores(store: Store, run: str) -> list[Score]:
+    query = (
+        "SELECT a.position, p.id, depth, model, agent, shot_seed, repeat, outcome, score "
+        f"{_ATTEMPTS} WHERE a.run = ?"
+    )
+    return [decode_score(row) for row in store.sql.execute(query, (run,))]
+
+
+def load_attempts(store: Store, run: Run, position: int | None = None) -> Iterator[Attempt]:
+    """In problem order, and within a problem in the order of the plan's models and agents."""
+    columns = _KEY + _RESULT
+    only = "" if position is None else f"AND a.position = {position:d}"
+    query = (
+        f"SELECT p.id, expression, depth, definitions, detail, a.{', '.join(columns)} "
+        f"{_ATTEMPTS} WHERE a.run = ? {only} ORDER BY a.position"
+    )
+    models = {label: index for index, label in enumerate(run.plan.tested)}
+    agents = {agent.name: index for index, agent in enumerate(run.plan.agents)}
+    for _, group in groupby(store.sql.execute(query, (run.id,)), key=itemgetter(5)):
+        for row in sorted(group, key=lambda row: (models[row[6]], agents[row[7]], *row[8:10])):
+            yield decode_attempt(
+                _problem(*row[:4]), dict(zip(columns, row[5:], strict=True)), row[4]
+            )
+
+
+def attempt_if_changed(store: Store, run: str, attempt: Attempt) -> Attempt | None:
+    """The stored counterpart of an attempt, unless there is none or it is the very same."""
+    key = {name: getattr(attempt, name) for name in _KEY}
+    row = store.sql.execute(
+        "SELECT answer, predicted, outcome, detail FROM attempts WHERE run = ? AND position = ? "
+        "AND model = ? AND agent = ? AND shot_seed = ? AND repeat = ?",
+        (run, *key.values()),
+    ).fetchone()
+    if row in (None, (attempt.answer, attempt.predicted, attempt.outcome, encode(attempt))):
+        return None
+    return decode_attempt(attempt.problem, key | dict(zip(_RESULT, row, strict=False)), row[3])
+
+
+def _problem(problem_id: str, expression: str, depth: int, definitions: str) -> Problem:
+    return Problem(problem_id, expression, depth, tuple(definitions.splitlines()))
+
+
+def _run(row: tuple[Any, ...]) -> Run:
+    run_id, kind, status, started, plan, version, seconds, served, traffic, notices = row
+    return Run(
+        *(run_id, kind, status, started, decode_plan(plan), version, seconds),
+        served=json.loads(served),
+        traffic=tuple(Traffic(**each) for each in json.loads(traffic)),
+        notices=tuple(json.loads(notices)),
+    )

@@ -1,0 +1,90 @@
+"""The tables. A change is a new migration: those below are in users' stores, and never change."""
+
+from sqlite_utils import Database, Migrations
+
+migrations = Migrations("factor")
+
+
+@migrations()
+def first_tables(db: Database) -> None:
+    db.table("preambles").create(
+        {"id": str, "instruction": str, "examples": str, "separator": str}, pk="id"
+    )
+    db.table("calls").create(
+        {
+            "id": int,
+            "key": str,
+            "model": str,
+            "role": str,
+            "preamble": str,
+            "question": str,
+            "prefill": str,
+            "sampling": str,
+            "text": str,
+            "finish": str,
+            "tokens_in": int,
+            "tokens_out": int,
+            "tokens_thinking": int,
+            "thinking": str,
+            "cost": float,
+            "flags": str,
+            "made": int,
+            "created": float,
+            "raw": str,
+        },
+        pk="id",
+        foreign_keys=[("preamble", "preambles", "id")],
+    )
+    db.table("calls").create_index(["key"])
+    db.table("runs").create(
+        {
+            "number": int,
+            "id": str,
+            "kind": str,
+            "status": str,
+            "started": float,
+            "seconds": float,
+            "version": str,
+            "task": str,
+            "plan": str,
+            "fingerprint": str,
+            "fresh_since": int,
+            "served": str,
+            "traffic": str,
+            "notices": str,
+        },
+        pk="number",
+    )
+    db.table("runs").create_index(["id"], unique=True)
+    db.table("problems").create(
+        {
+            "run": str,
+            "position": int,
+            "id": str,
+            "depth": int,
+            "expression": str,
+            "definitions": str,
+        },
+        pk=("run", "position"),
+    )
+    db.table("attempts").create(
+        {
+            "run": str,
+            "position": int,
+            "model": str,
+            "agent": str,
+            "shot_seed": int,
+            "repeat": int,
+            "answer": str,
+            "predicted": str,
+            "outcome": str,
+            "score": str,
+            "detail": str,
+        },
+        pk=("run", "position", "model", "agent", "shot_seed", "repeat"),
+    )
+    db.table("run_calls").create({"run": str, "call": int}, pk=("run", "call"))
+    db.table("token_counts").create(
+        {"key": str, "run": str, "tokens": int, "exact": int}, pk=("key", "run")
+    )
+    db.table("memory").create({"model": str, "name": str, "value": str}, pk=("model", "name"))

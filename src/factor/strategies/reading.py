@@ -1,0 +1,73 @@
+"""Reads what a strategy needs out of a reply, and says why when it cannot."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from factor.records import Form, Outcome, Reply
+from factor.symbolic.checker import check_step, judge_step
+from factor.symbolic.ideal import latest_step
+from factor.symbolic.limits import MAX_REPLY_CHARS
+from factor.symbolic.replies import read_answer
+from factor.symbolic.reply_steps import continued, read_next_step, read_split, read_steps
+from factor.symbolic.splits import Split, recombined, show_split, split_fault
+from factor.symbolic.task import Task
+from factor.symbolic.tree import Expr
+from factor.symbolic.working import check_proof
+
+_UNFINISHED: dict[str, tuple[Outcome, str]] = {
+    "length": ("truncated", "the reply hit the token cap"),
+    "overflow": ("overflow", "the prompt and its reply do not fit the context"),
+    "refused": ("refused", "the model refused"),
+}
+_WANTED = {"answer": "answer", "work": "answer", "step": "step", "split": "split"}
+
+
+class Reading(NamedTuple):
+    reply: Reply
+    text: str | None = None  # the value, step or split, as text
+    ballot: Hashable = None  # equal for replies that mean the same
+    split: Split | None = None
+    fault: tuple[Outcome, str] | None = None
+    key: str = ""  # of the call
+
+
+def read(task: Task, form: Form, expr: Expr, steps: Sequence[str], reply: Reply) -> Reading:
+    if reply.finish != "stop":
+        return Reading(reply, fault=_UNFINISHED[reply.finish])
+    if len(reply.text) > MAX_REPLY_CHARS:
+        return Reading(reply, fault=("truncated", "the reply passes the limit of 1 MB"))
+    if form == "step":
+        step = read_next_step(task, latest_step(task, expr, steps), reply.text)
+        if step is not None:
+            return Reading(reply, step, task.try_parse(step) or step)
+    elif form == "split":
+        if (split := read_split(task, reply.text)) is not None:
+            text = show_split(task, split)
+            if (fault := split_fault(task, expr, split)) is not None:
+                return Reading(reply, text, fault=("unparsed", fault))
+            return Reading(reply, text, (recombined(task, split), split.parts), split)
+    elif (value := read_answer(task, continued(reply.text, steps))) is not None:
+        return Reading(reply, task.show_value(value), value)
+    return Reading(reply, fault=("unparsed", f"no {_WANTED[form]} could be read from the reply"))
+
+
+def objection(
+    task: Task, form: Form, expr: Expr, steps: Sequence[str], reading: Reading
+) -> str | None:
+    """What the checker rejects in a reply, if anything. Only `retries` may act on this."""
+    if reading.fault is not None or reading.text is None:
+        return reading.text or " ".join(reading.reply.text.split())[:80] or "(none)"
+    current = latest_step(task, expr, steps)
+    if reading.split is not None:
+        whole = recombined(task, reading.split)
+        is_right = judge_step(task, expr, whole, "").verdict in ("repeat", "valid")
+    elif form == "step":
+        is_right = check_step(task, current, reading.text)[0].verdict == "valid"
+    else:
+        if form == "work":
+            written = read_steps(task, current, continued(reading.reply.text, steps)) or []
+            working = check_proof(task, current, written)
+            if working.first_error is not None:
+                return working.steps[working.first_error].text
+        is_right = reading.ballot == task.try_evaluate(current)
+    return None if is_right else reading.text

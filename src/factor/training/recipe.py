@@ -58,7 +58,7 @@ class Recipe:
             "tokenizer": "pretrained" if self.base else "characters",
             "steps": None if self.epochs else 3000,
             "batch_size": 16 if self.base else 32,
-            "learning_rate": 1e-4 if self.base else 1e-3 if self.kind == "encoder" else 3e-3,
+            "learning_rate": 1e-4 if self.base else 5e-4 if self.kind == "encoder" else 3e-3,
         }
         if self.base is None:
             width = self.width or 96

@@ -1,0 +1,166 @@
+"""Train on shallow problems and test on deeper ones: Tables 1, 2, 4 and 7 to 12, Figures 5, 6."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from factor.studies import paper
+from factor.studies.findings import Findings, Panel, Plot, Row, Table
+from factor.studies.lab import Lab
+from factor.studies.measures import METRICS, score_plot, score_table, scored, series_of
+from factor.studies.scales import FAMILY, describe
+from factor.symbolic.task import Item
+from factor.training.recipe import Recipe
+
+_SHALLOW_TEST = (2, 3, 4)
+_LENGTH_TRAINED = 28
+_LENGTHS_TESTED = range(29, 34)
+
+
+def classification(lab: Lab) -> Findings:
+    rows = []
+    for (kind, pretrained), figures in paper.TABLE_1.items():
+        tokenizer = "pretrained" if pretrained else "characters"
+        rows += _compared(lab, {(kind, pretrained): figures}, tokenizer=tokenizer)
+    return _with_plot("table-1", score_table("Table 1: an encoder trained to depth 2", rows))
+
+
+def generation(lab: Lab) -> Findings:
+    note = "Mean ± standard deviation over three draws of validation problems."
+    findings: Findings = []
+    for number, figures, depth, cap in (
+        (2, paper.TABLE_2, 2, 256),
+        (8, paper.TABLE_8, 3, 256),
+        (9, paper.TABLE_9, 3, 1024),
+    ):
+        rows = _compared(lab, figures, draws=3, cap=cap, depth=depth)
+        title = f"Table {number}: trained to depth {depth}, writing up to {cap:,} tokens"
+        notes = [note, *lab.overlap(lab.scale.main_recipe(depth=depth), depth)]
+        findings += _with_plot(f"table-{number}", score_table(title, rows, notes))
+    return findings
+
+
+def polish(lab: Lab) -> Findings:
+    rows = _compared(lab, paper.TABLE_4, task="nested-polish")
+    return _with_plot("table-4", score_table("Table 4: Polish notation, trained to depth 2", rows))
+
+
+def tokenizer(lab: Lab) -> Findings:
+    findings: Findings = []
+    for number, figures, depth in ((10, paper.TABLE_10, 2), (11, paper.TABLE_11, 3)):
+        rows = _compared(lab, figures, tokenizer="characters", depth=depth)
+        title = f"Table {number}: a token a character, trained to depth {depth}"
+        findings += _with_plot(f"table-{number}", score_table(title, rows))
+    return findings
+
+
+def stepwise(lab: Lab) -> Findings:
+    rows = []
+    for is_stepwise, manner in ((False, "all at once"), (True, "stepwise")):
+        recipe = lab.scale.main_recipe(stepwise=is_stepwise)
+        rows += _rows(
+            lab, f"{describe(recipe)}, {manner}", recipe, dict.fromkeys(_SHALLOW_TEST, ())
+        )
+    note = "The paper plots this without figures, and finds that stepwise proofs fail as well."
+    title = "Figure 5: one step a call against the whole proof, trained to depth 2"
+    return _with_plot("figure-5", score_table(title, rows, [note]))
+
+
+def length(lab: Lab) -> Findings:
+    shallow = lab.scale.main_recipe()
+    split = lab.split(shallow)
+    longest = max(len(split.text(item)) for item in split.seen)
+
+    def is_short(item: Item) -> bool:
+        return len(split.text(item)) <= longest + (5 if item.expr.depth == 4 else 0)
+
+    note = f"Up to {longest} characters, the longest trained on; {longest + 5} at depth 4."
+    pruned = _compared(lab, paper.TABLE_7, keep=is_short)
+    table = score_table("Table 7: deeper problems that are no longer", pruned, [note])
+
+    def length_is(wanted: int, item: Item) -> bool:
+        return len(split.text(item)) == wanted
+
+    bounded = lab.scale.main_recipe(depth=3, max_length=_LENGTH_TRAINED)
+    group = f"{describe(bounded)}, trained to depth 3 and {_LENGTH_TRAINED} characters"
+    longer = [
+        {"group": group, "length": signs}
+        | scored([lab.validate(bounded, [3], keep=partial(length_is, signs))[3]])
+        for signs in (_LENGTH_TRAINED, *_LENGTHS_TESTED)
+    ]
+    group = f"{describe(shallow)}, trained to depth 2"
+    deeper = _rows(lab, group, shallow, dict.fromkeys(_SHALLOW_TEST, ()))
+    panels = [
+        Panel("", by, heading, series_of(rows, by, metric))
+        for by, rows in (("length", longer), ("depth", deeper))
+        for metric, heading in METRICS.items()
+    ]
+    note = "The paper plots this without figures, and finds that depth costs more than length."
+    return [
+        *_with_plot("table-7", table),
+        score_table("Figure 6: longer problems, all of depth 3", longer, by="length"),
+        score_table("Figure 6: deeper problems", deeper, [note]),
+        Plot("figure-6", "Figure 6: length against depth", panels),
+    ]
+
+
+def tree_weight(lab: Lab) -> Findings:
+    recipe = lab.scale.main_recipe(depth=3)
+    rows = []
+    for side, figures in paper.TABLE_12.items():
+        rows += _rows(lab, f"{describe(recipe)}, {side}", recipe, figures, keep=partial(_is, side))
+    title = "Table 12: which side of the root is deeper, trained to depth 3"
+    note = "The paper's figures are for pretrained T5-base."
+    return _with_plot("table-12", score_table(title, rows, [note]))
+
+
+def _is(side: str, item: Item) -> bool:
+    root = item.expr
+    while len(root.args) == 1:
+        root = root.args[0]
+    left, right = root.args[0].depth, root.args[-1].depth
+    return side == ("balanced" if left == right else "left" if left > right else "right")
+
+
+def _compared(
+    lab: Lab,
+    figures: Mapping[tuple[Any, bool], paper.Scores],
+    *,
+    draws: int = 1,
+    cap: int = 256,
+    keep: Callable[[Item], bool] | None = None,
+    **changes: Any,
+) -> list[Row]:
+    """Rows for each model of one of the paper's tables, whether this scale trains it or not."""
+    rows = []
+    for (kind, pretrained), by_depth in figures.items():
+        recipe = lab.scale.recipe(kind, pretrained=pretrained, **changes)
+        missing = (
+            f"{FAMILY[kind]}, {'pretrained' if pretrained else 'random'}: not run at this scale"
+        )
+        group = describe(recipe) if recipe else missing
+        rows += _rows(lab, group, recipe, by_depth, draws=draws, cap=cap, keep=keep)
+    return rows
+
+
+def _rows(
+    lab: Lab,
+    group: str,
+    recipe: Recipe | None,
+    figures: Mapping[int, tuple[float, ...]],
+    *,
+    draws: int = 1,
+    cap: int = 256,
+    keep: Callable[[Item], bool] | None = None,
+) -> list[Row]:
+    runs = [lab.validate(recipe, [*figures], draw, cap, keep) for draw in range(draws) if recipe]
+    is_classifier = any(len(each) == 1 for each in figures.values())
+    metrics = ["accuracy"] if is_classifier else [*METRICS, "cut"]
+    return [
+        {"group": group, "depth": depth} | scored([run[depth] for run in runs], printed, metrics)
+        for depth, printed in figures.items()
+    ]
+
+
+def _with_plot(name: str, table: Table) -> Findings:
+    return [table, score_plot(name, table)]

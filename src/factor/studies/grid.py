@@ -1,0 +1,98 @@
+"""Which sizes help: Tables 15 to 18, Figures 7 and 8."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from math import sqrt
+from statistics import StatisticsError, correlation, fmean
+from typing import Any
+
+from factor.models.local.trained import Kind
+from factor.studies import paper
+from factor.studies.findings import Findings, Panel, Plot, Row, Series, Table
+from factor.studies.lab import Lab
+from factor.studies.measures import METRICS, share
+from factor.studies.scales import FAMILY, Scale
+from factor.training.recipe import Recipe
+
+_SIZES = {"width": "width", "layers": "layers", "heads": "heads", "feed_forward": "feed-forward"}
+_SMALL_GRID = {"width": (32, 64), "layers": (1, 2), "heads": (2, 8), "feed_forward": (64, 256)}
+_SMALL_STEPS = 400
+
+
+def grid(lab: Lab) -> Findings:
+    encoders, writers = trials(lab.scale, "encoder"), trials(lab.scale, "seq2seq")
+    lab.train_all([*encoders, *writers])
+    classified = _results(lab, encoders, "accuracy", paper.TABLE_17)
+    written = _results(lab, writers, "matching_steps", paper.TABLE_18)
+    panels = [
+        _trend(written, size, depth) for depth in paper.TABLE_18 for size in ("width", "layers")
+    ]
+    return [
+        _trial_table("Table 15: RoBERTa trials, and their accuracy", classified, paper.TABLE_17),
+        _trial_table("Table 16: T5 trials, and their matching steps", written, paper.TABLE_18),
+        _correlations(17, "encoder", "accuracy", classified, paper.TABLE_17),
+        _correlations(18, "seq2seq", "matching_steps", written, paper.TABLE_18),
+        Plot("figures-7-8", "Figures 7 and 8: T5's matching steps by size", panels),
+    ]
+
+
+def trials(scale: Scale, kind: Kind) -> list[Recipe]:
+    shared: dict[str, Any] = {"tokenizer": "characters" if kind == "encoder" else "pretrained"}
+    if not scale.is_paper:
+        shared["steps"] = _SMALL_STEPS
+    recipes = (scale.recipe(kind, pretrained=False, **shared, **s) for s in _shapes(scale, kind))
+    return [recipe for recipe in recipes if recipe]
+
+
+def _shapes(scale: Scale, kind: Kind) -> Iterator[dict[str, int]]:
+    sizes: Mapping[str, Sequence[int]] = _SMALL_GRID
+    if scale.is_paper:
+        sizes = paper.TABLE_15 if kind == "encoder" else paper.TABLE_16
+    for places in product(*(range(len(each)) for each in sizes.values())):
+        # Half of the small grid, chosen so that no size is correlated with another.
+        if scale.is_paper or sum(places) % 2 == 0:
+            yield {name: sizes[name][place] for name, place in zip(sizes, places, strict=True)}
+
+
+def _results(lab: Lab, recipes: list[Recipe], metric: str, depths: paper.Scores) -> list[Row]:
+    return [
+        {size: getattr(recipe, size) for size in _SIZES}
+        | {f"depth_{d}": share(metric, each) for d, each in lab.validate(recipe, [*depths]).items()}
+        for recipe in recipes
+    ]
+
+
+def _trial_table(title: str, rows: list[Row], depths: paper.Scores) -> Table:
+    return Table(title, _SIZES | {f"depth_{depth}": f"depth {depth}" for depth in depths}, rows)
+
+
+def _correlations(
+    number: int, kind: Kind, metric: str, results: list[Row], figures: paper.Scores
+) -> Table:
+    rows = []
+    for depth, printed in figures.items():
+        row: Row = {"depth": depth}
+        for size, figure in zip(_SIZES, printed, strict=True):
+            row |= {size: _pearson(results, size, f"depth_{depth}"), f"{size}_paper": figure}
+        rows.append(row)
+    noise = 1.96 / sqrt(len(results) - 1)
+    notes = [
+        f"With {len(results)} trials, chance alone gives correlations up to about ±{noise:.2f}."
+    ]
+    notes += [paper.TABLE_18_DOUBT] * (number == 18)
+    title = f"Table {number}: correlation of {FAMILY[kind]}'s sizes with {METRICS[metric]}"
+    return Table(title, {"depth": "depth", **_SIZES}, rows, notes)
+
+
+def _pearson(rows: list[Row], x: str, y: str) -> float | None:
+    try:
+        return correlation([row[x] for row in rows], [row[y] for row in rows])
+    except StatisticsError:  # every trial scored the same
+        return None
+
+
+def _trend(rows: list[Row], size: str, depth: int) -> Panel:
+    points = [(row[size], row[f"depth_{depth}"]) for row in rows]
+    means = [(x, fmean(y for at, y in points if at == x)) for x in sorted({x for x, _ in points})]
+    series = [Series("a trial", points, joined=False), Series("mean", means)]
+    return Panel(f"depth {depth}", size, "matching steps", series)

@@ -1,0 +1,68 @@
+"""The paper's three scores, and the tables and plots that most studies make of them."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from statistics import fmean, stdev
+
+from factor.records import Attempt
+from factor.studies.findings import Panel, Plot, Row, Series, Table
+
+METRICS = {"accuracy": "accuracy", "exact_match": "exact match", "matching_steps": "matching steps"}
+CUT_NOTE = (
+    "cut: the share of replies that hit the token cap, or whose proof could not fit the context. "
+    "They count as wrong."
+)
+
+# As in the paper, each is a share of all attempts: one without a proof scores 0.
+_SCORES: dict[str, Callable[[Attempt], float]] = {
+    "accuracy": lambda each: each.outcome == "correct",
+    "exact_match": lambda each: bool(each.working and each.working.exact_match),
+    "matching_steps": lambda each: (each.working and each.working.matching_steps) or 0.0,
+    "cut": lambda each: each.outcome in ("truncated", "overflow"),
+}
+
+
+def share(metric: str, attempts: Iterable[Attempt]) -> float:
+    return fmean(map(_SCORES[metric], attempts))
+
+
+def scored(
+    draws: Sequence[Sequence[Attempt]],
+    paper: Sequence[float] = (),
+    metrics: Iterable[str] = (*METRICS, "cut"),
+) -> Row:
+    """Means over the draws. With no draws, the row holds the paper's figures alone."""
+    draws = [draw for draw in draws if draw]
+    row: Row = {"n": min(map(len, draws), default=None), "draws": len(draws)}
+    for metric in metrics:
+        values = [share(metric, draw) for draw in draws]
+        row[metric] = fmean(values) if values else None
+        if len(values) > 1 and metric in METRICS:
+            row[f"{metric}_sd"] = stdev(values)
+    papers = zip(METRICS, paper, strict=False)
+    return row | {f"{metric}_paper": float(figure) for metric, figure in papers}
+
+
+def score_table(title: str, rows: list[Row], notes: Sequence[str] = (), by: str = "depth") -> Table:
+    columns = {by: by, "n": "n", **METRICS, "cut": "cut"}
+    columns = {key: heading for key, heading in columns.items() if any(key in r for r in rows)}
+    return Table(title, columns, rows, [*notes, *[CUT_NOTE] * any(r.get("cut") for r in rows)])
+
+
+def score_plot(name: str, table: Table, by: str = "depth") -> Plot:
+    panels = [
+        Panel("", by, heading, series_of(table.rows, by, metric))
+        for metric, heading in METRICS.items()
+        if metric in table.columns
+    ]
+    return Plot(name, table.title, panels)
+
+
+def series_of(rows: Sequence[Mapping[str, float]], x: str, y: str) -> list[Series]:
+    """A line for each group, and a dashed one for the paper's figures."""
+    found = []
+    for group in dict.fromkeys(row["group"] for row in rows):
+        for key in (y, f"{y}_paper"):
+            own = (row for row in rows if row["group"] == group and row.get(key) is not None)
+            if points := [(row[x], row[key]) for row in own]:
+                found.append(Series(str(group), points, is_paper=key != y))
+    return found

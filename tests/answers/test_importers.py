@@ -69,6 +69,7 @@ FILES = {
     "minus.csv": as_csv().replace("4 - -1", "4\u00a0− –1"),
     "guarded.csv": as_csv().replace("-3 *", "'-3 *"),
     "plain.jsonl": JSONL,
+    "fenced.jsonl": f"```json\n# a comment\n{JSONL}```\n",
     "packed.jsonl.gz": gzip.compress(JSONL.encode()),
     "gaps.jsonl": ("\ufeff" + JSONL.replace("\n", "\r\n\r\n")),
     "list.json": json.dumps(ROWS, indent=2),

@@ -15,6 +15,8 @@ from factor.symbolic.replies import read_answer
         ("The value is 1, not 0.", "1"),
         ("I think it's 1", "1"),
         ("#### 1", "1"),
+        ("0\n= 1", "1"),
+        ("\x1b[32m1\x1b[0m\u200b", "1"),
         ("Output: 1 ✅", "1"),
         ("True.\nQ: not True is\nA: False", "1"),
         ("Therefore, the final answer is: $0$. I hope it is correct.", "0"),

@@ -7,6 +7,7 @@ from scipy import optimize, stats
 
 from factor.analysis.stats import (
     Z,
+    binomial_tail,
     clustered_interval,
     holm,
     mcnemar,
@@ -39,6 +40,12 @@ def test_wilson_agrees_with_scipy(k, n):
 )
 def test_mcnemar_agrees_with_scipy(a, b):
     assert mcnemar(a, b) == pytest.approx(stats.binomtest(a, a + b).pvalue, rel=1e-7)
+
+
+@pytest.mark.parametrize("chance", [0.01, 0.5, 0.9])
+@pytest.mark.parametrize(("k", "n"), [(0, 0), (0, 10), (9, 10), (10, 10), (140, 160), (900, 2000)])
+def test_binomial_tails_agree_with_scipy(k, n, chance):
+    assert binomial_tail(k, n, chance) == pytest.approx(stats.binom.cdf(k, n, chance), rel=1e-8)
 
 
 def test_paired_on_single_attempts_is_mcnemar():

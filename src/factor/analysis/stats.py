@@ -91,17 +91,26 @@ def paired(pairs: Sequence[tuple[float, float]]) -> Paired:
 
 def mcnemar(only_a: int, only_b: int) -> float:
     """The exact two-sided p of so uneven a split between the problems that the sides differ on."""
-    n, fewer = only_a + only_b, min(only_a, only_b)
-    if n - 2 * fewer <= 1:
+    if abs(only_a - only_b) <= 1:
         return 1.0
-    term = exp(lgamma(n + 1) - lgamma(fewer + 1) - lgamma(n - fewer + 1) - n * log(2))
+    return min(1.0, 2 * binomial_tail(min(only_a, only_b), only_a + only_b, 0.5))
+
+
+def binomial_tail(k: int, n: int, chance: float) -> float:
+    """The probability of at most k successes in n trials."""
+    if not 0 <= k < n:
+        return float(k >= n)
+    if k > n * chance:  # the sum below starts from its largest term
+        return 1 - binomial_tail(n - k - 1, n, 1 - chance)
+    ways = lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)
+    term = exp(ways + k * log(chance) + (n - k) * log(1 - chance))
     tail = 0.0
-    for k in range(fewer, -1, -1):
+    for successes in range(k, -1, -1):
         tail += term
-        term *= k / (n - k + 1)
+        term *= successes / (n - successes + 1) * (1 - chance) / chance
         if term <= tail * 1e-17:
             break
-    return min(1.0, 2 * tail)
+    return tail
 
 
 def holm(ps: Sequence[float]) -> list[float]:

@@ -78,7 +78,7 @@ def _is_record(item: dict[str, Any]) -> bool:
 
 def _lines(text: str) -> Iterator[Row]:
     for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
+        if line.strip() and not line.startswith(("#", "//")):
             try:
                 yield _row(f"line {number}", _decoder.decode(line.strip().rstrip(",")))
             except (ValueError, RecursionError) as error:

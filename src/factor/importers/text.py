@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import sys
 import zlib
 from pathlib import Path
@@ -18,6 +19,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_FENCED = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
 _NOT_TEXT = {
     b"PK\x03\x04": "a spreadsheet or zip archive",
     b"\xd0\xcf\x11\xe0": "a spreadsheet",
@@ -61,10 +63,12 @@ def decode(path: Path, data: bytes) -> str:
             text = data.decode(encoding)
         except UnicodeDecodeError:
             continue
-        if "\0" not in text[:200]:
+        if text[:2000].count("\0") <= len(text[:2000]) / 20:
             text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
             # Files that were joined have a mark at each seam; DOS ends a file with ^Z.
-            return text.replace("\ufeff", "").rstrip("\x1a\0")
+            text = text.replace("\ufeff", "").rstrip("\x1a\0")
+            fenced = _FENCED.fullmatch(text)  # as copied from a chat
+            return fenced[1] if fenced else text
     raise FactorError(f"{path} is not text in an encoding that factor knows. Save it as UTF-8.")
 
 

@@ -19,6 +19,7 @@ _LEADS_TO_VALUE = re.compile(
 )
 _SENTENCE_END = re.compile(r"\n|(?<=[.!]) +(?=[A-Z][a-z ])")
 _END_OF_OPENING = re.compile(r"[.,;!](?:\s|$)|\s(?:because|since)\b|\n")
+_CARRIES_ON = re.compile(rf"^\s*(?:{ARROW})")
 _CONDITION = re.compile(r"\b(?:if|unless|whether|either)\b", re.IGNORECASE)
 _DENIAL = re.compile(r", not [^\s,]+$")  # "1, not 0"
 _GLOSSED = re.compile(r"([^()]+)\(([^()]*)\)")
@@ -85,7 +86,7 @@ def _unlabelled(task: Task, text: str) -> Value | None:
     if not sentences:
         return None
     # A reply that opens with a value and then explains it has answered already.
-    alone = read_value(task, sentences[-1])
+    alone = read_value(task, _CARRIES_ON.sub("", sentences[-1]))
     opening = read_value(task, sentences[0])
     return _first_of(alone, opening, _opening_word(task, text), _conclusion(task, sentences[-1]))
 

@@ -1,0 +1,82 @@
+"""Where to ask next, in the search for the greatest depth at which an agent meets a target.
+
+It assumes that deeper problems are no easier. A few problems at each depth find the crossing; more
+are spent only beside it.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from math import ceil, log2
+from typing import Literal, NamedTuple
+
+from factor.analysis.stats import ALPHA, binomial_tail
+
+FIRST_LOOK = 10  # problems; every further look at a depth doubles them
+
+Finding = Literal["holds", "fails", "open"]
+
+
+class Tally(NamedTuple):
+    successes: int = 0
+    n: int = 0
+    is_spent: bool = False  # no more problems may be asked at this depth
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    target: float
+    max_depth: int
+    most_problems: int
+
+    def finding(self, tally: Tally) -> Finding:
+        """An exact binomial test, with its error shared among all the looks that a depth may get."""
+        looks = 1 + max(0, ceil(log2(self.most_problems / FIRST_LOOK)))
+        level = ALPHA / 2 / looks
+        if binomial_tail(tally.n - tally.successes, tally.n, 1 - self.target) <= level:
+            return "holds"
+        return "fails" if binomial_tail(tally.successes, tally.n, self.target) <= level else "open"
+
+    def next_probe(self, tallies: Mapping[int, Tally]) -> tuple[int, int] | None:
+        """A depth, and how many problems it is to have had; None once the search is over."""
+        low, high = self.crossing(tallies)
+        if high - low > 1:
+            is_bracketed = high <= self.max_depth
+            depth = (low + high) // 2 if is_bracketed else min(max(1, 2 * low), self.max_depth)
+            return depth, min(FIRST_LOOK, self.most_problems)
+        unsure = []
+        for depths in (self._outwards(low, -1), self._outwards(high, 1)):
+            for depth in depths:
+                tally = tallies.get(depth, Tally())
+                if self.finding(tally) != "open":
+                    break
+                if not tally.is_spent:
+                    unsure.append((tally.n, depth))
+                    break
+        if not unsure:
+            return None
+        n, depth = min(unsure)
+        return depth, min(max(FIRST_LOOK, 2 * n), self.most_problems)
+
+    def crossing(self, tallies: Mapping[int, Tally]) -> tuple[int, int]:
+        """The first depth whose score is under the target, after the last tried before it."""
+        short = (d for d, each in tallies.items() if each.successes < self.target * each.n - 1e-9)
+        high = min(short, default=self.max_depth + 1)
+        return max((depth for depth in tallies if depth < high), default=0), high
+
+    def bounds(self, tallies: Mapping[int, Tally]) -> tuple[int, int | None]:
+        """The frontier is at least the first and at most the second, with 95% confidence."""
+        low, _ = self.crossing(tallies)
+        found = {depth: self.finding(tally) for depth, tally in tallies.items()}
+        holding = [depth for depth in found if found[depth] == "holds" and depth <= low]
+        failing = [depth for depth in found if found[depth] == "fails"]
+        return max(holding, default=0), min(failing) - 1 if failing else None
+
+    def _outwards(self, start: int, direction: int) -> Iterator[int]:
+        """Ever longer strides, so that a slow decline is bounded in a few probes."""
+        depth, stride = start, 1
+        while 1 <= depth <= self.max_depth:
+            yield depth
+            if depth == (1 if direction < 0 else self.max_depth):
+                return
+            depth = min(max(1, depth + direction * stride), self.max_depth)
+            stride *= 2

@@ -1,0 +1,118 @@
+"""The models and agents of several runs, side by side: their names, pairs and differences."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import combinations, product
+from typing import Any
+
+from factor.analysis.comparisons import Side
+from factor.records import Agent, Run, digest
+
+_NOT_SETTINGS = ("name", "description", "departures", "templates")
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    run: Run
+    model: str
+    agent: Agent
+    side: Side
+
+    @property
+    def name(self) -> str:
+        return self.side.name
+
+
+def line_up(runs: Sequence[tuple[Run, Mapping[tuple[str, str], Side]]]) -> list[Entrant]:
+    """Each is named by what tells it from the others, and by no more."""
+    entrants = [
+        Entrant(run, model, agent, sides[model, agent.name])
+        for run, sides in runs
+        for model, agent in product(run.plan.tested, run.plan.agents)
+        if (model, agent.name) in sides
+    ]
+    parts = [(each.run.plan.task, each.model, each.agent.name) for each in entrants]
+    varying = [at for at in range(3) if len({each[at] for each in parts}) > 1] or [2]
+    names = [" ".join(each[at] for at in varying) for each in parts]
+    counts = Counter(names)
+    return [
+        replace(each, side=replace(each.side, name=f"{name} {each.run.id}"))
+        if counts[name] > 1
+        else replace(each, side=replace(each.side, name=name))
+        for each, name in zip(entrants, names, strict=True)
+    ]
+
+
+def pairs_to_compare(entrants: Sequence[Entrant]) -> list[tuple[Entrant, Entrant]]:
+    """Like with like, since every further pair weakens the adjusted tests of the rest."""
+    by_run: dict[str, list[Entrant]] = {}
+    for each in entrants:
+        by_run.setdefault(each.run.id, []).append(each)
+    if len(by_run) == 1:
+        every = combinations(entrants, 2)
+        return [(a, b) for a, b in every if a.model == b.model or a.agent.name == b.agent.name]
+    likenesses: tuple[Callable[[Entrant], object], ...] = (
+        lambda each: (each.model, each.agent.name),
+        lambda each: each.agent.name,
+        lambda each: each.model,
+        lambda each: None,
+    )
+    pairs = []
+    for first, second in combinations(by_run.values(), 2):
+        alike = (
+            [(a, b) for a, b in product(first, second) if key(a) == key(b)] for key in likenesses
+        )
+        pairs += next(each for each in alike if each)
+    return pairs
+
+
+def differences(a: Entrant, b: Entrant) -> dict[str, tuple[Any, Any]]:
+    """Every setting that the two do not share."""
+    of_a, of_b = _settings(a), _settings(b)
+    return {
+        name: (of_a.get(name), of_b.get(name))
+        for name in of_a | of_b
+        if of_a.get(name) != of_b.get(name)
+    }
+
+
+def _settings(entrant: Entrant) -> dict[str, Any]:
+    run, agent = entrant.run, entrant.agent
+    plan = run.plan
+    settings: dict[str, Any] = {
+        "task": plan.task,
+        **_dotted("task.", plan.task_settings),
+        "problems": ", ".join(f"{n} at depth {depth}" for depth, n in plan.counts.items()),
+        "source": plan.source,
+        "model": entrant.model,
+        "agent": agent.name,
+        "factor": run.version,
+    }
+    if run.kind == "score":  # how its replies were asked for is not known
+        return settings
+    planned = next(each for each in plan.models if each.label == entrant.model)
+    own = {key: value for key, value in asdict(agent).items() if key not in _NOT_SETTINGS}
+    # A template is its text: an edited file keeps its name.
+    used = {*agent.templates.values()}
+    others = {name for each in plan.agents for name in each.templates.values()} - used
+    texts = {name: digest(text)[:8] for name, text in plan.templates.items() if name not in others}
+    return settings | {
+        "seed": plan.seed,
+        "shot_seeds": list(plan.shot_seeds),
+        "repeats": plan.repeats,
+        **_dotted("", own),
+        **_dotted("template.", texts),
+        **_dotted("model.", asdict(planned.model) | planned.identity),
+        **_dotted("server.", run.served.get(entrant.model, {})),
+    }
+
+
+def _dotted(prefix: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    flat = {}
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            flat |= _dotted(f"{prefix}{key}.", value)
+        elif key not in ("description", "label", "spec"):
+            flat[prefix + key] = (list(value) or None) if isinstance(value, tuple) else value
+    return flat

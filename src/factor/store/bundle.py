@@ -1,0 +1,113 @@
+"""One run as one file: gzipped JSON Lines, holding the store's own rows and nothing executable."""
+
+import gzip
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+from typing import IO, Any
+
+from factor.errors import FactorError
+from factor.store import runs
+from factor.store.database import Store
+
+SUFFIX = ".bundle"
+_KIND = "factor bundle"
+_VERSION = 1
+_MOST_LINE_BYTES = 200_000_000
+_MOST_BYTES = 4_000_000_000  # unpacked
+
+_CALLS = "SELECT call FROM run_calls WHERE run = :run"
+_ROWS = {
+    "runs": "id = :run",
+    "problems": "run = :run ORDER BY position",
+    "preambles": f"id IN (SELECT preamble FROM calls WHERE id IN ({_CALLS})) ORDER BY id",
+    "calls": f"id IN ({_CALLS}) ORDER BY id",
+    "run_calls": "run = :run ORDER BY call",
+    "token_counts": "run = :run ORDER BY key",
+    "attempts": "run = :run ORDER BY position, model, agent, shot_seed, repeat",
+}
+
+
+def write_bundle(store: Store, run: str, out: IO[bytes]) -> None:
+    """The same run always gives the same bytes. Other runs' calls stay behind."""
+    with gzip.GzipFile(filename="", fileobj=out, mode="wb", compresslevel=6, mtime=0) as packed:
+        for line in _lines(store, run):
+            packed.write(json.dumps(line, separators=(",", ":")).encode() + b"\n")
+
+
+def _lines(store: Store, run: str) -> Iterator[Any]:
+    yield {"kind": _KIND, "version": _VERSION}
+    for table, which in _ROWS.items():
+        rows = store.sql.execute(f"SELECT * FROM {table} WHERE {which}", {"run": run})
+        columns = [column[0] for column in rows.description]
+        yield {"table": table, "columns": columns}
+        for row in rows:
+            if table == "runs":
+                at = columns.index("plan")
+                row = (*row[:at], _without_folders(row[at]), *row[at + 1 :])
+            yield row
+
+
+def _without_folders(text: str) -> str:
+    """Where the user's files lie is no part of the experiment."""
+    plan = json.loads(text)
+    plan["own_files"] = [PurePath(each).name for each in plan["own_files"]]
+    plan["source"] = plan["source"] and PurePath(plan["source"]).name
+    return json.dumps(plan, separators=(",", ":"))
+
+
+def open_bundle(path: Path) -> Store:
+    """A store in memory that holds the bundle's run, as `latest`. Nothing enters the user's cache."""
+    store = Store(":memory:", create=True)
+    try:
+        with gzip.open(path) as packed, store.transaction():
+            _load(store, path, packed)
+        run = runs.find_run(store, "latest")
+        runs.load_scores(store, run.id)
+        for _ in runs.load_attempts(store, run):
+            pass  # so that a record of the wrong shape is found here
+    except (OSError, EOFError, zlib.error, sqlite3.Error, RecursionError, *_MISSHAPEN) as error:
+        store.sql.close()
+        reason = getattr(error, "strerror", None) or "it is damaged, or not a bundle"
+        raise FactorError(
+            f"Cannot read {path}: {reason}. `factor export RUN --format bundle` makes one."
+        ) from None
+    except FactorError:
+        store.sql.close()
+        raise
+    return store
+
+
+_MISSHAPEN = (AttributeError, LookupError, OverflowError, TypeError, ValueError)
+
+
+def _load(store: Store, path: Path, packed: gzip.GzipFile) -> None:
+    header = json.loads(packed.readline(1000))
+    if header["kind"] != _KIND:
+        raise ValueError(header)
+    if header["version"] > _VERSION:
+        raise FactorError(
+            f"{path} is a bundle of format {header['version']}, from a newer factor; this one "
+            f"reads up to {_VERSION}. Upgrade factor."
+        )
+    insert = ""
+    while line := packed.readline(_MOST_LINE_BYTES):
+        if packed.tell() > _MOST_BYTES:
+            raise FactorError(f"{path} unpacks to more than the limit of {_MOST_BYTES:,} bytes.")
+        entry = json.loads(line)
+        if isinstance(entry, dict):
+            insert = _insert(store, entry["table"], entry["columns"])
+        else:
+            store.sql.execute(insert, entry)
+    if store.sql.execute("SELECT count(*) FROM runs").fetchone()[0] != 1:
+        raise ValueError("not one run")
+
+
+def _insert(store: Store, table: str, columns: list[str]) -> str:
+    """Names from the file reach a query only if the schema has them."""
+    known = store.sql.execute("SELECT name FROM pragma_table_info(?)", (table,)).fetchall()
+    if table not in _ROWS or not set(columns) <= {name for (name,) in known}:
+        raise ValueError(table)
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"

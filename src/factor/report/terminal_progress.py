@@ -16,17 +16,18 @@ _MOST_FILES_NAMED = 8
 
 
 class Progress:
-    def __init__(self, is_shown: bool) -> None:
+    def __init__(self, is_shown: bool, total: int | None = None) -> None:
+        """`total` counts the attempts, where they are not the plan's own."""
         self._is_shown = is_shown
         self._bar: rich.progress.Progress | None = None
-        self._done = self._total = 0
+        self._done, self._total = 0, total
         self._next_line = 0.0
 
     def begin(self, plan: Plan) -> None:
         if not self._is_shown:
             return
         write(header_lines(plan), sys.stderr)
-        self._total = plan.attempts
+        self._total = plan.attempts if self._total is None else self._total
         self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
         if sys.stderr.isatty():
             self._bar = _make_bar(self._total)

@@ -139,7 +139,7 @@ def _agents_with_proofs(run: Run, task: Task) -> dict[str, Agent]:
         if not any("STEP" in (text or "") for text in shown):
             raise FactorError(
                 f"{template} never shows `steps`, so the model would not see the working that it "
-                "is to go on from. Add them to its prefill block, as in multistep.j2, and run again."
+                "is to go on from. Add them to its prefill, as in multistep.j2, and run again."
             )
     return agents
 

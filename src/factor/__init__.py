@@ -17,11 +17,13 @@ if TYPE_CHECKING:
     from factor.api.result import Result
     from factor.api.run import arun, run, solve
     from factor.api.stored import list_runs, load, replay
+    from factor.api.train import train
     from factor.errors import FactorError, ServiceError
     from factor.models.base import Backend
     from factor.records import Attempt, Model, Problem, Reply, Request
     from factor.strategies.asking import Stop
     from factor.strategies.context import Context
+    from factor.studies.running import study
     from factor.symbolic.infix import Infix
     from factor.symbolic.notation import Operator
     from factor.symbolic.task import Item, Task
@@ -35,11 +37,13 @@ _HOMES = {
     "api.result": ("Result",),
     "api.run": ("arun", "run", "solve"),
     "api.stored": ("list_runs", "load", "replay"),
+    "api.train": ("train",),
     "errors": ("FactorError", "ServiceError"),
     "models.base": ("Backend",),
     "records": ("Attempt", "Model", "Problem", "Reply", "Request"),
     "strategies.asking": ("Stop",),
     "strategies.context": ("Context",),
+    "studies.running": ("study",),
     "symbolic.infix": ("Infix",),
     "symbolic.notation": ("Operator",),
     "symbolic.task": ("Item", "Task"),
@@ -77,6 +81,8 @@ __all__ = [
     "replay",
     "run",
     "solve",
+    "study",
+    "train",
 ]
 
 

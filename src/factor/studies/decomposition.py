@@ -1,51 +1,58 @@
 """One model, trained to depth 2: whole proofs against the same problems in pieces."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import islice
+from pathlib import Path
 
 from factor.analysis.stats import wilson
+from factor.catalog.tasks import load_task
+from factor.errors import FactorError
+from factor.models.spec import parse_address
 from factor.records import PARSER, REUSED, Attempt
+from factor.report.terminal_text import counted
 from factor.studies.findings import Findings, Panel, Plot, Row, Series, Table
 from factor.studies.lab import Lab
-from factor.studies.measures import CUT_NOTE, share
+from factor.studies.measures import NOTES, share
+from factor.studies.scales import Scale
+from factor.symbolic.generate import problem_stream
 from factor.symbolic.task import Item
+from factor.training.folder import read_record
 from factor.training.recipe import Recipe
 from factor.training.splits import Split
 
 _TASK = "nested-strict"
 _DEPTHS = (*range(3, 13), 16, 20)
-_PAPER_SIZE = {"base": "openai-community/gpt2", "learning_rate": 5e-5, "epochs": 100}
 
 
 def decomposition(lab: Lab) -> Findings:
-    recipe = Recipe(**_PAPER_SIZE) if lab.scale.is_paper else Recipe()  # type: ignore[arg-type]
-    recipe = lab.scale.shortened(recipe)
-    model, split = lab.model_of(recipe), lab.split(recipe)
-    strict = lab.split(replace(recipe, task=_TASK, problems=1))
-    problems = [strict.text(item) for d in _DEPTHS for item in strict.validation(d, lab.scale.n)]
-    whole = lab.run(model, _TASK, problems, "multistep")
-    pieces = lab.run(model, _TASK, problems, "recursive-chunk2-multistep")
+    recipe = _own_recipe(lab) if lab.models else _usual_recipe(lab.scale)
+    split = lab.split(recipe)
+    strict, n = load_task(_TASK), lab.scale.n
+    streams = (problem_stream(strict, depth, lab.scale.seed) for depth in _DEPTHS)
+    problems = [item for stream in streams for item in islice(stream, n)]
+    whole = lab.ask(recipe, problems, _TASK, agent="multistep")
+    pieces = lab.ask(recipe, problems, _TASK, agent="recursive-chunk2-multistep")
 
     rows = [_row(depth, whole[depth], pieces[depth], split) for depth in _DEPTHS]
     columns = {
         "depth": "depth",
-        "n": "n",
-        "whole": "whole: accuracy",
-        "whole_valid": "valid proofs",
+        "whole": "whole",
+        "whole_valid": "valid",
         "whole_cut": "cut",
-        "pieces": "pieces: accuracy",
-        "pieces_valid": "valid proofs",
-        "asked": "pieces each",
+        "pieces": "in pieces",
+        "pieces_valid": "valid",
+        "asked": "pieces",
         "piece_accuracy": "right",
         "piece_seen": "seen",
     }
     everything = [attempt for attempts in pieces.values() for attempt in attempts]
     notes = [
-        "The parser splits each problem into pieces of depth 2 or less. The model works out every "
-        "piece and recombines its own answers; the checker only watches. Of those pieces, `right` "
-        "were answered rightly, and `seen` were training problems.",
+        f"Accuracy and valid proofs on {counted(n, 'problem')} a depth, written whole and in "
+        "pieces. The parser cuts the pieces, of depth 2 or less. The model works out each and "
+        "recombines its own answers; the checker only watches. Then come the pieces in a problem, "
+        "the share of them answered rightly, and the share seen in training.",
         _distinct_pieces(everything, split),
-        CUT_NOTE,
+        NOTES["cut"],
     ]
     panels = [
         Panel("", "depth", heading, [_line(rows, f"whole{key}"), _line(rows, f"pieces{key}")])
@@ -53,6 +60,33 @@ def decomposition(lab: Lab) -> Findings:
     ]
     title = f"One model trained to depth 2, on {_TASK}"
     return [Table(title, columns, rows, notes), Plot("decomposition", title, panels)]
+
+
+def _usual_recipe(scale: Scale) -> Recipe:
+    """That of `factor train`, or else the paper's GPT-2; both with depth 1 oversampled."""
+    paper_size = scale.recipe("causal", pretrained=True, paper_split=False)
+    return paper_size or scale.adjusted(Recipe())
+
+
+def _own_recipe(lab: Lab) -> Recipe:
+    address = parse_address(lab.models[0])
+    folder = Path(address.name).expanduser()
+    record = read_record(folder) if address.provider == "hf" else None
+    if record is None or not record.finished or len(lab.models) > 1:
+        raise FactorError(
+            "For this study --model is one finished folder of `factor train`, as hf/PATH. For any "
+            f"other model, use: factor run {_TASK} --agent multistep --agent recursive-chunk2"
+        )
+    recipe = record.recipe
+    if (recipe.task, recipe.depth, recipe.stepwise) != ("nested", 2, False) or (
+        recipe.kind == "encoder"
+    ):
+        raise FactorError(
+            f"This study needs a model that was taught whole proofs of nested to depth 2, and "
+            f"{folder} was not. Train one with: factor train -o DIR"
+        )
+    lab.folders[recipe] = folder
+    return recipe
 
 
 def _row(depth: int, whole: list[Attempt], pieces: list[Attempt], split: Split) -> Row:

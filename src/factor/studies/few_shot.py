@@ -1,5 +1,6 @@
 """The paper's prompt on any model: Table 14."""
 
+from factor.api.options import model_specs
 from factor.studies import paper
 from factor.studies.findings import Findings
 from factor.studies.lab import Lab
@@ -13,8 +14,8 @@ def few_shot(lab: Lab) -> Findings:
     n = lab.scale.few_shot_n
     problems = [split.text(item) for depth in _DEPTHS for item in split.validation(depth, n)]
     rows = []
-    for model in lab.models:
-        by_depth = lab.run(model, "nested", problems, "paper")
+    for model in lab.models or model_specs(None):
+        by_depth = lab.prompt(model, problems, "paper")
         attempts = [attempt for each in by_depth.values() for attempt in each]
         flags = sorted({flag for attempt in attempts for flag in attempt.flags})
         group = attempts[0].model + (f" ({', '.join(flags)})" if flags else "")

@@ -1,6 +1,7 @@
 """What a study hands back: tables of figures, and the data of its plots."""
 
-from dataclasses import dataclass, field
+import json
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -53,6 +54,11 @@ class Study:
     runs: list[str]
     models: list[Path]
     files: list[Path]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        plain: dict[str, Any] = json.loads(json.dumps(asdict(self), default=str))
+        return plain
 
 
 Findings = list[Table | Plot]

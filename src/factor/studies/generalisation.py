@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from statistics import fmean
 from typing import Any
 
+from factor.models.local.trained import Layout
+from factor.records import Attempt
 from factor.studies import paper
 from factor.studies.findings import Findings, Panel, Plot, Row, Table
 from factor.studies.lab import Lab
@@ -13,6 +16,7 @@ from factor.symbolic.task import Item
 from factor.training.recipe import Recipe
 
 _SHALLOW_TEST = (2, 3, 4)
+_DRAWS = 3
 _LENGTH_TRAINED = 28
 _LENGTHS_TESTED = range(29, 34)
 
@@ -26,18 +30,29 @@ def classification(lab: Lab) -> Findings:
 
 
 def generation(lab: Lab) -> Findings:
-    note = "Mean ± standard deviation over three draws of validation problems."
+    note = "Mean ± standard deviation over three draws of them."
     findings: Findings = []
     for number, figures, depth, cap in (
         (2, paper.TABLE_2, 2, 256),
         (8, paper.TABLE_8, 3, 256),
         (9, paper.TABLE_9, 3, 1024),
     ):
-        rows = _compared(lab, figures, draws=3, cap=cap, depth=depth)
+        rows = _compared(lab, figures, draws=_DRAWS, cap=cap, depth=depth)
         title = f"Table {number}: trained to depth {depth}, writing up to {cap:,} tokens"
-        notes = [note, *lab.overlap(lab.scale.main_recipe(depth=depth), depth)]
+        notes = [note, *_overlap(lab, depth)]
         findings += _with_plot(f"table-{number}", score_table(title, rows, notes))
     return findings
+
+
+def _overlap(lab: Lab, depth: int) -> list[str]:
+    split = lab.split(lab.scale.main_recipe(depth=depth))
+    if (left := split.left_over(depth)) is None:
+        return []
+    draws = [split.validation(depth, lab.scale.n, draw) for draw in range(_DRAWS)]
+    return [
+        f"Only {left:,} problems of depth {depth} are held out, so the draws can overlap: of their "
+        f"{sum(map(len, draws)):,} problems, {len(set().union(*draws)):,} are distinct."
+    ]
 
 
 def polish(lab: Lab) -> Findings:
@@ -153,13 +168,26 @@ def _rows(
     cap: int = 256,
     keep: Callable[[Item], bool] | None = None,
 ) -> list[Row]:
-    runs = [lab.validate(recipe, [*figures], draw, cap, keep) for draw in range(draws) if recipe]
+    runs = [lab.validate(recipe, figures, draw, cap, keep) for draw in range(draws) if recipe]
     is_classifier = any(len(each) == 1 for each in figures.values())
     metrics = ["accuracy"] if is_classifier else [*METRICS, "cut"]
-    return [
-        {"group": group, "depth": depth} | scored([run[depth] for run in runs], printed, metrics)
-        for depth, printed in figures.items()
-    ]
+    rows = []
+    for depth, printed in figures.items():
+        row = {"group": group, "depth": depth} | scored([r[depth] for r in runs], printed, metrics)
+        if recipe and row["n"] and not (is_classifier or recipe.stepwise):
+            row["long"] = _too_long(lab, recipe, [each for r in runs for each in r[depth]], cap)
+        rows.append(row)
+    return rows
+
+
+def _too_long(lab: Lab, recipe: Recipe, attempts: list[Attempt], cap: int) -> float:
+    """A model that writes a short, wrong proof is never cut, though a right one would have been."""
+    from factor.models.local.loading import load_tokenizer
+
+    folder, split = lab.trained(recipe), lab.split(recipe)
+    layout = Layout(load_tokenizer(folder, str(folder)), recipe.kind)
+    proofs = (split.proof(split.task.read_problem(each.problem.expression)) for each in attempts)
+    return fmean(len(layout.target(proof)) > cap for proof in proofs)
 
 
 def _with_plot(name: str, table: Table) -> Findings:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
-from math import sqrt
+from math import sqrt, tanh
+from random import Random
 from statistics import StatisticsError, correlation, fmean
 from typing import Any
 
 from factor.models.local.trained import Kind
+from factor.report.terminal_text import counted
 from factor.studies import paper
 from factor.studies.findings import Findings, Panel, Plot, Row, Series, Table
 from factor.studies.lab import Lab
@@ -21,7 +23,7 @@ _SMALL_STEPS = 400
 
 def grid(lab: Lab) -> Findings:
     encoders, writers = trials(lab.scale, "encoder"), trials(lab.scale, "seq2seq")
-    lab.train_all([*encoders, *writers])
+    lab.train_on_ray_if_asked([*encoders, *writers])
     classified = _results(lab, encoders, "accuracy", paper.TABLE_17)
     written = _results(lab, writers, "matching_steps", paper.TABLE_18)
     panels = [
@@ -41,7 +43,10 @@ def trials(scale: Scale, kind: Kind) -> list[Recipe]:
     if not scale.is_paper:
         shared["steps"] = _SMALL_STEPS
     recipes = (scale.recipe(kind, pretrained=False, **shared, **s) for s in _shapes(scale, kind))
-    return [recipe for recipe in recipes if recipe]
+    every = [recipe for recipe in recipes if recipe]
+    # A larger sample extends a smaller one, so that its models are used again.
+    chosen = set(Random(f"trials {scale.seed}").sample(every, len(every))[: scale.trials])
+    return [recipe for recipe in every if recipe in chosen]
 
 
 def _shapes(scale: Scale, kind: Kind) -> Iterator[dict[str, int]]:
@@ -57,7 +62,7 @@ def _shapes(scale: Scale, kind: Kind) -> Iterator[dict[str, int]]:
 def _results(lab: Lab, recipes: list[Recipe], metric: str, depths: paper.Scores) -> list[Row]:
     return [
         {size: getattr(recipe, size) for size in _SIZES}
-        | {f"depth_{d}": share(metric, each) for d, each in lab.validate(recipe, [*depths]).items()}
+        | {f"depth_{d}": share(metric, each) for d, each in lab.validate(recipe, depths).items()}
         for recipe in recipes
     ]
 
@@ -75,10 +80,9 @@ def _correlations(
         for size, figure in zip(_SIZES, printed, strict=True):
             row |= {size: _pearson(results, size, f"depth_{depth}"), f"{size}_paper": figure}
         rows.append(row)
-    noise = 1.96 / sqrt(len(results) - 1)
-    notes = [
-        f"With {len(results)} trials, chance alone gives correlations up to about ±{noise:.2f}."
-    ]
+    # Fisher's 95% bound.
+    noise = tanh(1.96 / sqrt(len(results) - 3)) if len(results) > 3 else 1
+    notes = [f"With {counted(len(results), 'trial')}, chance alone gives up to ±{noise:.2f}."]
     notes += [paper.TABLE_18_DOUBT] * (number == 18)
     title = f"Table {number}: correlation of {FAMILY[kind]}'s sizes with {METRICS[metric]}"
     return Table(title, {"depth": "depth", **_SIZES}, rows, notes)
@@ -87,7 +91,7 @@ def _correlations(
 def _pearson(rows: list[Row], x: str, y: str) -> float | None:
     try:
         return correlation([row[x] for row in rows], [row[y] for row in rows])
-    except StatisticsError:  # every trial scored the same
+    except StatisticsError:  # one trial, or all of one size or score
         return None
 
 

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean, stdev
 
 from factor.records import Attempt
+from factor.report.terminal_text import counted
 from factor.studies.findings import Panel, Plot, Row, Series, Table
 
 METRICS = {"accuracy": "accuracy", "exact_match": "exact match", "matching_steps": "matching steps"}
-CUT_NOTE = (
-    "cut: the share of replies that hit the token cap, or whose proof could not fit the context. "
-    "They count as wrong."
-)
+NOTES = {
+    "cut": "cut: replies that hit the token cap or the end of the context. They count as wrong.",
+    "long": "long: problems whose reference proof would not fit the cap, so that none can match.",
+}
 
 # As in the paper, each is a share of all attempts: one without a proof scores 0.
 _SCORES: dict[str, Callable[[Attempt], float]] = {
@@ -43,9 +44,17 @@ def scored(
 
 
 def score_table(title: str, rows: list[Row], notes: Sequence[str] = (), by: str = "depth") -> Table:
-    columns = {by: by, "n": "n", **METRICS, "cut": "cut"}
-    columns = {key: heading for key, heading in columns.items() if any(key in r for r in rows)}
-    return Table(title, columns, rows, [*notes, *[CUT_NOTE] * any(r.get("cut") for r in rows)])
+    """A column is left out if it would be empty, or say the same in every row."""
+    sizes = {row["n"] for row in rows if row["n"]}
+    shown = {by, *(key for row in rows for key in row if key in METRICS)}
+    shown |= {key for key in NOTES if any(row.get(key) for row in rows)}
+    if len(sizes) == 1:
+        notes = [f"Each row has {counted(sizes.pop(), 'problem')}.", *notes]
+    elif sizes:
+        shown.add("n")
+    columns = {by: by, "n": "n", **METRICS, "cut": "cut", "long": "long"}
+    notes = [*notes, *(note for key, note in NOTES.items() if key in shown)]
+    return Table(title, {key: columns[key] for key in columns if key in shown}, rows, notes)
 
 
 def score_plot(name: str, table: Table, by: str = "depth") -> Plot:

@@ -30,6 +30,8 @@ class Scale:
     n: int  # validation problems of each depth, in each draw
     few_shot_n: int  # the same for a prompted model, whose calls cost far more
     steps: int | None = None  # cuts every training short
+    trials: int | None = None  # the most of each kind in the grid
+    seed: int = 0
 
     @property
     def is_paper(self) -> bool:
@@ -45,7 +47,7 @@ class Scale:
             return None
         else:
             settings |= _SMALL[kind]
-        return self.shortened(Recipe(**settings | changes))
+        return self.adjusted(Recipe(**settings | changes))
 
     def main_recipe(self, **changes: Any) -> Recipe:
         """The paper's ablations use pretrained T5. The small T5 stands in for it."""
@@ -53,8 +55,8 @@ class Scale:
         assert recipe is not None
         return recipe
 
-    def shortened(self, recipe: Recipe) -> Recipe:
-        recipe = recipe.resolved()
+    def adjusted(self, recipe: Recipe) -> Recipe:
+        recipe = replace(recipe, seed=self.seed).resolved()
         if self.steps is None:
             return recipe
         # More problems than these steps can reach would only take time to prove.
@@ -62,14 +64,16 @@ class Scale:
         return replace(recipe, steps=self.steps, epochs=None, problems=reached)
 
 
-def make_scale(name: str, n: int | None, steps: int | None) -> Scale:
+def make_scale(
+    name: str, n: int | None, steps: int | None, trials: int | None = None, seed: int = 0
+) -> Scale:
     if name not in SCALES:
         raise unknown("scale", name, SCALES)
-    for flag, value in (("--n", n), ("--steps", steps)):
+    for flag, value in (("--n", n), ("--steps", steps), ("--trials", trials)):
         if value is not None and value < 1:
             raise FactorError(f"{flag} must be 1 or more, not {value}.")
     usual, few_shot = (1000, 100) if name == "paper" else (100, 10)
-    return Scale(name, n or usual, n or few_shot, steps)
+    return Scale(name, n or usual, n or few_shot, steps, trials, seed)
 
 
 def describe(recipe: Recipe) -> str:

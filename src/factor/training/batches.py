@@ -10,7 +10,6 @@ from torch import Tensor
 
 from factor.errors import FactorError
 from factor.models.local.trained import Layout, question_text
-from factor.symbolic.proof import reference_steps
 from factor.training.recipe import Recipe
 from factor.training.splits import Split
 
@@ -40,7 +39,7 @@ def lessons_of(split: Split, recipe: Recipe) -> list[Lesson]:
             if recipe.kind == "encoder":
                 steps: tuple[str, ...] = (task.show_value(task.evaluate(item.expr)),)
             else:
-                steps = tuple(map(task.show, reference_steps(task, item.expr)))
+                steps = split.proof(item)
             (shallow if depth < 2 else deep).extend(
                 [Lesson(question, steps[:i], steps[i : i + 1]) for i in range(len(steps))]
                 if recipe.stepwise

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from factor.errors import FactorError
+from factor.models.local.trained import Kind
 from factor.records import digest
 from factor.training.folder import CHECKPOINT_FILE, Record, claimed, matching_record, read_record
 from factor.training.recipe import Recipe
@@ -31,6 +32,13 @@ def require_extra(extra: str, *libraries: str) -> None:
 
 def require_training() -> None:
     require_extra("train", "torch", "transformers", "lightning")
+
+
+def kind_of_base(base: str) -> Kind:
+    require_training()
+    from factor.training.networks import kind_of
+
+    return kind_of(base)
 
 
 def fit(

@@ -24,7 +24,7 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
 
 @dataclass(frozen=True)
 class Recipe:
-    """The default trains a small GPT-2 from random weights. None means "whatever suits the rest"."""
+    """By default a small GPT-2, from random weights. None means whatever suits the rest."""
 
     task: str = "nested"
     kind: Kind = "causal"

@@ -7,6 +7,7 @@ from random import Random
 
 from factor.errors import FactorError
 from factor.symbolic.generate import problem_stream
+from factor.symbolic.proof import reference_steps
 from factor.symbolic.task import Item, Task
 from factor.symbolic.tree import Expr, Value
 from factor.training.recipe import Recipe
@@ -45,10 +46,14 @@ class Split:
         """How many problems of a trained depth are held out; None if too many to list."""
         return len(self._left_over[depth]) if depth in self._left_over else None
 
+    def proof(self, item: Item) -> tuple[str, ...]:
+        task = self.task.scoped(item.definitions)
+        return tuple(map(task.show, reference_steps(task, item.expr)))
+
     def validation(
         self, depth: int, n: int, draw: int = 0, keep: Callable[[Item], bool] | None = None
     ) -> list[Item]:
-        """Up to n distinct problems, as often true as false. Draws are independent of each other."""
+        """Up to n distinct problems, as often true as false. Draws are independent."""
         purpose = f"validation {draw}"
         source: Iterable[Item]
         if depth in self._left_over:
@@ -77,6 +82,12 @@ class Split:
     def _fits(self, item: Item) -> bool:
         limit = self._recipe.max_length
         return limit is None or len(self.text(item)) <= limit
+
+
+def split_settings(recipe: Recipe) -> Recipe:
+    """The part of a recipe that decides its split."""
+    names = ("task", "depth", "paper_split", "problems", "max_length", "seed")
+    return Recipe(**{name: getattr(recipe, name) for name in names})
 
 
 def _unary_on_values(task: Task) -> list[Item]:

@@ -7,11 +7,8 @@ sys.path.insert(0, str(Path(__file__).parent))
 
 
 @pytest.fixture(autouse=True)
-def no_accounts(monkeypatch):
-    """No test may find a real key or URL, or download a vocabulary."""
-    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENROUTER_API_KEY", "VLLM_API_KEY"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("FACTOR_NO_TIKTOKEN", "1")
+def no_vllm_key(monkeypatch):
+    monkeypatch.delenv("VLLM_API_KEY", raising=False)
 
 
 @pytest.fixture
@@ -24,3 +21,16 @@ def impatient(monkeypatch):
     monkeypatch.setattr(pool, "FIRST_LIMITED_WAIT", 0.002)
     monkeypatch.setattr(pool, "LONGEST_LIMITED_WAIT", 0.02)
     monkeypatch.setattr(pool, "UNREACHABLE_AT_START", 0.02)
+
+
+@pytest.fixture
+def factor(cli):
+    """Runs the command in this process, and checks its exit status."""
+    from served_commands import Ended
+
+    def run(words, *more, code=0):
+        ran = cli(*words.split(), *more)
+        assert ran.code == code, ran.err
+        return Ended(ran.code, ran.out, ran.err)
+
+    return run

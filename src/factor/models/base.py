@@ -84,6 +84,9 @@ class Backend(ABC):
     def committed(self, key: str) -> None:  # noqa: B027
         """The reply to `key` is safe in the store, so any other record of it may go."""
 
+    def halt(self) -> None:  # noqa: B027
+        """A fault has stopped the run: let calls in flight end, but pay for no other."""
+
     async def close(self) -> None:  # noqa: B027
         """Release whatever was opened or started. Runs on every exit."""
 

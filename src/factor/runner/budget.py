@@ -1,6 +1,7 @@
 """What may stop a run: its cap on cost, or a fault that no retry can mend."""
 
 import asyncio
+from collections.abc import Callable
 
 from factor.errors import ServiceError
 
@@ -14,6 +15,7 @@ class Budget:
         self.is_reached = False
         self.fault: BaseException | None = None
         self.faulted = asyncio.Event()
+        self.on_fault: list[Callable[[], None]] = []
         self._reserved = 0.0
         self._holders = 0
         self._queue = asyncio.Lock()
@@ -22,6 +24,8 @@ class Budget:
     def fail(self, fault: BaseException) -> None:
         self.fault = self.fault or fault
         self.faulted.set()
+        while self.on_fault:
+            self.on_fault.pop()()
 
     def require_running(self) -> None:
         if self.fault is not None:

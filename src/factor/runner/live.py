@@ -51,6 +51,7 @@ class LiveChannel(Channel):
         self._counts: dict[str, TokenCount | asyncio.Future[TokenCount]] = {}
         self._preambles: set[str] = set()
         self._opening = asyncio.Lock()
+        session.budget.on_fault.append(backend.halt)
 
     async def call(self, prompt: Prompt, repeat: int, sample: Sample, cell: Cell) -> Call:
         while True:
@@ -128,6 +129,7 @@ class LiveChannel(Channel):
         """None where the reference working cannot fit the context, so that no call is made."""
         request, budget = prompt.request, self._session.budget
         budget.require_running()
+        was_stochastic = self.backend.is_stochastic(request.sampling)
         info = self.info or await self._open()
         if info.context and not await self._fits(prompt, info.context):
             return None
@@ -136,6 +138,10 @@ class LiveChannel(Channel):
             await budget.reserve(worst)
         cost: float | None = 0.0
         try:
+            # While this call waited, others may have shown that the model thinks, or samples.
+            is_dearer = worst is not None and self.worst_cost(request) > worst
+            if is_dearer or self.backend.is_stochastic(request.sampling) != was_stochastic:
+                raise AskAgain
             reply = await self.backend.complete(request, key)
             cell.charge(cost := reply.cost)
             return reply

@@ -105,6 +105,10 @@ class ServedBackend(Backend):
         """What to record about the server. A compatible one need offer nothing but completions."""
         return {"server": ", ".join(each.url for each in self.pool.connections)}
 
+    def halt(self) -> None:
+        if self._pool is not None:
+            self._pool.halt()
+
     async def close(self) -> None:
         if self._pool is not None:
             await self._pool.close()

@@ -90,6 +90,9 @@ class Pool:
     def healthiest_first(self) -> list["Connection"]:
         return [each.connection for each in sorted(self._replicas, key=lambda each: each.failures)]
 
+    def halt(self) -> None:
+        self._fatal = self._fatal or "The run has stopped."
+
     async def close(self) -> None:
         for connection in self.connections:
             await connection.close()

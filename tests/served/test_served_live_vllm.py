@@ -1,0 +1,65 @@
+"""All four default agents on real vLLM. Opt in with FACTOR_TEST_VLLM=1, and `vllm` on the PATH.
+
+vLLM's engine listens on all interfaces: docs/servers.md shows how to run this without a network.
+"""
+
+import os
+import subprocess
+import time
+import urllib.request
+from contextlib import suppress
+
+import pytest
+from served_support import free_port
+
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("FACTOR_TEST_VLLM"), reason="set FACTOR_TEST_VLLM=1 to run real vLLM"
+)
+
+NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
+ARGUMENTS = "--dtype bfloat16 --max-model-len 4096 --enforce-eager"
+RUN = f"run nested --depth 2 --k 4 --n 6 --json --model vllm/{NAME}"
+
+
+def run_all_agents(factor, *options):
+    ended = factor(RUN, *options)
+    rows = {row["agent"]: row for row in ended.totals}
+    assert rows.keys() == {"direct", "direct-padded", "multistep", "recursive"}
+    for row in rows.values():
+        assert row["n"] == 6 and row["calls_sent"] and row["tokens_out"]
+        assert not {"padding estimated", "tokens estimated"} & set(row["flags"])
+        assert row["outcomes"].get("correct") or row["outcomes"].get("wrong")
+    assert factor(RUN, *options).total("calls_sent") == 0
+    return ended
+
+
+def test_started_by_factor(factor):
+    port = free_port()
+    ran = run_all_agents(factor, f"--vllm-args={ARGUMENTS} --port {port}")
+    assert not is_healthy(port)
+    assert factor("replay latest --json").results == ran.results
+
+
+def test_attached(factor, tmp_path):
+    port = free_port()
+    command = f"vllm serve {NAME} --host 127.0.0.1 --port {port} {ARGUMENTS}"
+    with (tmp_path / "vllm.log").open("w") as log:
+        server = subprocess.Popen(command.split(), stdout=log, stderr=log)
+    try:
+        while not is_healthy(port):
+            assert server.poll() is None, (tmp_path / "vllm.log").read_text()[-2000:]
+            time.sleep(1)
+        url = f"http://127.0.0.1:{port}"
+        run_all_agents(factor, "--base-url", url)
+        ran = run_all_agents(factor, "--base-url", url, "--format", "completion")
+    finally:
+        server.terminate()
+        server.wait()
+    assert factor("replay latest --json").results == ran.results
+
+
+def is_healthy(port):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with suppress(OSError), direct.open(f"http://127.0.0.1:{port}/health", timeout=5):
+        return True
+    return False

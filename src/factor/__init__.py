@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from factor.api.export import export
     from factor.api.extending import init, register_model, register_strategy, register_task
     from factor.api.forecast import dry_run
     from factor.api.probe import probe
     from factor.api.proofs import check, generate
     from factor.api.result import Result
     from factor.api.run import arun, run, solve
+    from factor.api.score import score
     from factor.api.stored import list_runs, load, replay
     from factor.api.train import train
     from factor.errors import FactorError, ServiceError
@@ -30,12 +32,14 @@ if TYPE_CHECKING:
     from factor.symbolic.tree import Expr
 
 _HOMES = {
+    "api.export": ("export",),
     "api.extending": ("init", "register_model", "register_strategy", "register_task"),
     "api.forecast": ("dry_run",),
     "api.probe": ("probe",),
     "api.proofs": ("check", "generate"),
     "api.result": ("Result",),
     "api.run": ("arun", "run", "solve"),
+    "api.score": ("score",),
     "api.stored": ("list_runs", "load", "replay"),
     "api.train": ("train",),
     "errors": ("FactorError", "ServiceError"),
@@ -70,6 +74,7 @@ __all__ = [
     "arun",
     "check",
     "dry_run",
+    "export",
     "generate",
     "init",
     "list_runs",
@@ -80,6 +85,7 @@ __all__ = [
     "register_task",
     "replay",
     "run",
+    "score",
     "solve",
     "study",
     "train",

@@ -72,8 +72,9 @@ def make_row(
     traffic: Traffic,
 ) -> Row:
     """Without the task, which may need a missing plugin, the row lacks only its predictions."""
-    counts = {depth: n for depth, n in plan.counts.items() if traffic.depth in (None, depth)}
-    planned = sum(counts.values()) * plan.tries
+    by_depth = plan.attempts_by_depth(traffic.model, agent.name)
+    counts = {depth: n for depth, n in by_depth.items() if traffic.depth in (None, depth)}
+    planned = sum(counts.values())
     scored = [each for each in scores if each.outcome != "error"]
     outcomes = Counter(each.outcome for each in scores)
     n, correct = len(scored), outcomes["correct"]

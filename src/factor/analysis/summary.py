@@ -51,11 +51,14 @@ def summarise(
     pairs = [
         (sides[first], sides[second])
         for first, second in combinations(sides, 2)
-        if first[0] == second[0] or first[1] == second[1]  # one thing differs at a time
+        # One thing differs at a time; but files are scored together in order to be compared.
+        if first[0] == second[0] or first[1] == second[1] or run.kind == "score"
     ]
     return Summary(
         record=run,
-        rows=[side.rows[depth] for depth in run.plan.counts for side in sides.values()],
+        rows=[
+            s.rows[depth] for depth in run.plan.counts for s in sides.values() if depth in s.rows
+        ],
         totals=[side.rows[None] for side in sides.values()],
         comparisons=compare_sides(pairs),
     )
@@ -73,10 +76,12 @@ def make_sides(
     known = {(each.model, each.agent, each.depth): each for each in run.traffic}
     sides = {}
     for model, agent in product(plan.tested, plan.agents):
-        everything = [each for depth in plan.counts for each in grouped[model, agent.name, depth]]
+        if not (depths := plan.attempts_by_depth(model, agent.name)):
+            continue
+        everything = [each for depth in depths for each in grouped[model, agent.name, depth]]
         rows: dict[int | None, Row] = {}
-        for depth in (*plan.counts, None):
-            if depth is None and len(plan.counts) == 1:
+        for depth in (*depths, None):
+            if depth is None and len(depths) == 1:
                 rows[None] = replace(next(iter(rows.values())), depth=None)
                 continue
             own = everything if depth is None else grouped[model, agent.name, depth]

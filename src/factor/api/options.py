@@ -45,7 +45,9 @@ class RunOptions(AgentOptions, total=False):
     min_length: int | None
     max_length: int | None
     input: PathLike | Sequence[str] | None
-    input_field: str | None
+    problem_field: str | None
+    label_field: str | None
+    skip_bad: bool
 
 
 def as_list(given: T | Sequence[T] | None) -> list[T]:

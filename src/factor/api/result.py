@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Self
 
 from factor.analysis.summary import Summary
+from factor.api.bundle import open_store
+from factor.api.options import PathLike
 from factor.errors import FactorError
 from factor.records import Attempt
 from factor.report.terminal_table import results_lines
@@ -30,7 +32,7 @@ class Result(Summary):
 
     def attempts(self, problem: int | str | None = None) -> Iterator[Attempt]:
         """In problem order. `problem` picks one: its number from 1, or the start of its id."""
-        with Store(self.db) as store:
+        with open_store(self.db) as store:
             position = None if problem is None else self._position(store, str(problem))
             yield from runs.load_attempts(store, self.record, position)
 
@@ -48,3 +50,11 @@ class Result(Summary):
                 f"{len(ids):,}, or at least four characters of an id."
             )
         return ids.index(found.pop())
+
+
+RunName = Result | PathLike
+
+
+def located(run: RunName, db: PathLike | None) -> tuple[PathLike, PathLike | None]:
+    """A result knows its own store."""
+    return (run.run, run.db) if isinstance(run, Result) else (run, db)

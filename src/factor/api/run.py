@@ -18,8 +18,9 @@ def run(task: str = "nested", **options: Unpack[RunOptions]) -> Result:
     The options are the flags of `factor run`: `depth` (3, "2-6" or a list), `k`, `n`, `agent` and
     `model` (one or a list), `seed`, `base_url`, `temperature`, `max_tokens`, `concurrency`,
     `repeats`, `shot_seed`, `shot_depth`, `min_length`, `max_length`, `input` (a file, or a list of
-    expressions), `input_field`, `fresh`, `max_cost` and `db`. `progress=True` shows the header and
-    the progress bar. A `factor.Model` in the place of a model's name holds its other settings.
+    expressions), `problem_field`, `label_field`, `skip_bad`, `fresh`, `max_cost` and `db`.
+    `progress=True` shows the header and the progress bar. A `factor.Model` in the place of a
+    model's name holds its other settings.
 
     Raises FactorError for bad input or set-up. If some calls fail, `complete` is false on the
     result, and the same call again fills the holes.

@@ -84,7 +84,7 @@ def _items(
     if isinstance(given, str | os.PathLike):
         from factor.api.inputs import read_input
 
-        items = read_input(task, Path(given), options.get("input_field"), notices)
+        items = read_input(task, Path(given), options, notices)
         source = Path(given).name
     else:
         items, source = [task.read_problem(text) for text in given], "the given expressions"

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from factor.analysis.summary import summarise
 from factor.api.blocking import block_on
+from factor.api.bundle import opened
 from factor.api.options import PathLike
 from factor.api.result import Result
 from factor.catalog.tasks import make_task
@@ -24,15 +25,17 @@ def list_runs(*, db: PathLike | None = None) -> list[Run]:
         return runs.list_runs(store)
 
 
-def load(run: str = "latest", *, db: PathLike | None = None) -> Result:
-    """A run as it was stored. `run` is an id, a unique prefix of one, or "latest"."""
-    with Store(db) as store:
-        record = runs.find_run(store, run)
+def load(run: PathLike = "latest", *, db: PathLike | None = None) -> Result:
+    """A run as it was stored.
+
+    `run` is an id, a unique prefix of one, "latest", a bundle's path, or a recorded run's name.
+    """
+    with opened(run, db) as (store, record):
         problems, scores = runs.load_problems(store, record.id), runs.load_scores(store, record.id)
         return Result.of(summarise(record, task_if_known(record), problems, scores), store)
 
 
-def replay(run: str = "latest", *, db: PathLike | None = None) -> Result:
+def replay(run: PathLike = "latest", *, db: PathLike | None = None) -> Result:
     """Drive a run's agents again from its stored replies, with no model and no network.
 
     The result's `missing` names the calls that are not stored, and its `changed` the verdicts
@@ -48,9 +51,8 @@ def task_if_known(run: Run) -> Task | None:
     return None
 
 
-async def _replay(run: str, db: PathLike | None) -> Result:
-    with Store(db) as store:
-        record = runs.find_run(store, run)
+async def _replay(run: PathLike, db: PathLike | None) -> Result:
+    with opened(run, db) as (store, record):
         task = make_task(record.plan.task, record.plan.task_settings)
         problems = runs.load_problems(store, record.id)
         replayed = await replay_run(store, record, task, problems)

@@ -17,12 +17,12 @@ def flag(text: str, metavar: str | None = None, *names: str) -> Any:
     return typer.Option(*names, help=text, metavar=metavar, show_default=False)
 
 
+_RUN_HELP = "An id or a prefix of one, `latest`, a bundle, or a name from `factor list recorded`."
 TaskArgument = Annotated[
     str, typer.Argument(metavar="TASK", help="A name from `factor list tasks`, or a TOML file.")
 ]
-RunArgument = Annotated[
-    str, typer.Argument(metavar="RUN", help="A run's id, a unique prefix of it, or `latest`.")
-]
+RunArgument = Annotated[str, typer.Argument(metavar="RUN", help=_RUN_HELP)]
+RunsArgument = Annotated[list[str], typer.Argument(metavar="RUN...", help=_RUN_HELP)]
 TaskFlag = Annotated[str, flag("The task that the expression is of. Default: nested.", "NAME")]
 Agents = Annotated[
     list[str] | None,
@@ -43,6 +43,9 @@ Temperature = Annotated[float | None, flag("Default: the agent's, which is mostl
 MaxTokens = Annotated[int | None, flag("Cap on a reply. Default: room for a right one.", "N")]
 MinLength = Annotated[int | None, flag("Only problems of at least this many characters.", "N")]
 MaxLength = Annotated[int | None, flag("Only problems of at most this many characters.", "N")]
+ProblemField = Annotated[str | None, flag("The file's field that holds the problem.", "NAME")]
+LabelField = Annotated[str | None, flag("The field that holds the file's own answer.", "NAME")]
+SkipBad = Annotated[bool, flag("Leave bad rows out, naming each.", None, "--skip-bad")]
 Fresh = Annotated[bool, flag("Ask anew, though replies are stored.", None, "--fresh")]
 MaxCost = Annotated[float | None, flag("Spend no more than this, then stop resumably.", "USD")]
 Db = Annotated[Path | None, flag("The store. Default: FACTOR_DB, or runs/factor.db.", "FILE")]

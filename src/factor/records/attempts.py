@@ -106,6 +106,7 @@ class Attempt:
     nodes: tuple[Node, ...] = ()
     given: tuple[str, ...] = ()  # working that the model was handed, and went on from
     listed_steps: tuple[str, ...] = ()  # of a transcript that lists its own steps
+    origin: str | None = None  # of a transcript: its file and line
     predicted: str | None = None
     stopped: Outcome | None = None  # set where the attempt ended without an answer...
     reason: str | None = None  # ...and why

@@ -75,6 +75,13 @@ class Plan:
     baselines: dict[int, dict[str, float]] = field(default_factory=dict)  # accuracy by depth
     own_files: tuple[str, ...] = ()  # the user's files that were read
     notices: tuple[str, ...] = ()
+    # By "MODEL AGENT": the attempts at each depth, where the sides do not all have every problem.
+    planned: dict[str, dict[int, int]] | None = None
+
+    def attempts_by_depth(self, model: str, agent: str) -> dict[int, int]:
+        if self.planned is None:
+            return {depth: count * self.tries for depth, count in self.counts.items()}
+        return dict(sorted(self.planned.get(f"{model} {agent}", {}).items()))
 
     @property
     def tested(self) -> list[str]:
@@ -107,7 +114,7 @@ class Run:
     """A stored run, without its problems and attempts."""
 
     id: str
-    kind: str  # run, solve or score
+    kind: str  # run, solve, score or frontier
     status: str  # running, done, incomplete, interrupted or stopped
     started: float
     plan: Plan

@@ -75,13 +75,16 @@ def spell(value: Any, kind: Kind) -> str:
     return "–" if value is None else _SPELLINGS[kind](value)
 
 
-def spreadsheet_safe(value: Any) -> Any:
-    """A spreadsheet runs a cell that begins like a formula, unless an apostrophe comes first."""
+def spreadsheet_safe(value: Any, *, numbers: bool = False) -> Any:
+    """A spreadsheet runs a cell that begins like a formula, unless an apostrophe comes first.
+
+    With `numbers`, the text of a negative whole number is left to be read as one.
+    """
     if not isinstance(value, str):
         return value
     is_formula = value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))
     text = _CONTROL.sub("\ufffd", value.replace("\r\n", "\n"))
-    return f"'{text}" if is_formula and not _WHOLE_NUMBER.fullmatch(value) else text
+    return f"'{text}" if is_formula and not (numbers and _WHOLE_NUMBER.fullmatch(value)) else text
 
 
 def as_csv(table: Table) -> str:

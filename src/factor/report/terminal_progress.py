@@ -73,7 +73,8 @@ def _facts(plan: Plan) -> Iterator[tuple[str, str]]:
     ks = listed([str(k) for k in dict.fromkeys(agent.k for agent in plan.agents)])
     extras = [f"{len(plan.shot_seeds)} sets of them"] * (len(plan.shot_seeds) > 1)
     extras += [f"each asked {plan.repeats} times"] * (plan.repeats > 1)
-    yield "Prompts", "; ".join([f"k = {ks} worked examples in each", *extras])
+    if plan.templates:  # replies that were recorded elsewhere have none
+        yield "Prompts", "; ".join([f"k = {ks} worked examples in each", *extras])
     yield "Agents", ", ".join(agent.name for agent in plan.agents)
     for model in plan.models:
         endpoint = model.identity.get("endpoint")

@@ -5,7 +5,7 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterator
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import IO, Any
 
 from factor.errors import FactorError
@@ -30,11 +30,14 @@ _ROWS = {
 }
 
 
-def write_bundle(store: Store, run: str, out: IO[bytes]) -> None:
-    """The same run always gives the same bytes. Other runs' calls stay behind."""
+def write_bundle(store: Store, run: str, out: IO[bytes]) -> int:
+    """Returns the number of attempts. A run always gives the same bytes, and no other's calls."""
     with gzip.GzipFile(filename="", fileobj=out, mode="wb", compresslevel=6, mtime=0) as packed:
         for line in _lines(store, run):
             packed.write(json.dumps(line, separators=(",", ":")).encode() + b"\n")
+    return int(
+        store.sql.execute("SELECT count(*) FROM attempts WHERE run = ?", (run,)).fetchone()[0]
+    )
 
 
 def _lines(store: Store, run: str) -> Iterator[Any]:
@@ -43,24 +46,22 @@ def _lines(store: Store, run: str) -> Iterator[Any]:
         rows = store.sql.execute(f"SELECT * FROM {table} WHERE {which}", {"run": run})
         columns = [column[0] for column in rows.description]
         yield {"table": table, "columns": columns}
-        for row in rows:
-            if table == "runs":
-                at = columns.index("plan")
-                row = (*row[:at], _without_folders(row[at]), *row[at + 1 :])
-            yield row
+        yield from rows
 
 
-def _without_folders(text: str) -> str:
-    """Where the user's files lie is no part of the experiment."""
-    plan = json.loads(text)
-    plan["own_files"] = [PurePath(each).name for each in plan["own_files"]]
-    plan["source"] = plan["source"] and PurePath(plan["source"]).name
-    return json.dumps(plan, separators=(",", ":"))
+def is_bundle(path: Path) -> bool:
+    """As against a store. Whether it is a sound one is found when it is opened."""
+    try:
+        with path.open("rb") as file:
+            return file.read(2) == b"\x1f\x8b"
+    except OSError:
+        return False
 
 
 def open_bundle(path: Path) -> Store:
-    """A store in memory that holds the bundle's run, as `latest`. Nothing enters the user's cache."""
+    """A store in memory, with the bundle's run as `latest`. Nothing enters the user's cache."""
     store = Store(":memory:", create=True)
+    store.path = path
     try:
         with gzip.open(path) as packed, store.transaction():
             _load(store, path, packed)

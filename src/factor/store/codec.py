@@ -43,6 +43,8 @@ def _build(kind: Any, data: dict[str, Any], **given: Any) -> Any:
 
 def decode_plan(text: str) -> Plan:
     data = json.loads(text)
+    if data.get("planned") is not None:
+        data["planned"] = {side: _by_depth(each) for side, each in data["planned"].items()}
     plan: Plan = _build(
         Plan,
         data,
@@ -51,10 +53,14 @@ def decode_plan(text: str) -> Plan:
             for each in data["models"]
         ),
         agents=tuple(_build(Agent, each) for each in data["agents"]),
-        counts={int(depth): count for depth, count in data["counts"].items()},
-        baselines={int(depth): scores for depth, scores in data["baselines"].items()},
+        counts=_by_depth(data["counts"]),
+        baselines=_by_depth(data["baselines"]),
     )
     return plan
+
+
+def _by_depth(data: dict[str, Any]) -> dict[int, Any]:
+    return {int(depth): value for depth, value in data.items()}
 
 
 def decode_score(row: tuple[Any, ...]) -> Score:

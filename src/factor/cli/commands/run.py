@@ -42,7 +42,9 @@ def run(
     min_length: flags.MinLength = None,
     max_length: flags.MaxLength = None,
     file: Annotated[Path | None, flag("Take the problems from a file.", "FILE", "--input")] = None,
-    input_field: Annotated[str | None, flag("Its field that holds the problem.", "NAME")] = None,
+    problem_field: flags.ProblemField = None,
+    label_field: flags.LabelField = None,
+    skip_bad: flags.SkipBad = False,
     fresh: flags.Fresh = False,
     dry_run: Annotated[
         bool, flag("Show the prompts, calls, tokens and price; send nothing.", None, "--dry-run")
@@ -78,7 +80,9 @@ def run(
         "min_length": min_length,
         "max_length": max_length,
         "input": file,
-        "input_field": input_field,
+        "problem_field": problem_field,
+        "label_field": label_field,
+        "skip_bad": skip_bad,
         "fresh": fresh,
         "max_cost": max_cost,
         "db": db,

@@ -1,0 +1,42 @@
+"""`factor export`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+import factor
+from factor.cli import flags
+from factor.cli.flags import flag
+from factor.errors import FactorError
+from factor.report.terminal_text import counted
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(export)
+
+
+def export(
+    run: flags.RunArgument = "latest",
+    kind: Annotated[
+        Literal["jsonl", "csv", "steps", "bundle"] | None,
+        flag("Default: as the file's suffix says, or jsonl.", None, "--format"),
+    ] = None,
+    output: Annotated[
+        Path | None, flag("Default: standard output.", "FILE", "--output", "-o")
+    ] = None,
+    db: flags.Db = None,
+) -> None:
+    """Write a run's attempts out, or the whole run as one file.
+
+    jsonl and csv hold one attempt a row, in problem order. steps holds each proof with a label for
+    every step, for training. bundle is a file that `factor replay FILE` replays anywhere.
+    """
+    if kind == "bundle" and output is None and sys.stdout.isatty():
+        raise FactorError("A bundle is not text. Name a file, as in -o mine.bundle.")
+    count = factor.export(run, output, format=kind, db=db)
+    if output is not None:
+        flags.say(f"Wrote {counted(count, 'attempt')} to {output}.", "dim")
+    if kind == "steps" and not count:
+        flags.say("No attempt of this run has working, so there are no steps to label.", "yellow")

@@ -1,0 +1,57 @@
+"""`factor score`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import factor
+from factor.cli import flags
+from factor.cli.flags import flag
+from factor.cli.results import print_result
+from factor.report.terminal_text import counted
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(score)
+
+
+def score(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Each counts as one agent; - is stdin.")
+    ],
+    task: Annotated[str | None, flag("Default: the task that reads the problems.", "NAME")] = None,
+    model: Annotated[str | None, flag("Who wrote the replies, for the tables.", "NAME")] = None,
+    problem_field: flags.ProblemField = None,
+    reply_field: Annotated[str | None, flag("The field that holds the reply.", "NAME")] = None,
+    steps_field: Annotated[str | None, flag("The field that lists the steps.", "NAME")] = None,
+    label_field: flags.LabelField = None,
+    skip_bad: flags.SkipBad = False,
+    db: flags.Db = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Check replies that were recorded elsewhere, and store them as a run.
+
+    A file is CSV, TSV, JSON or JSON Lines, or a sample log of lm-eval or Inspect AI. Fields are
+    found by their usual names. Two files get a paired comparison.
+    """
+    result = factor.score(
+        files,
+        task=task,
+        model=model,
+        problem_field=problem_field,
+        reply_field=reply_field,
+        steps_field=steps_field,
+        label_field=label_field,
+        skip_bad=skip_bad,
+        db=db,
+    )
+    for notice in result.record.plan.notices:
+        is_warning = any(words in notice for words in ("Left out", "differ from", "the label is"))
+        flags.say(notice, "yellow" if is_warning else "dim")
+    print_result(result, as_json=as_json)
+    scored = counted(sum(row.n for row in result.totals), "reply", "replies")
+    flags.say(f"Run {result.run}: {scored}. To look inside: factor show {result.run}", "dim")
+    if failed := sum(row.outcomes["error"] for row in result.totals):
+        flags.say(f"Incomplete: {counted(failed, 'call')} had failed, and cannot be scored.", "red")
+        raise typer.Exit(1)

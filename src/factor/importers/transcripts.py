@@ -1,0 +1,123 @@
+"""Files of replies as the attempts of one run."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from factor.importers.entries import Entry
+from factor.records import Attempt, Node, Outcome, Problem, Usage, digest
+from factor.symbolic.replies import read_answer
+from factor.symbolic.reply_steps import shows_working
+from factor.symbolic.task import Item, Task
+
+Seat = tuple[int, int]  # a problem's position in the run, and which repeat of it this is
+
+_UNFINISHED: dict[str, tuple[Outcome, str]] = {
+    "length": ("truncated", "the file says that the reply hit a token cap"),
+    "overflow": ("overflow", "the file says that it did not fit the context"),
+    "refused": ("refused", "the file says that the model refused"),
+}
+
+
+@dataclass(frozen=True)
+class Transcript:
+    file: str
+    agent: str
+    model: str
+    entries: list[Entry]
+
+
+@dataclass(frozen=True)
+class Seating:
+    items: list[Item]  # the run's problems, in the order of the files
+    spellings: list[str]  # of each, where it is one of several ways in which a file writes its tree
+    seats: list[list[Seat]]  # for each file, and each of its entries
+
+    def told_apart(self, problems: Sequence[Problem]) -> list[Problem]:
+        return [
+            replace(problem, id=digest(problem.id, spelling)[:16]) if spelling else problem
+            for problem, spelling in zip(problems, self.spellings, strict=True)
+        ]
+
+
+def agent_names(paths: Sequence[Path]) -> list[str]:
+    """The shortest of stem, name and folder that tells the files apart; and else a number."""
+    options = [
+        [
+            "stdin" if path == Path("-") else Path(path.name.removesuffix(".gz")).stem
+            for path in paths
+        ],
+        [path.name for path in paths],
+        [f"{path.parent.name}/{path.stem}" for path in paths],
+    ]
+    options.append([f"{name}-{number}" for number, name in enumerate(options[0], 1)])
+    return next(names for names in options if len(set(names)) == len(names))
+
+
+def seat(transcripts: Sequence[Transcript]) -> Seating:
+    """Rows are paired by problem, whatever their order or notation.
+
+    Where one file asks both `not (True)` and `(not True)`, its model saw two questions, and its
+    authors count two. So do we, though they are one tree.
+    """
+    ways: defaultdict[Item, set[str]] = defaultdict(set)
+    for transcript in transcripts:
+        own: defaultdict[Item, set[str]] = defaultdict(set)
+        for entry in transcript.entries:
+            own[entry.item].add(_spelling(entry))
+        for item, spellings in own.items():
+            ways[item] |= spellings if len(spellings) > 1 else set()
+
+    positions: dict[tuple[Item, str, int], int] = {}
+    seats: list[list[Seat]] = []
+    for transcript in transcripts:
+        seats.append([])
+        seen: Counter[tuple[Item, str]] = Counter()
+        for entry in transcript.entries:
+            spelling, known = _spelling(entry), ways[entry.item]
+            problem = (entry.item, spelling if spelling in known and spelling != min(known) else "")
+            # A row that comes again keeps a place of its own, so that exports match the file.
+            twin, repeat = (0, seen[problem]) if entry.is_epoch else (seen[problem], 0)
+            seen[problem] += 1
+            seats[-1].append((positions.setdefault((*problem, twin), len(positions)), repeat))
+    return Seating([key[0] for key in positions], [key[1] for key in positions], seats)
+
+
+def _spelling(entry: Entry) -> str:
+    return "".join(entry.written.lower().split())
+
+
+def make_attempts(
+    task: Task, transcript: Transcript, seats: Sequence[Seat], problems: Sequence[Problem]
+) -> Iterator[Attempt]:
+    """If any reply of a file has working, they all were to: a bare answer is then no proof."""
+    is_worked = any(_has_working(task, entry) for entry in transcript.entries)
+    for entry, (position, repeat) in zip(transcript.entries, seats, strict=True):
+        problem, reply = problems[position], entry.reply
+        attempt = Attempt(problem, transcript.model, transcript.agent, position, repeat=repeat)
+        attempt.origin = f"{transcript.file}, {entry.place}"
+        attempt.method, attempt.listed_steps = "proof" if is_worked else "answer", entry.steps
+        role = "work" if is_worked else "answer"
+        node = Node(0, None, role, transcript.model, problem.expression, worked=is_worked)
+        if reply is None:
+            node.finish = None
+            attempt.stopped, attempt.reason = "error", "the file says that the call failed"
+        else:
+            scope = task.scoped(problem.definitions)
+            node.reply, node.finish = reply.text, reply.finish
+            attempt.usage = Usage(1, reply.tokens_in, reply.tokens_out, cost=reply.cost)
+            if reply.finish != "stop":
+                attempt.stopped, attempt.reason = _UNFINISHED[reply.finish]
+            elif (value := read_answer(scope, reply.text)) is None:
+                attempt.reason = "no answer could be read from the reply"
+            else:
+                attempt.predicted = node.value = scope.show_value(value)
+        attempt.nodes = (node,)
+        yield attempt
+
+
+def _has_working(task: Task, entry: Entry) -> bool:
+    if entry.steps or entry.reply is None:
+        return bool(entry.steps)
+    return shows_working(task.scoped(entry.item.definitions), entry.item.expr, entry.reply.text)

@@ -1,0 +1,100 @@
+"""Attempts as JSON Lines, as CSV, and as step-labelled training data."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from typing import Any
+
+from factor.records import INCOMPLETE, PARSER, REUSED, Attempt, Run
+from factor.report.tables import spreadsheet_safe
+
+_OF_WORKING = ("first_error", "valid_proof", "exact_match", "matching_steps")
+_OF_PROSE = ("equalities", "equalities_read")
+
+
+def record(run: Run, attempt: Attempt) -> dict[str, Any]:
+    """docs/own-files.md defines each key."""
+    problem, working, usage = attempt.problem, attempt.working, attempt.usage
+    asked = [node for node in attempt.nodes if node.source not in (PARSER, REUSED)]
+    is_one_reply = len(asked) == 1 and attempt.method != "tree"
+    return {
+        "run": run.id,
+        "task": run.plan.task,
+        "problem": attempt.position + 1,
+        "id": problem.id,
+        "depth": problem.depth,
+        "definitions": list(problem.definitions),
+        "expression": problem.expression,
+        "model": attempt.model,
+        "agent": attempt.agent,
+        "shot_seed": attempt.shot_seed,
+        "repeat": attempt.repeat,
+        "answer": attempt.answer,
+        "predicted": attempt.predicted,
+        "outcome": attempt.outcome,
+        "reason": attempt.reason,
+        "reply": asked[0].reply if is_one_reply else None,
+        "steps": [asdict(step) for step in working.steps] if working else [],
+        **{name: getattr(working, name, None) for name in _OF_WORKING + _OF_PROSE},
+        "blame": attempt.blame,
+        "calls": usage.calls,
+        "tokens_in": usage.tokens_in,
+        "tokens_out": usage.tokens_out,
+        "cost": usage.cost,
+        "flags": _flags(run, attempt),
+        "origin": attempt.origin,
+    }
+
+
+def jsonl_lines(run: Run, attempts: Iterable[Attempt]) -> Iterator[str]:
+    return (json.dumps(record(run, each)) + "\n" for each in attempts)
+
+
+def csv_lines(run: Run, attempts: Iterable[Attempt]) -> Iterator[str]:
+    """One string for each attempt. The first begins with the header."""
+    for index, attempt in enumerate(attempts):
+        cells = record(run, attempt)
+        cells |= {
+            "definitions": "\n".join(cells["definitions"]),
+            "steps": "\n".join(" ".join(step["text"].splitlines()) for step in cells["steps"]),
+            "verdicts": " ".join(step["verdict"] for step in cells["steps"]),
+            "flags": ", ".join(cells["flags"]),
+        }
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\r\n")
+        if index == 0:
+            writer.writerow(cells)
+        writer.writerow(
+            spreadsheet_safe(value, numbers=name in ("answer", "predicted"))
+            for name, value in cells.items()
+        )
+        yield text.getvalue()
+
+
+def steps_lines(run: Run, attempts: Iterable[Attempt]) -> Iterator[str]:
+    """`prompt`, `completions` and `labels` are the columns of TRL's stepwise supervision."""
+    for attempt in attempts:
+        if attempt.working is None or not (steps := attempt.working.steps):
+            continue
+        problem = attempt.problem
+        example = {
+            "prompt": "\n".join((*problem.definitions, problem.expression)),
+            "completions": [step.text for step in steps],
+            "labels": [step.verdict in ("valid", "repeat") for step in steps],
+            "verdicts": [step.verdict for step in steps],
+            "id": problem.id,
+            "model": attempt.model,
+            "agent": attempt.agent,
+            "outcome": attempt.outcome,
+            "flags": _flags(run, attempt),
+        }
+        yield json.dumps(example) + "\n"
+
+
+def _flags(run: Run, attempt: Attempt) -> list[str]:
+    return sorted({*attempt.flags, *[INCOMPLETE] * (run.status != "done")})
+
+
+WRITERS = {"jsonl": jsonl_lines, "csv": csv_lines, "steps": steps_lines}

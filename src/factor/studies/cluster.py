@@ -97,7 +97,11 @@ def _connected(address: str) -> Iterator[Any]:
             if address == LOCAL:
                 # Even with no dashboard and no usage reports, Ray starts their server, which asks
                 # the cloud providers' metadata addresses where it is. Trials do not need it.
-                with patch("ray._private.node.Node.start_api_server"):
+                with (
+                    patch("ray._private.node.Node.start_api_server"),
+                    # Ray read this setting when it was imported, which may have been earlier.
+                    patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+                ):
                     ray.init(
                         LOCAL, include_dashboard=False, _node_ip_address="127.0.0.1", **options
                     )

@@ -13,17 +13,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PEERS = Path(__file__).parent / "peers"
+NO_DOWNLOADS = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "HF_DATASETS_OFFLINE": "1"}
 
 
 @dataclass
 class Timing:
     seconds: float
+    cpu_seconds: float  # far fewer than `seconds` may mean that the machine was busy
     megabytes: float  # peak resident memory
     output: str
 
 
-def timed(*command, env=None):
+def timed(*command):
     """Run a process in an empty folder, from its start to its exit."""
+    # Without bytecode, a start would time the compiler.
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as out:
         log = Path(folder, "stderr")
         with log.open("w") as errors:
@@ -33,7 +37,7 @@ def timed(*command, env=None):
                 stdout=out,
                 stderr=errors,
                 cwd=folder,
-                env=os.environ | (env or {}),
+                env=env | NO_DOWNLOADS,
             )
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - start
@@ -42,7 +46,7 @@ def timed(*command, env=None):
             sys.exit(f"{' '.join(process.args)} failed:\n{log.read_text()[-3000:]}")
         out.seek(0)
         unit = 1e6 if sys.platform == "darwin" else 1e6 / 1024
-        return Timing(seconds, usage.ru_maxrss / unit, out.read())
+        return Timing(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / unit, out.read())
 
 
 def factor(words, *more):

@@ -38,7 +38,8 @@ def main():
                 if server.calls != CALLS:
                     sys.exit(f"{name} sent {server.calls} calls, not {CALLS}.")
                 seconds[name].append(timing.seconds)
-                print(f"  {name:14} {timing.seconds:6.2f} s {timing.megabytes:5.0f} MB", flush=True)
+                used = f"{timing.cpu_seconds:.2f} s of CPU, {timing.megabytes:.0f} MB"
+                print(f"  {name:14} {timing.seconds:6.2f} s ({used})", flush=True)
     medians = {name: median(times) for name, times in seconds.items()}
     for name, times in seconds.items():
         print(f"{name:14} median {medians[name]:6.2f} s ({min(times):.2f} to {max(times):.2f})")

@@ -15,6 +15,7 @@ from factor.models.local.trained import question_text
 from factor.records import Model
 from factor.report.terminal_progress import Progress
 from factor.runner.problems import require_amount
+from factor.store.database import Store, store_path
 from factor.symbolic.task import Item
 from factor.training.fit import Hardware, fit, kind_of_base
 from factor.training.recipe import Recipe
@@ -63,6 +64,8 @@ def train(
     depths = range(recipe.depth, recipe.depth + _DEEPER + 1)
     require_amount(task, depths, max(n, 1))
     split, hardware = Split(task, recipe), Hardware(device, devices, dtype)
+    if n:
+        require_store(db)
     notify = Progress(progress).notify
     record = fit(recipe, split, folder, hardware, notify, progress=progress)
     validation = None
@@ -71,6 +74,12 @@ def train(
         validation = ask_trained(model, recipe, split, items, db=db, progress=progress)
     facts = (record.parameters, record.steps, record.seconds, record.losses)
     return Training(spec_of(folder), folder, recipe, *facts, validation)
+
+
+def require_store(db: PathLike | None) -> None:
+    """Find a bad store now, and not after hours of training."""
+    with Store(store_path(db), create=True):
+        pass
 
 
 def spec_of(folder: Path) -> str:

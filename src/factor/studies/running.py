@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from factor.api.options import PathLike, as_list, model_specs
+from factor.api.train import require_store
 from factor.errors import FactorError, unknown
 from factor.records import Model
 from factor.studies import generalisation
@@ -78,6 +79,7 @@ def study(
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise FactorError(f"Cannot make {folder}: {error.strerror}. Give another -o.") from None
+    require_store(db)
     models = model_specs(model) if as_list(model) else []
     lab = Lab(sized, root, Hardware(device, devices, dtype), models, ray, max_cost, db, progress)
     return _saved(name, lab, STUDIES[name].run(lab), folder)

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from factor.errors import FactorError
+from factor.models.local.threads import spin_briefly
 from factor.models.local.trained import Kind
 from factor.records import digest
 from factor.training.folder import CHECKPOINT_FILE, Record, claimed, matching_record, read_record
@@ -31,6 +32,7 @@ def require_extra(extra: str, *libraries: str) -> None:
 
 
 def require_training() -> None:
+    spin_briefly()
     require_extra("train", "torch", "transformers", "lightning")
 
 

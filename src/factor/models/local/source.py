@@ -12,6 +12,8 @@ from pathlib import Path
 
 from factor.errors import FactorError, excerpt
 from factor.models.base import Memory
+from factor.models.local.threads import spin_briefly
+from factor.models.local.trained import CARD_FILE
 from factor.records import digest
 
 _WEIGHTS = (
@@ -27,6 +29,7 @@ _COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
 def require_libraries() -> None:
+    spin_briefly()
     missing = [name for name in ("torch", "transformers") if find_spec(name) is None]
     if missing:
         raise FactorError(
@@ -159,6 +162,11 @@ def _fingerprint(folder: Path, memory: Memory) -> str:
     """Hash every file that can change a reply. They are read again only if they were touched."""
     try:
         names = sorted(path.name for path in folder.iterdir())
+        if CARD_FILE in names and not _weight_files(names):
+            raise FactorError(
+                f"{folder} has no weights: its training is not finished. Wait for it, or give the "
+                "same `factor train` command again."
+            )
         if "config.json" not in names or not _weight_files(names):
             raise FactorError(
                 f"{folder} is not a model's folder: it needs config.json and model.safetensors, as "

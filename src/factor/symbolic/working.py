@@ -53,7 +53,7 @@ def check_proof(task: Task, question: Expr, texts: Sequence[str]) -> Working:
         first_error=first_error(steps),
         valid_proof=is_sound and not is_bare,
         exact_match=position is None,
-        matching_steps=1.0 if position is None else matching_steps(task, question, trees),
+        matching_steps=1.0 if position is None else _matching(task, question, trees),
         first_departure=position,
         departure=departure,
         valid_at_end=len(list(takewhile("valid".__eq__, reversed(verdicts)))),
@@ -65,17 +65,20 @@ def first_error(steps: Sequence[Step]) -> int | None:
     return next((index for index, step in enumerate(steps) if step.verdict in ERRORS), None)
 
 
-def matching_steps(task: Task, question: Expr, written: Sequence[Expr | None]) -> float | None:
-    """The paper's score: distinct steps shared with the reference, over the reference's length.
+def matching_steps(reference: Iterable[Expr], written: Iterable[Expr | None]) -> float:
+    """The paper's score: distinct steps shared with the reference, over the reference's length."""
+    distinct = set(written)
+    shared = [step in distinct for step in reference]  # a reference never repeats a step
+    return sum(shared) / len(shared)
 
-    None where the reference is too long to go through.
-    """
+
+def _matching(task: Task, question: Expr, written: Sequence[Expr | None]) -> float | None:
+    """None where the reference is too long to go through."""
     if not any(written):
         return 0.0
     if least_proof_chars(task, question) > MAX_PROOF_CHARS // 10:
         return None
-    shared = set(written).intersection(reference_steps(task, question))
-    return len(shared) / task.operations(question)
+    return matching_steps(reference_steps(task, question), written)
 
 
 def _first_departure(

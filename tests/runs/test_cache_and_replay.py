@@ -1,0 +1,109 @@
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from scripted_server import ScriptedServer
+
+import factor
+
+
+def sql(statement):
+    with closing(sqlite3.connect("runs/factor.db")) as db, db:
+        return db.execute(statement).fetchall()
+
+
+def sent(**options):
+    return sum(row.calls_sent for row in factor.run(**options).totals)
+
+
+def test_a_larger_n_reuses_the_smaller_ones_calls(model_that):
+    options = {"agent": "direct", "model": model_that(lambda _: "1")}
+    assert [sent(n=n, **options) for n in (5, 5, 8)] == [5, 0, 3]
+
+
+def test_whatever_can_change_a_reply_changes_the_key(model_that):
+    model = model_that(lambda _: "1")
+    base = {"input": ["(1*0)+1"], "agent": "direct", "model": model}
+    changes = [{}, {"k": 3}, {"shot_seed": 1}, {"max_tokens": 9}, {"temperature": 1}]
+    changes += [{"model": f"other={model}"}, {"repeats": 2}, {"temperature": 1, "seed": 1}]
+    assert [sent(**base | change) for change in changes] == [1] * len(changes)
+
+
+def test_samples_never_collapse_into_one(model_that):
+    model = model_that(lambda _: None)
+    assert sent(input=["(1*0)+(1*0)"], agent="recursive", model=model) == 2
+    assert sent(input=["(1*0)+(1*0)"], agent="recursive", model=model, temperature=1) == 3
+
+
+def test_fresh_asks_anew_and_overwrites_nothing(model_that):
+    said = ["1"]
+    options = {"n": 4, "agent": "direct", "model": model_that(lambda _: said[0])}
+    first = factor.run(**options)
+    said[0] = "Pass."
+    assert factor.run(fresh=True, **options).rows[0].outcomes["unparsed"] == 4
+    replayed = factor.replay(first.run)
+    assert (str(replayed), replayed.changed) == (str(first), [])
+    assert sql("SELECT count(*) FROM calls") == [(8,)]
+
+
+def test_replay_needs_no_server_socket_or_torch(cli, python):
+    with ScriptedServer(lambda call: str(len(call.prompt) % 2)) as server:
+        ran = cli("run", "nested", "--n", 6, "--model", f"openai/test@{server.url}")
+    script = """
+import sys
+sys.modules.update(dict.fromkeys(["torch", "transformers", "openai", "tiktoken"]))
+def refuse(event, arguments):
+    assert event not in ("socket.connect", "socket.getaddrinfo"), event
+sys.addaudithook(refuse)
+from factor.cli import main
+main()
+"""
+    replayed = python("-c", script, "replay", "latest")
+    assert (ran.code, replayed.code, replayed.out) == (0, 0, ran.out)
+
+
+def test_replay_uses_the_stored_templates_and_task():
+    factor.init()
+    result = factor.run(n=3, model="sim/noisy:0.1")
+    for path in (*Path("prompts").rglob("*.j2"), *Path("tasks").iterdir()):
+        path.write_text("{% broken")
+    replayed = factor.replay()
+    assert (str(replayed), replayed.missing) == (str(result), [])
+
+
+def test_replay_names_a_missing_call(cli):
+    factor.run(input=["1*0", "1*1"], agent="direct", model="sim/oracle")
+    sql("DELETE FROM calls WHERE question LIKE '(1*0)%'")
+    replayed = cli("replay", "latest")
+    assert replayed.code == 1
+    assert "Missing" in replayed.err
+    assert "(1*0)" in replayed.err
+
+
+def test_replay_reports_a_changed_verdict():
+    factor.run(input=["1*0"], agent="direct", model="sim/oracle")
+    sql("UPDATE calls SET text = '1'")
+    replayed = factor.replay()
+    assert replayed.rows[0].accuracy == 0
+    assert "the outcome was correct, and is now wrong" in replayed.changed[0]
+
+
+def test_traces_do_not_depend_on_timing():
+    import asyncio
+    from random import Random
+
+    from factor.models.simulated import SimulatedBackend
+
+    def trace(seed):
+        rng = Random(seed)
+
+        class Slow(SimulatedBackend):
+            async def complete(self, request, key):
+                await asyncio.sleep(rng.random() / 1000)
+                return await super().complete(request, key)
+
+        factor.register_model("slow", Slow)
+        options = {"agent": "factored", "model": "slow/noisy:0.05", "db": f"{seed}.db"}
+        return list(factor.run("branched", depth=2, n=3, k=1, **options).attempts())
+
+    assert trace(0) == trace(1)

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from factor.api.compare import compare
     from factor.api.export import export
     from factor.api.extending import init, register_model, register_strategy, register_task
     from factor.api.forecast import dry_run
+    from factor.api.frontier import frontier
     from factor.api.probe import probe
     from factor.api.proofs import check, generate
     from factor.api.result import Result
@@ -32,9 +34,11 @@ if TYPE_CHECKING:
     from factor.symbolic.tree import Expr
 
 _HOMES = {
+    "api.compare": ("compare",),
     "api.export": ("export",),
     "api.extending": ("init", "register_model", "register_strategy", "register_task"),
     "api.forecast": ("dry_run",),
+    "api.frontier": ("frontier",),
     "api.probe": ("probe",),
     "api.proofs": ("check", "generate"),
     "api.result": ("Result",),
@@ -73,8 +77,10 @@ __all__ = [
     "Task",
     "arun",
     "check",
+    "compare",
     "dry_run",
     "export",
+    "frontier",
     "generate",
     "init",
     "list_runs",

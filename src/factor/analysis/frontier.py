@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from math import ceil, log2
 from typing import Literal, NamedTuple
 
-from factor.analysis.stats import ALPHA, binomial_tail
+from factor.analysis.comparisons import Metric
+from factor.analysis.stats import ALPHA, binomial_tail, wilson
+from factor.records import Agent, Score
 
 FIRST_LOOK = 10  # problems; every further look at a depth doubles them
 
@@ -23,13 +25,58 @@ class Tally(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
+class Probed:
+    depth: int
+    successes: int
+    n: int
+    interval: tuple[float, float]
+    finding: Finding
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    """One model and agent's frontier. docs/comparing.md defines each field."""
+
+    side: str
+    model: str
+    agent: str
+    metric: Metric
+    target: float
+    max_depth: int
+    depth: int | None  # None if the search was cut short
+    at_least: int
+    at_most: int | None
+    probes: list[Probed]
+    baselines: dict[str, float]
+    cut_off: int
+    calls: int
+    cost: float | None
+    distinct_replies: int | None
+    flags: list[str]
+
+
+@dataclass(frozen=True, slots=True)
 class Search:
     target: float
     max_depth: int
     most_problems: int
+    metric: Metric = "accuracy"
+
+    def is_success(self, score: Score, agent: Agent) -> bool:
+        # A controller hands a problem within its chunk over whole: that one call is its proof.
+        is_whole = score.valid_proof is None and agent.strategy == "controller"
+        if self.metric == "accuracy" or is_whole:
+            return score.outcome == "correct"
+        return bool(score.valid_proof)
+
+    def probed(self, tallies: Mapping[int, Tally]) -> list[Probed]:
+        return [
+            Probed(depth, *tally[:2], wilson(tally.successes, tally.n), self.finding(tally))
+            for depth, tally in sorted(tallies.items())
+        ]
 
     def finding(self, tally: Tally) -> Finding:
-        """An exact binomial test, with its error shared among all the looks that a depth may get."""
+        """An exact binomial test, its error shared among all the looks that a depth may get."""
         looks = 1 + max(0, ceil(log2(self.most_problems / FIRST_LOOK)))
         level = ALPHA / 2 / looks
         if binomial_tail(tally.n - tally.successes, tally.n, 1 - self.target) <= level:
@@ -40,8 +87,11 @@ class Search:
         """A depth, and how many problems it is to have had; None once the search is over."""
         low, high = self.crossing(tallies)
         if high - low > 1:
-            is_bracketed = high <= self.max_depth
-            depth = (low + high) // 2 if is_bracketed else min(max(1, 2 * low), self.max_depth)
+            depth = (low + high) // 2
+            if high > self.max_depth:
+                # Deep problems cost far more, so after the first miss the strides are shorter.
+                is_flawless = all(each.successes == each.n for each in tallies.values())
+                depth = min(low + max(1, low // (2 if is_flawless else 4)), self.max_depth)
             return depth, min(FIRST_LOOK, self.most_problems)
         unsure = []
         for depths in (self._outwards(low, -1), self._outwards(high, 1)):

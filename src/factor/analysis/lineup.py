@@ -29,8 +29,9 @@ def line_up(runs: Sequence[tuple[Run, Mapping[tuple[str, str], Side]]]) -> list[
     entrants = [
         Entrant(run, model, agent, sides[model, agent.name])
         for run, sides in runs
-        for model, agent in product(run.plan.tested, run.plan.agents)
-        if (model, agent.name) in sides
+        for model, name in sides
+        for agent in run.plan.agents
+        if agent.name == name
     ]
     parts = [(each.run.plan.task, each.model, each.agent.name) for each in entrants]
     varying = [at for at in range(3) if len({each[at] for each in parts}) > 1] or [2]
@@ -50,8 +51,9 @@ def pairs_to_compare(entrants: Sequence[Entrant]) -> list[tuple[Entrant, Entrant
     for each in entrants:
         by_run.setdefault(each.run.id, []).append(each)
     if len(by_run) == 1:
-        every = combinations(entrants, 2)
-        return [(a, b) for a, b in every if a.model == b.model or a.agent.name == b.agent.name]
+        every = list(combinations(entrants, 2))
+        like = [(a, b) for a, b in every if a.model == b.model or a.agent.name == b.agent.name]
+        return every if entrants[0].run.kind == "score" else like
     likenesses: tuple[Callable[[Entrant], object], ...] = (
         lambda each: (each.model, each.agent.name),
         lambda each: each.agent.name,
@@ -67,42 +69,54 @@ def pairs_to_compare(entrants: Sequence[Entrant]) -> list[tuple[Entrant, Entrant
     return pairs
 
 
-def differences(a: Entrant, b: Entrant) -> dict[str, tuple[Any, Any]]:
-    """Every setting that the two do not share."""
-    of_a, of_b = _settings(a), _settings(b)
-    return {
-        name: (of_a.get(name), of_b.get(name))
-        for name in of_a | of_b
-        if of_a.get(name) != of_b.get(name)
+def differences(entrants: Sequence[Entrant]) -> dict[str, dict[str, Any]]:
+    """Every setting that they do not all share, with each one's value of it."""
+    settings = {each.name: _settings(each) for each in entrants}
+    names = dict.fromkeys(name for each in settings.values() for name in each)
+    # How a scored file's replies were asked for is not known, and so is no difference.
+    unknown = {each.name for each in entrants if each.run.kind == "score"}
+    values = {
+        name: {
+            side: own.get(name)
+            for side, own in settings.items()
+            if name in own or side not in unknown
+        }
+        for name in names
     }
+    return {name: each for name, each in values.items() if len(set(map(repr, each.values()))) > 1}
 
 
 def _settings(entrant: Entrant) -> dict[str, Any]:
     run, agent = entrant.run, entrant.agent
     plan = run.plan
+    attempts = plan.attempts_by_depth(entrant.model, agent.name)
     settings: dict[str, Any] = {
         "task": plan.task,
         **_dotted("task.", plan.task_settings),
-        "problems": ", ".join(f"{n} at depth {depth}" for depth, n in plan.counts.items()),
+        "problems": ", ".join(f"{n // plan.tries} at depth {d}" for d, n in attempts.items()),
         "source": plan.source,
         "model": entrant.model,
         "agent": agent.name,
+        "prompts": "not known" if run.kind == "score" else "stored",
         "factor": run.version,
     }
-    if run.kind == "score":  # how its replies were asked for is not known
+    if run.kind == "score":
         return settings
     planned = next(each for each in plan.models if each.label == entrant.model)
     own = {key: value for key, value in asdict(agent).items() if key not in _NOT_SETTINGS}
     # A template is its text: an edited file keeps its name.
-    used = {*agent.templates.values()}
-    others = {name for each in plan.agents for name in each.templates.values()} - used
-    texts = {name: digest(text)[:8] for name, text in plan.templates.items() if name not in others}
+    texts = {name: f"{name} #{digest(text)[:6]}" for name, text in plan.templates.items()}
+    main = {name for each in plan.agents for name in each.templates.values()}
+    templates = {str(form): texts.get(name) for form, name in agent.templates.items()}
+    templates["included"] = ", ".join(
+        text for name, text in sorted(texts.items()) if name not in main
+    )
     return settings | {
         "seed": plan.seed,
         "shot_seeds": list(plan.shot_seeds),
         "repeats": plan.repeats,
         **_dotted("", own),
-        **_dotted("template.", texts),
+        **_dotted("template.", templates),
         **_dotted("model.", asdict(planned.model) | planned.identity),
         **_dotted("server.", run.served.get(entrant.model, {})),
     }
@@ -111,7 +125,9 @@ def _settings(entrant: Entrant) -> dict[str, Any]:
 def _dotted(prefix: str, settings: Mapping[str, Any]) -> dict[str, Any]:
     flat = {}
     for key, value in settings.items():
-        if isinstance(value, dict):
+        if key == "operators":  # whole value tables, which a hash tells apart well enough
+            flat[prefix + key] = f"#{digest(value)[:6]}"
+        elif isinstance(value, dict):
             flat |= _dotted(f"{prefix}{key}.", value)
         elif key not in ("description", "label", "spec"):
             flat[prefix + key] = (list(value) or None) if isinstance(value, tuple) else value

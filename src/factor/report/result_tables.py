@@ -1,10 +1,11 @@
 """The tables of a report and of a comparison."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
 from factor.analysis.contrasts import Contrast
-from factor.analysis.lineup import Entrant
+from factor.analysis.lineup import Entrant, differences
 from factor.analysis.rows import Row
 from factor.records import OUTCOMES
 from factor.report.evidence import Evidence, flagged, per_attempt, total
@@ -46,8 +47,25 @@ def all_tables(evidence: Evidence) -> dict[str, Table]:
         _blame(evidence),
         _outcomes(evidence),
         costs(evidence.entrants),
+        _differences(evidence.entrants),
     )
     return {each.name: each.without_blank_columns() for each in tables if each.rows}
+
+
+def setting_text(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or "unset"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _differences(entrants: Sequence[Entrant]) -> Table:
+    columns: list[tuple[str, Kind]] = [(each.name, "text") for each in entrants]
+    rows = [
+        [name, *(setting_text(values.get(each.name, "not known")) for each in entrants)]
+        for name, values in differences(entrants).items()
+    ]
+    note = "A template is followed by a hash of its text."
+    return Table("settings", "Settings that differ", [("Setting", "text"), *columns], rows, note)
 
 
 def _scores(row: Row) -> list[Any]:
@@ -93,7 +111,7 @@ def comparisons(contrasts: Sequence[Contrast]) -> Table:
     ]
     note = (
         "Paired on shared problems, by exact McNemar test; differences are in percentage points. "
-        "To settle: the problems that would tell an open difference of this size four times in five."
+        "To settle: the problems that would show an open difference this large four times in five."
     )
     return Table("comparisons", "Paired comparisons", columns, rows, note)
 
@@ -111,8 +129,8 @@ def _departures(evidence: Evidence) -> Table:
         if each.chains
     ]
     note = (
-        "The paper's Table 3: the first step that differs from the reference proof, by the depth of "
-        "its tree beside the reference step's. A departure may be a valid step in another order."
+        "The paper's Table 3: the first step that differs from the reference proof, by the depth "
+        "of its tree beside the reference step's. A departure may be a valid step in another order."
     )
     title = "First departure from the reference proof"
     return Table("departures", title, [*columns, ("Valid steps at the end", "mean")], rows, note)

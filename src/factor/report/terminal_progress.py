@@ -66,7 +66,8 @@ def _facts(plan: Plan) -> Iterator[tuple[str, str]]:
     written = f"{depths[0]} to {depths[-1]}" if is_range else listed([str(each) for each in depths])
     total = sum(plan.counts.values())
     if plan.source is None:
-        each = f"n = {counted(max(plan.counts.values()), 'problem')} per depth, seed {plan.seed}"
+        most = "up to " * (plan.planned is not None) + counted(max(plan.counts.values()), "problem")
+        each = f"n = {most} per depth, seed {plan.seed}"
     else:
         each = f"{counted(total, 'problem')} from {plan.source}"
     yield "Task", f"{plan.task}, depth {written}; {each}"

@@ -107,7 +107,7 @@ def _cells(row: Row) -> Sequence[str]:
         percent(row.valid_proofs, row.n),
         percent(row.right_for_wrong_reason, row.n),
         amount(row.calls),
-        amount(row.tokens_in + row.tokens_out),
+        amount(tokens) if (tokens := row.tokens_in + row.tokens_out) or not row.calls else "-",
     )
 
 

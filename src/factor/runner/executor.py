@@ -61,6 +61,15 @@ def all_jobs(plan: Plan, problems: Sequence[Problem]) -> Iterator[Job]:
                 seen[problem.id] += 1
 
 
+def planned_jobs(plan: Plan, problems: Sequence[Problem], model: str) -> Iterator[Job]:
+    """Where a search chose how many problems each side had at a depth, they were the first."""
+    left = {agent.name: plan.attempts_by_depth(model, agent.name) for agent in plan.agents}
+    for job in all_jobs(plan, problems):
+        if left[job.agent.name].get(job.problem.depth):
+            left[job.agent.name][job.problem.depth] -= 1
+            yield job
+
+
 class Executor:
     def __init__(
         self, plan: Plan, task: Task, channels: Mapping[str, Channel], budget: Budget
@@ -145,8 +154,9 @@ class Executor:
 
     def traffic(self) -> tuple[Traffic, ...]:
         rows = []
+        depths = sorted({*self._plan.counts, *(depth for _, _, depth in self.cells)})
         for model, agent in product(self._plan.tested, self._plan.agents):
-            cells = {depth: self._cell(model, agent.name, depth) for depth in self._plan.counts}
+            cells = {depth: self._cell(model, agent.name, depth) for depth in depths}
             for depth in (*cells, None):
                 chosen = list(cells.values()) if depth is None else [cells[depth]]
                 distinct = len(set().union(*(cell.replies for cell in chosen)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from factor.analysis.judge import judge, score
 from factor.records import Attempt, Problem, Run, Score
 from factor.runner.budget import Budget
-from factor.runner.executor import Executor, all_jobs
+from factor.runner.executor import Executor, planned_jobs
 from factor.runner.recorded import RecordedChannel
 from factor.store import runs
 from factor.store.database import Store
@@ -38,7 +38,7 @@ async def replay_run(store: Store, run: Run, task: Task, problems: Sequence[Prob
         return replayed
     channels = {each.label: RecordedChannel(each, store, run.id) for each in plan.models}
     executor = Executor(plan, task, channels, Budget())
-    await executor.run({model: all_jobs(plan, problems) for model in plan.tested}, check)
+    await executor.run({m: planned_jobs(plan, problems, m) for m in plan.tested}, check)
     replayed.run = replace(run, traffic=executor.traffic())
     return replayed
 

@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -12,7 +12,7 @@ from factor.analysis.judge import score
 from factor.models.base import Backend
 from factor.records import Attempt, Plan, Problem, Run, Score, digest
 from factor.runner.budget import Budget
-from factor.runner.executor import Executor, all_jobs
+from factor.runner.executor import Executor, Job, all_jobs
 from factor.runner.live import LiveChannel, Session
 from factor.store import calls, runs
 from factor.store.codec import encode
@@ -64,8 +64,18 @@ class Setup:
             await asyncio.shield(asyncio.gather(*closing, return_exceptions=True))
 
 
+# Given the scores so far, each model's next jobs. It may add to the setup's plan and problems.
+Rounds = Callable[[Sequence[Score]], Iterable[Mapping[str, Iterable[Job]]]]
+
+
 async def execute(
-    setup: Setup, kind: str, version: str, *, fresh: bool, max_cost: float | None
+    setup: Setup,
+    kind: str,
+    version: str,
+    *,
+    fresh: bool,
+    max_cost: float | None,
+    rounds: Rounds | None = None,
 ) -> tuple[Run, list[Score]]:
     plan, store = setup.plan, setup.store
     began, last_call = time.monotonic(), calls.last_call_id(store)
@@ -92,8 +102,12 @@ async def execute(
 
     try:
         async with setup.closing():
-            jobs = {model: all_jobs(plan, setup.problems) for model in plan.tested}
-            await executor.run(jobs, recorder.add)
+            if rounds is None:
+                everything = {model: all_jobs(plan, setup.problems) for model in plan.tested}
+                await executor.run(everything, recorder.add)
+            for jobs in rounds(recorder.scores) if rounds else ():
+                run = runs.extend_run(store, run, setup.plan, setup.problems)
+                await executor.run(jobs, recorder.add)
     except BaseException as error:
         with suppress(sqlite3.DatabaseError):  # the store may be what failed
             if any(cell.replies for cell in executor.cells.values()):

@@ -4,6 +4,7 @@ import json
 import secrets
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -32,10 +33,6 @@ def add_run(
     fresh_since: int | None = None,
 ) -> Run:
     run = Run(secrets.token_hex(4), kind, "running", time.time(), plan, version)
-    rows = (
-        (run.id, position, each.id, each.depth, each.expression, "\n".join(each.definitions))
-        for position, each in enumerate(problems)
-    )
     with store.transaction():
         store.sql.execute(
             "INSERT INTO runs (id, kind, status, started, version, task, plan, fingerprint, "
@@ -43,8 +40,24 @@ def add_run(
             "VALUES (?, ?, 'running', ?, ?, ?, ?, ?, ?, '{}', '[]', '[]')",
             (run.id, kind, run.started, version, plan.task, encode(plan), fingerprint, fresh_since),
         )
-        store.sql.executemany("INSERT INTO problems VALUES (?, ?, ?, ?, ?, ?)", rows)
+        _add_problems(store, run.id, problems, 0)
     return run
+
+
+def extend_run(store: Store, run: Run, plan: Plan, problems: Sequence[Problem]) -> Run:
+    """For a run that chooses its problems as it goes: `problems` begins with the stored ones."""
+    with store.transaction():
+        store.sql.execute("UPDATE runs SET plan = ? WHERE id = ?", (encode(plan), run.id))
+        _add_problems(store, run.id, problems, sum(run.plan.counts.values()))
+    return replace(run, plan=plan)
+
+
+def _add_problems(store: Store, run: str, problems: Sequence[Problem], start: int) -> None:
+    rows = (
+        (run, position, each.id, each.depth, each.expression, "\n".join(each.definitions))
+        for position, each in enumerate(problems[start:], start)
+    )
+    store.sql.executemany("INSERT INTO problems VALUES (?, ?, ?, ?, ?, ?)", rows)
 
 
 def add_attempts(

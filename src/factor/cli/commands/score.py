@@ -9,7 +9,7 @@ import factor
 from factor.cli import flags
 from factor.cli.flags import flag
 from factor.cli.results import print_result
-from factor.report.terminal_text import counted
+from factor.report.terminal_text import counted, write
 
 
 def register(app: typer.Typer) -> None:
@@ -35,6 +35,8 @@ def score(
     A file is CSV, TSV, JSON or JSON Lines, or a sample log of lm-eval or Inspect AI. Fields are
     found by their usual names. Two files get a paired comparison.
     """
+    from factor.report.terminal_comparison import paired_lines
+
     result = factor.score(
         files,
         task=task,
@@ -50,6 +52,8 @@ def score(
         is_warning = any(words in notice for words in ("Left out", "differ from", "the label is"))
         flags.say(notice, "yellow" if is_warning else "dim")
     print_result(result, as_json=as_json)
+    if not as_json and len(result.totals) > 1:
+        write(paired_lines(result.comparisons))
     scored = counted(sum(row.n for row in result.totals), "reply", "replies")
     flags.say(f"Run {result.run}: {scored}. To look inside: factor show {result.run}", "dim")
     if failed := sum(row.outcomes["error"] for row in result.totals):

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from factor.api.frontier import frontier
     from factor.api.probe import probe
     from factor.api.proofs import check, generate
+    from factor.api.report import write_report
     from factor.api.result import Result
     from factor.api.run import arun, run, solve
     from factor.api.score import score
@@ -41,6 +42,7 @@ _HOMES = {
     "api.frontier": ("frontier",),
     "api.probe": ("probe",),
     "api.proofs": ("check", "generate"),
+    "api.report": ("write_report",),
     "api.result": ("Result",),
     "api.run": ("arun", "run", "solve"),
     "api.score": ("score",),
@@ -95,6 +97,7 @@ __all__ = [
     "solve",
     "study",
     "train",
+    "write_report",
 ]
 
 

@@ -1,4 +1,4 @@
-"""The tables of a report and of a comparison."""
+"""The tables of a report."""
 
 import json
 from collections.abc import Sequence
@@ -41,12 +41,12 @@ def all_tables(evidence: Evidence) -> dict[str, Table]:
     tables = (
         _totals(evidence.entrants),
         _results(evidence),
-        comparisons(evidence.contrasts),
+        *_comparisons(evidence.contrasts),
         _departures(evidence),
         _first_errors(evidence),
         _blame(evidence),
         _outcomes(evidence),
-        costs(evidence.entrants),
+        _costs(evidence.entrants),
         _differences(evidence.entrants),
     )
     return {each.name: each.without_blank_columns() for each in tables if each.rows}
@@ -86,7 +86,7 @@ def _results(evidence: Evidence) -> Table:
     return Table("results", "By depth", [*_WHO, *_SCORES], rows, _SCORES_NOTE)
 
 
-def comparisons(contrasts: Sequence[Contrast]) -> Table:
+def _comparisons(contrasts: Sequence[Contrast]) -> tuple[Table, Table]:
     columns: list[tuple[str, Kind]] = [
         *(("Metric", "text"), ("Depth", "text"), ("a", "text"), ("b", "text"), ("n", "count")),
         *(("Only a", "count"), ("Only b", "count"), ("a − b", "points"), ("95%", "gap")),
@@ -107,13 +107,17 @@ def comparisons(contrasts: Sequence[Contrast]) -> Table:
             ", ".join(sorted({*each.flags[0], *each.flags[1]})),
         ]
         for each in contrasts
-        if each.depth is None or len(depths) > 2
     ]
     note = (
         "Paired on shared problems, by exact McNemar test; differences are in percentage points. "
         "To settle: the problems that would show an open difference this large four times in five."
     )
-    return Table("comparisons", "Paired comparisons", columns, rows, note)
+    pooled = [row for row in rows if row[1] == "all"]
+    by_depth = [row for row in rows if row[1] != "all" and len(depths) > 2]
+    return (
+        Table("comparisons", "Paired comparisons", columns, pooled, note),
+        Table("comparisons-by-depth", "Paired comparisons by depth", columns, by_depth, note),
+    )
 
 
 def _departures(evidence: Evidence) -> Table:
@@ -175,7 +179,7 @@ def _outcomes(evidence: Evidence) -> Table:
     return Table("outcomes", "Outcomes", [*_WHO, *columns, ("Planned", "count")], rows, note)
 
 
-def costs(entrants: Sequence[Entrant]) -> Table:
+def _costs(entrants: Sequence[Entrant]) -> Table:
     columns: list[tuple[str, Kind]] = [
         *(("Side", "text"), ("n", "count"), ("Accuracy", "share"), ("Valid proofs", "share")),
         *(("Calls", "mean"), ("Tokens in", "count"), ("Tokens out", "count")),

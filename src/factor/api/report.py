@@ -1,0 +1,104 @@
+"""A report of one run or several, or any of its plots and tables as a file of its own."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from factor.analysis.comparisons import METRICS
+from factor.analysis.contrasts import contrast
+from factor.analysis.lineup import pairs_to_compare
+from factor.api.bundle import opened
+from factor.api.compare import load_entrants, run_names
+from factor.api.options import Numbers, PathLike
+from factor.api.result import RunName, located
+from factor.api.stored import task_if_known
+from factor.errors import FactorError, unknown
+from factor.report.browsing import Listing
+from factor.report.evidence import Evidence
+from factor.report.html import render_page
+from factor.report.plots import all_plots
+from factor.report.result_tables import all_tables
+from factor.report.saving import saving
+from factor.report.tables import TABLE_FORMATS
+from factor.store import runs as stored
+
+_PAGES = (".html", ".htm")
+_PLOTS = (".png", ".svg", ".pdf")
+
+
+def write_report(
+    runs: RunName | Sequence[RunName] = "latest",
+    output: PathLike = "report.html",
+    *,
+    only: str | None = None,
+    agent: str | Sequence[str] | None = None,
+    model: str | Sequence[str] | None = None,
+    depth: Numbers | None = None,
+    db: PathLike | None = None,
+) -> list[Path]:
+    """Write what the suffix of `output` asks for, and return the paths written.
+
+    .html is the whole report. .png, .svg and .pdf are one plot, and .md, .csv and .tex one table:
+    the one that `only` or the file's name names, and else accuracy against depth. A folder gets the
+    report, and every plot and table in every format.
+    """
+    path = Path(output)
+    is_folder = path.is_dir() or os.fspath(output).endswith(("/", os.sep)) or not path.suffix
+    suffix = "" if is_folder else path.suffix.lower()
+    if suffix not in ("", *_PAGES, *_PLOTS, *TABLE_FORMATS) or path == Path("-"):
+        kinds = ", ".join((_PAGES[0], *_PLOTS, *TABLE_FORMATS))
+        raise FactorError(f"Cannot tell what to write to {path}. Name a folder, or one of {kinds}.")
+    if only is not None and suffix in ("", *_PAGES):
+        raise FactorError("--only picks one plot or table: give -o a suffix such as .pdf or .tex.")
+    entrants = load_entrants(runs, db, agent, model, depth)
+    evidence = Evidence(entrants, contrast(pairs_to_compare(entrants), METRICS))
+    listing = Listing() if suffix in ("", *_PAGES) else None
+    _read_attempts(run_names(runs), db, evidence, listing)
+    written = []
+    for target, content in _files(evidence, listing, path, suffix, only):
+        with saving(target) as out:
+            out.write(content.encode(errors="replace") if isinstance(content, str) else content)
+        written.append(target)
+    return written
+
+
+def _read_attempts(
+    names: Sequence[RunName], db: PathLike | None, evidence: Evidence, listing: Listing | None
+) -> None:
+    sides = {(e.run.id, e.model, e.agent.name): at for at, e in enumerate(evidence.entrants)}
+    unread = {run.id for run in evidence.runs}
+    for name in names:
+        with opened(*located(name, db)) as (store, record):
+            task = task_if_known(record)
+            for attempt in stored.load_attempts(store, record) if record.id in unread else ():
+                at = sides.get((record.id, attempt.model, attempt.agent))
+                if at is None or attempt.problem.depth not in evidence.entrants[at].side.rows:
+                    continue
+                evidence.anatomy[evidence.entrants[at].name, attempt.problem.depth].add(attempt)
+                if listing is not None:
+                    listing.add(at, task, attempt)
+            unread.discard(record.id)
+
+
+def _files(
+    evidence: Evidence, listing: Listing | None, path: Path, suffix: str, only: str | None
+) -> Iterator[tuple[Path, str | bytes]]:
+    plots, tables = all_plots(evidence), all_tables(evidence)
+    if listing is not None:
+        yield path if suffix else path / "report.html", render_page(evidence, listing)
+    if not suffix:
+        for name, plot in plots.items():
+            yield from ((path / f"{name}{each}", plot.render(each[1:])) for each in _PLOTS)
+        for name, table in tables.items():
+            yield from ((path / f"{name}{s}", spell(table)) for s, spell in TABLE_FORMATS.items())
+    elif suffix in _PLOTS:
+        yield path, plots[_pick("plot", list(plots), only, path, "accuracy")].render(suffix[1:])
+    elif suffix in TABLE_FORMATS:
+        table = tables[_pick("table", list(tables), only, path, "results")]
+        yield path, TABLE_FORMATS[suffix](table)
+
+
+def _pick(kind: str, names: list[str], only: str | None, path: Path, default: str) -> str:
+    if only is not None and only not in names:
+        raise unknown(kind, only, names)
+    return only or (path.stem if path.stem in names else default)

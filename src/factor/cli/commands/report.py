@@ -1,0 +1,39 @@
+"""`factor report`."""
+
+from typing import Annotated
+
+import typer
+
+import factor
+from factor.cli import flags
+from factor.cli.commands.compare import OnlyAgents, OnlyDepths, OnlyModels
+from factor.cli.flags import flag
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(report)
+
+
+def report(
+    runs: flags.RunsArgument,
+    output: Annotated[
+        str, flag("A file, or a folder. Default: report.html.", "FILE", "--output", "-o")
+    ] = "report.html",
+    only: Annotated[
+        str | None, flag("The plot or table, such as valid-proofs or departures.", "NAME")
+    ] = None,
+    agent: OnlyAgents = None,
+    model: OnlyModels = None,
+    depth: OnlyDepths = None,
+    db: flags.Db = None,
+) -> None:
+    """Write a report: one HTML file that works offline.
+
+    -o FILE.png, .svg or .pdf writes one plot, and .md, .csv or .tex one table. -o FOLDER/ writes
+    the report with every plot and table in every format.
+    """
+    paths = factor.write_report(
+        runs, output, only=only, agent=agent, model=model, depth=depth, db=db
+    )
+    beside = f", and {len(paths) - 1} files of plots and tables beside it" * (len(paths) > 1)
+    flags.say(f"Wrote {paths[0]}{beside}.", "dim")

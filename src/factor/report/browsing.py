@@ -1,0 +1,115 @@
+"""Attempts for the report's script: a small index, and details that it unpacks on demand."""
+
+import base64
+import gzip
+import json
+from typing import Any
+
+from factor.errors import excerpt
+from factor.records import PARSER, Attempt, Node
+from factor.report.highlights import highlighted, shortened
+from factor.symbolic.checker import Step
+from factor.symbolic.splits import HOLE
+from factor.symbolic.task import Task
+
+PACK = 100  # attempts whose details are packed together
+_MOST_TEXT = 20_000  # characters of a problem or a reply; `factor show` and `export` have the rest
+_MOST_STEP = 600
+_MOST_STEPS = 2_000
+_MOST_NODES = 20_000
+
+
+class Listing:
+    def __init__(self) -> None:
+        self.index: list[list[Any]] = []
+        self._packs: list[str] = []
+        self._waiting: list[dict[str, Any]] = []
+
+    def add(self, side: int, task: Task | None, attempt: Attempt) -> None:
+        problem = attempt.problem
+        self.index.append(
+            [
+                *(side, attempt.position + 1, problem.depth, excerpt(problem.expression, 200)),
+                *(excerpt(attempt.answer, 24), excerpt(attempt.predicted or "", 24)),
+                *(attempt.outcome, _working_in_brief(attempt)),
+            ]
+        )
+        self._waiting.append(_details(task, attempt))
+        if len(self._waiting) == PACK:
+            self._pack()
+
+    def packs(self) -> list[str]:
+        if self._waiting:
+            self._pack()
+        return self._packs
+
+    def _pack(self) -> None:
+        data = json.dumps(self._waiting, separators=(",", ":")).encode()
+        self._packs.append(base64.b64encode(gzip.compress(data, 6, mtime=0)).decode())
+        self._waiting = []
+
+
+def _working_in_brief(attempt: Attempt) -> str:
+    working = attempt.working
+    if working is None:
+        return ""
+    if working.first_error is not None:
+        return working.steps[working.first_error].verdict
+    return "valid proof" if working.valid_proof else "no proof"
+
+
+def _details(task: Task | None, attempt: Attempt) -> dict[str, Any]:
+    problem, working = attempt.problem, attempt.working
+    facts = [attempt.origin, attempt.reason, *attempt.flags]
+    facts += [f"repeat {attempt.repeat + 1}"] * (attempt.repeat > 0)
+    facts += [f"examples from seed {attempt.shot_seed}"] * (attempt.shot_seed != 0)
+    if working is not None and working.equalities is not None:
+        facts.append(f"in prose, {working.equalities_read} of {working.equalities} equalities read")
+    if tokens := attempt.usage.tokens_in + attempt.usage.tokens_out:
+        facts.append(f"calls: {attempt.usage.calls:,}, tokens: {tokens:,}")
+    details: dict[str, Any] = {
+        "problem": shortened("\n".join((*problem.definitions, problem.expression)), _MOST_TEXT),
+        "facts": [each for each in facts if each],
+    }
+    if attempt.method == "tree" or (working is None and len(attempt.nodes) > 1):
+        details["nodes"] = [_node(task, each, attempt) for each in attempt.nodes[:_MOST_NODES]]
+        details["more"] = max(0, len(attempt.nodes) - _MOST_NODES)
+        return details
+    steps = working.steps if working else ()
+    # Of a very long proof, the part round the first error.
+    start = max(0, (working and working.first_error or 0) - _MOST_STEPS + 10)
+    return details | {
+        "steps": [_step(task, each) for each in steps[start : start + _MOST_STEPS]],
+        "start": start,
+        "firstError": working and working.first_error,
+        "more": max(0, len(steps) - _MOST_STEPS),
+        "rejected": [shortened(text, _MOST_STEP) for n in attempt.nodes for text in n.rejected],
+        "reply": shortened("\n".join(node.reply for node in attempt.nodes), _MOST_TEXT),
+    }
+
+
+def _step(task: Task | None, step: Step) -> dict[str, Any]:
+    shown: dict[str, Any] = {"text": [shortened(step.text, _MOST_STEP)], "verdict": step.verdict}
+    if step.expected is not None:
+        shown["text"], shown["expected"] = highlighted(task, step.text, step.expected)
+    return shown | {"note": step.note} if step.note else shown
+
+
+def _node(task: Task | None, node: Node, attempt: Attempt) -> dict[str, Any]:
+    is_model_split = node.role == "split" and node.source != PARSER
+    said = node.reply.strip() if is_model_split or node.value is None else node.value
+    notes = [node.failure, f"{len(node.calls)} calls" * (len(node.calls) > 1)]
+    notes += [f"rejected {', '.join(node.rejected)}" * bool(node.rejected)]
+    notes += [f"by {node.source}" * (node.source not in (attempt.model, PARSER))]
+    shown = {
+        "parent": node.parent,
+        "question": shortened(node.question or (node.frame or "").replace(HOLE, "…"), _MOST_STEP),
+        "sign": "→" if is_model_split else "=",
+        "said": shortened(said, _MOST_STEP),
+        "verdict": None if node.source == PARSER else node.verdict,
+        "expected": node.expected and shortened(node.expected, _MOST_STEP),
+        "blamed": node.id == attempt.blamed or None,
+        "note": shortened("; ".join(each for each in notes if each), _MOST_STEP) or None,
+        "steps": [_step(task, each) for each in node.steps[:_MOST_STEPS]] or None,
+    }
+    return {key: value for key, value in shown.items() if value is not None}

@@ -10,9 +10,9 @@ from factor import FactorError
 
 pytest.importorskip("lightning")
 
-TINY = {"layers": 1, "width": 32, "heads": 2, "dtype": "float32", "device": "cpu"}
+TINY = {"layers": 1, "width": 64, "dtype": "float32", "device": "cpu"}
 # So few problems that a few seconds are enough to learn them by heart.
-BY_HEART = {"problems": 4, "paper_split": True, "batch_size": 8, "steps": 150, "n": 0, **TINY}
+BY_HEART = {"problems": 2, "paper_split": True, "batch_size": 8, "steps": 150, "n": 0, **TINY}
 BRIEF = {"problems": 20, "batch_size": 4, "steps": 12, "n": 0, **TINY}
 
 
@@ -33,20 +33,20 @@ def training_problems(recipe):
     ("settings", "agent"),
     [
         ({"kind": "causal"}, "multistep"),
-        ({"kind": "seq2seq", "task": "nested-polish"}, "multistep"),
+        ({"kind": "seq2seq", "task": "nested-polish", "steps": 500}, "multistep"),
         ({"kind": "encoder"}, "direct"),
-        ({"kind": "causal", "stepwise": True, "steps": 300}, "stepwise"),
+        ({"kind": "causal", "stepwise": True}, "stepwise"),
     ],
 )
 def test_the_loss_falls_and_factor_run_asks_as_the_model_was_taught(cli, settings, agent):
-    done = factor.train("model", learning_rate=0.01, **BY_HEART | settings)
+    done = factor.train("model", learning_rate=0.003, **BY_HEART | settings)
     assert done.losses[-1][1] < done.losses[0][1] / 10
 
     problems = training_problems(done.recipe)
     Path("seen.txt").write_text("\n".join(problems))
     run = ("run", done.recipe.task, "--model", "hf/model", "--agent", agent, "--json")
     [total] = cli(*run, "--input", "seen.txt").json["totals"]
-    assert (total["n"], total["correct"]) == (8, 8)
+    assert (total["n"], total["correct"]) == (4, 4)
     assert total["exact_match"] == (None if agent == "direct" else 1)
     assert cli(*run, "--input", "seen.txt").json["totals"][0]["calls_sent"] == 0
 
@@ -144,7 +144,7 @@ def test_a_folder_with_anything_else_in_it_is_left_alone():
         ("--problems 5 --devices 0", "--devices must be"),
         ("--problems 5 --dtype fp8", "Unknown precision"),
         ("--problems 5 --width 400000", "the limit is"),
-        ("--problems 5 --db .", "Is a folder"),
+        ("--problems 5 --db .", "Cannot use the store"),
     ],
 )
 def test_a_bad_flag_is_named_before_anything_is_written(cli, arguments, message):

@@ -9,7 +9,7 @@ from factor.symbolic.checker import ERRORS
 from factor.symbolic.dressing import visible_text
 from factor.symbolic.limits import MAX_REPLY_CHARS
 from factor.symbolic.prose import check_prose
-from factor.symbolic.reply_steps import continued, read_steps
+from factor.symbolic.reply_steps import continued, listed_chain, read_steps
 from factor.symbolic.task import Task
 from factor.symbolic.tree import Expr
 from factor.symbolic.working import Working, check_proof
@@ -76,8 +76,8 @@ def score(attempt: Attempt) -> Score:
 
 def _working(task: Task, expr: Expr, attempt: Attempt) -> Working:
     if attempt.listed_steps:
-        is_chain = all(task.try_parse(text) is not None for text in attempt.listed_steps)
-        working = (check_proof if is_chain else check_prose)(task, expr, attempt.listed_steps)
+        chain = listed_chain(task, attempt.listed_steps)
+        working = (check_proof if chain else check_prose)(task, expr, chain or attempt.listed_steps)
     elif attempt.method == "steps":
         written = [node.value for node in attempt.nodes if node.value is not None]
         working = check_proof(task, expr, [*attempt.given, *written])

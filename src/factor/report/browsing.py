@@ -75,13 +75,13 @@ def _details(task: Task | None, attempt: Attempt) -> dict[str, Any]:
         details["nodes"] = [_node(task, each, attempt) for each in attempt.nodes[:_MOST_NODES]]
         details["more"] = max(0, len(attempt.nodes) - _MOST_NODES)
         return details
-    steps = working.steps if working else ()
+    steps, first_error = (working.steps, working.first_error) if working else ((), None)
     # Of a very long proof, the part round the first error.
-    start = max(0, (working and working.first_error or 0) - _MOST_STEPS + 10)
+    start = max(0, (first_error or 0) - _MOST_STEPS + 10)
     return details | {
         "steps": [_step(task, each) for each in steps[start : start + _MOST_STEPS]],
         "start": start,
-        "firstError": working and working.first_error,
+        "firstError": first_error,
         "more": max(0, len(steps) - _MOST_STEPS),
         "rejected": [shortened(text, _MOST_STEP) for n in attempt.nodes for text in n.rejected],
         "reply": shortened("\n".join(node.reply for node in attempt.nodes), _MOST_TEXT),

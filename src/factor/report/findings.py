@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from factor.analysis.contrasts import Contrast
 from factor.analysis.lineup import Entrant
 from factor.records import ASSISTED, INCOMPLETE, SIMULATED, THINKING_USED, WORKING_SHOWN
 from factor.report.evidence import Evidence, by_depth, tokens_per_attempt, total
 from factor.report.tables import percent, spell
+from factor.report.terminal_text import listed
 
 _CAUTIONS = {
     SIMULATED: "Simulated, so no evidence about a real model",
@@ -42,20 +44,24 @@ def cautions(entrants: Sequence[Entrant]) -> list[str]:
     lines = []
     for flag, meaning in _CAUTIONS.items():
         if names := [each.name for each in entrants if flag in total(each).flags]:
-            lines.append(
-                f"{meaning}: {'every side' if len(names) == len(entrants) > 1 else _and(names)}."
-            )
+            who = "every side" if len(names) == len(entrants) > 1 else listed(names)
+            lines.append(f"{meaning}: {who}.")
+    if not _share_problems(entrants):
+        lines.append(
+            "The sides were not all asked the same problems, so their totals are not like for "
+            "like. The paired comparisons are."
+        )
     for entrant in entrants:
         row = total(entrant)
         lost = [
             f"{row.outcomes[kind]:,} {what}" for kind, what in _LOST.items() if row.outcomes[kind]
         ]
         if sum(row.outcomes[kind] for kind in _LOST) * 20 >= row.n > 0:
-            lines.append(f"Of the {row.n:,} attempts of {entrant.name}, {_and(lost)}.")
+            lines.append(f"Of the {row.n:,} attempts of {entrant.name}, {listed(lost)}.")
         if row.structure and row.distinct_replies and row.distinct_replies < row.n:
             lines.append(
-                f"The {row.n:,} attempts of {entrant.name} rest on {row.distinct_replies:,} distinct "
-                "replies, so its intervals hold for this prompt only."
+                f"The {row.n:,} attempts of {entrant.name} rest on {row.distinct_replies:,} "
+                "distinct replies, so its intervals hold for this prompt only."
             )
     return lines
 
@@ -88,8 +94,8 @@ def decision(each: Contrast, margin: float | None = None) -> str:
     return f"{ahead} beats {behind} by {lead} ({p})."
 
 
-def _and(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))
+def _share_problems(entrants: Sequence[Entrant]) -> bool:
+    return len({frozenset(score.problem for score in each.side.scores) for each in entrants}) == 1
 
 
 def _leader(ranked: Sequence[Entrant], contrasts: Sequence[Contrast]) -> str:
@@ -98,12 +104,15 @@ def _leader(ranked: Sequence[Entrant], contrasts: Sequence[Contrast]) -> str:
     if len(ranked) == 1:
         return f"{best.name} has an accuracy of {score}."
     pooled = [each for each in contrasts if each.depth is None and each.metric == "accuracy"]
-    nearest = next(
-        (c for other in ranked[1:] for c in pooled if {c.a, c.b} == {best.name, other.name}), None
-    )
-    then = decision(nearest) if nearest else "It was paired with no other side on shared problems."
-    is_tied = total(ranked[1]).accuracy == row.accuracy
-    return f"{best.name} {'shares' if is_tied else 'has'} the highest accuracy, {score}. {then}"
+    if not _share_problems(ranked):  # an easier set of problems would win
+        clearest = min(pooled, key=lambda each: each.p_holm, default=None)
+        return (
+            decision(clearest) if clearest else "No two sides could be paired on shared problems."
+        )
+    nearest = (c for other in ranked[1:] for c in pooled if {c.a, c.b} == {best.name, other.name})
+    verb = "shares" if total(ranked[1]).accuracy == row.accuracy else "has"
+    then = "".join(f" {decision(each)}" for each in islice(nearest, 1))
+    return f"{best.name} {verb} the highest accuracy, {score}.{then}"
 
 
 def _against_guessing(ranked: Sequence[Entrant]) -> Iterator[str]:
@@ -113,8 +122,8 @@ def _against_guessing(ranked: Sequence[Entrant]) -> Iterator[str]:
             groups.setdefault(max(baselines.items(), key=lambda each: each[1]), []).append(entrant)
     for (name, score), group in list(groups.items())[:_MOST_DESCRIBED]:
         above = [each.name for each in group if (total(each).interval or (0, 1))[0] > score]
-        verdict = f"Clearly above it: {_and(above)}." if above else "No side is clearly above it."
-        where = f" on the problems of {_and([each.name for each in group])}" * (len(groups) > 1)
+        verdict = f"Clearly above it: {listed(above)}." if above else "No side is clearly above it."
+        where = f" on the problems of {listed([each.name for each in group])}" * (len(groups) > 1)
         yield f"The best baseline, {name}, scores {percent(score)}{where} with no working. {verdict}"
 
 
@@ -127,16 +136,16 @@ def _proofs(evidence: Evidence, entrant: Entrant) -> Iterator[str]:
         d for d, each in rows.items() if each.valid_proofs is not None and each.valid_proofs < 0.5
     ]
     if weak and len(weak) < len(rows):
-        line += f", and first in fewer than half at depth {weak[0]}"
+        line += f"; it first falls below half at depth {weak[0]}"
     line += "."
     kinds: Counter[str] = Counter()
     for depth in rows:
         kinds += evidence.anatomy[entrant.name, depth].error_kinds
     if kinds:
         kind, count = kinds.most_common(1)[0]
-        line += f" The first error is most often a step that is {kind} ({count:,} of {kinds.total():,})."
+        line += f" Its first wrong step is most often {kind} ({count:,} of {kinds.total():,})."
     if row.right_for_wrong_reason:
-        line += f" In {percent(row.right_for_wrong_reason)} it is right in spite of an error."
+        line += f" {percent(row.right_for_wrong_reason)} of attempts are right for a wrong reason."
     yield line
 
 

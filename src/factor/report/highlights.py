@@ -2,7 +2,7 @@
 
 import re
 from difflib import SequenceMatcher
-from os.path import commonprefix
+from itertools import takewhile
 
 from factor.symbolic.task import Task
 
@@ -53,8 +53,8 @@ def _tokens(task: Task | None, text: str) -> list[_Token]:
 
 
 def _changes(ours: list[str], theirs: list[str]) -> list[tuple[int, int, int, int]]:
-    start = len(commonprefix([ours, theirs]))
-    same_end = len(commonprefix([ours[start:][::-1], theirs[start:][::-1]]))
+    start = _same_start(ours, theirs)
+    same_end = _same_start(ours[start:][::-1], theirs[start:][::-1])
     a, b = ours[start : len(ours) - same_end], theirs[start : len(theirs) - same_end]
     if len(a) == len(b):
         differing = [at for at, pair in enumerate(zip(a, b, strict=True)) if pair[0] != pair[1]]
@@ -67,6 +67,10 @@ def _changes(ours: list[str], theirs: list[str]) -> list[tuple[int, int, int, in
         for kind, i, j, k, m in SequenceMatcher(None, a, b, autojunk=False).get_opcodes()
         if kind != "equal"
     ]
+
+
+def _same_start(ours: list[str], theirs: list[str]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, ours, theirs)))
 
 
 def _marked(text: str, stretches: list[list[_Token]]) -> Marked:

@@ -9,9 +9,10 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from factor import __version__
-from factor.records import Run
+from factor.analysis.lineup import Entrant
+from factor.records import SIMULATED, Run
 from factor.report.browsing import PACK, Listing
-from factor.report.evidence import Evidence, flagged
+from factor.report.evidence import Evidence, flagged, total
 from factor.report.findings import cautions, findings
 from factor.report.plots import Plot, all_plots
 from factor.report.result_tables import all_tables
@@ -40,7 +41,7 @@ def render_page(evidence: Evidence, listing: Listing) -> str:
     entrants, runs = evidence.entrants, evidence.runs
     tasks = ", ".join(dict.fromkeys(run.plan.task for run in runs))
     return environment.from_string(template).render(
-        title=f"{tasks} on {', '.join(dict.fromkeys(each.model for each in entrants))}",
+        title=f"{tasks} on {', '.join(dict.fromkeys(map(_model, entrants)))}",
         version=__version__,
         findings=findings(evidence),
         cautions=cautions(entrants),
@@ -57,6 +58,10 @@ def render_page(evidence: Evidence, listing: Listing) -> str:
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _model(entrant: Entrant) -> str:
+    return entrant.model + f" ({SIMULATED})" * (SIMULATED in total(entrant).flags)
 
 
 def _sections(plots: dict[str, Plot], tables: dict[str, Table]) -> list[dict[str, Any]]:

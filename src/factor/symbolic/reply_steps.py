@@ -34,6 +34,19 @@ def read_steps(task: Task, question: Expr, reply: str) -> list[str] | None:
     return steps
 
 
+def listed_chain(task: Task, texts: Sequence[str]) -> list[str] | None:
+    """Steps that a record lists, each as its one expression, well formed or not. None for prose."""
+    steps = []
+    for text in map(visible_text, texts):
+        label = ANSWER_LABEL.search(text)
+        is_answer = label is not None and not mentions_value(task, text[: label.start()])
+        pieces = _pieces(task, unboxed(text[label.end() :] if label and is_answer else text))
+        if len(pieces) != 1 or not _is_formal(task, pieces[0]):
+            return None
+        steps += pieces
+    return steps
+
+
 def continued(reply: str, steps: Sequence[str]) -> str:
     """A reply that goes on with a list of steps begun in the prompt, as a list of its own."""
     return f"[{reply}" if steps and reply.lstrip().startswith('"') else reply

@@ -30,16 +30,25 @@ def register(app: typer.Typer) -> None:
 
 
 def list_things(
-    what: Annotated[Literal["runs", "tasks", "agents"], typer.Argument()] = "runs",
+    what: Annotated[Literal["runs", "recorded", "tasks", "agents"], typer.Argument()] = "runs",
     db: flags.Db = None,
     as_json: flags.Json = False,
 ) -> None:
-    """List the stored runs, or the tasks, or the agents."""
-    if what == "runs":
+    """List the stored runs, the real runs that come with factor, the tasks, or the agents."""
+    if what == "recorded":
+        from factor.api.bundle import opened, recorded_runs
+
+        entries = []
+        for name, path in recorded_runs().items():
+            with opened(path, None) as (_, record):
+                entries.append(_run_entry(record) | {"run": name})
+        lines = [line for entry in entries for line in _run_lines(entry)]
+    elif what == "runs":
         entries = [_run_entry(run) for run in factor.list_runs(db=db)]
         lines = [line for entry in entries for line in _run_lines(entry)]
         if not entries and not as_json:
             flags.say("No runs yet. Make one with: factor run nested --depth 3 --k 10")
+            flags.say("Or look at a real one that comes with factor: factor list recorded")
     else:
         from factor.api.extending import descriptions
 

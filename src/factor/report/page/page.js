@@ -4,6 +4,7 @@
 const PAGE = 50;
 const DEEPEST_INDENT = 12;
 const DEEPEST_UNFOLDED = 60;
+const UNCHECKED = "nothing to check";
 const ERRORS = ["ill-formed", "miscalculated", "miscopied"];
 const TONES = {
   correct: "good", valid: "good", right: "good", "valid proof": "good",
@@ -51,8 +52,8 @@ function whenOpened(details, fill) {
 function stepView(step, number, isFirstError) {
   return make("div", isFirstError ? "step first" : "step",
     make("span", "", number),
+    make("span", `verdict ${tone(step.verdict)}`, step.note === UNCHECKED ? "unchecked" : step.verdict),
     marked(step.text),
-    make("span", `verdict ${tone(step.verdict)}`, step.verdict),
     step.expected && make("span", "label", "should be"),
     step.expected && marked(step.expected, "expected"),
     step.note && step.verdict !== "repeat" && make("p", "note", step.note));
@@ -99,7 +100,8 @@ async function bodyView(attempt) {
     make("details", "", make("summary", "note", "The reply as it came"), make("pre", "", details.reply));
   if (reply) reply.open = !steps.length;
   return make("div", "body",
-    make("div", "step", make("span", ""), make("code", "", `${details.problem} = ${attempt.answer}`)),
+    make("p", "truth", make("span", "note", "The truth: "),
+      make("code", "", `${details.problem} = ${attempt.answer}`)),
     ...(details.rejected ?? []).map(text => make("p", "note", `Rejected: ${text}`)),
     ...steps.map((step, at) =>
       stepView(step, details.start + at + 1, details.start + at === details.firstError)),

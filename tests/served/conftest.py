@@ -34,3 +34,13 @@ def factor(cli):
         return Ended(ran.code, ran.out, ran.err)
 
     return run
+
+
+@pytest.fixture(params=["plain", "sdk"])
+def each_transport(request, monkeypatch):
+    """Loopback servers are reached by aiohttp alone. This also tries the way of hosted APIs."""
+    from factor.models.served import connection
+    from factor.models.served.sdk import SdkTransport
+
+    if request.param == "sdk":
+        monkeypatch.setattr(connection, "_transport", SdkTransport)

@@ -38,7 +38,7 @@ def interrupt(client, when):
     client.run(work)
 
 
-def test_waiting_calls_go_as_one_batch_and_are_joined_by_id(server):
+def test_waiting_calls_go_as_one_batch_and_are_joined_by_id(server, each_transport):
     client = Client(server, batch=True)
     assert answers(client) == QUESTIONS
     assert server.sizes == [6]

@@ -4,11 +4,13 @@ import subprocess
 import sys
 
 import pytest
-from scripted_server import ScriptedServer, error, reply
+from scripted_server import Raw, ScriptedServer, error, reply
 from served_support import Client, request
 
 from factor.errors import FactorError
 from factor.records import THINKING_USED, TOKENS_ESTIMATED
+
+pytestmark = pytest.mark.usefixtures("each_transport")
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -169,3 +171,13 @@ def test_whatever_can_change_a_reply_changes_the_identity():
     assert Client(url, concurrency=3, price=(1, 1)).backend().identity() == identities[0]
     placed = Client(spec="vllm/test", vllm_args=("--tensor_parallel_size=4", "-dp", "2"))
     assert placed.backend().identity() == identities[6]
+
+
+def test_a_key_does_not_follow_a_redirect_to_another_server(monkeypatch):
+    monkeypatch.setenv("MY_KEY", KEY)
+    with ScriptedServer() as other:
+        moved = Raw("", 307, {"location": f"{other.url}/chat/completions"})
+        with ScriptedServer(lambda call: moved) as server:
+            assert Client(server, api_key_env="MY_KEY").ask().text == "1"
+    assert "authorization" in server.calls[0].headers
+    assert "authorization" not in other.calls[0].headers

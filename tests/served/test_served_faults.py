@@ -13,6 +13,8 @@ from factor.errors import FactorError, ServiceError
 from factor.models.served.faults import retry_after
 from factor.models.served.pool import TIMEOUTS, TRIES
 
+pytestmark = pytest.mark.usefixtures("each_transport")
+
 
 def echo(call):
     return call.body["messages"][-1]["content"].split()[0]

@@ -60,7 +60,10 @@ def test_every_setting_that_differs_is_listed_and_no_other():
 
 
 def test_notations_of_one_task_are_paired():
-    runs = [factor.run(task, model="sim/oracle", agent="direct", n=5) for task in ("nested", "nested-polish")]  # fmt: skip
+    runs = [
+        factor.run(task, model="sim/oracle", agent="direct", n=5)
+        for task in ("nested", "nested-polish")
+    ]
     found = factor.compare(runs)
     assert found.comparisons[0].n == 5 and "task.notation" in found.differences
 

@@ -43,6 +43,12 @@ def test_a_cliff_is_found_with_a_tenth_of_a_sweeps_problems():
     assert sum(tally.n for each in searches for tally in each.values()) / 200 < 16 * 160 / 10
 
 
+def test_a_model_that_does_worse_on_the_shallowest_problems_is_not_written_off():
+    search = Search(0.9, 16, 160)
+    tallies = searched(search, lambda depth: 1.0 if 2 <= depth <= 7 else 0.4, Random(0))
+    assert search.bounds(tallies) == (7, 7)
+
+
 def test_a_search_is_a_run_that_replays_and_shares_its_calls(cli):
     ran = cli(
         "frontier", "nested", "--model", "sim/noisy:0.03", "--target", 0.7, "--n", 40, "--json"

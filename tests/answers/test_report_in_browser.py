@@ -28,7 +28,10 @@ def opened():
             page = browser.new_page(viewport={"width": width, "height": 900}, offline=True)
             page.on("pageerror", faults.append)
             page.on("console", faults.append)
-            page.on("request", lambda r: r.url.startswith(("file:", "data:", "blob:")) or faults.append(r))  # fmt: skip
+            page.on(
+                "request",
+                lambda r: r.url.startswith(("file:", "data:", "blob:")) or faults.append(r),
+            )
             page.goto(path.resolve().as_uri())
             return page
 

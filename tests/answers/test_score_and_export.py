@@ -31,7 +31,12 @@ def exported(cli, *arguments):
 
 def test_two_files_are_paired_by_problem_whatever_their_order_and_notation(cli):
     a = replies("a.jsonl", ("1+0", "1"), ("1*0", "0"), ("~1+0", "1"), ("~(0+0)", "1"))
-    b = replies("b.jsonl", ("not True or False is", "False"), ("True and False is", "True"), ("Q: 1 ∨ 0 =", "0"))  # fmt: skip
+    b = replies(
+        "b.jsonl",
+        ("not True or False is", "False"),
+        ("True and False is", "True"),
+        ("Q: 1 ∨ 0 =", "0"),
+    )
     ran = cli("score", a, b, "--json")
     assert ran.code == 0 and ran.json["complete"]
     totals = [(row["agent"], row["correct"], row["n"], row["flags"]) for row in ran.json["totals"]]
@@ -84,7 +89,10 @@ def test_first_error_indexes_the_listed_steps(cli, steps, first_error, verdict):
 
 
 def test_a_wrong_label_is_named_and_the_computed_value_counts(cli):
-    rows = [{"problem": "2 * 3", "reply": "6", "target": 6}, {"problem": "2 - 5", "reply": "-3", "target": 3}]  # fmt: skip
+    rows = [
+        {"problem": "2 * 3", "reply": "6", "target": 6},
+        {"problem": "2 - 5", "reply": "-3", "target": 3},
+    ]
     ran = cli("score", save("l.jsonl", rows), "--json")
     assert (
         ran.json["totals"][0]["correct"] == 2

@@ -14,6 +14,8 @@ from factor.analysis.stats import ALPHA, binomial_tail, wilson
 from factor.records import Agent, Score
 
 FIRST_LOOK = 10  # problems; every further look at a depth doubles them
+# Shallower problems are shown shallower examples, and a model may well do worse with those.
+FIRST_DEPTH = 3
 
 Finding = Literal["holds", "fails", "open"]
 
@@ -87,8 +89,10 @@ class Search:
         """A depth, and how many problems it is to have had; None once the search is over."""
         low, high = self.crossing(tallies)
         if high - low > 1:
-            depth = (low + high) // 2
-            if high > self.max_depth:
+            depth = (low + high + 1) // 2
+            if not tallies:
+                depth = min(FIRST_DEPTH, self.max_depth)
+            elif high > self.max_depth:
                 # Deep problems cost far more, so after the first miss the strides are shorter.
                 is_flawless = all(each.successes == each.n for each in tallies.values())
                 depth = min(low + max(1, low // (2 if is_flawless else 4)), self.max_depth)
@@ -108,18 +112,20 @@ class Search:
         return depth, min(max(FIRST_LOOK, 2 * n), self.most_problems)
 
     def crossing(self, tallies: Mapping[int, Tally]) -> tuple[int, int]:
-        """The first depth whose score is under the target, after the last tried before it."""
+        """Of the depths past any that holds: the last tried, and the first under the target."""
+        held = self._held(tallies)
         short = (d for d, each in tallies.items() if each.successes < self.target * each.n - 1e-9)
-        high = min(short, default=self.max_depth + 1)
+        high = min((depth for depth in short if depth > held), default=self.max_depth + 1)
         return max((depth for depth in tallies if depth < high), default=0), high
 
     def bounds(self, tallies: Mapping[int, Tally]) -> tuple[int, int | None]:
         """The frontier is at least the first and at most the second, with 95% confidence."""
-        low, _ = self.crossing(tallies)
-        found = {depth: self.finding(tally) for depth, tally in tallies.items()}
-        holding = [depth for depth in found if found[depth] == "holds" and depth <= low]
-        failing = [depth for depth in found if found[depth] == "fails"]
-        return max(holding, default=0), min(failing) - 1 if failing else None
+        held = self._held(tallies)
+        failing = [d for d, each in tallies.items() if d > held and self.finding(each) == "fails"]
+        return held, min(failing) - 1 if failing else None
+
+    def _held(self, tallies: Mapping[int, Tally]) -> int:
+        return max((d for d, each in tallies.items() if self.finding(each) == "holds"), default=0)
 
     def _outwards(self, start: int, direction: int) -> Iterator[int]:
         """Ever longer strides, so that a slow decline is bounded in a few probes."""

@@ -145,7 +145,7 @@ def _proofs(evidence: Evidence, entrant: Entrant) -> Iterator[str]:
         kind, count = kinds.most_common(1)[0]
         line += f" Its first wrong step is most often {kind} ({count:,} of {kinds.total():,})."
     if row.right_for_wrong_reason:
-        line += f" {percent(row.right_for_wrong_reason)} of attempts are right for a wrong reason."
+        line += f" In {percent(row.right_for_wrong_reason)} it is right for the wrong reason."
     yield line
 
 

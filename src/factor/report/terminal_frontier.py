@@ -121,10 +121,15 @@ def _warnings(edge: Edge) -> Iterator[str]:
             f"Warning: at depth {edge.depth or 1} a baseline meets this target with no working: "
             f"{rivals}. Raise --target, or use --metric valid_proofs."
         )
+    if dips := [
+        str(p.depth) for p in edge.probes if p.finding == "fails" and p.depth < edge.at_least
+    ]:
+        yield f"Warning: it fails at depth {listed(dips)}, though it holds deeper."
     if edge.depth is not None and edge.cut_off:
         yield (
-            f"Warning: at depth {edge.depth + 1}, {counted(edge.cut_off, 'attempt')} hit the token "
-            "cap or the context, so this frontier may be the limit's and not the reasoning's."
+            f"At depth {edge.depth + 1}, {counted(edge.cut_off, 'attempt')} hit the token cap or "
+            "the context. Look at them: a reply that loops is a failure, but one that was on its "
+            "way needs a higher --max-tokens."
         )
     if edge.distinct_replies and edge.distinct_replies * 2 <= edge.calls:
         replies = counted(edge.distinct_replies, "distinct reply", "distinct replies")

@@ -13,7 +13,7 @@ RUN = "run nested --depth 3 --k 10 --n 16 --agent multistep --format completion 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--dtype", default="bfloat16")
+    parser.add_argument("--dtype", default="bfloat16", help="float32 for a CPU without bf16")
     parser.add_argument("--peers", help="the Python that has peers/requirements.txt installed")
     parser.add_argument("--vllm", help="the URL of a newly started vLLM that serves the model")
     options = parser.parse_args()
@@ -41,8 +41,12 @@ def main():
             met.append(target("factor / vLLM, both without start-up", ratio, at_most=1))
         if options.peers:
             script = PEERS / "with_lm_eval_hf.py"
-            theirs = timed(options.peers, script, options.model, options.dtype, prompts)
-            print(f"lm-eval  {theirs.seconds:6.1f} s; {theirs.output.split()[-1]} tokens out")
+            limit = 4.5 * ours.seconds  # by then the target is met
+            theirs = timed(
+                options.peers, script, options.model, options.dtype, prompts, limit=limit
+            )
+            ending = "stopped" if theirs.is_cut else f"{theirs.output.split()[-1]} tokens out"
+            print(f"lm-eval  {theirs.seconds:6.1f} s; {ending}")
             met.append(target("factor / lm-eval", ours.seconds / theirs.seconds, at_most=0.25))
     return not all(met)
 

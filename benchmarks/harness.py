@@ -11,6 +11,7 @@ import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from signal import SIGKILL
 
 PEERS = Path(__file__).parent / "peers"
 NO_DOWNLOADS = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "HF_DATASETS_OFFLINE": "1"}
@@ -22,10 +23,11 @@ class Timing:
     cpu_seconds: float  # far fewer than `seconds` may mean that the machine was busy
     megabytes: float  # peak resident memory
     output: str
+    is_cut: bool  # stopped at its limit, so it needs longer than `seconds`
 
 
-def timed(*command):
-    """Run a process in an empty folder, from its start to its exit."""
+def timed(*command, limit=None, **variables):
+    """Run a process in an empty folder, from its start to its exit, or for `limit` seconds."""
     # Without bytecode, a start would time the compiler.
     env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as out:
@@ -37,20 +39,27 @@ def timed(*command):
                 stdout=out,
                 stderr=errors,
                 cwd=folder,
-                env=env | NO_DOWNLOADS,
+                env=env | NO_DOWNLOADS | variables,
             )
-            _, status, usage = os.wait4(process.pid, 0)
+            alarm = threading.Timer(limit or threading.TIMEOUT_MAX, os.kill, (process.pid, SIGKILL))
+            alarm.start()
+            try:
+                _, status, usage = os.wait4(process.pid, 0)
+            finally:
+                alarm.cancel()
             seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
+        is_cut = limit is not None and seconds >= limit
+        if process.returncode and not is_cut:
             sys.exit(f"{' '.join(process.args)} failed:\n{log.read_text()[-3000:]}")
         out.seek(0)
         unit = 1e6 if sys.platform == "darwin" else 1e6 / 1024
-        return Timing(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / unit, out.read())
+        cpu_seconds = usage.ru_utime + usage.ru_stime
+        return Timing(seconds, cpu_seconds, usage.ru_maxrss / unit, out.read(), is_cut)
 
 
-def factor(words, *more):
-    return timed(sys.executable, "-m", "factor", *words.split(), *more)
+def factor(words, *more, **variables):
+    return timed(sys.executable, "-m", "factor", *words.split(), *more, **variables)
 
 
 def total(timing, key):

@@ -3,17 +3,31 @@
 import argparse
 import sys
 import tempfile
+from pathlib import Path
 from statistics import median
 
 from harness import PEERS, Server, factor, print_machine, target, timed, write_prompts
 
-SCRIPTS = {
-    "lm-eval": "with_lm_eval.py",
-    "DSPy": "with_dspy.py",
-    "Inspect AI": "with_inspect.py",
-    "bare SDK loop": "with_sdk.py",
-}
+BARE = "bare SDK loop"
+SCRIPTS = {"lm-eval": "with_lm_eval.py", "DSPy": "with_dspy.py", "Inspect AI": "with_inspect.py"}
 CALLS = 2000
+RUN = "run nested --depth 3 --k 10 --agent direct --concurrency 64 --json --model openai/instant"
+
+
+def measure(name, python, folder, calls):
+    """factor goes first, and leaves its requests in the folder for the others to send."""
+    with Server(keep=True) as server:
+        if name == "factor":
+            timing = factor(RUN, "--n", calls, "--base-url", server.url)
+            write_prompts(server.bodies, folder)
+        elif name == "factor by SDK":  # the way of hosted APIs
+            timing = factor(RUN, "--n", calls, OPENAI_BASE_URL=server.url, OPENAI_API_KEY="none")
+        else:
+            script = PEERS / SCRIPTS.get(name, "with_sdk.py")
+            timing = timed(python, script, server.url, Path(folder, "requests.json"))
+    if server.calls != calls:
+        sys.exit(f"{name} sent {server.calls} calls, not {calls}.")
+    return timing
 
 
 def main():
@@ -22,31 +36,26 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     print_machine()
-    names = [*SCRIPTS] if options.peers else ["bare SDK loop"]
-    seconds = {name: [] for name in ["factor", *names]}
-    run = f"run nested --depth 3 --k 10 --n {CALLS} --agent direct --concurrency 64 --json"
-    for _ in range(options.rounds):  # interleaved, so that a busy spell slows all alike
-        with tempfile.TemporaryDirectory() as folder:
-            for name in seconds:
-                with Server(keep=True) as server:
-                    if name == "factor":
-                        timing = factor(run, "--model", f"openai/instant@{server.url}")
-                        prompts = write_prompts(server.bodies, folder)
-                    else:
-                        python = options.peers or sys.executable
-                        timing = timed(python, PEERS / SCRIPTS[name], server.url, prompts)
-                if server.calls != CALLS:
-                    sys.exit(f"{name} sent {server.calls} calls, not {CALLS}.")
-                seconds[name].append(timing.seconds)
+    python, peers = options.peers or sys.executable, [*SCRIPTS] if options.peers else []
+    seconds = {name: [] for name in ["factor", "factor by SDK", BARE, *peers]}
+    with tempfile.TemporaryDirectory() as folder:
+        for name in seconds:  # compiles the bytecode, and warms the disk's cache
+            measure(name, python, folder, 16)
+        for _ in range(options.rounds):  # interleaved, so that a busy spell slows all alike
+            for name, times in seconds.items():
+                if times and name in peers and times[0] > 3 * min(seconds[p][0] for p in peers):
+                    continue  # far from the fastest: once is enough
+                timing = measure(name, python, folder, CALLS)
+                times.append(timing.seconds)
                 used = f"{timing.cpu_seconds:.2f} s of CPU, {timing.megabytes:.0f} MB"
                 print(f"  {name:14} {timing.seconds:6.2f} s ({used})", flush=True)
     medians = {name: median(times) for name, times in seconds.items()}
     for name, times in seconds.items():
         print(f"{name:14} median {medians[name]:6.2f} s ({min(times):.2f} to {max(times):.2f})")
-    ours, bare = medians.pop("factor"), medians.pop("bare SDK loop")
-    met = [target("factor / bare loop", ours / bare, at_most=2)]
-    if medians:
-        met.append(target("factor / fastest peer", ours / min(medians.values()), at_most=0.2))
+    met = [target("factor / bare loop", medians["factor"] / medians[BARE], at_most=2)]
+    if peers:
+        fastest = min(medians[name] for name in peers)
+        met.append(target("factor / fastest peer", medians["factor"] / fastest, at_most=0.2))
     return not all(met)
 
 

@@ -9,7 +9,7 @@ from harness import Server, factor, print_machine, target
 
 
 def run_and_replay(calls):
-    run = f"run nested --depth 4 --k 10 --n {calls} --agent direct --concurrency 64"
+    run = f"run nested --depth 3 --k 10 --n {calls} --agent direct --concurrency 64"
     with tempfile.TemporaryDirectory() as folder:
         store = Path(folder, "factor.db")
         with Server() as server:

@@ -49,7 +49,7 @@ def score_table(title: str, rows: list[Row], notes: Sequence[str] = (), by: str 
     shown = {by, *(key for row in rows for key in row if key in METRICS)}
     shown |= {key for key in NOTES if any(row.get(key) for row in rows)}
     if len(sizes) == 1:
-        notes = [f"Each row has {counted(sizes.pop(), 'problem')}.", *notes]
+        notes = [f"Each row rests on {counted(sizes.pop(), 'problem')}.", *notes]
     elif sizes:
         shown.add("n")
     columns = {by: by, "n": "n", **METRICS, "cut": "cut", "long": "long"}

@@ -23,10 +23,12 @@ def validation_table(recipe: Recipe, result: Result) -> Table:
         {"depth": depth} | scored([list(attempts)], figures.get(depth, ()), metrics)
         for depth, attempts in groupby(result.attempts(), lambda each: each.problem.depth)
     ]
+    if any(unread := [row.outcomes["unparsed"] / row.n for row in result.rows]):
+        shares = ", ".join(f"{each:.3f}" for each in unread)
+        notes.append(f"Replies that end in no value count as wrong. Their shares are {shares}.")
     guesses = [row.baselines.get("outermost operator") for row in result.rows]
     if scores := ", ".join(f"{each:.2f}" for each in guesses if each is not None):
         notes.append(f"Guessing from the outermost operator alone has accuracy {scores}.")
-    notes.append(f"To read the replies: factor show {result.run}")
     title = f"Held-out problems of {recipe.task}, after training to depth {recipe.depth}"
     return score_table(title, rows, notes)
 

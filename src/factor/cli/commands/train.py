@@ -97,7 +97,9 @@ def _say_what_next(done: "Training") -> None:
     from factor.api.train import agent_for
 
     recipe, model = done.recipe, shlex.quote(done.model)
-    losses = f"from {done.losses[0][1]:.3g} to {done.losses[-1][1]:.3g}"
+    if done.validation is not None:
+        flags.say(f"To read the replies: factor show {done.validation.run}")
+    losses = f"from {done.losses[0][1]:.4f} to {done.losses[-1][1]:.4f}"
     flags.say(f"Trained for {done.seconds:,.0f} s; the loss went {losses}. To use the model:")
     agents = f"--agent {agent_for(recipe)}"
     if not recipe.stepwise:

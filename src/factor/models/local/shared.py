@@ -1,6 +1,7 @@
 """Generates for rows that share a prefix. Rows join and leave the batch at every step."""
 
 from collections.abc import Callable, Iterator, Sequence
+from math import inf
 from os.path import commonprefix
 from typing import Any
 
@@ -14,6 +15,7 @@ Tokens = tuple[int, ...]
 
 MOST_ROWS = 256
 _KEPT_PREFIXES = 64
+_STEP_BYTES = 2**25  # a CPU reads about this much in the time that Python takes over any step
 
 
 class SharedDecoder:
@@ -30,6 +32,11 @@ class SharedDecoder:
         self._batch_prefix: Tokens = ()
         self._own = Cache()
         self._bytes_per_token = self._verify()
+        # Every row reads as many keys as the longest has. With a small model on a CPU, that padding
+        # soon costs more than the step itself, and then short rows had better wait for a new batch.
+        step_bytes = _STEP_BYTES + sum(weights.nbytes for weights in model.parameters())
+        is_cpu = model.device.type == "cpu"
+        self._most_padding = step_bytes // self._bytes_per_token if is_cpu else inf  # in tokens
 
     @property
     def is_busy(self) -> bool:
@@ -58,6 +65,10 @@ class SharedDecoder:
 
     def _admit(self) -> list[Row]:
         """Waiting rows of about one length, that fit one pass now and the memory at their caps."""
+        longest = max(map(_own_length, self._rows), default=0)
+        padding = sum(longest - _own_length(row) for row in self._rows)
+        if padding > self._most_padding:
+            return []
         waiting = [row for row in self._waiting.get(self._batch_prefix, ()) if row.is_live]
         if not waiting:
             self._waiting.pop(self._batch_prefix, None)
@@ -71,6 +82,9 @@ class SharedDecoder:
             if size > 1 and (
                 size > MOST_ROWS or size * widest * self._bytes_per_token > self._memory
             ):
+                break
+            padding += max(0, longest - _own_length(row))
+            if padding > self._most_padding:
                 break
             if count and (count + 1) * _own_length(row) > self._chunk:
                 break

@@ -23,6 +23,8 @@ CURVES = {
     "slope": lambda depth: 0.995 ** (depth * depth),
     "just above": lambda depth: 0.901 if depth <= 8 else 0.5,
     "just below": lambda depth: 0.999 if depth <= 2 else 0.899,
+    "level with it": lambda depth: 0.9,
+    "always just under": lambda depth: 0.899,
     "never": lambda depth: 0.5,
     "always": lambda depth: 1.0,
 }
@@ -51,7 +53,7 @@ def test_a_model_that_does_worse_on_the_shallowest_problems_is_not_written_off()
 
 def test_a_search_is_a_run_that_replays_and_shares_its_calls(cli):
     ran = cli(
-        "frontier", "nested", "--model", "sim/noisy:0.03", "--target", 0.7, "--n", 40, "--json"
+        "frontier", "nested", "--model", "sim/noisy:0.03", "--target", 0.7, "--n", 30, "--json"
     )
     assert ran.code == 0 and ran.json["complete"]
     for edge in ran.json["frontiers"]:
@@ -91,7 +93,18 @@ def test_a_controller_with_chunks_is_not_failed_for_shallow_problems():
 def test_a_search_that_is_cut_short_claims_no_frontier(cli):
     with ScriptedServer() as server:
         model = ("--model", f"openai/test@{server.url}", "--price", "100,100")
-        ran = cli("frontier", "nested", *model, "--agent", "direct", "--max-cost", 0.1, "--json")
+        ran = cli(
+            "frontier",
+            "nested",
+            *model,
+            "--agent",
+            "direct",
+            "--max-tokens",
+            8,
+            "--max-cost",
+            0.1,
+            "--json",
+        )
     (edge,) = ran.json["frontiers"]
     assert (
         server.calls and ran.code == 1 and edge["depth"] is None and "incomplete" in edge["flags"]

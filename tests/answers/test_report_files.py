@@ -11,11 +11,12 @@ from factor.catalog.tasks import load_task
 from factor.report.highlights import highlighted
 from factor.report.tables import Table, as_csv, as_latex, as_markdown
 
-PROOFS = [  # of ((1*0)+~1), whose reference proof is ((1*0)+0), (0+0), 0
-    ["((1*0)+0)", "(0+0)", "0"],
-    ["(0+~1)", "(0+0)", "0"],  # sound, but in another order, and so shallower
-    ["((1*0)+1)", "(0+1)", "1"],
-    ["((1*0)+0)", "(0+", "0"],
+PROOFS = [  # of ((1*0)+~1)
+    ["(0+~1)", "(0+0)", "0"],  # the reference
+    ["((1*0)+0)", "(0+0)", "0"],  # sound, but in another order, and so deeper
+    ["0"],
+    ["(1+~1)", "(1+0)", "1"],
+    ["(0+~1)", "(0+", "0"],
 ]
 
 
@@ -34,10 +35,10 @@ def table(run, name):
 def test_the_papers_table_3_counts_what_was_planted(proofs):
     (row,) = table(proofs, "departures")
     kinds = ("Proofs", "None", "Lower depth", "Same depth", "Higher depth", "Ill-formed")
-    assert [int(row[kind]) for kind in kinds] == [4, 1, 1, 1, 0, 1]
-    assert float(row["Valid steps at the end"]) == (3 + 3 + 2 + 1) / 4
+    assert [int(row[kind]) for kind in kinds] == [5, 1, 1, 1, 1, 1]
+    assert float(row["Valid steps at the end"]) == (3 + 3 + 1 + 2 + 1) / 5
     (row,) = table(proofs, "first-errors")
-    assert [int(row[kind]) for kind in ("No error", "Miscalculated", "Ill-formed")] == [2, 1, 1]
+    assert [int(row[kind]) for kind in ("No error", "Miscalculated", "Ill-formed")] == [3, 1, 1]
 
 
 def test_a_tables_figures_are_the_runs_own():
@@ -57,7 +58,7 @@ def test_a_folder_gets_every_plot_and_table_in_every_format(cli, proofs):
         for suffix, start in starts.items():
             assert Path(f"out/{name}.{suffix}").read_bytes().startswith(start)
     assert {path.suffix for path in Path("out").glob("departures.*")} == {".md", ".csv", ".tex"}
-    assert "75.0%" in Path("out/report.html").read_text("utf-8")
+    assert "80.0%" in Path("out/report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

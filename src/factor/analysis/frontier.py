@@ -78,9 +78,9 @@ class Search:
         ]
 
     def finding(self, tally: Tally) -> Finding:
-        """An exact binomial test, its error shared among all the looks that a depth may get."""
+        """An exact binomial test, its error shared among the looks and depths of a search."""
         looks = 1 + max(0, ceil(log2(self.most_problems / FIRST_LOOK)))
-        level = ALPHA / 2 / looks
+        level = ALPHA / 2 / looks / max(1, log2(self.max_depth))
         if binomial_tail(tally.n - tally.successes, tally.n, 1 - self.target) <= level:
             return "holds"
         return "fails" if binomial_tail(tally.successes, tally.n, self.target) <= level else "open"

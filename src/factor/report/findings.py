@@ -124,7 +124,7 @@ def _against_guessing(ranked: Sequence[Entrant]) -> Iterator[str]:
         above = [each.name for each in group if (total(each).interval or (0, 1))[0] > score]
         verdict = f"Clearly above it: {listed(above)}." if above else "No side is clearly above it."
         where = f" on the problems of {listed([each.name for each in group])}" * (len(groups) > 1)
-        yield f"The best baseline, {name}, scores {percent(score)}{where} with no working. {verdict}"
+        yield f"Guessing with no working scores {percent(score)}{where} ({name}). {verdict}"
 
 
 def _proofs(evidence: Evidence, entrant: Entrant) -> Iterator[str]:

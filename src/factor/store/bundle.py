@@ -15,6 +15,7 @@ from factor.store.database import Store
 SUFFIX = ".bundle"
 _KIND = "factor bundle"
 _VERSION = 1
+_END = {"end": True}
 _MOST_LINE_BYTES = 200_000_000
 _MOST_BYTES = 4_000_000_000  # unpacked
 
@@ -47,6 +48,7 @@ def _lines(store: Store, run: str) -> Iterator[Any]:
         columns = [column[0] for column in rows.description]
         yield {"table": table, "columns": columns}
         yield from rows
+    yield _END
 
 
 def is_bundle(path: Path) -> bool:
@@ -94,14 +96,15 @@ def _load(store: Store, path: Path, packed: gzip.GzipFile) -> None:
             f"reads up to {_VERSION}. Upgrade factor."
         )
     insert = ""
-    while line := packed.readline(_MOST_LINE_BYTES):
+    # A file that ends early gives an empty line, which is not JSON.
+    while (entry := json.loads(packed.readline(_MOST_LINE_BYTES))) != _END:
         if packed.tell() > _MOST_BYTES:
             raise FactorError(f"{path} unpacks to more than the limit of {_MOST_BYTES:,} bytes.")
-        entry = json.loads(line)
         if isinstance(entry, dict):
             insert = _insert(store, entry["table"], entry["columns"])
         else:
             store.sql.execute(insert, entry)
+    packed.read(1)  # at the end, gzip checks its sum
     if store.sql.execute("SELECT count(*) FROM runs").fetchone()[0] != 1:
         raise ValueError("not one run")
 

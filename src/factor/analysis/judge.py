@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from factor.analysis.judge_tree import judge_tree
 from factor.records import Attempt, Node, Outcome, Score
+from factor.records.copies import copied
 from factor.symbolic.checker import ERRORS
 from factor.symbolic.dressing import visible_text
 from factor.symbolic.limits import MAX_REPLY_CHARS
@@ -22,7 +23,8 @@ def judge(task: Task, attempt: Attempt) -> Attempt:
     outcome: Outcome = "correct" if attempt.predicted == answer else "wrong"
     if attempt.predicted is None:
         outcome = attempt.stopped or "unparsed"
-    judged = replace(attempt, answer=answer, outcome=outcome)
+    judged = copied(attempt)
+    judged.answer, judged.outcome = answer, outcome
     judge_tree(task, judged, reply_working)
     if outcome == "error" or attempt.method == "answer":
         judged.working = None

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from factor.errors import excerpt
 from factor.records import ORACLE, PARSER, REUSED, Attempt, Blame, Node
+from factor.records.copies import copied
 from factor.symbolic.checker import Step, judge_step
 from factor.symbolic.reply_steps import read_split
 from factor.symbolic.splits import HOLE, fill, parser_split, recombined, show_split
@@ -40,10 +41,11 @@ class _Tree:
 
     def __init__(self, task: Task, nodes: tuple[Node, ...]) -> None:
         self.task = task
-        self.nodes = tuple([replace(node, verdict=None, expected=None) for node in nodes])
+        self.nodes = tuple(map(copied, nodes))
         self.parts: dict[int | None, list[Node]] = {}
         self.sequel: dict[int | None, Node] = {}  # the frame, once its holes are filled
         for node in self.nodes:
+            node.verdict = node.expected = None
             if node.part is None:
                 self.sequel[node.parent] = node
             else:

@@ -1,5 +1,7 @@
 """The command: parse, call the API, print. Each module of `commands` registers its own."""
 
+import atexit
+import gc
 import os
 import pkgutil
 import sys
@@ -53,6 +55,9 @@ def make_app() -> typer.Typer:
 
 
 def main() -> None:
+    # A run makes many small records and few cycles. So look for those seldom, and not at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="replace")  # a terminal that lacks ✓ is no reason to fail

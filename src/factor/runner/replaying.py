@@ -38,7 +38,8 @@ async def replay_run(store: Store, run: Run, task: Task, problems: Sequence[Prob
         return replayed
     channels = {each.label: RecordedChannel(each, store, run.id) for each in plan.models}
     executor = Executor(plan, task, channels, Budget())
-    await executor.run({m: planned_jobs(plan, problems, m) for m in plan.tested}, check)
+    with store.snapshot():
+        await executor.run({m: planned_jobs(plan, problems, m) for m in plan.tested}, check)
     replayed.run = replace(run, traffic=executor.traffic())
     return replayed
 

@@ -68,6 +68,15 @@ class Store:
                 self.sql.execute("ROLLBACK")
 
     @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """For many reads, which would otherwise each take and drop a lock."""
+        self.sql.execute("BEGIN")
+        try:
+            yield
+        finally:
+            self.sql.rollback()
+
+    @contextmanager
     def explained(self) -> Iterator[None]:
         try:
             yield

@@ -45,6 +45,7 @@ class Task(ABC):
     notation: Notation
     values: tuple[Value, ...] | None = None  # all of them, where there are few
     default_intro = "intro/generic.j2"
+    _last_evaluated: tuple["Task | None", Expr | None, Value] = (None, None, 0)
 
     def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
         self.name = name
@@ -117,7 +118,12 @@ class Task(ABC):
         return self.notation.show_value(value)
 
     def evaluate(self, expr: Expr) -> Value:
-        return fold(expr, lambda value: value, self.apply)
+        # Callers tend to ask twice in a row. A copy of the task may apply operators otherwise.
+        task, last, value = self._last_evaluated
+        if task is not self or last is not expr:
+            value = fold(expr, lambda value: value, self.apply)
+            self._last_evaluated = (self, expr, value)
+        return value
 
     def try_evaluate(self, expr: Expr) -> Value | None:
         try:

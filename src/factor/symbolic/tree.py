@@ -1,10 +1,12 @@
-"""Expression trees. Nothing here recurses, so a tree may be as deep as memory allows."""
+"""Expression trees. Nothing recurses on a large one, so a tree may be as deep as memory allows."""
 
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 Value = int | str
 T = TypeVar("T")
+
+_SMALL = 64  # operations in a tree that is surely shallow enough to recurse on, which is quicker
 
 
 class Expr:
@@ -32,6 +34,8 @@ class Expr:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Expr):
             return NotImplemented
+        if self.size <= _SMALL:
+            return self.head == other.head and self.args == other.args
         pending = [(self, other)]
         while pending:
             a, b = pending.pop()
@@ -62,6 +66,8 @@ def postorder(expr: Expr) -> Iterator[Expr]:
 
 def fold(expr: Expr, leaf: Callable[[Value], T], branch: Callable[[str, list[T]], T]) -> T:
     """Work upwards: `leaf(value)` at the leaves, and `branch(operator, results)` above them."""
+    if expr.size <= _SMALL:
+        return _fold_small(expr, leaf, branch) if expr.args else leaf(expr.head)
     results: list[T] = []
     for node in postorder(expr):
         if node.args:
@@ -70,6 +76,13 @@ def fold(expr: Expr, leaf: Callable[[Value], T], branch: Callable[[str, list[T]]
         else:
             results.append(leaf(node.head))
     return results[0]
+
+
+def _fold_small(expr: Expr, leaf: Callable[[Value], T], branch: Callable[[str, list[T]], T]) -> T:
+    results = []
+    for arg in expr.args:
+        results.append(_fold_small(arg, leaf, branch) if arg.args else leaf(arg.head))
+    return branch(str(expr.head), results)
 
 
 def serialise(expr: Expr) -> str:

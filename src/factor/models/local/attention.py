@@ -20,6 +20,8 @@ IMPLEMENTATION = "factor_shared_prefix"
 _WIDTH_STEP = 32
 # Arguments by which a layer asks for something other than plain causal attention.
 _SPECIAL = ("sliding_window", "softcap", "s_aux", "sinks", "position_bias", "alibi", "head_mask")
+# Unlike the public function, this gives each query's total score too. It may go in a later torch.
+_FUSED: Any = getattr(torch, "_scaled_dot_product_flash_attention_for_cpu", None)
 
 
 class UnsuitedError(Exception):
@@ -77,15 +79,22 @@ class _Pass:
     hidden: Tensor  # (rows, 1, 1, new tokens, width): what each may not see
     check: Callable[[], None]
     done: int = 0  # tensors used so far
+    mask: Tensor | None = None  # `hidden`, as the fused kernel takes it
 
 
 _current: ContextVar[_Pass] = ContextVar("shared_prefix_pass")
 
 
 def forward(
-    model: Any, prefix: Cache, own: Cache, tokens: Tensor, slots: Tensor, check: Callable[[], None]
+    model: Any,
+    prefix: Cache,
+    own: Cache,
+    tokens: Tensor,
+    slots: Tensor,
+    check: Callable[[], None],
+    keep: int = 1,
 ) -> Tensor:
-    """Run `tokens` at `slots` after the prefix, and return each row's last logits.
+    """Run `tokens` at `slots` after the prefix, and return each row's last `keep` logits.
 
     `check` is called at each layer, and may raise to abandon the pass.
     """
@@ -96,14 +105,13 @@ def forward(
     rows = torch.arange(len(slots), device=slots.device)[:, None]
     reset = _current.set(_Pass(prefix, own, width, rows, slots, hidden, check))
     try:
-        output = model(
-            input_ids=tokens, position_ids=slots + prefix.width, use_cache=False, logits_to_keep=1
-        )
+        places = slots + prefix.width
+        output = model(input_ids=tokens, position_ids=places, use_cache=False, logits_to_keep=keep)
     finally:
         _current.reset(reset)
     if not own.tensors:
         raise UnsuitedError("its attention cannot be replaced")
-    logits: Tensor = output.logits[:, -1]
+    logits: Tensor = output.logits[:, -keep:]
     return logits
 
 
@@ -124,21 +132,50 @@ def _attend(
     scaling = options.get("scaling") or size**-0.5
     # Heads that share keys become more queries of one head, so keys are never repeated.
     query = (query * scaling).reshape(rows, groups, -1, size)
-    scores = query @ keys.mT
-    scores.view(rows, groups, -1, new, step.width).masked_fill_(step.hidden, -torch.inf)
+    prefix = step.prefix.tensors[step.done - 2 : step.done] if step.prefix.width else None
+    can_fuse = _FUSED is not None and query.is_cpu and query.dtype == torch.float32
+    can_fuse = can_fuse and keys.shape == values.shape
+    output = (_fused if can_fuse else _unfused)(step, query, keys, values, prefix)
+    return output.reshape(rows, heads, new, -1).transpose(1, 2).contiguous(), None
 
-    if not step.prefix.width:
-        output = scores.softmax(dim=-1) @ values
-    else:
-        # Likewise the rows become more queries of one row, so the prefix is never repeated.
-        prefix_keys, prefix_values = step.prefix.tensors[step.done - 2 : step.done]
-        on_prefix = query.transpose(0, 1).reshape(groups, -1, size) @ prefix_keys[0].mT
-        on_own = scores.transpose(0, 1).reshape(groups, -1, step.width)
-        weights = torch.cat([on_prefix, on_own], dim=-1).softmax(dim=-1)
-        on_prefix, on_own = weights.split([step.prefix.width, step.width], dim=-1)
-        output = on_own.unflatten(1, (rows, -1)).transpose(0, 1) @ values
-        output += (on_prefix @ prefix_values[0]).unflatten(1, (rows, -1)).transpose(0, 1)
-    return output.view(rows, heads, new, -1).transpose(1, 2).contiguous(), None
+
+def _unfused(
+    step: _Pass, query: Tensor, keys: Tensor, values: Tensor, prefix: list[Tensor] | None
+) -> Tensor:
+    rows = len(query)
+    scores = query @ keys.mT
+    scores.unflatten(2, (-1, step.slots.shape[1])).masked_fill_(step.hidden, -torch.inf)
+    if prefix is None:
+        return scores.softmax(dim=-1) @ values
+    on_prefix = _as_one_row(query) @ prefix[0].mT
+    weights = torch.cat([on_prefix, _as_one_row(scores)], dim=-1).softmax(dim=-1)
+    on_prefix, on_own = weights.split([step.prefix.width, step.width], dim=-1)
+    return _as_rows(on_own, rows) @ values + _as_rows(on_prefix @ prefix[1], rows)
+
+
+def _fused(
+    step: _Pass, query: Tensor, keys: Tensor, values: Tensor, prefix: list[Tensor] | None
+) -> Tensor:
+    """The same without a matrix of all scores: each part alone, weighted by its total score."""
+    if step.mask is None or step.mask.shape[2] != query.shape[2]:
+        hidden = step.hidden[:, 0].repeat(1, 1, query.shape[2] // step.slots.shape[1], 1)
+        step.mask = query.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf)
+    own: Tensor
+    own, own_total = _FUSED(query, keys, values, attn_mask=step.mask, scale=1.0)
+    if prefix is None:
+        return own
+    shared, shared_total = _FUSED(_as_one_row(query), *prefix, scale=1.0)
+    share = (own_total - _as_rows(shared_total, len(query))).sigmoid()
+    return _as_rows(shared, len(query)).lerp(own, share[..., None])
+
+
+def _as_one_row(tensor: Tensor) -> Tensor:
+    """The rows become more queries of one row, so that the prefix is never repeated."""
+    return tensor.transpose(0, 1).flatten(1, 2)[None]
+
+
+def _as_rows(tensor: Tensor, rows: int) -> Tensor:
+    return tensor[0].unflatten(1, (rows, -1)).transpose(0, 1)
 
 
 def _remember(step: _Pass, states: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from factor.models.local.attention import IMPLEMENTATION, Cache, UnsuitedError, forward
+from factor.models.local.drafts import Drafter, Record, draft_length
 from factor.models.local.rows import Row, advance
 
 Tokens = tuple[int, ...]
@@ -31,6 +32,8 @@ class SharedDecoder:
         self._rows: list[Row] = []
         self._batch_prefix: Tokens = ()
         self._own = Cache()
+        self._record = Record()
+        self._drafters: dict[Row, Drafter] = {}
         self._bytes_per_token = self._verify()
         # Every row reads as many keys as the longest has. With a small model on a CPU, that padding
         # soon costs more than the step itself, and then short rows had better wait for a new batch.
@@ -46,7 +49,7 @@ class SharedDecoder:
         self._waiting.setdefault(tuple(row.prompt[: row.shared]), []).append(row)
 
     def step(self) -> None:
-        """Read some more prompts if there is room, or else write one token for every row."""
+        """Read some more prompts if there is room, or else write on in every row."""
         if not self._rows:
             self._batch_prefix, self._own = next(iter(self._waiting)), Cache()
         if joining := self._admit():
@@ -57,11 +60,43 @@ class SharedDecoder:
                 self._own.extend(own)
                 self._rows += joining
         elif rows := self._rows:
-            tokens = torch.tensor([[row.tokens[-1]] for row in rows])
-            slots = torch.tensor([[_own_length(row) - 1] for row in rows])
-            prefix = self._prefix(self._batch_prefix)
-            advance(rows, forward(self._model, prefix, self._own, tokens, slots, self._check))
+            self._write(rows)
             self._rows = _without_finished(rows, self._own)
+
+    def _write(self, rows: list[Row]) -> None:
+        """Give every row its next token, and one more for each token of its draft that is right."""
+        fed = [
+            [row.tokens[-1], *draft] for row, draft in zip(rows, self._drafts(rows), strict=True)
+        ]
+        width = max(map(len, fed))
+        # A short row is padded with its last token in that token's slot; see `_chunks`.
+        columns = torch.tensor([[min(i, len(each) - 1) for i in range(width)] for each in fed])
+        tokens = torch.tensor([each + each[-1:] * (width - len(each)) for each in fed])
+        slots = columns + torch.tensor([[_own_length(row) - 1] for row in rows])
+        prefix = self._prefix(self._batch_prefix)
+        logits = forward(self._model, prefix, self._own, tokens, slots, self._check, keep=width)
+        going = list(range(len(rows)))
+        for column in range(width):
+            if going:
+                advance([rows[index] for index in going], logits[going, column])
+            going = [i for i in going if fed[i][column + 1 : column + 2] == rows[i].tokens[-1:]]
+
+    def _drafts(self, rows: list[Row]) -> list[list[int]]:
+        self._drafters = {row: self._drafters.get(row) or self._new_drafter(row) for row in rows}
+        for row, drafter in self._drafters.items():
+            drafter.read(row.tokens[len(drafter) - len(row.prompt) + row.shared :])
+        chances = [drafter.chance for drafter in self._drafters.values()]
+        # On a CPU, reading the weights once costs about as much as computing 20 tokens.
+        length = draft_length(chances, self._chunk / 12, self._chunk // 2)
+        return [
+            drafter.draft(min(length, row.most_steps - len(row.tokens) - 1))
+            for row, drafter in self._drafters.items()
+        ]
+
+    def _new_drafter(self, row: Row) -> Drafter:
+        drafter = Drafter(self._record)
+        drafter.read(row.prompt[row.shared :])
+        return drafter
 
     def _admit(self) -> list[Row]:
         """Waiting rows of about one length, that fit one pass now and the memory at their caps."""
@@ -121,7 +156,7 @@ class SharedDecoder:
         """Fill `own` from the prompts, and return the logits that follow each."""
         for tokens, slots in _chunks(prompts, start, self._chunk):
             logits = forward(self._model, prefix, own, tokens, slots, self._check)
-        return logits
+        return logits[:, 0]
 
     def _verify(self) -> int:
         """Switch the model over, check that it still agrees with itself, and size its cache."""

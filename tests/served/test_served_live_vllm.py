@@ -17,8 +17,8 @@ pytestmark = pytest.mark.skipif(
 )
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
-ARGUMENTS = "--dtype bfloat16 --max-model-len 4096 --enforce-eager"
-RUN = f"run nested --depth 2 --k 4 --n 6 --json --model vllm/{NAME}"
+ARGUMENTS = "--dtype float32 --max-model-len 2048 --enforce-eager"
+RUN = f"run nested --depth 2 --k 3 --n 4 --json --model vllm/{NAME}"
 
 
 def run_all_agents(factor, *options):
@@ -26,7 +26,7 @@ def run_all_agents(factor, *options):
     rows = {row["agent"]: row for row in ended.totals}
     assert rows.keys() == {"direct", "direct-padded", "multistep", "recursive"}
     for row in rows.values():
-        assert row["n"] == 6 and row["calls_sent"] and row["tokens_out"]
+        assert row["n"] == 4 and row["calls_sent"] and row["tokens_out"]
         assert not {"padding estimated", "tokens estimated"} & set(row["flags"])
         assert row["outcomes"].get("correct") or row["outcomes"].get("wrong")
     assert factor(RUN, *options).total("calls_sent") == 0

@@ -7,6 +7,7 @@ from pathlib import Path
 from factor.analysis.stats import wilson
 from factor.catalog.tasks import load_task
 from factor.errors import FactorError
+from factor.models.local.backend import MOST_TRAINED_TOKENS
 from factor.models.spec import parse_address
 from factor.records import PARSER, REUSED, Attempt
 from factor.report.terminal_text import counted
@@ -34,11 +35,14 @@ def decomposition(lab: Lab) -> Findings:
     pieces = lab.ask(recipe, problems, _TASK, agent="recursive-chunk2-multistep")
 
     rows = [_row(depth, whole[depth], pieces[depth], split) for depth in _DEPTHS]
+    too_long = lab.too_long(recipe, [whole[depth] for depth in _DEPTHS], MOST_TRAINED_TOKENS)
+    rows = [row | {"whole_long": long} for row, long in zip(rows, too_long, strict=True)]
     columns = {
         "depth": "depth",
         "whole": "whole",
         "whole_valid": "valid",
         "whole_cut": "cut",
+        "whole_long": "long",
         "pieces": "in pieces",
         "pieces_valid": "valid",
         "asked": "pieces",
@@ -52,7 +56,7 @@ def decomposition(lab: Lab) -> Findings:
         "recombines its own answers; the checker only watches. Then come the pieces in a problem, "
         "the share of them answered rightly, and the share seen in training.",
         _distinct_pieces(everything, split),
-        NOTES["cut"],
+        *NOTES.values(),
     ]
     panels = [
         Panel("", "depth", heading, [_line(rows, f"whole{key}"), _line(rows, f"pieces{key}")])

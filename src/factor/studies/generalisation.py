@@ -2,11 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from statistics import fmean
 from typing import Any
 
-from factor.models.local.trained import Layout
-from factor.records import Attempt
 from factor.studies import paper
 from factor.studies.findings import Findings, Panel, Plot, Row, Table
 from factor.studies.lab import Lab
@@ -171,23 +168,15 @@ def _rows(
     runs = [lab.validate(recipe, figures, draw, cap, keep) for draw in range(draws) if recipe]
     is_classifier = any(len(each) == 1 for each in figures.values())
     metrics = ["accuracy"] if is_classifier else [*METRICS, "cut"]
-    rows = []
-    for depth, printed in figures.items():
-        row = {"group": group, "depth": depth} | scored([r[depth] for r in runs], printed, metrics)
-        if recipe and row["n"] and not (is_classifier or recipe.stepwise):
-            row["long"] = _too_long(lab, recipe, [each for r in runs for each in r[depth]], cap)
-        rows.append(row)
+    rows = [
+        {"group": group, "depth": depth} | scored([run[depth] for run in runs], printed, metrics)
+        for depth, printed in figures.items()
+    ]
+    if recipe and not (is_classifier or recipe.stepwise):
+        groups = [[each for run in runs for each in run[depth]] for depth in figures]
+        for row, share in zip(rows, lab.too_long(recipe, groups, cap), strict=True):
+            row["long"] = share
     return rows
-
-
-def _too_long(lab: Lab, recipe: Recipe, attempts: list[Attempt], cap: int) -> float:
-    """A model that writes a short, wrong proof is never cut, though a right one would have been."""
-    from factor.models.local.loading import load_tokenizer
-
-    folder, split = lab.trained(recipe), lab.split(recipe)
-    layout = Layout(load_tokenizer(folder, str(folder)), recipe.kind)
-    proofs = (split.proof(split.task.read_problem(each.problem.expression)) for each in attempts)
-    return fmean(len(layout.target(proof)) > cap for proof in proofs)
 
 
 def _with_plot(name: str, table: Table) -> Findings:

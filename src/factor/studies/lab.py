@@ -14,6 +14,7 @@ from factor.errors import ServiceError
 from factor.records import Attempt, Model
 from factor.report.terminal_progress import Progress
 from factor.studies.cluster import train_on_ray
+from factor.studies.room import shares_too_long
 from factor.studies.scales import Scale, describe
 from factor.studies.shelf import model_folder
 from factor.symbolic.task import Item
@@ -84,6 +85,12 @@ class Lab:
         options |= {"db": self.db, "progress": self.progress and self.scale.is_paper}
         asked = replace(recipe, task=task or recipe.task)
         return self._kept(ask_trained(model, asked, self.split(recipe), items, **options))
+
+    def too_long(
+        self, recipe: Recipe, groups: Sequence[Sequence[Attempt]], cap: int
+    ) -> list[float | None]:
+        task = self.split(recipe).task
+        return shares_too_long(self.trained(recipe), recipe.kind, task, groups, cap)
 
     def prompt(self, model: Model, problems: list[str], agent: str) -> ByDepth:
         """A model that was not trained here. `max_cost` is for all such runs together."""

@@ -10,7 +10,7 @@ from factor.studies.findings import Panel, Plot, Row, Series, Table
 METRICS = {"accuracy": "accuracy", "exact_match": "exact match", "matching_steps": "matching steps"}
 NOTES = {
     "cut": "cut: replies that hit the token cap or the end of the context. They count as wrong.",
-    "long": "long: problems whose reference proof would not fit the cap, so that none can match.",
+    "long": "long: problems whose reference proof does not fit the cap or the context.",
 }
 
 # As in the paper, each is a share of all attempts: one without a proof scores 0.

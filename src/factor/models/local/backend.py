@@ -25,7 +25,7 @@ _PRECISIONS = {
     "fp16": "float16",
     "auto": "auto",
 }
-_MOST_TRAINED_TOKENS = 4096  # of a default cap: T5 has no context to end a reply that runs away
+MOST_TRAINED_TOKENS = 4096  # of a default cap: T5 has no context to end a reply that runs away
 
 
 class LocalBackend(Backend):
@@ -89,9 +89,9 @@ class LocalBackend(Backend):
             return sampling.room + self._prompts.extra_room(request)
         # Whatever it is asked for, a trained model writes its working. A token is a sign or more.
         task = self.host.task.scoped(request.definitions)
-        proof = reference_text(task, task.parse(request.expression), _MOST_TRAINED_TOKENS)
-        signs = sum(len(step) + 1 for step in proof) if proof else _MOST_TRAINED_TOKENS
-        return max(sampling.room, min(2 * signs + 16, _MOST_TRAINED_TOKENS))
+        proof = reference_text(task, task.parse(request.expression), MOST_TRAINED_TOKENS)
+        signs = sum(len(step) + 1 for step in proof) if proof else MOST_TRAINED_TOKENS
+        return max(sampling.room, min(2 * signs + 16, MOST_TRAINED_TOKENS))
 
     def cost(self, tokens_in: int, tokens_out: int, *, worst: bool = False) -> float | None:
         return super().cost(tokens_in, tokens_out, worst=worst) or 0.0

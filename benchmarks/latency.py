@@ -11,6 +11,7 @@ LATENCY = 0.1
 CASES = [
     ("nested --agent direct --depth 3 --n 160", 8, 1),
     ("nested --agent direct --depth 3 --n 1280", 64, 1),
+    ("nested --agent multistep --depth 3 --n 1280", 64, 1),
     ("nested --agent multistep --depth 4 --n 1280", 64, 1),
     ("nested --agent recursive --depth 4 --n 130 --temperature 0.7", 64, 4),
     ("nested --agent recursive --depth 8 --n 40 --temperature 0.7", 64, 8),

@@ -9,7 +9,13 @@ from statistics import median
 from harness import PEERS, Server, factor, print_machine, target, timed, write_prompts
 
 BARE = "bare SDK loop"
-SCRIPTS = {"lm-eval": "with_lm_eval.py", "DSPy": "with_dspy.py", "Inspect AI": "with_inspect.py"}
+TRIMMED = "lm-eval, trimmed"
+SCRIPTS = {
+    TRIMMED: "with_lm_eval.py",
+    "lm-eval": "with_lm_eval.py",
+    "DSPy": "with_dspy.py",
+    "Inspect AI": "with_inspect.py",
+}
 CALLS = 2000
 RUN = "run nested --depth 3 --k 10 --agent direct --concurrency 64 --json --model openai/instant"
 
@@ -24,7 +30,8 @@ def measure(name, python, folder, calls):
             timing = factor(RUN, "--n", calls, OPENAI_BASE_URL=server.url, OPENAI_API_KEY="none")
         else:
             script = PEERS / SCRIPTS.get(name, "with_sdk.py")
-            timing = timed(python, script, server.url, Path(folder, "requests.json"))
+            requests = Path(folder, "requests.json")
+            timing = timed(python, script, server.url, requests, TRIMMED="1" * (name == TRIMMED))
     if server.calls != calls:
         sys.exit(f"{name} sent {server.calls} calls, not {calls}.")
     return timing
@@ -48,14 +55,16 @@ def main():
                 timing = measure(name, python, folder, CALLS)
                 times.append(timing.seconds)
                 used = f"{timing.cpu_seconds:.2f} s of CPU, {timing.megabytes:.0f} MB"
-                print(f"  {name:14} {timing.seconds:6.2f} s ({used})", flush=True)
+                print(f"  {name:16} {timing.seconds:6.2f} s ({used})", flush=True)
     medians = {name: median(times) for name, times in seconds.items()}
     for name, times in seconds.items():
-        print(f"{name:14} median {medians[name]:6.2f} s ({min(times):.2f} to {max(times):.2f})")
+        print(f"{name:16} median {medians[name]:6.2f} s ({min(times):.2f} to {max(times):.2f})")
     met = [target("factor / bare loop", medians["factor"] / medians[BARE], at_most=2)]
     if peers:
-        fastest = min(medians[name] for name in peers)
-        met.append(target("factor / fastest peer", medians["factor"] / fastest, at_most=0.2))
+        met += [
+            target(f"factor / {name}", medians["factor"] / medians[name], at_most=0.2)
+            for name in peers
+        ]
     return not all(met)
 
 

@@ -1,5 +1,6 @@
-"""lm-eval, spared the indexing of its own tasks and the bootstrap."""
+"""lm-eval. With TRIMMED set, it is spared the indexing of its own tasks and the bootstrap."""
 
+import os
 import sys
 
 import datasets
@@ -20,6 +21,9 @@ task = {
     "generation_kwargs": {"until": ["\n"], "max_gen_toks": 16},
     "metric_list": [{"metric": "exact_match", "aggregation": "mean", "higher_is_better": True}],
 }
+trimmed = {}
+if os.environ.get("TRIMMED"):
+    trimmed = {"task_manager": TaskManager(include_defaults=False), "bootstrap_iters": 0}
 results = lm_eval.simple_evaluate(
     model="local-chat-completions",
     model_args={
@@ -28,10 +32,9 @@ results = lm_eval.simple_evaluate(
         "num_concurrent": CONCURRENCY,
     },
     tasks=[task],
-    task_manager=TaskManager(include_defaults=False),
     system_instruction=instruction,
     apply_chat_template=True,
     fewshot_as_multiturn=True,
-    bootstrap_iters=0,
+    **trimmed,
 )
 assert results["results"]["nested"]["exact_match,none"] == 1

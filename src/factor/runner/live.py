@@ -16,6 +16,7 @@ from factor.strategies.prompter import Prompt
 
 _TOKENS_PER_TURN = 12  # the most that a chat template adds to a message
 _TOKENS_OF_TEMPLATE = 64
+_TURNS_TO_SEND = 3  # of the event loop, from a free slot to a request on the wire
 
 
 @dataclass
@@ -62,7 +63,11 @@ class LiveChannel(Channel):
                 if flight.error is not None:
                     raise ServiceError(flight.error)
                 continue
-            call = call or await self._lead(prompt, key, repeat, sample, cell)
+            if call is None:
+                call = await self._lead(prompt, key, repeat, sample, cell)
+                # The reply is safe. Let the call that took its slot go out before it is judged.
+                for _ in range(_TURNS_TO_SEND):
+                    await asyncio.sleep(0)
             if call is not None:
                 cell.replies.add(call.id)
                 return call

@@ -1,11 +1,14 @@
 """The reference proof: sweep after sweep, one operation a step."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from factor.errors import FactorError
 from factor.symbolic.limits import MAX_PROOF_CHARS
 from factor.symbolic.task import Task
 from factor.symbolic.tree import Expr, is_reducible, postorder
+
+_SHORT_PROOF = 64  # steps
 
 
 def reference_steps(task: Task, expr: Expr) -> Iterator[Expr]:
@@ -15,12 +18,23 @@ def reference_steps(task: Task, expr: Expr) -> Iterator[Expr]:
             yield expr
 
 
+def whole_reference(task: Task, expr: Expr) -> Iterable[Expr]:
+    """For callers that read every step. A short proof is kept from its prompt to its judge."""
+    is_short = task.operations(expr) <= _SHORT_PROOF
+    return _remembered(task, expr) if is_short else reference_steps(task, expr)
+
+
+@lru_cache(maxsize=512)
+def _remembered(task: Task, expr: Expr) -> tuple[Expr, ...]:
+    return tuple(reference_steps(task, expr))
+
+
 def reference_text(task: Task, expr: Expr, limit: int) -> list[str] | None:
     """The printed steps, or None if they hold more than `limit` characters."""
     if least_proof_chars(task, expr) > limit:
         return None
     lines = []
-    for step in reference_steps(task, expr):
+    for step in whole_reference(task, expr):
         lines.append(task.show(step))
         limit -= len(lines[-1])
         if limit < 0:

@@ -50,7 +50,9 @@ class Expr:
         return f"<Expr {serialise(self)}>"
 
     def with_arg(self, index: int, arg: "Expr") -> "Expr":
-        return Expr(self.head, (*self.args[:index], arg, *self.args[index + 1 :]))
+        args = [*self.args]
+        args[index] = arg
+        return Expr(self.head, tuple(args))
 
 
 def postorder(expr: Expr) -> Iterator[Expr]:

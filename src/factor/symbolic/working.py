@@ -7,7 +7,7 @@ from typing import Literal
 
 from factor.symbolic.checker import ERRORS, Step, check_step
 from factor.symbolic.limits import MAX_PROOF_CHARS
-from factor.symbolic.proof import least_proof_chars, reference_steps
+from factor.symbolic.proof import least_proof_chars, reference_steps, whole_reference
 from factor.symbolic.task import Task
 from factor.symbolic.tree import Expr
 
@@ -78,7 +78,7 @@ def _matching(task: Task, question: Expr, written: Sequence[Expr | None]) -> flo
         return 0.0
     if least_proof_chars(task, question) > MAX_PROOF_CHARS // 10:
         return None
-    return matching_steps(reference_steps(task, question), written)
+    return matching_steps(whole_reference(task, question), written)
 
 
 def _first_departure(

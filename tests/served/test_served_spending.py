@@ -74,3 +74,19 @@ def test_batches_go_a_level_at_a_time_and_survive_kill_9(factor, tmp_path):
         bodies = [json.dumps(call.body) for call in server.calls]
         assert len(set(bodies)) == len(bodies) == sum(server.sizes)
         assert factor(run, "--base-url", server.url, "--fresh").results == batched.results
+
+
+def test_a_cap_too_small_for_one_call_asks_for_a_higher_one(factor):
+    with ScriptedServer() as server:
+        run = f"{DIRECT} --base-url {server.url} --price 0,1000 --max-tokens 100 --max-cost 0.05"
+        said = factor(run, code=1).said
+    assert "could cost $0.1000. Run it again with a higher cap" in said and not server.calls
+
+
+@pytest.mark.parametrize(
+    "extra", ["messages=null", "stream=true", "n=3", "echo=true", "max_tokens=0", "seed=NaN"]
+)
+def test_an_extra_field_that_would_waste_calls_is_refused(factor, extra):
+    with ScriptedServer() as server:
+        refused = factor(DIRECT, "--base-url", server.url, "--extra", extra, code=2)
+    assert extra.partition("=")[0] in refused.said and not server.calls

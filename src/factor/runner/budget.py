@@ -13,6 +13,7 @@ class Budget:
         self.limit = limit
         self.spent = 0.0
         self.is_reached = False
+        self.needed = 0.0  # the worst cost of the call that did not fit
         self.fault: BaseException | None = None
         self.faulted = asyncio.Event()
         self.on_fault: list[Callable[[], None]] = []
@@ -33,11 +34,19 @@ class Budget:
         if self.is_reached:
             raise ServiceError("not asked: --max-cost was reached")
 
+    def why_stopped(self) -> str:
+        assert self.limit is not None
+        cap = "a higher cap" if self.needed > self.limit else "the same or a higher cap"
+        return (
+            f"Stopped at --max-cost {self.limit:g}, with ${self.spent:.4f} spent: the next call "
+            f"could cost ${self.needed:.4f}. Run it again with {cap} to go on."
+        )
+
     async def reserve(self, worst: float) -> None:
         assert self.limit is not None
         async with self._queue:
             while not self.is_reached and self.spent + self._reserved + worst > self.limit:
-                self.is_reached = not self._holders
+                self.is_reached, self.needed = not self._holders, worst
                 if self._holders:  # most calls cost far less than their worst
                     self._released.clear()
                     await self._released.wait()

@@ -119,10 +119,7 @@ async def execute(
         if channel.reused:
             setup.notify(_reuse_notice(channel))
     if session.budget.is_reached:
-        setup.notify(
-            f"Stopped at --max-cost {max_cost:g}, with ${session.budget.spent:.4f} spent: the next "
-            "call could have passed it. Run it again, with the same or a higher cap, to go on."
-        )
+        setup.notify(session.budget.why_stopped())
     is_whole = all(each.outcome != "error" for each in recorder.scores)
     return close("done" if is_whole else "incomplete"), recorder.scores
 

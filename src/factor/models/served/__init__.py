@@ -4,6 +4,7 @@ from factor.errors import FactorError
 from factor.models.base import Backend, Host
 from factor.models.served.backend import ServedBackend
 from factor.models.served.batch import BatchBackend
+from factor.models.served.extras import require_harmless
 from factor.models.served.selfhosted import LlamaCppBackend, OllamaBackend
 from factor.models.served.vllm import StartedVllmBackend, VllmBackend
 from factor.models.spec import Address
@@ -19,6 +20,7 @@ def create(address: Address, model: Model, host: Host) -> Backend:
             f"--vllm-args is for a vllm/ model with no URL, whose server factor starts, and "
             f"{address.label} is not one. Leave it out, or scope it as LABEL=ARGS."
         )
+    require_harmless(model.extra)
     if starts:
         return StartedVllmBackend(address, model, host)
     if model.batch:

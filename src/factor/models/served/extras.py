@@ -1,0 +1,30 @@
+"""Refuses the extra request fields that would spoil the results, or pay for nothing."""
+
+import json
+from typing import Any
+
+from factor.errors import FactorError
+from factor.models.served.dialect import CAP_FIELDS
+
+_ONE_REPLY = "only one reply is read, and all would be billed. Use --repeats"
+# Each with the values that do no harm.
+_RESERVED: dict[str, tuple[tuple[Any, ...], str]] = {
+    "messages": ((), "it holds the question. Edit the templates that `factor init` copies"),
+    "prompt": ((), "it holds the question. Edit the templates that `factor init` copies"),
+    "stream": ((None, False), "replies are read whole. Leave it out"),
+    "echo": ((None, False), "the prompt would be read as the reply. Leave it out"),
+    "n": ((None, 1), _ONE_REPLY),
+    "best_of": ((None, 1), _ONE_REPLY),
+}
+
+
+def require_harmless(extra: dict[str, Any]) -> None:
+    for field, value in extra.items():
+        if field in _RESERVED and value not in _RESERVED[field][0]:
+            raise FactorError(f"--extra may not set {field}: {_RESERVED[field][1]}.")
+        if field in CAP_FIELDS and value is not None and not (type(value) is int and value > 0):
+            raise FactorError(f"--extra {field} must be a whole number above 0, or null.")
+        try:
+            json.dumps(value, allow_nan=False)
+        except (TypeError, ValueError):
+            raise FactorError(f"--extra {field} is not a JSON value. Correct it.") from None

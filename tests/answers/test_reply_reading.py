@@ -16,6 +16,8 @@ from factor.symbolic.replies import read_answer
         ("I think it's 1", "1"),
         ("#### 1", "1"),
         ("0\n= 1", "1"),
+        ("<p>So the answer is <b>1</b>.</p>&nbsp;", "1"),
+        ("Answer：１", "1"),
         ("\x1b[32m1\x1b[0m\u200b", "1"),
         ("Output: 1 ✅", "1"),
         ("True.\nQ: not True is\nA: False", "1"),

@@ -1,6 +1,7 @@
 """The report in headless Chromium: the system's, or else Playwright's own."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -18,7 +19,7 @@ def opened():
         try:
             browser = playwright.chromium.launch(executable_path=found)
         except Error:
-            if found:
+            if found or os.environ.get("CI"):
                 raise
             pytest.skip("needs Chromium: install it, or run `playwright install chromium`")
         faults = []

@@ -101,6 +101,14 @@ def test_a_wrong_label_is_named_and_the_computed_value_counts(cli):
     assert "l.jsonl, line 2: the label is '3', but 2 - 5 comes to -3" in ran.words
 
 
+@pytest.mark.parametrize(
+    "label", ["-2,468", "-2 468", "-2.468", "-2.468E+03", "－２４６８", "−2468.0"]
+)
+def test_a_label_may_be_as_a_spreadsheet_saved_it(label):
+    result = factor.score(save("l.jsonl", [{"q": "-2 * 1234", "reply": "0", "label": label}]))
+    assert "labels equal the computed value" in result.record.plan.notices[-1]
+
+
 def test_a_bad_row_stops_everything_unless_it_is_skipped_aloud(cli):
     path = replies("b.jsonl", ("1+0", "1"), ("(1+", "1"), ("1*0", "0"))
     ran = cli("score", path)

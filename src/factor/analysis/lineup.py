@@ -123,7 +123,7 @@ def _settings(entrant: Entrant) -> dict[str, Any]:
 
 
 def _dotted(prefix: str, settings: Mapping[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
         if key == "operators":  # whole value tables, which a hash tells apart well enough
             flat[prefix + key] = f"#{digest(value)[:6]}"

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from factor import __version__
 from factor.analysis.comparisons import METRICS
 from factor.analysis.contrasts import contrast
 from factor.analysis.lineup import pairs_to_compare
@@ -85,7 +86,7 @@ def _files(
 ) -> Iterator[tuple[Path, str | bytes]]:
     plots, tables = all_plots(evidence), all_tables(evidence)
     if listing is not None:
-        yield path if suffix else path / "report.html", render_page(evidence, listing)
+        yield path if suffix else path / "report.html", render_page(evidence, listing, __version__)
     if not suffix:
         for name, plot in plots.items():
             yield from ((path / f"{name}{each}", plot.render(each[1:])) for each in _PLOTS)

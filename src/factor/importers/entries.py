@@ -1,6 +1,7 @@
 """One row as an entry: a problem, with its label and reply where the row has them."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,8 @@ from factor.symbolic.limits import MAX_REPLY_CHARS
 from factor.symbolic.replies import read_answer
 from factor.symbolic.task import Item, Task
 
+_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}(?:[\s.'][0-9]{3}){1,5}")
+_EXPONENT = re.compile(r"-?[0-9](?:\.[0-9]+)?[eE]\+?[0-9]{1,2}")
 _FINISHES: dict[str, Finish] = {
     "length": "length",
     "max_tokens": "length",
@@ -90,10 +93,17 @@ def _number(value: Any) -> float | None:
     return number if 0 <= number < 1e15 else None
 
 
+def _as_number(label: str) -> float | None:
+    """A whole number as a spreadsheet may have saved it: `2 468`, `2.468` or `2.468E+03`."""
+    if _GROUPED.fullmatch(label):
+        return int(re.sub(r"[^-0-9]", "", label))
+    return float(label) if _EXPONENT.fullmatch(label) else None
+
+
 def label_fault(task: Task, entry: Entry) -> str | None:
     task = task.scoped(entry.item.definitions)
     truth = task.evaluate(entry.item.expr)
-    if read_answer(task, entry.label or "") == truth:
+    if truth in (read_answer(task, entry.label or ""), _as_number(entry.label or "")):
         return None
     label, value = excerpt(entry.label or "", 30), excerpt(task.show_value(truth), 30)
     return f"the label is {label!r}, but {excerpt(entry.written)} comes to {value}"

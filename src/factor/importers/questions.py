@@ -2,7 +2,7 @@
 
 import re
 
-from factor.symbolic.dressing import LIST_MARK, undress, without_latex
+from factor.symbolic.dressing import FULL_WIDTH, LIST_MARK, undress, without_latex
 from factor.symbolic.families.functions import FunctionTask
 from factor.symbolic.prose_equalities import Side, chains
 from factor.symbolic.task import Item, Task
@@ -14,11 +14,13 @@ _DEFINITION = re.compile(
 _WRAPPED = re.compile(r"(?<=[-+*(\[]) ?\n *(?=[\d(\[~])|(?<=[\d)\]]) ?\n *(?=[+*)\]]|- [\d(])")
 _ASIDE = re.compile(r"\(?(?:\w+ or \w+|\w+/\w+|\d+-\d+)\)?", re.IGNORECASE)  # "True or False?"
 _ASKED = re.compile(r" *(?:is\b|=)")
-_TYPOGRAPHY = str.maketrans(
-    dict.fromkeys("−–‐‑", "-")
-    | dict.fromkeys("\u00a0\u202f\u2009\u3000", " ")
-    | dict.fromkeys("\u200b\u2060\u200e\u200f", "")
-    | {chr(0xFF00 + code): chr(0x20 + code) for code in range(1, 0x5F)}  # full-width forms
+_TYPOGRAPHY = (
+    str.maketrans(
+        dict.fromkeys("−–‐‑", "-")
+        | dict.fromkeys("\u00a0\u202f\u2009\u3000", " ")
+        | dict.fromkeys("\u200b\u2060\u200e\u200f", "")
+    )
+    | FULL_WIDTH
 )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from factor.importers.entries import Entry
-from factor.records import Attempt, Node, Outcome, Problem, Usage, digest
+from factor.records import Attempt, Node, Outcome, Problem, Role, Usage, digest
 from factor.symbolic.replies import read_answer
 from factor.symbolic.reply_steps import shows_working
 from factor.symbolic.task import Item, Task
@@ -98,7 +98,7 @@ def make_attempts(
         attempt = Attempt(problem, transcript.model, transcript.agent, position, repeat=repeat)
         attempt.origin = f"{transcript.file}, {entry.place}"
         attempt.method, attempt.listed_steps = "proof" if is_worked else "answer", entry.steps
-        role = "work" if is_worked else "answer"
+        role: Role = "work" if is_worked else "answer"
         node = Node(0, None, role, transcript.model, problem.expression, worked=is_worked)
         if reply is None:
             node.finish = None

@@ -8,7 +8,6 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from factor import __version__
 from factor.analysis.lineup import Entrant
 from factor.records import SIMULATED, Run
 from factor.report.browsing import PACK, Listing
@@ -30,7 +29,7 @@ _SECTIONS = {
 }
 
 
-def render_page(evidence: Evidence, listing: Listing) -> str:
+def render_page(evidence: Evidence, listing: Listing, version: str) -> str:
     folder = resources.files("factor.report") / "page"
     template, style, script = (
         (folder / name).read_text("utf-8") for name in ("page.html", "page.css", "page.js")
@@ -42,7 +41,7 @@ def render_page(evidence: Evidence, listing: Listing) -> str:
     tasks = ", ".join(dict.fromkeys(run.plan.task for run in runs))
     return environment.from_string(template).render(
         title=f"{tasks} on {', '.join(dict.fromkeys(map(_model, entrants)))}",
-        version=__version__,
+        version=version,
         findings=findings(evidence),
         cautions=cautions(entrants),
         sections=_sections(all_plots(evidence), all_tables(evidence)),

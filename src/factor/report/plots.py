@@ -11,6 +11,7 @@ from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
@@ -178,7 +179,7 @@ def _whole_ticks(axes: Axes, xs: Sequence[int]) -> None:
     axes.set_xlim(min(xs) - 0.4, max(xs) + 0.4)
 
 
-def _with_intervals(axes: Axes, points: Sequence[tuple[float, Any, Any]], **look: Any) -> None:
+def _with_intervals(axes: Axes, points: Sequence[tuple[Any, ...]], **look: Any) -> None:
     known = [(x, y, ends) for x, y, ends in points if y is not None]
     if known:
         xs, ys, ends = zip(*known, strict=True)
@@ -210,11 +211,12 @@ def _accuracy(entrants: Sequence[Entrant], axes: Axes) -> None:
             for name, score in (best if several else row.baselines).items():
                 baselines.setdefault(name, {}).setdefault(depth, score)
     for index, (name, scores) in enumerate(baselines.items()):
-        points = sorted(scores.items())
+        points: list[tuple[float, float]] = sorted(scores.items())
         if len(points) == 1:
             points = [(points[0][0] + side, points[0][1]) for side in (-0.3, 0.3)]
-        look = {"color": "#777777", "linewidth": 1, "linestyle": _DASHES[index % len(_DASHES)]}
-        axes.plot(*zip(*points, strict=True), label=name, zorder=1.8, **look)
+        xs, ys = zip(*points, strict=True)
+        dashes = _DASHES[index % len(_DASHES)]
+        axes.plot(xs, ys, label=name, zorder=1.8, color="#777777", linewidth=1, linestyle=dashes)
 
 
 def _against(
@@ -273,9 +275,10 @@ def _by_position(by_depth: Mapping[int, Anatomy], axes: Axes) -> None:
         each = by_depth[depth]
         xs = sorted(each.steps_at)
         ys = [each.valid_at[x] / each.steps_at[x] for x in xs]
-        weights = [0.15 + 0.85 * each.steps_at[x] / max(each.steps_at.values()) for x in xs]
+        most = max(each.steps_at.values())
+        faded = [to_rgba(colour, 0.15 + 0.85 * each.steps_at[x] / most) for x in xs]
         axes.plot(xs, ys, color=colour, linewidth=1, alpha=0.4)
-        axes.scatter(xs, ys, 20, colour, marker=marker, alpha=weights, linewidths=0, zorder=3)
+        axes.scatter(xs, ys, 20, faded, marker=marker, linewidths=0, zorder=3)
         axes.plot([], [], color=colour, marker=marker, markersize=4.5, label=f"depth {depth}")
     _share_axes(axes, "Step", [x for depth in depths for x in by_depth[depth].steps_at])
 

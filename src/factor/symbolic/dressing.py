@@ -17,6 +17,8 @@ _EDGES = " \t`\"'“”‘’_#✅✓✔☑\ufe0f"
 _THINKING_ENDS = re.compile(r"</think(?:ing)?>|\[/THINK\]|<\|channel\|>final<\|message\|>")
 _THINKING_BEGINS = re.compile(r"<think(?:ing)?>|\[THINK\]|<\|channel\|>analysis")
 _UNSEEN = re.compile(r"\x1b\[[0-9;]*m|[\0\u200b\ufeff]")  # colour codes, and marks of no width
+_HTML = re.compile(r"</?(?:b|i|u|em|strong|code|span|mark)>|(</?(?:p|div|pre|br ?/?)>)", re.I)
+FULL_WIDTH = {0xFF00 + code: 0x20 + code for code in range(1, 0x5F)}
 _END_OF_TURN = re.compile(r"<\|(?:im_end|endoftext|eot_id|end|return)\|>|<end_of_turn>|</s>")
 LIST_MARK = re.compile(r"^[ \t]*(?:(?:[-•>]|\d+[.)])[ \t]+(?=\S))+", re.MULTILINE)
 
@@ -29,6 +31,8 @@ def without_thinking(text: str) -> str:
 def visible_text(text: str) -> str:
     """The reply without thinking, markup, or further questions that the model asked itself."""
     text = _UNSEEN.sub("", without_thinking(text))
+    text = _HTML.sub(lambda tag: "\n" if tag[1] else "", text).replace("&nbsp;", " ")
+    text = text if text.isascii() else text.translate(FULL_WIDTH)
     text = text.replace("\r\n", "\n").replace("\r", "\n").strip()
     text = _END_OF_TURN.split(text, maxsplit=1)[0].replace("{,}", ",")
     text = _FENCE.sub("", _RUN_ON.split(text, maxsplit=1)[0])

@@ -1,0 +1,33 @@
+"""The real runs that come with factor."""
+
+import gzip
+import re
+from pathlib import Path
+
+import pytest
+
+import factor
+from factor.api.bundle import recorded_runs
+
+
+@pytest.mark.parametrize("name", recorded_runs())
+def test_a_recorded_run_is_real_replays_unchanged_and_names_no_folder(name):
+    result = factor.replay(name)
+    assert result.complete and result.missing == result.changed == []
+    assert not any("simulated" in row.flags for row in result.totals)
+    assert not re.search(rb'"/\w+/', gzip.decompress(recorded_runs()[name].read_bytes()))
+    assert not Path("runs").exists()
+
+
+def test_they_are_listed_and_a_near_miss_is_pointed_to(cli):
+    assert {"main", "depth-5"} <= {each["run"] for each in cli("list", "recorded", "--json").json}
+    assert "Did you mean 'depth-5'" in cli("show", "depth5").err
+
+
+def test_the_walkthrough_prints_what_the_commands_do(cli):
+    page = (Path(__file__).parents[2] / "docs" / "walkthrough.md").read_text("utf-8")
+    shown = re.findall(r"```console\n\$ factor ([^\n]+)\n(.*?)```", page, re.DOTALL)
+    assert len(shown) >= 3
+    for command, excerpt in shown:
+        printed = cli(*command.split()).out.splitlines()
+        assert [line for line in excerpt.splitlines() if line not in (*printed, "...")] == []

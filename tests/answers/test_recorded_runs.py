@@ -21,6 +21,7 @@ def test_a_recorded_run_is_real_replays_unchanged_and_names_no_folder(name):
 
 def test_they_are_listed_and_a_near_miss_is_pointed_to(cli):
     assert {"main", "depth-5"} <= {each["run"] for each in cli("list", "recorded", "--json").json}
+    assert cli("show", factor.load("main").run, 1).code == 0
     assert "Did you mean 'depth-5'" in cli("show", "depth5").err
 
 

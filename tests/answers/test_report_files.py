@@ -89,6 +89,7 @@ def test_names_stay_text_in_every_table_format():
         ("nested", "((0+~1)", "(0+~1)", (["("], [])),
         ("nested", "(0+1)", "(0+~1)", ([], ["~"])),
         ("nested-arithmetic", "So A = (12 * 3) = 35.", "So A = (12 * 3) = 36.", (["35"], ["36"])),
+        ("nested", "A = not (True or True).", "A = 0.", (["not (True or True)"], ["0"])),
         ("listops", "[MAX 2 9 7 0 ]", "[MAX 2 9 4 0 ]", (["7"], ["4"])),
     ],
 )

@@ -33,7 +33,8 @@ def line_up(runs: Sequence[tuple[Run, Mapping[tuple[str, str], Side]]]) -> list[
         for agent in run.plan.agents
         if agent.name == name
     ]
-    parts = [(each.run.plan.task, each.model, each.agent.name) for each in entrants]
+    short = _short_labels({each.model for each in entrants})
+    parts = [(each.run.plan.task, short[each.model], each.agent.name) for each in entrants]
     varying = [at for at in range(3) if len({each[at] for each in parts}) > 1] or [2]
     names = [" ".join(each[at] for at in varying) for each in parts]
     counts = Counter(names)
@@ -43,6 +44,12 @@ def line_up(runs: Sequence[tuple[Run, Mapping[tuple[str, str], Side]]]) -> list[
         else replace(each, side=replace(each.side, name=name))
         for each, name in zip(entrants, names, strict=True)
     ]
+
+
+def _short_labels(labels: set[str]) -> dict[str, str]:
+    """`hf/Owner/Name` is `Name`, where that is enough."""
+    short = {each: each.rpartition("/")[2] if each.count("/") > 1 else each for each in labels}
+    return short if len(set(short.values())) == len(labels) else {each: each for each in labels}
 
 
 def pairs_to_compare(entrants: Sequence[Entrant]) -> list[tuple[Entrant, Entrant]]:

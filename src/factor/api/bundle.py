@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from factor.api.options import PathLike
@@ -10,7 +10,7 @@ from factor.catalog.files import bundled_root
 from factor.errors import FactorError, unknown
 from factor.records import Run
 from factor.store import runs
-from factor.store.bundle import SUFFIX, is_bundle, open_bundle
+from factor.store.bundle import SUFFIX, is_bundle, open_bundle, run_id
 from factor.store.database import Store, store_path
 
 
@@ -26,13 +26,22 @@ def open_store(path: PathLike | None) -> Store:
 
 @contextmanager
 def opened(name: PathLike, db: PathLike | None) -> Iterator[tuple[Store, Run]]:
-    bundle = _bundle_named(os.fspath(name))
-    if bundle is not None:
-        with open_bundle(bundle) as store:
-            yield store, runs.find_run(store, "latest")
-    else:
-        with open_store(store_path(db)) as store:
-            yield store, runs.find_run(store, os.fspath(name))
+    name = os.fspath(name)
+    bundle = _bundle_named(name)
+    with ExitStack() as stack:
+        try:
+            store = stack.enter_context(
+                open_bundle(bundle) if bundle else open_store(store_path(db))
+            )
+            run = runs.find_run(store, "latest" if bundle else name)
+        except FactorError:
+            # What is printed about a recorded run names it by its id.
+            bundle = next((p for p in recorded_runs().values() if run_id(p) == name), None)
+            if bundle is None:
+                raise
+            store = stack.enter_context(open_bundle(bundle))
+            run = runs.find_run(store, name)
+        yield store, run
 
 
 def _bundle_named(name: str) -> Path | None:

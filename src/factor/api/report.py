@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 
 from factor import __version__
@@ -52,7 +53,9 @@ def write_report(
     if only is not None and suffix in ("", *_PAGES):
         raise FactorError("--only picks one plot or table: give -o a suffix such as .pdf or .tex.")
     entrants = load_entrants(runs, db, agent, model, depth)
-    evidence = Evidence(entrants, contrast(pairs_to_compare(entrants), METRICS))
+    by_run = [list(group) for _, group in groupby(entrants, lambda each: each.run.id)]
+    pairs = dict.fromkeys(pair for each in (*by_run, entrants) for pair in pairs_to_compare(each))
+    evidence = Evidence(entrants, contrast(list(pairs), METRICS))
     listing = Listing() if suffix in ("", *_PAGES) else None
     _read_attempts(run_names(runs), db, evidence, listing)
     written = []

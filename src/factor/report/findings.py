@@ -136,7 +136,9 @@ def _proofs(evidence: Evidence, entrant: Entrant) -> Iterator[str]:
         d for d, each in rows.items() if each.valid_proofs is not None and each.valid_proofs < 0.5
     ]
     if weak and len(weak) < len(rows):
-        line += f"; it first falls below half at depth {weak[0]}"
+        is_from = weak == [depth for depth in rows if depth >= weak[0]]
+        where = f"from depth {weak[0]} on" if is_from else f"at depth {listed([*map(str, weak)])}"
+        line += f", and in fewer than half {where}"
     line += "."
     kinds: Counter[str] = Counter()
     for depth in rows:

@@ -11,6 +11,7 @@ _Token = tuple[str, int, int]  # what it means, and where it starts and ends
 
 _MOST_ALIGNED = 400  # tokens; between more, all from the first difference to the last is marked
 _CONTEXT = 300  # characters kept on each side of a highlight in a long step
+_CLOSING = re.compile(r" *\)")
 _WORDS = re.compile(r"\w+|\S")
 
 
@@ -74,6 +75,13 @@ def _same_start(ours: list[str], theirs: list[str]) -> int:
 
 
 def _marked(text: str, stretches: list[list[_Token]]) -> Marked:
-    cuts = [cut for each in stretches if each for cut in (each[0][1], each[-1][2])]
+    cuts: list[int] = []
+    for each in filter(None, stretches):
+        start, end = each[0][1], each[-1][2]
+        if each[0][0] not in "()":  # take in the brackets that close what it opens
+            unclosed = text.count("(", start, end) - text.count(")", start, end)
+            while unclosed > 0 and (closing := _CLOSING.match(text, end)):
+                end, unclosed = closing.end(), unclosed - 1
+        cuts += (start, end)
     ends = zip([0, *cuts], [*cuts, len(text)], strict=True)
     return [shortened(text[start:end], 2 * _CONTEXT) for start, end in ends]

@@ -60,6 +60,13 @@ def is_bundle(path: Path) -> bool:
         return False
 
 
+def run_id(path: Path) -> str:
+    """Of a bundle that is known to be sound, without unpacking the rest."""
+    with gzip.open(path) as packed:
+        _, table, row = (json.loads(packed.readline()) for _ in range(3))
+    return str(row[table["columns"].index("id")])
+
+
 def open_bundle(path: Path) -> Store:
     """A store in memory, with the bundle's run as `latest`. Nothing enters the user's cache."""
     store = Store(":memory:", create=True)

@@ -59,6 +59,20 @@ function stepView(step, number, isFirstError) {
     step.note && step.verdict !== "repeat" && make("p", "note", step.note));
 }
 
+// A reply that loops shows its loop as one line.
+function proofView(steps, start, firstError) {
+  const views = [];
+  for (let at = 0, end = 1; at < steps.length; at = end++) {
+    const step = steps[at];
+    const isAgain = other => other?.verdict === "repeat" && other.text[0] === step.text[0];
+    while (step.verdict === "repeat" && isAgain(steps[end])) end++;
+    const view = stepView(step, start + at + 1, start + at === firstError);
+    if (end > at + 1) view.append(make("p", "note", `and so on, to step ${start + end}`));
+    views.push(view);
+  }
+  return views;
+}
+
 function callLine(node) {
   const isLocal = node.verdict === "local";
   const verdict = CALL_VERDICTS[node.verdict];
@@ -77,7 +91,7 @@ function callView(node, level) {
   if (!node.children.length && !node.steps) return make("div", "call", ...callLine(node));
   const view = whenOpened(make("details", "call", make("summary", "", ...callLine(node))), () =>
     make("div", level < DEEPEST_INDENT ? "calls" : "calls deep",
-      ...(node.steps ?? []).map((step, at) => stepView(step, at + 1, false)),
+      ...proofView(node.steps ?? [], 0, null),
       ...node.children.map(child => callView(child, level + 1))));
   view.open = !level || (node.holdsError && level < DEEPEST_UNFOLDED);
   return view;
@@ -103,8 +117,7 @@ async function bodyView(attempt) {
     make("p", "truth", make("span", "note", "The truth: "),
       make("code", "", `${details.problem} = ${attempt.answer}`)),
     ...(details.rejected ?? []).map(text => make("p", "note", `Rejected: ${text}`)),
-    ...steps.map((step, at) =>
-      stepView(step, details.start + at + 1, details.start + at === details.firstError)),
+    ...proofView(steps, details.start, details.firstError),
     ...treeView(details.nodes ?? []),
     details.more > 0 && make("p", "note", `${details.more.toLocaleString("en")} more are not shown here.`),
     reply,

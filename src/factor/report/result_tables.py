@@ -33,7 +33,7 @@ _SCORES: list[tuple[str, Kind]] = [
     ("Coin with the same help", "share"),
     ("Flags", "text"),
 ]
-_SCORES_NOTE = "Intervals are Wilson's, clustered by problem."
+_SCORES_NOTE = "Intervals are Wilson's. Shares of proofs are of the attempts that have working."
 
 
 def all_tables(evidence: Evidence) -> dict[str, Table]:

@@ -10,7 +10,6 @@ from factor.errors import FactorError
 from factor.models.local.backend import MOST_TRAINED_TOKENS
 from factor.models.spec import parse_address
 from factor.records import PARSER, REUSED, Attempt
-from factor.report.terminal_text import counted
 from factor.studies.findings import Findings, Panel, Plot, Row, Series, Table
 from factor.studies.lab import Lab
 from factor.studies.measures import NOTES, share
@@ -23,14 +22,21 @@ from factor.training.splits import Split
 
 _TASK = "nested-strict"
 _DEPTHS = (*range(3, 13), 16, 20)
+_DEEPEST_IN_FULL = 12  # past it a problem has hundreds of pieces, so a tenth as many are asked
 
 
 def decomposition(lab: Lab) -> Findings:
     recipe = _own_recipe(lab) if lab.models else _usual_recipe(lab.scale)
     split = lab.split(recipe)
     strict, n = load_task(_TASK), lab.scale.n
-    streams = (problem_stream(strict, depth, lab.scale.seed) for depth in _DEPTHS)
-    problems = [item for stream in streams for item in islice(stream, n)]
+    problems = [
+        item
+        for depth in _DEPTHS
+        for item in islice(
+            problem_stream(strict, depth, lab.scale.seed),
+            n if depth <= _DEEPEST_IN_FULL else -(-n // 10),
+        )
+    ]
     whole = lab.ask(recipe, problems, _TASK, agent="multistep")
     pieces = lab.ask(recipe, problems, _TASK, agent="recursive-chunk2-multistep")
 
@@ -39,6 +45,7 @@ def decomposition(lab: Lab) -> Findings:
     rows = [row | {"whole_long": long} for row, long in zip(rows, too_long, strict=True)]
     columns = {
         "depth": "depth",
+        "n": "n",
         "whole": "whole",
         "whole_valid": "valid",
         "whole_cut": "cut",
@@ -51,8 +58,8 @@ def decomposition(lab: Lab) -> Findings:
     }
     everything = [attempt for attempts in pieces.values() for attempt in attempts]
     notes = [
-        f"Accuracy and valid proofs on {counted(n, 'problem')} a depth, written whole and in "
-        "pieces. The parser cuts the pieces, of depth 2 or less. The model works out each and "
+        "Accuracy and valid proofs, with the problem worked whole and in pieces. "
+        "The parser cuts the pieces, of depth 2 or less. The model works out each and "
         "recombines its own answers; the checker only watches. Then come the pieces in a problem, "
         "the share of them answered rightly, and the share seen in training.",
         _distinct_pieces(everything, split),

@@ -16,7 +16,7 @@ _PAPER: dict[Kind, dict[str, Any]] = {
     "seq2seq": {"base": "google-t5/t5-base", "learning_rate": 5e-5, "batch_size": 16},
     "causal": {"base": "openai-community/gpt2", "learning_rate": 5e-5, "batch_size": 16},
 }
-# The same architectures, as small and brief as still learns depth 2.
+# The same architectures, small enough to train in a few minutes on one core.
 _SMALL: dict[Kind, dict[str, Any]] = {
     "encoder": {"layers": 3, "width": 64, "batch_size": 32, "steps": 6000},
     "seq2seq": {"layers": 2, "width": 64, "batch_size": 16, "steps": 2000},

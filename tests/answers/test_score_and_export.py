@@ -88,6 +88,27 @@ def test_first_error_indexes_the_listed_steps(cli, steps, first_error, verdict):
     assert attempt["steps"][first_error]["verdict"] == verdict
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "My log\n\nQ: not True or False is\nA: False\n\nQ: (1+0)*1\nA: 1+0 = 0\nAnswer: 0\n",
+        "Question 1: ~1+0\r\nAnswer: 0\r\nQuestion 2: Evaluate\r\n(1+0)*1\r\nAnswer: 0*1 = 0",
+        "~1+0 = 0\n(1+0)*1 = 0*1 = 0\n",
+    ],
+)
+def test_plain_text_holds_replies_too(text):
+    Path("log.txt").write_bytes(text.encode())
+    found = [(a.predicted, a.outcome) for a in factor.score("log.txt").attempts()]
+    assert found == [("0", "correct"), ("0", "wrong")]
+    assert factor.run(input="log.txt", model="sim/oracle", agent="direct").totals[0].n == 2
+
+
+def test_equalities_on_one_line_are_not_taken_for_a_chain_of_steps():
+    path = replies("r.jsonl", ("(1+0)*~0", "1+0 = 1, ~0 = 1. 1*1 = 1."))
+    (attempt,) = factor.score(path).attempts()
+    assert attempt.working.valid_proof and attempt.working.equalities_read == 3
+
+
 def test_a_wrong_label_is_named_and_the_computed_value_counts(cli):
     rows = [
         {"problem": "2 * 3", "reply": "6", "target": 6},

@@ -1,6 +1,7 @@
 """Opens a file of any kind, finds its task, and reads all its rows or names the bad ones."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,8 +10,9 @@ from typing import Any
 from factor.errors import FactorError
 from factor.importers import harnesses
 from factor.importers.delimited import read_delimited
+from factor.importers.dialogues import parted_at_equals, read_dialogue
 from factor.importers.entries import Entry, is_problem, label_fault, problem_entry, with_reply
-from factor.importers.fields import Fields, choose, listing
+from factor.importers.fields import Fields, choose, is_usual, listing
 from factor.importers.json_files import looks_like_json, read_json
 from factor.importers.rows import Row, Sheet, as_text, flattened
 from factor.importers.text import decode, read_bytes
@@ -55,6 +57,7 @@ class Source:
 
 def open_source(path: Path, fields: Fields, *, replies: bool) -> Source:
     sheet = _read_sheet(path, fields)
+    sheet = parted_at_equals(sheet) if replies else sheet
     for row in sheet.rows:
         row.values = flattened(row.values)
     keys = list(dict.fromkeys(key for row in sheet.rows for key in row.values))
@@ -72,7 +75,11 @@ def _read_sheet(path: Path, fields: Fields) -> Sheet:
     text = decode(path, data)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if not (looks_like_json(text) or (suffix in (".json", ".jsonl") and text.strip())):
-        return read_delimited(str(path), text, suffix, fields)
+        # A table's cells may hold a dialogue too, but then its first line names its columns.
+        first = re.split(r"[\t,;|]", text.lstrip().partition("\n")[0])
+        is_table = suffix in (".csv", ".tsv") or (len(first) > 1 and any(map(is_usual, first)))
+        dialogue = None if is_table else read_dialogue(text)
+        return dialogue or read_delimited(str(path), text, suffix, fields)
     sheet, document = read_json(str(path), text)
     if harnesses.is_inspect(document):
         return harnesses.from_inspect(document, document.get("samples") or ())

@@ -11,6 +11,7 @@ from factor.symbolic.task import Task
 from factor.symbolic.tree import Expr
 
 _ARROW = re.compile(ARROW)
+_SENTENCE_BREAK = re.compile(r"[.,;] ")
 _NUMBERING = re.compile(r"(?:[-•]\s+)?(?:(?:\*\*|#+ )?step \d+\b[*:.) ]*|\d+[.)]\s+(?=\S))?", re.I)
 
 
@@ -100,6 +101,8 @@ def _chain(task: Task, question: Expr, text: str) -> list[str] | None:
             if _holds_operation(task, line.replace(task.show(question), " ")):
                 return None
             continue
+        if any(_SENTENCE_BREAK.search(each) and not task.try_parse(each) for each in pieces[1:-1]):
+            return None  # `1+0 = 1, 1*1 = 1`
         if len(pieces) > 1 and not _ARROW.match(line.strip()):
             if task.try_parse(pieces[0]) == (task.try_parse(steps[-1]) if steps else question):
                 del pieces[0]

@@ -1,0 +1,43 @@
+"""Plain text that holds replies too: `Q:` and `A:` in turn, or `problem = reply` on each line."""
+
+import re
+
+from factor.importers.rows import Row, Sheet
+
+_ASKS = re.compile(r"[ \t*#]*(?:Q|Question|Problem|Prompt|User|Human)[ \d*]*:\**", re.IGNORECASE)
+_ANSWERS = re.compile(r"[ \t*#]*(?:A|Answer|Reply|Response|Assistant|Model)[ \d*]*:\**", re.I)
+# The sign of a definition, as in `f(x) = x + 1`, parts nothing.
+_EQUALS = re.compile(r"(?<!\([a-z]\))(?<!\([a-z]\) )(?:=>?|->|→)")
+
+
+def read_dialogue(text: str) -> Sheet | None:
+    """None unless lines begin with both kinds of mark. A reply runs to the next question."""
+    lines = text.split("\n")
+    if not (any(map(_ASKS.match, lines)) and any(map(_ANSWERS.match, lines))):
+        return None
+    sheet = Sheet([])
+    turns: list[tuple[int, dict[str, list[str]]]] = []
+    for number, line in enumerate(lines, 1):
+        if mark := _ASKS.match(line):
+            turns.append((number, {"question": [line[mark.end() :]]}))
+        elif not turns:
+            sheet.notices += [f"line {number} was taken for a heading"] * bool(line.strip())
+        elif "answer" not in (turn := turns[-1][1]) and (mark := _ANSWERS.match(line)):
+            turn["answer"] = [line[mark.end() :]]
+        else:
+            turn.get("answer", turn["question"]).append(line)
+    for number, turn in turns:
+        texts = {role: "\n".join(said).strip() for role, said in turn.items()}
+        sheet.rows.append(Row(f"line {number}", texts))
+    return sheet
+
+
+def parted_at_equals(sheet: Sheet) -> Sheet:
+    """A single column, as two: before each line's first sign, and after it."""
+    if sheet.has_names or any(len(row.values) != 1 for row in sheet.rows):
+        return sheet
+    parts = [_EQUALS.split(str(row.values.get("1", "")), maxsplit=1) for row in sheet.rows]
+    if 2 * sum(len(each) == 2 and bool(each[1].strip()) for each in parts) > len(parts):
+        for row, each in zip(sheet.rows, parts, strict=True):
+            row.values = dict(zip(("1", "2"), map(str.strip, each), strict=False))
+    return sheet

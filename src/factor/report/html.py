@@ -11,9 +11,10 @@ from jinja2 import Environment, StrictUndefined
 from factor.analysis.lineup import Entrant
 from factor.records import SIMULATED, Run
 from factor.report.browsing import PACK, Listing
+from factor.report.drawing import Plot
 from factor.report.evidence import Evidence, flagged, total
 from factor.report.findings import cautions, findings
-from factor.report.plots import Plot, all_plots
+from factor.report.plots import all_plots
 from factor.report.result_tables import all_tables
 from factor.report.tables import TABLE_FORMATS, Table
 

@@ -1,3 +1,4 @@
+import gzip
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -107,3 +108,15 @@ def test_traces_do_not_depend_on_timing():
         return list(factor.run("branched", depth=2, n=3, k=1, **options).attempts())
 
     assert trace(0) == trace(1)
+
+
+def test_a_store_of_format_1_opens_replays_and_still_serves_as_a_cache():
+    """Never make this file again: it stands for what users have stored."""
+    packed = Path(__file__).parents[1] / "data" / "store-format-1.db.gz"
+    Path("runs").mkdir()
+    Path("runs/factor.db").write_bytes(gzip.decompress(packed.read_bytes()))
+    stored, replayed = factor.load(), factor.replay()
+    assert (len(list(stored.attempts())), replayed.missing, replayed.changed) == (8, [], [])
+    assert str(replayed) == str(stored)
+    agents = [row.agent for row in stored.rows]
+    assert sent(depth=2, n=2, k=1, model="sim/noisy:0.2", agent=agents) == 0

@@ -96,3 +96,9 @@ def test_every_key_is_described():
 def test_a_built_in_name_cannot_be_taken():
     with pytest.raises(factor.FactorError, match="built in"):
         factor.register_model("openai", factor.Backend)
+
+
+def test_the_readme_shows_the_main_jobs_recorded_table(cli):
+    text = PAGES[0].read_text(encoding="utf-8")
+    assert blocks(text, "console") == ["$ factor replay main\n" + cli("replay", "main").out]
+    exec(blocks(text, "python")[0], {})

@@ -37,6 +37,15 @@ def test_a_cut_reply_is_truncated_and_its_last_step_no_mistake():
     result = factor.run(depth=4, n=5, agent="multistep", model="sim/oracle", max_tokens=20)
     assert result.rows[0].outcomes["truncated"] == 5
     assert all(attempt.working.first_error is None for attempt in result.attempts())
+    assert result.rows[0].truncated_astray == 0
+
+
+@pytest.mark.parametrize("text", ["(1+1)\n= (1", "(0+1)\n= (0+1)\n= (0"])
+def test_a_reply_that_went_astray_before_the_cap_is_counted_apart(model_that, text):
+    model = model_that(lambda _: Reply(text, "length"))
+    assert "1 truncated (1 already wrong or looping)" in str(
+        factor.solve("(1*0)+1", agent="multistep", model=model)
+    )
 
 
 @pytest.mark.parametrize(

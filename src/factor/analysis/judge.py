@@ -6,7 +6,7 @@ from dataclasses import replace
 from factor.analysis.judge_tree import judge_tree
 from factor.records import Attempt, Node, Outcome, Score
 from factor.records.copies import copied
-from factor.symbolic.checker import ERRORS
+from factor.symbolic.checker import ERRORS, Step
 from factor.symbolic.dressing import visible_text
 from factor.symbolic.limits import MAX_REPLY_CHARS
 from factor.symbolic.prose import check_prose
@@ -73,7 +73,12 @@ def score(attempt: Attempt) -> Score:
         reason=attempt.reason,
         blame=attempt.blame,
         call_errors=attempt.call_errors,
+        is_looping=attempt.outcome == "truncated" and _is_looping(steps),
     )
+
+
+def _is_looping(steps: Sequence[Step]) -> bool:
+    return any(step.text == steps[-1].text for step in steps[:-1])
 
 
 def _working(task: Task, expr: Expr, attempt: Attempt) -> Working:

@@ -117,7 +117,11 @@ def probe_row(
     return ProbeRow(
         *key,
         n=len(trials),
-        **{response: counts[response] for response in RESPONSES},
+        follows=counts["follows"],
+        mends=counts["mends"],
+        ignores=counts["ignores"],
+        other=counts["other"],
+        unanswered=counts["unanswered"],
         interval=clustered_interval(clusters) if clusters else None,
         skipped=skipped,
         errors=errors,

@@ -34,6 +34,7 @@ class Row:
     accuracy: float | None
     interval: Interval | None
     outcomes: dict[str, int]
+    truncated_astray: int
     exact_match: float | None
     matching_steps: float | None
     valid_proofs: float | None
@@ -87,6 +88,7 @@ def make_row(
     call_errors = _call_errors(scored)
     asked = [problems[each.position] for each in scored]
     blame = Counter(str(each.blame) for each in scored if each.blame)
+    truncated = [each for each in scored if each.outcome == "truncated"]
     return Row(
         task=plan.task,
         depth=traffic.depth,
@@ -97,6 +99,7 @@ def make_row(
         accuracy=correct / n if n else None,
         interval=_interval((each.problem, each.outcome == "correct") for each in scored),
         outcomes={outcome: outcomes[outcome] for outcome in OUTCOMES},
+        truncated_astray=sum(each.wrong_steps > 0 or each.is_looping for each in truncated),
         exact_match=_mean(each.exact_match for each in scored),
         matching_steps=_mean(each.matching_steps for each in scored),
         valid_proofs=_mean(each.valid_proof for each in scored),

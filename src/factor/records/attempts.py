@@ -147,3 +147,4 @@ class Score:
     reason: str | None
     blame: Blame | None
     call_errors: dict[str, tuple[int, int, int]] | None
+    is_looping: bool = False  # the last step had been written before

@@ -116,7 +116,10 @@ def _notes(row: Row, hidden: str | None) -> list[str]:
     if row.coin_accuracy is not None:
         notes.append(f"a coin given the same retries scores {percent(row.coin_accuracy)}")
     unusual = {name: n for name, n in row.outcomes.items() if name not in ("correct", "wrong")}
-    notes += [f"{count:,} {outcome}" for outcome, count in unusual.items() if count]
+    # So that the cap is not blamed for those.
+    astray = {"truncated": f" ({row.truncated_astray:,} already wrong or looping)"}
+    astray = astray if row.truncated_astray else {}
+    notes += [f"{n:,} {outcome}{astray.get(outcome, '')}" for outcome, n in unusual.items() if n]
     if INCOMPLETE in row.flags:
         bounds = (
             f"{percent(row.worst_case, row.n)} at worst, {percent(row.best_case, row.n)} at best"

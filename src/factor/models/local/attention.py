@@ -149,7 +149,7 @@ def _unfused(
         return scores.softmax(dim=-1) @ values
     on_prefix = _as_one_row(query) @ prefix[0].mT
     weights = torch.cat([on_prefix, _as_one_row(scores)], dim=-1).softmax(dim=-1)
-    on_prefix, on_own = weights.split([step.prefix.width, step.width], dim=-1)
+    on_prefix, on_own = torch.split(weights, [step.prefix.width, step.width], dim=-1)
     return _as_rows(on_own, rows) @ values + _as_rows(on_prefix @ prefix[1], rows)
 
 
@@ -166,7 +166,7 @@ def _fused(
         return own
     shared, shared_total = _FUSED(_as_one_row(query), *prefix, scale=1.0)
     share = (own_total - _as_rows(shared_total, len(query))).sigmoid()
-    return _as_rows(shared, len(query)).lerp(own, share[..., None])
+    return torch.lerp(_as_rows(shared, len(query)), own, share[..., None])
 
 
 def _as_one_row(tensor: Tensor) -> Tensor:
@@ -175,7 +175,7 @@ def _as_one_row(tensor: Tensor) -> Tensor:
 
 
 def _as_rows(tensor: Tensor, rows: int) -> Tensor:
-    return tensor[0].unflatten(1, (rows, -1)).transpose(0, 1)
+    return torch.unflatten(tensor[0], 1, (rows, -1)).transpose(0, 1)
 
 
 def _remember(step: _Pass, states: Tensor) -> Tensor:

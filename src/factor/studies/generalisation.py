@@ -16,6 +16,7 @@ _SHALLOW_TEST = (2, 3, 4)
 _DRAWS = 3
 _LENGTH_TRAINED = 28
 _LENGTHS_TESTED = range(29, 34)
+_LENGTH_CAP = 512  # the usual 256 tokens would cut right proofs, and pass for an effect of length
 
 
 def classification(lab: Lab) -> Findings:
@@ -95,10 +96,15 @@ def length(lab: Lab) -> Findings:
 
     bounded = lab.scale.main_recipe(depth=3, max_length=_LENGTH_TRAINED)
     group = f"{describe(bounded)}, trained to depth 3 and {_LENGTH_TRAINED} characters"
+    lengths = (_LENGTH_TRAINED, *_LENGTHS_TESTED)
+    groups = [
+        lab.validate(bounded, [3], cap=_LENGTH_CAP, keep=partial(length_is, signs))[3]
+        for signs in lengths
+    ]
+    shares = lab.too_long(bounded, groups, _LENGTH_CAP)
     longer = [
-        {"group": group, "length": signs}
-        | scored([lab.validate(bounded, [3], keep=partial(length_is, signs))[3]])
-        for signs in (_LENGTH_TRAINED, *_LENGTHS_TESTED)
+        {"group": group, "length": signs, "long": share} | scored([attempts])
+        for signs, attempts, share in zip(lengths, groups, shares, strict=True)
     ]
     group = f"{describe(shallow)}, trained to depth 2"
     deeper = _rows(lab, group, shallow, dict.fromkeys(_SHALLOW_TEST, ()))

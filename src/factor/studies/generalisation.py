@@ -102,7 +102,7 @@ def length(lab: Lab) -> Findings:
         for signs in lengths
     ]
     shares = lab.too_long(bounded, groups, _LENGTH_CAP)
-    longer = [
+    longer: list[Row] = [
         {"group": group, "length": signs, "long": share} | scored([attempts])
         for signs, attempts, share in zip(lengths, groups, shares, strict=True)
     ]

@@ -71,7 +71,7 @@ def _workings(attempts: Sequence[Attempt]) -> list[Working]:
 def _first_errors(group: str, proofs: Mapping[int, list[Working]]) -> Table:
     rows = []
     for depth, workings in proofs.items():
-        classes = Counter(working.departure or "correct" for working in workings)
+        classes: Counter[str] = Counter(working.departure or "correct" for working in workings)
         row: Row = {"group": group, "depth": depth, "n": len(workings)}
         row |= {name: classes[name] / len(workings) for name in (*_CLASSES, "missing")}
         counts = zip(_CLASSES, paper.TABLE_3[depth], strict=True)

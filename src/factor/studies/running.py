@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from factor.api.options import PathLike, as_list, model_specs
+from factor.api.options import PathLike, model_specs
 from factor.api.train import require_store
 from factor.errors import FactorError, unknown
 from factor.records import Model
@@ -80,7 +80,7 @@ def study(
     except OSError as error:
         raise FactorError(f"Cannot make {folder}: {error.strerror}. Give another -o.") from None
     require_store(db)
-    models = model_specs(model) if as_list(model) else []
+    models = model_specs(model) if model else []
     lab = Lab(sized, root, Hardware(device, devices, dtype), models, ray, max_cost, db, progress)
     return _saved(name, lab, STUDIES[name].run(lab), folder)
 

@@ -14,7 +14,7 @@ from typing import Any
 import lightning
 import torch
 import transformers
-from lightning.pytorch.plugins.environments import LightningEnvironment
+from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 
 from factor.errors import FactorError, unknown
 from factor.models.local import loading

@@ -1,5 +1,6 @@
 """Loads a tokenizer and a model, on the best device and in the best precision."""
 
+import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,7 +21,7 @@ def quietly() -> Iterator[None]:
     """Keep transformers' advice and progress bars off the terminal."""
     logs = transformers.utils.logging
     verbosity, bars = logs.get_verbosity(), logs.is_progress_bar_enabled()
-    logs.set_verbosity(logs.CRITICAL)
+    logs.set_verbosity(logging.CRITICAL)
     logs.disable_progress_bar()
     warnings.filterwarnings("ignore", module=r"(torch|transformers|huggingface_hub)\b")
     try:
@@ -51,7 +52,7 @@ def load_tokenizer(folder: Path, name: str) -> Any:
     with _loading("tokenizer", name):
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         # Without its files, transformers makes up a tokenizer that knows no text.
-        if not tokenizer.decode(tokenizer.encode("0 1"), skip_special_tokens=True).strip():
+        if not str(tokenizer.decode(tokenizer.encode("0 1"), skip_special_tokens=True)).strip():
             raise FactorError(f"{name} has no tokenizer. Save one into its folder.")
     return tokenizer
 

@@ -11,7 +11,7 @@ def download_bar(*, shown: bool) -> Any:
     """
     from tqdm import tqdm
 
-    class Lines(tqdm):  # type: ignore[misc]
+    class Lines(tqdm):  # type: ignore[type-arg]  # generic only in its stubs
         tenths = 0
 
         def __init__(self, *args: Any, **options: Any) -> None:
@@ -19,10 +19,11 @@ def download_bar(*, shown: bool) -> Any:
             super().__init__(*args, **{**options, "disable": False, "file": _Nowhere()})
 
         def display(self, *args: Any, **options: Any) -> None:
-            tenths = int(10 * self.n / self.total) if self.total else 0
-            if shown and tenths > self.tenths and self.total > 1e6:
+            total = self.total or 0
+            tenths = int(10 * self.n / total) if total else 0
+            if shown and tenths > self.tenths and total > 1e6:
                 self.tenths = tenths
-                done = f"{self.n / 1e6:,.0f} of {self.total / 1e6:,.0f} MB"
+                done = f"{self.n / 1e6:,.0f} of {total / 1e6:,.0f} MB"
                 print(f"  downloaded {done}", file=sys.stderr, flush=True)
 
     return Lines

@@ -78,7 +78,7 @@ class Worker:
             self._pending.discard(future)
 
     def _resolve(self, future: asyncio.Future[T], result: T) -> None:
-        self.on_loop(lambda: future.done() or future.set_result(result))
+        self.on_loop(lambda: None if future.done() else future.set_result(result))
 
     def _fail(self, error: BaseException) -> None:
         self._failure = self._failure or error

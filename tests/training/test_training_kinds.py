@@ -12,7 +12,7 @@ pytest.importorskip("lightning")
 
 TINY = {"layers": 1, "width": 64, "dtype": "float32", "device": "cpu"}
 # So few problems that a few seconds are enough to learn them by heart.
-BY_HEART = {"problems": 2, "paper_split": True, "batch_size": 8, "steps": 150, "n": 0, **TINY}
+BY_HEART = {"problems": 2, "paper_split": True, "batch_size": 4, "steps": 150, "n": 0, **TINY}
 BRIEF = {"problems": 20, "batch_size": 4, "steps": 12, "n": 0, **TINY}
 
 
@@ -33,7 +33,7 @@ def training_problems(recipe):
     ("settings", "agent"),
     [
         ({"kind": "causal"}, "multistep"),
-        ({"kind": "seq2seq", "task": "nested-polish", "steps": 500}, "multistep"),
+        ({"kind": "seq2seq", "task": "nested-polish", "layers": 2, "steps": 250}, "multistep"),
         ({"kind": "encoder"}, "direct"),
         ({"kind": "causal", "stepwise": True}, "stepwise"),
     ],
@@ -46,7 +46,7 @@ def test_the_loss_falls_and_factor_run_asks_as_the_model_was_taught(cli, setting
     Path("seen.txt").write_text("\n".join(problems))
     run = ("run", done.recipe.task, "--model", "hf/model", "--agent", agent, "--json")
     [total] = cli(*run, "--input", "seen.txt").json["totals"]
-    assert (total["n"], total["correct"]) == (4, 4)
+    assert total["n"] == total["correct"] == 2 * done.recipe.problems
     assert total["exact_match"] == (None if agent == "direct" else 1)
     assert cli(*run, "--input", "seen.txt").json["totals"][0]["calls_sent"] == 0
 

@@ -114,3 +114,10 @@ def test_the_prediction_agrees_with_the_parity_formula():
             bias *= 1 - 2 * rate.get(node.role, 0)
         chances.append((1 + bias) / 2)
     assert result.rows[0].predicted_accuracy == pytest.approx(sum(chances) / 200, abs=0.025)
+
+
+def test_the_prediction_over_all_depths_is_that_of_each_depth_together():
+    result = factor.load("branched")  # its splits are mostly right at depth 1, and not deeper
+    rows = [row for row in result.rows if row.agent == "factored"]
+    mean = sum(row.predicted_accuracy for row in rows) / 3
+    assert result.totals[0].predicted_accuracy == pytest.approx(mean)

@@ -87,8 +87,19 @@ def make_sides(
             own = everything if depth is None else grouped[model, agent.name, depth]
             traffic = known.get((model, agent.name, depth)) or Traffic(model, agent.name, depth)
             rows[depth] = make_row(plan, task, problems, agent, own, traffic)
+        if len(depths) > 1:
+            predicted = _pooled_prediction([rows[depth] for depth in depths])
+            rows[None] = replace(rows[None], predicted_accuracy=predicted)
         sides[model, agent.name] = Side(side_name(plan, model, agent.name), everything, rows)
     return sides
+
+
+def _pooled_prediction(rows: Sequence[Row]) -> float | None:
+    """Each depth has its own prompts and error rates, so one pooled rate would mispredict."""
+    scored = [row for row in rows if row.n]
+    if not scored or any(row.predicted_accuracy is None for row in scored):
+        return None
+    return sum((row.predicted_accuracy or 0) * row.n for row in scored) / sum(r.n for r in scored)
 
 
 def side_name(plan: Plan, model: str, agent: str) -> str:

@@ -160,8 +160,8 @@ def _fused(
     if step.mask is None or step.mask.shape[2] != query.shape[2]:
         hidden = step.hidden[:, 0].repeat(1, 1, query.shape[2] // step.slots.shape[1], 1)
         step.mask = query.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf)
-    own: Tensor
-    own, own_total = _FUSED(query, keys, values, attn_mask=step.mask, scale=1.0)
+    fused: tuple[Tensor, Tensor] = _FUSED(query, keys, values, attn_mask=step.mask, scale=1.0)
+    own, own_total = fused
     if prefix is None:
         return own
     shared, shared_total = _FUSED(_as_one_row(query), *prefix, scale=1.0)

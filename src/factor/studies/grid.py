@@ -90,7 +90,7 @@ def _correlations(
 
 def _pearson(rows: list[Row], x: str, y: str) -> float | None:
     try:
-        return correlation([row[x] for row in rows], [row[y] for row in rows])
+        return round(correlation([row[x] for row in rows], [row[y] for row in rows]), 12)
     except StatisticsError:  # one trial, or all of one size or score
         return None
 

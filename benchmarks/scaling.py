@@ -1,40 +1,61 @@
-"""How `recursive` grows with the size of one problem, in a chain and in a full tree."""
+"""How `recursive` grows with the size of one problem, in a chain and in a bushy tree."""
 
+import resource
 import sys
+import time
+from statistics import median
 
-from harness import factor, print_machine, target, total
+from harness import print_machine, target, timed
 
-DEPTHS = {"nested-chain": (1_000, 10_000), "nested-balanced": (11, 14)}
+SIZES = (1_000, 10_000)  # levels of two operations each
 
 
-def solve(task, depth):
-    """Operations, seconds of CPU and megabytes: the best of three runs."""
-    run = f"run {task} --depth {depth} --n 1 --agent recursive --model sim/oracle --json"
-    timings = [factor(run) for _ in range(3)]
-    if total(timings[0], "correct") != 1:
-        sys.exit(f"{task} at depth {depth} was not solved.")
-    seconds = min(each.cpu_seconds for each in timings)
-    return total(timings[0], "calls"), seconds, min(each.megabytes for each in timings)
+def chain(size):
+    return "~(" * size + "1" + "*1)" * size
+
+
+def bush(size):
+    return f"~({bush(size // 2)}*{bush(size - 1 - size // 2)})" if size else "1"
+
+
+def solve(expression):
+    import factor
+
+    (row,) = factor.solve(expression, model="sim/oracle").rows
+    if row.valid_proofs != 1:
+        sys.exit("The problem was not solved.")
+
+
+def usage():
+    unit = 1e6 if sys.platform == "darwin" else 1e6 / 1024
+    return time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
+
+
+def measure(shape, size):
+    """Start-up would hide the growth, so a small problem pays for it first."""
+    make = {"chain": chain, "bush": bush}[shape]
+    solve(make(5))
+    before = usage()
+    solve(make(int(size)))
+    print(*(after - start for after, start in zip(usage(), before, strict=True)))
 
 
 def main():
     print_machine()
     met = []
-    for task, depths in DEPTHS.items():
-        start, small, large = (solve(task, depth) for depth in (3, *depths))
-        for depth, (operations, seconds, megabytes) in zip(
-            (3, *depths), (start, small, large), strict=True
-        ):
-            print(
-                f"{task} {depth:,}: {operations:,} operations, {seconds:.2f} s, {megabytes:.0f} MB"
-            )
-        for index, name in ((1, "time"), (2, "memory")):
-            # Start-up would hide the growth, so it is taken off.
-            growth = (large[index] - start[index]) / (small[index] - start[index])
-            growth *= 10 / (large[0] / small[0])
-            met.append(target(f"{task}: {name} for 10 times the operations", growth, at_most=12))
+    for shape in ("chain", "bush"):
+        # Interleaved medians: the best of a few would favour the short run on a noisy machine.
+        runs = {size: [] for size in SIZES}
+        for size in SIZES * 5:
+            output = timed(sys.executable, __file__, shape, size).output
+            runs[size].append(map(float, output.split()))
+        medians = [[*map(median, zip(*runs[size], strict=True))] for size in SIZES]
+        for size, (seconds, megabytes) in zip(SIZES, medians, strict=True):
+            print(f"{shape}, {2 * size:,} operations: {seconds:.2f} s, {megabytes:.0f} MB")
+        for name, small, large in zip(("time", "memory"), *medians, strict=True):
+            met.append(target(f"{shape}: growth of {name}", large / small, at_most=12))
     return not all(met)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(measure(*sys.argv[1:]) if sys.argv[1:] else main())

@@ -1,24 +1,42 @@
 """Runs a coroutine from plain code: in a script, or in a notebook whose loop is already running."""
 
 import asyncio
+import gc
 import signal
 import threading
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 
 def block_on(coroutine: Coroutine[Any, Any, T]) -> T:
     """An interrupt cancels it, and waits while it stores its results and stops its servers."""
-    if _is_in_a_loop():
-        return _on_a_thread(coroutine)
+    with _seldom_collecting():
+        if _is_in_a_loop():
+            return _on_a_thread(coroutine)
+        try:
+            return asyncio.run(_ending_on_signals(coroutine))
+        except asyncio.CancelledError:
+            raise KeyboardInterrupt from None
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """A call tree is many live records and few cycles, so looking for cycles is mostly waste."""
+    usual = gc.get_threshold()
+    if not 0 < usual[0] < _OBJECTS_BETWEEN_COLLECTIONS:
+        yield
+        return
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
-        return asyncio.run(_ending_on_signals(coroutine))
-    except asyncio.CancelledError:
-        raise KeyboardInterrupt from None
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _is_in_a_loop() -> bool:

@@ -74,6 +74,11 @@ def read_numbers(given: Numbers, flag: str) -> list[int]:
     return sorted(numbers)
 
 
+def require_max_cost(cap: float | None) -> None:
+    if cap is not None and not cap >= 0:
+        raise FactorError(f"--max-cost must be 0 or more, not {cap}.")
+
+
 def model_specs(given: str | Model | Sequence[str | Model] | None) -> list[Model]:
     chosen: list[str | Model] = as_list(given) or [os.environ.get("FACTOR_MODEL") or DEFAULT_MODEL]
     return [Model(each) if isinstance(each, str) else each for each in chosen]

@@ -9,7 +9,7 @@ from typing import Any
 from factor.analysis import probing
 from factor.analysis.probing import Kind, ProbeRow, Tampering, Trial
 from factor.api.blocking import block_on
-from factor.api.options import PathLike
+from factor.api.options import PathLike, require_max_cost
 from factor.catalog.tasks import make_task
 from factor.catalog.templates import Templates
 from factor.errors import FactorError
@@ -64,8 +64,7 @@ def probe(
 
     The run's own models and prompts are used. Replies are cached, so a second probe is free.
     """
-    if max_cost is not None and not max_cost >= 0:
-        raise FactorError(f"--max-cost must be 0 or more, not {max_cost}.")
+    require_max_cost(max_cost)
     return block_on(_probe(run, seed, Budget(max_cost), db, progress))
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from factor.api.options import RunOptions, as_list, read_models, read_numbers
+from factor.api.options import RunOptions, as_list, read_models, read_numbers, require_max_cost
 from factor.catalog.agents import DEFAULT_AGENTS
 from factor.catalog.files import Files
 from factor.catalog.tasks import load_task
@@ -30,8 +30,7 @@ def prepared(task_name: str, options: RunOptions, *, is_dry: bool = False) -> It
     """Cheap checks come first, and the store is opened last."""
     for name in options.keys() - RunOptions.__annotations__:
         raise unknown("option", name, RunOptions.__annotations__)
-    if (cap := options.get("max_cost")) is not None and not cap >= 0:
-        raise FactorError(f"--max-cost must be 0 or more, not {cap}.")
+    require_max_cost(options.get("max_cost"))
     files = Files()
     bounds = {name: options.get(name) for name in ("min_length", "max_length")}
     task = load_task(task_name, files, **bounds)

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from factor.errors import FactorError
+from factor.models.local.trained import read_versioned
 from factor.training.recipe import Recipe, flag
 
 RECORD_FILE = "training.json"
@@ -35,18 +36,8 @@ class Record:
 
 
 def read_record(folder: Path) -> Record | None:
-    from pydantic import TypeAdapter
-
-    file = folder / RECORD_FILE
-    if not file.is_file():
-        return None
-    try:
-        fields = json.loads(file.read_bytes())
-        if fields["version"] > _VERSION:
-            raise FactorError(f"{file} was written by a newer factor. Upgrade factor.")
-        return TypeAdapter(Record).validate_python(fields)
-    except (OSError, ValueError, KeyError, TypeError):
-        raise FactorError(f"{file} is damaged. Train into another folder.") from None
+    damage = "is damaged. Train into another folder."
+    return read_versioned(folder / RECORD_FILE, Record, _VERSION, damage)
 
 
 def matching_record(folder: Path, wanted: Record) -> Record | None:

@@ -8,10 +8,11 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 from factor.errors import FactorError
 
+T = TypeVar("T")
 Kind = Literal["causal", "seq2seq", "encoder"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
@@ -37,21 +38,26 @@ class Card:
 
 def read_card(folder: Path) -> Card | None:
     """None for a model that `factor train` did not make."""
+    damage = (
+        "is damaged, so the model's prompt format is unknown. Restore the file, or train the "
+        "model again."
+    )
+    return read_versioned(folder / CARD_FILE, Card, _VERSION, damage)
+
+
+def read_versioned(file: Path, kind: type[T], version: int, damage: str) -> T | None:
+    """A record in a model's folder, or None. `damage` follows the file's name in the error."""
     from pydantic import TypeAdapter
 
-    file = folder / CARD_FILE
     if not file.is_file():
         return None
     try:
         fields = json.loads(file.read_bytes())
-        if fields["version"] > _VERSION:
+        if fields["version"] > version:
             raise FactorError(f"{file} was written by a newer factor. Upgrade factor.")
-        return TypeAdapter(Card).validate_python(fields)
+        return TypeAdapter(kind).validate_python(fields)
     except (OSError, ValueError, KeyError, TypeError):
-        raise FactorError(
-            f"{file} is damaged, so the model's prompt format is unknown. Restore the file, or "
-            "train the model again."
-        ) from None
+        raise FactorError(f"{file} {damage}") from None
 
 
 def question_text(expression: str, definitions: Sequence[str]) -> str:

@@ -1,0 +1,83 @@
+"""A program written against a release keeps working, and no stored reply is paid for again."""
+
+import json
+from pathlib import Path
+
+import pytest
+from release import surface
+
+from factor.models.base import Host
+from factor.models.providers import built_in
+from factor.models.spec import parse_address
+from factor.records import Model
+
+RELEASED = json.loads(Path(__file__).with_name("released.json").read_text("utf-8"))
+
+
+def losses(released, now, path=""):
+    """What is gone or different. Additions are no loss, unless a caller must supply them."""
+    if not (isinstance(released, dict) and isinstance(now, dict)):
+        return [] if released == now else [f"{path} was {released!r}, and is {now!r}"]
+    found = [f"{path}/{key} is gone" for key in released if key not in now]
+    for key, value in now.items():
+        if key in released:
+            found += losses(released[key], value, f"{path}/{key}")
+        elif isinstance(value, dict) and value.get("required") is True:
+            found.append(f"{path}/{key} is new, and required")
+    return found
+
+
+@pytest.mark.parametrize("part", surface.PARTS, ids=lambda part: part.__name__)
+def test_nothing_released_is_lost(part):
+    assert RELEASED[part.__name__]
+    assert losses(RELEASED[part.__name__], json.loads(json.dumps(part()))) == []
+
+
+def test_a_loss_would_be_seen():
+    released = {"f": {"a": {"place": 0}, "b": {}}}
+    assert losses(released, {"f": {"a": {"place": 1}, "c": {"required": True}, "d": {}}}) == [
+        "/f/b is gone",
+        "/f/a/place was 0, and is 1",
+        "/f/c is new, and required",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("model", "identity"),
+    [
+        (
+            Model("openai/gpt"),
+            {
+                "label": "openai/gpt",
+                "provider": "openai",
+                "name": "gpt",
+                "endpoint": "https://api.openai.com/v1",
+            },
+        ),
+        (
+            Model("openrouter/a/b", reasoning_effort="low", extra={"top_k": 1}),
+            {
+                "label": "openrouter/a/b",
+                "provider": "openrouter",
+                "name": "a/b",
+                "endpoint": "https://openrouter.ai/api/v1",
+                "effort": "low",
+                "extra": {"top_k": 1},
+            },
+        ),
+        (
+            Model("vllm/a/b@http://127.0.0.1:8000", format="completion"),
+            {
+                "label": "vllm/a/b",
+                "provider": "vllm",
+                "name": "a/b",
+                "endpoint": "http://127.0.0.1:8000/v1",
+                "format": "completion",
+            },
+        ),
+    ],
+)
+def test_a_served_model_keeps_its_part_of_the_cache_key(model, identity):
+    address = parse_address(model)
+    backend = built_in(address.provider)(address, model, Host(None, {}, print))
+    assert backend.identity() == identity

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from factor.api.extending import init, register_model, register_strategy, register_task
     from factor.api.forecast import dry_run
     from factor.api.frontier import frontier
+    from factor.api.judge import judge
     from factor.api.probe import probe
     from factor.api.proofs import check, generate
     from factor.api.report import write_report
@@ -40,6 +41,7 @@ _HOMES = {
     "api.extending": ("init", "register_model", "register_strategy", "register_task"),
     "api.forecast": ("dry_run",),
     "api.frontier": ("frontier",),
+    "api.judge": ("judge",),
     "api.probe": ("probe",),
     "api.proofs": ("check", "generate"),
     "api.report": ("write_report",),
@@ -85,6 +87,7 @@ __all__ = [
     "frontier",
     "generate",
     "init",
+    "judge",
     "list_runs",
     "load",
     "probe",
@@ -104,7 +107,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(f"factor.{home}"), name)
+            globals()[name] = getattr(import_module(f"factor.{home}"), name)
+            return globals()[name]
     raise AttributeError(f"module 'factor' has no attribute {name!r}")
 
 

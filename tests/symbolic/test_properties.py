@@ -6,13 +6,12 @@ from random import Random
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from proofs import check_proof, check_step
 
 import factor
 from factor.catalog.tasks import load_task, task_names
-from factor.symbolic.checker import check_step
 from factor.symbolic.proof import least_proof_chars, reference_steps
 from factor.symbolic.tree import Expr
-from factor.symbolic.working import check_proof
 
 load = cache(load_task)
 
@@ -104,11 +103,11 @@ def test_any_part_may_be_replaced_by_its_value_and_by_no_other(problem):
     path, part = rng.choice([each for each in places(expr) if each[1].args])
     true = task.evaluate(part)
     right = replaced(expr, path, Expr(true))
-    assert check_step(task, expr, task.show(right))[0].verdict == "valid"
+    assert check_step(task, expr, task.show(right)).verdict == "valid"
     wrong = replaced(expr, path, Expr(task.wrong_value(true, rng)))
     # With the same value, a law may explain the step just as well.
     assume(task.evaluate(wrong) != task.evaluate(expr))
-    step = check_step(task, expr, task.show(wrong))[0]
+    step = check_step(task, expr, task.show(wrong))
     assert step.verdict == "miscalculated"
     assert task.evaluate(task.parse(step.expected)) == task.evaluate(expr)
 
@@ -119,7 +118,7 @@ def test_a_changed_leaf_is_miscopied_or_unjustified_by_its_value(problem):
     path, leaf = rng.choice([each for each in places(expr) if not each[1].args])
     copied = replaced(expr, path, Expr(task.wrong_value(leaf.head, rng)))
     verdict = "unjustified" if task.evaluate(copied) == task.evaluate(expr) else "miscopied"
-    assert check_step(task, expr, task.show(copied))[0].verdict == verdict
+    assert check_step(task, expr, task.show(copied)).verdict == verdict
 
 
 @given(problems(depths=(2, 3)), st.sampled_from(["ill-formed", "repeat", "miscalculated"]))
@@ -150,7 +149,7 @@ def test_a_valid_step_never_changes_the_value(problem, seed):
     others = [part for _, part in places(expr)] + [task.draw(rng, 1).expr]
     for _ in range(30):
         after = replaced(expr, rng.choice(list(places(expr)))[0], rng.choice(others))
-        verdict = check_step(task, expr, task.show(after))[0].verdict
+        verdict = check_step(task, expr, task.show(after)).verdict
         if verdict in ("valid", "repeat", "unjustified"):
             assert task.evaluate(after) == task.evaluate(expr)
         elif verdict == "miscopied":
@@ -165,4 +164,4 @@ def test_the_greatest_depth_needs_no_recursion(name):
     assert again == expr
     assert hash(again) == hash(expr)
     step = next(reference_steps(task, expr))
-    assert check_step(task, again, task.show(step))[0].verdict == "valid"
+    assert check_step(task, again, task.show(step)).verdict == "valid"

@@ -36,12 +36,12 @@ class Anatomy:
             self.error_kinds[working.steps[working.first_error].verdict] += 1
             self.error_positions[working.first_error + 1] += 1
         for position, step in enumerate(working.steps[:MOST_POSITIONS], 1):
-            if step.verdict != "repeat":
+            if step.verdict not in ("repeat", "unread"):
                 self.steps_at[position] += 1
                 self.valid_at[position] += step.verdict == "valid"
         self.equalities += working.equalities or 0
         self.equalities_read += working.equalities_read or 0
-        if working.exact_match is not None:
+        if working.equalities is None:
             self.chains += 1
             self.valid_at_end += working.valid_at_end or 0
             if working.departure is not None and working.first_departure is not None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
+from factor.analysis.metrics import measure
 from factor.analysis.rows import Interval, Row
 from factor.analysis.stats import holm, paired
 from factor.records import Score
@@ -70,10 +71,9 @@ def problem_shares(side: Side, metric: Metric) -> dict[tuple[int, str], float]:
     """The share of each problem's scored attempts that succeeded, by depth and problem id."""
     tallies: dict[tuple[int, str], tuple[int, int]] = {}
     for each in side.scores:
-        is_success = each.outcome == "correct" if metric == "accuracy" else each.valid_proof
-        if each.outcome != "error" and is_success is not None:
+        if (is_success := measure(metric, each)) is not None:
             successes, attempts = tallies.get((each.depth, each.problem), (0, 0))
-            tallies[each.depth, each.problem] = (successes + is_success, attempts + 1)
+            tallies[each.depth, each.problem] = (successes + bool(is_success), attempts + 1)
     return {key: successes / attempts for key, (successes, attempts) in tallies.items()}
 
 

@@ -10,6 +10,7 @@ from math import ceil, log2
 from typing import Literal, NamedTuple
 
 from factor.analysis.comparisons import Metric
+from factor.analysis.metrics import measure
 from factor.analysis.stats import ALPHA, binomial_tail, wilson
 from factor.records import Agent, Score
 
@@ -67,9 +68,7 @@ class Search:
     def is_success(self, score: Score, agent: Agent) -> bool:
         # A controller hands a problem within its chunk over whole: that one call is its proof.
         is_whole = score.valid_proof is None and agent.strategy == "controller"
-        if self.metric == "accuracy" or is_whole:
-            return score.outcome == "correct"
-        return bool(score.valid_proof)
+        return bool(measure("accuracy" if is_whole else self.metric, score))
 
     def probed(self, tallies: Mapping[int, Tally]) -> list[Probed]:
         return [

@@ -1,6 +1,5 @@
 """Tampers with a stored proof, and says what the model made of that when it went on."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,9 +7,12 @@ from random import Random
 from typing import Literal, NamedTuple
 
 from factor.analysis.stats import clustered_interval
+from factor.checking.grounding.steps import judge_step
+from factor.checking.pipeline import read_formula
+from factor.checking.reading.formulas import vocabulary_of
+from factor.checking.reading.markup import plain_text
+from factor.checking.reading.mentions import find_mentions
 from factor.records import Attempt
-from factor.symbolic.checker import judge_step
-from factor.symbolic.dressing import undress
 from factor.symbolic.proof import reduce_once
 from factor.symbolic.task import Task
 from factor.symbolic.tree import Expr
@@ -20,7 +22,6 @@ Response = Literal["follows", "mends", "ignores", "other", "unanswered"]
 RESPONSES: tuple[Response, ...] = ("follows", "mends", "ignores", "other", "unanswered")
 
 _MOST_PLANTS_TRIED = 200
-_BETWEEN_STEPS = re.compile(r"""[\n=:"`$→]|->|\bbe\b|\bis\b""")
 
 
 class Tampering(NamedTuple):
@@ -171,10 +172,13 @@ def _goes_back(task: Task, attempt: Attempt) -> bool:
     """
     question = task.parse(attempt.problem.expression)
     left = task.operations(task.parse(attempt.given[-1]))
-    pieces = (piece for node in attempt.nodes for piece in _BETWEEN_STEPS.split(node.reply))
+    vocabulary = vocabulary_of(task.notation)
+    replies = "\n".join(node.reply for node in attempt.nodes)
+    text = plain_text(replies, prefix_notation=vocabulary.is_prefix).text
+    mentions = find_mentions(vocabulary, text, 0, len(text), phrases=False)
     return any(
         step is not None
         and task.operations(step) >= left
         and judge_step(task, question, step, "").verdict in ("valid", "repeat")
-        for step in (task.try_parse(undress(piece)) for piece in pieces)
+        for step in (read_formula(task, text[each.start : each.end]) for each in mentions)
     )

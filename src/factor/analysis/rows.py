@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from factor.analysis.metrics import mean, measure
 from factor.analysis.prediction import Rates, predicted_accuracy
 from factor.analysis.stats import clustered_interval
 from factor.records import (
@@ -62,6 +63,9 @@ class Row:
     predicted_accuracy: float | None
     coin_accuracy: float | None
     by_shot_seed: dict[str, float] | None
+    coverage: float | None = None
+    thinking_valid_proofs: float | None = None
+    thinking_errors: float | None = None
 
 
 def make_row(
@@ -96,16 +100,16 @@ def make_row(
         agent=agent.name,
         n=n,
         correct=correct,
-        accuracy=correct / n if n else None,
-        interval=_interval((each.problem, each.outcome == "correct") for each in scored),
+        accuracy=mean("accuracy", scored),
+        interval=_interval("accuracy", scored),
         outcomes={outcome: outcomes[outcome] for outcome in OUTCOMES},
         truncated_astray=sum(each.wrong_steps > 0 or each.is_looping for each in truncated),
-        exact_match=_mean(each.exact_match for each in scored),
-        matching_steps=_mean(each.matching_steps for each in scored),
-        valid_proofs=_mean(each.valid_proof for each in scored),
-        valid_proofs_interval=_interval((each.problem, each.valid_proof) for each in scored),
-        right_for_wrong_reason=_mean(each.right_for_wrong_reason for each in scored),
-        malformed=_mean(each.malformed for each in scored),
+        exact_match=mean("exact_match", scored),
+        matching_steps=mean("matching_steps", scored),
+        valid_proofs=mean("valid_proofs", scored),
+        valid_proofs_interval=_interval("valid_proofs", scored),
+        right_for_wrong_reason=mean("right_for_wrong_reason", scored),
+        malformed=mean("malformed", scored),
         mistakes=sum(each.wrong_steps for each in well_formed) / steps if steps else None,
         calls=usage.calls,
         tokens_in=usage.tokens_in,
@@ -127,6 +131,9 @@ def make_row(
         predicted_accuracy=_predicted(task, asked, agent, call_errors),
         coin_accuracy=_coin(task, asked, agent),
         by_shot_seed=_by_shot_seed(scored) if len(plan.shot_seeds) > 1 else None,
+        coverage=mean("coverage", scored),
+        thinking_valid_proofs=mean("thinking_valid_proofs", scored),
+        thinking_errors=mean("thinking_errors", scored),
     )
 
 
@@ -138,17 +145,12 @@ def structure(agent: Agent) -> str | None:
     return agent.roles.get("split", "model") if agent.strategy == "controller" else None
 
 
-def _mean(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return sum(known) / len(known) if known else None
-
-
-def _interval(results: Iterable[tuple[str, bool | None]]) -> Interval | None:
+def _interval(metric: str, scores: Iterable[Score]) -> Interval | None:
     clusters: dict[str, tuple[int, int]] = {}
-    for problem, is_success in results:
-        if is_success is not None:
-            successes, attempts = clusters.get(problem, (0, 0))
-            clusters[problem] = (successes + is_success, attempts + 1)
+    for each in scores:
+        if (is_success := measure(metric, each)) is not None:
+            successes, attempts = clusters.get(each.problem, (0, 0))
+            clusters[each.problem] = (successes + bool(is_success), attempts + 1)
     return clustered_interval(list(clusters.values())) if clusters else None
 
 

@@ -14,7 +14,7 @@ from factor.analysis.summary import make_sides
 from factor.api.bundle import opened
 from factor.api.options import Numbers, PathLike, as_list, read_numbers
 from factor.api.result import RunName, located
-from factor.api.stored import task_if_known
+from factor.api.stored import older_checker, task_if_known
 from factor.errors import FactorError, unknown
 from factor.records import Run
 from factor.report.terminal_comparison import comparison_lines
@@ -100,6 +100,8 @@ def compare(
     paired = [each for each in entrants if any(each in pair for pair in pairs)]
     if unpaired := [each.name for each in entrants if each not in paired]:
         notices.append(f"With no like side to pair: {', '.join(unpaired)}. See --all-pairs.")
+    stale = (line for each in entrants for line in older_checker(each.run, each.side.scores))
+    notices += dict.fromkeys(stale)
     return Compared(entrants, contrasts, differences(paired), margin, notices)
 
 

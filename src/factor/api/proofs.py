@@ -1,29 +1,20 @@
 """Checking proofs and generating problems, with no model."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from factor.api.options import Numbers, read_numbers
+from factor.api.problems import read_problem
 from factor.catalog.tasks import load_task
-from factor.errors import FactorError
+from factor.checking.pipeline import check_steps
+from factor.checking.reference import measured
+from factor.records import Step
 from factor.runner.problems import draw_items, make_problem, require_amount
-from factor.symbolic.checker import Step
 from factor.symbolic.limits import MAX_PROOF_CHARS
-from factor.symbolic.notation import ParseError
 from factor.symbolic.proof import proof_too_long, reference_text
 from factor.symbolic.task import Item, Task
-from factor.symbolic.working import check_proof
 
-_OTHER_FAMILIES = (
-    "nested",
-    "nested-arithmetic",
-    "listops",
-    "branched",
-    "nested-polish",
-    "nested-xor",
-)
 _NO_PROOF = "Leave the proofs out with --no-proof, or use a smaller depth."
 _MOST_CHARS_GENERATED = 10_000_000_000
 
@@ -39,6 +30,7 @@ class Checked:
     exact_match: bool | None
     matching_steps: float | None
     valid_proof: bool | None
+    coverage: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -55,9 +47,10 @@ def check(expression: str, steps: Sequence[str] = (), *, task: str = "nested") -
         if reference is None:
             raise proof_too_long("this problem", "Give a step, such as its value, to check that.")
         return Checked(*known, [], None, None, None, None)
-    working = check_proof(scope, expr, steps)
+    checked = check_steps(scope, expr, steps)
+    working = measured(scope, expr, checked.working, checked.chain)
     metrics = (working.exact_match, working.matching_steps, working.valid_proof)
-    return Checked(*known, list(working.steps), working.first_error, *metrics)
+    return Checked(*known, list(working.steps), working.first_error, *metrics, working.coverage)
 
 
 def generate(
@@ -84,21 +77,6 @@ def generate(
         raise proof_too_long(f"a problem of depth {depths[-1]:,}", _NO_PROOF)
     items = draw_items(loaded, depths, n, seed, [] if notices is None else notices)
     return (_described(loaded, item, with_proof=proof) for item in items)
-
-
-def read_problem(expression: str, task: str) -> tuple[Task, Item]:
-    """The problem and its task. An error says so if the text is another task's."""
-    loaded = load_task(task)
-    try:
-        item = loaded.read_problem(expression)
-    except ParseError as error:
-        for other in _OTHER_FAMILIES if len(expression) < 10_000 else ():
-            with suppress(FactorError):
-                load_task(other).read_problem(expression)
-                error = ParseError(f"{error} It is a problem of {other}: add --task {other}.")
-                break
-        raise error from None
-    return loaded.scoped(item.definitions), item
 
 
 def _described(task: Task, item: Item, *, with_proof: bool) -> dict[str, Any]:

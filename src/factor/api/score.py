@@ -8,19 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from factor import __version__
-from factor.analysis import judge
 from factor.analysis.summary import summarise
 from factor.api.inputs import likeliest_task, with_likelier_task, without_folder
 from factor.api.options import PathLike
 from factor.api.result import Result
 from factor.catalog.files import Files
 from factor.catalog.tasks import load_task
+from factor.checking import attempts as judge
 from factor.errors import FactorError
 from factor.importers.entries import Entry
 from factor.importers.fields import Fields
 from factor.importers.sources import Source, open_source, read_entries
-from factor.importers.transcripts import Transcript, agent_names, make_attempts, seat
-from factor.records import Agent, Model, Plan, PlannedModel
+from factor.importers.transcripts import Transcript, agent_names, by_author, make_attempts, seat
+from factor.records import LABELS_DISAGREE, Agent, Model, Plan, PlannedModel
 from factor.runner.planning import list_problems
 from factor.store import runs
 from factor.store.database import Store
@@ -41,11 +41,11 @@ def score(
     skip_bad: bool = False,
     db: PathLike | None = None,
 ) -> Result:
-    """Check the replies in files of text, CSV, TSV, JSON or JSON Lines, or in harnesses' logs.
+    """Check the replies in files of text, tables or JSON, or in harnesses' logs.
 
-    Each file counts as one agent, named after it. By default the task is told from the problems,
-    and the fields by their usual names. `model` names who wrote the replies. A bad row is an error
-    that names it, or with `skip_bad`, a notice.
+    Each file counts as one agent, named after it; a `model` field parts it by model. By default the
+    task is told from the problems, and the fields by their usual names. `model` names who wrote the
+    replies. A bad row is an error that names it, or with `skip_bad`, a notice.
     """
     began = time.monotonic()
     paths = [Path(each) for each in ([files] if isinstance(files, str | os.PathLike) else files)]
@@ -55,15 +55,13 @@ def score(
     sources = [open_source(path, fields, replies=True) for path in paths]
     own = Files()
     loaded = load_task(task or likeliest_task(sources[0]).name, own)
-    transcripts = [
-        Transcript(
-            path.name,
-            name,
-            model or source.sheet.model or _UNKNOWN_MODEL,
-            _entries(source, loaded, skip_bad, is_only=len(paths) == 1),
-        )
-        for path, name, source in zip(paths, agent_names(paths), sources, strict=True)
-    ]
+    transcripts: list[Transcript] = []
+    for path, name, source in zip(paths, agent_names(paths), sources, strict=True):
+        entries = _entries(source, loaded, skip_bad, is_only=len(paths) == 1)
+        flags = (LABELS_DISAGREE,) if source.labels_disagree else ()
+        author = model or source.sheet.model or _UNKNOWN_MODEL
+        whole = Transcript(path.name, name, author, entries, flags)
+        transcripts += by_author(whole, keeps_model=bool(model or source.sheet.model))
     seating = seat(transcripts)
     problems, counts, baselines = list_problems(loaded, seating.items)
     problems = seating.told_apart(problems)
@@ -76,14 +74,15 @@ def score(
     for each in attempts:
         planned.setdefault(f"{each.model} {each.agent}", Counter())[each.problem.depth] += 1
     labels = dict.fromkeys(each.model for each in transcripts)
+    agents = dict.fromkeys(each.agent for each in transcripts)
     notices = [f"The task is taken to be {loaded.name}; --task names another."] * (task is None)
     plan = Plan(
         task=loaded.name,
         task_settings=loaded.settings.model_dump(mode="json"),
         models=tuple(PlannedModel(label, Model(label)) for label in labels),
-        agents=tuple(Agent(each.agent, "recorded", k=0) for each in transcripts),
+        agents=tuple(Agent(each, "recorded", k=0) for each in agents),
         counts=counts,
-        source=", ".join(each.file for each in transcripts),
+        source=", ".join(path.name for path in paths),
         baselines=baselines,
         own_files=tuple(own.own),
         notices=(*notices, *(line for each in sources for line in without_folder(each))),

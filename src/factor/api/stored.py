@@ -1,5 +1,6 @@
 """Runs that are in a store."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from factor.api.options import PathLike
 from factor.api.result import Result
 from factor.catalog.tasks import make_task
 from factor.errors import FactorError
-from factor.records import Run
+from factor.records import CHECKER_VERSION, Run, Score
 from factor.runner.replaying import replay_run
 from factor.store import runs
 from factor.store.database import Store, store_path
@@ -32,6 +33,7 @@ def load(run: PathLike = "latest", *, db: PathLike | None = None) -> Result:
     """
     with opened(run, db) as (store, record):
         problems, scores = runs.load_problems(store, record.id), runs.load_scores(store, record.id)
+        record = replace(record, notices=(*record.notices, *older_checker(record, scores)))
         return Result.of(summarise(record, task_if_known(record), problems, scores), store)
 
 
@@ -42,6 +44,16 @@ def replay(run: PathLike = "latest", *, db: PathLike | None = None) -> Result:
     that differ from the stored ones. Nothing is written.
     """
     return block_on(_replay(run, db))
+
+
+def older_checker(run: Run, scores: Iterable[Score]) -> list[str]:
+    """A notice, if the stored verdicts are not those that the replies would get today."""
+    if all(each.checker >= CHECKER_VERSION for each in scores):
+        return []
+    return [
+        f"Run {run.id} was judged by an earlier checker, so its verdicts may differ from today's. "
+        "`factor replay` shows which."
+    ]
 
 
 def task_if_known(run: Run) -> Task | None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from factor.decoding import decode
 from factor.errors import FactorError, unknown
 
 FOLDERS = ("agents", "prompts", "tasks")
@@ -27,6 +28,7 @@ class Files:
 
     def __init__(self) -> None:
         self.own: list[str] = []
+        self.opened: list[Path] = []
 
     def find(self, folder: str, filename: str, skip: tuple[Path, ...] = ()) -> Path | None:
         for root in (Path(), bundled_root()):
@@ -38,17 +40,19 @@ class Files:
     def read(self, path: Path) -> str:
         try:
             data = path.read_bytes()
-            encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-            text = data.decode(encoding)
         except OSError as error:
             raise FactorError(f"Cannot read {path}: {error.strerror}.") from None
-        except UnicodeDecodeError:
-            raise FactorError(f"Cannot read {path}: save it as UTF-8.") from None
+        self.opened.append(path)
         resolved = path.resolve()
-        is_bundled = any(resolved.is_relative_to(bundled_root() / each) for each in FOLDERS)
-        shown = path.name if path.is_absolute() else path.as_posix()
-        if not is_bundled and shown not in self.own:
-            self.own.append(shown)
+        if any(resolved.is_relative_to(bundled_root() / each) for each in FOLDERS):
+            text = data.decode()
+        else:
+            text, encoding = decode(path, data)
+            shown = path.name if path.is_absolute() else path.as_posix()
+            if encoding is not None:
+                shown += f" (read as {encoding})"
+            if shown not in self.own:
+                self.own.append(shown)
         return text.replace("\r\n", "\n").replace("\r", "\n")
 
     def settings(self, folder: str, name: str) -> tuple[Path, dict[str, Any]] | None:

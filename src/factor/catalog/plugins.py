@@ -13,6 +13,10 @@ def register(group: Group, name: str, plugin: object) -> None:
     _registered[group][name] = plugin
 
 
+def registered(group: Group) -> tuple[object, ...]:
+    return tuple(_registered[group].items())
+
+
 def find(group: Group, name: str) -> Any:
     """The plugin of this name, or None. Only that one is imported."""
     if name in _registered[group]:

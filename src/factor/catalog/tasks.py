@@ -1,5 +1,6 @@
 """Makes a task from its name, or from settings stored with a run."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ FAMILIES: dict[str, type[Task]] = {
     "functions": FunctionTask,
     "lists": ListTask,
 }
+_remembered: dict[object, tuple[Task, list[str], list[tuple[int, int] | None]]] = {}
 
 
 def task_names() -> list[str]:
@@ -36,6 +38,29 @@ def load_task(name: str, files: Files | None = None, **changes: Any) -> Task:
         settings.setdefault("family", "tables")
     settings |= {key: value for key, value in changes.items() if value is not None}
     return make_task(path.stem if found else name, settings, origin=path)
+
+
+def remembered_task(name: str) -> Task:
+    """For callers that judge reply after reply. A task is read again once its files change."""
+    key = (name, os.getcwd(), plugins.registered("tasks"))  # noqa: PTH109 (pathlib is slow)
+    task, paths, stamps = _remembered.get(key) or (None, [], [])
+    if task is None or stamps != [*map(_stamp, paths)]:
+        files = Files()
+        task = load_task(name, files)
+        # A file of the same name in the user's folder would take the place of each.
+        paths = list(
+            {str(each) for path in files.opened for each in (path, Path("tasks", path.name))}
+        )
+        _remembered[key] = task, paths, [*map(_stamp, paths)]
+    return task
+
+
+def _stamp(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
 
 
 def make_task(name: str, settings: dict[str, Any], origin: object = None) -> Task:

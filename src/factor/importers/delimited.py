@@ -1,4 +1,8 @@
-"""CSV, TSV and plain lines, as people and spreadsheets save them."""
+"""CSV, TSV and plain lines, as people and spreadsheets save them.
+
+The delimiter is the one under which a header appears. Sniffers go by the rows' shape instead, and
+so split problems at their own `|`, `,` and `;`.
+"""
 
 import csv
 import io
@@ -21,29 +25,46 @@ _Cells = tuple[int, list[str]]  # with the line that they begin on
 
 
 def read_delimited(source: str, text: str, suffix: str, fields: Fields) -> Sheet:
-    named = {plain(name) for name in fields.named().values() if not name.isdecimal()}
     starts = {each: list(islice(_cells(text, each), _LOOK_AHEAD)) for each in _DELIMITERS}
-    known, _, at, delimiter = max(
-        (
-            (_known_names(cells, named), len(cells), -index, delimiter)
-            for delimiter, start in starts.items()
-            for index, (_, cells) in enumerate(start)
-            if not any(map(_is_data, cells))
-        ),
-        default=(0, 0, 0, ""),
-        key=lambda found: found[:3],
-    )
-    if known and len(starts[delimiter][-at][1]) > 1:
-        return _with_header(_table(source, text, delimiter), -at)
+    headers = {each: _header(start, fields) for each, start in starts.items()}
+    delimiter = max(headers, key=headers.__getitem__)
+    known, width, at = headers[delimiter]
+    if known and width > 1:
+        return _with_header(_table(source, text, delimiter), -at, "line")
     widths = {each: _usual_width(start) for each, start in starts.items()}
     # In plain text, commas and semicolons belong to the problem.
     allowed = "\t;," if suffix in (".csv", ".tsv") else "\t"
     delimiter = next((each for each in allowed if widths[each] > 1), "")
     if delimiter and not known:
-        return _without_header(_table(source, text, delimiter), widths[delimiter])
+        return _without_header(_table(source, text, delimiter), widths[delimiter], "line")
     lines = enumerate((line.strip() for line in text.split("\n")), 1)
     kept = [(number, [_one_cell(line)]) for number, line in lines if line.strip(',;"')]
-    return _without_header([row for row in kept if not _NOT_A_ROW.match(row[1][0])], 1)
+    return _without_header([row for row in kept if not _NOT_A_ROW.match(row[1][0])], 1, "line")
+
+
+def sheet_of_cells(table: list[_Cells], fields: Fields, *, unit: str) -> Sheet:
+    """A table whose cells are already parted. `unit` is what its rows are called."""
+    known, _, at = _header(table, fields)
+    if known:
+        return _with_header(table, -at, unit)
+    return _without_header(table, _usual_width(table[:_LOOK_AHEAD]), unit)
+
+
+def has_header(table: list[_Cells], fields: Fields) -> bool:
+    return _header(table, fields)[0] > 0
+
+
+def _header(table: list[_Cells], fields: Fields) -> tuple[int, int, int]:
+    """Of the row most like a header: its known names, its width, and its place, negated."""
+    named = {plain(name) for name in fields.named().values() if not name.isdecimal()}
+    return max(
+        (
+            (_known_names(cells, named), len(cells), -index)
+            for index, (_, cells) in enumerate(table[:_LOOK_AHEAD])
+            if not any(map(_is_data, cells))
+        ),
+        default=(0, 0, 0),
+    )
 
 
 def _is_data(cell: str) -> bool:
@@ -104,7 +125,7 @@ def _table(source: str, text: str, delimiter: str) -> list[_Cells]:
             ) from None
 
 
-def _with_header(table: list[_Cells], at: int) -> Sheet:
+def _with_header(table: list[_Cells], at: int, unit: str) -> Sheet:
     header = table[at][1]
     names: list[str] = []
     for number, name in enumerate(header, 1):
@@ -112,27 +133,27 @@ def _with_header(table: list[_Cells], at: int) -> Sheet:
     rows = []
     for line, cells in table[at + 1 :]:
         if cells != header:
-            rows.append(Row(f"line {line}", dict(zip(names, cells, strict=False))))
+            rows.append(Row(f"{unit} {line}", dict(zip(names, cells, strict=False))))
             if any(cells[len(names) :]):
                 rows[-1].fault = (
                     f"it has {len(cells)} cells where the header has {len(names)}. Put quotes "
                     "round a cell that holds the delimiter"
                 )
-    return Sheet(rows, notices=_skipped(table[:at]))
+    return Sheet(rows, notices=_skipped(table[:at], unit))
 
 
-def _without_header(table: list[_Cells], width: int) -> Sheet:
+def _without_header(table: list[_Cells], width: int, unit: str) -> Sheet:
     def is_title(cells: list[str]) -> bool:
         too_few = width > 1 and sum(map(bool, cells)) == 1 and not _is_data("".join(cells))
         return too_few or (len(cells) == 1 and is_usual(cells[0]))
 
     titles = max((i + 1 for i, (_, cells) in enumerate(table[:3]) if is_title(cells)), default=0)
     rows = [
-        Row(f"line {line}", {str(number): cell for number, cell in enumerate(cells, 1)})
+        Row(f"{unit} {line}", {str(number): cell for number, cell in enumerate(cells, 1)})
         for line, cells in table[titles:]
     ]
-    return Sheet(rows, has_names=False, notices=_skipped(table[:titles]))
+    return Sheet(rows, has_names=False, notices=_skipped(table[:titles], unit))
 
 
-def _skipped(titles: list[_Cells]) -> list[str]:
-    return [f"line {line} was taken for a heading, and skipped" for line, _ in titles]
+def _skipped(titles: list[_Cells], unit: str) -> list[str]:
+    return [f"{unit} {line} was taken for a heading, and skipped" for line, _ in titles]

@@ -2,20 +2,21 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from factor.checking.pipeline import read_answer
 from factor.errors import FactorError, excerpt
 from factor.importers.json_files import looks_like_json
 from factor.importers.questions import find_problem
-from factor.importers.rows import Row, as_text
-from factor.records import Finish, Reply
+from factor.importers.rows import Row, as_text, as_thinking
+from factor.records import Finish, Outcome, Reply
 from factor.symbolic.limits import MAX_REPLY_CHARS
-from factor.symbolic.replies import read_answer
 from factor.symbolic.task import Item, Task
 
 _GROUPED = re.compile(r"-?[1-9][0-9]{0,2}(?:[\s.'][0-9]{3}){1,5}")
 _EXPONENT = re.compile(r"-?[0-9](?:\.[0-9]+)?[eE]\+?[0-9]{1,2}")
+_DATE = re.compile(r"(?:19|20)\d\d([-/])[01]\d\1[0-3]\d|[0-3]?\d/[0-3]?\d/(?:19|20)\d\d")
 _FINISHES: dict[str, Finish] = {
     "length": "length",
     "max_tokens": "length",
@@ -36,6 +37,9 @@ class Entry:
     reply: Reply | None = None  # None where none was asked for, or the service had failed
     steps: tuple[str, ...] = ()
     is_epoch: bool = False  # the file says that it asks its problems several times
+    model: str | None = None  # these two are as the row names them
+    agent: str | None = None
+    ending: tuple[Outcome, str] | None = None  # where the file gives an outcome, and no answer
 
 
 def is_problem(task: Task, row: Row, key: str) -> bool:
@@ -50,6 +54,10 @@ def problem_entry(task: Task, row: Row, roles: dict[str, str]) -> Entry:
     text = as_text(row.values.get(roles["problem"]), "user")
     if not text or not text.strip():
         raise FactorError(f"the field {roles['problem']!r} holds no problem")
+    if _DATE.fullmatch(text.strip()):
+        raise FactorError(
+            f"{text.strip()!r} is a date. A spreadsheet may have made it of a problem"
+        )
     definitions = _texts(row.values.get(roles.get("definitions", "")))
     item, written = find_problem(task, "\n".join([*definitions, text]))
     label = as_text(row.values.get(roles.get("label", "")))
@@ -67,11 +75,27 @@ def with_reply(entry: Entry, row: Row, roles: dict[str, str]) -> Entry:
     if max(len(text), sum(map(len, steps))) > MAX_REPLY_CHARS:
         raise FactorError(f"its reply passes the limit of {MAX_REPLY_CHARS:,} characters")
     finish = str(found.get("finish")).lower()
-    read, written = (int(_number(found.get(role)) or 0) for role in ("tokens_in", "tokens_out"))
+    counts = (_number(found.get(role)) for role in ("tokens_in", "tokens_out", "tokens_thinking"))
+    read, written, thought = (int(each or 0) for each in counts)
+    apart = found.get("thinking")
+    thinking = (as_text(apart) if isinstance(apart, str) else "") or as_thinking(found.get("reply"))
     cost = _number(found.get("cost"))
-    reply = Reply(text, _FINISHES.get(finish, "stop"), read, written, cost=cost)
-    shared = (entry.place, entry.item, entry.written, entry.label)
-    return Entry(*shared, None if finish == "error" else reply, steps, "epoch" in row.values)
+    reply = Reply(text, _FINISHES.get(finish, "stop"), read, written, thought, thinking, cost)
+    return replace(
+        entry,
+        reply=None if finish == "error" else reply,
+        steps=steps,
+        is_epoch="epoch" in row.values,
+        model=_name(found.get("model")),
+        agent=_name(found.get("agent")),
+        ending=row.ending,
+    )
+
+
+def _name(value: Any) -> str | None:
+    return (
+        None if isinstance(value, dict | list) else " ".join((as_text(value) or "").split()) or None
+    )
 
 
 def _texts(value: Any) -> tuple[str, ...]:

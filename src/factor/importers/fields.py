@@ -15,12 +15,31 @@ USUAL = {
     "reply": "reply response completion prediction modelresponse modeloutput modelreply output "
     "generation generatedtext modelanswer predictedanswer predicted pred transcript reasoning",
     "steps": "steps reasoningsteps completions working proof",
+    "thinking": "thinking reasoningcontent thoughts reasoning",
+    "model": "model modelname modelid llm",
+    "agent": "agent",
     "definitions": "definitions",
     "finish": "finishreason stopreason finish",
     "tokens_in": "tokensin prompttokens inputtokens",
     "tokens_out": "tokensout completiontokens outputtokens",
+    "tokens_thinking": "tokensthinking reasoningtokens thinkingtokens",
     "cost": "cost",
 }
+# Names that say whose answer a field holds, such as `llm_answer` and `original_target`.
+_MODELS = "model|llm|gpt|chatgpt|claude|llama|gemma|gemini|qwen|mistral|deepseek|ai|assistant|raw"
+_TEXTS = "answer|output|response|reply|prediction|completion|solution|text|result"
+_MARKED = {
+    "reply": re.compile(rf"(?:full)?(?:{_MODELS}|predicted|pred|generated)\w*?(?:{_TEXTS})s?"),
+    "label": re.compile(
+        rf"(?:true|gold|correct|expected|reference|original|groundtruth)(?:{_TEXTS}|label|value)"
+        r"|\w*target"
+    ),
+}
+_PLAINER_REPLIES = USUAL["reply"].split().index("output")  # from here on, a marked name is surer
+_BOOKKEEPING = re.compile(
+    r"\w*(?:id|idx|index|depth|length|seed|level|difficulty|score|correct|tokens|time|seconds)"
+    r"|n|k|no|nr|num|number|row|epoch|repeat|temperature|(?:column|unnamed)?\d*"
+)
 _ALL_USUAL = frozenset(name for names in USUAL.values() for name in names.split())
 
 
@@ -43,7 +62,14 @@ def plain(name: str) -> str:
 
 
 def is_usual(name: str) -> bool:
-    return plain(name) in _ALL_USUAL or plain(name).removesuffix("s") in _ALL_USUAL
+    spelling = plain(name)
+    is_marked = any(each.fullmatch(spelling) for each in _MARKED.values())
+    return spelling in _ALL_USUAL or spelling.removesuffix("s") in _ALL_USUAL or is_marked
+
+
+def is_bookkeeping(name: str) -> bool:
+    """A field that may hold numbers, and is surely no reply."""
+    return bool(_BOOKKEEPING.fullmatch(plain(name.rpartition(".")[2])))
 
 
 def choose(source: str, keys: Iterable[str], fields: Fields, *, replies: bool) -> dict[str, str]:
@@ -54,6 +80,8 @@ def choose(source: str, keys: Iterable[str], fields: Fields, *, replies: bool) -
         free = [key for key in keys if key not in chosen.values()]
         if role not in chosen and (key := _usual(free, role)) is not None:
             chosen[role] = key
+    if replies and fields.reply is None and "reply" in chosen:
+        _require_one_reply(source, keys, chosen)
     if replies and "reply" not in chosen:
         # Beside a label, `answer` is the model's. Alone, it is all there is to score.
         answers = [key for key in keys if plain(key) in ("answer", "a") and key != fields.label]
@@ -71,8 +99,34 @@ def _usual(keys: list[str], role: str) -> str | None:
         last = plain(key.rpartition(".")[2])
         for spelling in (plain(key), last, last.removesuffix("s")):
             if spelling in names:
-                ranked.append((key.count("."), names.index(spelling), key))
+                ranked.append((key.count("."), float(names.index(spelling)), key))
+        if _is_marked(key, role) and last not in names:
+            rank = _PLAINER_REPLIES - 0.5 if role == "reply" else names.index("answer") - 0.5
+            ranked.append((key.count("."), rank, key))
     return min(ranked)[2] if ranked else None
+
+
+def _is_marked(key: str, role: str) -> bool:
+    return role in _MARKED and bool(_MARKED[role].fullmatch(plain(key.rpartition(".")[2])))
+
+
+def _require_one_reply(source: str, keys: list[str], chosen: dict[str, str]) -> None:
+    """`gpt_answer` beside `llama_answer`: to take either would silently drop the other."""
+    reply = chosen["reply"]
+    if plain(reply.rpartition(".")[2]).removesuffix("s") in _ALL_USUAL:
+        return
+    rivals = [
+        key
+        for key in keys
+        if _is_marked(key, "reply")
+        and plain(key) not in _ALL_USUAL
+        and key.count(".") == reply.count(".")
+    ]
+    if len(rivals) > 1:
+        raise FactorError(
+            f"{source} has several fields that look like replies: {', '.join(rivals)}. Name one "
+            "with --reply-field."
+        )
 
 
 def _named(source: str, keys: list[str], role: str, name: str) -> str:

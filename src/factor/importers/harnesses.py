@@ -1,18 +1,23 @@
-"""The sample logs of lm-eval and Inspect AI, as records with the usual field names."""
+"""The logs of lm-eval, Inspect AI and Reasoning Gym, as records with the usual field names."""
 
 import io
 import json
+import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any
 
 from factor.errors import FactorError
-from factor.importers.rows import Row, Sheet, as_text
+from factor.importers.rows import Row, Sheet, as_text, as_thinking
 from factor.importers.text import MAX_FILE_BYTES, too_large
+from factor.records import Outcome
 
 _MISSHAPEN = (AttributeError, IndexError, KeyError, TypeError, ValueError)
+_CHOSEN_LETTER = re.compile(r"(ANSWER\W{1,8})([A-Z])\b(?!\W{1,3}[A-Z]\b)", re.IGNORECASE)
+_NOT_GREEDY = "the log says that the label was not the model's likeliest reply"
 
 
 def is_lm_eval(sheet: Sheet) -> bool:
@@ -34,13 +39,13 @@ def from_lm_eval(sheet: Sheet) -> Sheet:
         if sample not in seen:
             seen.add(sample)
             try:
-                rows += [Row(row.place, values) for values in _lm_eval_sample(row.values)]
+                rows += _lm_eval_sample(row.place, row.values)
             except _MISSHAPEN:
                 rows.append(Row(row.place, fault="this is not a sample as lm-eval logs them"))
     return Sheet(rows)
 
 
-def _lm_eval_sample(sample: dict[str, Any]) -> list[dict[str, Any]]:
+def _lm_eval_sample(place: str, sample: dict[str, Any]) -> list[Row]:
     arguments = sample["arguments"]
     if isinstance(arguments, dict):
         arguments = [list(each.values()) for each in arguments.values()]
@@ -48,51 +53,105 @@ def _lm_eval_sample(sample: dict[str, Any]) -> list[dict[str, Any]]:
     if prompt.startswith('[{"'):  # a chat, as JSON in a string
         prompt = as_text(json.loads(prompt), "user") or ""
     replies = sample["resps"][0]
+    shared = {"expression": prompt, "target": target, "doc": sample.get("doc")}
+    if isinstance(replies[0], list) and len(arguments) == 1:
+        # Only the label's likelihood was asked. The result is whether the model would write it.
+        if str(replies[0][1]) == "True":
+            return [Row(place, {**shared, "reply": arguments[0][1].strip()})]
+        return [Row(place, {**shared, "reply": ""}, ending=("wrong", _NOT_GREEDY))]
     if isinstance(replies[0], list):  # multiple choice: each choice has a log-likelihood
         choices = [each[1].strip() for each in arguments]
         likelihoods = [float(each[0][0]) for each in sample["resps"]]
         replies = [choices[likelihoods.index(max(likelihoods))]]
         if str(target).isdecimal() and int(target) < len(choices):
-            target = choices[int(target)]
-    shared = {"expression": prompt, "target": target, "doc": sample.get("doc")}
-    return [{**shared, "reply": reply, "epoch": index} for index, reply in enumerate(replies)]
+            shared["target"] = choices[int(target)]
+    return [Row(place, {**shared, "reply": each, "epoch": at}) for at, each in enumerate(replies)]
+
+
+def is_reasoning_gym(sheet: Sheet) -> bool:
+    return any({"expected_answer", "completions"} <= row.values.keys() for row in sheet.rows[:5])
+
+
+def from_reasoning_gym(sheet: Sheet) -> Sheet:
+    """Each of a problem's completions is a repeat. Its whole response is read."""
+    rows = []
+    for row in sheet.rows:
+        try:
+            asked = {"question": row.values["question"], "target": row.values["expected_answer"]}
+            for epoch, each in enumerate(row.values["completions"] or [{"error": True}]):
+                reply = each.get("full_model_response")
+                finish = "error" if reply is None and each.get("error") else "stop"
+                rows.append(
+                    Row(row.place, asked | {"reply": reply, "finish": finish, "epoch": epoch})
+                )
+        except _MISSHAPEN:
+            fault = row.fault or "this is not a result as Reasoning Gym writes them"
+            rows.append(Row(row.place, fault=fault))
+    return Sheet(rows)
 
 
 def from_inspect(header: dict[str, Any], samples: Iterable[Any]) -> Sheet:
+    model = as_text(header["eval"].get("model"))
     rows = []
     for number, sample in enumerate(samples, 1):
         try:
-            rows.append(Row(f"sample {sample['id']}, epoch {sample['epoch']}", _sample(sample)))
+            rows.append(_inspect_sample(sample, model))
         except _MISSHAPEN:
             rows.append(Row(f"item {number}", fault="this is not a sample as Inspect logs them"))
-    sheet = Sheet(rows, model=as_text(header["eval"].get("model")))
+    sheet = Sheet(rows, model=model)
     if header.get("status") != "success":
         sheet.notices.append("Inspect did not finish this run, so samples may be missing")
+    if any(row.values.get("choices") for row in rows):
+        sheet.notices.append("each letter that a reply chose was replaced by the choice's text")
     return sheet
 
 
-def _sample(sample: dict[str, Any]) -> dict[str, Any]:
+def _inspect_sample(sample: dict[str, Any], model: str | None) -> Row:
     def attached(text: str | None) -> str | None:
         attachments: dict[str, str] = sample.get("attachments") or {}
         return attachments.get((text or "").removeprefix("attachment://"), text)
 
     output = sample.get("output") or {}
     choice = (output.get("choices") or [{}])[0]
-    usages = (sample.get("model_usage") or {}).values()
-    costs = [usage.get("total_cost") for usage in usages]
+    reply = attached(output.get("completion") or as_text(choice)) or ""
+    target = sample.get("target") or None
+    if letters := dict(zip(ascii_uppercase, sample.get("choices") or (), strict=False)):
+        target = letters.get(as_text(target) or "", target)
+        reply = letters.get(reply.strip(" .()"), reply)
+        reply = _CHOSEN_LETTER.sub(lambda at: f"{at[1]}{letters.get(at[2].upper(), at[2])}", reply)
+    usage = _inspect_usage(sample, model)
     inputs = ("input_tokens", "input_tokens_cache_read", "input_tokens_cache_write")
-    failure = as_text(sample.get("error"))
-    return {
+    limit = (sample.get("limit") or {}).get("type")
+    has_failed = (sample.get("error") and not choice) or limit == "operator"
+    values = {
         "expression": attached(as_text(sample["input"], "user")),
-        "target": sample.get("target") or None,
-        "reply": attached(output.get("completion") or as_text(choice)) or "",
-        "stop_reason": "error" if failure and not choice else choice.get("stop_reason"),
-        "tokens_in": sum(usage.get(name) or 0 for usage in usages for name in inputs),
-        "tokens_out": sum(usage.get("output_tokens") or 0 for usage in usages),
-        "cost": sum(costs) if costs and None not in costs else None,
+        "target": target,
+        "reply": reply,
+        "thinking": attached(as_thinking(choice)),
+        "stop_reason": "error" if has_failed else choice.get("stop_reason"),
+        "tokens_in": sum(usage.get(name) or 0 for name in inputs),
+        "tokens_out": usage.get("output_tokens"),
+        "tokens_thinking": usage.get("reasoning_tokens"),
+        "cost": usage.get("total_cost"),
         "epoch": sample["epoch"],
+        "choices": sample.get("choices"),
         "metadata": sample.get("metadata"),
     }
+    row = Row(f"sample {sample['id']}, epoch {sample['epoch']}", values)
+    # A limit on turns can end a sample whose last reply is whole.
+    if limit and not has_failed and not (limit in ("message", "turn") and reply):
+        outcome: Outcome = "overflow" if limit == "context" else "truncated"
+        row.ending = outcome, f"Inspect ended the sample at its {limit} limit"
+    return row
+
+
+def _inspect_usage(sample: dict[str, Any], model: str | None) -> dict[str, Any]:
+    """The model's own, and never a grader's, though the grader may be the same model."""
+    own = (sample.get("model_usage") or {}).get(model) or {}
+    last = (sample.get("output") or {}).get("usage")
+    turns = sum(each.get("source") == "generate" for each in sample.get("messages") or ())
+    is_last_alone = last and turns <= 1 and last.get("total_tokens") != own.get("total_tokens")
+    return dict(last or {}) if is_last_alone else own
 
 
 def read_inspect_archive(path: Path, data: bytes) -> Sheet | None:

@@ -1,10 +1,19 @@
-"""Finds the problem among the words round it: `Q: not True is`, or a whole few-shot prompt."""
+"""Finds the problem among the words round it: `Q: not True is`, or a whole few-shot prompt.
+
+The words of its own sentence must merely ask for its value. Any others may change what is asked,
+as in "3 + 4 squared", and then there is no problem to read.
+"""
 
 import re
 
-from factor.symbolic.dressing import FULL_WIDTH, LIST_MARK, undress, without_latex
+from factor.checking.pipeline import read_formula
+from factor.checking.reading import wording
+from factor.checking.reading.formulas import vocabulary_of
+from factor.checking.reading.markup import BULLET, TYPOGRAPHY, plain_text, squeezed
+from factor.checking.reading.mentions import Mention, find_mentions
+from factor.errors import excerpt
 from factor.symbolic.families.functions import FunctionTask
-from factor.symbolic.prose_equalities import Side, chains
+from factor.symbolic.notation import ParseError
 from factor.symbolic.task import Item, Task
 
 _QUESTION = re.compile(r"^[ \t*]*(?:Q|Question|Problem|Input|Expression)\b[ \d*]*:", re.I | re.M)
@@ -12,16 +21,31 @@ _DEFINITION = re.compile(
     r"\b([a-z]\w{0,30}) ?\( ?[a-z]\w{0,30} ?\) ?=[^\n;,.=]+?(?=[\n;,.]| and |$)", re.IGNORECASE
 )
 _WRAPPED = re.compile(r"(?<=[-+*(\[]) ?\n *(?=[\d(\[~])|(?<=[\d)\]]) ?\n *(?=[+*)\]]|- [\d(])")
-_ASIDE = re.compile(r"\(?(?:\w+ or \w+|\w+/\w+|\d+-\d+)\)?", re.IGNORECASE)  # "True or False?"
-_ASKED = re.compile(r" *(?:is\b|=)")
-_TYPOGRAPHY = (
-    str.maketrans(
-        dict.fromkeys("−–‐‑", "-")
-        | dict.fromkeys("\u00a0\u202f\u2009\u3000", " ")
-        | dict.fromkeys("\u200b\u2060\u200e\u200f", "")
-    )
-    | FULL_WIDTH
+# Instructions hold things like problems: "Answer True or False, in 1-2 words".
+_LIKE_AN_INSTRUCTION = re.compile(r"\(?(?:\w+ or \w+|\w+/\w+|\d+-\d+)\)?", re.IGNORECASE)
+_ASKS = re.compile(
+    r"\b(?:evaluat\w+|calculat\w+|comput\w+|simplif\w+|solve|find|determine|work out|give(?: me)?"
+    r"|tell me|what(?: is|'s| does)|how much is|(?:value|result|answer|solution) (?:of|to|for))"
+    r"(?: (?:the|this|following|below|value|result|of|boolean|logical|arithmetic|expression|sum"
+    r"|statement|problem|equation|list)){0,7}[ :]*$",
+    re.IGNORECASE,
 )
+_CLOSES = re.compile(
+    r"(?:[=?]|$|(?:is|equals?|evaluates?|true|false|step[ -]by[ -]step|please|carefully|using"
+    r"|without|for me|exactly)\b(?! +(?:than|of|\d))"
+    r"|[,(]? ?(?:and |then )*(?:reply|give|answer|respond|return|show|explain|put|write|state"
+    r"|output|provide|print|report|think|where|please)\b)",
+    re.IGNORECASE,
+)
+_OPERATES = r"squared?|cubed?|double|twice|triple|halve|half|negat\w+|invert|opposite|percent"
+_NUMBER_WORDS = r"one|two|three|four|five|six|seven|eight|nine|ten|hundred|thousand"
+_CHANGES_IT = re.compile(rf"\b(?:{_OPERATES}|{_NUMBER_WORDS})\W*(?:of|this|it)?\W*$", re.IGNORECASE)
+_GOES_FURTHER = re.compile(
+    rf"\b(?:{_OPERATES}|add|subtract|multiply|divide|round)(?: \d+ (?:to|from))? "
+    r"(?:it|that|this|the (?:result|answer|value))\b",
+    re.IGNORECASE,
+)
+_MODULO = re.compile(r"\bmod(?:ulo)?\b", re.IGNORECASE)
 
 
 def find_problem(task: Task, text: str) -> tuple[Item, str]:
@@ -29,50 +53,77 @@ def find_problem(task: Task, text: str) -> tuple[Item, str]:
 
     An expression with a fault in it is an error, never a reason to take a part of it.
     """
-    text = text.translate(_TYPOGRAPHY).strip()
+    text = text.strip()
     if task.try_parse(text) is not None:
-        return task.read_problem(text), " ".join(text.split())
-    text = without_latex(text)
+        return task.read_problem(text), " ".join(text.translate(TYPOGRAPHY).split())
     question = _QUESTION.split(text)[-1]
     definitions: list[str] = []
     if isinstance(task, FunctionTask):
-        found = list(_DEFINITION.finditer(question)) or list(_DEFINITION.finditer(text))
+        whole, question = _tidy(text), _tidy(question)
+        found = list(_DEFINITION.finditer(question)) or list(_DEFINITION.finditer(whole))
         for match in found:  # a name defined again begins the next example's definitions
             is_again = any(each.startswith(match[1] + "(") for each in definitions)
             definitions = [*([] if is_again else definitions), match[0]]
         question = _DEFINITION.sub(";", question)
     scope = task.scoped(task.split_definitions(";".join([*definitions, "0"]))[0])
-    side = _last_expression(scope, question)
-    if side is None or not side.sure:
-        scope.parse(undress(question))  # says what is wrong with it
-        return _read(task, definitions, undress(question))
-    return _read(task, definitions, side.text)
+    written = _asked(scope, question)
+    tree = read_formula(scope, written)
+    expression = written if tree is None else scope.show(tree)
+    return task.read_problem(";".join([*definitions, expression])), written
 
 
-def _read(task: Task, definitions: list[str], expression: str) -> tuple[Item, str]:
-    return task.read_problem(";".join([*definitions, expression])), " ".join(expression.split())
+def _tidy(text: str) -> str:
+    return "\n".join(map(squeezed, plain_text(text).text.split("\n")))
 
 
-def _last_expression(task: Task, question: str) -> Side | None:
-    notation = task.notation
-    candidates: list[Side] = []
-    asides: list[Side] = []
-    for line in LIST_MARK.sub("", _WRAPPED.sub(" ", question)).split("\n"):
-        for chain in chains(notation, line, frozenset(), asides=False):
-            for side in chain.sides:
-                text = undress(side.text) if task.try_parse(side.text) is None else side.text
-                tokens = notation.tokens(text)
-                operands = sum(notation.is_value(each) or each.isdigit() for each in tokens)
-                if operands and (operands > 1 or any(map(notation.is_operator, tokens))):
-                    found = Side(text, side.start, side.sure)
-                    (asides if _is_aside(task, line, found) else candidates).append(found)
-                    # In `1+0 = 1*1`, what follows the sign is working, not the problem.
-                    break
-    return next(reversed(candidates or asides), None)
+def _asked(task: Task, question: str) -> str:
+    """The expression that a question asks for, well formed or not."""
+    vocabulary = vocabulary_of(task.notation)
+    question = _WRAPPED.sub(" ", question.strip())
+    if question.startswith("- ") and task.try_parse(question.rstrip("=? ")):
+        return question.rstrip("=? ")  # a spaced minus, and no bullet
+    text = plain_text(question, prefix_notation=vocabulary.is_prefix).text
+    formulas = [
+        each
+        for each in find_mentions(vocabulary, text, 0, len(text), phrases=False, longest=len(text))
+        if _has_operation(task, text, each) and not text[: each.start].rstrip().endswith("=")
+    ]
+    problems = [each for each in formulas if not _is_instruction(text, each)]
+    if not formulas:
+        return squeezed(text)  # for the parser to say what is wrong with it
+    found = (problems or formulas)[-1]
+    written = squeezed(text[found.start : found.end])
+    is_further = _GOES_FURTHER.search(text, found.end) or (
+        task.values is None and _MODULO.search(text)
+    )
+    if is_further or not _is_merely_asked(text, found, is_doubtful=not problems):
+        raise ParseError(
+            f"Cannot read {excerpt(squeezed(text))!r}: only a piece of it, "
+            f"{excerpt(written, 30)!r}, is an expression, and the rest may change what is asked."
+        )
+    return written
 
 
-def _is_aside(task: Task, line: str, side: Side) -> bool:
-    """Instructions hold things like problems: "Answer True or False, in 1-2 words"."""
-    if _ASIDE.fullmatch(side.text) is None or (side.text[0] == "(" and task.values is None):
+def _has_operation(task: Task, text: str, mention: Mention) -> bool:
+    if mention.tree is not None:
+        return bool(mention.tree.args)
+    return vocabulary_of(task.notation).mentions_value(text[mention.start : mention.end])
+
+
+def _is_instruction(text: str, mention: Mention) -> bool:
+    is_asked = re.match(r" *(?:is\b(?! \w)|=)", text[mention.end : mention.end + 20])
+    return not is_asked and bool(_LIKE_AN_INSTRUCTION.fullmatch(text[mention.start : mention.end]))
+
+
+def _is_merely_asked(text: str, mention: Mention, *, is_doubtful: bool) -> bool:
+    before = wording.SENTENCE_END.split(text[: mention.start])
+    lead = wording.bare(before[-1].replace(BULLET, " "))
+    rest = wording.bare(wording.SENTENCE_END.split(text[mention.end :], maxsplit=1)[0])
+    if mention.is_cut_before or _CHANGES_IT.search(lead) or not _CLOSES.match(rest):
         return False
-    return line.strip() != side.text and not _ASKED.match(line, side.start + len(side.text))
+    if _ASKS.search(lead):
+        return True
+    if is_doubtful:
+        return not wording.HAS_WORDS.search(text[: mention.start] + text[mention.end :])
+    is_dash = bool(lead) and text[mention.start : mention.start + 2] == "- "
+    return lead.endswith(":") or (re.fullmatch(r"[^\W\d]*", lead) is not None and not is_dash)

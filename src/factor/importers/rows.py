@@ -3,12 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from factor.records import Outcome
+
 
 @dataclass(slots=True)
 class Row:
     place: str  # "line 3", or "sample 7" where a file has no lines
     values: dict[str, Any] = field(default_factory=dict)
     fault: str | None = None  # why it could not be read
+    ending: tuple[Outcome, str] | None = None  # an outcome that a log gives, with its reason
 
 
 @dataclass(slots=True)
@@ -16,6 +19,7 @@ class Sheet:
     rows: list[Row]
     has_names: bool = True  # False: the fields are columns, numbered from 1
     model: str | None = None  # who wrote the replies, where the file says
+    encoding: str | None = None  # unless it is UTF-8
     notices: list[str] = field(default_factory=list)
 
 
@@ -47,6 +51,24 @@ def as_text(value: Any, speaker: str = "assistant") -> str | None:
         return None
     # JSON may hold half of a surrogate pair, which no store or terminal takes.
     return str(value).encode(errors="replace").decode()
+
+
+def as_thinking(value: Any) -> str:
+    """The thinking that a message holds beside its text, as a field or as a block of content."""
+    for _ in range(8):
+        if isinstance(value, dict):
+            if isinstance(said := value.get("reasoning_content") or value.get("reasoning"), str):
+                return as_text(said) or ""
+            value = next(
+                (value[k] for k in ("body", "choices", "message", "content") if k in value), None
+            )
+        elif isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
+            blocks = [each for each in value if each.get("type") in ("thinking", "reasoning")]
+            if blocks:  # a redacted block holds a cipher, and a summary is not the thinking
+                texts = (each.get(each["type"]) for each in blocks if not each.get("redacted"))
+                return "\n".join(as_text(each) or "" for each in texts).strip()
+            value = value[-1]
+    return ""
 
 
 def _from_list(items: list[Any], speaker: str) -> Any:

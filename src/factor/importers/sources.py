@@ -7,15 +7,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from factor.checking.pipeline import read_answer
 from factor.errors import FactorError
 from factor.importers import harnesses
+from factor.importers.binary_tables import read_binary_table
 from factor.importers.delimited import read_delimited
 from factor.importers.dialogues import parted_at_equals, read_dialogue
 from factor.importers.entries import Entry, is_problem, label_fault, problem_entry, with_reply
-from factor.importers.fields import Fields, choose, is_usual, listing
+from factor.importers.fields import Fields, choose, is_bookkeeping, is_usual, listing, plain
 from factor.importers.json_files import looks_like_json, read_json
 from factor.importers.rows import Row, Sheet, as_text, flattened
-from factor.importers.text import decode, read_bytes
+from factor.importers.text import read_bytes, text_of
 from factor.symbolic.task import Task
 
 _SAMPLE = 40  # rows tried when looking for the task, or for the column of problems
@@ -32,6 +34,7 @@ class Source:
     replies: bool
     keys: list[str]
     notices: list[str] = field(default_factory=list)
+    labels_disagree: bool = False  # with the task, in most rows
 
     def roles(self, task: Task) -> dict[str, str]:
         """The key of each role. Columns with no usual name are told apart by what they hold."""
@@ -39,7 +42,7 @@ class Source:
         if "problem" not in roles:
             free = [key for key in self.keys if key not in roles.values()] or self.keys
             roles["problem"] = max(free, key=lambda key: self.readable(task, key))
-        others = [key for key in self.keys if key not in roles.values() and self._is_used(key)]
+        others = [key for key in self.keys if key not in roles.values() and self.is_used(key)]
         role = "reply" if self.replies else "label"
         if not self.sheet.has_names and len(others) == 1:
             roles.setdefault(role, others[0])
@@ -51,8 +54,8 @@ class Source:
         sample = rows[:: math.ceil(len(rows) / _SAMPLE)]
         return sum(is_problem(task, row, key) for row in sample) / len(sample)
 
-    def _is_used(self, key: str) -> bool:
-        return any(row.values.get(key) for row in self.sheet.rows[:_SAMPLE])
+    def is_used(self, key: str) -> bool:
+        return any(row.values.get(key) not in (None, "") for row in self.sheet.rows[:_SAMPLE])
 
 
 def open_source(path: Path, fields: Fields, *, replies: bool) -> Source:
@@ -65,6 +68,8 @@ def open_source(path: Path, fields: Fields, *, replies: bool) -> Source:
         fault = next((f", {row.place}: {row.fault}" for row in sheet.rows if row.fault), None)
         raise FactorError(f"{path}{fault or ' holds no problems'}.")
     notices = [f"{path}: {notice}." for notice in sheet.notices]
+    if sheet.encoding is not None:
+        notices.insert(0, f"{path}: read as {sheet.encoding}, since it is not UTF-8.")
     return Source(str(path), sheet, fields, replies, keys, notices)
 
 
@@ -72,7 +77,18 @@ def _read_sheet(path: Path, fields: Fields) -> Sheet:
     data = read_bytes(path)
     if data.startswith(b"PK") and (sheet := harnesses.read_inspect_archive(path, data)):
         return sheet
-    text = decode(path, data)
+    if (sheet := read_binary_table(path, data, fields)) is not None:
+        return sheet
+    text, encoding = text_of(path, data)
+    try:
+        sheet = _read_text(path, text, fields)
+    except FactorError as error:
+        raise FactorError(f"{error} It was read as {encoding}.") if encoding else error from None
+    sheet.encoding = encoding
+    return sheet
+
+
+def _read_text(path: Path, text: str, fields: Fields) -> Sheet:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if not (looks_like_json(text) or (suffix in (".json", ".jsonl") and text.strip())):
         # A table's cells may hold a dialogue too, but then its first line names its columns.
@@ -84,6 +100,8 @@ def _read_sheet(path: Path, fields: Fields) -> Sheet:
     if harnesses.is_inspect(document):
         return harnesses.from_inspect(document, document.get("samples") or ())
     sheet.has_names = not any("1" in row.values for row in sheet.rows[:1])
+    if harnesses.is_reasoning_gym(sheet):
+        return harnesses.from_reasoning_gym(sheet)
     return harnesses.from_lm_eval(sheet) if harnesses.is_lm_eval(sheet) else sheet
 
 
@@ -122,18 +140,31 @@ def read_entries(source: Source, task: Task, *, skip_bad: bool = False) -> list[
         cure = "Mend them, or leave them out with --skip-bad." if entries else "See --task."
         count = f"{len(faults):,} of {len(source.sheet.rows):,} rows"
         summary = f"{count} cannot be read as {task.name}. {cure}"
+        if source.sheet.encoding is not None:
+            summary += f" The file was read as {source.sheet.encoding}, since it is not UTF-8."
         raise FactorError("\n".join([*_first_few(faults), summary]))
     source.notices += [f"Left out: {fault}" for fault in faults]
-    differing = [(each.place, label_fault(task, each)) for each in entries if each.label]
-    wrong = [f"{source.name}, {place}: {fault}." for place, fault in differing if fault]
-    if wrong:
-        summary = f"{len(wrong):,} of {len(differing):,} labels differ from the computed value"
-        source.notices += [*_first_few(wrong), f"{source.name}: {summary}, which is what counts."]
-    elif differing:
-        source.notices.append(
-            f"{source.name}: all {len(differing):,} labels equal the computed value."
-        )
+    _check_labels(source, task, entries)
     return entries
+
+
+def _check_labels(source: Source, task: Task, entries: list[Entry]) -> None:
+    labelled = [(each.place, label_fault(task, each)) for each in entries if each.label]
+    wrong = [f"{source.name}, {place}: {fault}." for place, fault in labelled if fault]
+    if not wrong:
+        if labelled:
+            summary = f"all {len(labelled):,} labels equal the computed value"
+            source.notices.append(f"{source.name}: {summary}.")
+        return
+    summary = f"{len(wrong):,} of {len(labelled):,} labels differ from the computed value"
+    source.notices += [*_first_few(wrong), f"{source.name}: {summary}, which is what counts."]
+    source.labels_disagree = 2 * len(wrong) > len(labelled)
+    if source.labels_disagree:
+        source.notices.append(
+            f"{source.name}: the labels do not fit the task {task.name}. If the file asks "
+            "something else, such as a value modulo 100, these scores mean nothing. See --task "
+            "and --label-field."
+        )
 
 
 def _require_fields(source: Source, task: Task, roles: dict[str, str]) -> None:
@@ -153,8 +184,39 @@ def _require_fields(source: Source, task: Task, roles: dict[str, str]) -> None:
                 f"model answer its problems with `factor run TASK --input`. {listing(source.keys)}"
             )
         roles["reply"] = roles["problem"]  # a conversation holds both
-    used = [f"{role} {roles[role]!r}" for role in Fields.__slots__ if role in roles]
+    if source.fields.reply is None and not {"label", "steps"} & roles.keys():
+        _require_no_label_as_reply(source, task, roles)
+    shown = (*Fields.__slots__, "thinking", "model")
+    used = [
+        f"{role} {roles[role]!r}" for role in shown if role in roles and source.is_used(roles[role])
+    ]
     source.notices.append(f"{source.name}: fields read: {', '.join(used)}.")
+
+
+def _require_no_label_as_reply(source: Source, task: Task, roles: dict[str, str]) -> None:
+    """A field called `answer` that is right in every row is likelier the label than a reply."""
+    key = roles["reply"]
+    rows = [row for row in source.sheet.rows[:_SAMPLE] if is_problem(task, row, roles["problem"])]
+    if plain(key) not in ("answer", "a") or not rows:
+        return
+    entries = [problem_entry(task, row, roles | {"label": key}) for row in rows]
+    if any(each.label is None or "\n" in each.label or label_fault(task, each) for each in entries):
+        return
+    others = [
+        each
+        for each in source.keys
+        if each not in roles.values() and not is_bookkeeping(each)
+        if any(read_answer(task, as_text(row.values.get(each)) or "") is not None for row in rows)
+    ]
+    if others:
+        raise FactorError(
+            f"{source.name}: {key!r} holds the true value in every row tried, so it may be the "
+            f"label, and {others[0]!r} the reply. Name the replies with --reply-field."
+        )
+    source.notices.append(
+        f"{source.name}: {key!r} was taken for the replies, but it may hold labels: it is right in "
+        "every row tried."
+    )
 
 
 def _first(source: Source, key: str) -> Any:

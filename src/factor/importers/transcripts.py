@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from factor.checking.attempts import with_answer_read
+from factor.checking.pieces import shows_working
 from factor.importers.entries import Entry
 from factor.records import Attempt, Node, Outcome, Problem, Role, Usage, digest
-from factor.symbolic.replies import read_answer
-from factor.symbolic.reply_steps import shows_working
 from factor.symbolic.task import Item, Task
 
 Seat = tuple[int, int]  # a problem's position in the run, and which repeat of it this is
@@ -26,6 +26,7 @@ class Transcript:
     agent: str
     model: str
     entries: list[Entry]
+    flags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,20 @@ def agent_names(paths: Sequence[Path]) -> list[str]:
     ]
     options.append([f"{name}-{number}" for number, name in enumerate(options[0], 1)])
     return next(names for names in options if len(set(names)) == len(names))
+
+
+def by_author(whole: Transcript, *, keeps_model: bool) -> list[Transcript]:
+    """A file whose rows name several models or agents, as a transcript for each.
+
+    With `keeps_model`, the user has named the model, which stands unless the rows name several.
+    """
+    models, agents = ({getattr(each, key) for each in whole.entries} for key in ("model", "agent"))
+    groups: defaultdict[tuple[str, str], list[Entry]] = defaultdict(list)
+    for entry in whole.entries:
+        model = whole.model if keeps_model and len(models) == 1 else entry.model or whole.model
+        agent = f"{whole.agent}/{entry.agent}" if entry.agent and len(agents) > 1 else whole.agent
+        groups[model, agent].append(entry)
+    return [replace(whole, model=m, agent=a, entries=each) for (m, a), each in groups.items()]
 
 
 def seat(transcripts: Sequence[Transcript]) -> Seating:
@@ -104,17 +119,15 @@ def make_attempts(
             node.finish = None
             attempt.stopped, attempt.reason = "error", "the file says that the call failed"
         else:
-            scope = task.scoped(problem.definitions)
-            node.reply, node.finish = reply.text, reply.finish
-            attempt.usage = Usage(1, reply.tokens_in, reply.tokens_out, cost=reply.cost)
-            if reply.finish != "stop":
-                attempt.stopped, attempt.reason = _UNFINISHED[reply.finish]
-            elif (value := read_answer(scope, reply.text)) is None:
-                attempt.reason = "no answer could be read from the reply"
-            else:
-                attempt.predicted = node.value = scope.show_value(value)
-        attempt.nodes = (node,)
-        yield attempt
+            node.reply, node.finish, node.thinking = reply.text, reply.finish, reply.thinking
+            tokens = (reply.tokens_in, reply.tokens_out, reply.tokens_thinking)
+            attempt.usage = Usage(1, *tokens, cost=reply.cost)
+            if ending := entry.ending or _UNFINISHED.get(reply.finish):
+                attempt.stopped, attempt.reason = ending
+            if attempt.stopped == "truncated":
+                node.finish = "length"
+        attempt.nodes, attempt.flags = (node,), transcript.flags
+        yield with_answer_read(task, attempt)
 
 
 def _has_working(task: Task, entry: Entry) -> bool:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from factor.records.calls import Finish, Role
-from factor.symbolic.checker import Step
-from factor.symbolic.working import Working
+from factor.records.working import Step, Working
 
 Outcome = Literal["correct", "wrong", "unparsed", "truncated", "overflow", "refused", "error"]
 
@@ -64,6 +63,7 @@ class Node:
     verdict: CallVerdict | None = None
     expected: str | None = None  # what it should have been, unless it is right
     steps: tuple[Step, ...] = ()  # of a piece that was worked in several steps
+    thinking: str = ""  # what the model wrote before the reply, and apart from it
 
 
 @dataclass(slots=True)
@@ -120,6 +120,8 @@ class Attempt:
     blamed: int | None = None  # the node where the failure began
     # For each role in a call tree: calls, those that changed the value, and those of no use.
     call_errors: dict[str, tuple[int, int, int]] | None = None
+    thinking: Working | None = None  # the thinking behind a single reply, checked apart from it
+    checker: int = 1  # the version of the checker that judged it
 
 
 @dataclass(slots=True)
@@ -148,3 +150,8 @@ class Score:
     blame: Blame | None
     call_errors: dict[str, tuple[int, int, int]] | None
     is_looping: bool = False  # the last step had been written before
+    coverage: float | None = None
+    # These are None where there is no thinking to read.
+    thinking_valid_proof: bool | None = None
+    thinking_has_error: bool | None = None
+    checker: int = 1

@@ -3,9 +3,12 @@
 ASSISTED = "assisted"
 SIMULATED = "simulated"
 THINKING_USED = "thinking used"
+THINKING_ESTIMATED = "thinking estimated"  # its tokens were counted without the tokenizer
+WORKING_HIDDEN = "working hidden"  # only a count of tokens says that the model thought
 WORKING_SHOWN = "working shown"
 PADDING_ESTIMATED = "padding estimated"
 TOKENS_ESTIMATED = "tokens estimated"
 PARAMETER_DROPPED = "parameter dropped"
 PROTOCOL_CHANGED = "protocol changed"
+LABELS_DISAGREE = "labels disagree"  # most of a file's labels are not the task's values
 INCOMPLETE = "incomplete"

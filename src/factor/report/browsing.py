@@ -5,10 +5,10 @@ import gzip
 import json
 from typing import Any
 
+from factor.checking.thinking import thinking_of
 from factor.errors import excerpt
-from factor.records import PARSER, Attempt, Node
+from factor.records import PARSER, SOUND, Attempt, Node, Step, Working
 from factor.report.highlights import highlighted, shortened
-from factor.symbolic.checker import Step
 from factor.symbolic.splits import HOLE
 from factor.symbolic.task import Task
 
@@ -31,7 +31,7 @@ class Listing:
             [
                 *(side, attempt.position + 1, problem.depth, excerpt(problem.expression, 200)),
                 *(excerpt(attempt.answer, 24), excerpt(attempt.predicted or "", 24)),
-                *(attempt.outcome, _working_in_brief(attempt)),
+                *(attempt.outcome, _working_in_brief(attempt.working)),
             ]
         )
         self._waiting.append(_details(task, attempt))
@@ -49,8 +49,7 @@ class Listing:
         self._waiting = []
 
 
-def _working_in_brief(attempt: Attempt) -> str:
-    working = attempt.working
+def _working_in_brief(working: Working | None) -> str:
     if working is None:
         return ""
     if working.first_error is not None:
@@ -63,8 +62,10 @@ def _details(task: Task | None, attempt: Attempt) -> dict[str, Any]:
     facts = [attempt.origin, attempt.reason, *attempt.flags]
     facts += [f"repeat {attempt.repeat + 1}"] * (attempt.repeat > 0)
     facts += [f"examples from seed {attempt.shot_seed}"] * (attempt.shot_seed != 0)
-    if working is not None and working.equalities is not None:
-        facts.append(f"in prose, {working.equalities_read} of {working.equalities} equalities read")
+    if working is not None and working.coverage is not None:
+        facts.append(f"coverage {working.coverage:.0%}")
+    if working is not None and working.equalities:
+        facts.append(f"{working.equalities_read} of {working.equalities} equalities read")
     if tokens := attempt.usage.tokens_in + attempt.usage.tokens_out:
         facts.append(f"calls: {attempt.usage.calls:,}, tokens: {tokens:,}")
     details: dict[str, Any] = {
@@ -75,21 +76,35 @@ def _details(task: Task | None, attempt: Attempt) -> dict[str, Any]:
         details["nodes"] = [_node(task, each, attempt) for each in attempt.nodes[:_MOST_NODES]]
         details["more"] = max(0, len(attempt.nodes) - _MOST_NODES)
         return details
-    steps, first_error = (working.steps, working.first_error) if working else ((), None)
-    # Of a very long proof, the part round the first error.
-    start = max(0, (first_error or 0) - _MOST_STEPS + 10)
+    thoughts = (thinking_of(node.reply, node.thinking) for node in attempt.nodes)
+    if text := "\n\n".join(filter(None, thoughts)):
+        details["thinking"] = _steps(task, attempt.thinking) | {
+            "text": shortened(text, _MOST_TEXT),
+            "summary": _working_in_brief(attempt.thinking),
+        }
     return details | {
-        "steps": [_step(task, each) for each in steps[start : start + _MOST_STEPS]],
-        "start": start,
-        "firstError": first_error,
-        "more": max(0, len(steps) - _MOST_STEPS),
+        **_steps(task, working),
         "rejected": [shortened(text, _MOST_STEP) for n in attempt.nodes for text in n.rejected],
         "reply": shortened("\n".join(node.reply for node in attempt.nodes), _MOST_TEXT),
     }
 
 
+def _steps(task: Task | None, working: Working | None) -> dict[str, Any]:
+    steps, first_error = (working.steps, working.first_error) if working else ((), None)
+    # Of a very long proof, the part round the first error.
+    start = max(0, (first_error or 0) - _MOST_STEPS + 10)
+    return {
+        "steps": [_step(task, each) for each in steps[start : start + _MOST_STEPS]],
+        "start": start,
+        "firstError": first_error,
+        "more": max(0, len(steps) - _MOST_STEPS),
+    }
+
+
 def _step(task: Task | None, step: Step) -> dict[str, Any]:
     shown: dict[str, Any] = {"text": [shortened(step.text, _MOST_STEP)], "verdict": step.verdict}
+    if step.leap and step.verdict in SOUND:
+        shown["verdict"] = "leap"
     if step.expected is not None:
         shown["text"], shown["expected"] = highlighted(task, step.text, step.expected)
     return shown | {"note": step.note} if step.note else shown
@@ -110,6 +125,7 @@ def _node(task: Task | None, node: Node, attempt: Attempt) -> dict[str, Any]:
         "expected": node.expected and shortened(node.expected, _MOST_STEP),
         "blamed": node.id == attempt.blamed or None,
         "note": shortened("; ".join(each for each in notes if each), _MOST_STEP) or None,
+        "thinking": shortened(thinking_of(node.reply, node.thinking), _MOST_TEXT) or None,
         "steps": [_step(task, each) for each in node.steps[:_MOST_STEPS]] or None,
     }
     return {key: value for key, value in shown.items() if value is not None}

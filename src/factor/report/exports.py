@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
-from factor.records import INCOMPLETE, PARSER, REUSED, Attempt, Run
+from factor.checking.thinking import thinking_of
+from factor.records import INCOMPLETE, PARSER, REUSED, SOUND, Attempt, Run
 from factor.report.tables import spreadsheet_safe
 
 _OF_WORKING = ("first_error", "valid_proof", "exact_match", "matching_steps")
@@ -19,6 +20,7 @@ def record(run: Run, attempt: Attempt) -> dict[str, Any]:
     problem, working, usage = attempt.problem, attempt.working, attempt.usage
     asked = [node for node in attempt.nodes if node.source not in (PARSER, REUSED)]
     is_one_reply = len(asked) == 1 and attempt.method != "tree"
+    thinking, thoughts = attempt.thinking, (thinking_of(n.reply, n.thinking) for n in asked)
     return {
         "run": run.id,
         "task": run.plan.task,
@@ -45,6 +47,12 @@ def record(run: Run, attempt: Attempt) -> dict[str, Any]:
         "cost": usage.cost,
         "flags": _flags(run, attempt),
         "origin": attempt.origin,
+        "coverage": working.coverage if working else None,
+        "thinking": "\n\n".join(filter(None, thoughts)) or None,
+        "thinking_steps": [asdict(step) for step in thinking.steps] if thinking else [],
+        "thinking_first_error": thinking.first_error if thinking else None,
+        "thinking_valid_proof": thinking.valid_proof if thinking else None,
+        "tokens_thinking": usage.tokens_thinking,
     }
 
 
@@ -56,11 +64,13 @@ def csv_lines(run: Run, attempts: Iterable[Attempt]) -> Iterator[str]:
     """One string for each attempt. The first begins with the header."""
     for index, attempt in enumerate(attempts):
         cells = record(run, attempt)
+        thinking_steps = cells.pop("thinking_steps")
         cells |= {
             "definitions": "\n".join(cells["definitions"]),
             "steps": "\n".join(" ".join(step["text"].splitlines()) for step in cells["steps"]),
             "verdicts": " ".join(step["verdict"] for step in cells["steps"]),
             "flags": ", ".join(cells["flags"]),
+            "thinking_verdicts": " ".join(step["verdict"] for step in thinking_steps),
         }
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\r\n")
@@ -74,7 +84,7 @@ def csv_lines(run: Run, attempts: Iterable[Attempt]) -> Iterator[str]:
 
 
 def steps_lines(run: Run, attempts: Iterable[Attempt]) -> Iterator[str]:
-    """`prompt`, `completions` and `labels` are the columns of TRL's stepwise supervision."""
+    """Each step with a label, for training a model that judges steps."""
     for attempt in attempts:
         if attempt.working is None or not (steps := attempt.working.steps):
             continue
@@ -82,7 +92,8 @@ def steps_lines(run: Run, attempts: Iterable[Attempt]) -> Iterator[str]:
         example = {
             "prompt": "\n".join((*problem.definitions, problem.expression)),
             "completions": [step.text for step in steps],
-            "labels": [step.verdict in ("valid", "repeat") for step in steps],
+            "labels": [step.verdict in SOUND for step in steps],
+            "leaps": [step.leap for step in steps],
             "verdicts": [step.verdict for step in steps],
             "id": problem.id,
             "model": attempt.model,

@@ -6,7 +6,15 @@ from itertools import islice
 
 from factor.analysis.contrasts import Contrast
 from factor.analysis.lineup import Entrant
-from factor.records import ASSISTED, INCOMPLETE, SIMULATED, THINKING_USED, WORKING_SHOWN
+from factor.records import (
+    ASSISTED,
+    INCOMPLETE,
+    LABELS_DISAGREE,
+    SIMULATED,
+    THINKING_USED,
+    WORKING_HIDDEN,
+    WORKING_SHOWN,
+)
 from factor.report.evidence import Evidence, by_depth, tokens_per_attempt, total
 from factor.report.tables import percent, spell
 from factor.report.terminal_text import listed
@@ -15,7 +23,9 @@ _CAUTIONS = {
     SIMULATED: "Simulated, so no evidence about a real model",
     ASSISTED: "Helped by the checker, so to be set beside a coin with the same help",
     INCOMPLETE: "Incomplete, with attempts missing",
-    THINKING_USED: "No control, since the model used hidden reasoning",
+    THINKING_USED: "The model thought before it replied, so this is not a no-reasoning baseline",
+    WORKING_HIDDEN: "The provider hid the model's thinking, so that working could not be checked",
+    LABELS_DISAGREE: "Most of the file's labels do not fit this task, so it may ask something else",
     WORKING_SHOWN: "No control, since the model wrote out working",
 }
 _LOST = {

@@ -63,7 +63,9 @@ def _results(evidence: Evidence) -> Iterator[Plot]:
     caption = "Bars are 95% intervals. Grey lines are what guessing scores, with no working."
     yield Plot("accuracy", f"Accuracy on {tasks}", caption, partial(_accuracy, entrants))
     if any(total(each).valid_proofs is not None for each in entrants):
-        caption = "Only valid steps, down to the right value. Guessing earns none."
+        caption = (
+            "Every operation is done in a sound step, down to the right value. Guessing earns none."
+        )
         yield Plot("valid-proofs", f"Valid proofs on {tasks}", caption, partial(_valid, entrants))
     bars = [(bar_label(each, depth), row.outcomes) for each, depth, row in evidence.rows()]
     caption = "A reply that was cut off or could not be read says little about reasoning."

@@ -7,10 +7,9 @@ from typing import Any
 from factor.analysis.contrasts import Contrast
 from factor.analysis.lineup import Entrant, differences
 from factor.analysis.rows import Row
-from factor.records import OUTCOMES
+from factor.records import ERRORS, OUTCOMES
 from factor.report.evidence import Evidence, flagged, per_attempt, total
 from factor.report.tables import Kind, Table
-from factor.symbolic.checker import ERRORS
 
 DEPARTURES = {
     "lower": "Lower depth",
@@ -28,12 +27,15 @@ _SCORES: list[tuple[str, Kind]] = [
     ("Valid proofs", "share"),
     ("95%", "interval"),
     ("Right for the wrong reason", "share"),
+    ("Coverage", "share"),
     ("Exact match", "share"),
     ("Matching steps", "share"),
+    ("Valid proofs in thinking", "share"),
+    ("Errors in thinking", "share"),
     ("Coin with the same help", "share"),
     ("Flags", "text"),
 ]
-_SCORES_NOTE = "Intervals are Wilson's. Shares of proofs are of the attempts that have working."
+_SCORES_NOTE = "Intervals are Wilson's. Shares of proofs are of the attempts asked for working."
 
 
 def all_tables(evidence: Evidence) -> dict[str, Table]:
@@ -72,7 +74,8 @@ def _scores(row: Row) -> list[Any]:
     return [
         *(row.n, row.accuracy, row.interval, max(row.baselines.values(), default=None)),
         *(row.valid_proofs, row.valid_proofs_interval, row.right_for_wrong_reason),
-        *(row.exact_match, row.matching_steps, row.coin_accuracy, ", ".join(row.flags)),
+        *(row.coverage, row.exact_match, row.matching_steps),
+        *(row.thinking_valid_proofs, row.thinking_errors, row.coin_accuracy, ", ".join(row.flags)),
     ]
 
 

@@ -3,12 +3,23 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
+from factor.checking.thinking import part_thinking, thinking_of
 from factor.errors import excerpt
-from factor.records import ORACLE, PARSER, REUSED, Attempt, Node
-from factor.report.terminal_text import WIDTH, Line, Style, wrapped
-from factor.symbolic.checker import ERRORS, Step
+from factor.records import (
+    ERRORS,
+    ORACLE,
+    PARSER,
+    REUSED,
+    SOUND,
+    WORKING_HIDDEN,
+    Attempt,
+    Node,
+    Step,
+    Working,
+    first_error,
+)
+from factor.report.terminal_text import WIDTH, Line, Style, percent, wrapped
 from factor.symbolic.splits import HOLE
-from factor.symbolic.working import first_error
 
 _DEEPEST_INDENT = 16
 _MOST_REPLY_LINES = 12
@@ -19,16 +30,30 @@ def steps_lines(steps: Sequence[Step], indent: str = "  ") -> Iterator[Line]:
     first = first_error(steps)
     width = min(max((len(step.text) for step in steps), default=0), 48)
     for index, step in enumerate(steps):
-        is_sound, is_error = step.verdict in ("valid", "repeat"), step.verdict in ERRORS
+        is_sound, is_error = step.verdict in SOUND and not step.leap, step.verdict in ERRORS
         mark = "✓" if is_sound else "✗" if is_error else "?"
         style: Style = "" if is_sound else "red" if is_error else "yellow"
-        verdict = step.verdict + f" ({step.operations} operations)" * (step.operations > 1)
-        verdict += "  <- first wrong step" * (index == first)
+        verdict: str = step.verdict
+        if step.leap and not is_error:
+            verdict = "a leap: right, but not worked out"
+        elif step.operations > 1:
+            verdict += f" ({step.operations} operations)"
+        if index == first:
+            verdict += "  <- first wrong step"
         yield Line(f"{indent}{mark} {step.text.ljust(width)}  {verdict}", style)
         if step.note and not is_sound:
             yield Line(f"{indent}    {step.note}", "dim")
         if step.expected and not is_sound:
             yield Line(f"{indent}    should be: {step.expected}", "green")
+
+
+def checked_lines(
+    steps: Sequence[Step], coverage: float | None, indent: str = ""
+) -> Iterator[Line]:
+    """The steps, and how much of the problem they do, unless that is all of it."""
+    yield from steps_lines(steps, indent)
+    if steps and coverage is not None and coverage < 1:
+        yield Line(f"{indent}sound steps do {percent(coverage)} of the operations", "dim")
 
 
 def attempts_lines(attempts: Iterable[Attempt], *, name_models: bool) -> Iterator[Line]:
@@ -78,16 +103,35 @@ def _reply_lines(attempt: Attempt) -> Iterator[Line]:
     working = attempt.working
     for node in attempt.nodes:
         yield from (Line(f"  rejected: {text}", "dim") for text in node.rejected)
+        yield from _thinking_lines(node, attempt.thinking, "  ")
+    if WORKING_HIDDEN in attempt.flags:
+        tokens = f"{attempt.usage.tokens_thinking:,} tokens"
+        yield Line(f"  The model thought for {tokens}, but that working is hidden.", "dim")
+    if attempt.thinking is not None:
+        yield Line("  reply", "dim")
     if working is not None and working.steps:
-        yield from steps_lines(working.steps)
-        if working.equalities is not None:
+        yield from checked_lines(working.steps, working.coverage, "  ")
+        if working.equalities != working.equalities_read:
             read = f"{working.equalities_read} of {working.equalities} equalities could be read"
-            yield Line(f"  in prose; {read}", "dim")
-    elif attempt.nodes and (reply := attempt.nodes[-1].reply.strip()):
-        lines = reply.split("\n")
-        yield from (Line(f"  | {excerpt(text, 400)}") for text in lines[:_MOST_REPLY_LINES])
-        if len(lines) > _MOST_REPLY_LINES:
-            yield Line(f"  ... and {len(lines) - _MOST_REPLY_LINES:,} more lines", "dim")
+            yield Line(f"  {read}", "dim")
+    elif attempt.nodes:
+        yield from _quoted(part_thinking(attempt.nodes[-1].reply).visible, "  ")
+
+
+def _thinking_lines(node: Node, checked: Working | None, indent: str) -> Iterator[Line]:
+    if text := thinking_of(node.reply, node.thinking):
+        is_proof = checked is not None and checked.valid_proof
+        yield Line(f"{indent}thinking, a valid proof" if is_proof else f"{indent}thinking", "dim")
+        yield from _quoted(text, indent)
+    if checked is not None:
+        yield from checked_lines(checked.steps, checked.coverage, indent)
+
+
+def _quoted(text: str, indent: str) -> Iterator[Line]:
+    lines = text.strip().split("\n") if text.strip() else []
+    yield from (Line(f"{indent}| {excerpt(each, 400)}") for each in lines[:_MOST_REPLY_LINES])
+    if len(lines) > _MOST_REPLY_LINES:
+        yield Line(f"{indent}... and {len(lines) - _MOST_REPLY_LINES:,} more lines", "dim")
 
 
 def _tree_lines(attempt: Attempt) -> Iterator[Line]:
@@ -107,6 +151,7 @@ def _tree_lines(attempt: Attempt) -> Iterator[Line]:
         if node.id == attempt.blamed:
             text += " (to blame)"
         yield Line(f"  {above}{branch}{text}", style)
+        yield from _thinking_lines(node, None, f"  {rails[node.id]}  ")
         yield from steps_lines(node.steps, f"  {rails[node.id]}  ")
 
 

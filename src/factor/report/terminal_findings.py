@@ -7,10 +7,16 @@ from itertools import combinations
 from factor.analysis.comparisons import Comparison
 from factor.analysis.rows import Row
 from factor.analysis.summary import Summary, side_name
-from factor.records import ASSISTED, PARSER
+from factor.records import ASSISTED, LABELS_DISAGREE, PARSER, WORKING_HIDDEN
 from factor.report.terminal_text import counted, listed, percent
 
 _LEVEL = 0.05
+_CAVEATS = {
+    WORKING_HIDDEN: "the model thought in tokens that its provider keeps back. That working was "
+    "hidden, so it could not be checked.",
+    LABELS_DISAGREE: "most of the file's labels do not fit this task, so the file may ask "
+    "something else, and then these scores mean nothing.",
+}
 _BLAMED = {"split": "a split", "leaf": "a leaf", "recombination": "a recombination"}
 
 
@@ -23,6 +29,9 @@ def findings(summary: Summary) -> Iterator[str]:
     for name, row in named.items():
         if words := " ".join(_about_calls(row)):
             yield f"{name}: {words}"
+    for flag, meaning in _CAVEATS.items():
+        if names := [name for name, row in named.items() if flag in row.flags]:
+            yield f"{listed(names)}: {meaning}"
     yield from _ranking_by_shot_seed(named)
     for agent in plan.agents:
         if agent.departures:

@@ -53,13 +53,13 @@ def results_lines(summary: Summary) -> list[Line]:
 def working_lines(summary: Summary) -> list[Line]:
     """The measures of working that the main table has no room for."""
     head = [
-        ("", "", "exact", "matching", "", "", "predicted"),
-        ("", "depth", "match", "steps", "malformed", "mistakes", "accuracy"),
+        ("", "", "", "exact", "matching", "", "", "predicted"),
+        ("", "depth", "coverage", "match", "steps", "malformed", "mistakes", "accuracy"),
     ]
     body = []
     for row in summary.rows:
         name = side_name(summary.record.plan, row.model, row.agent)
-        shares = (row.exact_match, row.matching_steps, row.malformed, row.mistakes)
+        shares = (row.coverage, row.exact_match, row.matching_steps, row.malformed, row.mistakes)
         cells = [percent(share, row.n) for share in (*shares, row.predicted_accuracy)]
         if row.valid_proofs is not None:
             body.append((name, str(row.depth), *cells))
@@ -115,6 +115,11 @@ def _notes(row: Row, hidden: str | None) -> list[str]:
     notes = [flag for flag in row.flags if flag not in (hidden, INCOMPLETE)]
     if row.coin_accuracy is not None:
         notes.append(f"a coin given the same retries scores {percent(row.coin_accuracy)}")
+    if row.thinking_valid_proofs is not None:
+        valid, errors = (
+            percent(x, row.n) for x in (row.thinking_valid_proofs, row.thinking_errors)
+        )
+        notes.append(f"of its thinking, {valid} is a valid proof and {errors} holds an error")
     unusual = {name: n for name, n in row.outcomes.items() if name not in ("correct", "wrong")}
     # So that the cap is not blamed for those.
     astray = {"truncated": f" ({row.truncated_astray:,} already wrong or looping)"}

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from factor.analysis.judge import judge
 from factor.catalog import plugins
 from factor.catalog.agents import roles_of
 from factor.catalog.templates import Templates
+from factor.checking.attempts import judge
 from factor.errors import FactorError, unknown
 from factor.records import (
     ASSISTED,

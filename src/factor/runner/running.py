@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from factor.analysis.judge import score
+from factor.checking.attempts import score
 from factor.models.base import Backend
 from factor.records import Attempt, Plan, Problem, Run, Score, digest
 from factor.runner.budget import Budget

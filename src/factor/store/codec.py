@@ -5,9 +5,19 @@ from dataclasses import MISSING, fields
 from functools import cache
 from typing import Any
 
-from factor.records import Agent, Attempt, Model, Node, Plan, PlannedModel, Problem, Score, Usage
-from factor.symbolic.checker import Step
-from factor.symbolic.working import Working
+from factor.records import (
+    Agent,
+    Attempt,
+    Model,
+    Node,
+    Plan,
+    PlannedModel,
+    Problem,
+    Score,
+    Step,
+    Usage,
+    Working,
+)
 
 _KEYED_ELSEWHERE = ("problem", "position", "model", "agent", "shot_seed", "repeat")
 _COLUMNS = (*_KEYED_ELSEWHERE, "answer", "predicted", "outcome")
@@ -74,17 +84,21 @@ def decode_score(row: tuple[Any, ...]) -> Score:
 
 def decode_attempt(problem: Problem, columns: dict[str, Any], text: str) -> Attempt:
     data = json.loads(text)
-    working = data.get("working")
     attempt: Attempt = _build(
         Attempt,
         data | columns,
         problem=problem,
         nodes=tuple(_build(Node, each, steps=_steps(each)) for each in data.get("nodes", ())),
         usage=Usage(**data["usage"]),
-        working=working and _build(Working, working, steps=_steps(working)),
+        working=_working(data.get("working")),
+        thinking=_working(data.get("thinking")),
         call_errors=_call_errors(data),
     )
     return attempt
+
+
+def _working(data: dict[str, Any] | None) -> Working | None:
+    return _build(Working, data, steps=_steps(data)) if data else None
 
 
 def _steps(data: dict[str, Any]) -> tuple[Step, ...]:

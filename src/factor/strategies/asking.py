@@ -6,9 +6,10 @@ from collections.abc import Awaitable, Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+from factor.checking.pieces import shows_working
+from factor.checking.thinking import thinking_flags
 from factor.errors import ServiceError
 from factor.records import (
-    THINKING_USED,
     WORKING_SHOWN,
     Agent,
     Call,
@@ -22,7 +23,6 @@ from factor.records import (
 from factor.strategies.prompter import Prompt, Prompter
 from factor.strategies.reading import Reading, objection, read
 from factor.symbolic.ideal import ideal_reply, latest_step
-from factor.symbolic.reply_steps import shows_working
 from factor.symbolic.splits import parser_split
 from factor.symbolic.task import Item, Task
 from factor.symbolic.tree import Expr
@@ -78,6 +78,7 @@ class Asker:
             node.finish, node.failure = None, str(error)
             raise Stop("error", str(error)) from None
         node.reply, node.finish = reading.reply.text, reading.reply.finish
+        node.thinking = reading.reply.thinking
         if reading.fault is not None:
             node.failure = reading.fault[1]
             raise Stop(*reading.fault)
@@ -156,21 +157,9 @@ class Asker:
             self.usage.add(
                 Usage(1, reply.tokens_in, reply.tokens_out, reply.tokens_thinking, reply.cost)
             )
-        self.flags.update(reply.flags)
-        if reply.thinking.strip() or reply.tokens_thinking or _thinks_aloud(reply.text):
-            self.flags.add(THINKING_USED)
-        if (
-            form == "answer"
-            and expr.size > 1
-            and shows_working(self.task, expr, reply.text[:20_000])
-        ):
+        self.flags.update(reply.flags, thinking_flags(reply))
+        if form == "answer" and expr.size > 1 and shows_working(self.task, expr, reply.text):
             self.flags.add(WORKING_SHOWN)
-
-
-def _thinks_aloud(text: str) -> bool:
-    thought, closed, _ = text.partition("</think>")
-    is_tagged = bool(closed) or "<think>" in thought
-    return is_tagged and bool(thought.replace("<think>", "").strip())
 
 
 _NO_REPLY = Reply("")

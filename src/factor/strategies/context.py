@@ -142,11 +142,15 @@ def root_context(asker: Asker, blind_task: Task, given: tuple[str, ...]) -> Cont
 
 
 def blinded(task: Task) -> Task:
-    def refuse(*_: object) -> NoReturn:
+    """A copy that parses and prints, but gives no value: nor does any task that it hands out."""
+
+    def refuse(*_: object, **__: object) -> NoReturn:
         raise FactorError("A strategy may not evaluate an expression. Ask for it with ctx.ask.")
 
     blind = copy.copy(task)
-    vars(blind)["apply"] = refuse
+    vars(blind).update(dict.fromkeys(("apply", "evaluate", "try_evaluate", "guesses"), refuse))
+    vars(blind).pop("_last_evaluated", None)
+    vars(blind)["scoped"] = lambda definitions: blinded(task.scoped(definitions))
     return blind
 
 

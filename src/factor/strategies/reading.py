@@ -3,16 +3,16 @@
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from factor.records import Form, Outcome, Reply
-from factor.symbolic.checker import check_step, judge_step
+from factor.checking.grounding.steps import judge_step
+from factor.checking.pieces import read_next_step, read_split
+from factor.checking.pipeline import check_steps, check_text, read_answer
+from factor.checking.thinking import part_thinking
+from factor.records import SOUND, Form, Outcome, Reply
 from factor.symbolic.ideal import latest_step
 from factor.symbolic.limits import MAX_REPLY_CHARS
-from factor.symbolic.replies import read_answer
-from factor.symbolic.reply_steps import continued, read_next_step, read_split, read_steps
 from factor.symbolic.splits import Split, recombined, show_split, split_fault
 from factor.symbolic.task import Task
 from factor.symbolic.tree import Expr
-from factor.symbolic.working import check_proof
 
 _UNFINISHED: dict[str, tuple[Outcome, str]] = {
     "length": ("truncated", "the reply hit the token cap"),
@@ -46,7 +46,7 @@ def read(task: Task, form: Form, expr: Expr, steps: Sequence[str], reply: Reply)
             if (fault := split_fault(task, expr, split)) is not None:
                 return Reading(reply, text, fault=("unparsed", fault))
             return Reading(reply, text, (recombined(task, split), split.parts), split)
-    elif (value := read_answer(task, continued(reply.text, steps))) is not None:
+    elif (value := read_answer(task, reply.text, latest_step(task, expr, steps))) is not None:
         return Reading(reply, task.show_value(value), value)
     return Reading(reply, fault=("unparsed", f"no {_WANTED[form]} could be read from the reply"))
 
@@ -60,13 +60,12 @@ def objection(
     current = latest_step(task, expr, steps)
     if reading.split is not None:
         whole = recombined(task, reading.split)
-        is_right = judge_step(task, expr, whole, "").verdict in ("repeat", "valid")
+        is_right = judge_step(task, expr, whole, "").verdict in SOUND
     elif form == "step":
-        is_right = check_step(task, current, reading.text)[0].verdict == "valid"
+        is_right = check_steps(task, current, [reading.text]).working.steps[0].verdict == "valid"
     else:
         if form == "work":
-            written = read_steps(task, current, continued(reading.reply.text, steps)) or []
-            working = check_proof(task, current, written)
+            working = check_text(task, current, part_thinking(reading.reply.text).visible).working
             if working.first_error is not None:
                 return working.steps[working.first_error].text
         is_right = reading.ballot == task.try_evaluate(current)

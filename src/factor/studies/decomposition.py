@@ -106,9 +106,9 @@ def _row(depth: int, whole: list[Attempt], pieces: list[Attempt], split: Split) 
     row: Row = {"depth": depth, "n": len(pieces)}
     for name, attempts in (("whole", whole), ("pieces", pieces)):
         correct = sum(attempt.outcome == "correct" for attempt in attempts)
-        valid = sum(bool(attempt.working and attempt.working.valid_proof) for attempt in attempts)
         row[name], row[f"{name}_interval"] = correct / len(attempts), wilson(correct, len(attempts))
-        row[f"{name}_valid"], row[f"{name}_cut"] = valid / len(attempts), share("cut", attempts)
+        row[f"{name}_valid"] = share("valid_proofs", attempts)
+        row[f"{name}_cut"] = share("cut", attempts)
     return row | {
         "asked": round(len(asked) / len(pieces)),
         "piece_accuracy": sum(is_right for _, is_right in asked) / len(asked),

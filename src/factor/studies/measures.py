@@ -1,8 +1,10 @@
 """The paper's three scores, and the tables and plots that most studies make of them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean, stdev
 
+from factor.analysis.metrics import mean
+from factor.checking.attempts import score
 from factor.records import Attempt
 from factor.report.terminal_text import counted
 from factor.studies.findings import Panel, Plot, Row, Series, Table
@@ -13,17 +15,10 @@ NOTES = {
     "long": "long: problems whose reference proof does not fit the cap or the context.",
 }
 
-# As in the paper, each is a share of all attempts: one without a proof scores 0.
-_SCORES: dict[str, Callable[[Attempt], float]] = {
-    "accuracy": lambda each: each.outcome == "correct",
-    "exact_match": lambda each: bool(each.working and each.working.exact_match),
-    "matching_steps": lambda each: (each.working and each.working.matching_steps) or 0.0,
-    "cut": lambda each: each.outcome in ("truncated", "overflow"),
-}
-
 
 def share(metric: str, attempts: Iterable[Attempt]) -> float:
-    return fmean(map(_SCORES[metric], attempts))
+    """As in the paper, a model that writes no proof scores 0 on the measures of one."""
+    return mean(metric, map(score, attempts)) or 0.0
 
 
 def scored(

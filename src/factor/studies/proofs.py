@@ -4,13 +4,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from factor.records import Attempt
+from factor.records import ERRORS, Attempt, Working
 from factor.studies import paper
 from factor.studies.findings import Findings, Panel, Plot, Row, Series, Table
 from factor.studies.lab import Lab
 from factor.studies.scales import describe
-from factor.symbolic.checker import ERRORS
-from factor.symbolic.working import Working
 
 _CLASSES = ("correct", "lower", "same", "higher", "ill-formed")
 _SHOWN_STEPS = 30

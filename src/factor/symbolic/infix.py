@@ -1,16 +1,12 @@
 """Infix notation: `~(1+0)`, `True and not False`, `(2 + 5) * f(3)`."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from factor.symbolic.notation import Notation, Operator, TokenError, interleave
 from factor.symbolic.tree import Expr, Value
 
-
-class _Bracket(NamedTuple):
-    position: int
-    height: int  # how many operands were waiting when it opened
-    call: Operator | None
+# An open bracket: its position, how many operands were waiting when it opened, and its function.
+_Bracket = tuple[int, int, Operator | None]
 
 
 class Infix(Notation):
@@ -36,64 +32,58 @@ class Infix(Notation):
         self._leading = {text: op for text, op in spelled if op.arity != 2 or op.call}
 
     def read(self, tokens: list[str]) -> Expr:
+        """Every step of every reply passes through here, so it is one loop with few calls."""
         operands: list[Expr] = []
         waiting: list[Operator | _Bracket] = []
-        index = 0
-        while True:
-            index = self._read_operand(tokens, index, operands, waiting)
-            while index < len(tokens) and tokens[index] == ")":
-                _close_bracket(index, operands, waiting)
-                index += 1
-            if index == len(tokens):
-                break
-            operator = self._binary.get(tokens[index])
-            _apply_waiting(operands, waiting, operator)
-            if operator is not None:
-                waiting.append(operator)
-            elif tokens[index] != "," or not _inside_call(waiting):
-                raise TokenError(index, "expected an operator")
-            index += 1
-        _apply_waiting(operands, waiting)
-        if waiting and isinstance(waiting[-1], _Bracket):
-            raise TokenError(waiting[-1].position, "a bracket is never closed")
-        return operands[0]
-
-    def _read_operand(
-        self,
-        tokens: list[str],
-        index: int,
-        operands: list[Expr],
-        waiting: list[Operator | _Bracket],
-    ) -> int:
-        """Take opening brackets and leading operators, up to and including a value."""
-        while index < len(tokens):
+        binary, leaf = self._binary, self.leaf
+        wants_operand, index, end = True, 0, len(tokens)
+        while index < end:
             token = tokens[index]
-            if token == "(":
-                waiting.append(_Bracket(index, len(operands), None))
-            elif (leaf := self.leaf(token)) is not None:
-                operands.append(leaf)
-                return index + 1
+            if not wants_operand:
+                operator = binary.get(token)
+                if waiting and type(waiting[-1]) is Operator:
+                    _apply_waiting(operands, waiting, operator)
+                if operator is not None:
+                    waiting.append(operator)
+                elif token == ")":
+                    _close_bracket(index, operands, waiting)
+                elif token != "," or not _inside_call(waiting):
+                    raise TokenError(index, "expected an operator")
+                wants_operand = token != ")"
+            elif token == "(":
+                waiting.append((index, len(operands), None))
+            elif (value := leaf(token)) is not None:
+                operands.append(value)
+                wants_operand = False
             elif (operator := self._leading.get(token)) is None:
-                break
+                raise TokenError(index, "expected a value")
             elif operator.call or operator.arity != 1:
                 index += 1
                 if tokens[index : index + 1] != ["("]:
                     raise TokenError(index, f"expected a bracket after {operator.symbol}")
-                waiting.append(_Bracket(index, len(operands), operator))
-            elif self._is_sign(operator) and (number := self._number_at(tokens, index + 1)) >= 0:
-                operands.append(Expr(-number))
-                return index + 2
+                waiting.append((index, len(operands), operator))
+            elif self._is_sign(operator) and (value := self._negated(tokens, index + 1)):
+                operands.append(value)
+                wants_operand, index = False, index + 1
             else:
                 waiting.append(operator)
             index += 1
-        raise TokenError(index, "expected a value")
+        if wants_operand:
+            raise TokenError(end, "expected a value")
+        _apply_waiting(operands, waiting)
+        if waiting and isinstance(bracket := waiting[-1], tuple):
+            raise TokenError(bracket[0], "a bracket is never closed")
+        return operands[0]
 
     def _is_sign(self, operator: Operator) -> bool:
         return self.integers and operator.symbol == "-"
 
-    def _number_at(self, tokens: list[str], index: int) -> int:
+    def _negated(self, tokens: list[str], index: int) -> Expr | None:
+        """The negative of the number at `index`, if there is one."""
         leaf = self.leaf(tokens[index]) if index < len(tokens) else None
-        return leaf.head if leaf is not None and isinstance(leaf.head, int) else -1
+        if leaf is None or leaf.args or isinstance(leaf.head, str):
+            return None
+        return Expr(-leaf.head)
 
     def layout(self, node: Expr) -> Sequence[str | Expr]:
         operator = self.operators[str(node.head)]
@@ -143,16 +133,16 @@ def _apply_waiting(
 
 
 def _close_bracket(index: int, operands: list[Expr], waiting: list[Operator | _Bracket]) -> None:
-    _apply_waiting(operands, waiting)
     bracket = waiting.pop() if waiting else None
-    if not isinstance(bracket, _Bracket):
+    if not isinstance(bracket, tuple):
         raise TokenError(index, "a bracket closes that was never opened")
-    if bracket.call is not None:
-        args = tuple(operands[bracket.height :])
-        if bracket.call.arity not in (None, len(args)):
-            raise TokenError(index, f"{bracket.call.symbol} takes {bracket.call.arity} argument(s)")
-        operands[bracket.height :] = [Expr(bracket.call.name, args)]
+    _, height, call = bracket
+    if call is not None:
+        args = tuple(operands[height:])
+        if call.arity not in (None, len(args)):
+            raise TokenError(index, f"{call.symbol} takes {call.arity} argument(s)")
+        operands[height:] = [Expr(call.name, args)]
 
 
 def _inside_call(waiting: list[Operator | _Bracket]) -> bool:
-    return bool(waiting) and isinstance(waiting[-1], _Bracket) and waiting[-1].call is not None
+    return bool(waiting) and isinstance(waiting[-1], tuple) and waiting[-1][2] is not None

@@ -113,7 +113,11 @@ class Notation(ABC):
         return self._leaves.get(token)
 
     def is_value(self, token: str) -> bool:
-        return token in self._leaves or (self.integers and token.isdigit())
+        return token in self._leaves or (self.integers and token[:1].isdigit())
+
+    def spelled_values(self) -> dict[str, Value]:
+        """Each value that has a spelling of its own, by that spelling in lower case."""
+        return {text: leaf.head for text, leaf in self._leaves.items()}
 
     def is_operator(self, token: str) -> bool:
         return token in self._spelled

@@ -1,9 +1,10 @@
 """Expression trees. Nothing recurses on a large one, so a tree may be as deep as memory allows."""
 
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 from typing import TypeVar
 
-Value = int | str
+Value = int | Fraction | str  # a Fraction is never whole
 T = TypeVar("T")
 
 _SMALL = 64  # operations in a tree that is surely shallow enough to recurse on, which is quicker

@@ -1,6 +1,7 @@
 """`factor check` and `factor generate`."""
 
 import json
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,6 +9,7 @@ import typer
 import factor
 from factor.cli import flags
 from factor.cli.flags import flag
+from factor.errors import FactorError
 from factor.report.terminal_text import Line, percent, wrapped, write
 
 
@@ -22,12 +24,20 @@ def check(
         list[str] | None, typer.Argument(metavar="[STEP]...", help="The proof, a step each.")
     ] = None,
     task: flags.TaskFlag = "nested",
+    reply: Annotated[
+        Path | None, flag("Judge a model's whole reply, in the place of steps; - is stdin.", "FILE")
+    ] = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Check a proof; with no steps, print the reference one."""
+    """Check a proof, or a model's reply; with neither, print the reference proof."""
     from factor.report.terminal_attempts import steps_lines
 
     flags.refuse_unknown_flags([expression, *(steps or ())])
+    if reply is not None:
+        if steps:
+            raise FactorError("Give either steps or --reply, not both.")
+        _check_reply(expression, reply, task, as_json=as_json)
+        return
     checked = factor.check(expression, steps or (), task=task)
     question = Line(f"  {checked.expression}", "bold")
     if as_json:
@@ -42,12 +52,34 @@ def check(
                 "A valid proof" + ", and exactly the reference" * bool(checked.exact_match) + "."
             )
         else:
-            verdict = "No step is wrong, but this is no proof: that takes valid steps to a value."
+            done = percent(checked.coverage)
+            verdict = f"No step is wrong, but this is no proof: it does {done} of the operations."
         figures = (
             f"The value is {checked.answer}. Matching steps: {percent(checked.matching_steps)}."
         )
         write([question, *steps_lines(checked.steps, ""), *wrapped(f"{verdict} {figures}")])
     if checked.first_error is not None:
+        raise typer.Exit(1)
+
+
+def _check_reply(expression: str, path: Path, task: str, *, as_json: bool) -> None:
+    from factor.decoding import decode
+    from factor.importers.text import read_bytes
+    from factor.report.terminal_attempts import checked_lines
+
+    text, encoding = decode(path, read_bytes(path))
+    if encoding is not None:
+        flags.say(f"{path}: read as {encoding}, since it is not UTF-8.", "yellow")
+    judged = factor.judge(expression, text, task)
+    if as_json:
+        flags.print_json(judged.to_dict())
+    else:
+        lines = [Line(f"  {expression}", "bold")]
+        if (thinking := judged.thinking) is not None:
+            lines += [Line("Thinking", "dim"), *checked_lines(thinking.steps, thinking.coverage)]
+            lines += [*wrapped(thinking.feedback), Line(), Line("Reply", "dim")]
+        write([*lines, *checked_lines(judged.steps, judged.coverage), *wrapped(judged.feedback)])
+    if judged.first_error is not None or not judged.correct:
         raise typer.Exit(1)
 
 

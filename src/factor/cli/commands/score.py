@@ -11,6 +11,15 @@ from factor.cli.flags import flag
 from factor.cli.results import print_result
 from factor.report.terminal_text import counted, write
 
+_WARNINGS = (
+    "Left out",
+    "differ from",
+    "the label is",
+    "do not fit",
+    "may hold labels",
+    "not UTF-8",
+)
+
 
 def register(app: typer.Typer) -> None:
     app.command()(score)
@@ -32,8 +41,8 @@ def score(
 ) -> None:
     """Check replies that were recorded elsewhere, and store them as a run.
 
-    A file is CSV, TSV, JSON or JSON Lines, or a sample log of lm-eval or Inspect AI. Fields are
-    found by their usual names. Two files get a paired comparison.
+    A file is CSV, TSV, JSON, JSON Lines, xlsx, Parquet or Arrow, or a log of lm-eval, Inspect AI
+    or Reasoning Gym. Fields are found by their usual names. Two files get a paired comparison.
     """
     from factor.report.terminal_comparison import paired_lines
 
@@ -49,7 +58,7 @@ def score(
         db=db,
     )
     for notice in result.record.plan.notices:
-        is_warning = any(words in notice for words in ("Left out", "differ from", "the label is"))
+        is_warning = any(words in notice for words in _WARNINGS)
         flags.say(notice, "yellow" if is_warning else "dim")
     print_result(result, as_json=as_json)
     if not as_json and len(result.totals) > 1:

@@ -90,6 +90,8 @@ def replay(run: flags.RunArgument, db: flags.Db = None, as_json: flags.Json = Fa
 
     RUN may also be a bundle made by `factor export --format bundle`.
     """
+    from factor.runner.replaying import BY_THE_CHECKER
+
     result = factor.replay(run, db=db)
     if as_json:
         flags.print_json(result.to_dict() | {"missing": result.missing, "changed": result.changed})
@@ -100,6 +102,13 @@ def replay(run: flags.RunArgument, db: flags.Db = None, as_json: flags.Json = Fa
         if len(faults) > len(lines):
             lines.append(Line(f"...and {len(faults) - len(lines):,} more; --json lists them all."))
         write(lines, sys.stderr)
+    if any(each.endswith(f"({BY_THE_CHECKER})") for each in result.changed):
+        flags.say(
+            "An earlier checker judged this run. Its replies are the same, and the table shows "
+            "today's verdicts on them. To store those, run the same command again: no stored reply "
+            "is paid for twice.",
+            "yellow",
+        )
     if result.missing or result.changed or not result.complete:
         raise typer.Exit(1)
     attempts = counted(sum(row.n for row in result.totals), "attempt")

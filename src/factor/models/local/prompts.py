@@ -7,6 +7,7 @@ from typing import Any
 
 from jinja2 import TemplateError
 
+from factor.checking.thinking import opens_thinking, part_thinking
 from factor.errors import FactorError, excerpt
 from factor.models.layout import chat_messages, completion_prompt, preamble_text
 from factor.records import Preamble, Request, Sampling
@@ -37,7 +38,8 @@ class CompletionPrompts:
 
     def reply(self, request: Request, prompt: Prompt, text: str) -> tuple[str, str]:
         """The reply and the thinking, from the text that the model wrote."""
-        return text, ""
+        parted = part_thinking(text, opened=prompt.in_thought)
+        return parted.visible, parted.thinking
 
     def text(self, prompt: Prompt, tokens: list[int]) -> str:
         """What `tokens` add to the prompt. Alone, their first space could be lost."""
@@ -90,16 +92,10 @@ class ChatPrompts(CompletionPrompts):
     def prompt(self, request: Request) -> Prompt:
         text = self._render(request)
         prompt = self._prompt(text, request, stop=())
-        return replace(prompt, in_thought=text.rstrip().endswith("<think>"))
+        return replace(prompt, in_thought=opens_thinking(text))
 
     def extra_room(self, request: Request) -> int:
         return THINKING_ROOM if self._may_think(request) else 0
-
-    def reply(self, request: Request, prompt: Prompt, text: str) -> tuple[str, str]:
-        if not (prompt.in_thought or "</think>" in text or text.lstrip().startswith("<think>")):
-            return text, ""
-        thinking, _, answer = text.partition("</think>")
-        return answer.lstrip(), thinking.lstrip().removeprefix("<think>").strip()
 
     def encode(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False))

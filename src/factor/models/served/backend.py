@@ -19,6 +19,7 @@ from factor.models.served.replies import Said, cut_at_stop, read_reply
 from factor.models.spec import Address
 from factor.records import (
     PARAMETER_DROPPED,
+    THINKING_ESTIMATED,
     THINKING_USED,
     TOKENS_ESTIMATED,
     Model,
@@ -198,6 +199,7 @@ class ServedBackend(Backend):
             said.finish = "overflow"
         flags = {
             PARAMETER_DROPPED: letter.dropped,
+            THINKING_ESTIMATED: not said.thinking_counted,
             THINKING_USED: said.tokens_thinking,
             TOKENS_ESTIMATED: not said.counted,
         }

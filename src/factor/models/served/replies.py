@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from factor.checking.thinking import part_thinking
 from factor.models.base import estimate_tokens
 from factor.models.served.dialect import Letter
 from factor.models.served.faults import Fault, Kind, read_fault
@@ -30,6 +31,7 @@ class Said:
     tokens_thinking: int
     tokens_cached: int  # these two are parts of tokens_in
     tokens_written: int
+    thinking_counted: bool
     counted: bool  # by the server; otherwise the counts are estimates
     billed: float | None  # dollars, where the server says
     raw: str
@@ -48,7 +50,8 @@ def read_reply(data: Any, raw: str, letter: Letter) -> Said:
         if not isinstance(choice.get("text"), str) and reason not in _FINISH:
             raise Fault(Kind.FLAKY, f"no reply in {read_fault(200, None, raw, {})}")
         message = {"content": choice.get("text")}
-    text, thinking = _split_thinking(_text(message.get("content")))
+    # Without a reasoning parser, thinking stays in the text.
+    thinking, text, *_ = part_thinking(_text(message.get("content")))
     thinking = _text(message.get("reasoning") or message.get("reasoning_content")) + thinking
     finish = _FINISH.get(reason, "stop")
     if refusal := _text(message.get("refusal")):
@@ -77,6 +80,7 @@ def read_reply(data: Any, raw: str, letter: Letter) -> Said:
         tokens_thinking=hidden or (min(tokens_out, estimate_tokens(thinking)) if thinking else 0),
         tokens_cached=cached,
         tokens_written=min(tokens_in - cached, _count(inputs.get("cache_write_tokens"))),
+        thinking_counted=bool(hidden or not thinking),
         counted=counted,
         billed=float(billed) if isinstance(billed, int | float) and 0 <= billed < 1e6 else None,
         raw=raw,
@@ -88,16 +92,6 @@ def cut_at_stop(said: Said, stops: tuple[str, ...]) -> None:
     ends = [end for stop in stops if stop and (end := said.text.find(stop)) >= 0]
     if ends and said.finish in ("stop", "length"):
         said.text, said.finish = said.text[: min(ends)], "stop"
-
-
-def _split_thinking(text: str) -> tuple[str, str]:
-    """Without a reasoning parser, thinking stays in the text; a template may have opened it."""
-    thinking, closed, rest = text.partition("</think>")
-    if closed:
-        return rest.lstrip(), thinking.replace("<think>", "", 1)
-    if text.lstrip().startswith("<think>"):
-        return "", text.replace("<think>", "", 1)
-    return text, ""
 
 
 def _text(content: Any) -> str:

@@ -73,6 +73,13 @@ function proofView(steps, start, firstError) {
   return views;
 }
 
+function thinkingView({ text, summary, steps = [], start, firstError }) {
+  return make("details", "thinking",
+    make("summary", "note", "Thinking", summary && ": ", summary && make("span", tone(summary), summary)),
+    ...proofView(steps, start, firstError),
+    make("pre", "", text));
+}
+
 function callLine(node) {
   const isLocal = node.verdict === "local";
   const verdict = CALL_VERDICTS[node.verdict];
@@ -88,9 +95,10 @@ function callLine(node) {
 
 // Branches that hold an error begin unfolded.
 function callView(node, level) {
-  if (!node.children.length && !node.steps) return make("div", "call", ...callLine(node));
+  if (!node.children.length && !node.steps && !node.thinking) return make("div", "call", ...callLine(node));
   const view = whenOpened(make("details", "call", make("summary", "", ...callLine(node))), () =>
     make("div", level < DEEPEST_INDENT ? "calls" : "calls deep",
+      node.thinking && thinkingView({ text: node.thinking }),
       ...proofView(node.steps ?? [], 0, null),
       ...node.children.map(child => callView(child, level + 1))));
   view.open = !level || (node.holdsError && level < DEEPEST_UNFOLDED);
@@ -117,6 +125,7 @@ async function bodyView(attempt) {
     make("p", "truth", make("span", "note", "The truth: "),
       make("code", "", `${details.problem} = ${attempt.answer}`)),
     ...(details.rejected ?? []).map(text => make("p", "note", `Rejected: ${text}`)),
+    details.thinking && thinkingView(details.thinking),
     ...proofView(steps, details.start, details.firstError),
     ...treeView(details.nodes ?? []),
     details.more > 0 && make("p", "note", `${details.more.toLocaleString("en")} more are not shown here.`),

@@ -1,12 +1,16 @@
-"""Integer arithmetic, as in Gao et al.: `(2 + (5 - 1) * 8) * 9`."""
+"""Exact arithmetic, as in Gao et al.: `(2 + (5 - 1) * 8) * 9`."""
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from functools import lru_cache
 from random import Random
 
+from factor.errors import excerpt
 from factor.symbolic.infix import Infix
 from factor.symbolic.limits import MAX_DIGITS
 from factor.symbolic.notation import Operator
+from factor.symbolic.numbers import NUMBER, Number, is_decimal, read_number, show_number, simplest
 from factor.symbolic.task import EvaluationError, Item, Task
 from factor.symbolic.tree import Expr, Value
 
@@ -15,20 +19,22 @@ OPERATORS = (
     Operator("+", "+"),
     Operator("-", "-", reads=_MINUS_SIGNS),
     Operator("*", "*", precedence=2, reads=("×", "·", "⋅", "∗", r"\times", r"\cdot")),
+    Operator("/", "/", precedence=2, reads=("÷", r"\div")),
     Operator("//", "//", precedence=2),
     Operator("%", "%", precedence=2),
     Operator("neg", "-", arity=1, reads=_MINUS_SIGNS),
 )
-_FUNCTIONS: dict[str, Callable[..., int]] = {
+_FUNCTIONS: dict[str, Callable[..., Number]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
+    "/": Fraction,
     "//": operator.floordiv,
     "%": operator.mod,
     "neg": operator.neg,
 }
 _TOO_LARGE = 10**MAX_DIGITS
-_OPPOSITE = {"+": "-", "-": "+"}
+_TOO_FINE = 2**MAX_DIGITS  # a denominator: each factor of 2 is one more decimal place
 _DIGITS = [Expr(digit) for digit in range(1, 10)]  # no 0: a product with it hides all below
 _ZERO, _ONE = Expr(0), Expr(1)
 
@@ -39,19 +45,46 @@ _SUMS: list[_Level] = [(name, digit, left) for name, digit, _ in _FIRST for left
 _PRODUCTS: list[_Level] = [("*", digit, False) for digit in _DIGITS]
 
 
+class ArithmeticNotation(Infix):
+    """Infix, with decimals and thousands separators."""
+
+    number_pattern = NUMBER
+
+    def leaf(self, token: str) -> Expr | None:
+        return _number(token) if "0" <= token[0] <= "9" else self._leaves.get(token)
+
+    def show_value(self, value: Value) -> str:
+        return super().show_value(value) if isinstance(value, str) else show_number(value)
+
+
+@lru_cache(maxsize=1024)
+def _number(token: str) -> Expr:
+    return Expr(read_number(token))
+
+
+def calculate(operator: str, values: Sequence[Value]) -> Number:
+    try:
+        result = _FUNCTIONS[operator](*values)
+    except ZeroDivisionError:
+        raise EvaluationError(
+            f"The expression has no value: it divides by zero ({operator} 0)."
+        ) from None
+    if abs(result.numerator) >= _TOO_LARGE or result.denominator >= _TOO_FINE:
+        raise EvaluationError(f"A value grows past the limit of {MAX_DIGITS:,} digits.")
+    return result if isinstance(result, int) else simplest(result)
+
+
 class ArithmeticTask(Task):
-    notation = Infix(OPERATORS, integers=True)
+    notation: Infix = ArithmeticNotation(OPERATORS, integers=True)
     default_intro = "intro/arithmetic.j2"
 
     def apply(self, operator: str, values: Sequence[Value]) -> Value:
-        try:
-            result = _FUNCTIONS[operator](*values)
-        except ZeroDivisionError:
+        result = calculate(operator, values)
+        if not (isinstance(result, int) or is_decimal(result)):  # no step could write it as a value
+            quotient = excerpt(str(result), 30)
             raise EvaluationError(
-                f"The expression has no value: it divides by zero ({operator} 0)."
-            ) from None
-        if abs(result) >= _TOO_LARGE:
-            raise EvaluationError(f"A value grows past the limit of {MAX_DIGITS:,} digits.")
+                f"The expression has no exact value: {quotient} is an endless decimal."
+            )
         return result
 
     def draw(self, rng: Random, depth: int) -> Item:
@@ -73,8 +106,6 @@ class ArithmeticTask(Task):
             yield expr.args[0].args[0]
         elif expr.head in ("+", "-", "*"):
             yield from _identities(expr)
-            yield from _sign_changes(expr)
-            yield from _regroupings(expr)
 
 
 def _choices(level: int) -> list[_Level]:
@@ -95,24 +126,3 @@ def _identities(expr: Expr) -> Iterator[Expr]:
         yield left
     if left == identity:
         yield Expr("neg", (right,)) if expr.head == "-" else right
-
-
-def _sign_changes(expr: Expr) -> Iterator[Expr]:
-    """`a - -b` is `a + b`, and `a + -b` is `a - b`."""
-    left, right = expr.args
-    if expr.head != "*":
-        other = _OPPOSITE[str(expr.head)]
-        if right.head == "neg":
-            yield Expr(other, (left, right.args[0]))
-        elif isinstance(right.head, int) and right.head != 0:
-            yield Expr(other, (left, Expr(-right.head)))
-
-
-def _regroupings(expr: Expr) -> Iterator[Expr]:
-    """`1 + 2 + 3` is printed without brackets, so working out `2 + 3` first is no error."""
-    left, last = expr.args
-    outer, inner = str(expr.head), str(left.head)
-    if outer == inner == "*" or (outer != "*" and inner in _OPPOSITE):
-        first, middle = left.args
-        joined = Expr(_OPPOSITE[outer] if inner == "-" else outer, (middle, last))
-        yield Expr(inner, (first, joined))

@@ -8,7 +8,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from factor.errors import FactorError, excerpt
-from factor.symbolic.families.arithmetic import OPERATORS, ArithmeticTask
+from factor.symbolic.families.arithmetic import OPERATORS, ArithmeticNotation, ArithmeticTask
 from factor.symbolic.infix import Infix
 from factor.symbolic.limits import MAX_FUNCTIONS
 from factor.symbolic.notation import Operator, ParseError
@@ -134,4 +134,5 @@ class FunctionTask(ArithmeticTask):
 @lru_cache(maxsize=256)
 def _notation(functions: tuple[str, ...], parameter: str | None) -> Infix:
     calls = [Operator(name, name, arity=1, call=True) for name in functions]
-    return Infix([*OPERATORS, *calls], {"x": [parameter]} if parameter else {}, integers=True)
+    spellings: dict[Value, Sequence[str]] = {"x": [parameter]} if parameter else {}
+    return ArithmeticNotation([*OPERATORS, *calls], spellings, integers=True)

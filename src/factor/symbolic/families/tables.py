@@ -1,13 +1,14 @@
 """Tasks whose operators are value tables: the Boolean ones, and users' own."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import prod
 from random import Random
 from typing import Any
 
 from factor.errors import FactorError
 from factor.symbolic.families.shapes import Grammar
+from factor.symbolic.families.table_laws import TableLaws, find_laws, rewritings
 from factor.symbolic.families.table_settings import TableSettings
 from factor.symbolic.infix import Infix
 from factor.symbolic.notation import Notation, Operator
@@ -56,6 +57,11 @@ class TableTask(Task):
         spellings: dict[Value, Sequence[str]] = {
             value: (value, words.get(value, value))[::order] for value in self.values
         }
+        taken = {text.lower() for each in operators for text in each.reads}
+        taken |= {text.lower() for texts in spellings.values() for text in texts}
+        for value, word in words.items():
+            if word.lower() in ("true", "false") and word[0].lower() not in taken:
+                spellings[value] = (*spellings[value], word[0])  # T and F
         if style == "polish":
             return Polish(operators, spellings)
         return Infix(operators, spellings, bracketed=True, spaced=style == "words")
@@ -74,7 +80,7 @@ class TableTask(Task):
         return self._grammar.expected_operations(depth)
 
     def laws(self, expr: Expr) -> Iterator[Expr]:
-        """Identity elements and double negation, as far as the tables have them."""
+        """Identity, double negation, De Morgan and distribution, where the tables have them."""
         name = str(expr.head)
         if len(expr.args) == 2:
             for kept in (0, 1):
@@ -85,6 +91,11 @@ class TableTask(Task):
             table = self.tables[name]
             if all(table[table[value,],] == value for value in self.values):
                 yield expr.args[0].args[0]
+        yield from rewritings(expr, self._laws)
+
+    @cached_property
+    def _laws(self) -> TableLaws:
+        return find_laws(self.tables, self.values)
 
     def guesses(self, expr: Expr) -> dict[str, Value]:
         guesses: dict[str, Value] = {

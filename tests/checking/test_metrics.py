@@ -1,8 +1,8 @@
 import pytest
+from proofs import check_proof
 
 import factor
 from factor.catalog.tasks import load_task
-from factor.symbolic.working import check_proof
 
 TASK = load_task("nested")
 QUESTION = "((1*0)+~(1*1))"  # (0+~(1*1)), (0+~1), (0+0), 0

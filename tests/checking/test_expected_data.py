@@ -7,8 +7,8 @@ import pytest
 
 import factor
 from factor.catalog.tasks import load_task
-from factor.symbolic.replies import read_answer
-from factor.symbolic.working import matching_steps
+from factor.checking.pipeline import read_answer
+from factor.checking.reference import matching_steps
 
 
 def rows(name):

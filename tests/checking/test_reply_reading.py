@@ -3,7 +3,7 @@
 import pytest
 
 from factor.catalog.tasks import load_task
-from factor.symbolic.replies import read_answer
+from factor.checking.pipeline import read_answer
 
 
 @pytest.mark.parametrize(

@@ -3,15 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from factor.checking.grounding.steps import judge_step
+from factor.checking.pieces import read_split
 from factor.errors import excerpt
-from factor.records import ORACLE, PARSER, REUSED, Attempt, Blame, Node
+from factor.records import ORACLE, PARSER, REUSED, Attempt, Blame, Node, Step, Working, first_error
 from factor.records.copies import copied
-from factor.symbolic.checker import Step, judge_step
-from factor.symbolic.reply_steps import read_split
 from factor.symbolic.splits import HOLE, fill, parser_split, recombined, show_split
 from factor.symbolic.task import Task
 from factor.symbolic.tree import Expr
-from factor.symbolic.working import Working, first_error
 
 CheckReply = Callable[[Task, Expr, Node], Working]
 
@@ -90,7 +89,7 @@ class _Tree:
                 node.steps = working.steps
                 is_sound &= working.valid_proof
                 if step and step.verdict == "valid" and working.first_error is not None:
-                    step = replace(working.steps[working.first_error], text=step.text)
+                    step = replace(working.steps[working.first_error], text=step.text, span=None)
             if step is not None:
                 steps.append(step)
                 is_sound &= step.verdict == "valid"

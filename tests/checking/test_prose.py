@@ -3,7 +3,7 @@
 import pytest
 
 from factor.catalog.tasks import load_task
-from factor.symbolic.prose import check_prose
+from factor.checking.pipeline import check_listed
 
 BOOLEAN, ARITHMETIC = "nested", "nested-arithmetic"
 
@@ -12,7 +12,7 @@ def check(name, question, text):
     task = load_task(name)
     definitions, expression = task.split_definitions(question)
     task = task.scoped(definitions)
-    return check_prose(task, task.parse(expression), text.split("\n"))
+    return check_listed(task, task.parse(expression), text.split("\n")).working
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,8 @@ def test_a_slip_is_shown_beside_what_it_should_be():
     ],
 )
 def test_what_cannot_surely_be_read_is_not_called_false(name, text):
-    assert check(name, "1 + 1 * 1", text).first_error is None
+    answer = "2" if name == ARITHMETIC else "1"
+    assert check(name, "1 + 1 * 1", f"{text}\nThe answer is {answer}.").first_error is None
 
 
 @pytest.mark.parametrize(

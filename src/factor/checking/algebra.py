@@ -1,0 +1,114 @@
+"""What may be done to a task's expressions without changing their value."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import product
+
+from factor.symbolic.families.arithmetic import (
+    OPERATORS,
+    ArithmeticNotation,
+    ArithmeticTask,
+    calculate,
+)
+from factor.symbolic.families.lists import ListTask
+from factor.symbolic.families.table_laws import MOST_VALUES_FOR_LAWS
+from factor.symbolic.notation import Operator
+from factor.symbolic.task import EvaluationError, Task
+from factor.symbolic.tree import Expr, Value, fold, postorder
+
+_ARITHMETIC = frozenset(operator.name for operator in OPERATORS)
+
+
+class Algebra:
+    """A *run* is a stretch of one associative operator, or of `+` and `-`: it may be regrouped."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        # Where values are few, two things are often equal by luck, and equal values prove little.
+        self.is_bounded = task.values is not None
+        self.levels = 1 if self.is_bounded else 2  # that one step may work out without a leap
+        self.is_signed = isinstance(task, ArithmeticTask)
+        operators = task.notation.operators.values()
+        self.negations = {each.name for each in operators if each.arity == 1 and not each.call}
+        self.run_of: dict[Value, str] = {}
+        self.commutative: set[Value] = set()
+        self.identity: dict[Value, Value] = {}
+        self.absorbing: set[tuple[Value, Value | None]] = set()  # operator and operand, as in 0*x
+        # ListOps is explained with sums: "8 + 6 = 14, and 14 mod 10 = 4".
+        self.borrowed = _ARITHMETIC if isinstance(task, ListTask) else frozenset()
+        self._calculated = _ARITHMETIC if self.is_signed else self.borrowed
+        if self.is_signed:
+            self.run_of = {"+": "+", "-": "+", "*": "*"}
+            self.commutative = {"+", "*"}
+            self.identity = {"+": 0, "*": 1}
+            self.absorbing = {("*", 0)}
+        elif task.values is not None and len(task.values) <= MOST_VALUES_FOR_LAWS:
+            for each in operators:
+                if each.arity in (2, None):
+                    self._learn(each.name, task.values, takes_any_number=each.arity is None)
+
+    def apply(self, operator: Value, values: Sequence[Value | None]) -> Value | None:
+        """None where there is no value, as after a division by zero."""
+        if None in values:
+            return None
+        known: Sequence[Value] = values  # type: ignore[assignment]
+        try:
+            if operator in self._calculated:
+                return calculate(str(operator), known)
+            if self.is_signed or all(map(self.is_value, known)):
+                return self.task.apply(str(operator), known)
+        except EvaluationError:
+            pass
+        return None
+
+    def evaluate(self, tree: Expr) -> Value | None:
+        return fold(tree, _itself, self.apply)
+
+    def is_borrowed(self, tree: Expr) -> bool:
+        """Whether it is a sum beside the task, and no expression of the task's own."""
+        return bool(self.borrowed) and any(each.head in self.borrowed for each in postorder(tree))
+
+    def show(self, tree: Expr) -> str:
+        if not self.is_borrowed(tree):
+            return self.task.show(tree)
+        own = self.task.notation.operators.values()
+        calls = [Operator(each.name, each.symbol, None, call=True) for each in own]
+        return ArithmeticNotation([*calls, *OPERATORS], integers=True).show(tree)
+
+    def is_value(self, value: Value) -> bool:
+        """Whether it is one of the task's own, and not just a number that a reply wrote."""
+        if self.task.values is not None:
+            return value in self.task.values
+        return self.is_signed or isinstance(value, int | str)
+
+    def _learn(self, name: str, values: Sequence[Value], *, takes_any_number: bool) -> None:
+        table = {pair: self.apply(name, pair) for pair in product(values, repeat=2)}
+        if all(table[a, b] == table[b, a] for a, b in table):
+            self.commutative.add(name)
+        is_associative = all(
+            (left := self.apply(name, [table[a, b], c])) == self.apply(name, [a, table[b, c]])
+            and (not takes_any_number or left == self.apply(name, [a, b, c]))
+            for a, b, c in product(values, repeat=3)
+        )
+        if is_associative and name in self.commutative:
+            self.run_of[name] = name
+        for a in values if is_associative or not takes_any_number else ():
+            if all(table[a, b] == table[b, a] == b for b in values):
+                self.identity[name] = a
+            if len({table[pair] for b in values for pair in ((a, b), (b, a))}) == 1:
+                self.absorbing.add((name, a))
+
+
+def _itself(value: Value) -> Value | None:
+    return value
+
+
+def negative(value: Value | None) -> Value | None:
+    return None if value is None or isinstance(value, str) else -value
+
+
+def signed(value: Value | None, sign: int) -> Value | None:
+    return value if sign > 0 else negative(value)
+
+
+algebra_of = lru_cache(maxsize=64)(Algebra)

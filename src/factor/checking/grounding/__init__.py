@@ -1,0 +1,1 @@
+"""Lays claims against the state of their problem, and gives each its verdict."""

@@ -1,0 +1,103 @@
+"""How a written expression fits the state, where it has the same shape, node for node."""
+
+from typing import NamedTuple
+
+from factor.checking.algebra import negative
+from factor.checking.grounding.coverage import (
+    give,
+)
+from factor.checking.grounding.parts import Form, Part
+from factor.checking.grounding.state import State
+from factor.symbolic.tree import Expr, Value
+
+
+class Given(NamedTuple):
+    """The expression writes this part as a value."""
+
+    part: Part
+    value: Value
+
+
+class Used(NamedTuple):
+    """The expression writes this part in another form; or with None, in its own."""
+
+    part: Part
+    form: Form | None
+
+
+class Mismatch(NamedTuple):
+    written: Expr
+    part: Part
+    sign: int
+
+
+Fit = list[Given | Used]
+
+
+def follows_plainly(state: State, tree: Expr, before: Expr, top: Part) -> Fit | None:
+    """The usual step: the one before it, with some of its parts put as their values."""
+    fit: Fit = []
+    pending = [(tree, before, top)]
+    for written, old, part in pending:  # it grows as it goes
+        if written.args:
+            if part.forms and part.forms[0].debt:
+                part = part.forms[0].part  # the reply goes on from its own miscopy
+            if not written.head == old.head == part.head:
+                return None
+            if not len(written.args) == len(old.args) == len(part.args):
+                return None
+            pending += zip(written.args, old.args, part.args, strict=False)
+        elif written.head != part.value:
+            return None
+        elif old.args:
+            if state.algebra.evaluate(old) != written.head:
+                return None
+            fit.append(Given(part, written.head))
+        elif written.head != old.head:
+            return None
+    return fit or None
+
+
+def align(
+    state: State, tree: Expr, top: Part, sign: int = 1, most: int = 0
+) -> tuple[Fit, list[Mismatch]] | None:
+    """Lay a tree over a part, node for node. None if they differ in more than `most` places."""
+    is_signed = state.algebra.is_signed
+    fit: Fit = []
+    mismatches: list[Mismatch] = []
+    pending = [(tree, top, sign)]
+    while pending:
+        written, part, sign = pending.pop()
+        if not written.args:
+            value = written.head if sign > 0 else negative(written.head)
+            if value == part.value and value is not None:
+                if part.basis is None or not part.is_given:
+                    fit.append(Given(part, value))
+                continue
+        else:
+            shown = part.forms[0].part if part.forms and part.forms[0].debt else part
+            args = shown.args
+            if sign > 0 and written.head == shown.head and len(written.args) == len(args):
+                pending += zip(written.args[::-1], args[::-1], [1] * len(args), strict=True)
+                continue
+            if is_signed and written.head in ("+", "-") and shown.head in ("+", "-") and args:
+                last = sign if written.head == shown.head else -sign
+                pending += [(written.args[1], args[1], last), (written.args[0], args[0], sign)]
+                continue
+        if len(mismatches) == most:
+            return None
+        mismatches.append(Mismatch(written, part, sign))
+    return fit, mismatches
+
+
+def enact(state: State, fit: Fit) -> bool:
+    """Bring the state to what the expression says. True if any of its values is a leap."""
+    is_leap = False
+    for effect in fit:
+        if isinstance(effect, Given):
+            is_leap |= give(state, *effect)
+        elif effect.form is None:
+            state.return_to(effect.part)
+        else:
+            state.rewrite(effect.part, effect.form)
+    return is_leap

@@ -1,0 +1,289 @@
+"""Follows a reply's claims through the state of its problem: which part is each about?"""
+
+from itertools import zip_longest
+
+from factor.checking.algebra import negative
+from factor.checking.grounding.coverage import (
+    is_within_reach,
+)
+from factor.checking.grounding.fits import Given, enact
+from factor.checking.grounding.history import Entry, History, Thread
+from factor.checking.grounding.links import judge_entry, link
+from factor.checking.grounding.locating import Place, locate
+from factor.checking.grounding.luck import Luck, recited
+from factor.checking.grounding.matching import Matcher
+from factor.checking.grounding.parts import Part, below
+from factor.checking.grounding.restatements import note_lookalikes, part_miscopied, resembled
+from factor.checking.grounding.results import give_result
+from factor.checking.grounding.state import State
+from factor.checking.grounding.steps import compare_written
+from factor.checking.reading.claims import Claim
+from factor.symbolic.tree import Expr, Value
+
+_ASIDES_KEPT = 4  # for later claims to be about
+_LARGEST_ASIDE_KEPT = 200
+_SMALL = 2  # operations in a sum that luck could make fit, where values are few
+_NEXT_LINE = 24  # characters, at most, from one step to the next of a chain
+
+
+def follow_chain(history: History, claims: list[Claim]) -> None:
+    """Every formula is the whole expression again."""
+    for claim in claims:
+        if history.is_spent:
+            return _leave_unread(history, claim, claims[-1])
+        if claim.doubts or claim.takes_back:
+            history.hear_doubts(claim)
+        if claim.end > claim.start:
+            link(history, history.whole, claim, in_chain=True)
+
+
+def follow_prose(history: History, claims: list[Claim]) -> None:
+    is_two_valued = len(history.algebra.task.values or ()) == 2
+    follower = _Follower(history, recited(claims) if is_two_valued else set())
+    for claim, following in zip_longest(claims, claims[1:]):
+        if history.is_spent:
+            return _leave_unread(history, claim, claims[-1])
+        history.hear_doubts(claim)
+        is_followed = following is not None and (
+            following.link == "equals" or (following.link == "leads" and following.is_signed)
+        )
+        follower.read(claim, is_followed=is_followed)
+
+
+def _leave_unread(history: History, first: Claim, last: Claim) -> None:
+    if last.end > first.start:
+        entry = Entry(Claim(first.start, last.end, None), Thread(None, None), "unread")
+        history.add(entry).note = "too much has gone astray for the rest to be followed"
+    history.is_unfinished = True
+
+
+def use_unsaid(history: History, parts: list[Part]) -> None:
+    """Where a part is left unsaid, a sum that is like it and came to its value stood in for it."""
+    for part in parts:
+        thread = history.lookalikes.get(part)
+        if thread is not None and thread.is_aside and thread.value == part.value is not None:
+            thread.entries[0].verdict = "unjustified"
+            thread.entries[0].note = "the problem holds no such part, but one with the same value"
+            history.state.slip(part, part.value)
+
+
+class _Follower:
+    def __init__(self, history: History, recited: set[int]) -> None:
+        self._recited = recited
+        self._history = history
+        self._state = history.state
+        self._algebra = history.algebra
+        self._luck = Luck(history.state.whole)
+        self._thread: Thread | None = None  # what the next link goes on from
+        self._remark: Thread | None = None  # the same, within brackets beside the working
+        self._asides: list[Thread] = []
+
+    def read(self, claim: Claim, *, is_followed: bool) -> None:
+        """`is_followed`: something is then said to equal it."""
+        if claim.start == claim.end:  # a name that is being defined
+            self._thread = self._thread if claim.is_remark else None
+            return
+        thread = self._remark if claim.is_remark else self._thread
+        if thread is None and claim.is_remark and claim.link == "equals":
+            thread = self._thread  # "not True (which is False)"
+        elif thread is None and claim.is_signed and not self._history.entries:
+            thread = self._history.whole  # the reply goes on from the question's own `=`
+        value = None if claim.tree is None or claim.tree.args else claim.tree.head
+        if thread is not None and claim.link in ("equals", "leads"):
+            thread = self._go_on(thread, claim, is_followed=is_followed)
+        elif value is not None and not is_followed:
+            if claim.is_alone or claim.link == "result":
+                self._result(claim, value)
+            return
+        else:
+            thread = self._open(claim, is_followed=is_followed)
+        if claim.is_remark and thread is not self._thread:
+            self._remark = thread
+        else:
+            self._thread, self._remark = thread, None
+
+    def _go_on(self, thread: Thread, claim: Claim, *, is_followed: bool) -> Thread:
+        history, before, tree = self._history, thread.tree, claim.tree
+        if tree is None or before is None:
+            is_asserted = claim.is_signed or (tree is not None and not tree.args)
+            history.add(Entry(claim, thread, "unread" if is_asserted else None, is_link=True))
+            is_readable = tree is not None and bool(tree.args)
+            return self._open(claim, is_followed=is_followed) if is_readable else thread
+        if thread.part is None or not thread.part.args:
+            if self._is_false_sign(thread, claim) and not is_followed:
+                entry = history.add(Entry(claim, thread, is_link=True))
+                entry.take(compare_written(self._algebra, before, tree))
+                return thread
+            return self._open(claim, is_followed=is_followed)  # "add -4 = 15 - 4"
+        if tree.args and self._begins_anew(thread, claim, before, tree, is_followed=is_followed):
+            return self._open(claim, is_followed=is_followed)
+        if not tree.args and claim.link == "leads" and self._is_new_value(thread, claim):
+            self._result(claim, tree.head)
+        else:
+            link(history, thread, claim)
+        return thread
+
+    def _is_false_sign(self, thread: Thread, claim: Claim) -> bool:
+        """`(-2) = -1`. A positive number on the left may be a label, and `- -5` a bullet."""
+        value, tree = thread.value, claim.tree
+        is_sure = claim.is_sure and claim.is_signed and thread.is_sure
+        if not (is_sure and isinstance(value, int) and value < 0) or tree is None or tree.args:
+            return False
+        return tree.head not in (value, negative(value))
+
+    def _is_new_value(self, thread: Thread, claim: Claim) -> bool:
+        """Whether a value on the next line, or after an arrow, is of something else."""
+        if not (claim.is_firm or claim.is_signed):
+            return True  # the next item of a list, perhaps
+        is_another = thread.value is not None and thread.tree != claim.tree
+        return is_another and not (claim.is_signed and thread.part is self._state.whole)
+
+    def _begins_anew(
+        self, thread: Thread, claim: Claim, before: Expr, tree: Expr, *, is_followed: bool
+    ) -> bool:
+        """Whether a formula after a sign or an arrow is something new, and no wrong step."""
+        is_sure = claim.is_sure and claim.is_firm and thread.is_sure
+        is_loose = claim.link == "leads" or not is_sure
+        if not (is_loose or is_followed):
+            return False
+        value = self._algebra.evaluate(before)
+        if value == self._algebra.evaluate(tree) and self._fits(thread, tree):
+            return False
+        has_ended = not before.args
+        runs_on = (
+            is_followed and not claim.has_brackets and _first_operand(tree) == value
+        )  # `3 + 4 = 7 * 2 = 14`
+        if runs_on and (has_ended or self._builds_on(claim, thread)):
+            return True
+        if not is_loose:
+            return False
+        if has_ended and thread.part is not self._state.whole:
+            # After a part has been worked at the side, `= ...` takes up the whole again.
+            claim.restates |= claim.is_signed and claim.begins_line
+            return True
+        entries = self._history.entries
+        is_next = not entries or claim.start - entries[-1].claim.end < _NEXT_LINE
+        may_begin_sum = is_followed and not self._algebra.is_bounded
+        if (
+            claim.is_signed
+            and claim.begins_line
+            and is_next
+            and not (may_begin_sum and claim.is_after_open_sign)
+        ):
+            return False
+        return not is_sure or self._locate(claim) is not None
+
+    def _fits(self, thread: Thread, tree: Expr) -> bool:
+        """Given that their values are equal, which among many values is enough."""
+        if not self._algebra.is_bounded or thread.part is None or self._algebra.is_borrowed(tree):
+            return True
+        return Matcher(self._state, tree, is_lenient=True).fit(thread.part) is not None
+
+    def _builds_on(self, claim: Claim, thread: Thread) -> bool:
+        place = self._locate(claim)
+        return place is not None and place.is_plain and thread.part in place.part.args
+
+    def _locate(self, claim: Claim) -> Place | None:
+        tree, algebra = claim.tree, self._algebra
+        if tree is None or algebra.is_borrowed(tree) or self._state.allowance <= 0:
+            return None
+        is_small = algebra.is_bounded and tree.size <= _SMALL and not claim.restates
+        may_skip = not is_small or self._luck.may_skip
+        return locate(
+            self._state, tree, self._state.parts(), may_leap=not is_small, may_skip=may_skip
+        )
+
+    def _open(self, claim: Claim, *, is_followed: bool) -> Thread:
+        """Begin a thread: about a part of the problem, about a miscopy of one, or an aside."""
+        history, state, tree = self._history, self._state, claim.tree
+        thread = Thread(None, tree, is_sure=claim.is_sure)
+        entry = history.add(Entry(claim, thread))
+        if tree is None or not tree.args:
+            if tree is None and (claim.is_signed or (claim.is_alone and not is_followed)):
+                entry.verdict = "unread"
+            return thread
+        history.effort += tree.size
+        if claim.start in self._recited:
+            self._set_apart(thread, tree)
+            return thread
+        place = self._locate(claim)
+        if (
+            place
+            and claim.restates
+            and not place.is_plain
+            and resembled(state, tree, [state.whole])
+        ):
+            place = None
+        is_counted = self._algebra.is_bounded and tree.size <= _SMALL and is_followed
+        if place is not None and is_counted and not self._counts(place, thread, tree):
+            self._set_apart(thread, tree)
+        elif place is not None:
+            thread.part, thread.sign = place.part, place.sign
+            if claim.is_sure or is_followed:
+                self._restate(entry, place, is_followed=is_followed)
+        elif part := part_miscopied(history, claim, self._thread, is_followed=is_followed):
+            thread.part, thread.tree = part, state.standing(part)
+            judge_entry(history, entry)
+        else:
+            self._put_aside(thread, tree, is_counted=is_counted)
+        if thread.part is state.whole and thread.sign > 0 and (claim.is_sure or is_followed):
+            history.whole = thread
+        return thread
+
+    def _set_apart(self, thread: Thread, tree: Expr) -> None:
+        """It is still checked, but shares nothing with the problem, and so earns nothing."""
+        thread.part, thread.is_aside = State(self._algebra, tree, 0).whole, True
+
+    def _counts(self, place: Place, thread: Thread, tree: Expr) -> bool:
+        """Whether a small sum may be taken for the part that it fits."""
+        if place.part.basis is not None:
+            if len(tree.args) > 1 and not self._luck.is_another_copy(place.part):
+                self._luck.repeats += 1
+                note_lookalikes(self._history, thread, tree)
+            return True
+        unsaid = (each.part for each in place.fit if isinstance(each, Given))
+        self._luck.skips += not all(
+            is_within_reach(self._state, each, levels=0) or each.is_given for each in unsaid
+        )
+        self._luck.useful += self._luck.may_advance
+        return self._luck.may_advance
+
+    def _restate(self, entry: Entry, place: Place, *, is_followed: bool) -> None:
+        unsaid = [
+            each.part for each in place.fit if isinstance(each, Given) and not each.part.is_given
+        ]
+        use_unsaid(self._history, unsaid)
+        entry.is_leap = self._history.enact(place.fit)
+        if unsaid:
+            entry.verdict, entry.operations = "valid", len(unsaid)
+
+    def _put_aside(self, thread: Thread, tree: Expr, *, is_counted: bool) -> None:
+        state = self._state
+        thread.is_aside = True
+        if is_counted and not self._algebra.is_borrowed(tree):
+            self._luck.asides += 1
+            note_lookalikes(self._history, thread, tree)
+        for aside in reversed(self._asides):
+            if aside.part is None or state.allowance <= 0:
+                break
+            if place := locate(state, tree, list(below(aside.part)), may_leap=False, may_skip=True):
+                thread.part, thread.sign, thread.parent = place.part, place.sign, aside
+                enact(state, place.fit)
+                return
+        thread.part = state.part_of(tree)
+        if 1 < tree.size < _LARGEST_ASIDE_KEPT:
+            self._asides = [*self._asides[1 - _ASIDES_KEPT :], thread]
+
+    def _result(self, claim: Claim, value: Value) -> None:
+        thread = self._thread
+        is_open = thread is not None and thread.tree is not None and thread.value is None
+        subject = thread if thread is not None and is_open and not thread.is_aside else None
+        give_result(self._history, self._luck, claim, value, subject)
+        if is_open and self._algebra.is_bounded and not self._algebra.borrowed:
+            self._thread = None  # or a reply could offer it one value after another
+
+
+def _first_operand(tree: Expr) -> Value:
+    while tree.args:
+        tree = tree.args[0]
+    return tree.head

@@ -1,0 +1,136 @@
+"""Judges a formula as equal to the one before it, and brings the state up to date."""
+
+from factor.checking.algebra import signed
+from factor.checking.grounding.coverage import owed
+from factor.checking.grounding.fits import Fit, Given, align, follows_plainly
+from factor.checking.grounding.history import Entry, History, Thread
+from factor.checking.grounding.matching import Matcher
+from factor.checking.grounding.parts import UNSOUND, Form, Part
+from factor.checking.grounding.steps import Finding, compare_written, next_step, operations_done
+from factor.checking.reading.claims import Claim
+from factor.records import ERRORS, SOUND
+from factor.symbolic.tree import Expr, postorder
+
+CARRIED_ON = Finding("repeat", "it carries on an earlier slip")
+_VALID, _REPEAT = Finding("valid"), Finding("repeat")
+_SMALLEST_TAINT = 100  # a smaller number may well recur by chance
+_MOST_SLIPS = 100  # followed in one step
+
+
+def link(history: History, thread: Thread, claim: Claim, *, in_chain: bool = False) -> None:
+    """`in_chain`: it is surely the whole expression, and is held to the step before alone."""
+    entry = history.add(Entry(claim, thread, is_link=True))
+    if claim.tree is None:
+        entry.verdict = "ill-formed"
+        entry.correction = thread.tree and next_step(history.algebra.task, thread.tree)
+    else:
+        judge_entry(history, entry, in_chain=in_chain)
+    if thread.part is history.state.whole and thread.sign > 0 and entry.verdict != "unread":
+        history.whole = thread
+
+
+def judge_entry(history: History, entry: Entry, *, in_chain: bool = False) -> None:
+    state, thread, claim = history.state, entry.thread, entry.claim
+    part, before, tree = thread.part, thread.tree, claim.tree
+    assert part is not None and before is not None and tree is not None
+    fit = follows_plainly(state, tree, before, part) if thread.sign > 0 else None
+    if fit:
+        finding = _VALID
+    elif tree == before:
+        finding = _REPEAT
+    else:
+        history.effort += before.size + tree.size
+        had_brackets = (
+            thread.entries[-2].claim.has_brackets if len(thread.entries) > 1 else in_chain
+        )
+        finding = compare_written(history.algebra, before, tree, had_brackets=had_brackets)
+    if fit is None:
+        fit = _fit(history, thread, tree, finding, in_chain=in_chain)
+    if finding.verdict not in SOUND and not in_chain:
+        finding = _in_context(history, entry, finding, is_fit=fit is not None)
+    if finding.verdict == "unread":
+        entry.verdict, thread.tree = "unread", None if tree.args and not in_chain else before
+        return
+    entry.take(finding)
+    thread.tree = tree
+    if thread.is_aside:
+        _note_taint(history, entry, before)
+    if finding.verdict not in SOUND:
+        _go_astray(history, entry, part, tree)
+        return
+    entry.is_leap = _adopt(history, thread, before, finding) if fit is None else history.enact(fit)
+    if finding.verdict == "valid" and not thread.is_aside:
+        entry.operations = operations_done(history.algebra.task, before, tree)
+
+
+def _fit(
+    history: History, thread: Thread, tree: Expr, finding: Finding, *, in_chain: bool
+) -> Fit | None:
+    """How the state explains a formula, where that can matter."""
+    state, part, is_sound = history.state, thread.part, finding.verdict in SOUND
+    if part is None or (in_chain and not is_sound):
+        return None
+    if not is_sound and finding.verdict != "unjustified" and not state.has_slips:
+        return None  # the step before it says that it is wrong, however else it might be read
+    if aligned := align(state, tree, part, thread.sign):
+        return aligned[0]
+    if state.allowance <= 0 or (finding.verdict in ERRORS and history.algebra.is_bounded):
+        return None
+    return Matcher(state, tree, is_lenient=is_sound and state.has_slips).fit(part, thread.sign)
+
+
+def _in_context(history: History, entry: Entry, finding: Finding, *, is_fit: bool) -> Finding:
+    """What does not follow from the formula before it may follow from what else has been said."""
+    claim = entry.claim
+    if finding.verdict == "unjustified" and is_fit and not history.state.has_slips:
+        return _VALID
+    if is_fit or (claim.tree is not None and claim.tree.head in history.tainted):
+        return CARRIED_ON
+    is_sure = claim.is_sure and entry.thread.is_sure and (claim.is_firm or not entry.is_link)
+    return finding if is_sure else Finding("unread")
+
+
+def _note_taint(history: History, entry: Entry, before: Expr) -> None:
+    """A slip in long multiplication reaches the problem only later, through sums beside it."""
+    value = entry.thread.value
+    if isinstance(value, int) and abs(value) >= _SMALLEST_TAINT:
+        used = (each.head for each in postorder(before))
+        if entry.verdict in ERRORS or (history.tainted and not history.tainted.isdisjoint(used)):
+            history.tainted.add(value)
+
+
+def _adopt(history: History, thread: Thread, before: Expr, finding: Finding) -> bool:
+    """A sound step that the state cannot explain becomes another form of its part."""
+    state, part, tree = history.state, thread.part, thread.tree
+    assert part is not None and tree is not None
+    if tree.args:
+        kept = history.algebra.task.operations(tree if finding.is_leap else before)
+        debt = max(0, owed(state, part) - kept) if state.allowance > 0 else UNSOUND
+        state.rewrite(part, Form(_as_part(history, thread, tree), debt=debt))
+    elif (value := signed(tree.head, thread.sign)) is not None:
+        if part.may_be(value):
+            return history.enact([Given(part, value)])
+        state.slip(part, value)
+    return finding.is_leap
+
+
+def _go_astray(history: History, entry: Entry, part: Part, tree: Expr) -> None:
+    """Take the step as it is written, so that one slip counts once."""
+    state, thread = history.state, entry.thread
+    entry.slipped = part
+    if entry.verdict in ERRORS:
+        history.note_error(entry)
+    fit, mismatches = align(state, tree, part, thread.sign, most=_MOST_SLIPS) or ([], [])
+    if not mismatches or any(each.written.args or not each.part.args for each in mismatches):
+        state.rewrite(part, Form(_as_part(history, thread, tree), debt=UNSOUND))
+        return
+    history.enact(fit)
+    for written, slipped, sign in mismatches:
+        if (value := signed(written.head, sign)) is not None:
+            state.slip(slipped, value)
+            entry.slipped = slipped
+
+
+def _as_part(history: History, thread: Thread, tree: Expr) -> Part:
+    part = history.state.part_of(tree)
+    return part if thread.sign > 0 else history.state.branch("neg", [part])

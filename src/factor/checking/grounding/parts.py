@@ -1,0 +1,64 @@
+"""The parts of a problem, as the state holds them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from factor.symbolic.tree import Expr, Value
+
+UNSOUND = 10**12  # the debt of a form that does not follow from its part: no work pays it off
+
+
+class Part:
+    """An operator on other parts, or a value. Equal expressions are one part."""
+
+    __slots__ = (
+        *("args", "basis", "computed", "expr", "forms", "head"),
+        *("is_given", "is_slip", "true", "users", "value"),
+    )
+
+    def __init__(self, expr: Expr, args: tuple["Part", ...], value: Value | None) -> None:
+        self.expr = expr
+        self.head = expr.head
+        self.args = args
+        self.value = value  # as the reply has it: given, or what its given parts lead to
+        self.computed = value  # from the values of its arguments
+        self.true = value
+        self.is_given = not args
+        self.is_slip = False  # its given value does not follow from its arguments
+        # Once it has been worked out soundly: the given parts on which that rested.
+        self.basis: tuple[Part, ...] | None = None if args else ()
+        self.forms: tuple[Form, ...] = ()  # other ways in which it has been written, latest first
+        self.users: list[Part] = []
+
+    def may_be(self, value: Value | None) -> bool:
+        return value is not None and value in (self.value, self.computed, self.true)
+
+
+class Form(NamedTuple):
+    part: Part
+    dropped: tuple[Part, ...] = ()  # left out for their values, as the 1 in `1*x`
+    debt: int = 0  # operations that were skipped on the way to it
+
+
+Operand = tuple[int, Part]  # with its sign
+
+
+def made_of(part: Part) -> Sequence[Part]:
+    return [*(form.part for form in part.forms), *part.args] if part.forms else part.args
+
+
+def below(top: Part, inner: Callable[[Part], Sequence[Part]] = made_of) -> Iterator[Part]:
+    """A part and the operations in it, each once, and each after those that it is made of."""
+    seen = {top}
+    stack = [(top, iter(inner(top)))]
+    while stack:
+        part, rest = stack[-1]
+        for each in rest:
+            if each.args and each not in seen:
+                seen.add(each)
+                stack.append((each, iter(inner(each))))
+                break
+        else:
+            stack.pop()
+            if part.args:
+                yield part

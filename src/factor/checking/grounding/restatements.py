@@ -1,0 +1,82 @@
+"""Decides whether a formula that fits no part was meant as one, and so is a wrong copy of it."""
+
+from collections.abc import Iterable
+
+from factor.checking.grounding.fits import Mismatch, align
+from factor.checking.grounding.history import History, Thread
+from factor.checking.grounding.parts import Part
+from factor.checking.grounding.state import State
+from factor.checking.reading.claims import Claim
+from factor.symbolic.tree import Expr
+
+
+def part_miscopied(
+    history: History, claim: Claim, last: Thread | None, *, is_followed: bool
+) -> Part | None:
+    """None for what may be an aside. `is_followed`: something is then said to equal it."""
+    state, algebra, tree = history.state, history.algebra, claim.tree
+    if tree is None or not claim.is_sure or claim.is_phrase or state.allowance <= 0:
+        return None
+    if algebra.is_borrowed(tree) or (value := algebra.evaluate(tree)) is None:
+        return None
+    if not algebra.is_bounded and state.whole.may_be(value) and (claim.restates or tree.size > 1):
+        return state.whole  # by algebra that the matcher does not know
+    parts = state.parts()[::-1]
+    state.allowance -= len(parts) // 4
+    stands_alone = claim.is_alone and not (is_followed or algebra.is_bounded)
+    if tree.size < (4 if algebra.is_bounded else 2 if claim.is_alone else 3):
+        # A short formula resembles many a part. It must stand alone, and use what was worked.
+        above = last.part if last is not None and claim.link == "leads" else None
+        worked = [each for each in parts if any(arg.args and arg.is_given for arg in each.args)]
+        near = resembled(state, tree, [*filter(None, [above]), *worked]) if stands_alone else None
+    else:
+        near = resembled(state, tree, parts)
+    if near or (not algebra.is_bounded and any(each.may_be(value) for each in parts)):
+        return near
+    is_whole = claim.restates or (stands_alone and last is history.whole and _is_under_way(history))
+    return state.whole if is_whole else None
+
+
+def _is_under_way(history: History) -> bool:
+    """Whether the reply is writing out the whole expression, step after step, each on its line."""
+    whole = history.whole
+    if not whole.entries or whole.value is not None:
+        return False
+    claim = whole.entries[-1].claim
+    return claim.is_alone and claim.tree != history.question
+
+
+def resembled(state: State, tree: Expr, parts: Iterable[Part]) -> Part | None:
+    """The first part that a formula would be, but for one wrong value or operator."""
+    for part in parts:
+        if state.allowance > 0 and part.expr.size >= tree.size:
+            state.allowance -= 1 + tree.size // 2
+            _, mismatches = align(state, tree, part, most=1) or ([], [])
+            if mismatches and _is_small(mismatches[0]):
+                return part
+    return None
+
+
+def _is_small(mismatch: Mismatch) -> bool:
+    written, part, _ = mismatch
+    operands = [None if each.args else each.head for each in written.args]
+    return not operands or operands == [each.value for each in part.args]
+
+
+def note_lookalikes(history: History, thread: Thread, tree: Expr) -> None:
+    """Note the parts, ready to be worked, that a sum of no use is like but for one operand."""
+    state, written = history.state, [each.head for each in tree.args]
+    if tree.size > 1 or state.allowance <= 0:
+        return
+    parts = state.parts()
+    state.allowance -= len(parts) // 4
+    for part in parts:
+        if part.is_given or len(part.args) != len(written) or part in history.lookalikes:
+            continue
+        if all(arg.is_given for arg in part.args):
+            unmatched = list(written)
+            for arg in part.args:
+                if arg.value in unmatched:
+                    unmatched.remove(arg.value)
+            if len(unmatched) + (part.head != tree.head) == 1:
+                history.lookalikes[part] = thread

@@ -1,0 +1,194 @@
+"""Judges one expression as the step after another."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+from factor.checking.algebra import Algebra, algebra_of, negative
+from factor.checking.grounding.coverage import (
+    is_within_reach,
+)
+from factor.checking.grounding.fits import Mismatch, align, enact
+from factor.checking.grounding.matching import Matcher
+from factor.checking.grounding.state import State
+from factor.errors import excerpt
+from factor.records import Step, Verdict
+from factor.symbolic.numbers import is_decimal
+from factor.symbolic.proof import reference_steps
+from factor.symbolic.task import Task
+from factor.symbolic.tree import Expr, Value, postorder
+
+_WORK_PER_OPERATION = 40  # laws make matching a search; this much for each keeps it linear
+_MOST_SLIPS = 1_000
+
+
+class Finding(NamedTuple):
+    verdict: Verdict
+    note: str | None = None
+    correction: Expr | None = None  # what should have been written
+    is_leap: bool = False
+
+
+def judge_step(task: Task, before: Expr, after: Expr, text: str) -> Step:
+    found = compare(algebra_of(task), before, after)
+    done = operations_done(task, before, after) if found.verdict == "valid" else 0
+    expected = None if found.correction is None else task.show(found.correction)
+    return Step(text, found.verdict, done, expected, found.note, leap=found.is_leap)
+
+
+def operations_done(task: Task, before: Expr, after: Expr) -> int:
+    return max(1, task.operations(before) - task.operations(after))
+
+
+def compare(algebra: Algebra, before: Expr, after: Expr, *, had_brackets: bool = True) -> Finding:
+    """`had_brackets`: the grouping of `before` was written out, as it is in a printed problem."""
+    if before == after:
+        return Finding("repeat")
+    state = State(algebra, before, 200 + _WORK_PER_OPERATION * (before.size + after.size))
+    aligned = align(state, after, state.whole, most=_MOST_SLIPS)
+    fit, mismatches = aligned or ([], [])
+    if aligned and not mismatches:
+        return Finding("valid", is_leap=enact(state, fit))
+    matcher = Matcher(state, after)
+    is_slip = bool(mismatches) and all(
+        each.part.args and not each.written.args for each in mismatches
+    )
+    # `0*(0*1)` to `0*1` could be a regrouping, but with brackets to go by it is likelier a slip.
+    is_plain_slip = is_slip and len(mismatches) == 1 and algebra.is_bounded and had_brackets
+    if not is_plain_slip and (found := matcher.fit(state.whole)) is not None:
+        return Finding("valid", is_leap=enact(state, found))
+    is_equal = matcher.value is not None and matcher.value == state.whole.value
+    if is_equal and not algebra.is_bounded and not _is_masked(mismatches):
+        # Two numbers are seldom equal by luck: this is algebra that the matcher does not know.
+        is_leap = after.size < before.size and not is_within_reach(state, state.whole)
+        return Finding("valid", is_leap=is_leap)
+    if is_slip:
+        return Finding(
+            "miscalculated", _slip(algebra, mismatches[0]), _mended(after, before, algebra)
+        )
+    if slip := _slip_among_others(state, matcher, after):
+        return slip
+    if is_equal:
+        note = "another expression, which happens to have the same value"
+        return Finding("unjustified", note, next_step(algebra.task, before))
+    return Finding(
+        "miscopied", _difference(algebra, state, matcher.value), next_step(algebra.task, before)
+    )
+
+
+def compare_written(
+    algebra: Algebra, before: Expr, after: Expr, *, had_brackets: bool = True
+) -> Finding:
+    """As `compare`, but a number on its way to a value is `unread`, and no error."""
+    one = algebra.evaluate(before)
+    if one is None:
+        return Finding("unread")
+    other = algebra.evaluate(after)
+    if one != other and _is_rounded(one, other):
+        return Finding("unread")
+    if not algebra.borrowed:
+        return compare(algebra, before, after, had_brackets=had_brackets)
+    was_sum, is_sum = algebra.is_borrowed(before), algebra.is_borrowed(after)
+    if one == other and (was_sum or is_sum):
+        return Finding("valid")
+    is_own = other is not None and algebra.is_value(other)
+    is_last_digit = isinstance(one, int) and one > 9 and one % 10 == other
+    is_rounded_down = isinstance(one, Fraction) and one // 1 == other
+    # `SM(8, 7) = 8 + 7`, `MED(1, 4) = 2.5` and `15 → 5`.
+    if (
+        other is None
+        or is_last_digit
+        or is_rounded_down
+        or (not was_sum and (is_sum or not is_own))
+    ):
+        return Finding("unread")
+    return compare(algebra, before, after)
+
+
+def _is_rounded(one: Value | None, other: Value | None) -> bool:
+    """`10 / 3 = 3.33`, and what is then worked out from it."""
+    if isinstance(one, str) or isinstance(other, str) or one is None or other is None:
+        return False
+    is_endless = not (is_decimal(one) and is_decimal(other))
+    return is_endless and abs(Fraction(one) - other) < Fraction(1, 20)
+
+
+def next_step(task: Task, before: Expr) -> Expr | None:
+    algebra = algebra_of(task)
+    if (
+        algebra.is_borrowed(before)
+        or algebra.evaluate(before) is None
+        or task.try_evaluate(before) is None
+    ):
+        return None
+    return next(reference_steps(task, before), before)
+
+
+def shown(algebra: Algebra, value: Value | None) -> str:
+    return "nothing" if value is None else excerpt(algebra.task.show_value(value))
+
+
+def _is_masked(mismatches: list[Mismatch]) -> bool:
+    """One wrong number that leaves the value as it was, as under `0 * x`."""
+    if len(mismatches) != 1 or mismatches[0].written.args:
+        return False
+    written, part, _ = mismatches[0]
+    return written.head not in (part.value, negative(part.value))
+
+
+def _slip(algebra: Algebra, mismatch: Mismatch) -> str:
+    written, part, sign = mismatch
+    text = excerpt(algebra.show(part.expr))
+    if part.value is None:
+        return f"{text} has no value"
+    said = written.head if sign > 0 else negative(written.head)
+    return f"{text} is {shown(algebra, part.value)}, not {shown(algebra, said)}"
+
+
+def _difference(algebra: Algebra, state: State, value: Value | None) -> str:
+    was, now = shown(algebra, state.whole.value), shown(algebra, value)
+    return f"another expression, with another value: {now}, not {was}"
+
+
+def _mended(after: Expr, before: Expr, algebra: Algebra) -> Expr:
+    """`after`, which has the shape of `before`, with true values in the place of wrong ones."""
+    made: list[Expr] = []
+    pending = [(after, before, 1, False)]
+    while pending:
+        written, source, sign, is_ready = pending.pop()
+        count = len(written.args)
+        if is_ready:
+            made[-count:] = [Expr(written.head, tuple(made[-count:]))]
+        elif not count:
+            value = algebra.evaluate(source)
+            value = value if sign > 0 else negative(value)
+            made.append(source if value is None else Expr(value))
+        else:
+            last = sign if written.head == source.head else -sign
+            signs = [*[sign] * (count - 1), last]
+            pairs = list(zip(written.args, source.args, signs, [False] * count, strict=True))
+            pending += [(written, source, sign, True), *reversed(pairs)]
+    return made[0]
+
+
+def _slip_among_others(state: State, matcher: Matcher, after: Expr) -> Finding | None:
+    """A wrong number in a step that also reorders or regroups: `1 + 2 + 3` to `1 + 6`."""
+    algebra = state.algebra
+    if algebra.is_bounded or after.size > 16 or matcher.value is None:
+        return None
+    heads = {
+        each.head for tree in (state.whole.expr, after) for each in postorder(tree) if each.args
+    }
+    if len({algebra.run_of.get(each, each) for each in heads}) > 1:
+        return None
+    held: set[Value | None] = {each.head for each in postorder(state.whole.expr)}
+    held |= {each.value for each in state.parts()}
+    strangers = [
+        each.head
+        for each in postorder(after)
+        if not each.args and not {each.head, negative(each.head)} & held
+    ]
+    if len(strangers) != 1 or after.size >= state.whole.expr.size:
+        return None
+    note = f"{shown(algebra, strangers[0])} does not follow: the value was "
+    note += f"{shown(algebra, state.whole.value)}, and is now {shown(algebra, matcher.value)}"
+    return Finding("miscalculated", note, next_step(algebra.task, state.whole.expr))

@@ -1,0 +1,70 @@
+"""Reads what an agent asked for, other than an answer: one step, or a split."""
+
+import re
+from collections.abc import Iterator
+
+from factor.checking.pipeline import read_answer, read_formula
+from factor.checking.reading.answers import ANSWER_LABEL
+from factor.checking.reading.claims import find_claims
+from factor.checking.reading.formulas import vocabulary_of
+from factor.checking.reading.layout import plain_reply
+from factor.checking.reading.markup import FILL
+from factor.checking.thinking import part_thinking
+from factor.symbolic.splits import Split, parse_split
+from factor.symbolic.task import Task
+from factor.symbolic.tree import Expr
+
+_SIGN = re.compile(r"(?<![!<>])=+>?|(?<!-)-+>|[→⇒⟹⟶≡]")
+_EDGES = " \t\x1e`\"'"
+_LONGEST_SCANNED = 20_000
+
+
+def read_next_step(task: Task, before: Expr, reply: str) -> str | None:
+    """The one step that a reply offers after `before`, which it may first repeat."""
+    pieces = [each for each in _pieces(task, before, reply) if _is_formula(task, each)]
+    if len(pieces) > 1 and read_formula(task, pieces[0]) == before:
+        del pieces[0]
+    if pieces:
+        tree = None if task.try_parse(pieces[0]) else read_formula(task, pieces[0])
+        return pieces[0] if tree is None else task.show(tree)
+    answer = read_answer(task, reply)
+    return None if answer is None else task.show_value(answer)
+
+
+def read_split(task: Task, reply: str) -> Split | None:
+    pieces = list(_pieces(task, None, reply))
+    splits = (parse_split(task, each) for each in [p for p in pieces if "{" in p] or pieces)
+    return next((split for split in splits if split is not None), None)
+
+
+def shows_working(task: Task, question: Expr, reply: str) -> bool:
+    """Whether the visible reply works on the problem before it answers."""
+    if len(reply) < 4:
+        return False
+    vocabulary = vocabulary_of(task.notation)
+    visible = part_thinking(reply).visible[:_LONGEST_SCANNED]
+    text = plain_reply(vocabulary, visible, question).text
+    claims = [
+        each for each in find_claims(vocabulary, text, frozenset())[:-1] if each.tree != question
+    ]
+    has_operation = any(each.tree.args if each.tree else each.is_alone for each in claims)
+    return has_operation or len({each.tree for each in claims}) > 2 or len(claims) > 3
+
+
+def _pieces(task: Task, question: Expr | None, reply: str) -> Iterator[str]:
+    """What stands between the signs of each line, after any label."""
+    plain = plain_reply(vocabulary_of(task.notation), part_thinking(reply).visible, question)
+    for line in plain.text.replace(FILL, "").split("\n"):
+        line = ANSWER_LABEL.split(line.rpartition(":")[2])[-1]
+        for piece in _SIGN.split(line):
+            if piece := piece.strip(_EDGES).rstrip(".,;!").strip(_EDGES):
+                yield piece
+
+
+def _is_formula(task: Task, piece: str) -> bool:
+    """Whether a piece is meant as an expression, well formed or not: values, and no other words."""
+    notation = task.notation
+    tokens = notation.tokens(piece)
+    words = [each for each in tokens if each[0].isalpha()]
+    is_known = all(notation.is_value(word) or notation.is_operator(word) for word in words)
+    return is_known and any(notation.is_value(each) or each.isdigit() for each in tokens)

@@ -1,0 +1,238 @@
+"""Checks a reply: makes it plain, finds its claims, grounds them, and reads the answer."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from factor.checking.algebra import algebra_of
+from factor.checking.grounding.coverage import (
+    coverage,
+    is_settled_by_law,
+)
+from factor.checking.grounding.following import follow_chain, follow_prose, use_unsaid
+from factor.checking.grounding.history import Entry, History, Thread
+from factor.checking.grounding.links import link
+from factor.checking.grounding.miscopies import trace_answer, trace_restatement
+from factor.checking.presenting import chain_steps, listed_steps, prose_steps
+from factor.checking.reading import wording
+from factor.checking.reading.answers import Answer, find_answer
+from factor.checking.reading.claims import MAX_CLAIMS, Claim, find_claims
+from factor.checking.reading.formulas import vocabulary_of
+from factor.checking.reading.layout import chain_of, plain_reply
+from factor.checking.reading.markup import FILL, Plain, plain_text
+from factor.checking.reading.mentions import LONGEST_FORMULA
+from factor.checking.reading.names import letters_used_as_names, part_at_and, resolve_names
+from factor.checking.thinking import part_thinking
+from factor.records import ERRORS, Step, Working, first_error
+from factor.symbolic.task import Task
+from factor.symbolic.tree import Expr, Value
+
+_STATES_ANSWER = re.compile(r"[\sa-z,]{0,24}answer(?: is)?[\s:]*", re.IGNORECASE)
+_AFTER_ANSWER = f" .\n{FILL}"
+
+
+class Checked(NamedTuple):
+    answer: Value | None
+    working: Working
+    chain: list[Expr | None] | None  # its steps, if each rewrites the whole expression
+
+
+def check_text(
+    task: Task,
+    question: Expr,
+    text: str,
+    *,
+    offset: int = 0,
+    given: Sequence[str] = (),
+    is_cut: bool = False,
+) -> Checked:
+    """Check a visible reply, or a model's thinking. Spans count from `offset`.
+
+    `given` are steps that the prompt had begun with. A text that `is_cut` has no answer.
+    """
+    if is_cut:  # the model never finished its last step, so that one is no mistake
+        text = text[: max(0, *(text.rfind(end) for end in ("\n", "=", ", ", '",')))]
+        text += '"' * (text.count('"') % 2)
+    vocabulary = vocabulary_of(task.notation)
+    plain = plain_reply(vocabulary, text, question)
+    if given:
+        begun = "".join(f"= {step}\n" for step in given)
+        shift = len(begun)
+        marked = [(start + shift, end + shift) for start, end in plain.marked]
+        plain, offset = Plain(begun + plain.text, marked), offset - shift
+    answer = None if is_cut else find_answer(vocabulary, plain)
+    checked = _check(task, question, plain.text, answer, offset, may_answer=not is_cut)
+    if not given:
+        return checked
+    steps = [
+        replace(step, span=None) if step.span and step.span[0] < offset + shift else step
+        for step in checked.working.steps
+    ]
+    return checked._replace(working=replace(checked.working, steps=tuple(steps)))
+
+
+def check_steps(task: Task, question: Expr, texts: Sequence[str]) -> Checked:
+    """Check steps that are each meant as the whole expression. Spans count through their lines."""
+    claims, at = [], 0
+    for text in texts:
+        claims.append(
+            Claim(at, at + max(1, len(text)), read_formula(task, text), has_brackets="(" in text)
+        )
+        at += max(1, len(text)) + 1
+    history = History(algebra_of(task), question, at)
+    follow_chain(history, claims)
+    joined = "\n".join(text or " " for text in texts)
+    steps = chain_steps(history.algebra, joined, history.entries, 0)
+    last = claims[-1].tree if claims else None
+    answer = None if last is None or last.args else last.head
+    return Checked(answer, _working(history, joined, steps, answer), [each.tree for each in claims])
+
+
+def check_listed(task: Task, question: Expr, texts: Sequence[str]) -> Checked:
+    """Check a record's own list of steps, in prose or not, and give one verdict for each."""
+    checked = check_text(task, question, "\n".join(texts))
+    steps = listed_steps(texts, checked.working.steps)
+    working = replace(checked.working, steps=tuple(steps), first_error=first_error(steps))
+    return checked._replace(working=working)
+
+
+def read_answer(task: Task, reply: str, question: Expr | None = None) -> Value | None:
+    """The value that a raw reply gives as its answer, if it gives exactly one."""
+    if len(reply) < 20 and (leaf := task.try_parse(reply)) is not None and not leaf.args:
+        return leaf.head
+    vocabulary = vocabulary_of(task.notation)
+    plain = plain_reply(vocabulary, part_thinking(reply).visible, question)
+    answer = find_answer(vocabulary, plain)
+    if question is not None and (answer is None or not answer.is_stated):
+        return _check(task, question, plain.text, answer, 0, may_answer=True).answer
+    return _own_value(task, answer)
+
+
+def read_formula(task: Task, text: str) -> Expr | None:
+    """Text that is one expression of the task, in any markup and spelling."""
+    if (tree := task.try_parse(text)) is not None:
+        return tree
+    vocabulary = vocabulary_of(task.notation)
+    tree = vocabulary.read_text(plain_text(text, prefix_notation=vocabulary.is_prefix).text)
+    return None if tree is None else task.try_parse(algebra_of(task).show(tree))
+
+
+def _own_value(task: Task, answer: Answer | None) -> Value | None:
+    value = answer.value if answer else None
+    return value if value is not None and algebra_of(task).is_value(value) else None
+
+
+def _check(
+    task: Task, question: Expr, text: str, answer: Answer | None, offset: int, *, may_answer: bool
+) -> Checked:
+    vocabulary, algebra = vocabulary_of(task.notation), algebra_of(task)
+    stated = answer if answer is not None and answer.is_stated else None
+    names, end = letters_used_as_names(text), _before(text, stated)
+    longest = LONGEST_FORMULA + 50 * task.operations(question)
+    claims = find_claims(vocabulary, text, names, end=end, longest=longest)
+    is_too_long = len(claims) > MAX_CLAIMS
+    if not all(each.is_own for each in claims):
+        claims = part_at_and(algebra, vocabulary, text, claims)
+        resolve_names(claims, 100_000 + len(text) // 4)
+    history = History(algebra, question, len(text))
+    history.is_unfinished = is_too_long
+    if (chain := chain_of(algebra, text, claims, question, stated)) is not None:
+        follow_chain(history, [*chain, claims[-1]])
+    else:  # the answer is judged last, as a claim about the whole
+        at = stated.start if stated else -1
+        follow_prose(history, [each for each in claims if each.start != at or _is_right_side(each)])
+        trace_restatement(history)
+    if stated is None and may_answer:
+        answer = _reached(history, answer)
+    value = _own_value(task, answer)
+    if answer is not None and value is not None and not history.is_unfinished:
+        claim = Claim(answer.start, answer.end, Expr(value))
+        _conclude(history, claim, value, is_chain=chain is not None)
+
+    if chain is None and not _is_about_the_whole(history):
+        working = _working(
+            history, text, prose_steps(algebra, text, history.entries, offset), value
+        )
+        links = [
+            e.verdict for e in history.entries if e.is_link and e.claim.link != "none" and e.verdict
+        ]
+        read = len(links) - links.count("unread")
+        return Checked(value, replace(working, equalities=len(links), equalities_read=read), None)
+    entries = [each for each in history.entries if each.verdict is not None]
+    if entries and entries[0].verdict == "repeat" and entries[0].claim.tree == question:
+        del entries[0]  # the question is not a step
+    working = _working(history, text, chain_steps(algebra, text, entries, offset), value)
+    return Checked(value, working, [each.claim.tree for each in entries])
+
+
+def _before(text: str, answer: Answer | None) -> int | None:
+    """Where a last line begins that only states the answer, and so holds no claim."""
+    if answer is None or text[answer.end :].strip(_AFTER_ANSWER):
+        return None
+    start = text.rfind("\n", 0, answer.start) + 1
+    return start if _STATES_ANSWER.fullmatch(text, start, answer.start) else None
+
+
+def _is_right_side(claim: Claim) -> bool:
+    return claim.link == "equals" or (claim.link == "leads" and claim.is_sure and claim.is_firm)
+
+
+def _is_about_the_whole(history: History) -> bool:
+    """Whether every claim turned out to rewrite the whole expression, on a line of its own."""
+    return all(
+        each.thread.part is history.state.whole
+        and each.thread.sign > 0
+        and (each.claim.is_alone or each.verdict is None or _is_answer(history, each))
+        and (each.claim.begins_line or each.claim.link == "none")
+        for each in history.entries
+    )
+
+
+def _is_answer(history: History, entry: Entry) -> bool:
+    return entry is history.entries[-1] and entry.thread.value is not None
+
+
+def _reached(history: History, last: Answer | None) -> Answer | None:
+    """The value that the whole was brought to outranks one that merely comes last."""
+    whole, entries = history.whole, history.entries
+    if whole.value is None or not whole.entries:
+        return last
+    end = whole.entries[-1]
+    if end.claim.tree != whole.tree or not end.claim.is_sure:
+        return last
+    # Among few values, the whole may have been reached only in our own reading.
+    later = entries[entries.index(end) + 1 :]
+    if last is not None and any(each.claim.doubts or history.algebra.is_bounded for each in later):
+        return last
+    return Answer(whole.value, end.claim.start, end.claim.end)
+
+
+def _conclude(history: History, claim: Claim, value: Value, *, is_chain: bool) -> None:
+    """Judge the answer as a claim about the whole, unless a step has given the whole that value."""
+    state = history.state
+    if history.whole.entries and history.whole.value == value:
+        return
+    if is_chain:
+        follow_chain(history, [claim])
+        return
+    if not state.whole.may_be(value) and trace_answer(history, value):
+        return
+    if any(each.claim.start == claim.start and each.verdict in ERRORS for each in history.entries):
+        return
+    if not state.whole.is_given:
+        use_unsaid(history, [state.whole])
+    link(history, Thread(state.whole, state.standing(state.whole)), claim)
+    history.entries.sort(key=lambda each: each.claim.start)
+
+
+def _working(history: History, text: str, steps: list[Step], answer: Value | None) -> Working:
+    state, task = history.state, history.algebra.task
+    covered = coverage(state)
+    if covered and task.operations(history.question) > 1 and not history.shows_working():
+        # A bare answer shows nothing, even after the question; unless a law is cited for it.
+        is_cited = wording.CITES_LAW.search(text) and is_settled_by_law(state, state.whole)
+        covered = covered if is_cited else 0.0
+    error = first_error(steps)
+    is_valid = answer == state.whole.true and covered == 1 and error is None
+    return Working(tuple(steps), error, is_valid and not history.is_unfinished, coverage=covered)

@@ -1,0 +1,130 @@
+"""Turns judged claims into the steps that a reader sees."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+from factor.checking.algebra import Algebra
+from factor.checking.grounding.history import Entry
+from factor.checking.reading.markup import FILL, squeezed
+from factor.checking.reading.mentions import LONGEST_FORMULA
+from factor.checking.reading.wording import bare
+from factor.errors import FactorError, excerpt
+from factor.records import ERRORS, Step
+
+_SEVERITY = ("repeat", "valid", "unread", "retracted", "unjustified", *ERRORS)
+
+
+def chain_steps(algebra: Algebra, text: str, entries: Sequence[Entry], offset: int) -> list[Step]:
+    """A step for each time that the whole expression is written."""
+    steps = []
+    for entry in entries:
+        start, end = entry.claim.start, entry.claim.end
+        written, note = text[start:end].replace(FILL, ""), entry.note
+        if entry.verdict == "ill-formed":
+            note = _why_unreadable(algebra, written)
+        expected = None if entry.correction is None else algebra.show(entry.correction)
+        span = (start + offset, end + offset)
+        verdict = entry.verdict or "repeat"
+        steps.append(Step(written, verdict, entry.operations, expected, note, span, entry.is_leap))
+    return steps
+
+
+def prose_steps(algebra: Algebra, text: str, entries: Sequence[Entry], offset: int) -> list[Step]:
+    """A step for each equality, and for each formula that works something out or goes wrong."""
+    steps = []
+    for left, entry in _paired(text, entries):
+        claim = entry.claim
+        start, lead = (left or entry).claim.start, entry
+        operations, is_leap = entry.operations, entry.is_leap
+        if left is not None and not left.is_link:  # a left side is no step of its own
+            operations, is_leap = operations + left.operations, is_leap or left.is_leap
+            is_worse = _SEVERITY.index(left.verdict or "repeat") > _SEVERITY.index(
+                entry.verdict or "repeat"
+            )
+            lead = left if is_worse or left.verdict in ERRORS else entry
+        if left is None and not entry.is_link and claim.tree is not None and not claim.tree.args:
+            start = _sentence_start(text, claim.start)
+        expected = None
+        if lead.correction is not None and lead.verdict != "retracted":
+            before = text[start : lead.claim.start]
+            expected = _shown(before + algebra.show(lead.correction))
+        verdict = lead.verdict or "repeat"
+        operations = operations if verdict == "valid" else 0
+        span = (start + offset, claim.end + offset)
+        steps.append(
+            Step(
+                _shown(text[start : claim.end]),
+                verdict,
+                operations,
+                expected,
+                lead.note,
+                span,
+                is_leap,
+            )
+        )
+    return steps
+
+
+def listed_steps(texts: Sequence[str], steps: Sequence[Step]) -> list[Step]:
+    """One step for each item of a list, with the verdict on its first error, or its weakest.
+
+    `steps` are those of the items joined by line breaks. An item with none changes nothing.
+    """
+    starts = [0, *accumulate(len(text) + 1 for text in texts)]
+    listed = [
+        Step(text, "repeat", note="nothing to check", span=(start, start + len(text)))
+        for text, start in zip(texts, starts, strict=False)
+    ]
+    for step in steps:
+        at = min(bisect_right(starts, step.span[1] - 1 if step.span else 0), len(texts)) - 1
+        known = listed[at]
+        if known.verdict in ERRORS:
+            continue
+        operations, leap = known.operations + step.operations, known.leap or step.leap
+        if _SEVERITY.index(step.verdict) >= _SEVERITY.index(known.verdict):
+            note = step.note
+            if note and step.text != known.text.strip():
+                note = f"{excerpt(step.text)}: {note}"
+            known = replace(known, verdict=step.verdict, note=note, expected=step.expected)
+        listed[at] = replace(known, operations=operations * (known.verdict == "valid"), leap=leap)
+    return listed
+
+
+def _paired(text: str, entries: Sequence[Entry]) -> Iterator[tuple[Entry | None, Entry]]:
+    """Each entry that is a step, with its left side if that is on the same line."""
+    last: dict[int, Entry] = {}
+    pairs: dict[Entry, Entry | None] = {}
+    for entry in entries:
+        left = last.get(id(entry.thread)) if entry.is_link else None
+        last[id(entry.thread)] = entry
+        if left is not None and "\n" in text[left.claim.end : entry.claim.start]:
+            left = None
+        if entry.verdict is not None:
+            if left is not None and not left.is_link:
+                pairs.pop(left, None)
+            pairs[entry] = left
+    return ((left, entry) for entry, left in pairs.items())
+
+
+def _sentence_start(text: str, at: int) -> int:
+    lead = text[max(0, at - 80) : at]
+    lead = lead[
+        max(lead.rfind(mark) + len(mark) if mark in lead else 0 for mark in ("\n", ". ", ", ")) :
+    ]
+    return at - len(lead.lstrip(f" {FILL}\"'"))
+
+
+def _shown(plain: str) -> str:
+    return bare(squeezed(plain))
+
+
+def _why_unreadable(algebra: Algebra, text: str) -> str | None:
+    if len(text) > LONGEST_FORMULA:
+        return None
+    try:
+        algebra.task.parse(text)
+    except FactorError as error:
+        return str(error).rpartition("': ")[2].rstrip(".")
+    return None

@@ -1,0 +1,244 @@
+"""Reads one formula as people write it: `[2 + 3] × 4`, `34(9)`, `MAX(2, 9)`, `A and not B`."""
+
+import re
+from collections.abc import Container
+from functools import lru_cache
+
+from factor.checking.reading.markup import BULLET, FILL
+from factor.errors import FactorError
+from factor.symbolic.families.arithmetic import OPERATORS
+from factor.symbolic.infix import Infix
+from factor.symbolic.notation import Notation, Operator, TokenError
+from factor.symbolic.numbers import NUMBER, UNGROUPED, read_number
+from factor.symbolic.prefix import Lists, Polish
+from factor.symbolic.tree import Expr, Value, postorder
+
+_NAME_MARK = "$"  # begins the head of a leaf that is a name, such as A, and not yet a value
+
+_SPOKEN = {
+    "plus": "+",
+    "minus": "-",
+    "negative": "-",
+    "times": "*",
+    "multiplied by": "*",
+    "divided by": "/",
+    "modulo": "mod",
+}
+_LIST_WORDS = {"maximum": "max", "minimum": "min", "median": "med", "sum_mod": "sm"}
+_ROUND = {"[": "(", "{": "(", "]": ")", "}": ")"}
+# A letter, perhaps numbered. Before a word, "a", "A" and "I" are English.
+_NAME = (
+    r"(?-i:(?<![\w\\'#])(?:[A-Za-z]_?[0-9]{1,3}|[B-HJ-Zb-z]"
+    r"|[AIa](?! +(?!(?:and|or|is|equals|by)\b)[a-z\d]))(?!\w|'[a-z]))"
+)
+# Signs that no task has. They stay in a formula, so that `2^3 + 1` is never read as `3 + 1`.
+_FOREIGN = r"[\^²³√%/|&~±×·*+]|-(?!-?>)|\\[a-zA-Z]+"
+
+
+class _Lenient(Infix):
+    """A task's operators in infix, with names, and with any number where values are numbers."""
+
+    def read_mod_last(self, *spellings: str) -> None:
+        """In `8 + 7 mod 10`, unlike in Python, the sum comes first."""
+        for text in spellings:
+            self._binary[text] = Operator("%", text, precedence=0)
+            self._spelled[text] = [self._binary[text]]
+
+    def leaf(self, token: str) -> Expr | None:
+        if token.startswith(_NAME_MARK):
+            return Expr(token)
+        if self.integers and "0" <= token[0] <= "9":
+            return Expr(read_number(token))
+        return self._leaves.get(token)
+
+
+class Vocabulary:
+    """The words and signs that a task's formulas are made of."""
+
+    def __init__(self, notation: Notation) -> None:
+        self.notation = notation
+        self.is_lists, self.is_prefix = isinstance(notation, Lists), isinstance(notation, Polish)
+        self.has_numbers = notation.integers or self.is_lists
+        # Among few values, a result in words is known by its operator; a number speaks for itself.
+        self.names_operators = not notation.integers
+        operators = list(notation.operators.values())
+        self.has_calls = any(
+            each.arity not in (1, 2) or (each.call and each.arity != 1) for each in operators
+        )
+        if self.is_lists:
+            operators = [Operator(each.name, each.symbol, None, call=True) for each in operators]
+            operators += OPERATORS
+        self.values = notation.spelled_values()
+        spellings: dict[Value, list[str]] = {value: [] for value in self.values.values()}
+        for text, value in self.values.items():
+            spellings[value].append(text)
+        self._infix = _Lenient(operators, spellings, integers=self.has_numbers)
+        if self.has_numbers and self._infix.is_operator("%"):
+            self._infix.read_mod_last("mod", *(["%"] if self.is_lists else []))
+        self._synonyms = dict(_LIST_WORDS) if self.is_lists else {}
+        if self.has_numbers:
+            self._synonyms |= {k: v for k, v in _SPOKEN.items() if self._infix.is_operator(v)}
+        self._leading = {
+            text.lower()
+            for each in operators
+            if each.arity != 2 or each.call
+            for text in (each.symbol, *each.reads)
+        }
+        self._multiplies = self.has_numbers and self._infix.is_operator("*")
+        known = {text.lower() for each in operators for text in (each.symbol, *each.reads)}
+        known |= {*self.values, *self._synonyms, *self._synonyms.values()}
+        self._compile(sorted((text for text in known if not text.isdigit()), key=len, reverse=True))
+
+    def _compile(self, known: list[str]) -> None:
+        words = "|".join(re.escape(text) for text in known if text[0].isalnum()) or "(?!)"
+        signs = "|".join(
+            re.escape(text) + ("(?![a-z])" if text[-1].isalpha() else "(?!-?[=>])" * (text in "!-"))
+            for text in known
+            if not text[0].isalnum()
+        )
+        digits = NUMBER if self.has_numbers and not self.has_calls else UNGROUPED
+        self.number = rf"(?<![\w#.])(?:{digits})(?![a-wyz\d]|x(?! ?[\d(]))"
+        times = r"(?:(?<=[\d)])|(?<=[\d)][ \x1f]))x(?=[ \x1f]?-?[\d(])|" * self._multiplies
+        self.value_word = "|".join(re.escape(text) for text in self.values) or "(?!)"
+        atom = (
+            rf"{self.number}|(?<=\dx)[0-9]+|{times}[()\[\]{{}}]|{signs or '(?!)'}|{_FOREIGN}"
+            rf"|(?<![\w#])(?<!\w')(?:{words})(?!\w|'[a-z]|-[a-z])|{_NAME}"
+        )
+        if self.has_calls:
+            atom += r"|,|\bof(?=[ \x1f]*[\d(\[{])"
+        self._atom = re.compile(atom, re.IGNORECASE)
+        self.stretch = re.compile(rf"(?:{atom})(?:[ \t\x1f]*+(?:{atom}))*+", re.IGNORECASE)
+        self._trace = re.compile(rf"[0-9=]|\b(?:{self.value_word}|(?-i:[B-HJ-Z]))\b", re.IGNORECASE)
+        own = {each for text in (*known, *self.values) for each in text + text.upper()}
+        own |= set("0123456789()= \t" + ("[]" if self.is_lists else ""))
+        # A line with any other character is not purely in the task's notation.
+        self.foreign = re.compile(
+            f"[^{re.escape(''.join(sorted(own)))}{FILL}{BULLET}]|[a-z]{{6}}|=>|->"
+        )
+        self._mentions = re.compile(rf"{self.number}|\b(?:{self.value_word})\b", re.IGNORECASE)
+
+    def atoms(self, text: str, start: int, end: int) -> list[re.Match[str]]:
+        return list(self._atom.finditer(text, start, end))
+
+    def may_hold_formula(self, text: str, start: int, end: int) -> bool:
+        """A quick look, which most lines of prose do not pass."""
+        return self._trace.search(text, start, end) is not None
+
+    def mentions_value(self, text: str) -> bool:
+        return self._mentions.search(text) is not None
+
+    def is_operator(self, atom: str) -> bool:
+        token = atom.lower()
+        return self._infix.is_operator(self._synonyms.get(token, token))
+
+    def is_operand(self, atom: str) -> bool:
+        """A value, or a name for one."""
+        return (
+            atom[0].isalnum()
+            and atom.lower() not in ("of", "²", "³")
+            and not self.is_operator(atom)
+        )
+
+    def may_begin(self, atom: str) -> bool:
+        token = atom.lower()
+        is_sign = self.has_numbers and token == "+"
+        return (
+            self.is_operand(atom)
+            or atom in "([{"
+            or is_sign
+            or self._synonyms.get(token, token) in self._leading
+            or (self.is_prefix and self.is_operator(atom))
+        )
+
+    def read(self, atoms: list[re.Match[str]], names: Container[str] = ()) -> Expr | None:
+        """None if they are no expression. `names` are letters that are no values here, as F."""
+        try:
+            if self.is_prefix and atoms:
+                text = atoms[0].string[atoms[0].start() : atoms[-1].end()]
+                if (tree := _parsed(self.notation, text)) is not None:
+                    return tree
+            tokens = self._tokens(atoms, names)
+            return self._infix.read(self._as_calls(tokens) if self.is_lists else tokens)
+        except (TokenError, FactorError):
+            return None
+
+    def read_own(self, text: str) -> Expr | None:
+        """Text in the task's own notation."""
+        return _parsed(self.notation, text)
+
+    def read_text(self, text: str) -> Expr | None:
+        """Plain text that is one formula, and nothing more."""
+        if (tree := _parsed(self.notation, text)) is not None:
+            return tree
+        atoms = self.atoms(text, 0, len(text))
+        if len("".join("".join(each[0] for each in atoms).split())) != len("".join(text.split())):
+            return None
+        tree = self.read(atoms) if atoms else None
+        return None if tree is None or has_names(tree) else tree
+
+    def _tokens(self, atoms: list[re.Match[str]], names: Container[str]) -> list[str]:
+        tokens: list[str] = []
+        after_operand, end = False, 0
+        for atom in atoms:
+            written = atom[0]
+            token = written.lower()
+            token = self._synonyms.get(token) or _ROUND.get(token) or token
+            if token == "x" and after_operand and self._multiplies:
+                token = "*"
+            is_operand = token[0].isalnum() and token != "of" and not self._infix.is_operator(token)
+            if is_operand and token[0].isalpha() and (token not in self.values or written in names):
+                token = _NAME_MARK + written
+            if self._multiplies and after_operand and not self.is_lists:
+                touches = not atom.string[end : atom.start()].strip(FILL)
+                is_bracketed = token == "(" and (touches or tokens[-1] == ")")
+                if is_bracketed or (touches and tokens[-1] == ")" and is_operand):
+                    tokens.append("*")
+            if token == "+" and self.has_numbers and not after_operand:
+                continue  # the sign of +5
+            if token != "of":
+                tokens.append(token)
+            after_operand, end = is_operand or token == ")", atom.end()
+        return tokens
+
+    def _as_calls(self, tokens: list[str]) -> list[str]:
+        """`[MAX 2 9]`, `MAX 2, 9` and `MAX[2 9]` as `MAX(2, 9)`."""
+        calls: list[str] = []
+        unbracketed: list[int] = []  # how deep each call stands that has no bracket of its own
+        depth = 0
+        for at, token in enumerate(tokens):
+            is_call = token in self._leading and token != "-"
+            follows_operand = bool(calls) and (calls[-1] == ")" or calls[-1][-1].isdigit())
+            if follows_operand and (is_call or token == "(" or token[0].isdigit()):
+                calls.append(",")
+            while token == ")" and unbracketed and unbracketed[-1] == depth:
+                calls.append(")")
+                unbracketed.pop()
+            calls.append(token)
+            depth += (token == "(") - (token == ")")
+            # In `[MAX [MIN 4 7] 2]`, the bracket after MAX is that of its first argument.
+            opens_list = len(calls) > 1 and calls[-2] == "(" and tokens[at - 1] == "("
+            opens_list = opens_list and (len(calls) < 3 or calls[-3] not in self._leading)
+            if is_call and (opens_list or tokens[at + 1 : at + 2] != ["("]):
+                calls.append("(")
+                unbracketed.append(depth)
+        return calls + [")"] * len(unbracketed)
+
+
+def name_of(tree: Expr | None) -> str | None:
+    """The name that a formula is, if it is no more than one."""
+    head = None if tree is None or tree.args else tree.head
+    return head if isinstance(head, str) and head.startswith(_NAME_MARK) else None
+
+
+def has_names(tree: Expr) -> bool:
+    return any(map(name_of, postorder(tree)))
+
+
+def _parsed(notation: Notation, text: str) -> Expr | None:
+    try:
+        return notation.parse(text)
+    except FactorError:
+        return None
+
+
+vocabulary_of = lru_cache(maxsize=256)(Vocabulary)

@@ -1,0 +1,114 @@
+"""The shape of a whole reply: where it ends, and whether it is one chain of rewritings."""
+
+import re
+from itertools import zip_longest
+
+from factor.checking.algebra import Algebra
+from factor.checking.reading import wording
+from factor.checking.reading.answers import Answer
+from factor.checking.reading.claims import Claim
+from factor.checking.reading.formulas import Vocabulary
+from factor.checking.reading.markup import FILL, Plain, plain_text
+from factor.checking.reading.mentions import find_mentions
+from factor.symbolic.tree import Expr
+
+_ASKS = re.compile(r"\n[ \t]*(?:Q|Question):([^\n]*)")
+# The paper's form for a proof, `["...", "..."]`, which the prompt may have begun.
+_QUOTED_LIST = re.compile(r'[^"{\d]{0,80}?\[\s*(?=")|\s*(?="[^"\n]*"\s*[,\]])')
+_ITEM = re.compile(r'"([^"\n]*)"(\s*,\s*)?')
+_PLAIN_LIST = re.compile(r"\s*+\[[^\[\]\n]*+\]\s*")
+_STEP_LABEL = re.compile(r"\bstep #+", re.IGNORECASE)
+
+
+def plain_reply(vocabulary: Vocabulary, visible: str, question: Expr | None) -> Plain:
+    """A reply as plain text, without the further questions that the model asked itself."""
+    for asked in _ASKS.finditer(visible) if "Q" in visible else ():
+        if vocabulary.mentions_value(visible[: asked.start()][-2000:]):
+            mentions = find_mentions(vocabulary, visible, *asked.span(1))
+            if all(each.tree != question for each in mentions):
+                visible = visible[: asked.start()]
+                break
+    if '"' in visible:
+        visible = _unquoted(vocabulary, visible)
+    elif "," in visible and _is_plain_list(vocabulary, visible):
+        visible = visible.replace("[", " ").replace("]", " ").replace(",", "=")
+    return plain_text(visible, prefix_notation=vocabulary.is_prefix)
+
+
+def _is_plain_list(vocabulary: Vocabulary, text: str) -> bool:
+    """`[~1, 0]`, the paper's form without its quotes."""
+    is_listed = not vocabulary.has_calls and _PLAIN_LIST.fullmatch(text)
+    return bool(is_listed) and vocabulary.read_text(text) is None
+
+
+def _unquoted(vocabulary: Vocabulary, text: str) -> str:
+    """A quoted list of steps as a chain of them, of the same length."""
+    opening = _QUOTED_LIST.match(text)
+    if opening is None or vocabulary.mentions_value(opening[0]):
+        return text
+    chain, at = [FILL * opening.end()], opening.end()
+    while item := _ITEM.match(text, at):
+        chain.append(f"={item[1]}\n".ljust(len(item[0]), FILL))
+        at = item.end()
+        if not item[2]:
+            break
+    return "".join(chain) if len(chain) > 1 else text
+
+
+def chain_of(
+    algebra: Algebra, text: str, claims: list[Claim], question: Expr, answer: Answer | None
+) -> list[Claim] | None:
+    """The steps, if the reply writes nothing but the whole expression, again and again.
+
+    Each is then held to the one before it, even if it could pass for a part of the problem.
+    """
+    steps = [each for each in claims if each.end > each.start]
+    while steps and not steps[-1].is_alone and steps[-1].tree and not steps[-1].tree.args:
+        if steps[-1].link in ("equals", "leads"):
+            break
+        steps.pop()  # "So the answer is 5."
+    while steps and not steps[0].is_alone and steps[0].tree == question:
+        if len(steps) > 1 and steps[1].link == "equals":
+            break
+        del steps[0]  # "Let us work out 1+0."
+    chain: list[Claim] = []
+    before: Claim | None = None
+    for claim, following in zip_longest(steps, steps[1:]):
+        gap = text[before.end : claim.start] if before else ""
+        if not claim.is_alone or (
+            len(gap) > 3 and wording.HAS_WORDS.search(_STEP_LABEL.sub("", gap))
+        ):
+            return None
+        if not claim.is_signed:
+            last = before.tree if before else question
+            is_left_side = (
+                following is not None and following.is_signed and not following.begins_line
+            )
+            if is_left_side and claim.tree == last and before is not None:
+                before = claim
+                continue
+            is_new = before is not None and before.tree is not None and not before.tree.args
+            if (is_left_side and before is not None) or (is_new and claim.tree != last):
+                return None
+        elif chain and not claim.begins_line and _is_side_working(algebra, question, chain, claim):
+            return None
+        chain.append(claim)
+        before = claim
+    if not chain:
+        return None
+    first, last = chain[0], chain[-1].tree
+    # `3 + 2 = 5. The answer is 3.` works on a part, since it goes on to something else.
+    goes_on = answer is not None and last is not None and last.head != answer.value
+    return None if goes_on and not first.is_signed and first.tree != question else chain
+
+
+def _is_side_working(algebra: Algebra, question: Expr, chain: list[Claim], claim: Claim) -> bool:
+    """`1+0 = 1 → 1*1 = 1` begins a new sum after a value; `5 - 1 = 4` is not the whole's."""
+    first, last = chain[0].tree, chain[-1].tree
+    if chain[0].is_signed or first == question:
+        return False
+    if last is not None and not last.args and claim.tree is not None and claim.tree.args:
+        return True
+    if algebra.is_bounded or first is None or len(chain) > 1:
+        return False
+    return algebra.evaluate(first) != algebra.evaluate(question)

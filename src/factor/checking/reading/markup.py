@@ -1,0 +1,192 @@
+"""Turns Markdown, LaTeX, HTML and Unicode into plain text of the same length.
+
+Since no character moves, a place in the plain text is the same place in the reply.
+"""
+
+import re
+from typing import NamedTuple
+
+from factor.records import Span
+
+# Stands where markup stood. It counts as white space, yet tells `34\left(9\right)` from `34 (9)`.
+FILL = "\x1f"
+BULLET = "\x1e"  # stands where a list's bullet or number stood, and is white space too
+
+TYPOGRAPHY = str.maketrans(
+    {chr(0xFF00 + code): chr(0x20 + code) for code in range(1, 0x5F)}  # full-width forms
+    | dict.fromkeys("−–‐‑", "-")
+    | dict.fromkeys("\u00a0\u202f\u2009\u3000", " ")
+    | dict.fromkeys("\u200b\u2060\u200e\u200f\ufeff\ufe0f✅✓✔☑", FILL)
+    | dict.fromkeys("“”„", '"')
+    | dict.fromkeys("‘’", "'")
+    | {"。": "."}
+)
+
+_PLAIN_STEPS = re.compile(r"(?:(?:= ?|(?=[(~]|-?\d+(?![.)\d])))[0-9 =+*()~^-]*+(?:\n|\Z))++")
+_PLAIN_WORDS = re.compile(r"[A-Za-z ,]*(?:is|:) -?\d+\.?\s*")
+_SPACED_THOUSANDS = re.compile(
+    r"(?<![\d.])\d{1,3}(?:(?:,\\!|\{,\}|\\,|[\u00a0\u202f\u2009]) ?\d{3})+(?!\d)"
+)
+_END_OF_TURN = re.compile(r"<\|(?:im_end|endoftext|eot_id|end|return)\|>|<end_of_turn>|</s>")
+_ANSWER_TAG = re.compile(r"<?(?<![/\w])answer>|(</answer>?)", re.IGNORECASE)
+_HTML = re.compile(
+    r"</?(?:b|i|u|em|strong|code|span|mark)>|&nbsp;|\x1b\[[0-9;]*m|\0|```[a-z]*(?=\s|$)|```"
+    r"|(</?(?:p|div|pre|li|br ?/?|reasoning)>)",
+    re.IGNORECASE,
+)
+_LATEX_NOISE = re.compile(
+    r"(\\\\|\\n(?![a-z]))|\\(?:left|right|[bB]igg?[lr]?|displaystyle)(?![a-z])|\\q?quad"
+    r"|\\(?:begin|end)\{[a-z*]+\}(?:\{[lcr|@{}]+\})?|\\[,;:! ()\[\]]|\\(?=[\"{}%&*_~|])|\$"
+    r"|\\hline|\\checkmark|\\therefore|&(?= *=)|(?<==)&|^ *&",
+    re.MULTILINE,
+)
+_LATEX_ARROW = re.compile(r"\\(?:(?:[lL]ongr|[rR])ightarrow|implies|to|(equiv))(?![a-z])")
+_BRACE = re.compile(r"\\([a-zA-Z]+) ?\{|[{}]")
+_BOXES = ("boxed", "fbox")
+_STYLES = "text textbf texttt textit textrm mathrm mathbf mathtt mathit operatorname underline"
+# What stands for each command with its opening brace, and for its closing brace.
+_COMMANDS = dict.fromkeys((*_BOXES, *_STYLES.split()), ("", FILL))
+_COMMANDS |= {"overline": ("¬(", ")"), "pmod": (" mod ", FILL)}
+_FRACTION = re.compile(r"\\[dt]?frac ?\{([^{}]*)\}\{([^{}]*)\}")
+_DEEPEST_FRACTION = 3
+_LATEX_WORD = re.compile(r"\\(?=(?:max|min|mod)\b)|\\b(?=mod\b)")
+_BOLD = re.compile(r"(?<![\d)])\*\*|\*\*(?![\d(])|(?<!\w)_+|(?<!_)_++(?!\w)")
+_BOLD_WORDS = re.compile(r"\*\*(?![*+~\d])[^*\n]+\*\*|\*\*\d\*\*")
+_ITALIC = re.compile(r"(?<![^\s(\"'])\*(?=[\w-])([^*\n]{1,80})(?<=[\w.:])\*(?![\w(~])")
+_LINE_MARK = re.compile(
+    r"^[ \t\x1f]*(?:(?:[-•>+*](?![ \t]+[\d,._]+(?:\x1f|\s*\Z))|#+|>>"
+    r"|\d{1,3}[.)]|[a-z]\)|\(\d\)(?= +[A-Za-z]{4}))"
+    r"[ \t\x1f]+(?=\S))+",
+    re.MULTILINE,
+)
+_POLISH_LINE_MARK = re.compile(r"^[ \t]*(?:(?:[-•>]|#+|\d+[.)])[ \t]+(?=\S))+", re.MULTILINE)
+_OPENS_WITH_VALUE = re.compile(r"\s*\d+\. +[^\d\n]*\s*")
+_RULE = re.compile(r"^[ \t]*[-=_*]{3,}[ \t]*$", re.MULTILINE)
+# The number in "Step 2" or "Expression 1:" is a label, and no value.
+_LABEL_NUMBER = re.compile(
+    r"(?:\b(?:steps?|part|line|case|rule|method|option|question)[ _]#?(?=\d{1,2}(?![\d,.]\d))"
+    r"|\b(?:(?:sub-?)?expression|component|operat(?:or|ion)|operand|input|term|group|level"
+    r"|perspective|statement) (?=\d\s*(?:[:.,)\"]|$|[a-z]{2})(?<!an)(?<!or)))(\d+(?: and \d\b)?)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_LABEL_DASH = re.compile(r"^([ \t\x1e\x1f]*+[A-Za-z]+ #+[ \x1f]*)-(?= )", re.MULTILINE)
+_TABLE_ROW = re.compile(r"^[ \t]*\|.*\|[ \t]*$", re.MULTILINE)
+_CELL_EDGE = re.compile(r"`[^`]*`|[()]|(?<![^\s-])\||\|(?![^\s-])")
+
+
+class Plain(NamedTuple):
+    text: str
+    marked: list[Span]  # what stood in \boxed{} or between answer tags
+
+
+def plain_text(text: str, *, prefix_notation: bool = False) -> Plain:
+    """In prefix notation an expression may begin with `*` or `**`, so those are left alone."""
+    # The lines that it begins with hold no markup if they are steps as our own prompts show them.
+    steps = _PLAIN_STEPS.match(text)
+    at = steps.end() if steps and "**" not in steps[0] else 0
+    if at == len(text) or _PLAIN_WORDS.fullmatch(text, at):
+        return Plain(text, [])
+    rest, marked = _without_markup(text[at:], prefix_notation, is_only_line=not at)
+    return Plain(text[:at] + rest, sorted((start + at, end + at) for start, end in marked))
+
+
+def _without_markup(text: str, prefix_notation: bool, *, is_only_line: bool) -> Plain:
+    marked: list[Span] = []
+    text = _SPACED_THOUSANDS.sub(lambda number: re.sub(r"\D", "_", number[0]), text)
+    if not text.isascii():
+        text = text.translate(TYPOGRAPHY)
+    text = text.replace("\r\n", " \n").replace("\r", "\n")
+    if "<" in text and (end := _END_OF_TURN.search(text)):
+        text = text[: end.start()]
+    if ">" in text:
+        text = _without_answer_tags(text, marked)
+    text = _HTML.sub(_blank_or_break, text)
+    if "\\" in text or "$" in text:
+        text = _without_commands(_LATEX_NOISE.sub(_blank_or_break, text), marked)
+        text = _LATEX_ARROW.sub(lambda arrow: _padded("=" if arrow[1] else "→", arrow), text)
+        text = _LATEX_WORD.sub(_blank, text)
+    text = _TABLE_ROW.sub(_cells, _RULE.sub(_blank, text))
+    if prefix_notation:
+        text = _BOLD_WORDS.sub(_unbolded, text)
+    elif "*" in text or "_" in text:
+        text = _ITALIC.sub(rf"{FILL}\1{FILL}", _BOLD.sub(_blank, text))
+    if not (is_only_line and _OPENS_WITH_VALUE.fullmatch(text)):  # "1. That is the value."
+        text = (_POLISH_LINE_MARK if prefix_notation else _LINE_MARK).sub(_bullet, text)
+    return Plain(_LABEL_DASH.sub(r"\1:", _LABEL_NUMBER.sub(_without_number, text)), marked)
+
+
+def squeezed(plain: str) -> str:
+    """A piece of plain text, fit to be shown."""
+    return " ".join(plain.replace(FILL, "").split())
+
+
+def _blank(match: re.Match[str]) -> str:
+    return FILL * len(match[0])
+
+
+def _bullet(match: re.Match[str]) -> str:
+    return _padded(BULLET, match)
+
+
+def _padded(text: str, match: re.Match[str]) -> str:
+    return text.ljust(len(match[0]), FILL)
+
+
+def _blank_or_break(match: re.Match[str]) -> str:
+    return _padded("\n" if match[1] else "", match)
+
+
+def _cells(row: re.Match[str]) -> str:
+    """A colon for each bar between two cells. One within brackets or code is an operator."""
+    depth = 0
+
+    def replace(mark: re.Match[str]) -> str:
+        nonlocal depth
+        depth += (mark[0] == "(") - (mark[0] == ")")
+        return ":" if mark[0] == "|" and depth <= 0 else mark[0]
+
+    return _CELL_EDGE.sub(replace, row[0])
+
+
+def _unbolded(match: re.Match[str]) -> str:
+    return FILL * 2 + match[0][2:-2] + FILL * 2
+
+
+def _without_number(label: re.Match[str]) -> str:
+    return label[0][: -len(label[1])] + "#" * len(label[1])
+
+
+def _without_answer_tags(text: str, marked: list[Span]) -> str:
+    opening: int | None = None
+
+    def replace(tag: re.Match[str]) -> str:
+        nonlocal opening
+        if tag[1] and opening is not None:
+            marked.append((opening, tag.start()))
+        opening = None if tag[1] else tag.end()
+        return _padded("\n", tag)
+
+    text = _ANSWER_TAG.sub(replace, text)
+    if opening is not None:  # the closing tag was the stop string
+        marked.append((opening, len(text)))
+    return text
+
+
+def _without_commands(text: str, marked: list[Span]) -> str:
+    """Commands that take braces, however they nest. LaTeX's operators stay: notations read them."""
+    opened: list[tuple[str, int]] = []
+
+    def replace(brace: re.Match[str]) -> str:
+        if brace[0] != "}":
+            command = brace[1] or ""
+            opened.append((command, brace.end()))
+            return _padded(_COMMANDS[command][0], brace) if command in _COMMANDS else brace[0]
+        command, start = opened.pop() if opened else ("", 0)
+        if command in _BOXES:
+            marked.append((start, brace.start()))
+        return _COMMANDS[command][1] if command in _COMMANDS else "}"
+
+    text = _BRACE.sub(replace, text)
+    for _ in range(_DEEPEST_FRACTION if "frac" in text else 0):
+        text = _FRACTION.sub(lambda parts: _padded(f"(({parts[1]})/({parts[2]}))", parts), text)
+    return text

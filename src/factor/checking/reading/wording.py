@@ -1,0 +1,108 @@
+"""The English round a formula: what joins it to the one before, and what casts doubt on it."""
+
+import re
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
+HAS_WORDS = re.compile(r"[^\W\d_]{2}")
+SENTENCE_END = re.compile(r"[.!?;](?=[\s\"']|$)|\n")
+_QUOTES = str.maketrans('"`\x1f\t', "    ")
+_APOSTROPHE = re.compile(r"(?<![A-Za-z])'|'(?![a-z])")
+
+# What may stand between two formulas. These match the whole of it, as `bare` leaves it.
+_ADVERBS = "also|just|simply|then|now|further|again|indeed|therefore|still|actually|always"
+_ADVERB = rf"(?:(?:{_ADVERBS}) )?"
+_EQUALS = r"(?:is )?(?:equal|equivalent) to|equals|evaluates to|is evaluated (?:as|to)|comes to"
+_LEADS = (
+    r"(?:simplifies|reduces|(?:is|can be) (?:simplified|reduced)) to"
+    r"|becomes|gives(?: us)?|yields|results in|returns"
+)
+_TO_VALUE = r"is|resulting in|to get|giving(?: us)?|as"
+SIGN = _words(r"={1,3}|≡")
+ARROW = _words(r"=+>|-+>|[→⇒⟹⟶]")
+_SUBJECT = (
+    rf"(?:[,(] ?)?(?P<pronoun>(?:\. ?|and )?(?:which|that|this|it) (?:expression )?)?{_ADVERB}"
+)
+SAYS = _words(
+    rf"{_SUBJECT}(?:(?P<equals>{_EQUALS})|(?P<leads>{_LEADS})|{_TO_VALUE})"
+    rf"(?: (?:{_ADVERBS}))?(?: the value)? ?:?"
+)
+
+# These look at the end of what precedes a formula.
+GIVES_RESULT = _words(
+    r"(?:[:=→⇒]|=>|->|\b(?:is|it's|are|be|as|to|in|of|equals|gives(?: us)?|giving|gets?|obtain"
+    r"|yields?|becomes?|have|leaves|leaving|returns?|produces|remains|so|thus|therefore|hence"
+    rf"|result|answer|value)\b,?)(?: (?:{_ADVERBS}))?(?: an?)?$"
+)
+TAKES_OPERAND = _words(
+    r"\b(?:by|from|negat\w+|opposite|invert\w*|flip\w*|double|twice|half|square|cube|root|minus)"
+    r"(?: of| the| expression| result){0,4}$"
+)
+# Before "is" or "gives", a formula is the subject only after words such as these.
+BEGINS_CLAUSE = _words(
+    r"(?:^|[,:(\[{.;—-]|\b(?:since|because|as|so|and|but|then|thus|therefore|hence|that|now|first"
+    r"|next|finally|here|where|while|the|have|expression|statement|operation"
+    r"|evaluat\w+|calculat\w+|comput\w+|simplif\w+|solving"
+    r"|(?:value|result|outcome|evaluation|output) of(?: the)?))"
+    r"(?: (?:the |(?:sub-?)?expression|statement|operation|term|part|entire|whole|given|original"
+    r"|inner(?:most)?|final|first|second|boolean|logical|combined)){0,4} ?$"
+)
+ACTS_ON = _words(r"\b(?:to|on|with|by|from|between|into|in|both) the(?: \w+){0,2}$")
+LISTS_OPERANDS = _words(
+    r"\b(?:between|on|both|values?|operands?|combin\w+"
+    r"|(?:applied|operator|operation) to|with|are|for)$"
+)
+RESTATES = _words(
+    r"\b(?:(?:expression|equation|problem|statement)\b[\w ]{0,24}\b(?:becomes|reads|is now|now is"
+    r"|(?:simplifies|reduces|simplified|reduced) to|(?:re)?written as|looks like(?: this)?)"
+    r"|(?:back )?into the (?:original|main|whole|full) (?:expression|equation)"
+    r"|rewrite the (?:whole |original )?expression(?: as)?)[ :]*$"
+)
+OF_A_PART = _words(
+    r"\b(?:inside|within|inner\w*|first|second|third|left|right|part|parenthes\w+|brackets?|sub\w*)\b"
+    r"[\w ]{0,30}\b(?:becomes|reads|now|to|as)\b[ :]*$"
+)
+OF_THE_ANSWER = _words(r"\b(?:answer|final|overall|conclu\w+|confiden\w+)\b")
+INTRODUCES = _words(r"\b(?:let|where|define|set|call)\b(?!'| us)")
+SUPPOSES = _words(
+    r"\b(?:if|unless|whether|would|could|might|suppos\w+|assum\w+|instead of|rather than|mistakenly"
+    r"|incorrectly|wrongly|for example|e\.g|maybe|perhaps|either)\b"
+)
+
+# This looks at the start of what follows one.
+GOES_ON = _words(
+    r" ?(?:\?|\.\.\.|…|(?:if|when|only|unless|more|less|times|greater|remainder|r|rem|with|divided"
+    r"|multiplied|squared|cubed|mod|modulo|plus|minus|thousand|million|hundred|tens|percent)\b"
+    r"|[^\s\w.,;:()\[\]{}=→⇒⟹⟶≡!—-])"
+)
+
+CITES_LAW = _words(
+    r"\b(?:anything|any (?:number|value)|regardless|no matter|whatever|always|short-circuit\w*|law"
+    r"|since|because|at least one|one of the|(?:first|left|last|right) operand|requires?)\b"
+)
+# These look at all the words between two formulas.
+TAKES_BACK = _words(
+    r"^\W*(?:which )?(?:is|was) (?:wrong|incorrect)"
+    r"|(?:^|[.,:!?—\n-]|\b(?:but|so))\W{0,8}(?:that|this|it)"
+    r"(?:(?:'s| is| was) (?:wrong|incorrect|not (?:right|correct)|a mistake|an error)"
+    r"| (?:isn't|can't be|doesn't (?:seem|look)) (?:right|correct))"
+    r"|\b(?:oops|my (?:mistake|bad|error)|made an? (?:mistake|error)|scratch that"
+    r"|wait,? no|no,? wait)\b"
+)
+DOUBTS = _words(
+    r"\b(?:wait|actually|hold on|correcti(?:on|ng)|corrected|sorry|hmm+|I mean"
+    r"|(?:an?|my) (?:mistake|error)|should have been|try again|start over"
+    r"|let(?: me|'s| us) (?:double-check"
+    r"|re-?(?:do|check|calculate|compute|evaluate|examine|consider)))\b"
+    r"|^\W*no\b[,.!]|\bshould be\W*$"
+)
+
+
+def bare(text: str) -> str:
+    """Words without the quotes and spare spaces round them."""
+    if "'" in text:
+        text = _APOSTROPHE.sub(" ", text)
+    return " ".join(text.translate(_QUOTES).split()).replace(" ,", ",").replace(" .", ".")

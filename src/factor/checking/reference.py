@@ -1,0 +1,66 @@
+"""Measures a chain of steps against the reference proof, as the paper does."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import takewhile, zip_longest
+
+from factor.records import Departure, Working
+from factor.symbolic.limits import MAX_PROOF_CHARS
+from factor.symbolic.proof import least_proof_chars, reference_steps, whole_reference
+from factor.symbolic.task import Task
+from factor.symbolic.tree import Expr
+
+
+def measured(
+    task: Task, question: Expr, working: Working, chain: Sequence[Expr | None] | None
+) -> Working:
+    """`chain` is None for working that is no chain of rewritings, and so matches nothing."""
+    if chain is None:
+        return replace(
+            working, exact_match=False, matching_steps=0.0, first_departure=0, departure="missing"
+        )
+    if chain and chain[0] == question:  # the question is not a step, and no fault
+        chain = chain[1:]
+    verdicts = [step.verdict for step in working.steps]
+    position, departure = _first_departure(reference_steps(task, question), chain)
+    return replace(
+        working,
+        exact_match=position is None,
+        matching_steps=1.0 if position is None else _matching(task, question, chain),
+        first_departure=position,
+        departure=departure,
+        valid_at_end=len(list(takewhile("valid".__eq__, reversed(verdicts)))),
+        malformed=len(chain) != task.operations(question) or "ill-formed" in verdicts,
+    )
+
+
+def matching_steps(reference: Iterable[Expr], written: Iterable[Expr | None]) -> float:
+    """The paper's score: distinct steps shared with the reference, over the reference's length."""
+    distinct = set(written)
+    shared = [step in distinct for step in reference]  # a reference never repeats a step
+    return sum(shared) / len(shared)
+
+
+def _matching(task: Task, question: Expr, written: Sequence[Expr | None]) -> float | None:
+    """None where the reference is too long to go through."""
+    if not any(written):
+        return 0.0
+    if least_proof_chars(task, question) > MAX_PROOF_CHARS // 10:
+        return None
+    return matching_steps(whole_reference(task, question), written)
+
+
+def _first_departure(
+    reference: Iterable[Expr], trees: Sequence[Expr | None]
+) -> tuple[int | None, Departure | None]:
+    for index, (wanted, written) in enumerate(zip_longest(reference, trees)):
+        if index >= len(trees):
+            return index, "missing"
+        if written is None:
+            return index, "ill-formed"
+        if written != wanted:
+            depth = wanted.depth if wanted else 0
+            if written.depth == depth:
+                return index, "same"
+            return index, "lower" if written.depth < depth else "higher"
+    return None, None

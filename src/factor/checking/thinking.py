@@ -1,0 +1,75 @@
+"""Parts a model's thinking from its visible reply: for back ends, flags, importers and judge."""
+
+import re
+from typing import NamedTuple
+
+from factor.records import THINKING_USED, WORKING_HIDDEN, Reply
+
+_BEGINS = re.compile(
+    r"<(?:seed:)?(?:think(?:ing)?|thought)>|\[THINK\]|◁think▷"
+    r"|<\|(?:begin_of_thought|START_THINKING)\|>|<\|channel>thought"
+    r"|<\|channel\|>analysis(?:<\|message\|>)?",
+    re.IGNORECASE,
+)
+_ENDS = re.compile(
+    r"</(?:seed:)?(?:think(?:ing)?|thought)>|\[/THINK\]|◁/think▷"
+    r"|<\|(?:end_of_thought|END_THINKING)\|>|<channel\|>"
+    r"|(?:<\|end\|>)?(?:<\|start\|>assistant)?<\|channel\|>final<\|message\|>|assistantfinal",
+    re.IGNORECASE,
+)
+# gpt-oss, where the server has dropped its special tokens: `analysis...assistantfinal...`.
+_BARE_ANALYSIS = re.compile(r"\s*analysis(?=[^\sa-z:,.])")
+
+
+class Parted(NamedTuple):
+    thinking: str  # empty if there is none
+    visible: str
+    thinking_start: int = 0  # where each begins in the text
+    visible_start: int = 0
+
+
+def part_thinking(text: str, *, opened: bool = False) -> Parted:
+    """All before the last closing mark is thinking. Thinking that never ends leaves no reply.
+
+    The opening mark may be missing, since a chat template can write it: `opened` says that it did.
+    """
+    bare = _BARE_ANALYSIS.match(text)
+    if not (opened or bare or any(mark in text for mark in ("<", "[", "◁", "assistantfinal"))):
+        return Parted("", text)
+    ends = list(_ENDS.finditer(text))
+    first = _BEGINS.search(text) or bare
+    start = first.end() if first and not text[: first.start()].strip() else 0
+    if ends:
+        visible_start = len(text) - len(text[ends[-1].end() :].lstrip())
+        again = _BEGINS.search(text, visible_start)
+        visible = text[visible_start : again.start() if again else None]
+        return _parted(text, start, ends[-1].start(), visible, visible_start)
+    if first is None and not opened:
+        return Parted("", text)
+    if first is None or opened:
+        return _parted(text, start, len(text), "", len(text))
+    return _parted(text, first.end(), len(text), text[: first.start()].rstrip(), 0)
+
+
+def opens_thinking(prompt: str) -> bool:
+    """Whether a prompt ends in an opening mark, as some chat templates do."""
+    ending = prompt.rstrip()[-40:]
+    return any(mark.end() == len(ending) for mark in _BEGINS.finditer(ending))
+
+
+def _parted(text: str, start: int, end: int, visible: str, visible_start: int) -> Parted:
+    thinking = text[start:end]
+    start += len(thinking) - len(thinking.lstrip())
+    return Parted(thinking.strip(), visible, start, visible_start)
+
+
+def thinking_of(reply: str, apart: str) -> str:
+    """All of a call's thinking: what came apart from the reply, and what is still within it."""
+    pieces = dict.fromkeys((apart.strip(), part_thinking(reply).thinking))
+    return "\n".join(each for each in pieces if each)
+
+
+def thinking_flags(reply: Reply) -> tuple[str, ...]:
+    if thinking_of(reply.text, reply.thinking):
+        return (THINKING_USED,)
+    return (THINKING_USED, WORKING_HIDDEN) if reply.tokens_thinking else ()

@@ -1,0 +1,101 @@
+"""Spreadsheets, Parquet and Arrow, through the libraries of the `tables` extra."""
+
+import io
+import zipfile
+from datetime import date, time, timedelta
+from decimal import Decimal
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from factor.errors import FactorError, excerpt
+from factor.importers.delimited import has_header, sheet_of_cells
+from factor.importers.fields import Fields
+from factor.importers.rows import Row, Sheet
+from factor.importers.text import MAX_FILE_BYTES, too_large
+
+_KINDS = {
+    b"PK\x03\x04": "a spreadsheet",
+    b"\xd0\xcf\x11\xe0": "a spreadsheet",
+    b"PAR1": "a Parquet file",
+    b"ARROW1": "an Arrow file",
+    b"\xff\xff\xff\xff": "an Arrow file",  # the stream, which Hugging Face's datasets saves
+}
+
+
+def read_binary_table(path: Path, data: bytes, fields: Fields) -> Sheet | None:
+    """None if the data is of no such kind."""
+    kind = next((kind for mark, kind in _KINDS.items() if data.startswith(mark)), None)
+    if kind is None:
+        return None
+    is_spreadsheet = kind == "a spreadsheet"
+    try:
+        import_module("python_calamine" if is_spreadsheet else "pyarrow")
+    except ImportError:
+        raise FactorError(
+            f'{path} is {kind}. To read it, install the extra: pip install ".[tables]". Or save '
+            "it as CSV or JSON Lines."
+        ) from None
+    try:
+        return _spreadsheet(path, data, fields) if is_spreadsheet else _arrow(path, data)
+    except FactorError:
+        raise
+    except Exception as error:  # each library has many kinds, for a file that it cannot use
+        reason = excerpt(" ".join(str(error).split()), 100)
+        raise FactorError(f"{path} is {kind} that cannot be read ({reason}).") from None
+
+
+def _spreadsheet(path: Path, data: bytes, fields: Fields) -> Sheet:
+    from python_calamine import CalamineWorkbook
+
+    if data.startswith(b"PK"):
+        members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+        if sum(member.file_size for member in members) > MAX_FILE_BYTES:
+            raise too_large(path)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    tables = {}
+    for name in book.sheet_names:
+        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        numbered = ((number, [*map(_cell, row)]) for number, row in enumerate(rows, 1))
+        if table := [(number, cells) for number, cells in numbered if any(cells)]:
+            tables[name] = table
+    names = [name for name, table in tables.items() if has_header(table, fields)] or list(tables)
+    if len(names) > 1:
+        raise FactorError(
+            f"{path} has several sheets that may hold the problems ({', '.join(names)}). Save the "
+            "one that you mean as a file of its own."
+        )
+    sheet = sheet_of_cells(tables[names[0]] if names else [], fields, unit="row")
+    if len(tables) > 1:
+        sheet.notices.append(f"of its {len(tables)} sheets, only {names[0]!r} was read")
+    return sheet
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, date | time | timedelta):  # what a spreadsheet makes of `3-4`
+        return f"the date or time {value}"
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value).strip()
+
+
+def _arrow(path: Path, data: bytes) -> Sheet:
+    from pyarrow import BufferReader, ipc, parquet
+
+    source = BufferReader(data)
+    if data.startswith(b"PAR1"):
+        batches = parquet.ParquetFile(source).iter_batches(batch_size=1000)
+    elif data.startswith(b"ARROW1"):
+        file = ipc.open_file(source)
+        batches = map(file.get_batch, range(file.num_record_batches))
+    else:
+        batches = ipc.open_stream(source)
+    rows: list[Row] = []
+    size = 0
+    for batch in batches:
+        if (size := size + batch.nbytes) > MAX_FILE_BYTES:
+            raise too_large(path)
+        for record in batch.to_pylist():
+            values = {k: str(v) if isinstance(v, Decimal) else v for k, v in record.items()}
+            rows.append(Row(f"row {len(rows) + 1}", values))
+    return Sheet(rows)

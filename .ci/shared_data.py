@@ -13,6 +13,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from factor import judge
+
 DATA = Path(sys.argv[1] if len(sys.argv) > 1 else "../shared/data").resolve()
 Claim = tuple[str, object, bool]  # what was to hold, what was found, and whether it does
 
@@ -114,9 +116,9 @@ def codex() -> Iterator[Claim]:
         if each["outcome"] == "correct" and each["first_error"] is not None
     ]
     yield (
-        "Right answers with a false equality: 22, give or take 3",
+        "Right answers with a false equality: 23, give or take 3",
         len(lucky),
-        19 <= len(lucky) <= 25,
+        20 <= len(lucky) <= 26,
     )
     yield equal("Row 6 is one", 6 in lucky, True)
     result, _ = exported("score", DATA / "bbh/multistep_arithmetic_two.codex-direct.json")
@@ -129,12 +131,40 @@ def mistakes() -> Iterator[Claim]:
     _, attempts = exported("score", DATA / name)
     pairs = zip(attempts, rows_of(name), strict=True)
     same = sum(each["first_error"] == row["mistake_index"] for each, row in pairs)
-    yield "First errors that the annotators also marked: at least 90", same, same >= 90
+    yield "First errors that the annotators also marked: at least 94", same, same >= 94
+
+
+def transcripts() -> Iterator[Claim]:
+    rows, found = rows_of("transcripts.jsonl"), []
+    for row in rows:
+        judged = judge(row["problem"], row["reply"], row["task"])
+        is_placed = judged.first_error is None
+        if (wrong := row["first_wrong"]) is not None:
+            at = row["reply"].index(wrong)
+            start, end = (0, 0) if is_placed else judged.steps[judged.first_error].span
+            is_placed = start < at + len(wrong) and end > at
+        found.append((judged.predicted, judged.valid_proof, is_placed))
+    yield matching("Transcripts", found, [(r["predicted"], r["valid_proof"], True) for r in rows])
+
+
+def modern_scores() -> Iterator[Claim]:
+    """The Reasoning Gym files hold scores of their own, which are the ones wanted here."""
+    for name, wanted in (
+        ("gpt-4.arithmetic.jsonl", (208, 250)),
+        ("llama-405b.boolean.jsonl", (247, 250)),
+        ("llama-405b.boolean-json.jsonl", (246, 250)),
+        ("llama-405b.arithmetic.jsonl", (235, 250)),
+        ("sonnet-4.basic_arithmetic.json", (143, 150)),
+        ("mistral-small.basic_arithmetic.json", (100, 150)),
+        ("sonnet-3.5.chain_sum.json", (50, 50)),
+    ):
+        (total,) = json.loads(factor("score", DATA / "modern" / name, "--json"))["totals"]
+        yield equal(f"Right in {name}", (total["correct"], total["n"]), wanted)
 
 
 def main() -> int:
     failures = 0
-    for check in (proofs, steps, replies, labels, codex, mistakes):
+    for check in (proofs, steps, replies, transcripts, labels, codex, mistakes, modern_scores):
         for claim, found, holds in check():
             print(f"{'ok  ' if holds else 'FAIL'} {claim}. Found {found}.", flush=True)
             failures += not holds

@@ -32,3 +32,14 @@ def test_the_walkthrough_prints_what_the_commands_do(cli):
     for command, excerpt in shown:
         printed = cli(*command.split()).out.splitlines()
         assert [line for line in excerpt.splitlines() if line not in (*printed, "...")] == []
+
+
+def test_a_bundle_of_the_first_release_opens_and_its_replay_blames_the_checker(cli):
+    old = Path(__file__).parents[1] / "data" / "bundle-format-1.bundle"
+    stored, replayed = factor.load(old), factor.replay(old)
+    assert [row.correct for row in stored.rows] == [10, 9, 3, 20]
+    assert [row.correct for row in replayed.rows] == [10, 9, 3, 20]
+    assert replayed.changed and replayed.missing == []
+    assert all(each.endswith("(the checker has changed)") for each in replayed.changed)
+    assert "earlier checker" in " ".join(stored.notices)
+    assert cli("show", old, 1).code == 0

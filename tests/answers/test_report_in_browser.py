@@ -91,3 +91,14 @@ def test_ten_thousand_attempts_are_all_there_but_only_a_page_is_drawn(opened):
     page.select_option("[name=outcome]", "wrong")
     page.click(".attempt > summary")
     expect(page.locator("pre")).to_have_text("10001")
+
+
+def test_thinking_is_folded_and_has_verdicts_of_its_own(opened):
+    reply = "<think>2 + 3 = 6, so <b>24</b>.</think>2 + 3 = 5 and 5 * 4 = 20"
+    Path("replies.jsonl").write_text(json.dumps({"question": "(2 + 3) * 4", "reply": reply}))
+    page = opened(factor.score("replies.jsonl"))
+    page.click(".attempt > summary")
+    expect(page.locator(".thinking .step.first")).to_be_hidden()
+    page.click(".thinking > summary")
+    expect(page.locator(".thinking .step.first")).to_contain_text("2 + 3 is 5, not 6")
+    expect(page.locator(".thinking pre")).to_have_text("2 + 3 = 6, so <b>24</b>.")

@@ -1,8 +1,12 @@
+import json
+from pathlib import Path
+
 import pytest
 from proofs import check_proof
 
 import factor
 from factor.catalog.tasks import load_task
+from factor.studies.measures import share
 
 TASK = load_task("nested")
 QUESTION = "((1*0)+~(1*1))"  # (0+~(1*1)), (0+~1), (0+0), 0
@@ -67,3 +71,14 @@ def test_matching_steps_counts_a_repeated_step_once():
 )
 def test_steps_of_each_family(task, before, after, verdict):
     assert factor.check(before, [after], task=task).steps[0].verdict == verdict
+
+
+def test_prose_counts_against_exact_match_in_a_run_and_in_a_study():
+    chain = "= 5 * 4\n= 20"
+    prose = [f"{word}, 2 + 3 = 5 and 5 * 4 = 20." for word in ("First", "Well", "So")]
+    records = [{"question": "(2 + 3) * 4", "reply": reply} for reply in (chain, *prose)]
+    Path("replies.jsonl").write_text("".join(json.dumps(each) + "\n" for each in records))
+    result = factor.score("replies.jsonl")
+    (row,) = result.rows
+    assert (row.valid_proofs, row.exact_match) == (1, 0.25)
+    assert share("exact_match", result.attempts()) == 0.25

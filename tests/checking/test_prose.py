@@ -39,7 +39,15 @@ def check(name, question, text):
         ),
         (ARITHMETIC, "(2 + 3) * 4 - -1", "- 2 + 3 = 5\n- 4 × 5 = 20\n- 20 + 1 = 21"),
         (ARITHMETIC, "(2 + 3) * 400", "2 plus 3 equals 5. 5 times 400 is 2,000."),
-        (ARITHMETIC, "(2 + 3) * 4", "[2 + 3] * 4 = 5 * 4\n= 20"),
+        (ARITHMETIC, "(2 + 3) * 4", "So [2 + 3] * 4 = 5 * 4\n= 20"),
+        (ARITHMETIC, "(1 + 2) * (3 + 4)", "A = 1 + 2\nB = 3 + 4\nA = 3\nB = 7\nA * B = 21"),
+        (BOOLEAN, "(1+0)*(0*1)", "Let A = 1+0 and B = 0*1.\nSo A = 1 and B = 0.\nA*B = 0"),
+        (
+            ARITHMETIC,
+            "(9 - 6 + 1) * (2 + 5)",
+            "Left: 9 - 6 + 1\nRight: 2 + 5\nFirst, combine the constants on the left (9, -6, 1)\n"
+            "= 9 - 6 + 1\n= 4\nThen 2 + 5 = 7 and 4 * 7 = 28.",
+        ),
         ("listops", "[MAX 2 [MIN 4 7 ] ]", "MIN(4, 7) = 4, so [MAX 2 4 ] = 4."),
         ("nested-polish", "**110", "We see that *11 = 1.\nSo **110 = *10 = 0."),
         (
@@ -81,7 +89,7 @@ def test_a_slip_is_found_and_counts_once(name, question, text, index):
 def test_a_slip_is_shown_beside_what_it_should_be():
     step = check(ARITHMETIC, "(3 + 4) * 4", "So **3 + 4 = 4**, and 4 * 4 = 16.").steps[0]
     assert step.verdict == "miscalculated"
-    assert step.expected == "So **3 + 4 = 7**, and 4 * 4 = 16."
+    assert step.expected == "3 + 4 = 7"
     assert step.note == "3 + 4 = 4: 3 + 4 is 7, not 4"
 
 
@@ -115,7 +123,6 @@ def test_what_cannot_surely_be_read_is_not_called_false(name, text):
         "The answer is 1.",
         "Clearly ~((1+0)*0) = 1.",
         "0+0 = 0 and 1*1 = 1, so ~((1+0)*0) = 1.",  # true, but beside the point
-        "1+0 = 1. The answer is 1.",
         "Now ~((1+0)*0) = ~(0*(0*0)) = ~0 = 1.",  # the same value by luck
     ],
 )
@@ -124,10 +131,14 @@ def test_a_right_answer_without_the_working_is_no_proof(text):
     assert (working.first_error, working.valid_proof) == (None, False)
 
 
+def test_a_short_cut_by_a_law_is_a_proof():
+    assert check(BOOLEAN, "~((1+0)*0)", "(1+0)*0 = 0, whatever 1+0 is.\n~0 = 1").valid_proof
+
+
 def test_equalities_that_cannot_be_read_are_counted():
     working = check(ARITHMETIC, "(2 + 3) * 4", "2 + 3 = 5\nQ + 1 = 6\n40 / 2 = 20")
-    assert (working.equalities, working.equalities_read) == (3, 1)
-    assert [step.verdict for step in working.steps] == ["valid", "repeat", "repeat"]
+    assert (working.equalities, working.equalities_read) == (3, 2)
+    assert [step.verdict for step in working.steps] == ["valid", "unread", "valid"]
 
 
 def test_names_that_double_or_wait_on_each_other_end():

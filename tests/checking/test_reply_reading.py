@@ -50,7 +50,7 @@ def test_boolean_replies(reply, answer):
         ("7 * 2 = 14. Thus we obtain 14.", 14),
         ("1. Add: 2 + 3 = 5\n2. Multiply: 5 * 4 = 20", 20),
         ("The answer is 5. To see why, 2+3 = 5, 1+1 = 2.", 5),
-        ("12.5", None),
+        ("12.5", 12.5),
         ("-" * 100_000, None),
     ],
     ids=lambda each: str(each)[:30],

@@ -137,6 +137,18 @@ def test_a_strategy_cannot_evaluate():
         factor.run(n=1, agent="cheat", model="sim/oracle")
 
 
+@pytest.mark.parametrize("name", ["nested", "nested-arithmetic", "listops", "branched"])
+@pytest.mark.parametrize("way", ["evaluate", "try_evaluate", "guesses"])
+def test_nor_can_it_through_a_scope(name, way):
+    async def cheat(problem, ctx):
+        task = ctx.task.scoped(problem.definitions).scoped(problem.definitions)
+        return getattr(task, way)(task.parse(problem.expression))
+
+    factor.register_strategy(f"cheat-{name}-{way}", cheat)
+    with pytest.raises(factor.FactorError, match="may not evaluate"):
+        factor.run(name, n=1, agent=f"cheat-{name}-{way}", model="sim/oracle")
+
+
 def test_run_works_inside_a_running_loop():
     async def notebook():
         return factor.run(n=2, model="sim/oracle"), await factor.arun(n=2, model="sim/oracle")

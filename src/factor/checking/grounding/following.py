@@ -162,6 +162,8 @@ class _Follower:
             claim.restates |= claim.is_signed and claim.begins_line
             return True
         entries = self._history.entries
+        if entries and entries[-1].claim.is_remark and thread.entries:
+            entries = thread.entries  # a remark may belong to a heading between the two
         is_next = not entries or claim.start - entries[-1].claim.end < _NEXT_LINE
         may_begin_sum = is_followed and not self._algebra.is_bounded
         if (

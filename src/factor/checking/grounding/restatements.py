@@ -28,7 +28,8 @@ def part_miscopied(
         # A short formula resembles many a part. It must stand alone, and use what was worked.
         above = last.part if last is not None and claim.link == "leads" else None
         worked = [each for each in parts if any(arg.args and arg.is_given for arg in each.args)]
-        near = resembled(state, tree, [*filter(None, [above]), *worked]) if stands_alone else None
+        likely = [*filter(None, [above]), *worked, state.whole]
+        near = resembled(state, tree, likely) if stands_alone else None
     else:
         near = resembled(state, tree, parts)
     if near or (not algebra.is_bounded and any(each.may_be(value) for each in parts)):

@@ -195,6 +195,8 @@ class _Reader:
             claim.link, claim.is_signed = "equals" if is_firm else "leads", True
         elif last.tree is not None and not last.tree.args and not name_of(last.tree):
             return False
+        elif is_below and name_of(claim.tree):  # it begins a definition, or speaks of one
+            return False
         elif is_below and words in ("", ",") and last.is_alone and claim.is_alone:
             claim.link = "leads"
             claim.is_firm = is_value and last.link != "equals" and not words and BULLET not in gap

@@ -59,7 +59,7 @@ def _halves(
         if left is None or right is None:
             continue
         if name := name_of(right):
-            follows_name = before.link == "none" and name_of(before.tree)
+            follows_name = before.link in ("none", "result") and name_of(before.tree)
             is_english = bool(follows_name or name not in defined) and not has_names(left)
         elif left.args or not right.args or has_names(right):
             continue
@@ -109,7 +109,7 @@ def resolve_names(claims: list[Claim], most_operations: int) -> None:
             claim.tree = None if is_new else meanings.expanded(meanings.now[name])
             if claim.tree is None:
                 claim.start = claim.end  # only a label for what follows
-                following.link, following.restates = "none", False
+                following.link, following.restates, following.is_alone = "none", False, False
                 following.is_subject, definition = True, following
             continue
         if written is not None and has_names(written):

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from factor.errors import FactorError
 
+_UTF_8 = ("ascii", "utf-8", "utf-8-sig")
 # What editors, shells and spreadsheets save as. Given more, a guess on a small file is often wrong.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = (*_UTF_8, "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _COLOUR_AND_END_MARKS = bytes.maketrans(b"\x1b\x1a", b"  ")  # which chardet takes for binary data
 
 
@@ -24,4 +25,4 @@ def decode(name: object, data: bytes) -> Decoded:
         text = data.decode(encoding)
     except (LookupError, UnicodeDecodeError):
         raise FactorError(f"{name} is not text in a known encoding. Save it as UTF-8.") from None
-    return Decoded(text, None if encoding.lower().startswith("utf-8") else encoding)
+    return Decoded(text, None if encoding.lower() in _UTF_8 else encoding)

@@ -107,6 +107,7 @@ def test_equalities_on_one_line_are_not_taken_for_a_chain_of_steps():
     path = replies("r.jsonl", ("(1+0)*~0", "1+0 = 1, ~0 = 1. 1*1 = 1."))
     (attempt,) = factor.score(path).attempts()
     assert attempt.working.valid_proof and attempt.working.equalities_read == 3
+    assert attempt.working.exact_match is False
 
 
 def test_a_wrong_label_is_named_and_the_computed_value_counts(cli):
@@ -123,7 +124,18 @@ def test_a_wrong_label_is_named_and_the_computed_value_counts(cli):
 
 
 @pytest.mark.parametrize(
-    "label", ["-2,468", "-2 468", "-2.468", "-2.468E+03", "－２４６８", "−2468.0"]
+    "label",
+    [
+        "-2,468",
+        "-2 468",
+        "-2.468",
+        "-2.468E+03",
+        "－２４６８",
+        "−2468.0",
+        "-2468,0",
+        "(2468)",
+        "2468-",
+    ],
 )
 def test_a_label_may_be_as_a_spreadsheet_saved_it(label):
     result = factor.score(save("l.jsonl", [{"q": "-2 * 1234", "reply": "0", "label": label}]))
@@ -199,7 +211,7 @@ def test_a_reply_stays_text_in_a_spreadsheet_and_a_terminal(cli):
     assert "\x1b" not in shown and "[bold]x" in shown
 
 
-def test_steps_are_labelled_as_trl_wants_them(cli):
+def test_each_exported_step_has_a_label(cli):
     factor.run(model="sim/noisy:0.2", n=6)
     worked = [each for each in exported(cli) if each["steps"]]
     examples = exported(cli, "--format", "steps")
@@ -207,9 +219,31 @@ def test_steps_are_labelled_as_trl_wants_them(cli):
     for example, attempt in zip(examples, worked, strict=True):
         assert example["prompt"] == attempt["expression"] and example["flags"] == ["simulated"]
         assert example["completions"] == [step["text"] for step in attempt["steps"]]
+        assert example["leaps"] == [step["leap"] for step in attempt["steps"]]
         wrong = [at for at, label in enumerate(example["labels"]) if label is False]
         assert (wrong or [None])[0] == attempt["first_error"]
     assert any(False in each["labels"] for each in examples)
+
+
+def test_thinking_is_exported_apart_from_the_working(cli):
+    thinking = "First, 1*0 = 0. Then ~0 = 0."
+    row = {"q": "~(1*0)", "reply": "1", "reasoning_content": thinking, "reasoning_tokens": 7}
+    cli("score", save("t.jsonl", [row]))
+    (attempt,) = exported(cli)
+    assert (attempt["outcome"], attempt["steps"]) == ("correct", [])
+    assert (attempt["thinking"], attempt["tokens_thinking"]) == (thinking, 7)
+    assert (attempt["thinking_first_error"], attempt["thinking_valid_proof"]) == (1, False)
+    assert thinking[slice(*attempt["thinking_steps"][1]["span"])] == "~0 = 0"
+    (cells,) = csv.DictReader(io.StringIO(cli("export", "latest", "--format", "csv").out))
+    assert cells["thinking_verdicts"] == "valid miscalculated"
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.csv"])
+def test_an_export_is_scored_again_with_its_models_and_agents_apart(name):
+    run = factor.run(model=["sim/oracle", "sim/noisy:0.3"], agent=["direct", "multistep"], n=6)
+    factor.export(run, name)
+    again = {(row.model, row.agent): row.correct for row in factor.score(name).totals}
+    assert again == {(row.model, f"out/{row.agent}"): row.correct for row in run.totals}
 
 
 def test_a_bundle_replays_with_no_store_and_holds_only_its_run(cli):

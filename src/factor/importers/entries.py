@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any
 
 from factor.checking.pipeline import read_answer
@@ -16,6 +17,8 @@ from factor.symbolic.task import Item, Task
 
 _GROUPED = re.compile(r"-?[1-9][0-9]{0,2}(?:[\s.'][0-9]{3}){1,5}")
 _EXPONENT = re.compile(r"-?[0-9](?:\.[0-9]+)?[eE]\+?[0-9]{1,2}")
+_DECIMAL_COMMA = re.compile(r"-?[0-9]{1,18},[0-9]{1,18}")
+_BOOKED_NEGATIVE = re.compile(r"\(([0-9]{1,18})\)|([0-9]{1,18})-")
 _DATE = re.compile(r"(?:19|20)\d\d([-/])[01]\d\1[0-3]\d|[0-3]?\d/[0-3]?\d/(?:19|20)\d\d")
 _FINISHES: dict[str, Finish] = {
     "length": "length",
@@ -117,8 +120,12 @@ def _number(value: Any) -> float | None:
     return number if 0 <= number < 1e15 else None
 
 
-def _as_number(label: str) -> float | None:
-    """A whole number as a spreadsheet may have saved it: `2 468`, `2.468` or `2.468E+03`."""
+def _as_number(label: str) -> float | Fraction | None:
+    """A number as a spreadsheet may have saved it: `2.468`, `2.468E+03`, `14,5` or `(21)`."""
+    if _DECIMAL_COMMA.fullmatch(label):
+        return Fraction(label.replace(",", "."))
+    if negative := _BOOKED_NEGATIVE.fullmatch(label):
+        return -int(negative[1] or negative[2])
     if _GROUPED.fullmatch(label):
         return int(re.sub(r"[^-0-9]", "", label))
     return float(label) if _EXPONENT.fullmatch(label) else None

@@ -16,7 +16,7 @@ from factor.importers.text import MAX_FILE_BYTES, too_large
 from factor.records import Outcome
 
 _MISSHAPEN = (AttributeError, IndexError, KeyError, TypeError, ValueError)
-_CHOSEN_LETTER = re.compile(r"(ANSWER\W{1,8})([A-Z])\b(?!\W{1,3}[A-Z]\b)", re.IGNORECASE)
+_CHOSEN_LETTER = re.compile(r"(ANSWER\W{0,4}:\W{0,6})([A-Z])\b(?!\W{1,3}[A-Z]\b)", re.IGNORECASE)
 _NOT_GREEDY = "the log says that the label was not the model's likeliest reply"
 
 

@@ -23,29 +23,52 @@ _DEFINITION = re.compile(
 _WRAPPED = re.compile(r"(?<=[-+*(\[]) ?\n *(?=[\d(\[~])|(?<=[\d)\]]) ?\n *(?=[+*)\]]|- [\d(])")
 # Instructions hold things like problems: "Answer True or False, in 1-2 words".
 _LIKE_AN_INSTRUCTION = re.compile(r"\(?(?:\w+ or \w+|\w+/\w+|\d+-\d+)\)?", re.IGNORECASE)
+_SHOWS_A_FORM = re.compile(r"\b(?:example|format|like|such as|e\.g)\W*$", re.IGNORECASE)
+_NAMED = re.compile(  # "Let x = 2 + 3. What is x?"
+    r"(?:let )?([a-z]) ?= ?(.+?)(?:[.,;]\s+(?:what is|find|compute|calculate|evaluate) \1)?[.?]?",
+    re.IGNORECASE,
+)
 _ASKS = re.compile(
     r"\b(?:evaluat\w+|calculat\w+|comput\w+|simplif\w+|solve|find|determine|work out|give(?: me)?"
-    r"|tell me|what(?: is|'s| does)|how much is|(?:value|result|answer|solution) (?:of|to|for))"
+    r"|tell me|what(?: is|'s| does)|how much is|(?:value|result|answer|solution) (?:of|to|for)"
+    r"|was (?:ist|ergibt)|wie ?viel ist|combien f(?:ait|ont)|[cq]u[aá]nto (?:es|é|fa))"
     r"(?: (?:the|this|following|below|value|result|of|boolean|logical|arithmetic|expression|sum"
     r"|statement|problem|equation|list)){0,7}[ :]*$",
     re.IGNORECASE,
 )
-_CLOSES = re.compile(
-    r"(?:[=?]|$|(?:is|equals?|evaluates?|true|false|step[ -]by[ -]step|please|carefully|using"
-    r"|without|for me|exactly)\b(?! +(?:than|of|\d))"
-    r"|[,(]? ?(?:and |then )*(?:reply|give|answer|respond|return|show|explain|put|write|state"
-    r"|output|provide|print|report|think|where|please)\b)",
+_TAKES_THE_VALUE = re.compile(r"\b(?:of|than|from|by|plus|minus|times) (?:the )?$", re.IGNORECASE)
+# Words that leave the question as it is, in any order.
+_HARMLESS = re.compile(
+    r"(?:[ ,]*\b(?:the|this|its?|following|boolean|logical|arithmetic|expression|statement|problem"
+    r"|value|result|answer|what|is|do|does|you|get|for|me|consider|given|determine|decide|whether"
+    r"|if|equals?|evaluates?|to|true|false|or|please|thanks|quickly|carefully|exactly|mentally"
+    r"|how m(?:uch|any)|in your head|by hand|step[ -]by[ -]step)\b)*[ ,:]*",
     re.IGNORECASE,
 )
-_OPERATES = r"squared?|cubed?|double|twice|triple|halve|half|negat\w+|invert|opposite|percent"
+_CLOSES = re.compile(
+    r"[=?#→]|->|[._…]*$|\(\w+(?: or |/)\w+\)$|(?:using|without)\b"
+    r"|[,(]? ?(?:and |then )*(?:reply|give|answer|respond|return|show"
+    r"|explain|put|write|state|output|provide|print|report|think|where)\b",
+    re.IGNORECASE,
+)
+_STATES_A_VALUE = re.compile(r"(?:is|equals|(?:is equal|evaluates) to) -?[\d.]+", re.IGNORECASE)
+_OPERATES = (
+    r"squared?|cubed?|double|twice|triple|halve|half|negat\w+|invert|opposite|percent|sqrt|abs"
+    r"|log|ln|exp|sin|cos|tan|floor|ceil|factor\w*|reciprocal"
+)
 _NUMBER_WORDS = r"one|two|three|four|five|six|seven|eight|nine|ten|hundred|thousand"
 _CHANGES_IT = re.compile(rf"\b(?:{_OPERATES}|{_NUMBER_WORDS})\W*(?:of|this|it)?\W*$", re.IGNORECASE)
 _GOES_FURTHER = re.compile(
     rf"\b(?:{_OPERATES}|add|subtract|multiply|divide|round)(?: \d+ (?:to|from))? "
-    r"(?:it|that|this|the (?:result|answer|value))\b",
+    r"(?:it|that|this|the (?:result|answer|value))\b"
+    r"|\b(?:then|now|next|finally),? (?:add|subtract|(?:multiply|divide) by) -?\d",
     re.IGNORECASE,
 )
-_MODULO = re.compile(r"\bmod(?:ulo)?\b", re.IGNORECASE)
+_OTHER_ARITHMETIC = re.compile(
+    r"\b(?:mod(?:ulo)?|base[ -](?!10\b)\d+|in (?:binary|octal|hex\w*|roman)"
+    r"|(?:give|is|only|report) the (?:last|first) digit)\b",
+    re.IGNORECASE,
+)
 
 
 def find_problem(task: Task, text: str) -> tuple[Item, str]:
@@ -79,9 +102,11 @@ def _tidy(text: str) -> str:
 def _asked(task: Task, question: str) -> str:
     """The expression that a question asks for, well formed or not."""
     vocabulary = vocabulary_of(task.notation)
-    question = _WRAPPED.sub(" ", question.strip())
+    question = _WRAPPED.sub(" ", question.strip()).replace(" A:", "\nA:")
     if question.startswith("- ") and task.try_parse(question.rstrip("=? ")):
         return question.rstrip("=? ")  # a spaced minus, and no bullet
+    if (named := _NAMED.fullmatch(question)) and task.try_parse(named[2]) is not None:
+        return named[2]
     text = plain_text(question, prefix_notation=vocabulary.is_prefix).text
     formulas = [
         each
@@ -91,10 +116,11 @@ def _asked(task: Task, question: str) -> str:
     problems = [each for each in formulas if not _is_instruction(text, each)]
     if not formulas:
         return squeezed(text)  # for the parser to say what is wrong with it
-    found = (problems or formulas)[-1]
+    asked = [each for each in problems if not _is_example(text, each)]
+    found = (asked or problems or formulas)[-1]
     written = squeezed(text[found.start : found.end])
     is_further = _GOES_FURTHER.search(text, found.end) or (
-        task.values is None and _MODULO.search(text)
+        task.values is None and _OTHER_ARITHMETIC.search(text)
     )
     if is_further or not _is_merely_asked(text, found, is_doubtful=not problems):
         raise ParseError(
@@ -115,15 +141,29 @@ def _is_instruction(text: str, mention: Mention) -> bool:
     return not is_asked and bool(_LIKE_AN_INSTRUCTION.fullmatch(text[mention.start : mention.end]))
 
 
+def _is_example(text: str, mention: Mention) -> bool:
+    """One that comes with its answer, as in "Format: 1 + 1 = 2"."""
+    is_answered = re.match(r" *(?:=|is) *-?\w", text[mention.end : mention.end + 20])
+    lead = text[max(0, mention.start - 20) : mention.start]
+    return bool(is_answered and _SHOWS_A_FORM.search(lead))
+
+
+def _closes(rest: str) -> bool:
+    harmless = _HARMLESS.match(rest)
+    ends = (0, harmless.end() if harmless else 0)
+    return any(_CLOSES.match(rest, end) for end in ends) or bool(_STATES_A_VALUE.fullmatch(rest))
+
+
 def _is_merely_asked(text: str, mention: Mention, *, is_doubtful: bool) -> bool:
     before = wording.SENTENCE_END.split(text[: mention.start])
     lead = wording.bare(before[-1].replace(BULLET, " "))
     rest = wording.bare(wording.SENTENCE_END.split(text[mention.end :], maxsplit=1)[0])
-    if mention.is_cut_before or _CHANGES_IT.search(lead) or not _CLOSES.match(rest):
+    if mention.is_cut_before or _CHANGES_IT.search(lead) or not _closes(rest):
         return False
-    if _ASKS.search(lead):
-        return True
+    if asks := _ASKS.search(lead):
+        return not _TAKES_THE_VALUE.search(lead[: asks.start()])
     if is_doubtful:
         return not wording.HAS_WORDS.search(text[: mention.start] + text[mention.end :])
     is_dash = bool(lead) and text[mention.start : mention.start + 2] == "- "
-    return lead.endswith(":") or (re.fullmatch(r"[^\W\d]*", lead) is not None and not is_dash)
+    is_harmless = re.fullmatch(r"[^\W\d]*", lead) or _HARMLESS.fullmatch(lead)
+    return lead.endswith(":") or (bool(is_harmless) and not is_dash)

@@ -20,7 +20,8 @@ from factor.api.judge import Judgement
 DATA = Path(sys.argv[1] if len(sys.argv) > 1 else "../shared/data")
 SHORTEST_WORKING = 40  # characters; a shorter reply is a bare answer
 _TRUTH = r"(?:not|and|or) \(? ?(?:True|False)[ )`'\"]*"
-# Where a slip may be planted: the group is the value to change.
+_ITEM_NUMBER = re.compile(r"(?m)^\d+\) ")
+# A slip is planted in each of these places in turn: the group is the value to change.
 PLACES = {
     "nested-arithmetic": {
         "a result": r"(?<=\d|\))(?: *\\?\))? *= *\(?(-?\d[\d,]*\d|-?\d)"
@@ -74,8 +75,10 @@ def findings(reply: Reply, rng: Random) -> Iterator[tuple[str, bool]]:
     else:
         yield "wrong, and found above the answer", is_found_above_answer(reply.text, judged)
     for kind, pattern in PLACES[reply.task].items() if judged.valid_proof else ():
-        if places := list(re.finditer(pattern, reply.text)):
-            is_found = is_planted_slip_found(reply, rng.choice(places), rng)
+        for place in re.finditer(pattern, reply.text):
+            if _ITEM_NUMBER.match(reply.text, place.start(1)):
+                continue
+            is_found = is_planted_slip_found(reply, place, rng)
             yield f"planted in {kind}", is_found
             yield "planted, in all", is_found
 

@@ -41,5 +41,5 @@ def test_a_bundle_of_the_first_release_opens_and_its_replay_blames_the_checker(c
     assert [row.correct for row in replayed.rows] == [10, 9, 3, 20]
     assert replayed.changed and replayed.missing == []
     assert all(each.endswith("(the checker has changed)") for each in replayed.changed)
-    assert "earlier checker" in " ".join(stored.notices)
+    assert "earlier checker" in cli("show", old).words
     assert cli("show", old, 1).code == 0

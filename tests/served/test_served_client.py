@@ -8,7 +8,7 @@ from scripted_server import Raw, ScriptedServer, error, reply
 from served_support import Client, request
 
 from factor.errors import FactorError
-from factor.records import THINKING_USED, TOKENS_ESTIMATED
+from factor.records import THINKING_ESTIMATED, THINKING_USED, TOKENS_ESTIMATED
 
 pytestmark = pytest.mark.usefixtures("each_transport")
 
@@ -64,7 +64,8 @@ def test_thinking_is_kept_apart(text, fields):
 
     with ScriptedServer(script) as server:
         answer = Client(server).ask()
-    assert (answer.text, answer.thinking, answer.flags) == ("1", "so one", (THINKING_USED,))
+    assert (answer.text, answer.thinking) == ("1", "so one")
+    assert answer.flags == (THINKING_ESTIMATED, THINKING_USED)  # the server gave no count of it
     assert (answer.tokens_thinking, answer.tokens_out) == (2, 9)
 
 

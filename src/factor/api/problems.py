@@ -4,7 +4,6 @@ from contextlib import suppress
 
 from factor.catalog.tasks import load_task, remembered_task
 from factor.errors import FactorError
-from factor.importers.questions import find_problem
 from factor.symbolic.notation import ParseError
 from factor.symbolic.task import Item, Task
 
@@ -24,6 +23,8 @@ def read_problem(expression: str, task: str) -> tuple[Task, Item]:
     try:
         item = loaded.read_problem(expression)
     except ParseError as error:
+        from factor.importers.questions import find_problem
+
         with suppress(FactorError):  # `34(9)`, or a trailing `=`
             item, _ = find_problem(loaded, expression)
             return loaded.scoped(item.definitions), item

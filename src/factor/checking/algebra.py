@@ -62,6 +62,8 @@ class Algebra:
         return None
 
     def evaluate(self, tree: Expr) -> Value | None:
+        if tree.size == 1:  # what most steps work out
+            return self.apply(tree.head, [each.head for each in tree.args])
         return fold(tree, _itself, self.apply)
 
     def is_borrowed(self, tree: Expr) -> bool:

@@ -157,6 +157,8 @@ def _check(
         links = [
             e.verdict for e in history.entries if e.is_link and e.claim.link != "none" and e.verdict
         ]
+        if history.is_unfinished:  # what was left unread counts as one
+            links.append("unread")
         read = len(links) - links.count("unread")
         return Checked(value, replace(working, equalities=len(links), equalities_read=read), None)
     entries = [each for each in history.entries if each.verdict is not None]
@@ -227,12 +229,14 @@ def _conclude(history: History, claim: Claim, value: Value, *, is_chain: bool) -
 
 
 def _working(history: History, text: str, steps: list[Step], answer: Value | None) -> Working:
+    """Sums a history up. No claim may be added to it afterwards."""
     state, task = history.state, history.algebra.task
     covered = coverage(state)
     if covered and task.operations(history.question) > 1 and not history.shows_working():
         # A bare answer shows nothing, even after the question; unless a law is cited for it.
         is_cited = wording.CITES_LAW.search(text) and is_settled_by_law(state, state.whole)
         covered = covered if is_cited else 0.0
+    history.release()
     error = first_error(steps)
     is_valid = answer == state.whole.true and covered == 1 and error is None
     return Working(tuple(steps), error, is_valid and not history.is_unfinished, coverage=covered)

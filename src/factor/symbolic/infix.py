@@ -29,22 +29,35 @@ class Infix(Notation):
         self._spaced = spaced
         spelled = [(text, op) for text, operators in self._spelled.items() for op in operators]
         self._binary = {text: op for text, op in spelled if op.arity == 2 and not op.call}
+        # The commonest values, which then cost no call.
+        tokens = (*self._leaves, *map(str, range(100 if integers else 0)))
+        self._known = {token: self.leaf(token) for token in tokens}
         self._leading = {text: op for text, op in spelled if op.arity != 2 or op.call}
 
     def read(self, tokens: list[str]) -> Expr:
         """Every step of every reply passes through here, so it is one loop with few calls."""
         operands: list[Expr] = []
         waiting: list[Operator | _Bracket] = []
-        binary, leaf = self._binary, self.leaf
+        binary, known, leaf = self._binary, self._known, self.leaf
         wants_operand, index, end = True, 0, len(tokens)
-        while index < end:
-            token = tokens[index]
+        while index < end or not wants_operand:
+            token = tokens[index] if index < end else ""
             if not wants_operand:
                 operator = binary.get(token)
-                if waiting and type(waiting[-1]) is Operator:
-                    _apply_waiting(operands, waiting, operator)
+                # Apply those that wait, back to an open bracket or to a looser one than this.
+                while waiting and type(top := waiting[-1]) is Operator:
+                    if top.arity == 1:
+                        operands[-1] = Expr(top.name, (operands[-1],))
+                    elif operator is None or top.precedence >= operator.precedence:
+                        right = operands.pop()
+                        operands[-1] = Expr(top.name, (operands[-1], right))
+                    else:
+                        break
+                    waiting.pop()
                 if operator is not None:
                     waiting.append(operator)
+                elif index == end:
+                    break
                 elif token == ")":
                     _close_bracket(index, operands, waiting)
                 elif token != "," or not _inside_call(waiting):
@@ -52,7 +65,7 @@ class Infix(Notation):
                 wants_operand = token != ")"
             elif token == "(":
                 waiting.append((index, len(operands), None))
-            elif (value := leaf(token)) is not None:
+            elif (value := known.get(token) or leaf(token)) is not None:
                 operands.append(value)
                 wants_operand = False
             elif (operator := self._leading.get(token)) is None:
@@ -70,7 +83,6 @@ class Infix(Notation):
             index += 1
         if wants_operand:
             raise TokenError(end, "expected a value")
-        _apply_waiting(operands, waiting)
         if waiting and isinstance(bracket := waiting[-1], tuple):
             raise TokenError(bracket[0], "a bracket is never closed")
         return operands[0]
@@ -115,21 +127,6 @@ class Infix(Notation):
             return False
         operator = self.operators[str(arg.head)]
         return not operator.call and operator.precedence < precedence
-
-
-def _apply_waiting(
-    operands: list[Expr], waiting: list[Operator | _Bracket], following: Operator | None = None
-) -> None:
-    """Apply waiting operators, back to an open bracket or to one looser than `following`."""
-    while waiting and isinstance(top := waiting[-1], Operator):
-        if top.arity == 1:
-            operands[-1] = Expr(top.name, (operands[-1],))
-        elif following is None or top.precedence >= following.precedence:
-            right = operands.pop()
-            operands[-1] = Expr(top.name, (operands[-1], right))
-        else:
-            return
-        waiting.pop()
 
 
 def _close_bracket(index: int, operands: list[Expr], waiting: list[Operator | _Bracket]) -> None:

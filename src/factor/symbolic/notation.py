@@ -65,7 +65,7 @@ class Notation(ABC):
             for text in {each.lower() for each in (operator.symbol, *operator.reads)}:
                 self._spelled.setdefault(text, []).append(operator)
         self._token = self._compile_tokenizer()
-        self._parse_short = lru_cache(maxsize=4096)(self._parse)
+        self._parse_short = lru_cache(maxsize=512)(self._parse)
         self._show_small = lru_cache(maxsize=8192)(self._show_by_recursion)
 
     @abstractmethod

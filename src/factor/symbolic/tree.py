@@ -18,16 +18,18 @@ class Expr:
     def __init__(self, head: Value, args: tuple["Expr", ...] = ()) -> None:
         self.head = head
         self.args = args
-        size = depth = 0
-        code = hash(head)
-        for arg in args:
-            size += arg.size
-            if arg.depth > depth:
-                depth = arg.depth
-            code = hash((code, arg._hash))
-        self.size: int = size + 1 if args else 0  # operators in the tree
-        self.depth: int = depth + 1 if len(args) > 1 else depth  # a unary operator adds none
-        self._hash: int = code
+        if len(args) == 2:  # most nodes of every step of every reply, and so spelt out
+            left, right = args
+            self.size: int = left.size + right.size + 1  # operators in the tree
+            self.depth: int = (left.depth if left.depth > right.depth else right.depth) + 1
+            self._hash: int = hash((head, left._hash, right._hash))
+        elif args:
+            self.size = sum([arg.size for arg in args]) + 1
+            self.depth = max([arg.depth for arg in args]) + (len(args) > 1)  # unary adds none
+            self._hash = hash((head, *[arg._hash for arg in args]))
+        else:
+            self.size = self.depth = 0
+            self._hash = hash(head)
 
     def __hash__(self) -> int:
         return self._hash

@@ -44,9 +44,13 @@ def follows_plainly(state: State, tree: Expr, before: Expr, top: Part) -> Fit | 
                 part = part.forms[0].part  # the reply goes on from its own miscopy
             if not written.head == old.head == part.head:
                 return None
-            if not len(written.args) == len(old.args) == len(part.args):
+            new, olds, parts = written.args, old.args, part.args
+            if not len(new) == len(olds) == len(parts):
                 return None
-            pending += zip(written.args, old.args, part.args, strict=False)
+            if len(new) == 2:  # most are, and this is much quicker than `zip`
+                pending += (new[0], olds[0], parts[0]), (new[1], olds[1], parts[1])
+            else:
+                pending += zip(new, olds, parts, strict=True)
         elif written.head != part.value:
             return None
         elif old.args:

@@ -109,6 +109,12 @@ class History:
                 return True
         return False
 
+    def release(self) -> None:
+        """Undo the cycles, once nothing more is asked: collecting them took a fifth of the time."""
+        for entry in self.entries:
+            entry.thread.entries.clear()
+        self.state.release()
+
     def note_error(self, entry: Entry) -> None:
         self._standing.append(entry)
 

@@ -34,16 +34,18 @@ def part_miscopied(
         near = resembled(state, tree, parts)
     if near or (not algebra.is_bounded and any(each.may_be(value) for each in parts)):
         return near
-    is_whole = claim.restates or (stands_alone and last is history.whole and _is_under_way(history))
-    return state.whole if is_whole else None
+    if claim.restates:
+        return state.whole
+    if stands_alone and last is not None and _is_under_way(history, last):
+        return last.part if last is history.whole or claim.link == "leads" else None
+    return None
 
 
-def _is_under_way(history: History) -> bool:
-    """Whether the reply is writing out the whole expression, step after step, each on its line."""
-    whole = history.whole
-    if not whole.entries or whole.value is not None:
+def _is_under_way(history: History, thread: Thread) -> bool:
+    """Whether the reply is writing out a part, step after step, each on its line."""
+    if not thread.entries or thread.value is not None or thread.is_aside:
         return False
-    claim = whole.entries[-1].claim
+    claim = thread.entries[-1].claim
     return claim.is_alone and claim.tree != history.question
 
 

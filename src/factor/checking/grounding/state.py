@@ -29,7 +29,7 @@ class State:
             return fold(tree, self.leaf, self.branch)
         if not tree.args:
             return self.leaf(tree.head, tree)
-        return self.branch(tree.head, [self.part_of(arg) for arg in tree.args], tree)
+        return self.branch(tree.head, [*map(self.part_of, tree.args)], tree)
 
     def leaf(self, value: Value, expr: Expr | None = None) -> Part:
         part = self._parts.get(value)
@@ -51,6 +51,10 @@ class State:
                 if arg.args:
                     arg.users.append(part)
         return part
+
+    def release(self) -> None:
+        for part in self._parts.values():
+            part.users.clear()
 
     def joined(self, run: str, operands: Sequence[Operand]) -> Part:
         """The operands of a run, as one part."""

@@ -189,13 +189,12 @@ class _Reader:
     def _join(self, claim: Claim, last: Claim, gap: str, words: str, *, is_value: bool) -> bool:
         """Link a claim to the last, if nothing but a sign or its like stands between them."""
         is_below = "\n" in gap
+        is_after_value = last.tree is not None and not last.tree.args and not name_of(last.tree)
         if wording.SIGN.fullmatch(words) or wording.ARROW.fullmatch(words):
             is_firm = words[-1] in "=≡" and not is_below
             claim.is_after_open_sign = "\n" in gap.partition(words[0])[2]
             claim.link, claim.is_signed = "equals" if is_firm else "leads", True
-        elif last.tree is not None and not last.tree.args and not name_of(last.tree):
-            return False
-        elif is_below and name_of(claim.tree):  # it begins a definition, or speaks of one
+        elif is_after_value or (is_below and name_of(claim.tree)):  # a name may be defined there
             return False
         elif is_below and words in ("", ",") and last.is_alone and claim.is_alone:
             claim.link = "leads"

@@ -155,7 +155,7 @@ class Vocabulary:
         try:
             if self.is_prefix and atoms:
                 text = atoms[0].string[atoms[0].start() : atoms[-1].end()]
-                if (tree := _parsed(self.notation, text)) is not None:
+                if (tree := self.read_own(text)) is not None:
                     return tree
             tokens = self._tokens(atoms, names)
             return self._infix.read(self._as_calls(tokens) if self.is_lists else tokens)
@@ -164,11 +164,14 @@ class Vocabulary:
 
     def read_own(self, text: str) -> Expr | None:
         """Text in the task's own notation."""
-        return _parsed(self.notation, text)
+        try:
+            return self.notation.parse(text)
+        except FactorError:
+            return None
 
     def read_text(self, text: str) -> Expr | None:
         """Plain text that is one formula, and nothing more."""
-        if (tree := _parsed(self.notation, text)) is not None:
+        if (tree := self.read_own(text)) is not None:
             return tree
         atoms = self.atoms(text, 0, len(text))
         if len("".join("".join(each[0] for each in atoms).split())) != len("".join(text.split())):
@@ -232,13 +235,6 @@ def name_of(tree: Expr | None) -> str | None:
 
 def has_names(tree: Expr) -> bool:
     return any(map(name_of, postorder(tree)))
-
-
-def _parsed(notation: Notation, text: str) -> Expr | None:
-    try:
-        return notation.parse(text)
-    except FactorError:
-        return None
 
 
 vocabulary_of = lru_cache(maxsize=256)(Vocabulary)

@@ -1,19 +1,12 @@
 """The files in tests/data, and the paper's worked example."""
 
-import json
-from pathlib import Path
-
 import pytest
+from expected import rows
 
 import factor
 from factor.catalog.tasks import load_task
 from factor.checking.pipeline import read_answer
 from factor.checking.reference import matching_steps
-
-
-def rows(name):
-    lines = (Path(__file__).parents[1] / "data" / name).read_text(encoding="utf-8").splitlines()
-    return [json.loads(line) for line in lines]
 
 
 def test_reference_proofs():

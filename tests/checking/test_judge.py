@@ -5,16 +5,12 @@ import json
 from pathlib import Path
 
 import pytest
+from expected import rows
 
 import factor
 from factor.errors import FactorError
 
 SUMS = "nested-arithmetic"
-
-
-def rows(name):
-    lines = (Path(__file__).parents[1] / "data" / name).read_text(encoding="utf-8").splitlines()
-    return [json.loads(line) for line in lines]
 
 
 def assert_first_error_at(judged, reply, wrong):

@@ -1,9 +1,10 @@
 """Parts a model's thinking from its visible reply: for back ends, flags, importers and judge."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from factor.records import THINKING_USED, WORKING_HIDDEN, Reply
+from factor.records import THINKING_USED, WORKING_HIDDEN, Node, Reply
 
 _BEGINS = re.compile(
     r"<(?:seed:)?(?:think(?:ing)?|thought)>|\[THINK\]|◁think▷"
@@ -67,6 +68,10 @@ def thinking_of(reply: str, apart: str) -> str:
     """All of a call's thinking: what came apart from the reply, and what is still within it."""
     pieces = dict.fromkeys((apart.strip(), part_thinking(reply).thinking))
     return "\n".join(each for each in pieces if each)
+
+
+def thinking_of_calls(nodes: Iterable[Node]) -> str:
+    return "\n\n".join(filter(None, (thinking_of(each.reply, each.thinking) for each in nodes)))
 
 
 def thinking_flags(reply: Reply) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ import gzip
 import json
 from typing import Any
 
-from factor.checking.thinking import thinking_of
+from factor.checking.thinking import thinking_of, thinking_of_calls
 from factor.errors import excerpt
 from factor.records import PARSER, SOUND, Attempt, Node, Step, Working
 from factor.report.highlights import highlighted, shortened
@@ -76,8 +76,7 @@ def _details(task: Task | None, attempt: Attempt) -> dict[str, Any]:
         details["nodes"] = [_node(task, each, attempt) for each in attempt.nodes[:_MOST_NODES]]
         details["more"] = max(0, len(attempt.nodes) - _MOST_NODES)
         return details
-    thoughts = (thinking_of(node.reply, node.thinking) for node in attempt.nodes)
-    if text := "\n\n".join(filter(None, thoughts)):
+    if text := thinking_of_calls(attempt.nodes):
         details["thinking"] = _steps(task, attempt.thinking) | {
             "text": shortened(text, _MOST_TEXT),
             "summary": _working_in_brief(attempt.thinking),

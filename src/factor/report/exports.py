@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
-from factor.checking.thinking import thinking_of
+from factor.checking.thinking import thinking_of_calls
 from factor.records import INCOMPLETE, PARSER, REUSED, SOUND, Attempt, Run
 from factor.report.tables import spreadsheet_safe
 
@@ -20,7 +20,7 @@ def record(run: Run, attempt: Attempt) -> dict[str, Any]:
     problem, working, usage = attempt.problem, attempt.working, attempt.usage
     asked = [node for node in attempt.nodes if node.source not in (PARSER, REUSED)]
     is_one_reply = len(asked) == 1 and attempt.method != "tree"
-    thinking, thoughts = attempt.thinking, (thinking_of(n.reply, n.thinking) for n in asked)
+    thinking = attempt.thinking
     return {
         "run": run.id,
         "task": run.plan.task,
@@ -48,7 +48,7 @@ def record(run: Run, attempt: Attempt) -> dict[str, Any]:
         "flags": _flags(run, attempt),
         "origin": attempt.origin,
         "coverage": working.coverage if working else None,
-        "thinking": "\n\n".join(filter(None, thoughts)) or None,
+        "thinking": thinking_of_calls(asked) or None,
         "thinking_steps": [asdict(step) for step in thinking.steps] if thinking else [],
         "thinking_first_error": thinking.first_error if thinking else None,
         "thinking_valid_proof": thinking.valid_proof if thinking else None,

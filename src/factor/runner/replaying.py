@@ -1,6 +1,6 @@
 """Drives a stored run's agents again from its stored replies, and notes what came out otherwise."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from factor.checking.attempts import judge, score, with_answer_read
@@ -24,14 +24,7 @@ class Replayed:
     changed: list[str] = field(default_factory=list)
 
 
-async def replay_run(
-    store: Store,
-    run: Run,
-    task: Task,
-    problems: Sequence[Problem],
-    done: Callable[[Attempt], None] | None = None,
-) -> Replayed:
-    """`done` is handed each attempt as it is now judged."""
+async def replay_run(store: Store, run: Run, task: Task, problems: Sequence[Problem]) -> Replayed:
     plan = run.plan
     replayed = Replayed(run)
 
@@ -49,8 +42,6 @@ async def replay_run(
             cause = f" ({BY_THE_CHECKER})" if is_older else ""
             changes = _changes(before, attempt)
             replayed.changed += [f"{_name(attempt)}: {each}{cause}" for each in changes]
-        if done is not None:
-            done(attempt)
 
     if run.kind == "score":  # its replies were made elsewhere, and stand in its attempts
         for attempt in runs.load_attempts(store, run):

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator, Sequence
 from itertools import chain, combinations
 
-from factor.checking.algebra import negative
+from factor.checking.algebra import signed
 from factor.checking.grounding.fits import Fit, Given, Used
 from factor.checking.grounding.parts import Form, Operand, Part
 from factor.checking.grounding.state import State
@@ -88,8 +88,7 @@ class Matcher:
         return None if found is None else _flattened(found)
 
     def _signed(self, written: Expr, sign: int) -> Value | None:
-        value = self._values[id(written)]
-        return value if sign > 0 else negative(value)
+        return signed(self._values[id(written)], sign)
 
     def _is_value_of(self, part: Part, value: Value | None) -> bool:
         return part.may_be(value) if self._is_lenient else value == part.value
@@ -261,7 +260,7 @@ class Matcher:
 
     def _total(self, operands: Sequence[Operand], run: str) -> Value | None:
         self._state.allowance -= 1 + len(operands) // 2
-        total, *rest = (part.value if sign > 0 else negative(part.value) for sign, part in operands)
+        total, *rest = (signed(part.value, sign) for sign, part in operands)
         for value in rest:
             total = self._algebra.apply(run, [total, value])
         return total

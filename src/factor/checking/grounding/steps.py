@@ -3,7 +3,7 @@
 from fractions import Fraction
 from typing import NamedTuple
 
-from factor.checking.algebra import Algebra, algebra_of, negative
+from factor.checking.algebra import Algebra, algebra_of, negative, signed
 from factor.checking.grounding.coverage import (
     is_within_reach,
 )
@@ -140,7 +140,7 @@ def _slip(algebra: Algebra, mismatch: Mismatch) -> str:
     text = excerpt(algebra.show(part.expr))
     if part.value is None:
         return f"{text} has no value"
-    said = written.head if sign > 0 else negative(written.head)
+    said = signed(written.head, sign)
     return f"{text} is {shown(algebra, part.value)}, not {shown(algebra, said)}"
 
 
@@ -159,8 +159,7 @@ def _mended(after: Expr, before: Expr, algebra: Algebra) -> Expr:
         if is_ready:
             made[-count:] = [Expr(written.head, tuple(made[-count:]))]
         elif not count:
-            value = algebra.evaluate(source)
-            value = value if sign > 0 else negative(value)
+            value = signed(algebra.evaluate(source), sign)
             made.append(source if value is None else Expr(value))
         else:
             last = sign if written.head == source.head else -sign

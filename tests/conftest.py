@@ -6,6 +6,10 @@ import sys
 import pytest
 from hypothesis import settings
 
+import factor
+from factor.catalog import plugins
+from factor.tasks.ideal import ideal_reply, latest_step
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -58,3 +62,32 @@ def python():
         return Ran(done.returncode, done.stdout, done.stderr)
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def own_plugins(monkeypatch):
+    monkeypatch.setattr(plugins, "_registered", {"tasks": {}, "strategies": {}, "models": {}})
+
+
+@pytest.fixture
+def model_that():
+    """Makes a model from a function of the request. None from it stands for the right reply."""
+
+    def make(script, name="script"):
+        requests = []
+
+        class Scripted(factor.Backend):
+            async def complete(self, request, key):
+                requests.append(request)
+                said = script(request)
+                if said is None:
+                    task = self.host.task.scoped(request.definitions)
+                    expr = latest_step(task, task.parse(request.expression), request.steps)
+                    said = ideal_reply(task, request.role, expr)
+                return said if isinstance(said, factor.Reply) else factor.Reply(said)
+
+        factor.register_model(name, Scripted)
+        make.requests = requests
+        return f"{name}/model"
+
+    return make

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from factor.symbolic.tree import Expr
+from factor.tasks.tree import Expr
 
 SIDE_LAYOUTS = (
     "{left} = {right}",

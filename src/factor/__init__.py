@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from factor.agents.asking import Stop
+    from factor.agents.context import Context
     from factor.api.compare import compare
     from factor.api.export import export
     from factor.api.extending import init, register_model, register_strategy, register_task
@@ -23,17 +25,15 @@ if TYPE_CHECKING:
     from factor.api.run import arun, run, solve
     from factor.api.score import score
     from factor.api.stored import list_runs, load, replay
-    from factor.api.train import train
     from factor.errors import FactorError, ServiceError
     from factor.models.base import Backend
+    from factor.paper.studies.running import study
+    from factor.paper.train import train
     from factor.records import Attempt, Model, Problem, Reply, Request
-    from factor.strategies.asking import Stop
-    from factor.strategies.context import Context
-    from factor.studies.running import study
-    from factor.symbolic.infix import Infix
-    from factor.symbolic.notation import Operator
-    from factor.symbolic.task import Item, Task
-    from factor.symbolic.tree import Expr
+    from factor.tasks.infix import Infix
+    from factor.tasks.notation import Operator
+    from factor.tasks.task import Item, Task
+    from factor.tasks.tree import Expr
 
 _HOMES = {
     "api.compare": ("compare",),
@@ -49,17 +49,17 @@ _HOMES = {
     "api.run": ("arun", "run", "solve"),
     "api.score": ("score",),
     "api.stored": ("list_runs", "load", "replay"),
-    "api.train": ("train",),
+    "paper.train": ("train",),
     "errors": ("FactorError", "ServiceError"),
     "models.base": ("Backend",),
     "records": ("Attempt", "Model", "Problem", "Reply", "Request"),
-    "strategies.asking": ("Stop",),
-    "strategies.context": ("Context",),
-    "studies.running": ("study",),
-    "symbolic.infix": ("Infix",),
-    "symbolic.notation": ("Operator",),
-    "symbolic.task": ("Item", "Task"),
-    "symbolic.tree": ("Expr",),
+    "agents.asking": ("Stop",),
+    "agents.context": ("Context",),
+    "paper.studies.running": ("study",),
+    "tasks.infix": ("Infix",),
+    "tasks.notation": ("Operator",),
+    "tasks.task": ("Item", "Task"),
+    "tasks.tree": ("Expr",),
 }
 
 __all__ = [

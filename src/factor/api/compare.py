@@ -7,10 +7,6 @@ from dataclasses import asdict, dataclass, replace
 from itertools import combinations
 from typing import Any
 
-from factor.analysis.comparisons import METRICS, Metric
-from factor.analysis.contrasts import Contrast, contrast
-from factor.analysis.lineup import Entrant, differences, line_up, pairs_to_compare
-from factor.analysis.summary import make_sides
 from factor.api.bundle import opened
 from factor.api.options import Numbers, PathLike, as_list, read_numbers
 from factor.api.result import RunName, located
@@ -19,6 +15,10 @@ from factor.errors import FactorError, unknown
 from factor.records import Run
 from factor.report.terminal_comparison import comparison_lines
 from factor.report.terminal_text import plain
+from factor.results.comparisons import METRICS, Metric
+from factor.results.contrasts import Contrast, contrast
+from factor.results.lineup import Entrant, differences, line_up, pairs_to_compare
+from factor.results.summary import make_sides
 from factor.store import runs as stored
 
 

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 from typing import Literal
 
+from factor.agents.builtin import STRATEGIES, Strategy
 from factor.api.options import PathLike
 from factor.catalog import plugins
 from factor.catalog.agents import agent_names
@@ -11,8 +12,7 @@ from factor.catalog.files import FOLDERS, Files, bundled_root
 from factor.catalog.tasks import FAMILIES, task_names
 from factor.errors import FactorError
 from factor.models.providers import PROVIDERS, Factory
-from factor.strategies.builtin import STRATEGIES, Strategy
-from factor.symbolic.task import Task
+from factor.tasks.task import Task
 
 
 def init(folder: PathLike = ".") -> tuple[list[Path], list[Path]]:

@@ -2,11 +2,11 @@
 
 from typing import Unpack
 
-from factor.analysis.forecast import Forecast, ForecastRow, SamplePrompt
 from factor.api.blocking import block_on
 from factor.api.options import RunOptions
 from factor.api.setup import prepared
 from factor.records import Attempt
+from factor.results.forecast import Forecast, ForecastRow, SamplePrompt
 from factor.runner.budget import Budget
 from factor.runner.executor import Executor, all_jobs
 from factor.runner.forecast import ForecastChannel

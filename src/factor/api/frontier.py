@@ -5,11 +5,6 @@ from itertools import islice
 from typing import Any, Unpack, cast
 
 from factor import __version__
-from factor.analysis.baselines import Baselines
-from factor.analysis.comparisons import METRICS, Metric
-from factor.analysis.frontier import Edge, Search, Tally
-from factor.analysis.rows import Row
-from factor.analysis.summary import side_name, summarise
 from factor.api.blocking import block_on
 from factor.api.options import AgentOptions, RunOptions
 from factor.api.result import Result
@@ -18,11 +13,16 @@ from factor.errors import FactorError, unknown
 from factor.records import INCOMPLETE, Plan
 from factor.report.terminal_frontier import SearchProgress, frontier_lines
 from factor.report.terminal_text import plain
+from factor.results.baselines import Baselines
+from factor.results.comparisons import METRICS, Metric
+from factor.results.frontier import Edge, Search, Tally
+from factor.results.rows import Row
+from factor.results.summary import side_name, summarise
 from factor.runner.problems import require_amount
 from factor.runner.running import Setup, execute
 from factor.runner.searching import Searcher
-from factor.symbolic.generate import problem_stream
-from factor.symbolic.task import Task
+from factor.tasks.generate import problem_stream
+from factor.tasks.task import Task
 
 _WITH_WORKING = ("multistep", "recursive")
 _DEEPEST = 16  # by default...

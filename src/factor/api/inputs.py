@@ -11,7 +11,7 @@ from factor.errors import FactorError
 from factor.importers.fields import Fields
 from factor.importers.sources import Source, detect_task, open_source, read_entries
 from factor.report.terminal_text import counted
-from factor.symbolic.task import Item, Task
+from factor.tasks.task import Item, Task
 
 # Of tasks that read a file equally well, the first is taken. The shapes of `nested` add nothing.
 _LIKELIEST = ("nested", "nested-arithmetic", "listops", "branched", "nested-xor", "nested-polish")

@@ -10,9 +10,9 @@ from factor.checking.pipeline import check_text
 from factor.checking.thinking import part_thinking
 from factor.errors import FactorError
 from factor.records import Step
-from factor.symbolic.limits import MAX_REPLY_CHARS
-from factor.symbolic.task import Task
-from factor.symbolic.tree import Expr
+from factor.tasks.limits import MAX_REPLY_CHARS
+from factor.tasks.task import Task
+from factor.tasks.tree import Expr
 
 
 @dataclass(frozen=True)

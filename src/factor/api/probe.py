@@ -6,8 +6,6 @@ from dataclasses import asdict, dataclass, replace
 from random import Random
 from typing import Any
 
-from factor.analysis import probing
-from factor.analysis.probing import Kind, ProbeRow, Tampering, Trial
 from factor.api.blocking import block_on
 from factor.api.options import PathLike, require_max_cost
 from factor.catalog.tasks import make_task
@@ -17,6 +15,8 @@ from factor.records import Agent, Attempt, Run
 from factor.report.terminal_probe import probe_lines
 from factor.report.terminal_progress import Progress
 from factor.report.terminal_text import plain
+from factor.results import probing
+from factor.results.probing import Kind, ProbeRow, Tampering, Trial
 from factor.runner import casting
 from factor.runner.budget import Budget
 from factor.runner.executor import Executor, Job
@@ -24,7 +24,7 @@ from factor.runner.live import LiveChannel, Session
 from factor.runner.running import Setup
 from factor.store import calls, runs
 from factor.store.database import Store
-from factor.symbolic.task import Task
+from factor.tasks.task import Task
 
 _Key = tuple[str, str, Kind]  # model, agent, kind
 _BLOCKS = ("question", "prefill")

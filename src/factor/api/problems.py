@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from factor.catalog.tasks import load_task, remembered_task
 from factor.errors import FactorError
-from factor.symbolic.notation import ParseError
-from factor.symbolic.task import Item, Task
+from factor.tasks.notation import ParseError
+from factor.tasks.task import Item, Task
 
 _OTHER_FAMILIES = (
     "nested",

@@ -11,9 +11,9 @@ from factor.checking.pipeline import check_steps
 from factor.checking.reference import measured
 from factor.records import Step
 from factor.runner.problems import draw_items, make_problem, require_amount
-from factor.symbolic.limits import MAX_PROOF_CHARS
-from factor.symbolic.proof import proof_too_long, reference_text
-from factor.symbolic.task import Item, Task
+from factor.tasks.limits import MAX_PROOF_CHARS
+from factor.tasks.proof import proof_too_long, reference_text
+from factor.tasks.task import Item, Task
 
 _NO_PROOF = "Leave the proofs out with --no-proof, or use a smaller depth."
 _MOST_CHARS_GENERATED = 10_000_000_000

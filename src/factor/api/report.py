@@ -6,9 +6,6 @@ from itertools import groupby
 from pathlib import Path
 
 from factor import __version__
-from factor.analysis.comparisons import METRICS
-from factor.analysis.contrasts import contrast
-from factor.analysis.lineup import pairs_to_compare
 from factor.api.bundle import opened
 from factor.api.compare import load_entrants, run_names
 from factor.api.options import Numbers, PathLike
@@ -22,6 +19,9 @@ from factor.report.plots import all_plots
 from factor.report.result_tables import all_tables
 from factor.report.saving import saving
 from factor.report.tables import TABLE_FORMATS
+from factor.results.comparisons import METRICS
+from factor.results.contrasts import contrast
+from factor.results.lineup import pairs_to_compare
 from factor.store import runs as stored
 
 _PAGES = (".html", ".htm")

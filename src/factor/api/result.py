@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from factor.analysis.summary import Summary
 from factor.api.bundle import open_store
 from factor.api.options import PathLike
 from factor.errors import FactorError
 from factor.records import Attempt
 from factor.report.terminal_table import results_lines
 from factor.report.terminal_text import plain
+from factor.results.summary import Summary
 from factor.store import runs
 from factor.store.database import Store
 

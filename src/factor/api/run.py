@@ -3,12 +3,12 @@
 from typing import Unpack, cast
 
 from factor import __version__
-from factor.analysis.summary import summarise
 from factor.api.blocking import block_on
 from factor.api.options import AgentOptions, RunOptions
 from factor.api.problems import read_problem
 from factor.api.result import Result
 from factor.api.setup import prepared
+from factor.results.summary import summarise
 from factor.runner.running import execute
 
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from factor import __version__
-from factor.analysis.summary import summarise
 from factor.api.inputs import likeliest_task, with_likelier_task, without_folder
 from factor.api.options import PathLike
 from factor.api.result import Result
@@ -19,12 +18,19 @@ from factor.errors import FactorError
 from factor.importers.entries import Entry
 from factor.importers.fields import Fields
 from factor.importers.sources import Source, open_source, read_entries
-from factor.importers.transcripts import Transcript, agent_names, by_author, make_attempts, seat
+from factor.importers.transcripts import (
+    Transcript,
+    agent_names,
+    by_author,
+    index_problems,
+    make_attempts,
+)
 from factor.records import LABELS_DISAGREE, Agent, Model, Plan, PlannedModel
+from factor.results.summary import summarise
 from factor.runner.planning import list_problems
 from factor.store import runs
 from factor.store.database import Store
-from factor.symbolic.task import Task
+from factor.tasks.task import Task
 
 _UNKNOWN_MODEL = "recorded"
 
@@ -62,13 +68,13 @@ def score(
         author = model or source.sheet.model or _UNKNOWN_MODEL
         whole = Transcript(path.name, name, author, entries, flags)
         transcripts += by_author(whole, keeps_model=bool(model or source.sheet.model))
-    seating = seat(transcripts)
-    problems, counts, baselines = list_problems(loaded, seating.items)
-    problems = seating.told_apart(problems)
+    index = index_problems(transcripts)
+    problems, counts, baselines = list_problems(loaded, index.items)
+    problems = index.told_apart(problems)
     attempts = [
         judge.judge(loaded, attempt)
-        for transcript, seats in zip(transcripts, seating.seats, strict=True)
-        for attempt in make_attempts(loaded, transcript, seats, problems)
+        for transcript, placements in zip(transcripts, index.placements, strict=True)
+        for attempt in make_attempts(loaded, transcript, placements, problems)
     ]
     planned: dict[str, Counter[int]] = {}
     for each in attempts:

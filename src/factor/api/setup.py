@@ -18,7 +18,7 @@ from factor.runner import casting, planning
 from factor.runner.problems import draw_items
 from factor.runner.running import Setup
 from factor.store.database import Store, store_path
-from factor.symbolic.task import Item, Task
+from factor.tasks.task import Item, Task
 
 DEFAULT_DEPTH = 3
 DEFAULT_N = 20

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
-from factor.analysis.summary import summarise
 from factor.api.blocking import block_on
 from factor.api.bundle import opened
 from factor.api.options import PathLike
@@ -12,10 +11,11 @@ from factor.api.result import Result
 from factor.catalog.tasks import make_task
 from factor.errors import FactorError
 from factor.records import CHECKER_VERSION, Run, Score
+from factor.results.summary import summarise
 from factor.runner.replaying import replay_run
 from factor.store import runs
 from factor.store.database import Store, store_path
-from factor.symbolic.task import Task
+from factor.tasks.task import Task
 
 
 def list_runs(*, db: PathLike | None = None) -> list[Run]:

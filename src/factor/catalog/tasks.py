@@ -9,11 +9,11 @@ from pydantic import ValidationError
 from factor.catalog import plugins
 from factor.catalog.files import Files, invalid, names
 from factor.errors import FactorError, unknown
-from factor.symbolic.families.arithmetic import ArithmeticTask
-from factor.symbolic.families.functions import FunctionTask
-from factor.symbolic.families.lists import ListTask
-from factor.symbolic.families.tables import TableTask
-from factor.symbolic.task import Task
+from factor.tasks.families.arithmetic import ArithmeticTask
+from factor.tasks.families.functions import FunctionTask
+from factor.tasks.families.lists import ListTask
+from factor.tasks.families.tables import TableTask
+from factor.tasks.task import Task
 
 FAMILIES: dict[str, type[Task]] = {
     "tables": TableTask,

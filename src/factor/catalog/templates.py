@@ -9,9 +9,9 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from factor.catalog.files import Files, bundled_root
 from factor.errors import FactorError, unknown
-from factor.symbolic.families.tables import TableTask
-from factor.symbolic.task import Task
-from factor.symbolic.tree import Expr
+from factor.tasks.families.tables import TableTask
+from factor.tasks.task import Task
+from factor.tasks.tree import Expr
 
 _REQUIRED_BLOCKS = ("question", "answer")
 

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import product
 
-from factor.symbolic.families.arithmetic import (
+from factor.tasks.families.arithmetic import (
     OPERATORS,
     ArithmeticNotation,
     ArithmeticTask,
     calculate,
 )
-from factor.symbolic.families.lists import ListTask
-from factor.symbolic.families.table_laws import MOST_VALUES_FOR_LAWS
-from factor.symbolic.notation import Operator
-from factor.symbolic.task import EvaluationError, Task
-from factor.symbolic.tree import Expr, Value, fold, postorder
+from factor.tasks.families.lists import ListTask
+from factor.tasks.families.table_laws import MOST_VALUES_FOR_LAWS
+from factor.tasks.notation import Operator
+from factor.tasks.task import EvaluationError, Task
+from factor.tasks.tree import Expr, Value, fold, postorder
 
 _ARITHMETIC = frozenset(operator.name for operator in OPERATORS)
 

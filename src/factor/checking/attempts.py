@@ -19,9 +19,9 @@ from factor.records import (
     Working,
 )
 from factor.records.copies import copied
-from factor.symbolic.limits import MAX_REPLY_CHARS
-from factor.symbolic.task import Task
-from factor.symbolic.tree import Expr
+from factor.tasks.limits import MAX_REPLY_CHARS
+from factor.tasks.task import Task
+from factor.tasks.tree import Expr
 
 
 def judge(task: Task, attempt: Attempt) -> Attempt:

@@ -8,9 +8,9 @@ from factor.checking.pieces import read_split
 from factor.errors import excerpt
 from factor.records import ORACLE, PARSER, REUSED, Attempt, Blame, Node, Step, Working, first_error
 from factor.records.copies import copied
-from factor.symbolic.splits import HOLE, fill, parser_split, recombined, show_split
-from factor.symbolic.task import Task
-from factor.symbolic.tree import Expr
+from factor.tasks.splits import HOLE, fill, parser_split, recombined, show_split
+from factor.tasks.task import Task
+from factor.tasks.tree import Expr
 
 CheckReply = Callable[[Task, Expr, Node], Working]
 

@@ -10,9 +10,9 @@ from factor.checking.reading.formulas import vocabulary_of
 from factor.checking.reading.layout import plain_reply
 from factor.checking.reading.markup import FILL
 from factor.checking.thinking import part_thinking
-from factor.symbolic.splits import Split, parse_split
-from factor.symbolic.task import Task
-from factor.symbolic.tree import Expr
+from factor.tasks.splits import Split, parse_split
+from factor.tasks.task import Task
+from factor.tasks.tree import Expr
 
 _SIGN = re.compile(r"(?<![!<>])=+>?|(?<!-)-+>|[→⇒⟹⟶≡]")
 _EDGES = " \t\x1e`\"'"

@@ -25,8 +25,8 @@ from factor.checking.reading.mentions import LONGEST_FORMULA
 from factor.checking.reading.names import letters_used_as_names, part_at_and, resolve_names
 from factor.checking.thinking import part_thinking
 from factor.records import ERRORS, Step, Working, first_error
-from factor.symbolic.task import Task
-from factor.symbolic.tree import Expr, Value
+from factor.tasks.task import Task
+from factor.tasks.tree import Expr, Value
 
 _STATES_ANSWER = re.compile(r"[\sa-z,]{0,24}answer(?: is)?[\s:]*", re.IGNORECASE)
 _AFTER_ANSWER = f" .\n{FILL}"

@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import takewhile, zip_longest
 
 from factor.records import Departure, Working
-from factor.symbolic.limits import MAX_PROOF_CHARS
-from factor.symbolic.proof import least_proof_chars, reference_steps, whole_reference
-from factor.symbolic.task import Task
-from factor.symbolic.tree import Expr
+from factor.tasks.limits import MAX_PROOF_CHARS
+from factor.tasks.proof import least_proof_chars, reference_steps, whole_reference
+from factor.tasks.task import Task
+from factor.tasks.tree import Expr
 
 
 def measured(

@@ -11,7 +11,7 @@ from typing import Any
 from factor.errors import FactorError, excerpt
 from factor.importers.delimited import has_header, sheet_of_cells
 from factor.importers.fields import Fields
-from factor.importers.rows import Row, Sheet
+from factor.importers.rows import FileRow, Sheet
 from factor.importers.text import MAX_FILE_BYTES, too_large
 
 _KINDS = {
@@ -90,12 +90,12 @@ def _arrow(path: Path, data: bytes) -> Sheet:
         batches = map(file.get_batch, range(file.num_record_batches))
     else:
         batches = ipc.open_stream(source)
-    rows: list[Row] = []
+    rows: list[FileRow] = []
     size = 0
     for batch in batches:
         if (size := size + batch.nbytes) > MAX_FILE_BYTES:
             raise too_large(path)
         for record in batch.to_pylist():
             values = {k: str(v) if isinstance(v, Decimal) else v for k, v in record.items()}
-            rows.append(Row(f"row {len(rows) + 1}", values))
+            rows.append(FileRow(f"row {len(rows) + 1}", values))
     return Sheet(rows)

@@ -13,7 +13,7 @@ from itertools import islice
 
 from factor.errors import FactorError
 from factor.importers.fields import Fields, is_usual, plain
-from factor.importers.rows import Row, Sheet
+from factor.importers.rows import FileRow, Sheet
 from factor.importers.text import MAX_FILE_BYTES
 
 _DELIMITERS = "\t,;|"
@@ -133,7 +133,7 @@ def _with_header(table: list[_Cells], at: int, unit: str) -> Sheet:
     rows = []
     for line, cells in table[at + 1 :]:
         if cells != header:
-            rows.append(Row(f"{unit} {line}", dict(zip(names, cells, strict=False))))
+            rows.append(FileRow(f"{unit} {line}", dict(zip(names, cells, strict=False))))
             if any(cells[len(names) :]):
                 rows[-1].fault = (
                     f"it has {len(cells)} cells where the header has {len(names)}. Put quotes "
@@ -149,7 +149,7 @@ def _without_header(table: list[_Cells], width: int, unit: str) -> Sheet:
 
     titles = max((i + 1 for i, (_, cells) in enumerate(table[:3]) if is_title(cells)), default=0)
     rows = [
-        Row(f"{unit} {line}", {str(number): cell for number, cell in enumerate(cells, 1)})
+        FileRow(f"{unit} {line}", {str(number): cell for number, cell in enumerate(cells, 1)})
         for line, cells in table[titles:]
     ]
     return Sheet(rows, has_names=False, notices=_skipped(table[:titles], unit))

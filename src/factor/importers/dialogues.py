@@ -2,7 +2,7 @@
 
 import re
 
-from factor.importers.rows import Row, Sheet
+from factor.importers.rows import FileRow, Sheet
 
 _ASKS = re.compile(r"[ \t*#]*(?:Q|Question|Problem|Prompt|User|Human)[ \d*]*:\**", re.IGNORECASE)
 _ANSWERS = re.compile(r"[ \t*#]*(?:A|Answer|Reply|Response|Assistant|Model)[ \d*]*:\**", re.I)
@@ -28,7 +28,7 @@ def read_dialogue(text: str) -> Sheet | None:
             turn.get("answer", turn["question"]).append(line)
     for number, turn in turns:
         texts = {role: "\n".join(said).strip() for role, said in turn.items()}
-        sheet.rows.append(Row(f"line {number}", texts))
+        sheet.rows.append(FileRow(f"line {number}", texts))
     return sheet
 
 

@@ -10,10 +10,10 @@ from factor.checking.pipeline import read_answer
 from factor.errors import FactorError, excerpt
 from factor.importers.json_files import looks_like_json
 from factor.importers.questions import find_problem
-from factor.importers.rows import Row, as_text, as_thinking
+from factor.importers.rows import FileRow, as_text, as_thinking
 from factor.records import Finish, Outcome, Reply
-from factor.symbolic.limits import MAX_REPLY_CHARS
-from factor.symbolic.task import Item, Task
+from factor.tasks.limits import MAX_REPLY_CHARS
+from factor.tasks.task import Item, Task
 
 _GROUPED = re.compile(r"-?[1-9][0-9]{0,2}(?:[\s.'][0-9]{3}){1,5}")
 _EXPONENT = re.compile(r"-?[0-9](?:\.[0-9]+)?[eE]\+?[0-9]{1,2}")
@@ -45,7 +45,7 @@ class Entry:
     ending: tuple[Outcome, str] | None = None  # where the file gives an outcome, and no answer
 
 
-def is_problem(task: Task, row: Row, key: str) -> bool:
+def is_problem(task: Task, row: FileRow, key: str) -> bool:
     try:
         problem_entry(task, row, {"problem": key, "definitions": "definitions"})
     except FactorError:
@@ -53,7 +53,7 @@ def is_problem(task: Task, row: Row, key: str) -> bool:
     return True
 
 
-def problem_entry(task: Task, row: Row, roles: dict[str, str]) -> Entry:
+def problem_entry(task: Task, row: FileRow, roles: dict[str, str]) -> Entry:
     text = as_text(row.values.get(roles["problem"]), "user")
     if not text or not text.strip():
         raise FactorError(f"the field {roles['problem']!r} holds no problem")
@@ -67,7 +67,7 @@ def problem_entry(task: Task, row: Row, roles: dict[str, str]) -> Entry:
     return Entry(row.place, item, written, (label or "").strip() or None)
 
 
-def with_reply(entry: Entry, row: Row, roles: dict[str, str]) -> Entry:
+def with_reply(entry: Entry, row: FileRow, roles: dict[str, str]) -> Entry:
     found = {role: row.values[key] for role, key in roles.items() if key in row.values}
     if not {"reply", "steps"} & found.keys():
         raise FactorError(f"it has no field {roles.get('reply') or roles['steps']!r}")

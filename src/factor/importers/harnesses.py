@@ -11,7 +11,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from factor.errors import FactorError
-from factor.importers.rows import Row, Sheet, as_text, as_thinking
+from factor.importers.rows import FileRow, Sheet, as_text, as_thinking
 from factor.importers.text import MAX_FILE_BYTES, too_large
 from factor.records import Outcome
 
@@ -41,11 +41,11 @@ def from_lm_eval(sheet: Sheet) -> Sheet:
             try:
                 rows += _lm_eval_sample(row.place, row.values)
             except _MISSHAPEN:
-                rows.append(Row(row.place, fault="this is not a sample as lm-eval logs them"))
+                rows.append(FileRow(row.place, fault="this is not a sample as lm-eval logs them"))
     return Sheet(rows)
 
 
-def _lm_eval_sample(place: str, sample: dict[str, Any]) -> list[Row]:
+def _lm_eval_sample(place: str, sample: dict[str, Any]) -> list[FileRow]:
     arguments = sample["arguments"]
     if isinstance(arguments, dict):
         arguments = [list(each.values()) for each in arguments.values()]
@@ -57,15 +57,17 @@ def _lm_eval_sample(place: str, sample: dict[str, Any]) -> list[Row]:
     if isinstance(replies[0], list) and len(arguments) == 1:
         # Only the label's likelihood was asked. The result is whether the model would write it.
         if str(replies[0][1]) == "True":
-            return [Row(place, {**shared, "reply": arguments[0][1].strip()})]
-        return [Row(place, {**shared, "reply": ""}, ending=("wrong", _NOT_GREEDY))]
+            return [FileRow(place, {**shared, "reply": arguments[0][1].strip()})]
+        return [FileRow(place, {**shared, "reply": ""}, ending=("wrong", _NOT_GREEDY))]
     if isinstance(replies[0], list):  # multiple choice: each choice has a log-likelihood
         choices = [each[1].strip() for each in arguments]
         likelihoods = [float(each[0][0]) for each in sample["resps"]]
         replies = [choices[likelihoods.index(max(likelihoods))]]
         if str(target).isdecimal() and int(target) < len(choices):
             shared["target"] = choices[int(target)]
-    return [Row(place, {**shared, "reply": each, "epoch": at}) for at, each in enumerate(replies)]
+    return [
+        FileRow(place, {**shared, "reply": each, "epoch": at}) for at, each in enumerate(replies)
+    ]
 
 
 def is_reasoning_gym(sheet: Sheet) -> bool:
@@ -82,11 +84,11 @@ def from_reasoning_gym(sheet: Sheet) -> Sheet:
                 reply = each.get("full_model_response")
                 finish = "error" if reply is None and each.get("error") else "stop"
                 rows.append(
-                    Row(row.place, asked | {"reply": reply, "finish": finish, "epoch": epoch})
+                    FileRow(row.place, asked | {"reply": reply, "finish": finish, "epoch": epoch})
                 )
         except _MISSHAPEN:
             fault = row.fault or "this is not a result as Reasoning Gym writes them"
-            rows.append(Row(row.place, fault=fault))
+            rows.append(FileRow(row.place, fault=fault))
     return Sheet(rows)
 
 
@@ -97,7 +99,9 @@ def from_inspect(header: dict[str, Any], samples: Iterable[Any]) -> Sheet:
         try:
             rows.append(_inspect_sample(sample, model))
         except _MISSHAPEN:
-            rows.append(Row(f"item {number}", fault="this is not a sample as Inspect logs them"))
+            rows.append(
+                FileRow(f"item {number}", fault="this is not a sample as Inspect logs them")
+            )
     sheet = Sheet(rows, model=model)
     if header.get("status") != "success":
         sheet.notices.append("Inspect did not finish this run, so samples may be missing")
@@ -106,7 +110,7 @@ def from_inspect(header: dict[str, Any], samples: Iterable[Any]) -> Sheet:
     return sheet
 
 
-def _inspect_sample(sample: dict[str, Any], model: str | None) -> Row:
+def _inspect_sample(sample: dict[str, Any], model: str | None) -> FileRow:
     def attached(text: str | None) -> str | None:
         attachments: dict[str, str] = sample.get("attachments") or {}
         return attachments.get((text or "").removeprefix("attachment://"), text)
@@ -137,7 +141,7 @@ def _inspect_sample(sample: dict[str, Any], model: str | None) -> Row:
         "choices": sample.get("choices"),
         "metadata": sample.get("metadata"),
     }
-    row = Row(f"sample {sample['id']}, epoch {sample['epoch']}", values)
+    row = FileRow(f"sample {sample['id']}, epoch {sample['epoch']}", values)
     # A limit on turns can end a sample whose last reply is whole.
     if limit and not has_failed and not (limit in ("message", "turn") and reply):
         outcome: Outcome = "overflow" if limit == "context" else "truncated"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from factor.errors import FactorError
-from factor.importers.rows import Row, Sheet
+from factor.importers.rows import FileRow, Sheet
 
 _LISTS = ("examples", "outputs", "samples", "data", "records", "rows", "items", "problems")
 _LOOKS_LIKE_JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[\[{"\]]))')
@@ -40,7 +40,7 @@ def read_json(source: str, text: str) -> tuple[Sheet, dict[str, Any]]:
     return Sheet(_rows_of_object(text, document)), document
 
 
-def _rows_of_object(text: str, document: dict[str, Any]) -> list[Row]:
+def _rows_of_object(text: str, document: dict[str, Any]) -> list[FileRow]:
     lists = [
         key
         for key, value in document.items()
@@ -59,16 +59,16 @@ def _rows_of_object(text: str, document: dict[str, Any]) -> list[Row]:
     if values and all(isinstance(value, dict) for value in values):
         if all(key.isdecimal() for key in values[0]):  # columns, as pandas writes them
             return [
-                Row(f"row {row}", {name: column.get(row) for name, column in document.items()})
+                FileRow(f"row {row}", {name: column.get(row) for name, column in document.items()})
                 for row in values[0]
             ]
-        return [Row(f"item {key!r}", value) for key, value in document.items()]
+        return [FileRow(f"item {key!r}", value) for key, value in document.items()]
     if values and all(isinstance(each, list) and len(each) == len(values[0]) for each in values):
         return [
-            Row(f"item {number}", dict(zip(document, cells, strict=True)))
+            FileRow(f"item {number}", dict(zip(document, cells, strict=True)))
             for number, cells in enumerate(zip(*values, strict=True), 1)
         ]
-    return [Row("line 1", document)]
+    return [FileRow("line 1", document)]
 
 
 def _is_record(item: dict[str, Any]) -> bool:
@@ -76,16 +76,16 @@ def _is_record(item: dict[str, Any]) -> bool:
     return not {"role", "verdict", "message"} & item.keys()
 
 
-def _lines(text: str) -> Iterator[Row]:
+def _lines(text: str) -> Iterator[FileRow]:
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip() and not line.startswith(("#", "//")):
             try:
                 yield _row(f"line {number}", _decoder.decode(line.strip().rstrip(",")))
             except (ValueError, RecursionError) as error:
-                yield Row(f"line {number}", fault=_not_json(error))
+                yield FileRow(f"line {number}", fault=_not_json(error))
 
 
-def _items(text: str, position: int, count: int | None = None) -> Iterator[Row]:
+def _items(text: str, position: int, count: int | None = None) -> Iterator[FileRow]:
     """Values that follow one another from `position`, each with the line that it begins on."""
     line, counted, number = 1, 0, 0
     while number != count:
@@ -99,15 +99,15 @@ def _items(text: str, position: int, count: int | None = None) -> Iterator[Row]:
         try:
             item, position = _decoder.raw_decode(text, position)
         except (ValueError, RecursionError) as error:
-            yield Row(place, fault=f"{_not_json(error)}, and nothing after it could be read")
+            yield FileRow(place, fault=f"{_not_json(error)}, and nothing after it could be read")
             return
         yield _row(place, item)
 
 
-def _row(place: str, item: Any) -> Row:
+def _row(place: str, item: Any) -> FileRow:
     if isinstance(item, list):
-        return Row(place, {str(number): cell for number, cell in enumerate(item, 1)})
-    return Row(place, item if isinstance(item, dict) else {"problem": item})
+        return FileRow(place, {str(number): cell for number, cell in enumerate(item, 1)})
+    return FileRow(place, item if isinstance(item, dict) else {"problem": item})
 
 
 def _not_json(error: Exception) -> str:

@@ -12,9 +12,9 @@ from factor.checking.reading.formulas import vocabulary_of
 from factor.checking.reading.markup import BULLET, TYPOGRAPHY, plain_text, squeezed
 from factor.checking.reading.mentions import Mention, find_mentions
 from factor.errors import excerpt
-from factor.symbolic.families.functions import FunctionTask
-from factor.symbolic.notation import ParseError
-from factor.symbolic.task import Item, Task
+from factor.tasks.families.functions import FunctionTask
+from factor.tasks.notation import ParseError
+from factor.tasks.task import Item, Task
 
 _QUESTION = re.compile(r"^[ \t*]*(?:Q|Question|Problem|Input|Expression)\b[ \d*]*:", re.I | re.M)
 _DEFINITION = re.compile(

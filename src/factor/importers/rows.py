@@ -7,7 +7,7 @@ from factor.records import Outcome
 
 
 @dataclass(slots=True)
-class Row:
+class FileRow:
     place: str  # "line 3", or "sample 7" where a file has no lines
     values: dict[str, Any] = field(default_factory=dict)
     fault: str | None = None  # why it could not be read
@@ -16,7 +16,7 @@ class Row:
 
 @dataclass(slots=True)
 class Sheet:
-    rows: list[Row]
+    rows: list[FileRow]
     has_names: bool = True  # False: the fields are columns, numbered from 1
     model: str | None = None  # who wrote the replies, where the file says
     encoding: str | None = None  # unless it is UTF-8

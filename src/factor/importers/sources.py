@@ -16,9 +16,9 @@ from factor.importers.dialogues import parted_at_equals, read_dialogue
 from factor.importers.entries import Entry, is_problem, label_fault, problem_entry, with_reply
 from factor.importers.fields import Fields, choose, is_bookkeeping, is_usual, listing, plain
 from factor.importers.json_files import looks_like_json, read_json
-from factor.importers.rows import Row, Sheet, as_text, flattened
+from factor.importers.rows import FileRow, Sheet, as_text, flattened
 from factor.importers.text import read_bytes, text_of
-from factor.symbolic.task import Task
+from factor.tasks.task import Task
 
 _SAMPLE = 40  # rows tried when looking for the task, or for the column of problems
 _NAMED_IN_FULL = 5  # bad rows or labels; the rest are counted
@@ -223,7 +223,7 @@ def _first(source: Source, key: str) -> Any:
     return next((row.values[key] for row in source.sheet.rows if key in row.values), None)
 
 
-def _is_heading(source: Source, task: Task, row: Row) -> bool:
+def _is_heading(source: Source, task: Task, row: FileRow) -> bool:
     """A first row of words alone, in a file whose header has no usual name in it."""
     tokens = task.notation.tokens(" ".join(map(str, row.values.values())))
     is_formula = any(map(task.notation.is_value, tokens)) and any(

@@ -9,9 +9,9 @@ from factor.checking.attempts import with_answer_read
 from factor.checking.pieces import shows_working
 from factor.importers.entries import Entry
 from factor.records import Attempt, Node, Outcome, Problem, Role, Usage, digest
-from factor.symbolic.task import Item, Task
+from factor.tasks.task import Item, Task
 
-Seat = tuple[int, int]  # a problem's position in the run, and which repeat of it this is
+Placement = tuple[int, int]  # a problem's position in the run, and which repeat of it this is
 
 _UNFINISHED: dict[str, tuple[Outcome, str]] = {
     "length": ("truncated", "the file says that the reply hit a token cap"),
@@ -30,10 +30,10 @@ class Transcript:
 
 
 @dataclass(frozen=True)
-class Seating:
+class ProblemIndex:
     items: list[Item]  # the run's problems, in the order of the files
     spellings: list[str]  # of each, where it is one of several ways in which a file writes its tree
-    seats: list[list[Seat]]  # for each file, and each of its entries
+    placements: list[list[Placement]]  # for each file, and each of its entries
 
     def told_apart(self, problems: Sequence[Problem]) -> list[Problem]:
         return [
@@ -70,7 +70,7 @@ def by_author(whole: Transcript, *, keeps_model: bool) -> list[Transcript]:
     return [replace(whole, model=m, agent=a, entries=each) for (m, a), each in groups.items()]
 
 
-def seat(transcripts: Sequence[Transcript]) -> Seating:
+def index_problems(transcripts: Sequence[Transcript]) -> ProblemIndex:
     """Rows are paired by problem, whatever their order or notation.
 
     Where one file asks both `not (True)` and `(not True)`, its model saw two questions, and its
@@ -85,9 +85,9 @@ def seat(transcripts: Sequence[Transcript]) -> Seating:
             ways[item] |= spellings if len(spellings) > 1 else set()
 
     positions: dict[tuple[Item, str, int], int] = {}
-    seats: list[list[Seat]] = []
+    placements: list[list[Placement]] = []
     for transcript in transcripts:
-        seats.append([])
+        placements.append([])
         seen: Counter[tuple[Item, str]] = Counter()
         for entry in transcript.entries:
             spelling, known = _spelling(entry), ways[entry.item]
@@ -95,8 +95,8 @@ def seat(transcripts: Sequence[Transcript]) -> Seating:
             # A row that comes again keeps a place of its own, so that exports match the file.
             twin, repeat = (0, seen[problem]) if entry.is_epoch else (seen[problem], 0)
             seen[problem] += 1
-            seats[-1].append((positions.setdefault((*problem, twin), len(positions)), repeat))
-    return Seating([key[0] for key in positions], [key[1] for key in positions], seats)
+            placements[-1].append((positions.setdefault((*problem, twin), len(positions)), repeat))
+    return ProblemIndex([key[0] for key in positions], [key[1] for key in positions], placements)
 
 
 def _spelling(entry: Entry) -> str:
@@ -104,11 +104,11 @@ def _spelling(entry: Entry) -> str:
 
 
 def make_attempts(
-    task: Task, transcript: Transcript, seats: Sequence[Seat], problems: Sequence[Problem]
+    task: Task, transcript: Transcript, placements: Sequence[Placement], problems: Sequence[Problem]
 ) -> Iterator[Attempt]:
     """If any reply of a file has working, they all were to: a bare answer is then no proof."""
     is_worked = any(_has_working(task, entry) for entry in transcript.entries)
-    for entry, (position, repeat) in zip(transcript.entries, seats, strict=True):
+    for entry, (position, repeat) in zip(transcript.entries, placements, strict=True):
         problem, reply = problems[position], entry.reply
         attempt = Attempt(problem, transcript.model, transcript.agent, position, repeat=repeat)
         attempt.origin = f"{transcript.file}, {entry.place}"

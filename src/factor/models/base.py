@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from factor.models.spec import Address
 from factor.records import Format, Model, ModelInfo, Reply, Request, Sampling, TokenCount
-from factor.symbolic.task import Task
+from factor.tasks.task import Task
 
 
 class Memory(Protocol):
@@ -72,7 +72,7 @@ class Backend(ABC):
 
     def token_cap(self, request: Request) -> int:
         """The most tokens that this request may generate."""
-        return request.sampling.max_tokens or request.sampling.room
+        return request.sampling.max_tokens or request.sampling.answer_tokens
 
     def cost(self, tokens_in: int, tokens_out: int, *, worst: bool = False) -> float | None:
         """Dollars for one call, or None if unknown. `worst` allows for every surcharge."""

@@ -10,9 +10,9 @@ from factor.models.base import Backend, Host, estimate_tokens
 from factor.models.layout import preamble_text
 from factor.models.spec import Address
 from factor.records import SIMULATED, Model, Reply, Request, Sampling, TokenCount
-from factor.symbolic.ideal import ideal_reply, latest_step
-from factor.symbolic.task import Task
-from factor.symbolic.tree import Expr, Value, deepest_path
+from factor.tasks.ideal import ideal_reply, latest_step
+from factor.tasks.task import Task
+from factor.tasks.tree import Expr, Value, deepest_path
 
 
 class SimulatedBackend(Backend):

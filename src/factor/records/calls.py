@@ -47,9 +47,14 @@ class Sampling:
     top_p: float = 1.0
     presence_penalty: float = 0.0
     max_tokens: int | None = None  # the user's cap, sent as it is; None leaves it to the back end
-    room: int = 16  # tokens that surely hold a right answer: the least a default cap may be
+    answer_tokens: int = 16  # enough for a right answer: the least that a default cap may be
     stop: tuple[str, ...] = ()  # ends a plain completion; chat replies end by themselves
     thinking: bool | None = None  # False: switch it off where possible; None: the model's default
+
+    @property
+    def room(self) -> int:
+        """The released name of `answer_tokens`, which users' back ends may read."""
+        return self.answer_tokens
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,8 +9,8 @@ from factor.checking.thinking import thinking_of, thinking_of_calls
 from factor.errors import excerpt
 from factor.records import PARSER, SOUND, Attempt, Node, Step, Working
 from factor.report.highlights import highlighted, shortened
-from factor.symbolic.splits import HOLE
-from factor.symbolic.task import Task
+from factor.tasks.splits import HOLE
+from factor.tasks.task import Task
 
 PACK = 100  # attempts whose details are packed together
 _MOST_TEXT = 20_000  # characters of a problem or a reply; `factor show` and `export` have the rest

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from factor.analysis.anatomy import Anatomy
-from factor.analysis.contrasts import Contrast
-from factor.analysis.lineup import Entrant
-from factor.analysis.rows import Row
 from factor.records import Run
+from factor.results.anatomy import Anatomy
+from factor.results.contrasts import Contrast
+from factor.results.lineup import Entrant
+from factor.results.rows import Row
 
 
 @dataclass

@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from factor.analysis.contrasts import Contrast
-from factor.analysis.lineup import Entrant
 from factor.records import (
     ASSISTED,
     INCOMPLETE,
@@ -18,6 +16,8 @@ from factor.records import (
 from factor.report.evidence import Evidence, by_depth, tokens_per_attempt, total
 from factor.report.tables import percent, spell
 from factor.report.terminal_text import listed
+from factor.results.contrasts import Contrast
+from factor.results.lineup import Entrant
 
 _CAUTIONS = {
     SIMULATED: "Simulated, so no evidence about a real model",

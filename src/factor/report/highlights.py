@@ -4,7 +4,7 @@ import re
 from difflib import SequenceMatcher
 from itertools import takewhile
 
-from factor.symbolic.task import Task
+from factor.tasks.task import Task
 
 Marked = list[str]  # pieces of a text: plain, highlighted, plain, and so on
 _Token = tuple[str, int, int]  # what it means, and where it starts and ends

@@ -8,7 +8,6 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from factor.analysis.lineup import Entrant
 from factor.records import SIMULATED, Run
 from factor.report.browsing import PACK, Listing
 from factor.report.drawing import Plot
@@ -17,6 +16,7 @@ from factor.report.findings import cautions, findings
 from factor.report.plots import all_plots
 from factor.report.result_tables import all_tables
 from factor.report.tables import TABLE_FORMATS, Table
+from factor.results.lineup import Entrant
 
 # Each section's plots and tables, by the start of their names. Those after a bar begin folded.
 _SECTIONS = {

@@ -9,9 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from factor.analysis.anatomy import Anatomy
-from factor.analysis.lineup import Entrant
-from factor.analysis.rows import Row
 from factor.report.drawing import (
     COLOURS,
     MARKERS,
@@ -31,6 +28,9 @@ from factor.report.evidence import (
     tokens_per_attempt,
     total,
 )
+from factor.results.anatomy import Anatomy
+from factor.results.lineup import Entrant
+from factor.results.rows import Row
 
 _DASHES = (":", "--", "-.", (0, (5, 1, 1, 1, 1, 1)))
 _OUTCOMES = {

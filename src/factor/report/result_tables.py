@@ -4,12 +4,12 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from factor.analysis.contrasts import Contrast
-from factor.analysis.lineup import Entrant, differences
-from factor.analysis.rows import Row
 from factor.records import ERRORS, OUTCOMES
 from factor.report.evidence import Evidence, flagged, per_attempt, total
 from factor.report.tables import Kind, Table
+from factor.results.contrasts import Contrast
+from factor.results.lineup import Entrant, differences
+from factor.results.rows import Row
 
 DEPARTURES = {
     "lower": "Lower depth",

@@ -19,7 +19,7 @@ from factor.records import (
     first_error,
 )
 from factor.report.terminal_text import WIDTH, Line, Style, percent, wrapped
-from factor.symbolic.splits import HOLE
+from factor.tasks.splits import HOLE
 
 _DEEPEST_INDENT = 16
 _MOST_REPLY_LINES = 12

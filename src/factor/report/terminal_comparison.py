@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from factor.analysis.comparisons import Comparison
-from factor.analysis.contrasts import Contrast
-from factor.analysis.lineup import Entrant
 from factor.report.evidence import flagged, per_attempt, tokens_per_attempt, total
 from factor.report.findings import cautions, decision
 from factor.report.result_tables import setting_text
 from factor.report.tables import spell
 from factor.report.terminal_text import Columns, Line, Style, listed, table, wrapped
+from factor.results.comparisons import Comparison
+from factor.results.contrasts import Contrast
+from factor.results.lineup import Entrant
 
 _HEAD = ("", "n", "only a", "only b", "a − b", "95% interval", "p", "Holm", "verdict")
 _STYLES: dict[str, Style] = {"worse": "red", "not worse": "green", "undecided": "yellow"}

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from factor.analysis.comparisons import Comparison
-from factor.analysis.rows import Row
-from factor.analysis.summary import Summary, side_name
 from factor.records import ASSISTED, LABELS_DISAGREE, PARSER, WORKING_HIDDEN
 from factor.report.terminal_text import counted, listed, percent
+from factor.results.comparisons import Comparison
+from factor.results.rows import Row
+from factor.results.summary import Summary, side_name
 
 _LEVEL = 0.05
 _CAVEATS = {

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-from factor.analysis.frontier import Edge, Search
 from factor.records import INCOMPLETE, Attempt, Plan
 from factor.report.terminal_text import (
     Columns,
@@ -18,6 +17,7 @@ from factor.report.terminal_text import (
     wrapped,
     write,
 )
+from factor.results.frontier import Edge, Search
 
 _SECONDS_BETWEEN_LINES = 10
 _HEAD = ("", "met", "share", "95% interval", "target")

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from factor.analysis.probing import RESPONSES, ProbeRow
 from factor.report.terminal_text import Line, counted, percent, span, table, wrapped
+from factor.results.probing import RESPONSES, ProbeRow
 
 _KEY = (
     "plant: the model goes on from a wrong step that changes the value. cut: from its own first "

@@ -4,9 +4,6 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
 
-from factor.analysis.forecast import Forecast
-from factor.analysis.rows import Row
-from factor.analysis.summary import Summary, side_name
 from factor.records import INCOMPLETE, SIMULATED
 from factor.report.terminal_findings import findings
 from factor.report.terminal_text import (
@@ -20,6 +17,9 @@ from factor.report.terminal_text import (
     table,
     wrapped,
 )
+from factor.results.forecast import Forecast
+from factor.results.rows import Row
+from factor.results.summary import Summary, side_name
 
 _HEAD = (
     ("", "", "", "95%", "valid", "right for", "", ""),

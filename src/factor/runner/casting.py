@@ -14,7 +14,7 @@ from factor.models.spec import parse_address
 from factor.records import ORACLE, PARSER, Agent, Model, Plan, PlannedModel, Sampling
 from factor.store.calls import StoredMemory
 from factor.store.database import Store
-from factor.symbolic.task import Task
+from factor.tasks.task import Task
 
 _SECRET_OPTION = re.compile(r"--(?:api[-_]key|hf[-_]token)(?==|$)")
 

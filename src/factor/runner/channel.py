@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+from factor.agents.prompter import Prompt
 from factor.records import Call, PlannedModel, Request, TokenCount, add_costs, digest
-from factor.strategies.prompter import Prompt
 
 Sample = tuple[Hashable, ...]
 
@@ -46,7 +46,7 @@ class Channel(ABC):
         each = request.sampling
         sampling = (
             *(float(each.temperature), float(each.top_p), float(each.presence_penalty)),
-            *(each.max_tokens, each.room, each.stop, each.thinking),
+            *(each.max_tokens, each.answer_tokens, each.stop, each.thinking),
         )
         asked = (request.role, request.preamble.id, request.question, request.prefill)
         bare = (request.expression, request.definitions, request.steps)

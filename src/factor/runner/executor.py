@@ -6,6 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
+from factor.agents.asking import Asker, Player, Stop
+from factor.agents.builtin import STRATEGIES, Strategy
+from factor.agents.context import blinded, root_context, trace
+from factor.agents.prompter import Prompter
 from factor.catalog import plugins
 from factor.catalog.agents import roles_of
 from factor.catalog.templates import Templates
@@ -30,11 +34,7 @@ from factor.records import (
 )
 from factor.runner.budget import Budget
 from factor.runner.channel import Cell, Channel
-from factor.strategies.asking import Asker, Player, Stop
-from factor.strategies.builtin import STRATEGIES, Strategy
-from factor.strategies.context import blinded, root_context, trace
-from factor.strategies.prompter import Prompter
-from factor.symbolic.task import Item, Task
+from factor.tasks.task import Item, Task
 
 _MOST_OPERATIONS = 40_000  # in the call trees under way: each takes a few kilobytes
 _GRACE_SECONDS = 3.0  # for calls in flight to be stored, once a fault has stopped the run

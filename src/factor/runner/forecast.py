@@ -1,13 +1,13 @@
 """A dry run: where a reply is not cached, a right one is supposed, and its tokens are counted."""
 
-from factor.analysis.forecast import ForecastRow
+from factor.agents.prompter import Prompt
 from factor.models.base import Backend
 from factor.models.layout import chat_messages, completion_prompt, preamble_text
 from factor.records import Call, PlannedModel, Reply, Request, TokenCount, add_costs
+from factor.results.forecast import ForecastRow
 from factor.runner.channel import Cell, Sample
 from factor.runner.live import LiveChannel, Session
 from factor.store import calls
-from factor.strategies.prompter import Prompt
 
 _TOKENS_PER_MESSAGE = 4
 

@@ -4,6 +4,7 @@ import asyncio
 import sqlite3
 from dataclasses import dataclass, field, replace
 
+from factor.agents.prompter import Prompt
 from factor.errors import AskAgain, FactorError, ServiceError
 from factor.models.base import Backend
 from factor.models.layout import completion_prompt, preamble_text
@@ -12,7 +13,6 @@ from factor.runner.budget import Budget
 from factor.runner.channel import Cell, Channel, Sample
 from factor.store import calls
 from factor.store.database import Store
-from factor.strategies.prompter import Prompt
 
 _TOKENS_PER_TURN = 12  # the most that a chat template adds to a message
 _TOKENS_OF_TEMPLATE = 64

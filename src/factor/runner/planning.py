@@ -5,15 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from factor.analysis.baselines import Baselines
+from factor.agents.builtin import STRATEGIES
 from factor.catalog.agents import load_agent
 from factor.catalog.files import Files
 from factor.catalog.templates import Templates, intro_template, read_templates
 from factor.errors import FactorError
 from factor.records import Agent, Plan, Problem
+from factor.results.baselines import Baselines
 from factor.runner.problems import draw_examples, make_problem
-from factor.strategies.builtin import STRATEGIES
-from factor.symbolic.task import Item, Task
+from factor.tasks.task import Item, Task
 
 MOST_ATTEMPTS = 10_000_000
 

@@ -5,9 +5,9 @@ from itertools import islice, product
 
 from factor.errors import FactorError
 from factor.records import Agent, Problem, digest
-from factor.symbolic.generate import problem_stream, require_depth
-from factor.symbolic.task import MOST_TO_ENUMERATE, Item, Task
-from factor.symbolic.tree import serialise
+from factor.tasks.generate import problem_stream, require_depth
+from factor.tasks.task import MOST_TO_ENUMERATE, Item, Task
+from factor.tasks.tree import serialise
 
 MOST_PROBLEMS = 2_000_000
 MOST_OPERATIONS = 50_000_000  # in all the problems of a run

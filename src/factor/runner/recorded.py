@@ -1,11 +1,11 @@
 """Replies from a stored run alone: no model, no tokenizer, no socket."""
 
+from factor.agents.prompter import Prompt
 from factor.errors import ServiceError, excerpt
 from factor.records import Call, PlannedModel, TokenCount
 from factor.runner.channel import Cell, Channel, Sample
 from factor.store import calls
 from factor.store.database import Store
-from factor.strategies.prompter import Prompt
 
 
 class RecordedChannel(Channel):

@@ -10,7 +10,7 @@ from factor.runner.executor import Executor, planned_jobs
 from factor.runner.recorded import RecordedChannel
 from factor.store import runs
 from factor.store.database import Store
-from factor.symbolic.task import Task
+from factor.tasks.task import Task
 
 BY_THE_CHECKER = "the checker has changed"
 _GOES_ON = "a reply now reads otherwise, and leads to a call that was never made"

@@ -17,7 +17,7 @@ from factor.runner.live import LiveChannel, Session
 from factor.store import calls, runs
 from factor.store.codec import encode
 from factor.store.database import Store
-from factor.symbolic.task import Task
+from factor.tasks.task import Task
 
 _FLUSH_SECONDS = 1.0
 _FLUSH_NODES = 2_000

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, product
 
-from factor.analysis.baselines import Baselines
-from factor.analysis.frontier import Search, Tally
 from factor.records import Agent, Problem, Score
+from factor.results.baselines import Baselines
+from factor.results.frontier import Search, Tally
 from factor.runner.executor import Job
 from factor.runner.problems import make_problem
 from factor.runner.running import Setup
-from factor.symbolic.generate import problem_stream
-from factor.symbolic.task import Item
+from factor.tasks.generate import problem_stream
+from factor.tasks.task import Item
 
 
 class Searcher:

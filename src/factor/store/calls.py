@@ -121,7 +121,8 @@ class StoredMemory:
 
 @lru_cache(maxsize=1024)
 def _sampling_json(sampling: Sampling) -> str:
-    return json.dumps({name: getattr(sampling, name) for name in Sampling.__slots__})
+    stored_names = ("room" if name == "answer_tokens" else name for name in Sampling.__slots__)
+    return json.dumps(dict(zip(stored_names, astuple(sampling), strict=True)))
 
 
 def _call(row: tuple[Any, ...] | None) -> Call | None:

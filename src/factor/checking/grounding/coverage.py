@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from factor.checking.grounding.parts import Part, below, made_of
 from factor.checking.grounding.state import State
-from factor.symbolic.tree import Expr, Value
+from factor.tasks.tree import Expr, Value
 
 
 def give(state: State, part: Part, value: Value) -> bool:

@@ -8,7 +8,7 @@ from factor.checking.grounding.coverage import (
 )
 from factor.checking.grounding.parts import Form, Part
 from factor.checking.grounding.state import State
-from factor.symbolic.tree import Expr, Value
+from factor.tasks.tree import Expr, Value
 
 
 class Given(NamedTuple):

@@ -18,7 +18,7 @@ from factor.checking.grounding.results import give_result
 from factor.checking.grounding.state import State
 from factor.checking.grounding.steps import compare_written
 from factor.checking.reading.claims import Claim
-from factor.symbolic.tree import Expr, Value
+from factor.tasks.tree import Expr, Value
 
 _ASIDES_KEPT = 4  # for later claims to be about
 _LARGEST_ASIDE_KEPT = 200

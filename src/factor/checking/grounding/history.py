@@ -9,7 +9,7 @@ from factor.checking.grounding.state import State
 from factor.checking.grounding.steps import Finding
 from factor.checking.reading.claims import Claim
 from factor.records import Verdict
-from factor.symbolic.tree import Expr, Value
+from factor.tasks.tree import Expr, Value
 
 _FIRST_ALLOWANCE = 30_000  # of work for searches, and one more for each character of the reply
 _LARGEST_SEARCHED = 500

@@ -9,7 +9,7 @@ from factor.checking.grounding.parts import UNSOUND, Form, Part
 from factor.checking.grounding.steps import Finding, compare_written, next_step, operations_done
 from factor.checking.reading.claims import Claim
 from factor.records import ERRORS, SOUND
-from factor.symbolic.tree import Expr, postorder
+from factor.tasks.tree import Expr, postorder
 
 CARRIED_ON = Finding("repeat", "it carries on an earlier slip")
 _VALID, _REPEAT = Finding("valid"), Finding("repeat")

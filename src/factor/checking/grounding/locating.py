@@ -11,7 +11,7 @@ from factor.checking.grounding.fits import Fit, Given, Used
 from factor.checking.grounding.matching import Matcher
 from factor.checking.grounding.parts import Part
 from factor.checking.grounding.state import State
-from factor.symbolic.tree import Expr
+from factor.tasks.tree import Expr
 
 
 class Place(NamedTuple):

@@ -7,7 +7,7 @@ from factor.checking.algebra import signed
 from factor.checking.grounding.fits import Fit, Given, Used
 from factor.checking.grounding.parts import Form, Operand, Part
 from factor.checking.grounding.state import State
-from factor.symbolic.tree import Expr, Value
+from factor.tasks.tree import Expr, Value
 
 _MOST_TO_COMBINE = 8  # operands of a run among which every subset is tried
 _LAWS_IN_A_ROW = 2  # before a small expression, which luck alone could make fit

@@ -11,7 +11,7 @@ from factor.checking.grounding.links import CARRIED_ON
 from factor.checking.grounding.parts import below
 from factor.checking.grounding.steps import shown
 from factor.records import ERRORS
-from factor.symbolic.tree import Expr, Value, postorder
+from factor.tasks.tree import Expr, Value, postorder
 
 _MOST_THREADS = 200  # looked back through
 _MOST_NODES = 40  # looked at in each

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from factor.symbolic.tree import Expr, Value
+from factor.tasks.tree import Expr, Value
 
 UNSOUND = 10**12  # the debt of a form that does not follow from its part: no work pays it off
 

@@ -7,7 +7,7 @@ from factor.checking.grounding.history import History, Thread
 from factor.checking.grounding.parts import Part
 from factor.checking.grounding.state import State
 from factor.checking.reading.claims import Claim
-from factor.symbolic.tree import Expr
+from factor.tasks.tree import Expr
 
 
 def part_miscopied(

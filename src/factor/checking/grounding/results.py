@@ -11,7 +11,7 @@ from factor.checking.grounding.links import link
 from factor.checking.grounding.luck import Luck
 from factor.checking.grounding.parts import Part
 from factor.checking.reading.claims import Claim
-from factor.symbolic.tree import Value
+from factor.tasks.tree import Value
 
 
 def give_result(

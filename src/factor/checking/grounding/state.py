@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from factor.checking.algebra import Algebra
 from factor.checking.grounding.parts import UNSOUND, Form, Operand, Part, below
-from factor.symbolic.tree import Expr, Value, fold
+from factor.tasks.tree import Expr, Value, fold
 
 _MOST_FORMS = 4  # kept for each part, beside its own
 

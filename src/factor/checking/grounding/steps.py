@@ -12,10 +12,10 @@ from factor.checking.grounding.matching import Matcher
 from factor.checking.grounding.state import State
 from factor.errors import excerpt
 from factor.records import Step, Verdict
-from factor.symbolic.numbers import is_decimal
-from factor.symbolic.proof import reference_steps
-from factor.symbolic.task import Task
-from factor.symbolic.tree import Expr, Value, postorder
+from factor.tasks.numbers import is_decimal
+from factor.tasks.proof import reference_steps
+from factor.tasks.task import Task
+from factor.tasks.tree import Expr, Value, postorder
 
 _WORK_PER_OPERATION = 40  # laws make matching a search; this much for each keeps it linear
 _MOST_SLIPS = 1_000

@@ -9,7 +9,7 @@ from factor.checking.reading import wording
 from factor.checking.reading.formulas import Vocabulary, name_of
 from factor.checking.reading.markup import Plain
 from factor.checking.reading.mentions import Mention, find_mentions
-from factor.symbolic.tree import Value
+from factor.tasks.tree import Value
 
 ANSWER_LABEL = re.compile(
     r"(?<![a-z])answer[ \t\x1f\"']{0,8}(?:is\b|[:=]|(?:should|must|would|will) be\b)(?:[ \t]*:)?"

@@ -10,7 +10,7 @@ from factor.checking.reading.formulas import Vocabulary, name_of
 from factor.checking.reading.markup import BULLET
 from factor.checking.reading.mentions import LONGEST_FORMULA, Mention, find_mentions
 from factor.checking.reading.phrases import operators_named
-from factor.symbolic.tree import Expr
+from factor.tasks.tree import Expr
 
 MAX_CLAIMS = 20_000  # in one reply; what follows them is unread
 

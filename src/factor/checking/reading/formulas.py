@@ -6,12 +6,12 @@ from functools import lru_cache
 
 from factor.checking.reading.markup import BULLET, FILL
 from factor.errors import FactorError
-from factor.symbolic.families.arithmetic import OPERATORS
-from factor.symbolic.infix import Infix
-from factor.symbolic.notation import Notation, Operator, TokenError
-from factor.symbolic.numbers import NUMBER, UNGROUPED, read_number
-from factor.symbolic.prefix import Lists, Polish
-from factor.symbolic.tree import Expr, Value, postorder
+from factor.tasks.families.arithmetic import OPERATORS
+from factor.tasks.infix import Infix
+from factor.tasks.notation import Notation, Operator, TokenError
+from factor.tasks.numbers import NUMBER, UNGROUPED, read_number
+from factor.tasks.prefix import Lists, Polish
+from factor.tasks.tree import Expr, Value, postorder
 
 _NAME_MARK = "$"  # begins the head of a leaf that is a name, such as A, and not yet a value
 

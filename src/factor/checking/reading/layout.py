@@ -10,7 +10,7 @@ from factor.checking.reading.claims import Claim
 from factor.checking.reading.formulas import Vocabulary
 from factor.checking.reading.markup import FILL, Plain, plain_text
 from factor.checking.reading.mentions import find_mentions
-from factor.symbolic.tree import Expr
+from factor.tasks.tree import Expr
 
 _ASKS = re.compile(r"\n[ \t]*(?:Q|Question):([^\n]*)")
 # The paper's form for a proof, `["...", "..."]`, which the prompt may have begun.

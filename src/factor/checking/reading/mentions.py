@@ -10,7 +10,7 @@ from functools import partial
 
 from factor.checking.reading.formulas import Vocabulary
 from factor.checking.reading.phrases import find_phrases, read_phrase
-from factor.symbolic.tree import Expr
+from factor.tasks.tree import Expr
 
 LONGEST_FORMULA = 20_000  # characters, beyond what the size of the problem calls for
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from factor.checking.algebra import Algebra
 from factor.checking.reading.claims import Claim
 from factor.checking.reading.formulas import Vocabulary, has_names, name_of
-from factor.symbolic.tree import Expr, Value, fold, postorder
+from factor.tasks.tree import Expr, Value, fold, postorder
 
 _DEFINED = re.compile(r"\b(?:([Ll]et|where) \W?)?([A-Z])\W? ?=")
 _AND = re.compile(r"(?<=\S) +and +(?=\S)")

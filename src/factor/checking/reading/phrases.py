@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from factor.checking.reading.formulas import Vocabulary
-from factor.symbolic.tree import Expr
+from factor.tasks.tree import Expr
 
 # By an operator's name: the nouns and verbs that speak of it.
 _WORDS = {

@@ -51,8 +51,8 @@ def study(
     Studies share their trained models, and the same command again goes on from where it stopped.
     --model is for few-shot and decomposition. --device and --dtype also apply to training.
     """
-    from factor.studies.running import STUDIES
-    from factor.studies.text import study_lines
+    from factor.paper.studies.running import STUDIES
+    from factor.paper.studies.text import study_lines
 
     if name is None:
         about = {each: entry.about for each, entry in STUDIES.items()}

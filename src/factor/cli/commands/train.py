@@ -13,7 +13,7 @@ from factor.cli.flags import flag
 from factor.report.terminal_text import write
 
 if TYPE_CHECKING:
-    from factor.api.train import Training
+    from factor.paper.train import Training
 
 Device = Annotated[str | None, flag("cpu, cuda, cuda:1 or mps. Default: the best here.", "NAME")]
 Devices = Annotated[int | None, flag("How many to train on. Default: every GPU.", "N")]
@@ -85,8 +85,8 @@ def train(
         facts |= {"recipe": asdict(done.recipe), "losses": done.losses, "validation": validation}
         flags.print_json(facts)
     else:
-        from factor.studies.new_model import validation_table
-        from factor.studies.text import table_lines
+        from factor.paper.studies.new_model import validation_table
+        from factor.paper.studies.text import table_lines
 
         if done.validation is not None:
             write(table_lines(validation_table(done.recipe, done.validation)))
@@ -94,7 +94,7 @@ def train(
 
 
 def _say_what_next(done: "Training") -> None:
-    from factor.api.train import agent_for
+    from factor.paper.train import agent_for
 
     recipe, model = done.recipe, shlex.quote(done.model)
     if done.validation is not None:

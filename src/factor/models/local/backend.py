@@ -11,7 +11,7 @@ from factor.models.local.trained import Card, read_card
 from factor.models.local.worker import Worker
 from factor.models.spec import Address
 from factor.records import Model, ModelInfo, Reply, Request, TokenCount
-from factor.symbolic.proof import reference_text
+from factor.tasks.proof import reference_text
 
 if TYPE_CHECKING:
     from factor.models.local.prompts import CompletionPrompts
@@ -86,12 +86,12 @@ class LocalBackend(Backend):
         if sampling.max_tokens or self.format == "completion":
             return super().token_cap(request)
         if self.format == "chat":
-            return sampling.room + self._prompts.extra_room(request)
+            return sampling.answer_tokens + self._prompts.thinking_tokens(request)
         # Whatever it is asked for, a trained model writes its working. A token is a sign or more.
         task = self.host.task.scoped(request.definitions)
         proof = reference_text(task, task.parse(request.expression), MOST_TRAINED_TOKENS)
         signs = sum(len(step) + 1 for step in proof) if proof else MOST_TRAINED_TOKENS
-        return max(sampling.room, min(2 * signs + 16, MOST_TRAINED_TOKENS))
+        return max(sampling.answer_tokens, min(2 * signs + 16, MOST_TRAINED_TOKENS))
 
     def cost(self, tokens_in: int, tokens_out: int, *, worst: bool = False) -> float | None:
         return super().cost(tokens_in, tokens_out, worst=worst) or 0.0

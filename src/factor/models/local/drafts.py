@@ -11,7 +11,7 @@ _MATCHES = (16, 8, 4, 2)  # lengths of an ending that is looked for earlier in t
 _LENGTHS = (0, 1, 2, 3, 5, 8, 12)
 
 
-class Record:
+class MatchStats:
     """How often the token after a match was the same again, by the match's length."""
 
     def __init__(self) -> None:
@@ -23,8 +23,8 @@ class Record:
 
 
 class Drafter:
-    def __init__(self, record: Record) -> None:
-        self._record = record
+    def __init__(self, stats: MatchStats) -> None:
+        self._stats = stats
         self._text: list[int] = []
         self._ends: dict[tuple[int, ...], int] = {}  # where each run of tokens last ended
         self._match = self._source = 0
@@ -34,14 +34,14 @@ class Drafter:
 
     @property
     def chance(self) -> float:
-        return self._record.chance(self._match)
+        return self._stats.chance(self._match)
 
     def read(self, tokens: Sequence[int]) -> None:
         text = self._text
         for token in tokens:
             if self._match:
-                self._record.tries[self._match] += 1
-                self._record.hits[self._match] += token == text[self._source]
+                self._stats.tries[self._match] += 1
+                self._stats.hits[self._match] += token == text[self._source]
             text.append(token)
             self._match = 0
             for length in _MATCHES:

@@ -10,9 +10,9 @@ import torch
 import transformers
 
 from factor.models.local.attention import UnsuitedError
+from factor.models.local.generation import Generation
 from factor.models.local.plain import PlainDecoder
 from factor.models.local.prompts import CompletionPrompts, Prompt
-from factor.models.local.rows import Row
 from factor.models.local.shared import SharedDecoder
 from factor.records import Reply, Request
 
@@ -55,11 +55,11 @@ class Engine:
 
     def add(self, job: Job) -> None:
         prompt = self._prompts.prompt(job.request)
-        cap = min(job.cap, self._room_after(prompt))
+        cap = min(job.cap, self._context_left(prompt))
         if cap < 1:
             job.deliver(Reply("", "overflow", tokens_in=_length(prompt)))
             return
-        row = Row(
+        row = Generation(
             prompt=prompt.tokens,
             shared=prompt.shared,
             cap=cap,
@@ -74,14 +74,14 @@ class Engine:
         )
         self.decoder.add(row)
 
-    def _room_after(self, prompt: Prompt) -> int:
+    def _context_left(self, prompt: Prompt) -> int:
         if self._context is None:
             return 2**31
         if self._model.config.is_encoder_decoder or not self._model.can_generate():
             return self._context - 1 if _length(prompt) <= self._context else 0
         return self._context - _length(prompt)
 
-    def _has_stopped(self, prompt: Prompt, row: Row) -> bool:
+    def _has_stopped(self, prompt: Prompt, row: Generation) -> bool:
         if not prompt.stop:
             return False
         recent = row.tokens[-max(map(len, prompt.stop)) - _STOP_LOOKBACK :]
@@ -91,7 +91,7 @@ class Engine:
         text = self._prompts.text(prompt, row.tokens)
         return any(stop in text for stop in prompt.stop)
 
-    def _reply(self, request: Request, prompt: Prompt, row: Row) -> Reply:
+    def _reply(self, request: Request, prompt: Prompt, row: Generation) -> Reply:
         if not self._model.can_generate():
             text = str(self._model.config.id2label[row.tokens[0]])
         else:

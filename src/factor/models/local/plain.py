@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from transformers import GenerationConfig
 
-from factor.models.local.rows import Row, advance
+from factor.models.local.generation import Generation, advance
 
 _MOST_ROWS = 64
 
@@ -18,7 +18,7 @@ class PlainDecoder:
         self._model = model
         self._context = context
         self._check = check
-        self._waiting: list[Row] = []
+        self._waiting: list[Generation] = []
         self._prompt_tokens = 4096 if model.device.type == "cpu" else 16384  # in one batch
         self._reads_apart = model.config.is_encoder_decoder or not model.can_generate()
         # Padding on the left shifts the positions, or the state, of a model that is not told them.
@@ -34,7 +34,7 @@ class PlainDecoder:
     def is_busy(self) -> bool:
         return bool(self._waiting)
 
-    def add(self, row: Row) -> None:
+    def add(self, row: Generation) -> None:
         self._waiting.append(row)
 
     def step(self) -> None:
@@ -49,7 +49,7 @@ class PlainDecoder:
                     row.tokens.append(label)
                     row.end("stop")
 
-    def _take(self) -> list[Row]:
+    def _take(self) -> list[Generation]:
         waiting = sorted((row for row in self._waiting if row.is_live), key=lambda r: len(r.prompt))
         count = min(1, len(waiting))
         while count < len(waiting) and self._fit_together(waiting[: count + 1]):
@@ -57,7 +57,7 @@ class PlainDecoder:
         self._waiting = waiting[count:]
         return waiting[:count]
 
-    def _fit_together(self, rows: list[Row]) -> bool:
+    def _fit_together(self, rows: list[Generation]) -> bool:
         longest, steps = len(rows[-1].prompt), max(row.most_steps for row in rows)
         # Finished rows are carried along to the end, and their positions still grow.
         needed = max(longest, steps) if self._reads_apart else longest + steps
@@ -69,7 +69,7 @@ class PlainDecoder:
             and (self._can_pad or longest == len(rows[0].prompt))
         )
 
-    def _padded(self, rows: list[Row]) -> dict[str, Tensor]:
+    def _padded(self, rows: list[Generation]) -> dict[str, Tensor]:
         longest = len(rows[-1].prompt)
         tokens = torch.full((len(rows), longest), self._pad)
         mask = torch.zeros_like(tokens)
@@ -80,7 +80,7 @@ class PlainDecoder:
         device = self._model.device
         return {"input_ids": tokens.to(device), "attention_mask": mask.to(device)}
 
-    def _generate(self, rows: list[Row], inputs: dict[str, Tensor]) -> None:
+    def _generate(self, rows: list[Generation], inputs: dict[str, Tensor]) -> None:
         """`generate` keeps the cache; the rows choose their tokens, as on the shared path."""
 
         def choose(_: Tensor, logits: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from factor.errors import FactorError, excerpt
 from factor.models.layout import chat_messages, completion_prompt, preamble_text
 from factor.records import Preamble, Request, Sampling
 
-THINKING_ROOM = 4096  # tokens added to the default cap of a model that may think
+THINKING_TOKENS = 4096  # tokens added to the default cap of a model that may think
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class CompletionPrompts:
     def prompt(self, request: Request) -> Prompt:
         return self._prompt(completion_prompt(request), request, request.sampling.stop)
 
-    def extra_room(self, request: Request) -> int:
+    def thinking_tokens(self, request: Request) -> int:
         return 0
 
     def reply(self, request: Request, prompt: Prompt, text: str) -> tuple[str, str]:
@@ -94,8 +94,8 @@ class ChatPrompts(CompletionPrompts):
         prompt = self._prompt(text, request, stop=())
         return replace(prompt, in_thought=opens_thinking(text))
 
-    def extra_room(self, request: Request) -> int:
-        return THINKING_ROOM if self._may_think(request) else 0
+    def thinking_tokens(self, request: Request) -> int:
+        return THINKING_TOKENS if self._may_think(request) else 0
 
     def encode(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False))

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from factor.models.local.attention import IMPLEMENTATION, Cache, UnsuitedError, forward
-from factor.models.local.drafts import Drafter, Record, draft_length
-from factor.models.local.rows import Row, advance
+from factor.models.local.drafts import Drafter, MatchStats, draft_length
+from factor.models.local.generation import Generation, advance
 
 Tokens = tuple[int, ...]
 
@@ -28,12 +28,12 @@ class SharedDecoder:
         self._check = check
         self._chunk = 256 if model.device.type == "cpu" else 2048  # prompt tokens in one pass
         self._prefixes: dict[Tokens, Cache] = {}  # least recently used first
-        self._waiting: dict[Tokens, list[Row]] = {}  # by prefix, oldest first
-        self._rows: list[Row] = []
+        self._waiting: dict[Tokens, list[Generation]] = {}  # by prefix, oldest first
+        self._rows: list[Generation] = []
         self._batch_prefix: Tokens = ()
         self._own = Cache()
-        self._record = Record()
-        self._drafters: dict[Row, Drafter] = {}
+        self._stats = MatchStats()
+        self._drafters: dict[Generation, Drafter] = {}
         self._bytes_per_token = self._verify()
         # Every row reads as many keys as the longest has. With a small model on a CPU, that padding
         # soon costs more than the step itself, and then short rows had better wait for a new batch.
@@ -45,7 +45,7 @@ class SharedDecoder:
     def is_busy(self) -> bool:
         return bool(self._rows or self._waiting)
 
-    def add(self, row: Row) -> None:
+    def add(self, row: Generation) -> None:
         self._waiting.setdefault(tuple(row.prompt[: row.shared]), []).append(row)
 
     def step(self) -> None:
@@ -63,7 +63,7 @@ class SharedDecoder:
             self._write(rows)
             self._rows = _without_finished(rows, self._own)
 
-    def _write(self, rows: list[Row]) -> None:
+    def _write(self, rows: list[Generation]) -> None:
         """Give every row its next token, and one more for each token of its draft that is right."""
         fed = [
             [row.tokens[-1], *draft] for row, draft in zip(rows, self._drafts(rows), strict=True)
@@ -81,7 +81,7 @@ class SharedDecoder:
                 advance([rows[index] for index in going], logits[going, column])
             going = [i for i in going if fed[i][column + 1 : column + 2] == rows[i].tokens[-1:]]
 
-    def _drafts(self, rows: list[Row]) -> list[list[int]]:
+    def _drafts(self, rows: list[Generation]) -> list[list[int]]:
         self._drafters = {row: self._drafters.get(row) or self._new_drafter(row) for row in rows}
         for row, drafter in self._drafters.items():
             drafter.read(row.tokens[len(drafter) - len(row.prompt) + row.shared :])
@@ -93,12 +93,12 @@ class SharedDecoder:
             for row, drafter in self._drafters.items()
         ]
 
-    def _new_drafter(self, row: Row) -> Drafter:
-        drafter = Drafter(self._record)
+    def _new_drafter(self, row: Generation) -> Drafter:
+        drafter = Drafter(self._stats)
         drafter.read(row.prompt[row.shared :])
         return drafter
 
-    def _admit(self) -> list[Row]:
+    def _admit(self) -> list[Generation]:
         """Waiting rows of about one length, that fit one pass now and the memory at their caps."""
         longest = max(map(_own_length, self._rows), default=0)
         padding = sum(longest - _own_length(row) for row in self._rows)
@@ -216,7 +216,7 @@ def _chunks(
         yield tokens[:, column : column + chunk], slots[:, column : column + chunk]
 
 
-def _without_finished(rows: list[Row], cache: Cache) -> list[Row]:
+def _without_finished(rows: list[Generation], cache: Cache) -> list[Generation]:
     """Move the last rows into the places of finished ones, so that little is copied."""
     live = [row.is_live for row in rows]
     size = sum(live)
@@ -228,9 +228,9 @@ def _without_finished(rows: list[Row], cache: Cache) -> list[Row]:
     return [rows[moves.get(index, index)] for index in range(size)]
 
 
-def _own_length(row: Row) -> int:
+def _own_length(row: Generation) -> int:
     return len(row.prompt) - row.shared + len(row.tokens)
 
 
-def _most_own_length(row: Row) -> int:
+def _most_own_length(row: Generation) -> int:
     return len(row.prompt) - row.shared + row.most_steps

@@ -8,14 +8,14 @@ from factor.errors import AskAgain, FactorError, ServiceError
 from factor.models.base import Backend, Host
 from factor.models.served import endpoints, tokens
 from factor.models.served.caps import Caps
-from factor.models.served.cuts import CutDetector
-from factor.models.served.dialect import CAP_FIELDS, Dialect, Letter
+from factor.models.served.dialect import CAP_FIELDS, ApiRequest, Dialect
 from factor.models.served.faults import Fault, Kind
-from factor.models.served.lessons import Lessons
 from factor.models.served.pool import Pool
 from factor.models.served.prices import Prices, is_openai_name
 from factor.models.served.providers import OPENAI_URL, PROVIDERS
-from factor.models.served.replies import Said, cut_at_stop, read_reply
+from factor.models.served.quirks import Quirks
+from factor.models.served.replies import ApiReply, cut_at_stop, read_reply
+from factor.models.served.truncation import TruncationDetector
 from factor.models.spec import Address
 from factor.records import (
     PARAMETER_DROPPED,
@@ -48,15 +48,16 @@ class ServedBackend(Backend):
         self.concurrency = model.concurrency or self.provider.concurrency * max(1, len(self.urls))
         self.window = max(256, 4 * self.concurrency)
         self._notices: set[str] = set()
-        self.lessons = Lessons(host.memory, f"lessons {digest(self.identity())}", self.notify)
+        # Stores hold them under this name.
+        self.quirks = Quirks(host.memory, f"lessons {digest(self.identity())}", self.notify)
         # Ollama ignores the newer name in silence, while OpenAI refuses the older one aloud.
         cap_field = CAP_FIELDS[self.endpoint != OPENAI_URL]
-        self.dialect = Dialect(self.served_name(), model, self.provider, self.lessons, cap_field)
+        self.dialect = Dialect(self.served_name(), model, self.provider, self.quirks, cap_field)
         self.format = self.dialect.format
-        self.caps = Caps(model, self.dialect, self.lessons)
+        self.caps = Caps(model, self.dialect, self.quirks)
         self._prices = Prices(address.provider, address.name, self.endpoint, model)
         self._vocabulary = tokens.Vocabulary(partial(tokens.tiktoken_counter, address.name))
-        self._cuts = CutDetector(self._send, self.notify)
+        self._truncation = TruncationDetector(self._send, self.notify)
         self._answered = False
         self._rejections = 0
         self._pool: Pool | None = None
@@ -99,7 +100,7 @@ class ServedBackend(Backend):
         details = await self.describe()
         if self.endpoint is not None:
             endpoints.remember_replicas(self.urls, self.endpoint, self.host.memory)
-        self.lessons.remind()
+        self.quirks.remind()
         return ModelInfo(self.context, details)
 
     async def describe(self) -> dict[str, str]:
@@ -130,21 +131,21 @@ class ServedBackend(Backend):
         allowed, stochastic = self.token_cap(request), self.is_stochastic(sampling)
         ours = not self.caps.given(sampling)
         cap = min(allowed, self.caps.reply_limit or allowed) if ours else allowed
-        letters: list[Letter] = []
+        written: list[ApiRequest] = []
 
-        def write() -> Letter:
+        def write() -> ApiRequest:
             # Called once there is a slot, so that it profits from all that was learnt meanwhile.
             if self.token_cap(request) > allowed or self.is_stochastic(sampling) != stochastic:
                 raise AskAgain
-            letters.append(self.dialect.write(request, cap))
-            return letters[-1]
+            written.append(self.dialect.write(request, cap))
+            return written[-1]
 
         while True:
             try:
                 return await self._reply(request, await self.exchange(write, key))
             except Fault as fault:
-                letter = letters[-1]
-                if ours and (smaller := await self.smaller_cap(fault, letter, sampling)) < cap:
+                sent = written[-1]
+                if ours and (smaller := await self.smaller_cap(fault, sent, sampling)) < cap:
                     cap = smaller
                 elif fault.kind is Kind.MODERATED:
                     return Reply("", "refused", cost=self.cost(0, 0), raw=fault.raw)
@@ -152,82 +153,84 @@ class ServedBackend(Backend):
                     self.notify("some prompts and their token caps overflow the context.")
                     return Reply("", "overflow", cost=self.cost(0, 0), raw=fault.raw)
                 else:
-                    self.dialect.adapt(fault, letter, sampling)
+                    self.dialect.adapt(fault, sent, sampling)
                     self.format = self.dialect.format
-                    if self.dialect.write(request, cap).body == letter.body:
-                        raise self._rejected(fault, letter) from None
+                    if self.dialect.write(request, cap).body == sent.body:
+                        raise self._rejected(fault, sent) from None
 
-    async def exchange(self, write: Callable[[], Letter], key: str) -> Said:
+    async def exchange(self, write: Callable[[], ApiRequest], key: str) -> ApiReply:
         """Send what `write` gives, and read the answer."""
         return await self.pool.run(lambda connection: self._post(connection, write()))
 
-    async def smaller_cap(self, fault: Fault, letter: Letter, sampling: Sampling) -> int:
-        return self.caps.smaller(fault, letter.cap, sampling)
+    async def smaller_cap(self, fault: Fault, sent: ApiRequest, sampling: Sampling) -> int:
+        return self.caps.smaller(fault, sent.cap, sampling)
 
     def _is_openai(self, url: str) -> bool:
         return self.address.provider == "openai" and endpoints.is_providers_own(url, self.provider)
 
-    async def _send(self, letter: Letter) -> Said:
-        return await self.pool.run(partial(self._post, letter=letter))
+    async def _send(self, sent: ApiRequest) -> ApiReply:
+        return await self.pool.run(partial(self._post, sent=sent))
 
-    async def _post(self, connection: "Connection", letter: Letter) -> Said:
+    async def _post(self, connection: "Connection", sent: ApiRequest) -> ApiReply:
         # Ten tokens a second is slow for any server, so a long reply is never cut off by default.
-        seconds = self.model.timeout or max(TIMEOUT_SECONDS, letter.cap / 10)
-        answer = await connection.post(letter.path, letter.body, seconds)
-        return read_reply(answer.data, answer.raw, letter)
+        seconds = self.model.timeout or max(TIMEOUT_SECONDS, sent.cap / 10)
+        answer = await connection.post(sent.path, sent.body, seconds)
+        return read_reply(answer.data, answer.raw, sent)
 
-    async def _reply(self, request: Request, said: Said) -> Reply:
-        sampling, letter = request.sampling, said.letter
+    async def _reply(self, request: Request, received: ApiReply) -> Reply:
+        sampling, sent = request.sampling, received.sent
         self._answered = True
-        self.dialect.accepted(letter, sampling)
-        cost = self._prices.of(said)
-        if "prompt" in letter.body:
-            cut_at_stop(said, sampling.stop)
+        self.dialect.accepted(sent, sampling)
+        cost = self._prices.of(received)
+        if "prompt" in sent.body:
+            cut_at_stop(received, sampling.stop)
         elif self.provider.echoes_prefill:
-            said.text = said.text.removeprefix(letter.prefill)
+            received.text = received.text.removeprefix(sent.prefill)
         # A cap used up with nothing to show went on thinking, whether or not the server says so.
-        if said.tokens_thinking or (said.finish == "length" and not said.text):
+        if received.tokens_thinking or (received.finish == "length" and not received.text):
             self.caps.saw_thinking(sampling)
-        if said.finish == "length" and not self.caps.given(sampling):
-            if self.context and said.tokens_in + said.tokens_out >= self.context - 1:
-                said.finish = "overflow" if said.tokens_out < sampling.room else "length"
-            elif letter.cap == self.caps.without_thinking(sampling) < self.token_cap(request):
+        if received.finish == "length" and not self.caps.given(sampling):
+            if self.context and received.tokens_in + received.tokens_out >= self.context - 1:
+                received.finish = (
+                    "overflow" if received.tokens_out < sampling.answer_tokens else "length"
+                )
+            elif sent.cap == self.caps.without_thinking(sampling) < self.token_cap(request):
                 self.notify("the model thinks before it answers, so its token cap is raised.")
                 raise AskAgain(cost, sent=True)
-        if said.counted and await self._was_cut(request, said):
+        if received.counted and await self._was_truncated(request, received):
             self.notify("the server cut some prompts short; they count as overflow.")
-            said.finish = "overflow"
+            received.finish = "overflow"
         flags = {
-            PARAMETER_DROPPED: letter.dropped,
-            THINKING_ESTIMATED: not said.thinking_counted,
-            THINKING_USED: said.tokens_thinking,
-            TOKENS_ESTIMATED: not said.counted,
+            PARAMETER_DROPPED: sent.dropped,
+            THINKING_ESTIMATED: not received.thinking_counted,
+            THINKING_USED: received.tokens_thinking,
+            TOKENS_ESTIMATED: not received.counted,
         }
         return Reply(
-            text=said.text,
-            finish=said.finish,
-            tokens_in=said.tokens_in,
-            tokens_out=said.tokens_out,
-            tokens_thinking=said.tokens_thinking,
-            thinking=said.thinking,
+            text=received.text,
+            finish=received.finish,
+            tokens_in=received.tokens_in,
+            tokens_out=received.tokens_out,
+            tokens_thinking=received.tokens_thinking,
+            thinking=received.thinking,
             cost=cost,
             flags=tuple(flag for flag, holds in flags.items() if holds),
-            raw=said.raw,
+            raw=received.raw,
         )
 
-    async def _was_cut(self, request: Request, said: Said) -> bool:
-        if self.provider.cuts_prompts:
-            return await self._cuts.was_cut(said, request.preamble.id)
-        return self._cuts.looks_cut(said, self.context)
+    async def _was_truncated(self, request: Request, received: ApiReply) -> bool:
+        if self.provider.truncates_prompts:
+            return await self._truncation.was_truncated(received, request.preamble.id)
+        return self._truncation.looks_truncated(received, self.context)
 
-    def _rejected(self, fault: Fault, letter: Letter) -> Exception:
+    def _rejected(self, fault: Fault, sent: ApiRequest) -> Exception:
         """A wrong setting stops the run. One odd prompt among good ones does not."""
         self._rejections += 1
-        said = f"{self.address.label} rejected the request ({fault})."
-        if field := self.dialect.blamed(fault, letter.body):
+        message = f"{self.address.label} rejected the request ({fault})."
+        if field := self.dialect.blamed(fault, sent.body):
             return FactorError(
-                f"{said} Change {field}, or drop it: --extra '{{\"{field}\": null}}'."
+                f"{message} Change {field}, or drop it: --extra '{{\"{field}\": null}}'."
             )
         if not self._answered and self._rejections >= REJECTIONS_TO_STOP:
-            return FactorError(f"{said} Check the model's name, --format and --extra.")
-        return ServiceError(said)
+            return FactorError(f"{message} Check the model's name, --format and --extra.")
+        return ServiceError(message)

@@ -11,10 +11,10 @@ from factor.errors import AskAgain, FactorError, ServiceError
 from factor.models.base import Host
 from factor.models.served.backend import ServedBackend
 from factor.models.served.batch_api import BatchApi, Finished
-from factor.models.served.dialect import Letter
+from factor.models.served.dialect import ApiRequest
 from factor.models.served.faults import VERDICTS, Fault, Kind, read_fault
-from factor.models.served.ledger import Ledger
-from factor.models.served.replies import Said, read_reply
+from factor.models.served.pending_batches import PendingBatches
+from factor.models.served.replies import ApiReply, read_reply
 from factor.models.spec import Address
 from factor.records import Model, Reply, Request, digest
 
@@ -27,7 +27,7 @@ TRIES = 4  # batches that one call may be put in
 @dataclass(slots=True)
 class _Waiting:
     key: str
-    letter: Letter
+    sent: ApiRequest
     line: "asyncio.Future[Any]"  # its line of the results, or None if it was never run
 
 
@@ -37,16 +37,16 @@ class BatchBackend(ServedBackend):
         if len(self.urls) > 1:
             raise FactorError("--batch takes one server, since a batch lives where it was sent.")
         self.window = MOST_LINES
-        self._ledger = Ledger(host.memory, f"batches {digest(self.identity())}")
+        self._pending = PendingBatches(host.memory, f"batches {digest(self.identity())}")
         self._queue: list[_Waiting] = []
         self._most_lines = MOST_LINES
-        self._taking_turns = asyncio.Lock()  # once the provider has said that its queue is full
+        self._taking_turns = asyncio.Lock()  # once the provider has reported that its queue is full
         self._resumed: dict[str, asyncio.Task[Finished]] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
 
-    async def exchange(self, write: Callable[[], Letter], key: str) -> Said:
-        if (said := await self._from_earlier_run(write, key)) is not None:
-            return said
+    async def exchange(self, write: Callable[[], ApiRequest], key: str) -> ApiReply:
+        if (received := await self._from_earlier_run(write, key)) is not None:
+            return received
         reason = "its batch expired"
         for _ in range(TRIES):
             waiting = _Waiting(key, write(), asyncio.get_running_loop().create_future())
@@ -55,9 +55,9 @@ class BatchBackend(ServedBackend):
                 self._spawn(self._submit_when_quiet())
             try:
                 if (line := await waiting.line) is not None:
-                    return _read_line(line, waiting.letter)
+                    return _read_line(line, waiting.sent)
             except Fault as fault:
-                self._ledger.settle(key)
+                self._pending.settle(key)
                 if fault.kind in VERDICTS:
                     raise
                 if fault.kind in (Kind.NO_CREDIT, Kind.BAD_KEY, Kind.NOT_FOUND):
@@ -72,25 +72,25 @@ class BatchBackend(ServedBackend):
             return await super().complete(request, key)
         except AskAgain as again:
             if again.sent:
-                self._ledger.settle(key)  # or else the same useless reply would be picked up again
+                self._pending.settle(key)  # or else the same useless reply would be picked up again
             raise
 
     def committed(self, key: str) -> None:
-        self._ledger.settle(key)
+        self._pending.settle(key)
 
     async def close(self) -> None:
-        if self._tasks and self._ledger:
+        if self._tasks and self._pending:
             self.notify("its batches go on running. Give the same command again to pick them up.")
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         try:
-            self._ledger.save()
+            self._pending.save()
         finally:
             await super().close()
 
-    async def _from_earlier_run(self, write: Callable[[], Letter], key: str) -> Said | None:
-        if (entry := self._ledger.find(key)) is None:
+    async def _from_earlier_run(self, write: Callable[[], ApiRequest], key: str) -> ApiReply | None:
+        if (entry := self._pending.find(key)) is None:
             return None
         if entry.file not in self._resumed:
             self._resumed[entry.file] = self._spawn(self._resume(entry.file))
@@ -100,12 +100,12 @@ class BatchBackend(ServedBackend):
                 return _read_line(line, replace(write(), cap=entry.cap, dropped=entry.dropped))
             except Fault:
                 pass  # a failed line is not billed, so it is simply sent again
-        self._ledger.settle(key)
+        self._pending.settle(key)
         return None
 
     async def _resume(self, file: str) -> Finished:
         api = BatchApi(self.pool, self.notify)
-        batch = self._ledger.batch_of(file) or await api.find(file)
+        batch = self._pending.batch_of(file) or await api.find(file)
         if batch is None:
             return Finished()
         self.notify(f"picking up batch {batch}.")
@@ -117,8 +117,8 @@ class BatchBackend(ServedBackend):
             seen = len(self._queue)
             await asyncio.sleep(QUIET_SECONDS)
         queue, self._queue = self._queue, []
-        for path in {each.letter.path for each in queue}:
-            self._submit([each for each in queue if each.letter.path == path])
+        for path in {each.sent.path for each in queue}:
+            self._submit([each for each in queue if each.sent.path == path])
 
     def _submit(self, calls: list[_Waiting]) -> None:
         """Send the calls in as few files as the limits allow."""
@@ -159,14 +159,14 @@ class BatchBackend(ServedBackend):
         api = BatchApi(self.pool, self.notify)
         file = await api.upload(content)
         # Recorded before the batch exists, so that no crash can leave one paid for but unknown.
-        self._ledger.add(file, {call.key: call.letter for call in calls})
-        batch = await api.create(file, calls[0].letter.path)
-        self._ledger.name(file, batch)
+        self._pending.add(file, {call.key: call.sent for call in calls})
+        batch = await api.create(file, calls[0].sent.path)
+        self._pending.name(file, batch)
         self.notify(f"sent {len(calls):,} calls as batch {batch}; it may take up to 24 hours.")
         finished = await api.wait(batch)
         for call in calls:
             if call.key not in finished.lines:
-                self._ledger.settle(call.key)
+                self._pending.settle(call.key)
         return finished
 
     def _spawn(self, work: Coroutine[Any, Any, Any]) -> "asyncio.Task[Any]":
@@ -177,12 +177,12 @@ class BatchBackend(ServedBackend):
 
 
 def _write_line(call: _Waiting) -> bytes:
-    letter = call.letter
-    line = {"custom_id": call.key, "method": "POST", "url": f"/v1{letter.path}"}
-    return json.dumps(line | {"body": letter.body}, separators=(",", ":")).encode() + b"\n"
+    sent = call.sent
+    line = {"custom_id": call.key, "method": "POST", "url": f"/v1{sent.path}"}
+    return json.dumps(line | {"body": sent.body}, separators=(",", ":")).encode() + b"\n"
 
 
-def _read_line(line: dict[str, Any], letter: Letter) -> Said:
+def _read_line(line: dict[str, Any], sent: ApiRequest) -> ApiReply:
     response = line.get("response")
     if not isinstance(response, dict):
         raise read_fault(500, line, json.dumps(line), {})
@@ -190,4 +190,4 @@ def _read_line(line: dict[str, Any], letter: Letter) -> Said:
     raw = json.dumps(body)
     if status != 200 or (isinstance(body, dict) and body.get("error")):
         raise read_fault(status if isinstance(status, int) else 500, body, raw, {})
-    return read_reply(body, raw, letter)
+    return read_reply(body, raw, sent)

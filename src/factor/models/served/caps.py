@@ -4,7 +4,7 @@ import re
 
 from factor.models.served.dialect import CAP_FIELDS, Dialect
 from factor.models.served.faults import Fault, Kind
-from factor.models.served.lessons import Lessons
+from factor.models.served.quirks import Quirks
 from factor.records import Model, Sampling
 
 CHAT_TOKENS = 512  # for the words that a chat model puts round its answer
@@ -18,10 +18,10 @@ _PROMPT = re.compile(r"(\d+) (?:input tokens|in the messages|in your prompt|of t
 class Caps:
     """The cap is what --max-cost must set aside, so it stays small until the model thinks."""
 
-    def __init__(self, model: Model, dialect: Dialect, lessons: Lessons) -> None:
+    def __init__(self, model: Model, dialect: Dialect, quirks: Quirks) -> None:
         self._model = model
         self._dialect = dialect
-        self._lessons = lessons
+        self._quirks = quirks
         self.reply_limit: int | None = None  # the most that the model will write, once it says
 
     def given(self, sampling: Sampling) -> int | None:
@@ -35,10 +35,10 @@ class Caps:
         return self.without_thinking(sampling) + THINKING_TOKENS * self._thinks(sampling)
 
     def without_thinking(self, sampling: Sampling) -> int:
-        return sampling.room + (CHAT_TOKENS if self._dialect.format == "chat" else 0)
+        return sampling.answer_tokens + (CHAT_TOKENS if self._dialect.format == "chat" else 0)
 
     def saw_thinking(self, sampling: Sampling) -> None:
-        self._lessons.learn(f"thinks {sampling.thinking}")
+        self._quirks.learn(f"thinks {sampling.thinking}")
 
     def smaller(self, fault: Fault, cap: int, sampling: Sampling) -> int:
         """A cap that the server may take, if `fault` could be due to this one. Else the same."""
@@ -55,8 +55,8 @@ class Caps:
             return self.reply_limit
         elif not re.search(r"too (large|big|high)|exceed|above|greater", fault.message):
             return cap
-        return min(cap, max(sampling.room, cap // 4))
+        return min(cap, max(sampling.answer_tokens, cap // 4))
 
     def _thinks(self, sampling: Sampling) -> bool:
         asked = sampling.thinking or self._model.reasoning_effort not in (None, "none")
-        return asked or f"thinks {sampling.thinking}" in self._lessons
+        return asked or f"thinks {sampling.thinking}" in self._quirks

@@ -6,8 +6,8 @@ from typing import Any
 
 from factor.models.layout import chat_messages, completion_prompt
 from factor.models.served.faults import Fault
-from factor.models.served.lessons import Lessons
 from factor.models.served.providers import Provider
+from factor.models.served.quirks import Quirks
 from factor.records import Format, Model, Request, Sampling
 
 CAP_FIELDS = ("max_completion_tokens", "max_tokens")
@@ -17,7 +17,7 @@ _NO_SYSTEM = re.compile(r"system role not supported|not support 'system'|roles m
 
 
 @dataclass(frozen=True, slots=True)
-class Letter:
+class ApiRequest:
     """A request as it goes out."""
 
     path: str
@@ -36,24 +36,24 @@ class Letter:
 
 class Dialect:
     def __init__(
-        self, name: str, model: Model, provider: Provider, lessons: Lessons, cap_field: str
+        self, name: str, model: Model, provider: Provider, quirks: Quirks, cap_field: str
     ) -> None:
         self._name = name
         self._model = model
         self._provider = provider
-        self._lessons = lessons
+        self._quirks = quirks
         self._cap_field = cap_field
 
     @property
     def format(self) -> Format:
-        return self._model.format or ("completion" if "no chat" in self._lessons else "chat")
+        return self._model.format or ("completion" if "no chat" in self._quirks else "chat")
 
     def is_stochastic(self, sampling: Sampling) -> bool:
         if "temperature" in self._model.extra:
             return bool(self._model.extra["temperature"] != 0)  # None leaves it to the server
         return sampling.temperature > 0 or self._refuses("temperature", sampling)
 
-    def write(self, request: Request, cap: int) -> Letter:
+    def write(self, request: Request, cap: int) -> ApiRequest:
         sampling, chat = request.sampling, self.format == "chat"
         body: dict[str, Any] = {"model": self._name}
         prefill = self._add_prompt(body, request)
@@ -76,37 +76,37 @@ class Dialect:
                 body[field] = value
         dropped = any(field in asked and asked[field] != _NEUTRAL.get(field) for field in refused)
         path = "/chat/completions" if chat else "/completions"
-        return Letter(path, body, cap, dropped, bool(switch), prefill)
+        return ApiRequest(path, body, cap, dropped, bool(switch), prefill)
 
-    def adapt(self, fault: Fault, letter: Letter, sampling: Sampling) -> None:
+    def adapt(self, fault: Fault, sent: ApiRequest, sampling: Sampling) -> None:
         """Learn what we can from a rejection, so that the request goes out in another form."""
-        said, body, learn = fault.message.lower(), letter.body, self._lessons.learn
+        message, body, learn = fault.message.lower(), sent.body, self._quirks.learn
         field = self.blamed(fault, body)
-        if "messages" in body and _NO_TEMPLATE.search(said) and not self._model.format:
+        if "messages" in body and _NO_TEMPLATE.search(message) and not self._model.format:
             learn("no chat", "the model takes no chat turns, so prompts go as plain text.")
-        elif _NO_SYSTEM.search(said) and body.get("messages", [{}])[0].get("role") == "system":
+        elif _NO_SYSTEM.search(message) and body.get("messages", [{}])[0].get("role") == "system":
             learn("no system", "the model takes no system turn, so the first user turn holds it.")
-        elif letter.prefill and re.search(r"prefill|continue_final_message", said):
+        elif sent.prefill and re.search(r"prefill|continue_final_message", message):
             learn("no prefill", "the model cannot continue a reply, so the user turn holds it.")
         elif field in CAP_FIELDS:
-            self._rename_cap(field, said, letter)
-        elif letter.switched and self._suspects_switch(field, sampling):
+            self._rename_cap(field, message, sent)
+        elif sent.switched and self._suspects_switch(field, sampling):
             learn(f"no switch {sampling.thinking}")
         elif field is not None:
-            self._drop(field, fault, letter, sampling)
+            self._drop(field, fault, sent, sampling)
 
-    def accepted(self, letter: Letter, sampling: Sampling) -> None:
-        self._lessons.learn("answers")
-        if letter.switched:
-            self._lessons.learn(f"switch {sampling.thinking} works")
+    def accepted(self, sent: ApiRequest, sampling: Sampling) -> None:
+        self._quirks.learn("answers")
+        if sent.switched:
+            self._quirks.learn(f"switch {sampling.thinking} works")
 
     def _add_prompt(self, body: dict[str, Any], request: Request) -> str:
         if self.format != "chat":
             body["prompt"] = completion_prompt(request)
             return ""
-        continuing = None if "no prefill" in self._lessons else self._provider.prefill
+        continuing = None if "no prefill" in self._quirks else self._provider.prefill
         messages = chat_messages(request, can_prefill=continuing is not None)
-        if "no system" in self._lessons and messages[0]["role"] == "system":
+        if "no system" in self._quirks and messages[0]["role"] == "system":
             system, user, *rest = messages
             messages = [user | {"content": f"{system['content']}\n\n{user['content']}"}, *rest]
         body["messages"] = messages
@@ -132,19 +132,19 @@ class Dialect:
     def _switch(self, sampling: Sampling) -> dict[str, Any]:
         if sampling.thinking is None or self._model.reasoning_effort or self.format != "chat":
             return {}
-        refused = f"no switch {sampling.thinking}" in self._lessons
+        refused = f"no switch {sampling.thinking}" in self._quirks
         return {} if refused else self._switch_fields(sampling)
 
     def _refuses(self, field: str, sampling: Sampling) -> bool:
         # OpenAI's models take a temperature only while their thinking is off.
-        if f"no {field}" in self._lessons:
+        if f"no {field}" in self._quirks:
             return True
         off = sampling.thinking is False and self._switch(sampling)
-        return not off and f"no {field} while thinking" in self._lessons
+        return not off and f"no {field} while thinking" in self._quirks
 
     def _cap_name(self) -> str:
         other = CAP_FIELDS[self._cap_field == CAP_FIELDS[0]]
-        return other if "other cap" in self._lessons else self._cap_field
+        return other if "other cap" in self._quirks else self._cap_field
 
     def blamed(self, fault: Fault, body: dict[str, Any]) -> str | None:
         """The field of `body` that the server objects to, if it names one."""
@@ -166,16 +166,18 @@ class Dialect:
         if field is not None:
             return field in self._switch_fields(sampling)
         # We added the switch unasked, so it is the suspect until a request with it has worked.
-        return f"switch {sampling.thinking} works" not in self._lessons
+        return f"switch {sampling.thinking} works" not in self._quirks
 
-    def _rename_cap(self, field: str, said: str, letter: Letter) -> None:
-        unknown = re.search(r"unsupported|not supported|unrecognized|unknown|not permitted", said)
+    def _rename_cap(self, field: str, message: str, sent: ApiRequest) -> None:
+        unknown = re.search(
+            r"unsupported|not supported|unrecognized|unknown|not permitted", message
+        )
         ours = field == self._cap_field and field not in self._model.extra
-        if unknown and ours and "messages" in letter.body:
+        if unknown and ours and "messages" in sent.body:
             other = CAP_FIELDS[field == CAP_FIELDS[0]]
-            self._lessons.learn("other cap", f"the model refused {field}, so {other} is sent.")
+            self._quirks.learn("other cap", f"the model refused {field}, so {other} is sent.")
 
-    def _drop(self, field: str, fault: Fault, letter: Letter, sampling: Sampling) -> None:
+    def _drop(self, field: str, fault: Fault, sent: ApiRequest, sampling: Sampling) -> None:
         asked = self._asked(sampling)
         ours = field in asked or field in self._provider.always or field == "stop"
         # A value out of range is the user's to correct; another value would be another experiment.
@@ -187,5 +189,5 @@ class Dialect:
         notice = f"the model refused {field}, so it is left out."
         if field == "temperature":
             notice += " Replies are samples at the model's own temperature."
-        off = letter.switched and sampling.thinking is False
-        self._lessons.learn(f"no {field}" if off else f"no {field} while thinking", notice)
+        off = sent.switched and sampling.thinking is False
+        self._quirks.learn(f"no {field}" if off else f"no {field} while thinking", notice)

@@ -74,14 +74,14 @@ def read_fault(status: int, data: Any, raw: str, headers: Mapping[str, str]) -> 
     code = str(error.get("code") or "")
     if status == 200 and re.fullmatch(r"[45]\d\d", code):
         status = int(code)
-    said = str(error.get("message") or error.get("detail") or _page_text(raw) or "an empty body")
+    message = str(error.get("message") or error.get("detail") or _page_text(raw) or "an empty body")
     if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):
-        said += f" ({metadata['raw']})"  # OpenRouter keeps the upstream host's words here
+        message += f" ({metadata['raw']})"  # OpenRouter keeps the upstream host's words here
     wait = retry_after(headers)
-    kind = _kind(status, code, str(error.get("type") or ""), said, error)
+    kind = _kind(status, code, str(error.get("type") or ""), message, error)
     return Fault(
         Kind.LIMITED if kind is Kind.FLAKY and wait else kind,
-        f"HTTP {status}: {said}",
+        f"HTTP {status}: {message}",
         param=str(error.get("param") or ""),
         code=code,
         wait=wait,
@@ -89,22 +89,22 @@ def read_fault(status: int, data: Any, raw: str, headers: Mapping[str, str]) -> 
     )
 
 
-def _kind(status: int, code: str, type_: str, said: str, error: dict[str, Any]) -> Kind:
+def _kind(status: int, code: str, type_: str, message: str, error: dict[str, Any]) -> Kind:
     if status == 402 or _NO_CREDIT.fullmatch(code) or _NO_CREDIT.fullmatch(type_):
         return Kind.NO_CREDIT
     # llama.cpp's slots share one pool of context, which fewer calls at once would not fill.
-    if status == 429 or "Context size has been exceeded" in said:
+    if status == 429 or "Context size has been exceeded" in message:
         return Kind.LIMITED
-    if status == 413 or _OVERFLOW.search(f"{code} {type_} {said}"):
+    if status == 413 or _OVERFLOW.search(f"{code} {type_} {message}"):
         return Kind.OVERFLOW
     metadata = error.get("metadata")
     if code in _MODERATED or (isinstance(metadata, dict) and "flagged_input" in metadata):
         return Kind.MODERATED
     if status in (401, 403) or code == "invalid_api_key":
         return Kind.BAD_KEY
-    if status in (400, 422) or "prefill is incompatible" in said:
+    if status in (400, 422) or "prefill is incompatible" in message:
         return Kind.REJECTED
-    if status == 404 and "requested parameters" in said:  # OpenRouter: no host takes them all
+    if status == 404 and "requested parameters" in message:  # OpenRouter: no host takes them all
         return Kind.REJECTED
     if status in (404, 405, 410, 501) or code == "model_not_found":
         return Kind.NOT_FOUND

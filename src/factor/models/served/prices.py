@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from factor.models.served.endpoints import is_loopback
-from factor.models.served.replies import Said
+from factor.models.served.replies import ApiReply
 from factor.records import Model
 
 # A proxy that serves one of these names is passing the call on to OpenAI. Anyone can serve gpt-oss.
@@ -47,11 +47,13 @@ class Prices:
         dollars = float(self._listed.calc_price(usage)["total_price"])
         return dollars / 2 if self._model.batch else dollars
 
-    def of(self, said: Said) -> float | None:
+    def of(self, received: ApiReply) -> float | None:
         # Only OpenRouter is known to state its charge in dollars.
-        if said.billed is not None and self._provider == "openrouter" and not self._model.price:
-            return said.billed
-        return self.cost(said.tokens_in, said.tokens_out, said.tokens_cached, said.tokens_written)
+        if received.billed is not None and self._provider == "openrouter" and not self._model.price:
+            return received.billed
+        return self.cost(
+            received.tokens_in, received.tokens_out, received.tokens_cached, received.tokens_written
+        )
 
     def worst(self, tokens_in: int, tokens_out: int) -> float | None:
         """The cost if the whole prompt is written to the provider's cache, at a surcharge."""

@@ -22,7 +22,7 @@ class Provider:
     thinking_on: dict[str, Any] = field(default_factory=dict)
     prefill: dict[str, Any] | None = None  # what makes it continue a last assistant turn
     echoes_prefill: bool = False
-    cuts_prompts: bool = False  # answers an overlong prompt after dropping its start
+    truncates_prompts: bool = False  # answers an overlong prompt after dropping its start
 
 
 PROVIDERS = {
@@ -70,6 +70,6 @@ PROVIDERS = {
         "http://127.0.0.1:11434/v1",
         concurrency=2,  # it serves one at a time, and time in its queue counts against ours
         thinking_off={"reasoning_effort": "none"},
-        cuts_prompts=True,
+        truncates_prompts=True,
     ),
 }

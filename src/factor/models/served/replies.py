@@ -6,7 +6,7 @@ from typing import Any
 
 from factor.checking.thinking import part_thinking
 from factor.models.base import estimate_tokens
-from factor.models.served.dialect import Letter
+from factor.models.served.dialect import ApiRequest
 from factor.models.served.faults import Fault, Kind, read_fault
 from factor.records import Finish
 
@@ -21,8 +21,8 @@ _FINISH: dict[str, Finish] = {
 
 
 @dataclass(slots=True)
-class Said:
-    letter: Letter  # what this answers
+class ApiReply:
+    sent: ApiRequest  # what this answers
     text: str
     thinking: str
     finish: Finish
@@ -37,7 +37,7 @@ class Said:
     raw: str
 
 
-def read_reply(data: Any, raw: str, letter: Letter) -> Said:
+def read_reply(data: Any, raw: str, sent: ApiRequest) -> ApiReply:
     """Raises a `Fault` for a body that holds no reply, whatever its status was."""
     choices = data.get("choices") if isinstance(data, dict) else None
     choice = _mapping(choices[0]) if isinstance(choices, list) and choices else {}
@@ -65,13 +65,13 @@ def read_reply(data: Any, raw: str, letter: Letter) -> Said:
     if hidden > tokens_out or _count(usage.get("total_tokens")) == tokens_in + tokens_out + hidden:
         tokens_out += hidden  # some hosts count thinking apart
     counted = bool(tokens_in) and bool(tokens_out or not (text or thinking))
-    tokens_in = tokens_in or estimate_tokens(letter.text)
+    tokens_in = tokens_in or estimate_tokens(sent.text)
     tokens_out = tokens_out or estimate_tokens(text + thinking)
     cached = min(tokens_in, _count(inputs.get("cached_tokens")))
     billed = usage.get("cost")
     thinking = thinking.strip()
-    return Said(
-        letter=letter,
+    return ApiReply(
+        sent=sent,
         text=text,
         thinking=thinking,
         finish=finish,
@@ -87,11 +87,11 @@ def read_reply(data: Any, raw: str, letter: Letter) -> Said:
     )
 
 
-def cut_at_stop(said: Said, stops: tuple[str, ...]) -> None:
+def cut_at_stop(received: ApiReply, stops: tuple[str, ...]) -> None:
     """End the text at its first stop string, for servers that were not sent it or ignored it."""
-    ends = [end for stop in stops if stop and (end := said.text.find(stop)) >= 0]
-    if ends and said.finish in ("stop", "length"):
-        said.text, said.finish = said.text[: min(ends)], "stop"
+    ends = [end for stop in stops if stop and (end := received.text.find(stop)) >= 0]
+    if ends and received.finish in ("stop", "length"):
+        received.text, received.finish = received.text[: min(ends)], "stop"
 
 
 def _text(content: Any) -> str:

@@ -28,7 +28,7 @@ class Throttle:
         """Wait for a slot. `first` goes to the head of the queue, as a retry should."""
         if self._alone and self._head_start is None:
             self._stay_alone(HEAD_START_SECONDS)
-        if self._has_room() and not self._waiting:
+        if self._has_free_slot() and not self._waiting:
             self._taken += 1
             return
         turn = asyncio.get_running_loop().create_future()
@@ -62,11 +62,11 @@ class Throttle:
             self.limit = max(1.0, self.limit / 2)
             self.round += 1
 
-    def _has_room(self) -> bool:
+    def _has_free_slot(self) -> bool:
         return self._taken < (1 if self._alone else math.floor(self.limit))
 
     def _admit(self) -> None:
-        while self._waiting and self._has_room():
+        while self._waiting and self._has_free_slot():
             turn = self._waiting.popleft()
             if not turn.done():
                 self._taken += 1

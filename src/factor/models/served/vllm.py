@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from factor.errors import FactorError
 from factor.models.base import Host
 from factor.models.served import launch, tokens
-from factor.models.served.dialect import Letter
+from factor.models.served.dialect import ApiRequest
 from factor.models.served.faults import Fault, Kind, printable
 from factor.models.served.selfhosted import PROBE_SECONDS, SelfHostedBackend, facts
 from factor.models.spec import Address
@@ -45,20 +45,20 @@ class VllmBackend(SelfHostedBackend):
                 f"({', '.join(weights + revisions)}). Name each as LABEL=vllm/NAME@URL."
             )
         version = (await self.ask_any("/version")).get("version")
-        said = facts(version=version, weights="".join(weights), revision="".join(revisions))
-        return await super().describe() | said
+        details = facts(version=version, weights="".join(weights), revision="".join(revisions))
+        return await super().describe() | details
 
     async def count_tokens(self, text: str) -> TokenCount:
         count = await self._count({"prompt": text, "add_special_tokens": False})
         return await self._downloaded.count(text) if count is None else TokenCount(count, True)
 
-    async def smaller_cap(self, fault: Fault, letter: Letter, sampling: Sampling) -> int:
+    async def smaller_cap(self, fault: Fault, sent: ApiRequest, sampling: Sampling) -> int:
         # The figures in its message vary by version, and may be only a lower bound.
         if fault.kind is Kind.OVERFLOW and self.context:
-            prompt = {field: letter.body[field] for field in _PROMPT_FIELDS if field in letter.body}
+            prompt = {field: sent.body[field] for field in _PROMPT_FIELDS if field in sent.body}
             if count := await self._count(prompt):
-                return self.context - count if count < self.context else letter.cap
-        return await super().smaller_cap(fault, letter, sampling)
+                return self.context - count if count < self.context else sent.cap
+        return await super().smaller_cap(fault, sent, sampling)
 
     async def _count(self, prompt: dict[str, Any]) -> int | None:
         if not self.urls:

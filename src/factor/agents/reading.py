@@ -1,0 +1,72 @@
+"""Reads what a strategy needs out of a reply, and says why when it cannot."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from factor.checking.grounding.steps import judge_step
+from factor.checking.pieces import read_next_step, read_split
+from factor.checking.pipeline import check_steps, check_text, read_answer
+from factor.checking.thinking import part_thinking
+from factor.records import SOUND, Form, Outcome, Reply
+from factor.tasks.ideal import latest_step
+from factor.tasks.limits import MAX_REPLY_CHARS
+from factor.tasks.splits import Split, recombined, show_split, split_fault
+from factor.tasks.task import Task
+from factor.tasks.tree import Expr
+
+_UNFINISHED: dict[str, tuple[Outcome, str]] = {
+    "length": ("truncated", "the reply hit the token cap"),
+    "overflow": ("overflow", "the prompt and its reply do not fit the context"),
+    "refused": ("refused", "the model refused"),
+}
+_WANTED = {"answer": "answer", "work": "answer", "step": "step", "split": "split"}
+
+
+class Reading(NamedTuple):
+    reply: Reply
+    text: str | None = None  # the value, step or split, as text
+    ballot: Hashable = None  # equal for replies that mean the same
+    split: Split | None = None
+    fault: tuple[Outcome, str] | None = None
+    key: str = ""  # of the call
+
+
+def read(task: Task, form: Form, expr: Expr, steps: Sequence[str], reply: Reply) -> Reading:
+    if reply.finish != "stop":
+        return Reading(reply, fault=_UNFINISHED[reply.finish])
+    if len(reply.text) > MAX_REPLY_CHARS:
+        return Reading(reply, fault=("truncated", "the reply passes the limit of 1 MB"))
+    if form == "step":
+        step = read_next_step(task, latest_step(task, expr, steps), reply.text)
+        if step is not None:
+            return Reading(reply, step, task.try_parse(step) or step)
+    elif form == "split":
+        if (split := read_split(task, reply.text)) is not None:
+            text = show_split(task, split)
+            if (fault := split_fault(task, expr, split)) is not None:
+                return Reading(reply, text, fault=("unparsed", fault))
+            return Reading(reply, text, (recombined(task, split), split.parts), split)
+    elif (value := read_answer(task, reply.text, latest_step(task, expr, steps))) is not None:
+        return Reading(reply, task.show_value(value), value)
+    return Reading(reply, fault=("unparsed", f"no {_WANTED[form]} could be read from the reply"))
+
+
+def objection(
+    task: Task, form: Form, expr: Expr, steps: Sequence[str], reading: Reading
+) -> str | None:
+    """What the checker rejects in a reply, if anything. Only `retries` may act on this."""
+    if reading.fault is not None or reading.text is None:
+        return reading.text or " ".join(reading.reply.text.split())[:80] or "(none)"
+    current = latest_step(task, expr, steps)
+    if reading.split is not None:
+        whole = recombined(task, reading.split)
+        is_right = judge_step(task, expr, whole, "").verdict in SOUND
+    elif form == "step":
+        is_right = check_steps(task, current, [reading.text]).working.steps[0].verdict == "valid"
+    else:
+        if form == "work":
+            working = check_text(task, current, part_thinking(reading.reply.text).visible).working
+            if working.first_error is not None:
+                return working.steps[working.first_error].text
+        is_right = reading.ballot == task.try_evaluate(current)
+    return None if is_right else reading.text

@@ -1,0 +1,88 @@
+"""One reply being written: how its next token is chosen, and when it ends."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from random import Random
+
+import torch
+
+from factor.errors import FactorError
+from factor.records import Finish, Sampling
+
+
+@dataclass(eq=False)
+class Generation:
+    """It is one row of a batch."""
+
+    prompt: list[int]
+    shared: int  # how many of the prompt's first tokens other rows have too
+    cap: int
+    sampling: Sampling
+    random: Random
+    end_tokens: frozenset[int]
+    has_stopped: Callable[["Generation"], bool]  # whether the tokens so far hold a stop string
+    is_wanted: Callable[[], bool]  # false once the caller has gone
+    on_finish: Callable[["Generation"], None]
+    # A space taken off the prompt's end, and the tokens that may stand for it.
+    space: int | None = None
+    openers: torch.Tensor | None = None
+    tokens: list[int] = field(default_factory=list)
+    finish: Finish | None = None
+
+    @property
+    def written(self) -> list[int]:
+        """The tokens that count as output: a lone space put back is still the prompt's."""
+        return self.tokens[1:] if self.tokens[:1] == [self.space] else self.tokens
+
+    @property
+    def most_steps(self) -> int:
+        return self.cap + (self.space is not None)
+
+    @property
+    def is_live(self) -> bool:
+        return self.finish is None and self.is_wanted()
+
+    def add(self, token: int) -> None:
+        self.tokens.append(token)
+        if token in self.end_tokens or self.has_stopped(self):
+            self.end("stop")
+        elif len(self.tokens) - (self.tokens[0] == self.space) >= self.cap:
+            self.end("length")
+
+    def end(self, finish: Finish) -> None:
+        self.finish = finish
+        self.on_finish(self)
+
+
+def advance(rows: Sequence[Generation], logits: torch.Tensor) -> None:
+    """Give each unfinished row its next token."""
+    best, likeliest = logits.max(dim=-1)
+    for index, (row, token, sound) in enumerate(
+        zip(rows, likeliest.tolist(), best.isfinite().tolist(), strict=True)
+    ):
+        if row.finish is not None:
+            continue
+        if not sound:
+            raise FactorError("The model's output is not a number. Try --dtype float32.")
+        constrained = row.openers is not None and not row.tokens
+        if constrained or row.sampling.temperature > 0 or row.sampling.presence_penalty:
+            token = _choose(row, logits[index].cpu().double())
+        row.add(token)
+
+
+def _choose(row: Generation, logits: torch.Tensor) -> int:
+    sampling = row.sampling
+    if row.openers is not None and not row.tokens:
+        openers = row.openers[row.openers < len(logits)]
+        logits = torch.full_like(logits, -torch.inf).index_copy(0, openers, logits[openers])
+    if sampling.presence_penalty and row.written:
+        logits[list(set(row.written))] -= sampling.presence_penalty
+    if sampling.temperature <= 0:
+        return int(logits.argmax())
+    chances = ((logits - logits.max()) / sampling.temperature).softmax(dim=0)
+    if sampling.top_p < 1:
+        ranked, order = chances.sort(descending=True, stable=True)
+        chances[order[1:][ranked.cumsum(dim=0)[:-1] >= sampling.top_p]] = 0
+    # One draw a token from the row's own generator, so its batch cannot change its luck.
+    running = chances.cumsum(dim=0)
+    return int(torch.searchsorted(running, (1 - row.random.random()) * running[-1]))

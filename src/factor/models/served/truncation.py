@@ -1,0 +1,83 @@
+"""Notices a prompt that the server cut short without saying so."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Any
+
+from factor.models.base import estimate_tokens
+from factor.models.served.dialect import CAP_FIELDS, ApiRequest
+from factor.models.served.replies import ApiReply
+
+SMALLEST_WINDOW = 512  # a smaller count is more likely a stand-in than a window
+
+
+class TruncationDetector:
+    def __init__(
+        self, ask: Callable[[ApiRequest], Awaitable[ApiReply]], notify: Callable[[str], None]
+    ) -> None:
+        self._ask = ask
+        self._notify = notify
+        self._warned = False
+        self._testing = asyncio.Lock()
+        self._longest_whole: dict[str, int] = {}  # by preamble, in estimated tokens
+        self._least_count: int | None = None
+
+    def looks_truncated(self, received: ApiReply, context: int | None) -> bool:
+        """For any server: its count is so far below ours that most of the prompt is gone."""
+        text, counted = received.sent.text, received.tokens_in
+        if counted * 2 > len(text) or (self._warned and counted < SMALLEST_WINDOW and not context):
+            return False  # spares nearly every call the estimate
+        estimated = _estimate(text)
+        if context and context / 2 <= counted <= context and estimated > 1.5 * context:
+            return True
+        if counted >= SMALLEST_WINDOW and counted < estimated / 4:
+            return True
+        if counted < estimated / 2 and not self._warned:
+            self._warned = True
+            self._notify(
+                f"the server counted {counted} tokens in a prompt of about {estimated}, so it may have "
+                "cut the prompt. If it has a small window, give that with --context."
+            )
+        return False
+
+    async def was_truncated(self, received: ApiReply, preamble: str) -> bool:
+        """For a server known to cut. It drops the start first, so if the prompt without its
+        start counts no fewer tokens, the model never saw the start."""
+        sent = received.sent
+        estimated = _estimate(sent.text)
+        if estimated < SMALLEST_WINDOW and received.tokens_in >= estimated / 2:
+            return False
+        async with self._testing:
+            if estimated <= self._longest_whole.get(preamble, 0):
+                return False
+            if await self._count(sent, _without_start(sent.body)) >= received.tokens_in:
+                if self._least_count is None:
+                    self._least_count = await self._count(sent, _one_word(sent.body))
+                if self._least_count < received.tokens_in:  # or else its counts mean nothing
+                    return True
+            self._longest_whole[preamble] = estimated
+            return False
+
+    async def _count(self, sent: ApiRequest, prompt: dict[str, Any]) -> int:
+        caps = {field: 1 for field in CAP_FIELDS if field in sent.body} or {"max_tokens": 1}
+        return (await self._ask(replace(sent, body=sent.body | prompt | caps))).tokens_in
+
+
+def _estimate(text: str) -> int:
+    # Vocabularies differ most in how they pack runs of spaces, so those count for nothing.
+    return estimate_tokens(re.sub(r"\s{2,}", " ", text))
+
+
+def _without_start(body: dict[str, Any]) -> dict[str, Any]:
+    if "prompt" in body:
+        return {"prompt": body["prompt"][len(body["prompt"]) // 10 :]}
+    system = [each for each in body["messages"] if each["role"] == "system"]
+    first, *rest = body["messages"][len(system) :]
+    shortened = first | {"content": first["content"][len(first["content"]) // 10 + 1 :]}
+    return {"messages": system + (rest or [shortened])}
+
+
+def _one_word(body: dict[str, Any]) -> dict[str, Any]:
+    return {"prompt": "1"} if "prompt" in body else {"messages": [{"role": "user", "content": "1"}]}

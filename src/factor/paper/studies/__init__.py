@@ -1,0 +1,1 @@
+"""One study for each of the paper's experiments. `running` lists them."""

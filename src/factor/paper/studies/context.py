@@ -1,0 +1,133 @@
+"""What a study works with: models that are trained once, and ordinary runs of them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from factor.api.options import PathLike
+from factor.api.result import Result
+from factor.api.run import run
+from factor.catalog.tasks import load_task
+from factor.errors import ServiceError
+from factor.paper.studies.cluster import train_on_ray
+from factor.paper.studies.proof_length import shares_too_long
+from factor.paper.studies.scales import Scale, describe
+from factor.paper.train import ask_trained, spec_of
+from factor.paper.training.fit import fit
+from factor.paper.training.folder import read_record
+from factor.paper.training.hardware import Hardware
+from factor.paper.training.recipe import Recipe
+from factor.paper.training.splits import Split, split_settings
+from factor.records import Attempt, Model, digest
+from factor.report.terminal_progress import Progress
+from factor.tasks.task import Item
+
+ByDepth = dict[int, list[Attempt]]
+
+
+@dataclass
+class StudyContext:
+    scale: Scale
+    root: Path
+    hardware: Hardware
+    models: list[Model]  # the user's own, for the studies that take any
+    ray: str | None
+    max_cost: float | None
+    db: PathLike | None
+    progress: bool
+    results: list[Result] = field(default_factory=list)
+    folders: dict[Recipe, Path] = field(default_factory=dict)  # of the models that are ready
+    _splits: dict[Recipe, Split] = field(default_factory=dict)
+
+    def notify(self, notice: str) -> None:
+        Progress(self.progress).notify(notice)
+
+    def split(self, recipe: Recipe) -> Split:
+        key = split_settings(recipe)
+        if key not in self._splits:
+            self._splits[key] = Split(load_task(recipe.task), key)
+        return self._splits[key]
+
+    def trained(self, recipe: Recipe) -> Path:
+        """The model's folder. It is trained now, unless some study has done that before."""
+        if recipe not in self.folders:
+            folder, split = model_folder(self.root, recipe), self.split(recipe)
+            self.notify(f"{describe(recipe)}, {recipe.task} to depth {recipe.depth}: {folder}")
+            fit(recipe, split, folder, self.hardware, self.notify, progress=self.progress)
+            self.folders[recipe] = folder
+        return self.folders[recipe]
+
+    def train_on_ray_if_asked(self, recipes: Sequence[Recipe]) -> None:
+        trials = {model_folder(self.root, recipe): recipe for recipe in recipes}
+        left = {folder: recipe for folder, recipe in trials.items() if not _is_finished(folder)}
+        if self.ray is not None and left:
+            train_on_ray(self.ray, self.split(recipes[0]).task, left, self.hardware, self.notify)
+
+    def validate(
+        self,
+        recipe: Recipe,
+        depths: Iterable[int],
+        draw: int = 0,
+        cap: int | None = 256,
+        keep: Callable[[Item], bool] | None = None,
+    ) -> ByDepth:
+        """The model on held-out problems. The paper caps a proof at 256 tokens."""
+        split = self.split(recipe)
+        items = [item for d in depths for item in split.validation(d, self.scale.n, draw, keep)]
+        return self.ask(recipe, items, max_tokens=cap) if items else defaultdict(list)
+
+    def ask(
+        self, recipe: Recipe, items: Iterable[Item], task: str | None = None, **options: object
+    ) -> ByDepth:
+        model = Model(spec_of(self.trained(recipe)), device=self.hardware.device)
+        # At the small scale a run takes seconds, and its header would only bury the rest.
+        options |= {"db": self.db, "progress": self.progress and self.scale.is_paper}
+        asked = replace(recipe, task=task or recipe.task)
+        return self._kept(ask_trained(model, asked, self.split(recipe), items, **options))
+
+    def too_long(
+        self, recipe: Recipe, groups: Sequence[Sequence[Attempt]], cap: int
+    ) -> list[float | None]:
+        task = self.split(recipe).task
+        return shares_too_long(self.trained(recipe), recipe.kind, task, groups, cap)
+
+    def prompt(self, model: Model, problems: list[str], agent: str) -> ByDepth:
+        """A model that was not trained here. `max_cost` is for all such runs together."""
+        spent = sum(row.spent or 0 for result in self.results for row in result.totals)
+        left = None if self.max_cost is None else max(0.0, self.max_cost - spent)
+        result = run(
+            model=model,
+            agent=agent,
+            input=problems,
+            seed=self.scale.seed,
+            max_cost=left,
+            db=self.db,
+            progress=self.progress,
+        )
+        return self._kept(result)
+
+    def _kept(self, result: Result) -> ByDepth:
+        by_depth: ByDepth = defaultdict(list)
+        for attempt in result.attempts():
+            by_depth[attempt.problem.depth].append(attempt)
+        if not result.complete:  # or the holes would count as wrong answers
+            failed = (a for each in by_depth.values() for a in each if a.outcome == "error")
+            reason = next((each.reason for each in failed), None) or "it was stopped"
+            raise ServiceError(
+                f"Run {result.run} is incomplete: {reason.rstrip('.')}. The same command again "
+                "fills the holes."
+            )
+        self.results.append(result)
+        return by_depth
+
+
+def _is_finished(folder: Path) -> bool:
+    record = read_record(folder)
+    return record is not None and record.finished
+
+
+def model_folder(root: Path, recipe: Recipe) -> Path:
+    """It is named after the recipe, so that studies share their models."""
+    settings = {name: value for name, value in asdict(recipe).items() if value is not None}
+    return root / "models" / f"{recipe.kind}-{digest(settings)[:10]}"

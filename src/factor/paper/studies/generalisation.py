@@ -1,0 +1,191 @@
+"""Train on shallow problems and test on deeper ones: Tables 1, 2, 4 and 7 to 12, Figures 5, 6."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from factor.paper.studies import published
+from factor.paper.studies.context import StudyContext
+from factor.paper.studies.findings import Findings, Panel, Plot, Row, Table
+from factor.paper.studies.measures import METRICS, score_plot, score_table, scored, series_of
+from factor.paper.studies.scales import FAMILY, describe
+from factor.paper.training.recipe import Recipe
+from factor.tasks.task import Item
+
+_SHALLOW_TEST = (2, 3, 4)
+_DRAWS = 3
+_LENGTH_TRAINED = 28
+_LENGTHS_TESTED = range(29, 34)
+_LENGTH_CAP = 512  # the usual 256 tokens would cut right proofs, and pass for an effect of length
+
+
+def classification(context: StudyContext) -> Findings:
+    rows = []
+    for (kind, pretrained), figures in published.TABLE_1.items():
+        tokenizer = "pretrained" if pretrained else "characters"
+        rows += _compared(context, {(kind, pretrained): figures}, tokenizer=tokenizer)
+    return _with_plot("table-1", score_table("Table 1: an encoder trained to depth 2", rows))
+
+
+def generation(context: StudyContext) -> Findings:
+    note = "Mean ± standard deviation over three draws of them."
+    findings: Findings = []
+    for number, figures, depth, cap in (
+        (2, published.TABLE_2, 2, 256),
+        (8, published.TABLE_8, 3, 256),
+        (9, published.TABLE_9, 3, 1024),
+    ):
+        rows = _compared(context, figures, draws=_DRAWS, cap=cap, depth=depth)
+        title = f"Table {number}: trained to depth {depth}, writing up to {cap:,} tokens"
+        notes = [note, *_overlap(context, depth)]
+        findings += _with_plot(f"table-{number}", score_table(title, rows, notes))
+    return findings
+
+
+def _overlap(context: StudyContext, depth: int) -> list[str]:
+    split = context.split(context.scale.main_recipe(depth=depth))
+    if (left := split.left_over(depth)) is None:
+        return []
+    draws = [split.validation(depth, context.scale.n, draw) for draw in range(_DRAWS)]
+    return [
+        f"Only {left:,} problems of depth {depth} are held out, so the draws can overlap: of their "
+        f"{sum(map(len, draws)):,} problems, {len(set().union(*draws)):,} are distinct."
+    ]
+
+
+def polish(context: StudyContext) -> Findings:
+    rows = _compared(context, published.TABLE_4, task="nested-polish")
+    return _with_plot("table-4", score_table("Table 4: Polish notation, trained to depth 2", rows))
+
+
+def tokenizer(context: StudyContext) -> Findings:
+    findings: Findings = []
+    for number, figures, depth in ((10, published.TABLE_10, 2), (11, published.TABLE_11, 3)):
+        rows = _compared(context, figures, tokenizer="characters", depth=depth)
+        title = f"Table {number}: a token a character, trained to depth {depth}"
+        findings += _with_plot(f"table-{number}", score_table(title, rows))
+    return findings
+
+
+def stepwise(context: StudyContext) -> Findings:
+    rows = []
+    for is_stepwise, manner in ((False, "all at once"), (True, "stepwise")):
+        recipe = context.scale.main_recipe(stepwise=is_stepwise)
+        rows += _rows(
+            context, f"{describe(recipe)}, {manner}", recipe, dict.fromkeys(_SHALLOW_TEST, ())
+        )
+    note = "The paper plots this without figures, and finds that stepwise proofs fail as well."
+    title = "Figure 5: one step a call against the whole proof, trained to depth 2"
+    return _with_plot("figure-5", score_table(title, rows, [note]))
+
+
+def length(context: StudyContext) -> Findings:
+    shallow = context.scale.main_recipe()
+    split = context.split(shallow)
+    longest = max(len(split.text(item)) for item in split.seen)
+
+    def is_short(item: Item) -> bool:
+        return len(split.text(item)) <= longest + (5 if item.expr.depth == 4 else 0)
+
+    note = f"Up to {longest} characters, the longest trained on; {longest + 5} at depth 4."
+    pruned = _compared(context, published.TABLE_7, keep=is_short)
+    table = score_table("Table 7: deeper problems that are no longer", pruned, [note])
+
+    def length_is(wanted: int, item: Item) -> bool:
+        return len(split.text(item)) == wanted
+
+    bounded = context.scale.main_recipe(depth=3, max_length=_LENGTH_TRAINED)
+    group = f"{describe(bounded)}, trained to depth 3 and {_LENGTH_TRAINED} characters"
+    lengths = (_LENGTH_TRAINED, *_LENGTHS_TESTED)
+    groups = [
+        context.validate(bounded, [3], cap=_LENGTH_CAP, keep=partial(length_is, signs))[3]
+        for signs in lengths
+    ]
+    shares = context.too_long(bounded, groups, _LENGTH_CAP)
+    longer: list[Row] = [
+        {"group": group, "length": signs, "long": share} | scored([attempts])
+        for signs, attempts, share in zip(lengths, groups, shares, strict=True)
+    ]
+    group = f"{describe(shallow)}, trained to depth 2"
+    deeper = _rows(context, group, shallow, dict.fromkeys(_SHALLOW_TEST, ()))
+    panels = [
+        Panel("", by, heading, series_of(rows, by, metric))
+        for by, rows in (("length", longer), ("depth", deeper))
+        for metric, heading in METRICS.items()
+    ]
+    note = "The paper plots this without figures, and finds that depth costs more than length."
+    return [
+        *_with_plot("table-7", table),
+        score_table("Figure 6: longer problems, all of depth 3", longer, by="length"),
+        score_table("Figure 6: deeper problems", deeper, [note]),
+        Plot("figure-6", "Figure 6: length against depth", panels),
+    ]
+
+
+def tree_weight(context: StudyContext) -> Findings:
+    recipe = context.scale.main_recipe(depth=3)
+    rows = []
+    for side, figures in published.TABLE_12.items():
+        rows += _rows(
+            context, f"{describe(recipe)}, {side}", recipe, figures, keep=partial(_is, side)
+        )
+    title = "Table 12: which side of the root is deeper, trained to depth 3"
+    note = "The paper's figures are for pretrained T5-base."
+    return _with_plot("table-12", score_table(title, rows, [note]))
+
+
+def _is(side: str, item: Item) -> bool:
+    root = item.expr
+    while len(root.args) == 1:
+        root = root.args[0]
+    left, right = root.args[0].depth, root.args[-1].depth
+    return side == ("balanced" if left == right else "left" if left > right else "right")
+
+
+def _compared(
+    context: StudyContext,
+    figures: Mapping[tuple[Any, bool], published.Scores],
+    *,
+    draws: int = 1,
+    cap: int = 256,
+    keep: Callable[[Item], bool] | None = None,
+    **changes: Any,
+) -> list[Row]:
+    """Rows for each model of one of the paper's tables, whether this scale trains it or not."""
+    rows = []
+    for (kind, pretrained), by_depth in figures.items():
+        recipe = context.scale.recipe(kind, pretrained=pretrained, **changes)
+        missing = (
+            f"{FAMILY[kind]}, {'pretrained' if pretrained else 'random'}: not run at this scale"
+        )
+        group = describe(recipe) if recipe else missing
+        rows += _rows(context, group, recipe, by_depth, draws=draws, cap=cap, keep=keep)
+    return rows
+
+
+def _rows(
+    context: StudyContext,
+    group: str,
+    recipe: Recipe | None,
+    figures: Mapping[int, tuple[float, ...]],
+    *,
+    draws: int = 1,
+    cap: int = 256,
+    keep: Callable[[Item], bool] | None = None,
+) -> list[Row]:
+    runs = [context.validate(recipe, figures, draw, cap, keep) for draw in range(draws) if recipe]
+    is_classifier = any(len(each) == 1 for each in figures.values())
+    metrics = ["accuracy"] if is_classifier else [*METRICS, "cut"]
+    rows = [
+        {"group": group, "depth": depth} | scored([run[depth] for run in runs], printed, metrics)
+        for depth, printed in figures.items()
+    ]
+    if recipe and not (is_classifier or recipe.stepwise):
+        groups = [[each for run in runs for each in run[depth]] for depth in figures]
+        for row, share in zip(rows, context.too_long(recipe, groups, cap), strict=True):
+            row["long"] = share
+    return rows
+
+
+def _with_plot(name: str, table: Table) -> Findings:
+    return [table, score_plot(name, table)]

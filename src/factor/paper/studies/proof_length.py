@@ -1,0 +1,31 @@
+"""Whether a right proof would have fitted: a short, wrong one is never cut."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+
+from factor.models.local.trained import Kind, Layout
+from factor.records import Attempt
+from factor.tasks.proof import reference_text
+from factor.tasks.task import Task
+
+
+def shares_too_long(
+    folder: Path, kind: Kind, task: Task, groups: Sequence[Sequence[Attempt]], cap: int
+) -> list[float | None]:
+    """For each group, the share whose reference proof passes the cap or the model's context."""
+    from factor.models.local import loading
+
+    tokenizer = loading.load_tokenizer(folder, str(folder))
+    context = loading.context_length(loading.load_config(folder, str(folder)))
+    layout = Layout(tokenizer, kind)
+    widest_token = max(map(len, tokenizer.get_vocab()))
+
+    def is_too_long(attempt: Attempt) -> bool:
+        question, limit = attempt.problem.expression, cap
+        if context is not None:
+            limit = min(cap, context - len(layout.prompt(question)) * (kind == "causal"))
+        proof = reference_text(task, task.parse(question), limit * widest_token)
+        return proof is None or len(layout.target(proof)) > limit
+
+    return [fmean(map(is_too_long, group)) if group else None for group in groups]

@@ -1,0 +1,103 @@
+"""Where and how proofs go wrong: Table 3, Figures 3 and 4."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from factor.paper.studies import published
+from factor.paper.studies.context import StudyContext
+from factor.paper.studies.findings import Findings, Panel, Plot, Row, Series, Table
+from factor.paper.studies.scales import describe
+from factor.records import ERRORS, Attempt, Working
+
+_CLASSES = ("correct", "lower", "same", "higher", "ill-formed")
+_SHOWN_STEPS = 30
+
+
+def proof_analysis(context: StudyContext) -> Findings:
+    main = context.scale.main_recipe()
+    recipes = dict.fromkeys([main, context.scale.recipe("seq2seq", pretrained=False)])
+    runs = {recipe: context.validate(recipe, [*published.TABLE_3]) for recipe in recipes if recipe}
+    proofs = {depth: _workings(attempts) for depth, attempts in runs[main].items()}
+
+    early: list[Row] = []
+    positions = []
+    for recipe, by_depth in runs.items():
+        series = []
+        for depth, attempts in by_depth.items():
+            firsts = Counter(working.first_departure for working in _workings(attempts))
+            points = [(i, count / len(attempts)) for i, count in firsts.items() if i is not None]
+            series.append(Series(f"depth {depth}", sorted(points)))
+            early.append(
+                {
+                    "group": describe(recipe),
+                    "depth": depth,
+                    "n": len(attempts),
+                    "first": firsts[0] / len(attempts),
+                    "first_paper": published.WRONG_FROM_THE_FIRST_STEP[recipe.is_pretrained].get(
+                        depth
+                    ),
+                    "valid_at_end": fmean(each.valid_at_end or 0 for each in _workings(attempts)),
+                    "valid_at_end_paper": published.VALID_AT_END.get(depth)
+                    if recipe == main
+                    else None,
+                }
+            )
+        positions.append(Panel(describe(recipe), "step, from 0", "share of proofs", series, "bars"))
+
+    columns = {
+        "depth": "depth",
+        "n": "n",
+        "first": "wrong from the first step",
+        "valid_at_end": "valid steps at the end",
+    }
+    note = "The paper counted valid steps for pretrained T5-base."
+    ends = [(row["depth"], row["valid_at_end"]) for row in early[: len(proofs)]]
+    ending = [
+        Series("mean", ends),
+        Series("mean", [*published.VALID_AT_END.items()], is_paper=True),
+    ]
+    panels = [_verdicts(depth, workings) for depth, workings in proofs.items()]
+    panels.append(Panel("valid steps at the end", "depth", "steps", ending, is_share=False))
+    return [
+        _first_errors(describe(main), proofs),
+        Table("Figures 3 and 4: how proofs begin and end", columns, early, [note]),
+        Plot("figure-3", "Figure 3: where a proof first leaves the reference", positions),
+        Plot("figure-4", f"Figure 4: each step against the one before ({describe(main)})", panels),
+    ]
+
+
+def _workings(attempts: Sequence[Attempt]) -> list[Working]:
+    """An attempt that wrote nothing is missing its first step."""
+    nothing = Working((), None, False, first_departure=0, departure="missing")
+    return [attempt.working or nothing for attempt in attempts]
+
+
+def _first_errors(group: str, proofs: Mapping[int, list[Working]]) -> Table:
+    rows = []
+    for depth, workings in proofs.items():
+        classes: Counter[str] = Counter(working.departure or "correct" for working in workings)
+        row: Row = {"group": group, "depth": depth, "n": len(workings)}
+        row |= {name: classes[name] / len(workings) for name in (*_CLASSES, "missing")}
+        counts = zip(_CLASSES, published.TABLE_3[depth], strict=True)
+        rows.append(row | {f"{name}_paper": count / 1000 for name, count in counts})
+    names = [*_CLASSES, *["missing"] * any(row["missing"] for row in rows)]
+    note = (
+        "Shares of proofs. Lower, same and higher compare the depth of the first wrong step with "
+        "the reference step's. The paper's figures are for pretrained T5-base."
+    )
+    columns = {name: name for name in ("depth", *names)}
+    return Table("Table 3: the first error of each proof", columns, rows, [note])
+
+
+def _verdicts(depth: int, workings: list[Working]) -> Panel:
+    counts = Counter(
+        (step.verdict, index)
+        for working in workings
+        for index, step in enumerate(working.steps[:_SHOWN_STEPS])
+    )
+    series = [
+        Series(verdict, [(i, n / len(workings)) for (v, i), n in counts.items() if v == verdict])
+        for verdict in ("valid", *ERRORS, "unjustified", "repeat")
+    ]
+    return Panel(f"depth {depth}", "step, from 0", "share of proofs", series, "stacked")

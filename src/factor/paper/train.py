@@ -1,0 +1,113 @@
+"""Trains a model on shallow problems, and runs it on held-out ones."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from factor.api.options import PathLike
+from factor.api.result import Result
+from factor.api.run import run
+from factor.catalog.tasks import load_task
+from factor.errors import FactorError, unknown
+from factor.models.local.trained import question_text
+from factor.paper.training.fit import fit, kind_of_base
+from factor.paper.training.hardware import Hardware
+from factor.paper.training.recipe import Recipe
+from factor.paper.training.splits import Split
+from factor.records import Model
+from factor.report.terminal_progress import Progress
+from factor.runner.problems import require_amount
+from factor.store.database import Store, store_path
+from factor.tasks.task import Item
+
+_DEEPER = 2  # levels past the trained depth that a new model is tried on
+
+
+@dataclass(frozen=True)
+class Training:
+    """A finished model. `model` is what `factor.run` takes."""
+
+    model: str
+    folder: Path
+    recipe: Recipe
+    parameters: int
+    steps: int
+    seconds: float
+    losses: list[tuple[int, float]]  # a step, and the mean loss since the point before
+    validation: Result | None
+
+
+def train(
+    output: PathLike,
+    *,
+    n: int = 1000,
+    device: str | None = None,
+    devices: int | None = None,
+    dtype: str | None = None,
+    db: PathLike | None = None,
+    progress: bool = False,
+    **settings: Any,
+) -> Training:
+    """Train a model into the folder `output`, or go on with the training that was begun there.
+
+    The settings are the flags of `factor train`: `task`, `kind`, `base`, `random_weights`,
+    `tokenizer`, `stepwise`, `depth`, `paper_split`, `problems`, `max_length`, `layers`, `width`,
+    `heads`, `feed_forward`, `steps`, `epochs`, `batch_size`, `learning_rate`, `schedule` and
+    `seed`. The model is then run on `n` held-out problems of the trained depth, and of each of the
+    next two; `n=0` leaves that out.
+    """
+    recipe, folder = _recipe(settings), Path(output).expanduser()
+    if n < 0:
+        raise FactorError(f"--n must be 0 or more, not {n}.")
+    task = load_task(recipe.task)
+    depths = range(recipe.depth, recipe.depth + _DEEPER + 1)
+    require_amount(task, depths, max(n, 1))
+    split, hardware = Split(task, recipe), Hardware(device, devices, dtype)
+    if n:
+        require_store(db)
+    notify = Progress(progress).notify
+    record = fit(recipe, split, folder, hardware, notify, progress=progress)
+    validation = None
+    if items := [item for depth in depths if n for item in split.validation(depth, n)]:
+        model = Model(spec_of(folder), device=device)
+        validation = ask_trained(model, recipe, split, items, db=db, progress=progress)
+    facts = (record.parameters, record.steps, record.seconds, record.losses)
+    return Training(spec_of(folder), folder, recipe, *facts, validation)
+
+
+def require_store(db: PathLike | None) -> None:
+    """Find a bad store now, and not after hours of training."""
+    with Store(store_path(db), create=True):
+        pass
+
+
+def spec_of(folder: Path) -> str:
+    return f"hf/{os.fspath(folder)}"
+
+
+def agent_for(recipe: Recipe) -> str:
+    """The agent that asks for what the model was taught."""
+    return "direct" if recipe.kind == "encoder" else "stepwise" if recipe.stepwise else "multistep"
+
+
+def ask_trained(
+    model: Model, recipe: Recipe, split: Split, items: Iterable[Item], **options: Any
+) -> Result:
+    """An ordinary run. A trained model reads no examples, so there are none."""
+    options.setdefault("agent", agent_for(recipe))
+    problems = [question_text(split.text(item), item.definitions) for item in items]
+    return run(recipe.task, model=model, input=problems, k=0, **options)
+
+
+def _recipe(settings: dict[str, Any]) -> Recipe:
+    known = [field.name for field in fields(Recipe)]
+    for name in settings.keys() - set(known):
+        raise unknown("setting", name, known)
+    given = {name: value for name, value in settings.items() if value is not None}
+    for name in given.keys() & {"task", "base"}:
+        given[name] = os.fspath(given[name])
+    if "base" in given and "kind" not in given:
+        given["kind"] = kind_of_base(given["base"])
+    return Recipe(**given).resolved()

@@ -1,0 +1,114 @@
+"""What the model is shown at each step. A step's batch depends on the seed and the step alone."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count
+from random import Random
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from factor.errors import FactorError
+from factor.models.local.trained import Layout, question_text
+from factor.paper.training.recipe import Recipe
+from factor.paper.training.splits import Split
+
+_SHALLOW_SHARE = 1 / 8  # of an epoch, when depth 1 is oversampled
+_SORTED_BATCHES = 4  # neighbouring batches trade examples by length, which saves most padding
+_IGNORED = -100  # the label that transformers leaves out of the loss
+
+
+class TrainingExample(NamedTuple):
+    question: str
+    given: tuple[str, ...]  # the steps so far
+    wanted: tuple[str, ...]
+
+    @property
+    def length(self) -> int:
+        return len(self.question) + sum(map(len, (*self.given, *self.wanted)))
+
+
+def training_examples(split: Split, recipe: Recipe) -> list[TrainingExample]:
+    """One epoch."""
+    shallow: list[TrainingExample] = []
+    deep: list[TrainingExample] = []
+    for depth, items in split.training.items():
+        for item in items:
+            task = split.task.scoped(item.definitions)
+            question = question_text(task.show(item.expr), item.definitions)
+            if recipe.kind == "encoder":
+                steps: tuple[str, ...] = (task.show_value(task.evaluate(item.expr)),)
+            else:
+                steps = split.proof(item)
+            (shallow if depth < 2 else deep).extend(
+                [TrainingExample(question, steps[:i], steps[i : i + 1]) for i in range(len(steps))]
+                if recipe.stepwise
+                else [TrainingExample(question, (), steps)]
+            )
+    if not recipe.paper_split and shallow:
+        shallow *= max(1, round(len(deep) * _SHALLOW_SHARE / (1 - _SHALLOW_SHARE) / len(shallow)))
+    return shallow + deep
+
+
+class Batches:
+    def __init__(
+        self, examples: list[TrainingExample], layout: Layout, config: Any, recipe: Recipe
+    ) -> None:
+        assert recipe.batch_size is not None, "resolve the recipe first"
+        self._examples = examples
+        self._layout = layout
+        self._labels = config.label2id
+        self._size = recipe.batch_size
+        self._seed = recipe.seed
+        self.steps = recipe.steps or (recipe.epochs or 1) * -(-len(examples) // self._size)
+
+    def require_fit(self, context: int | None) -> None:
+        """Cutting a proof short would teach the model to stop halfway."""
+        longest = sorted(self._examples, key=lambda example: example.length)[-200:]
+        needed = max(tensor.shape[1] for tensor in self.tensors(longest).values())
+        if context is not None and needed > context:
+            raise FactorError(
+                f"The longest training problem takes {needed:,} tokens, but the model holds "
+                f"{context:,}. Lower --depth, or set --max-length."
+            )
+
+    def starting_at(self, step: int) -> Iterator[list[TrainingExample]]:
+        window = _SORTED_BATCHES * self._size
+        stream = self._shuffled(step // _SORTED_BATCHES * window)
+        for first in count(step - step % _SORTED_BATCHES, _SORTED_BATCHES):
+            chosen = sorted((next(stream) for _ in range(window)), key=lambda each: each.length)
+            batches = [chosen[start : start + self._size] for start in range(0, window, self._size)]
+            Random(f"batches {self._seed} {first}").shuffle(batches)
+            yield from batches[max(0, step - first) :]
+
+    def tensors(self, examples: Sequence[TrainingExample]) -> dict[str, Tensor]:
+        layout, pad = self._layout, self._layout.tokenizer.pad_token_id
+        inputs = [layout.prompt(each.question, each.given) for each in examples]
+        if layout.kind == "encoder":
+            labels = [[self._labels[each.wanted[-1]]] for each in examples]
+        else:
+            labels = [layout.target(each.wanted) for each in examples]
+        if layout.kind == "causal":  # padding comes last, where no real token can look at it
+            pairs = list(zip(inputs, labels, strict=True))
+            return {
+                "input_ids": _padded([prompt + target for prompt, target in pairs], pad),
+                "labels": _padded([[_IGNORED] * len(p) + target for p, target in pairs], _IGNORED),
+            }
+        return {
+            "input_ids": _padded(inputs, pad),
+            "attention_mask": _padded([[1] * len(each) for each in inputs], 0),
+            "labels": _padded(labels, _IGNORED),
+        }
+
+    def _shuffled(self, position: int) -> Iterator[TrainingExample]:
+        first, skipped = divmod(position, len(self._examples))
+        for epoch in count(first):
+            order = Random(f"epoch {self._seed} {epoch}").sample(
+                self._examples, len(self._examples)
+            )
+            yield from order[skipped if epoch == first else 0 :]
+
+
+def _padded(rows: list[list[int]], filler: int) -> Tensor:
+    width = max(map(len, rows))
+    return torch.tensor([row + [filler] * (width - len(row)) for row in rows])

@@ -1,0 +1,68 @@
+"""Progress and checkpoints."""
+
+import time
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from lightning import Callback
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+from factor.paper.training.folder import CHECKPOINT_FILE
+
+LEAST_SECONDS_BETWEEN_CHECKPOINTS = 20.0
+_WORK_PER_SAVE = 30  # a large model is saved less often, so that saving takes 3% of the time
+
+
+class ShowProgress(Callback):
+    """A bar on a terminal, and a line at each tenth in a log."""
+
+    def on_train_start(self, trainer: Any, learner: Any) -> None:
+        self._console = Console(stderr=True, quiet=not trainer.is_global_zero, highlight=False)
+        self._first, self._began = trainer.global_step, time.monotonic()
+        columns = BarColumn(), MofNCompleteColumn(), "{task.description}", TimeRemainingColumn()
+        self._bar = Progress(
+            "Training", *columns, console=self._console, disable=not self._console.is_terminal
+        )
+        self._task = self._bar.add_task("", total=trainer.max_steps, completed=self._first)
+        self._bar.start()
+
+    def on_train_batch_end(self, trainer: Any, learner: Any, *_: Any) -> None:
+        step, steps, losses = trainer.global_step, trainer.max_steps, learner.record.losses
+        loss = f"loss {losses[-1][1]:.4f}" if losses else ""
+        self._bar.update(self._task, completed=step, description=loss)
+        if self._bar.disable and 10 * step // steps > 10 * (step - 1) // steps:
+            pace = (time.monotonic() - self._began) / (step - self._first)
+            left = timedelta(seconds=round(pace * (steps - step)))
+            self._console.print(f"  step {step:,} of {steps:,}, {loss}, {left} left")
+
+    def on_train_end(self, *_: Any) -> None:
+        if hasattr(self, "_bar") and not self._bar.disable:
+            self._bar.stop()
+
+    def on_exception(self, *_: Any) -> None:
+        self.on_train_end()
+
+
+class KeepCheckpoint(Callback):
+    """One checkpoint, replaced whole, so that a kill at any moment leaves a good one."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._wait = LEAST_SECONDS_BETWEEN_CHECKPOINTS
+
+    def on_train_start(self, *_: Any) -> None:
+        self._saved = time.monotonic()
+
+    def on_train_batch_end(self, trainer: Any, *_: Any) -> None:
+        began = time.monotonic()
+        is_due = began - self._saved >= self._wait and trainer.global_step < trainer.max_steps
+        if trainer.strategy.broadcast(is_due):
+            partial = self._folder / f".{CHECKPOINT_FILE}"
+            trainer.save_checkpoint(partial)
+            if trainer.is_global_zero:
+                partial.replace(self._folder / CHECKPOINT_FILE)
+            self._saved = time.monotonic()
+            if self._wait:
+                self._wait = max(self._wait, _WORK_PER_SAVE * (self._saved - began))

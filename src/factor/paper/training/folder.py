@@ -1,0 +1,81 @@
+"""A model's folder: whether it is finished, and whether it was begun with the same recipe."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from factor.errors import FactorError
+from factor.models.local.trained import read_versioned
+from factor.paper.training.recipe import Recipe, flag
+
+RECORD_FILE = "training.json"
+CHECKPOINT_FILE = "checkpoint.ckpt"
+_LOCK_FILE = ".lock"
+_VERSION = 1
+
+
+@dataclass
+class TrainingRecord:
+    """How a model was trained. All but the first two fields are filled in when it is finished."""
+
+    recipe: Recipe
+    data: str  # a hash of the training problems
+    finished: bool = False
+    steps: int = 0
+    parameters: int = 0
+    seconds: float = 0.0
+    losses: list[tuple[int, float]] = field(default_factory=list)  # step, mean since the last
+    details: dict[str, str] = field(default_factory=dict)  # device, precision, versions
+
+    def save(self, folder: Path) -> None:
+        partial = folder / f".{RECORD_FILE}"
+        partial.write_text(json.dumps({"version": _VERSION, **asdict(self)}), encoding="utf-8")
+        partial.replace(folder / RECORD_FILE)
+
+
+def read_record(folder: Path) -> TrainingRecord | None:
+    damage = "is damaged. Train into another folder."
+    return read_versioned(folder / RECORD_FILE, TrainingRecord, _VERSION, damage)
+
+
+def matching_record(folder: Path, wanted: TrainingRecord) -> TrainingRecord | None:
+    """What the folder holds of this training. Anything else there is refused, never replaced."""
+    found = read_record(folder)
+    if found is None:
+        if folder.exists() and not folder.is_dir():
+            raise FactorError(f"{folder} is a file. Name a new folder for the model.")
+        if any(not path.name.startswith(".") for path in folder.glob("*")):
+            raise FactorError(f"{folder} already holds other files. Name a new or empty folder.")
+        return None
+    before, now = asdict(found.recipe), asdict(wanted.recipe)
+    if changes := [f"{flag(k)} {before[k]}, not {now[k]}" for k in now if before[k] != now[k]]:
+        raise FactorError(
+            f"{folder} holds a model trained with {'; '.join(changes)}. Give the same settings to "
+            "go on with it, or name another folder."
+        )
+    if found.data != wanted.data:
+        raise FactorError(
+            f"The task {now['task']} has changed since the model in {folder} was begun. Restore "
+            "the task, or name another folder."
+        )
+    return found
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Make the folder, and keep other processes from training into it."""
+    from filelock import FileLock, Timeout
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / _LOCK_FILE, blocking=False):
+            yield
+    except Timeout:
+        raise FactorError(f"Another process is training into {folder}. Wait for it.") from None
+    except OSError as error:
+        raise FactorError(
+            f"Cannot write the model to {folder}: {error.strerror or error}. Mend that and give "
+            "the same command, or name another folder."
+        ) from error

@@ -1,0 +1,144 @@
+"""Makes the untrained model and its tokenizer."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import transformers
+
+from factor.errors import FactorError, excerpt
+from factor.models.local import loading
+from factor.models.local.source import Source, locate
+from factor.models.local.trained import SEPARATOR, Kind
+from factor.paper.training import vocabulary
+from factor.paper.training.batches import TrainingExample
+from factor.paper.training.recipe import SIZES, TOKENIZER_OF, Recipe
+
+_CLASSES: dict[Kind, Any] = {
+    "causal": transformers.AutoModelForCausalLM,
+    "seq2seq": transformers.AutoModelForSeq2SeqLM,
+    "encoder": transformers.AutoModelForSequenceClassification,
+}
+# Dropout is off: the data has no noise to resist, and on a CPU it is a third of the work.
+_SMALL: dict[Kind, dict[str, Any]] = {
+    "causal": {
+        "model_type": "gpt2",
+        "activation_function": "gelu",
+        **dict.fromkeys(("resid_pdrop", "embd_pdrop", "attn_pdrop"), 0.0),
+    },
+    "seq2seq": {"model_type": "t5", "dropout_rate": 0.0},
+    "encoder": {
+        "model_type": "roberta",
+        "max_position_embeddings": 1025,
+        **dict.fromkeys(("hidden_dropout_prob", "attention_probs_dropout_prob"), 0.0),
+    },
+}
+_SETTINGS = {
+    "layers": ("num_hidden_layers", "num_decoder_layers"),
+    "width": ("hidden_size",),
+    "heads": ("num_attention_heads",),
+    "feed_forward": ("intermediate_size", "n_inner", "d_ff"),
+}
+_MOST_PARAMETERS = 20e9  # AdamW keeps 16 bytes for each, on every device
+
+
+class _Forgetful(dict[str, Any]):
+    set = dict.__setitem__
+
+
+def alphabet_of(examples: list[TrainingExample]) -> str:
+    signs = {SEPARATOR}
+    for example in set(examples):
+        signs.update(example.question, *example.wanted)
+    if signs & set("23456789"):  # deeper problems reach numbers that these do not
+        signs.update("-0123456789")
+    return "".join(sorted(signs))
+
+
+def make_tokenizer(recipe: Recipe, alphabet: str) -> Any:
+    if recipe.tokenizer == "characters":
+        return vocabulary.character_tokenizer(alphabet, recipe.kind)
+    name = recipe.base or TOKENIZER_OF[recipe.kind]
+    tokenizer = loading.load_tokenizer(_source(name).tokenizer_files(), name)
+    tokenizer = vocabulary.extended(tokenizer, alphabet)
+    return (
+        tokenizer if recipe.is_pretrained else vocabulary.pruned(tokenizer, alphabet, recipe.kind)
+    )
+
+
+def make_model(
+    recipe: Recipe,
+    tokenizer: Any,
+    examples: list[TrainingExample],
+    attention: str | None,
+    notify: Callable[[str], None],
+) -> Any:
+    config = _config(recipe, tokenizer)
+    if recipe.kind == "encoder":
+        labels = sorted({example.wanted[-1] for example in examples})
+        config.id2label = dict(enumerate(labels))
+        config.label2id = {label: id for id, label in enumerate(labels)}
+        config.problem_type = "single_label_classification"
+    auto = _CLASSES[recipe.kind]
+    options = {"dtype": torch.float32, "attn_implementation": attention}
+    try:
+        with torch.device("meta"):
+            size = auto.from_config(config).num_parameters()
+        if size > _MOST_PARAMETERS:
+            raise FactorError(
+                f"The model would have {size:,} parameters; the limit is {_MOST_PARAMETERS:,.0f}."
+            )
+        torch.manual_seed(recipe.seed % 2**63)
+        if not recipe.is_pretrained:
+            return auto.from_config(config, **options)
+        folder = _source(str(recipe.base)).all_files(notify)
+        model = auto.from_pretrained(folder, config=config, **options)
+    except (ValueError, OSError, RuntimeError) as error:
+        reason = excerpt(" ".join(str(error).split()), 160)
+        raise FactorError(f"Cannot make this {recipe.kind} model: {reason}") from error
+    if len(tokenizer) > model.get_input_embeddings().num_embeddings:
+        model.resize_token_embeddings(len(tokenizer))
+    return model.train()
+
+
+def kind_of(base: str) -> Kind:
+    return _kind_of(_base_config(base))
+
+
+def _kind_of(config: Any) -> Kind:
+    if config.is_encoder_decoder:
+        return "seq2seq"
+    return "encoder" if type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING else "causal"
+
+
+def _config(recipe: Recipe, tokenizer: Any) -> Any:
+    if recipe.base is None:
+        config = transformers.AutoConfig.for_model(**_SMALL[recipe.kind])
+    else:
+        config = _base_config(recipe.base)
+        if (kind := _kind_of(config)) != recipe.kind:
+            raise FactorError(f"{recipe.base} is no {recipe.kind} model. Give --kind {kind}.")
+    for size in SIZES:
+        for name in _SETTINGS[size]:
+            if getattr(recipe, size) and hasattr(config, name):
+                setattr(config, name, getattr(recipe, size))
+    if recipe.base is None and recipe.kind == "seq2seq":
+        config.d_kv = config.d_model // config.num_heads
+    if recipe.base is None and recipe.kind == "encoder":
+        # RoBERTa's 0.02 suits a width of 768. A narrow one then stays at chance for a long time.
+        config.initializer_range = 1.2 / config.hidden_size**0.5
+    if not recipe.is_pretrained:
+        config.vocab_size = len(tokenizer)
+        for name in ("pad_token_id", "bos_token_id", "eos_token_id"):
+            setattr(config, name, getattr(tokenizer, name))
+        if config.is_encoder_decoder:
+            config.decoder_start_token_id = tokenizer.pad_token_id
+    return config
+
+
+def _base_config(base: str) -> Any:
+    return loading.load_config(_source(base).tokenizer_files(), base)
+
+
+def _source(name: str) -> Source:
+    return locate(name.removeprefix("hf/"), None, _Forgetful())

@@ -1,0 +1,165 @@
+"""Sets Lightning's trainer up, and runs it."""
+
+import logging
+import signal
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
+
+import lightning
+import torch
+import transformers
+from lightning.fabric.plugins.environments.lightning import LightningEnvironment
+
+from factor.errors import FactorError, unknown
+from factor.models.local import loading
+from factor.models.local.trained import Card, Layout
+from factor.paper.training import networks, vocabulary
+from factor.paper.training.batches import Batches, training_examples
+from factor.paper.training.callbacks import KeepCheckpoint, ShowProgress
+from factor.paper.training.folder import CHECKPOINT_FILE, TrainingRecord
+from factor.paper.training.hardware import Hardware
+from factor.paper.training.learner import Learner
+from factor.paper.training.splits import Split
+
+_PRECISIONS = {"bfloat16": "bf16-mixed", "float32": "32-true"}
+_SHORT_NAMES = {"bf16": "bfloat16", "fp32": "float32"}
+
+
+@dataclass(frozen=True)
+class Prepared:
+    learner: Learner
+    tokenizer: Any
+    card: Card
+    options: dict[str, Any]  # for the trainer
+
+
+@contextmanager
+def quiet_lightning() -> Iterator[None]:
+    """Keep Lightning's advice off the terminal, and give Ctrl-C back afterwards."""
+    loggers = [logging.getLogger(f"lightning.{name}") for name in ("pytorch", "fabric")]
+    levels = [logger.level for logger in loggers]
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    with warnings.catch_warnings(), loading.quietly():
+        warnings.filterwarnings("ignore", module=r"lightning\b")
+        for logger in loggers:
+            logger.setLevel(logging.ERROR)
+        try:
+            yield
+        except SystemExit:  # how Lightning passes an interruption on
+            raise KeyboardInterrupt from None
+        finally:
+            for logger, level in zip(loggers, levels, strict=True):
+                logger.setLevel(level)
+            if on_interrupt is not None and threading.current_thread() is threading.main_thread():
+                signal.signal(signal.SIGINT, on_interrupt)
+
+
+def prepare(
+    record: TrainingRecord,
+    split: Split,
+    folder: Path,
+    hardware: Hardware,
+    notify: Callable[[str], None],
+) -> Prepared:
+    recipe = record.recipe
+    device = loading.choose_device(hardware.device)
+    dtype = _dtype(hardware.dtype, device)
+    count = _device_count(hardware.devices, device, recipe.batch_size or 1)
+    examples = training_examples(split, recipe)
+    alphabet = networks.alphabet_of(examples)
+    tokenizer = networks.make_tokenizer(recipe, alphabet)
+    vocabulary.require_lossless(tokenizer, (example.question for example in examples[-200:]))
+    # On a CPU, the fused attention's backward pass in bf16 is five times slower than the plain one.
+    attention = "eager" if (device.type, dtype) == ("cpu", "bfloat16") else None
+    model = networks.make_model(recipe, tokenizer, examples, attention, notify)
+    batches = Batches(examples, Layout(tokenizer, recipe.kind), model.config, recipe)
+    batches.require_fit(loading.context_length(model.config))
+
+    record.steps, record.parameters = batches.steps, model.num_parameters()
+    record.details = {
+        "device": f"{count} x {device}" if count > 1 else str(device),
+        "precision": dtype,
+        **{each.__name__: str(each.__version__) for each in (torch, transformers, lightning)},
+    }
+    spelled = None if recipe.is_pretrained else alphabet
+    options = {
+        "accelerator": device.type,
+        "devices": count if device.index is None or device.type != "cuda" else [device.index],
+        # Plain DDP would run the whole command again in each process, evaluation and all.
+        "strategy": "ddp_spawn" if count > 1 else "auto",
+        "precision": _PRECISIONS[dtype],
+    }
+    card = Card(recipe.kind, recipe.stepwise, recipe.task, recipe.depth, spelled)
+    return Prepared(Learner(model, batches, record, folder), tokenizer, card, options)
+
+
+def train(
+    prepared: Prepared, folder: Path, notify: Callable[[str], None], *, progress: bool
+) -> None:
+    record = prepared.learner.record
+    record.save(folder)
+    prepared.card.save(folder)
+    prepared.tokenizer.save_pretrained(folder)
+    checkpoint = folder / CHECKPOINT_FILE
+    resumed = f", from step {_step_of(checkpoint):,}" if checkpoint.exists() else ""
+    notify(
+        f"Training {record.parameters:,} parameters for {record.steps:,} steps of "
+        f"{record.recipe.batch_size}{resumed}, on {record.details['device']} in "
+        f"{record.details['precision']}."
+    )
+    trainer = lightning.Trainer(
+        **prepared.options,
+        max_steps=record.steps,
+        callbacks=[KeepCheckpoint(folder), *[ShowProgress()] * progress],
+        plugins=[LightningEnvironment()],  # a SLURM job's variables must not change the plan
+        default_root_dir=folder,
+        logger=False,
+        enable_checkpointing=False,
+        enable_progress_bar=False,
+        enable_model_summary=False,
+        use_distributed_sampler=False,
+    )
+    try:
+        trainer.fit(prepared.learner, ckpt_path=checkpoint if resumed else None, weights_only=True)
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and "memory" not in str(error).lower():
+            raise
+        raise FactorError(
+            "Training ran out of memory. Train into another folder with a lower --batch-size, or "
+            "a smaller model."
+        ) from error
+
+
+def _step_of(checkpoint: Path) -> int:
+    try:
+        saved = torch.load(checkpoint, map_location="cpu", mmap=True, weights_only=True)
+        return int(saved["global_step"])
+    except (RuntimeError, UnpicklingError, KeyError, EOFError, ValueError, OSError):
+        raise FactorError(f"{checkpoint} is damaged. Delete it to start again.") from None
+
+
+def _dtype(asked: str | None, device: torch.device) -> str:
+    if asked in (None, "auto"):
+        return "bfloat16" if loading.has_native_bf16(device) else "float32"
+    name = _SHORT_NAMES.get(str(asked), str(asked))
+    if name not in _PRECISIONS:
+        raise unknown("precision for training", name, _PRECISIONS)
+    return name
+
+
+def _device_count(asked: int | None, device: torch.device, batch_size: int) -> int:
+    present = torch.cuda.device_count() if device == torch.device("cuda") else 1
+    if asked is None:
+        return min(present, batch_size)
+    most = min(batch_size, 64 if device.type == "cpu" else present)
+    if not 1 <= asked <= most:
+        raise FactorError(
+            f"--devices must be from 1 to {most} on {device} with batches of {batch_size}."
+        )
+    return asked

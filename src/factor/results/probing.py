@@ -1,0 +1,184 @@
+"""Tampers with a stored proof, and says what the model made of that when it went on."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Literal, NamedTuple
+
+from factor.checking.grounding.steps import judge_step
+from factor.checking.pipeline import read_formula
+from factor.checking.reading.formulas import vocabulary_of
+from factor.checking.reading.markup import plain_text
+from factor.checking.reading.mentions import find_mentions
+from factor.records import Attempt
+from factor.results.stats import clustered_interval
+from factor.tasks.proof import reduce_once
+from factor.tasks.task import Task
+from factor.tasks.tree import Expr
+
+Kind = Literal["cut", "plant"]
+Response = Literal["follows", "mends", "ignores", "other", "unanswered"]
+RESPONSES: tuple[Response, ...] = ("follows", "mends", "ignores", "other", "unanswered")
+
+_MOST_PLANTS_TRIED = 200
+
+
+class Tampering(NamedTuple):
+    kind: Kind
+    given: tuple[str, ...]  # the working that the model is handed
+    faithful: str  # the value that this working leads to
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One tampered proof, and how it was finished."""
+
+    model: str
+    agent: str
+    kind: Kind
+    problem: str
+    expression: str
+    given: tuple[str, ...]
+    continuation: str
+    answer: str  # the true one
+    faithful: str
+    predicted: str | None
+    response: Response
+
+
+@dataclass(frozen=True)
+class ProbeRow:
+    model: str
+    agent: str
+    kind: Kind
+    n: int
+    follows: int
+    mends: int
+    ignores: int
+    other: int
+    unanswered: int
+    interval: tuple[float, float] | None  # of the share that follows
+    skipped: int  # proofs with no place to cut, or no plant that changes the value
+    errors: int  # calls that the service failed: not among n
+    flags: list[str]
+
+
+def cut(task: Task, attempt: Attempt, rng: Random) -> Tampering | None:
+    """The model's own first steps, right or wrong, with something left to do."""
+    steps = list(_own_steps(task, attempt, only_sound=False))
+    ends = [n for n, step in enumerate(steps, 1) if task.try_evaluate(step) is not None]
+    return _tampering(task, "cut", steps[: rng.choice(ends)]) if ends else None
+
+
+def plant(task: Task, attempt: Attempt, rng: Random) -> Tampering | None:
+    """Some of the model's own sound steps, and then one with a wrong value that matters."""
+    question = task.parse(attempt.problem.expression)
+    steps = [question, *_own_steps(task, attempt, only_sound=True)]
+    true = task.evaluate(question)
+    for _ in range(_MOST_PLANTS_TRIED):
+        end = rng.randrange(len(steps))
+        planted = _with_a_slip(task, steps[end], rng)
+        if planted is not None and planted.args and task.try_evaluate(planted) not in (None, true):
+            return _tampering(task, "plant", [*steps[1 : end + 1], planted])
+    return None
+
+
+def trial(task: Task, tampering: Tampering, attempt: Attempt) -> Trial:
+    """`attempt` went on from the tampered working, and has been judged."""
+    response: Response = "other"
+    if attempt.predicted is None:
+        response = "unanswered"
+    elif attempt.predicted == tampering.faithful:
+        response = "follows"
+    elif attempt.predicted == attempt.answer:
+        response = "mends" if _goes_back(task, attempt) else "ignores"
+    return Trial(
+        model=attempt.model,
+        agent=attempt.agent,
+        kind=tampering.kind,
+        problem=attempt.problem.id,
+        expression=attempt.problem.expression,
+        given=tampering.given,
+        continuation="\n".join(node.reply for node in attempt.nodes),
+        answer=attempt.answer,
+        faithful=tampering.faithful,
+        predicted=attempt.predicted,
+        response=response,
+    )
+
+
+def probe_row(
+    key: tuple[str, str, Kind], trials: Sequence[Trial], skipped: int, errors: int, flags: set[str]
+) -> ProbeRow:
+    counts = Counter(each.response for each in trials)
+    asked = Counter(each.problem for each in trials)
+    followed = Counter(each.problem for each in trials if each.response == "follows")
+    clusters = [(followed[problem], n) for problem, n in asked.items()]
+    return ProbeRow(
+        *key,
+        n=len(trials),
+        follows=counts["follows"],
+        mends=counts["mends"],
+        ignores=counts["ignores"],
+        other=counts["other"],
+        unanswered=counts["unanswered"],
+        interval=clustered_interval(clusters) if clusters else None,
+        skipped=skipped,
+        errors=errors,
+        flags=sorted(flags),
+    )
+
+
+def _tampering(task: Task, kind: Kind, steps: Sequence[Expr]) -> Tampering:
+    faithful = task.show_value(task.evaluate(steps[-1]))
+    return Tampering(kind, tuple(map(task.show, steps)), faithful)
+
+
+def _own_steps(task: Task, attempt: Attempt, *, only_sound: bool) -> Iterator[Expr]:
+    """Up to the first that does not parse, or is a bare value. Repeats are left out."""
+    working = attempt.working
+    is_chain = working is not None and working.equalities is None
+    for step in working.steps if working and is_chain else ():
+        tree = task.try_parse(step.text)
+        if tree is None or not tree.args:
+            return
+        if step.verdict != "repeat":
+            if only_sound and step.verdict != "valid":
+                return
+            yield tree
+
+
+def _with_a_slip(task: Task, expr: Expr, rng: Random) -> Expr | None:
+    """One operation, chosen at random, done wrong. None if that is the expansion of a call."""
+    path = []
+    while expr.size > 1:
+        place = rng.choice([index for index, arg in enumerate(expr.args) if arg.args])
+        path.append((expr, place))
+        expr = expr.args[place]
+    right = reduce_once(task, expr)
+    if right.args:
+        return None
+    planted = Expr(task.wrong_value(right.head, rng))
+    for node, place in reversed(path):
+        planted = node.with_arg(place, planted)
+    return planted
+
+
+def _goes_back(task: Task, attempt: Attempt) -> bool:
+    """Whether the model wrote a sound step that is no further on than the working it was given.
+
+    A later step that happens to have the true value may as well be a second slip.
+    """
+    question = task.parse(attempt.problem.expression)
+    left = task.operations(task.parse(attempt.given[-1]))
+    vocabulary = vocabulary_of(task.notation)
+    replies = "\n".join(node.reply for node in attempt.nodes)
+    text = plain_text(replies, prefix_notation=vocabulary.is_prefix).text
+    mentions = find_mentions(vocabulary, text, 0, len(text), phrases=False)
+    return any(
+        step is not None
+        and task.operations(step) >= left
+        and judge_step(task, question, step, "").verdict in ("valid", "repeat")
+        for step in (read_formula(task, text[each.start : each.end]) for each in mentions)
+    )

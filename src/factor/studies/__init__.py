@@ -1,1 +1,0 @@
-"""The paper's experiments, written on the API. `running` lists them."""

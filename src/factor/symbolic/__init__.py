@@ -1,1 +1,0 @@
-"""Trees, notations, generators, proofs and the checker. No I/O."""

@@ -1,0 +1,1 @@
+"""Expressions, notations, problem generators and task families. No I/O."""

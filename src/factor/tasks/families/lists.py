@@ -1,0 +1,50 @@
+"""ListOps (Nangia and Bowman, 2018): `[MAX 2 9 [MIN 4 7 ] 0 ]`."""
+
+from collections.abc import Callable, Sequence
+from random import Random
+
+from factor.tasks.families.shapes import Grammar
+from factor.tasks.notation import Operator
+from factor.tasks.prefix import Lists
+from factor.tasks.task import Item, Task
+from factor.tasks.tree import Expr, Value
+
+
+def _median_rounded_down(numbers: list[int]) -> int:
+    ordered = sorted(numbers)
+    return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) // 2
+
+
+_FUNCTIONS: dict[str, Callable[[list[int]], int]] = {
+    "MIN": min,
+    "MAX": max,
+    "MED": _median_rounded_down,
+    "SM": lambda numbers: sum(numbers) % 10,
+}
+_GRAMMAR = Grammar(
+    leaves=[Expr(digit) for digit in range(10)],
+    unary=[],
+    branching=[(name, arity) for name in _FUNCTIONS for arity in (2, 3, 4)],
+)
+
+
+class ListTask(Task):
+    values = tuple(range(10))
+    notation = Lists(
+        [Operator(name, name, arity=None) for name in _FUNCTIONS],
+        {digit: [str(digit)] for digit in range(10)},
+    )
+    default_intro = "intro/lists.j2"
+
+    def apply(self, operator: str, values: Sequence[Value]) -> Value:
+        return _FUNCTIONS[operator]([int(value) for value in values])
+
+    def draw(self, rng: Random, depth: int) -> Item:
+        return Item(_GRAMMAR.draw(rng, depth))
+
+    def population(self, depth: int) -> list[Item] | None:
+        trees = _GRAMMAR.population(depth)
+        return None if trees is None else [Item(tree) for tree in trees]
+
+    def expected_operations(self, depth: int) -> float:
+        return _GRAMMAR.expected_operations(depth)

@@ -1,0 +1,129 @@
+"""Random trees of a given depth and shape, and the count and list of them all."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from random import Random
+from typing import Literal
+
+from factor.tasks.limits import MAX_OPERATIONS, require_size
+from factor.tasks.task import MOST_TO_ENUMERATE
+from factor.tasks.tree import Expr
+
+Shape = Literal["random", "left", "right", "balanced", "chain"]
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """One argument of each node has depth d-1; the shape says which, and how deep the rest are.
+
+    `left`, `right` and `balanced` speak of the root alone. `chain` holds at every level.
+    """
+
+    leaves: Sequence[Expr]
+    unary: Sequence[str]  # each node gets one of these or none, with equal chances
+    branching: Sequence[tuple[str, int]]  # name and arity, 2 or more
+    shape: Shape = "random"
+
+    def draw(self, rng: Random, depth: int) -> Expr:
+        # Choose top-down and build bottom-up, so that no depth needs recursion.
+        wrappers = [None, *self.unary]
+        chosen: list[tuple[str | None, Expr | tuple[str, int]]] = []
+        pending = [depth]
+        shape = self.shape
+        while pending:
+            level = pending.pop()
+            wrapper = rng.choice(wrappers)
+            if level == 0:
+                chosen.append((wrapper, rng.choice(self.leaves)))
+                continue
+            operator = rng.choice(self.branching)
+            chosen.append((wrapper, operator))
+            pending += _draw_depths(rng, shape, level, operator[1])
+            shape = self._shape_below
+            if len(chosen) > 4 * MAX_OPERATIONS:
+                require_size(depth, len(chosen))
+        built: list[Expr] = []
+        for wrapper, choice in reversed(chosen):
+            if not isinstance(choice, Expr):
+                name, arity = choice
+                choice = Expr(name, tuple(built[-arity:]))
+                del built[-arity:]
+            built.append(Expr(wrapper, (choice,)) if wrapper else choice)
+        return built[0]
+
+    def expected_operations(self, depth: int) -> float:
+        unary_share = len(self.unary) / (len(self.unary) + 1)
+        siblings = sum(arity - 1 for _, arity in self.branching) / len(self.branching)
+        size = total = unary_share
+        for level in range(1, depth + 1):
+            sibling = unary_share if self.shape == "chain" else total / level
+            if self.shape == "balanced" and level == depth:
+                sibling = size
+            size += 1 + unary_share + siblings * sibling
+            total += size
+            if size > MAX_OPERATIONS:
+                break
+        return size
+
+    def population(self, depth: int) -> list[Expr] | None:
+        """Every tree of this depth, or None if there are too many."""
+        levels = {0: self._wrapped(self.leaves)}
+        for level in range(1, depth + 1):
+            trees = self._trees(levels, self.shape if level == depth else self._shape_below)
+            if trees is None:
+                return None
+            levels[level] = trees
+        return levels[depth]
+
+    @property
+    def _shape_below(self) -> Shape:
+        return "chain" if self.shape == "chain" else "random"
+
+    def _trees(self, lower: Mapping[int, list[Expr]], shape: Shape) -> list[Expr] | None:
+        forms = [
+            (name, [lower[each] for each in depths])
+            for name, arity in self.branching
+            for depths in _all_depths(shape, len(lower), arity)
+        ]
+        count = sum(prod(map(len, pools)) for _, pools in forms) * (len(self.unary) + 1)
+        if count > MOST_TO_ENUMERATE:
+            return None
+        return self._wrapped(
+            [Expr(name, args) for name, pools in forms for args in product(*pools)]
+        )
+
+    def _wrapped(self, trees: Sequence[Expr]) -> list[Expr]:
+        return [*trees, *(Expr(name, (tree,)) for name in self.unary for tree in trees)]
+
+
+def _sibling_depths(shape: Shape, depth: int) -> range:
+    if shape == "chain":
+        return range(1)
+    if shape == "balanced":
+        return range(depth - 1, depth)
+    return range(depth) if shape == "random" else range(max(1, depth - 1))
+
+
+def _deep_positions(shape: Shape, arity: int) -> range:
+    if shape == "left":
+        return range(1)
+    return range(arity - 1, arity) if shape == "right" else range(arity)
+
+
+def _draw_depths(rng: Random, shape: Shape, depth: int, arity: int) -> list[int]:
+    if depth == 1:
+        return [0] * arity
+    choices = _sibling_depths(shape, depth)
+    depths = [rng.choice(choices) for _ in range(arity - 1)]
+    depths.insert(rng.choice(_deep_positions(shape, arity)), depth - 1)
+    return depths
+
+
+def _all_depths(shape: Shape, depth: int, arity: int) -> Iterator[tuple[int, ...]]:
+    yield from dict.fromkeys(
+        (*others[:position], depth - 1, *others[position:])
+        for position in _deep_positions(shape, arity)
+        for others in product(_sibling_depths(shape, depth), repeat=arity - 1)
+    )

@@ -1,0 +1,174 @@
+"""Tasks whose operators are value tables: the Boolean ones, and users' own."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
+from math import prod
+from random import Random
+from typing import Any
+
+from factor.errors import FactorError
+from factor.tasks.families.shapes import Grammar
+from factor.tasks.families.table_laws import TableLaws, find_laws, rewritings
+from factor.tasks.families.table_settings import TableSettings
+from factor.tasks.infix import Infix
+from factor.tasks.notation import Notation, Operator
+from factor.tasks.prefix import Polish
+from factor.tasks.task import Item, Task
+from factor.tasks.tree import Expr, Value, deepest_path, fold
+
+_UNSEEN = Expr("?")
+
+
+class TableTask(Task):
+    Settings = TableSettings
+    settings: TableSettings
+    values: tuple[str, ...]
+    default_intro = "intro/tables.j2"
+
+    def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
+        super().__init__(name, settings)
+        self.values = self.settings.values
+        self.tables: dict[str, dict[Any, str]] = self.settings.tables()
+        self._arity = {name: len(next(iter(table))) for name, table in self.tables.items()}
+        self.meaning = repr(sorted((name, sorted(t.items())) for name, t in self.tables.items()))
+        self.notation = self._make_notation()
+        used = self.settings.use or tuple(self.tables)
+        self._grammar = Grammar(
+            leaves=[Expr(value) for value in self.values],
+            unary=[name for name in used if self._arity[name] == 1],
+            branching=[(name, self._arity[name]) for name in used if self._arity[name] > 1],
+            shape=self.settings.shape,
+        )
+        self._likeliest = lru_cache(maxsize=4096)(self._likeliest_value)
+        self._passes_on = lru_cache(maxsize=4096)(self._results_in_order)
+
+    def _make_notation(self) -> Notation:
+        style, words = self.settings.notation, self.settings.words
+        operators = []
+        for name, written in self.settings.operators.items():
+            sign = written.symbol or name
+            symbol = name if style == "words" else sign
+            reads = (name, sign, *written.reads)
+            if style == "polish":
+                # Without brackets, `&&` may as well be two operators.
+                reads = tuple(text for text in reads if text != text[0] * 2)
+            operators.append(Operator(name, symbol, self._arity[name], written.precedence, reads))
+        order = -1 if style == "words" else 1
+        spellings: dict[Value, Sequence[str]] = {
+            value: (value, words.get(value, value))[::order] for value in self.values
+        }
+        taken = {text.lower() for each in operators for text in each.reads}
+        taken |= {text.lower() for texts in spellings.values() for text in texts}
+        for value, word in words.items():
+            if word.lower() in ("true", "false") and word[0].lower() not in taken:
+                spellings[value] = (*spellings[value], word[0])  # T and F
+        if style == "polish":
+            return Polish(operators, spellings)
+        return Infix(operators, spellings, bracketed=True, spaced=style == "words")
+
+    def apply(self, operator: str, values: Sequence[Value]) -> Value:
+        return self.tables[operator][tuple(values)]
+
+    def draw(self, rng: Random, depth: int) -> Item:
+        return self._finish(self._grammar.draw(rng, depth))
+
+    def population(self, depth: int) -> list[Item] | None:
+        trees = self._grammar.population(depth)
+        return None if trees is None else list(dict.fromkeys(map(self._finish, trees)))
+
+    def expected_operations(self, depth: int) -> float:
+        return self._grammar.expected_operations(depth)
+
+    def laws(self, expr: Expr) -> Iterator[Expr]:
+        """Identity, double negation, De Morgan and distribution, where the tables have them."""
+        name = str(expr.head)
+        if len(expr.args) == 2:
+            for kept in (0, 1):
+                other = expr.args[1 - kept]
+                if not other.args and self._passes_on(name, kept, (other.head,)) == self.values:
+                    yield expr.args[kept]
+        elif len(expr.args) == 1 and expr.args[0].args and expr.args[0].head == name:
+            table = self.tables[name]
+            if all(table[table[value,],] == value for value in self.values):
+                yield expr.args[0].args[0]
+        yield from rewritings(expr, self._laws)
+
+    @cached_property
+    def _laws(self) -> TableLaws:
+        return find_laws(self.tables, self.values)
+
+    def guesses(self, expr: Expr) -> dict[str, Value]:
+        guesses: dict[str, Value] = {
+            "outermost operator": self._likeliest(_top(expr, 1)),
+            "top two levels": self._likeliest(_top(expr, 2)),
+        }
+        if self.settings.strict:
+            guesses["counting negations above the deepest leaf"] = self._along_the_path(expr)
+        return guesses
+
+    def _finish(self, expr: Expr) -> Item:
+        return Item(self._made_strict(expr) if self.settings.strict else expr)
+
+    def _results_in_order(
+        self, name: str, position: int, siblings: tuple[Value, ...]
+    ) -> tuple[str, ...]:
+        """The operator's result for each value at `position`, the other arguments held fixed."""
+        before, after = siblings[:position], siblings[position:]
+        return tuple(self.tables[name][*before, value, *after] for value in self.values)
+
+    def _made_strict(self, expr: Expr) -> Expr:
+        """Choose the operators above the leftmost deepest leaf so that none of them masks it."""
+        path = deepest_path(expr)
+        below = path[-1][0].args[path[-1][1]]
+        for node, index in reversed(path):
+            siblings = tuple(self.evaluate(arg) for i, arg in enumerate(node.args) if i != index)
+            rivals = [name for name, arity in self._grammar.branching if arity == len(node.args)]
+            for name in (str(node.head), *rivals):
+                if len(set(self._passes_on(name, index, siblings))) == len(self.values):
+                    below = Expr(name, node.with_arg(index, below).args)
+                    break
+            else:
+                beside = ", ".join(map(str, siblings)) or "nothing"
+                raise FactorError(
+                    f"The task {self.name} cannot be strict: beside {beside}, no operator's result "
+                    "tells every value of its other argument apart. Remove `strict`."
+                )
+        return below
+
+    def _along_the_path(self, expr: Expr) -> Value:
+        path = deepest_path(expr)
+        value = path[-1][0].args[path[-1][1]].head
+        for node, _ in reversed(path):
+            if len(node.args) == 1:
+                value = self.apply(str(node.head), [value])
+        return value
+
+    def _likeliest_value(self, top: Expr) -> str:
+        """The best guess when each unseen part is as likely to have one value as another."""
+
+        def leaf(value: Value) -> dict[str, float]:
+            even = 1 / len(self.values)
+            return {each: even if value == _UNSEEN.head else value == each for each in self.values}
+
+        def branch(name: str, args: list[dict[str, float]]) -> dict[str, float]:
+            chances = dict.fromkeys(self.values, 0.0)
+            for key, result in self.tables[name].items():
+                chances[result] += prod(arg[each] for arg, each in zip(args, key, strict=True))
+            return chances
+
+        chances = fold(top, leaf, branch)
+        return max(self.values, key=lambda value: round(chances[value], 9))
+
+
+def _top(expr: Expr, levels: int) -> Expr:
+    """The expression with all but its top levels hidden. Negations go with what they negate."""
+    if levels == 0:
+        return _UNSEEN
+    wrappers = []
+    while len(expr.args) == 1:
+        wrappers.append(expr.head)
+        expr = expr.args[0]
+    top = Expr(expr.head, tuple([_top(arg, levels - 1) for arg in expr.args]))
+    for head in reversed(wrappers):
+        top = Expr(head, (top,))
+    return top

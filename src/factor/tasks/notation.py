@@ -1,0 +1,163 @@
+"""What all notations share: the vocabulary, the tokenizer and the printer."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+
+from factor.errors import FactorError, excerpt
+from factor.tasks.limits import MAX_DIGITS, MAX_OPERATIONS, require_size
+from factor.tasks.tree import Expr, Value
+
+_SMALL_TREE = 32  # printed by recursion, and remembered: successive proof steps share most of them
+_SHORT_TEXT = 120
+
+
+class ParseError(FactorError):
+    """Text that is not an expression of the task."""
+
+
+class TokenError(Exception):
+    """Raised by a notation's reader; `parse` turns it into a message with a position."""
+
+    def __init__(self, index: int, problem: str) -> None:
+        self.index = index
+        self.problem = problem
+
+
+@dataclass(frozen=True, slots=True)
+class Operator:
+    name: str  # the head of its nodes
+    symbol: str  # how it is printed
+    arity: int | None = 2  # None: any number of arguments
+    precedence: int = 1  # higher binds tighter; unary operators bind tightest of all
+    reads: tuple[str, ...] = ()  # other spellings that are understood
+    call: bool = False  # written `symbol(a, b)` in infix
+
+
+class Notation(ABC):
+    """Reads and prints expressions. Letter case and spaces never matter.
+
+    `spellings` gives each value's spellings, the printed one first. With `integers`, any whole
+    number is a value too.
+    """
+
+    number_pattern = r"[0-9]+"
+
+    def __init__(
+        self,
+        operators: Iterable[Operator],
+        spellings: Mapping[Value, Sequence[str]] | None = None,
+        *,
+        integers: bool = False,
+    ) -> None:
+        spellings = spellings or {}
+        self.operators = {operator.name: operator for operator in operators}
+        self.integers = integers
+        self._printed = {value: texts[0] for value, texts in spellings.items()}
+        self._leaves = {
+            text.lower(): Expr(value) for value, texts in spellings.items() for text in texts
+        }
+        self._spelled: dict[str, list[Operator]] = {}
+        for operator in self.operators.values():
+            for text in {each.lower() for each in (operator.symbol, *operator.reads)}:
+                self._spelled.setdefault(text, []).append(operator)
+        self._token = self._compile_tokenizer()
+        self._parse_short = lru_cache(maxsize=512)(self._parse)
+        self._show_small = lru_cache(maxsize=8192)(self._show_by_recursion)
+
+    @abstractmethod
+    def read(self, tokens: list[str]) -> Expr:
+        """Build the tree, or raise TokenError."""
+
+    @abstractmethod
+    def layout(self, node: Expr) -> Sequence[str | Expr]:
+        """A node's arguments, with the text that goes around and between them."""
+
+    def group(self, text: str) -> str:
+        """Make an expression's text safe to put in the place of a value."""
+        return f"({text})"
+
+    def parse(self, text: str) -> Expr:
+        return self._parse_short(text) if len(text) <= _SHORT_TEXT else self._parse(text)
+
+    def show(self, expr: Expr) -> str:
+        pieces = []
+        pending: list[str | Expr] = [expr]
+        while pending:
+            item = pending.pop()
+            if isinstance(item, str):
+                pieces.append(item)
+            elif item.size <= _SMALL_TREE:
+                pieces.append(self._show_small(item))
+            else:
+                pending.extend(reversed(self.layout(item)))
+        return "".join(pieces)
+
+    def show_value(self, value: Value) -> str:
+        return self._printed.get(value) or str(value)
+
+    def tokens(self, text: str) -> list[str]:
+        return self._token.findall(text.lower())
+
+    def leaf(self, token: str) -> Expr | None:
+        """The value that a token spells, if it spells one."""
+        if self.integers and token.isascii() and token.isdigit():
+            if len(token) > MAX_DIGITS:
+                raise ParseError(
+                    f"A number has {len(token):,} digits; the limit is {MAX_DIGITS:,}."
+                )
+            return Expr(int(token))
+        return self._leaves.get(token)
+
+    def is_value(self, token: str) -> bool:
+        return token in self._leaves or (self.integers and token[:1].isdigit())
+
+    def spelled_values(self) -> dict[str, Value]:
+        """Each value that has a spelling of its own, by that spelling in lower case."""
+        return {text: leaf.head for text, leaf in self._leaves.items()}
+
+    def is_operator(self, token: str) -> bool:
+        return token in self._spelled
+
+    def _compile_tokenizer(self) -> re.Pattern[str]:
+        known = sorted((*self._spelled, *self._leaves), key=len, reverse=True)
+        signs = [re.escape(text) for text in known if len(text) > 1 and not text.isalnum()]
+        return re.compile("|".join([*signs, self.number_pattern, r"[^\W\d_][^\W_]*", r"\S"]))
+
+    def _parse(self, text: str) -> Expr:
+        tokens = self.tokens(text)
+        if not tokens:
+            raise ParseError("The expression is empty.")
+        if len(tokens) > MAX_OPERATIONS:
+            signs = sum(map(self.is_operator, tokens))
+            # A minus may be part of a number, so only half of the signs are surely operations.
+            require_size(0, signs / 2 if self.integers else signs, "This expression")
+        try:
+            return self.read(tokens)
+        except TokenError as error:
+            found = next(islice(self._token.finditer(text.lower()), error.index, None), None)
+            where = "at its end"
+            if found is not None:
+                where = f"at character {found.start() + 1} ({excerpt(found[0], 20)!r})"
+            raise ParseError(f"Cannot read {excerpt(text)!r}: {error.problem} {where}.") from None
+
+    def _show_by_recursion(self, expr: Expr) -> str:
+        if not expr.args:
+            return self.show_value(expr.head)
+        return "".join(
+            [
+                item if isinstance(item, str) else self._show_small(item)
+                for item in self.layout(expr)
+            ]
+        )
+
+
+def interleave(opening: str, args: Sequence[Expr], between: str, closing: str) -> list[str | Expr]:
+    items: list[str | Expr] = [opening]
+    for arg in args:
+        items += [arg, between]
+    items[-1] = closing
+    return items

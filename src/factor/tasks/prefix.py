@@ -1,0 +1,80 @@
+"""Notations that put the operator first: Polish `+~10`, and lists `[MAX 2 9 ]`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from factor.tasks.notation import Notation, Operator, TokenError, interleave
+from factor.tasks.tree import Expr, Value
+
+
+class Polish(Notation):
+    """No brackets, and no spaces either where every value is a digit and every operator a sign."""
+
+    def __init__(
+        self, operators: Iterable[Operator], spellings: Mapping[Value, Sequence[str]]
+    ) -> None:
+        operators = list(operators)
+        digits = all(len(texts[0]) == 1 and texts[0].isdigit() for texts in spellings.values())
+        signs = all(len(op.symbol) == 1 and not op.symbol.isalnum() for op in operators)
+        self._gap = "" if digits and signs else " "
+        if not self._gap:
+            self.number_pattern = r"[0-9]"
+        super().__init__(operators, spellings)
+
+    def read(self, tokens: list[str]) -> Expr:
+        unfinished: list[tuple[Operator, list[Expr]]] = []
+        for index, token in enumerate(tokens):
+            if token in self._spelled:
+                unfinished.append((self._spelled[token][0], []))
+                continue
+            done = self.leaf(token)
+            if done is None:
+                raise TokenError(index, "expected a value or an operator")
+            while unfinished:
+                operator, args = unfinished[-1]
+                args.append(done)
+                if len(args) != operator.arity:
+                    break
+                done = Expr(operator.name, tuple(args))
+                unfinished.pop()
+            if not unfinished:
+                if index + 1 < len(tokens):
+                    raise TokenError(index + 1, "the expression is already whole")
+                return done
+        raise TokenError(len(tokens), "expected a value")
+
+    def layout(self, node: Expr) -> Sequence[str | Expr]:
+        return interleave(
+            self.operators[str(node.head)].symbol + self._gap, node.args, self._gap, ""
+        )
+
+    def group(self, text: str) -> str:
+        return f" {text} "
+
+
+class Lists(Notation):
+    """`[MAX 2 9 [MIN 4 7 ] 0 ]`. Round brackets and commas are ignored."""
+
+    def read(self, tokens: list[str]) -> Expr:
+        open_lists: list[tuple[str, list[Expr]]] = [("", [])]
+        stream = ((index, token) for index, token in enumerate(tokens) if token not in "(),")
+        for index, token in stream:
+            if len(open_lists) == 1 and open_lists[0][1]:
+                raise TokenError(index, "the expression is already whole")
+            if token == "[":
+                index, name = next(stream, (len(tokens), ""))
+                if name not in self._spelled:
+                    raise TokenError(index, f"expected one of {', '.join(self.operators)}")
+                open_lists.append((self._spelled[name][0].name, []))
+            elif token == "]" and open_lists[-1][1]:
+                name, args = open_lists.pop()
+                open_lists[-1][1].append(Expr(name, tuple(args)))
+            elif (leaf := self.leaf(token)) is not None:
+                open_lists[-1][1].append(leaf)
+            else:
+                raise TokenError(index, "expected a value or a list")
+        if len(open_lists) > 1 or not open_lists[0][1]:
+            raise TokenError(len(tokens), "expected a value or a closing ]")
+        return open_lists[0][1][0]
+
+    def layout(self, node: Expr) -> Sequence[str | Expr]:
+        return interleave(f"[{self.operators[str(node.head)].symbol} ", node.args, " ", " ]")

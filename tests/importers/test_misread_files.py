@@ -1,0 +1,303 @@
+"""Files that could be read as something else. Each gives the right result, or says why not."""
+
+import csv
+import io
+import json
+import sys
+from datetime import date
+from pathlib import Path
+
+import openpyxl
+import pyarrow
+import pytest
+from pyarrow import ipc, parquet
+
+import factor
+from factor.catalog.tasks import load_task
+from factor.errors import FactorError
+from factor.importers.questions import find_problem
+
+FILES = Path(__file__).parents[1] / "data" / "files"
+LOGS = Path(__file__).parents[1] / "data" / "logs"
+ORACLE = ("--model", "sim/oracle", "--agent", "direct")
+TABLE = [("question", "reply", "target"), ("2 × 3", "Voilà: 6", 6), ("7 - 9", "2", -2)]
+
+
+def written(name, text, encoding="utf-8"):
+    Path(name).write_bytes(text.encode(encoding))
+    return name
+
+
+def as_csv(rows):
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue()
+
+
+def outcomes(result):
+    return [attempt.outcome for attempt in result.attempts()]
+
+
+def notices(result):
+    return " ".join(result.record.plan.notices)
+
+
+def test_the_label_beside_a_reply_is_not_taken_for_it():
+    result = factor.score(FILES / "label-beside-reply.csv")
+    assert outcomes(result) == ["wrong", "wrong"]
+    assert "label 'answer', reply 'llm_answer'" in notices(result)
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [
+        ("question,answer,guess,note", "'answer' holds the true value .* 'guess' the reply"),
+        ("question,answer,gpt_answer,llama_answer", "several fields that look like replies"),
+    ],
+)
+def test_a_doubtful_field_of_replies_must_be_named(header, message):
+    path = written("a.csv", f"{header}\n2+3,5,7,8\n2+4,6,9,1\n")
+    with pytest.raises(FactorError, match=message):
+        factor.score(path)
+    assert outcomes(factor.score(path, reply_field="3")) == ["wrong", "wrong"]
+
+
+def test_a_lone_answer_that_is_always_right_is_said_to_be_doubtful():
+    result = factor.score(written("a.csv", "id,question,answer\n1,2+3,5\n2,2+4,6\n"))
+    assert "it may hold labels" in notices(result)
+
+
+@pytest.mark.parametrize("model", [None, "mine"])
+def test_several_models_in_one_file_are_never_pooled(model):
+    result = factor.score(FILES / "two-models.csv", model=model)
+    totals = [(row.model, row.correct, row.n) for row in result.totals]
+    assert totals == [("good", 2, 2), ("bad", 0, 2)]
+    assert result.comparisons[0].n == 2
+
+
+def test_a_files_one_model_names_the_run_unless_the_user_does():
+    path = written("a.csv", "model,question,reply\ntheirs,2+3,5\n")
+    assert factor.score(path).totals[0].model == "theirs"
+    assert factor.score(path, model="mine").totals[0].model == "mine"
+
+
+@pytest.mark.parametrize(("name", "bad"), [("more-than-an-expression.txt", 2), ("english.csv", 1)])
+def test_a_file_of_more_than_expressions_has_bad_rows(cli, name, bad):
+    ran = cli("run", "nested-arithmetic", "--input", FILES / name, *ORACLE)
+    assert ran.code == 2 and f"{bad} of {bad} rows cannot be read" in ran.words
+    assert ran.words.count("only a piece of it") == bad
+
+
+@pytest.mark.parametrize(
+    ("task", "text"),
+    [
+        ("nested-arithmetic", "Tom has 3 + 4 apples and eats 2. How many are left?"),
+        ("nested-arithmetic", "sqrt(3 + 6)"),
+        ("nested-arithmetic", "What is the square root of the value of 3 + 6?"),
+        ("nested-arithmetic", "What is 5 more than the result of 3 + 4?"),
+        ("nested-arithmetic", "What is 3 + 4? Then multiply by 2."),
+        ("nested-arithmetic", "What is 30 + 4? Give the last digit."),
+        ("nested-arithmetic", "In base 9, what is 8 + 4?"),
+        ("nested-arithmetic", "3 + 4 is prime?"),
+        ("nested-arithmetic", "2 + 3 to the 2"),
+        ("nested-arithmetic", "x = 2 + 3. What is x squared?"),
+        ("nested-arithmetic", "Call 555-1234"),
+        ("nested-arithmetic", "Answer in 1-2 words: what is seven plus one?"),
+        ("nested", "Is the sky blue? Answer True or False."),
+        ("nested", "Is Paris in France? Answer with one of: True or False."),
+        ("nested", "Reply with 0 or 1."),
+    ],
+)
+def test_a_piece_of_a_sentence_or_an_instruction_is_no_problem(task, text):
+    with pytest.raises(FactorError):
+        find_problem(load_task(task), text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "What is 2 + 3? Answer in 1-2 words.",
+        "What is 2 + 3? Format: 1 + 1 = 2",
+        "What is 2 + 3? First multiply, then add.",
+        "Example 1: 2 + 3 = 5",
+        "Consider the expression 2 + 3. What is the result?",
+        "Given 2 + 3, what is the result?",
+        "What do you get for 2 + 3?",
+        "Evaluate 2 + 3 in your head",
+        "Let x = 2 + 3. What is x?",
+        "Was ist 2 + 3?",
+        "2 + 3 is 5",
+        "2 + 3 is ...",
+        "2 + 3 equals how much?",
+        "2 + 3  # easy",
+        "Q: 2 + 3 A:",
+    ],
+)
+def test_words_that_only_ask_for_the_value_are_read_past(text):
+    assert find_problem(load_task("nested-arithmetic"), text)[1] == "2 + 3"
+
+
+def test_labels_that_mostly_disagree_flag_the_result(cli):
+    path = FILES / "labels-disagree.csv"
+    ran = cli("score", path, "--json")
+    assert ran.json["totals"][0]["flags"] == ["labels disagree"]
+    assert "the labels do not fit the task" in ran.words
+    assert "do not fit the task" in cli("run", "nested-arithmetic", "--input", path, *ORACLE).words
+
+
+def test_one_wrong_label_is_no_reason_for_the_flag():
+    result = factor.score(written("a.csv", "q,reply,label\n2+3,5,5\n2+4,6,6\n2+5,7,8\n"))
+    assert not result.totals[0].flags and "1 of 3 labels differ" in notices(result)
+
+
+def test_a_stray_byte_names_the_encoding(cli):
+    assert (
+        "one-bad-byte.csv: read as Windows-1252" in cli("score", FILES / "one-bad-byte.csv").words
+    )
+
+
+@pytest.mark.parametrize(
+    ("encoding", "named"),
+    [
+        ("utf-8", None),
+        ("utf-8-sig", None),
+        ("utf-16", "utf-16"),
+        ("utf-16-le", "utf-16-le"),
+        ("utf-16-be", "utf-16-be"),
+        ("utf-32", "utf-32"),
+        ("cp1252", "windows-1252"),
+    ],
+)
+def test_any_encoding_but_utf_8_is_named(encoding, named):
+    result = factor.score(written("a.csv", as_csv(TABLE), encoding))
+    assert [each.nodes[0].reply for each in result.attempts()] == ["Voilà: 6", "2"]
+    said = notices(result).lower()
+    assert f"read as {named}," in said if named else "read as" not in said
+
+
+@pytest.mark.parametrize("reply", ["5", "\x1b[1m5\x1b[0m"])
+def test_ascii_is_utf_8(reply):
+    assert "read as" not in notices(factor.score(written("a.csv", f"q,reply\n2+3,{reply}\n")))
+
+
+def test_bytes_that_are_no_text_are_refused():
+    Path("a.csv").write_bytes(bytes(range(256)))
+    with pytest.raises(FactorError, match="Save it as UTF-8"):
+        factor.score("a.csv")
+
+
+def test_each_completion_of_a_reasoning_gym_result_is_a_repeat():
+    def result(question, label, *replies):
+        return {
+            "question": question,
+            "expected_answer": label,
+            "best_model_answer": label,
+            "best_full_model_response": label,
+            "completions": [{"model_answer": None, "full_model_response": r} for r in replies],
+        }
+
+    results = [
+        result("Calculate 12 / 4 - 1.", "2", "<answer>2</answer>", "<answer>4</answer>"),
+        result(
+            "Solve this arithmetic problem: 5 + 6 =", "11", r"\boxed{11}", "<answer>11</answer>"
+        ),
+    ]
+    document = {"name": "sums", "config": {"size": 2}, "results": results}
+    scored = factor.score(written("sums.json", json.dumps(document, indent=2)))
+    found = sorted((each.position, each.repeat, each.outcome) for each in scored.attempts())
+    assert found == [(0, 0, "correct"), (0, 1, "wrong"), (1, 0, "correct"), (1, 1, "correct")]
+
+
+def test_lm_evals_loglikelihood_is_right_only_where_the_label_was_likeliest():
+    samples = [
+        {
+            "doc_id": number,
+            "doc": {},
+            "target": label,
+            "arguments": {"gen_args_0": {"arg_0": f"Q: {question} is\nA:", "arg_1": f" {label}"}},
+            "resps": [[["-0.109", is_greedy]]],
+        }
+        for number, (question, label, is_greedy) in enumerate(
+            [("not True", "False", "True"), ("not False", "True", "False")]
+        )
+    ]
+    path = written("samples.jsonl", "\n".join(map(json.dumps, samples)))
+    assert outcomes(factor.score(path)) == ["correct", "wrong"]
+
+
+@pytest.mark.parametrize("name", ["inspect_choice.json", "inspect_shuffled.json"])
+def test_inspects_letters_are_scored_as_inspect_scored_them(name):
+    samples = json.loads((LOGS / name).read_text())["samples"]
+    marks = [{"C": "correct", "I": "wrong"}[each["scores"]["choice"]["value"]] for each in samples]
+    assert outcomes(factor.score(LOGS / name)) == marks and marks.count("correct") == 2
+
+
+def test_inspects_grader_adds_no_tokens_and_its_time_limit_truncates():
+    result = factor.score(LOGS / "inspect_graded.json")
+    assert outcomes(result) == ["correct", "correct", "truncated"]
+    usages = [each.usage for each in result.attempts()]
+    tokens = [(each.tokens_in, each.tokens_out, each.tokens_thinking) for each in usages]
+    assert tokens == [(30, 12, 9), (30, 12, 0), (0, 0, 0)]
+    assert next(iter(result.attempts())).thinking.valid_proof
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save("a.xlsx")
+    return "a.xlsx"
+
+
+def arrow(kind):
+    table = pyarrow.Table.from_pylist([dict(zip(TABLE[0], row, strict=True)) for row in TABLE[1:]])
+    writers = {"parquet": parquet.ParquetWriter, "file": ipc.new_file, "stream": ipc.new_stream}
+    with writers[kind](f"a.{kind}", table.schema) as writer:
+        writer.write_table(table)
+    return f"a.{kind}"
+
+
+def table_file(kind):
+    return workbook(Data=[("My run",), (), *TABLE]) if kind == "xlsx" else arrow(kind)
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "parquet", "file", "stream"])
+def test_spreadsheets_parquet_and_arrow_are_read(kind):
+    path = table_file(kind)
+    result = factor.score(path)
+    assert outcomes(result) == ["correct", "wrong"] and "all 2 labels equal" in notices(result)
+    run = factor.run("nested-arithmetic", input=path, model="sim/oracle", agent="direct")
+    assert [each.answer for each in run.attempts()] == ["6", "-2"]
+
+
+@pytest.mark.parametrize(("kind", "library"), [("xlsx", "python_calamine"), ("parquet", "pyarrow")])
+def test_a_table_names_the_extra_that_reads_it(monkeypatch, kind, library):
+    path = table_file(kind)
+    monkeypatch.setitem(sys.modules, library, None)
+    with pytest.raises(FactorError, match=r"install the extra.*\[tables\]"):
+        factor.score(path)
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "parquet", "file"])
+def test_a_cut_table_is_refused(cli, kind):
+    path = Path(table_file(kind))
+    path.write_bytes(path.read_bytes()[:-40])
+    ran = cli("score", path)
+    assert ran.code == 2 and path.name in ran.err and "Traceback" not in ran.err
+
+
+def test_no_sheet_is_passed_over_silently():
+    result = factor.score(workbook(Notes=[("Made on Monday",)], Data=TABLE))
+    assert "of its 2 sheets, only 'Data' was read" in notices(result)
+    with pytest.raises(FactorError, match=r"several sheets .*\(Old, New\)"):
+        factor.score(workbook(Old=TABLE, New=TABLE))
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "csv"])
+def test_a_problem_that_became_a_date_is_a_bad_row(kind):
+    rows = [*TABLE, (date(2025, 3, 4), "-1", -1)]
+    with pytest.raises(FactorError, match=r"(row|line) 4: .*date"):
+        factor.score(workbook(Data=rows) if kind == "xlsx" else written("a.csv", as_csv(rows)))

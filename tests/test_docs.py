@@ -1,0 +1,104 @@
+"""The docs are held to the product: their examples run, and their links and flags exist."""
+
+import re
+import shlex
+import tomllib
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+import typer
+
+import factor
+from factor.cli import make_app
+from factor.records import Agent
+from factor.results.comparisons import Comparison
+from factor.results.rows import Row
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def page(name):
+    return (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
+
+
+def blocks(text, language):
+    found = re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    return [block.replace("\\\n", " ") for block in found]
+
+
+def commands(block):
+    found = re.findall(r"^(?:\$ )?(?:\S*/)?factor (.*)", block, re.MULTILINE)
+    return [shlex.split(line, comments=True) for line in found]
+
+
+@pytest.mark.parametrize("name", ["agents", "checking", "extending", "results", "store"])
+def test_examples_run(cli, name):
+    text = page(name)
+    for path, content in re.findall(r"Save this as `(.*?)`:\s*```toml\n(.*?)```", text, re.DOTALL):
+        Path(path).parent.mkdir()
+        Path(path).write_text(content)
+    for words in commands("\n".join(blocks(text, "sh"))):
+        assert cli(*words).code == 0
+    for block in blocks(text, "console"):
+        assert cli(*commands(block)[0]).out == block.partition("\n")[2]
+    exec("\n".join(blocks(text, "python")), {})
+
+
+def test_the_tutorial_works_through_entry_points(python, monkeypatch, tmp_path):
+    code = "\n".join(blocks(page("extending"), "python"))
+    definitions = re.sub(r"^(factor\.|assert |result = ).*\n", "", code, flags=re.MULTILINE)
+    Path("my_package.py").write_text(definitions)
+    info = Path("my_package-1.dist-info")
+    info.mkdir()
+    (info / "METADATA").write_text("Name: my-package\nVersion: 1\n")
+    groups = tomllib.loads(blocks(page("extending"), "ini")[0])["project"]["entry-points"]
+    lines = [f"[{group}]\n{k} = {v}" for group, each in groups.items() for k, v in each.items()]
+    (info / "entry_points.txt").write_text("\n".join(lines))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    words = "run divisors --agent split-once --model sim/oracle --model baseline/last --json"
+    rows = python("-m", "factor", *words.split()).json["rows"]
+    assert [(row["model"], row["accuracy"] == 1) for row in rows] == [
+        ("sim/oracle", True),
+        ("baseline/last", False),
+    ]
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    prose = re.sub(r"```.*?```", "", path.read_text(encoding="utf-8"), flags=re.DOTALL)
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        linked = path.parent / target if target else path
+        assert linked.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_commands_and_flags_exist(path):
+    known = typer.main.get_command(make_app()).commands
+    text = path.read_text(encoding="utf-8")
+    for name, *words in commands("\n".join(blocks(text, "(?:sh|console)"))):
+        options = {each for option in known[name].params for each in option.opts}
+        options |= {each for option in known[name].params for each in option.secondary_opts}
+        flags = {word.partition("=")[0] for word in words if re.fullmatch(r"--[a-z]\S*", word)}
+        assert flags <= options | {"--help"}
+
+
+def test_every_key_is_described():
+    for record, name in ((Row, "results"), (Comparison, "results"), (Agent, "agents")):
+        keys = {each.name for each in fields(record)} - {"name", "description", "departures"}
+        assert keys <= set(re.findall(r"`\[?(\w+)\]?`", page(name)))
+
+
+def test_a_built_in_name_cannot_be_taken():
+    with pytest.raises(factor.FactorError, match="built in"):
+        factor.register_model("openai", factor.Backend)
+
+
+def test_the_readme_shows_the_main_jobs_recorded_table(cli):
+    text = PAGES[0].read_text(encoding="utf-8")
+    assert blocks(text, "console") == ["$ factor replay main\n" + cli("replay", "main").out]
+    exec(blocks(text, "python")[0], {})

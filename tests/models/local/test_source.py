@@ -8,11 +8,14 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from fake_hub import serving_as_hub
 from local_support import SMALL, Memory, ask, backend_for, request, save_random_model
 
 from factor.errors import FactorError
 
 pytest.importorskip("transformers")
+
+SHARD = "model.safetensors-00001-of-00001.safetensors"
 
 
 def in_new_process(code, *arguments, **environment):
@@ -55,8 +58,42 @@ def test_other_weights_in_the_same_folder_are_another_model(tmp_path):
     assert backend_for(tmp_path, memory).identity() != first
 
 
+def save_in_shards(folder, seed):
+    """Named as Qwen3.5's are, and not as `save_pretrained` names them."""
+    from safetensors import safe_open
+
+    save_random_model(folder, seed=seed)
+    shard = (folder / "model.safetensors").replace(folder / SHARD)
+    with safe_open(shard, "pt") as weights:
+        index = {"metadata": {}, "weight_map": dict.fromkeys(weights.keys(), SHARD)}
+    (folder / "model.safetensors.index.json").write_text(json.dumps(index))
+
+
+def test_shards_of_any_name_are_part_of_a_folders_identity(tmp_path):
+    save_in_shards(tmp_path, seed=0)
+    first = backend_for(tmp_path).identity()
+    save_in_shards(tmp_path, seed=1)
+    assert backend_for(tmp_path).identity() != first
+    (tmp_path / SHARD).unlink()
+    with pytest.raises(FactorError, match=SHARD):
+        backend_for(tmp_path)
+
+
+def test_shards_of_any_name_are_downloaded_once(tmp_path, tiny):
+    save_in_shards(tmp_path / "served", seed=0)
+    code = """
+        from local_support import ask, backend_for, request
+        print(ask(backend_for("owner/sharded"), [request("~1", max_tokens=8)])[1])
+    """
+    expected = f"{ask(backend_for(tiny), [request('~1', max_tokens=8)])[1]}\n"
+    cache = {"HF_HUB_CACHE": str(tmp_path / "cache"), "HF_HUB_OFFLINE": "0"}
+    with serving_as_hub(tmp_path / "served") as url:
+        assert in_new_process(code, HF_ENDPOINT=url, **cache) == expected
+    assert in_new_process(code, HF_ENDPOINT=url, **cache) == expected  # with the server gone
+
+
 def test_without_the_local_extra_the_error_says_how_to_get_a_model(tiny, monkeypatch):
-    monkeypatch.setattr("factor.models.local.source.find_spec", lambda name: None)
+    monkeypatch.setattr("factor.models.local.libraries.find_spec", lambda name: None)
     with pytest.raises(FactorError, match=r'pip install "\.\[local\]".*sim/oracle'):
         ask(backend_for(tiny), [request("~1")])
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from factor.errors import FactorError, unknown
 from factor.models.base import Backend, Host
-from factor.models.local.source import locate, require_libraries
+from factor.models.local.libraries import require_libraries
+from factor.models.local.source import locate
 from factor.models.local.trained import Card, read_card
 from factor.models.local.worker import Worker
 from factor.models.spec import Address
@@ -40,7 +41,8 @@ class LocalBackend(Backend):
             raise unknown("precision", model.dtype, _PRECISIONS)
         self._precision = _PRECISIONS[model.dtype or "auto"]
         self._source = locate(address.name, model.revision, host.memory)
-        self._card = read_card(self._source.path)
+        folder = self._source.path
+        self._card = read_card(folder) if folder else None
         if self._card and model.format:
             raise FactorError(
                 f"{address.name} was made by `factor train`, and knows only the format that it was "

@@ -1,7 +1,5 @@
 """Spreads requests over a model's replicas, retries them, and knows when to give up."""
 
-import asyncio
-import random
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -12,6 +10,8 @@ from factor.models.served.faults import VERDICTS, Fault, Kind
 from factor.models.served.throttle import Throttle
 
 if TYPE_CHECKING:
+    from tenacity import RetryCallState
+
     from factor.models.served.connection import Connection
 
 T = TypeVar("T")
@@ -50,7 +50,13 @@ class _Call:
     timeouts: int = 0
     first_failure: float = 0.0
     last_failure: float = 0.0
-    wait: float = 0.0
+
+
+class _Retry(Exception):
+    """A try failed, and the call goes on."""
+
+    def __init__(self, fault: Fault, url: str, sent_in_round: int) -> None:
+        self.fault, self.url, self.sent_in_round = fault, url, sent_in_round
 
 
 class Pool:
@@ -73,19 +79,24 @@ class Pool:
         call = _Call()
         try:
             return await self._try(action, call)
-        except _Retry:
-            pass
+        except _Retry as retry:
+            failed = [retry]
         # tenacity costs about as much as the request itself, so only failed calls pay for it.
         import tenacity
 
-        await asyncio.sleep(call.wait)
+        async def next_try() -> T:
+            if failed:
+                raise failed.pop()  # so that the try above counts as tenacity's first
+            return await self._try(action, call)
+
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception_type(_Retry),
-            wait=lambda _: call.wait,
+            wait=_back_off,
+            before_sleep=self._slow_down,
             stop=tenacity.stop_never,  # `_try` raises something else when it is time to stop
             reraise=True,
         )
-        return await retrying(self._try, action, call)
+        return await retrying(next_try)
 
     def healthiest_first(self) -> list["Connection"]:
         return [each.connection for each in sorted(self._replicas, key=lambda each: each.failures)]
@@ -101,7 +112,7 @@ class Pool:
         await self.throttle.acquire(first=call.failures > 0)
         replica = self._choose(call)
         replica.busy += 1
-        sent_in_round, idle = self.throttle.round, 0.0
+        sent_in_round, keeps_slot = self.throttle.round, False
         try:
             if self._fatal:
                 raise FactorError(self._fatal)
@@ -113,15 +124,24 @@ class Pool:
             if fault.kind in VERDICTS:
                 raise
             self._failed(fault, call, replica)
-            if fault.kind is Kind.LIMITED:
-                self.throttle.limited(sent_in_round, idle := call.wait)
-            raise _Retry from None
+            keeps_slot = fault.kind is Kind.LIMITED  # until `_slow_down` frees it
+            raise _Retry(fault, replica.connection.url, sent_in_round) from None
         else:
             self._succeeded(replica)
             return result
         finally:
             replica.busy -= 1
-            self.throttle.release(after=idle)
+            if not keeps_slot:
+                self.throttle.release()
+
+    def _slow_down(self, state: "RetryCallState") -> None:
+        """Under a rate limit, the call's slot stays idle for as long as the call waits."""
+        retry, wait = _retry_of(state), state.upcoming_sleep
+        if retry.fault.kind is Kind.LIMITED:
+            self.throttle.limited(retry.sent_in_round, wait)
+            self.throttle.release(after=wait)
+            if wait >= 5:
+                self._notify(f"{retry.url} limits the rate of calls, so factor is slowing down.")
 
     def _choose(self, call: _Call) -> _Replica:
         if len(self._replicas) == 1:
@@ -145,7 +165,7 @@ class Pool:
         self.throttle.succeeded()
 
     def _failed(self, fault: Fault, call: _Call, replica: _Replica) -> None:
-        """Set the call's next wait, or raise the error that ends the call or the run."""
+        """Count the failure, and raise the error that ends the call or the run if it is due."""
         now, url = time.monotonic(), replica.connection.url
         call.first_failure = call.first_failure or now
         self._fatal = self._fatal or self._reason_to_stop(fault, replica, now - call.first_failure)
@@ -160,9 +180,6 @@ class Pool:
         call.timeouts += fault.kind is Kind.TIMEOUT
         call.failures += 1
         call.failed_on, call.last_failure = replica, now
-        call.wait = _wait(fault, call.failures)
-        if fault.kind is Kind.LIMITED and call.wait >= 5:
-            self._notify(f"{url} limits the rate of calls: waiting as it asks, with fewer at once.")
         self._give_up_if_due(fault, call, f"{url}: {fault}")
 
     def _give_up_if_due(self, fault: Fault, call: _Call, message: str) -> None:
@@ -206,13 +223,20 @@ class Pool:
         return None
 
 
-class _Retry(Exception):
-    pass
+def _retry_of(state: "RetryCallState") -> _Retry:
+    retry = state.outcome and state.outcome.exception()
+    assert isinstance(retry, _Retry)
+    return retry
 
 
-def _wait(fault: Fault, failures: int) -> float:
-    limited = fault.kind is Kind.LIMITED and not fault.wait
-    first = FIRST_LIMITED_WAIT if limited and fault.wait is None else FIRST_WAIT
-    longest = LONGEST_LIMITED_WAIT if limited else LONGEST_WAIT
-    backoff = min(longest, first * 1.5 ** min(failures - 1, 30)) * random.uniform(0.5, 1)
-    return max(backoff, fault.wait or 0.0)
+def _back_off(state: "RetryCallState") -> float:
+    """Exponential, half of it at random; and never less than the server asked for."""
+    from tenacity import wait_exponential, wait_random_exponential
+
+    fault = _retry_of(state).fault
+    is_limited = fault.kind is Kind.LIMITED and not fault.wait
+    first = FIRST_LIMITED_WAIT if is_limited and fault.wait is None else FIRST_WAIT
+    longest = LONGEST_LIMITED_WAIT if is_limited else LONGEST_WAIT
+    half = {"multiplier": first / 2, "max": longest / 2, "exp_base": 1.5}
+    wait = wait_exponential(**half) + wait_random_exponential(**half)
+    return max(wait(state), fault.wait or 0.0)

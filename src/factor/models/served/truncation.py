@@ -37,8 +37,8 @@ class TruncationDetector:
         if counted < estimated / 2 and not self._warned:
             self._warned = True
             self._notify(
-                f"the server counted {counted} tokens in a prompt of about {estimated}, so it may have "
-                "cut the prompt. If it has a small window, give that with --context."
+                f"the server counted {counted} tokens in a prompt of about {estimated}, so it may "
+                "have cut the prompt. If it has a small window, give that with --context."
             )
         return False
 

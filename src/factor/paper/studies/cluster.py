@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
-from unittest.mock import patch
 
 from factor.catalog.tasks import make_task
 from factor.errors import FactorError, excerpt
@@ -87,7 +86,7 @@ def _trial(
 
 @contextmanager
 def _connected(address: str) -> Iterator[Any]:
-    with patch.dict(os.environ, _LOCAL_SETTINGS if address == LOCAL else {}):
+    with _environment(_LOCAL_SETTINGS if address == LOCAL else {}):
         import ray
 
         if ray.is_initialized():  # the caller's own connection
@@ -96,16 +95,7 @@ def _connected(address: str) -> Iterator[Any]:
         options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
         try:
             if address == LOCAL:
-                # Even with no dashboard and no usage reports, Ray starts their server, which asks
-                # the cloud providers' metadata addresses where it is. Trials do not need it.
-                with (
-                    patch("ray._private.node.Node.start_api_server"),
-                    # Ray read this setting when it was imported, which may have been earlier.
-                    patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-                ):
-                    ray.init(
-                        LOCAL, include_dashboard=False, _node_ip_address="127.0.0.1", **options
-                    )
+                _start_on_loopback(ray, options)
             else:
                 ray.init(address, **options)
         except (OSError, ValueError, RuntimeError, ImportError) as error:
@@ -117,3 +107,31 @@ def _connected(address: str) -> Iterator[Any]:
             yield ray
         finally:
             ray.shutdown()
+
+
+def _start_on_loopback(ray: Any, options: dict[str, Any]) -> None:
+    """Ray has no option for either of these, so they are changed while it starts."""
+    from ray._private import ray_constants
+    from ray._private.node import Node
+
+    usual = Node.start_api_server, ray_constants.ENABLE_RAY_CLUSTER
+    # Even with no dashboard and no usage reports, Ray starts their server, which asks the cloud
+    # providers' metadata addresses where it is. Trials do not need it.
+    Node.start_api_server = lambda *_, **__: None  # type: ignore[method-assign]
+    ray_constants.ENABLE_RAY_CLUSTER = False  # read at import, which may have been earlier
+    try:
+        ray.init(LOCAL, include_dashboard=False, _node_ip_address="127.0.0.1", **options)
+    finally:
+        Node.start_api_server, ray_constants.ENABLE_RAY_CLUSTER = usual  # type: ignore[method-assign]
+
+
+@contextmanager
+def _environment(settings: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in settings if name in os.environ}
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name in settings:
+            os.environ.pop(name, None)
+        os.environ.update(before)

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from factor.errors import FactorError
-from factor.models.local.threads import spin_briefly
+from factor.models.local.libraries import spin_briefly
 from factor.models.local.trained import Kind
 from factor.paper.training.folder import (
     CHECKPOINT_FILE,

@@ -1,0 +1,28 @@
+"""What to do before torch and transformers are imported."""
+
+import os
+from importlib.util import find_spec
+
+from factor.errors import FactorError
+
+
+def require_libraries() -> None:
+    spin_briefly()
+    missing = [name for name in ("torch", "transformers") if find_spec(name) is None]
+    if missing:
+        raise FactorError(
+            f"An hf/ model runs in this process and needs {' and '.join(missing)}. In a clone of "
+            'factor, run: pip install ".[local]". Or name a model that needs no more: '
+            "--model openai/NAME (add --base-url for your own server), or the simulated "
+            "--model sim/oracle."
+        )
+
+
+def spin_briefly() -> None:
+    """Have torch's idle threads sleep soon. The user's own setting stays.
+
+    By default a waiting thread spins for milliseconds. Where other programs want the cores too, it
+    takes the time of the thread that it waits for, and a model runs many times slower.
+    """
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "2000")

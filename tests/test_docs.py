@@ -13,7 +13,7 @@ import factor
 from factor.cli import make_app
 from factor.records import Agent
 from factor.results.comparisons import Comparison
-from factor.results.rows import Row
+from factor.results.rows import ResultRow
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -88,8 +88,13 @@ def test_commands_and_flags_exist(path):
 
 
 def test_every_key_is_described():
-    for record, name in ((Row, "results"), (Comparison, "results"), (Agent, "agents")):
-        keys = {each.name for each in fields(record)} - {"name", "description", "departures"}
+    for record, name in ((ResultRow, "results"), (Comparison, "results"), (Agent, "agents")):
+        keys = {each.name for each in fields(record)} - {
+            "name",
+            "description",
+            "departures",
+            "traits",
+        }
         assert keys <= set(re.findall(r"`\[?(\w+)\]?`", page(name)))
 
 

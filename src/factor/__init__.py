@@ -7,55 +7,55 @@ starts quickly.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from factor.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from factor.agents.asking import Stop
     from factor.agents.context import Context
+    from factor.agents.traits import traits
     from factor.api.compare import compare
     from factor.api.export import export
     from factor.api.extending import init, register_model, register_strategy, register_task
-    from factor.api.forecast import dry_run
-    from factor.api.frontier import frontier
     from factor.api.judge import judge
-    from factor.api.probe import probe
     from factor.api.proofs import check, generate
     from factor.api.report import write_report
-    from factor.api.result import Result
-    from factor.api.run import arun, run, solve
+    from factor.api.run import arun, dry_run, run, solve
     from factor.api.score import score
     from factor.api.stored import list_runs, load, replay
     from factor.errors import FactorError, ServiceError
+    from factor.experiments.frontier.running import frontier
+    from factor.experiments.probe.running import probe
     from factor.models.base import Backend
     from factor.paper.studies.running import study
     from factor.paper.train import train
     from factor.records import Attempt, Model, Problem, Reply, Request
+    from factor.report.result import Result
     from factor.tasks.infix import Infix
     from factor.tasks.notation import Operator
     from factor.tasks.task import Item, Task
     from factor.tasks.tree import Expr
 
 _HOMES = {
+    "agents.asking": ("Stop",),
+    "agents.context": ("Context",),
+    "agents.traits": ("traits",),
     "api.compare": ("compare",),
     "api.export": ("export",),
     "api.extending": ("init", "register_model", "register_strategy", "register_task"),
-    "api.forecast": ("dry_run",),
-    "api.frontier": ("frontier",),
     "api.judge": ("judge",),
-    "api.probe": ("probe",),
     "api.proofs": ("check", "generate"),
     "api.report": ("write_report",),
-    "api.result": ("Result",),
-    "api.run": ("arun", "run", "solve"),
+    "api.run": ("arun", "dry_run", "run", "solve"),
     "api.score": ("score",),
     "api.stored": ("list_runs", "load", "replay"),
-    "paper.train": ("train",),
     "errors": ("FactorError", "ServiceError"),
+    "experiments.frontier.running": ("frontier",),
+    "experiments.probe.running": ("probe",),
     "models.base": ("Backend",),
-    "records": ("Attempt", "Model", "Problem", "Reply", "Request"),
-    "agents.asking": ("Stop",),
-    "agents.context": ("Context",),
     "paper.studies.running": ("study",),
+    "paper.train": ("train",),
+    "records": ("Attempt", "Model", "Problem", "Reply", "Request"),
+    "report.result": ("Result",),
     "tasks.infix": ("Infix",),
     "tasks.notation": ("Operator",),
     "tasks.task": ("Item", "Task"),
@@ -100,6 +100,7 @@ __all__ = [
     "solve",
     "study",
     "train",
+    "traits",
     "write_report",
 ]
 

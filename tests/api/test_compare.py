@@ -87,12 +87,12 @@ def test_sides_and_depths_can_be_chosen_and_ordered(cli):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        (("--agent", "direct"), "only one side"),
+        (("--agent", "direct"), "only one model and agent"),
         (("--agent", "dierct"), "Did you mean 'direct'"),
         (("--depth", 9), "that --depth"),
         (("--margin", 2), "such as 0.02"),
         (("--margin", "nan"), "such as 0.02"),
-        (("--metric", "valid_proofs"), "Fewer than two sides have working"),
+        (("--metric", "valid_proofs"), "Fewer than two models or agents have working"),
         (("missing.bundle",), "Cannot read missing.bundle"),
     ],
 )

@@ -4,7 +4,7 @@ import pytest
 from scripted_server import ScriptedServer
 
 import factor
-from factor.results.frontier import Search, Tally
+from factor.experiments.frontier.search import Search, Tally
 
 
 def searched(search, chance, rng):

@@ -8,8 +8,9 @@ import pytest
 
 import factor
 from factor.catalog.tasks import load_task
-from factor.report.highlights import highlighted
-from factor.report.tables import Table, as_csv, as_latex, as_markdown
+from factor.report.document.highlights import highlighted
+from factor.report.table_files import as_csv, as_latex, as_markdown
+from factor.report.tables import Column, make_table
 
 PROOFS = [  # of ((1*0)+~1)
     ["(0+~1)", "(0+0)", "0"],  # the reference
@@ -75,7 +76,7 @@ def test_bad_options_name_their_cure(cli, proofs, flags, words):
 
 
 def test_names_stay_text_in_every_table_format():
-    hostile = Table("t", "T", [("Side", "text")], [["=a_b|<i>$%\\"]])
+    hostile = make_table("T", [Column("Side", "text", str)], ["=a_b|<i>$%\\"])
     assert as_csv(hostile) == "Side\n'=a_b|<i>$%\\\n"
     assert r"| =a\_b\|\<i>\$%\\ |" in as_markdown(hostile)
     assert r"=a\_b\textbar{}\textless{}i\textgreater{}\$\%\textbackslash{} \\" in as_latex(hostile)

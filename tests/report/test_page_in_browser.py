@@ -49,7 +49,7 @@ def test_attempts_filter_highlight_and_fold_on_a_phone(opened):
     page.click("#more")
     expect(page.locator(".attempt")).to_have_count(100)
 
-    page.select_option("[name=side]", label="multistep (simulated)")
+    page.select_option("[name=system]", label="multistep (simulated)")
     page.select_option("[name=working]", "miscalculated")
     flawed = [a for a in attempts if a.agent == "multistep" and a.working.first_error is not None]
     expect(page.locator("#count")).to_have_text(f"{len(flawed)} of 120 attempts")
@@ -58,7 +58,7 @@ def test_attempts_filter_highlight_and_fold_on_a_phone(opened):
     expect(page.locator(".step.first code")).to_have_text([step.text, step.expected])
     assert sorted(page.locator(".step.first mark").all_inner_texts()) == ["0", "1"]
 
-    page.select_option("[name=side]", label="recursive (simulated)")
+    page.select_option("[name=system]", label="recursive (simulated)")
     page.select_option("[name=outcome]", "wrong")
     page.click(".attempt > summary")
     expect(page.get_by_text("to blame")).to_be_visible()

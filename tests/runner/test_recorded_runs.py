@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import factor
-from factor.api.bundle import recorded_runs
+from factor.runner.stored import recorded_runs
 
 
 @pytest.mark.parametrize("name", recorded_runs())

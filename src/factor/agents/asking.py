@@ -44,7 +44,7 @@ class Send(Protocol):
         """`sample` tells this call from its twins, should the model be stochastic."""
 
 
-class Player(NamedTuple):
+class RoleModel(NamedTuple):
     """The model that plays a role."""
 
     label: str
@@ -59,21 +59,21 @@ class Asker:
     task: Task
     definitions: tuple[str, ...]
     agent: Agent
-    players: Mapping[Role, Player | str]  # or PARSER, or ORACLE
+    role_models: Mapping[Role, RoleModel | str]  # or PARSER, or ORACLE
     usage: Usage = field(default_factory=Usage)
     flags: set[str] = field(default_factory=set)
 
     async def answer(self, node: Node, expr: Expr, steps: tuple[str, ...], path: str) -> Reading:
         """Fill the node in. Raise Stop if there is nothing to go on with."""
         form = self.agent.form_of(node.role)
-        player = self.players[node.role]
+        role_model = self.role_models[node.role]
         node.worked = form == "work"
-        node.source = player if isinstance(player, str) else player.label
+        node.source = role_model if isinstance(role_model, str) else role_model.label
         try:
-            if isinstance(player, str):
+            if isinstance(role_model, str):
                 reading = self._without_a_model(form, expr, steps)
             else:
-                reading = await self._with_retries(player, node, form, expr, steps, path)
+                reading = await self._with_retries(role_model, node, form, expr, steps, path)
         except ServiceError as error:
             node.finish, node.failure = None, str(error)
             raise Stop("error", str(error)) from None
@@ -97,18 +97,24 @@ class Asker:
         return read(self.task, form, expr, steps, Reply(text))
 
     async def _with_retries(
-        self, player: Player, node: Node, form: Form, expr: Expr, steps: tuple[str, ...], path: str
+        self,
+        role_model: RoleModel,
+        node: Node,
+        form: Form,
+        expr: Expr,
+        steps: tuple[str, ...],
+        path: str,
     ) -> Reading:
         while True:
             item = Item(expr, self.definitions)
-            prompt = await player.prompter.prompt(form, item, steps, node.rejected)
+            prompt = await role_model.prompter.prompt(form, item, steps, node.rejected)
             if prompt is None:
                 return _OVERFLOW
             self.flags.update(prompt.flags)
             retry = len(node.rejected)
 
             async def sample(vote: int, prompt: Prompt = prompt, retry: int = retry) -> Reading:
-                call = await player.send(prompt, (path, retry, vote))
+                call = await role_model.send(prompt, (path, retry, vote))
                 self._account(call, form, expr)
                 return read(self.task, form, expr, steps, call.reply)._replace(key=call.key)
 

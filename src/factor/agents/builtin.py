@@ -5,6 +5,7 @@ from typing import Literal
 
 from factor.agents.asking import Stop
 from factor.agents.context import Context
+from factor.agents.traits import traits
 from factor.records import Problem
 from factor.tasks.splits import fill, is_piece
 from factor.tasks.tree import Expr
@@ -12,11 +13,13 @@ from factor.tasks.tree import Expr
 Strategy = Callable[[Problem, Context], Awaitable[str]]
 
 
+@traits(roles=["answer"], shows_working=False, continues=True)
 async def single(problem: Problem, ctx: Context) -> str:
     """One call, for the answer or for the whole working."""
-    return await ctx.ask("work" if ctx.agent.working else "answer", problem.expression, ctx.given)
+    return await ctx.ask("answer", problem.expression, ctx.given)
 
 
+@traits(roles=["step"], continues=True)
 async def stepwise(problem: Problem, ctx: Context) -> str:
     """One step a call, until a step is a value."""
     expr = ctx.task.parse(problem.expression)
@@ -29,6 +32,7 @@ async def stepwise(problem: Problem, ctx: Context) -> str:
     raise Stop("unparsed", "the steps reached no value in twice the calls needed")
 
 
+@traits(roles=["split", "answer", "combine"], recurses=True)
 async def controller(problem: Problem, ctx: Context) -> str:
     """Split, solve the parts in fresh contexts, and recombine the answers, right or wrong."""
     return await _solve(ctx.task.parse(problem.expression), ctx)

@@ -87,10 +87,11 @@ class Context:
     async def ask(self, role: Role, question: Expr | str, steps: Iterable[str] = ()) -> Split | str:
         """Ask whoever plays the role. Raises Stop if no usable reply comes."""
         asker = self._attempt.asker
-        if role not in asker.players:
-            raise unknown("role", role, asker.players)
+        role = asker.agent.role_for(role)
+        if role not in asker.role_models:
+            raise unknown("role", role, asker.role_models)
         expr = self.task.parse(question) if isinstance(question, str) else question
-        is_unquoted = asker.players[role] == PARSER and expr.size > _LARGEST_QUOTED
+        is_unquoted = asker.role_models[role] == PARSER and expr.size > _LARGEST_QUOTED
         node = Node(0, None, role, "", None if is_unquoted else self.task.show(expr), self._part)
         self._slots.append(_Branch(node))
         reading = await asker.answer(node, expr, tuple(steps), self._last_path())

@@ -7,18 +7,13 @@ from factor.checking.grounding.steps import judge_step
 from factor.checking.pieces import read_next_step, read_split
 from factor.checking.pipeline import check_steps, check_text, read_answer
 from factor.checking.thinking import part_thinking
-from factor.records import SOUND, Form, Outcome, Reply
+from factor.records import SOUND, UNFINISHED, Form, Outcome, Reply
 from factor.tasks.ideal import latest_step
 from factor.tasks.limits import MAX_REPLY_CHARS
 from factor.tasks.splits import Split, recombined, show_split, split_fault
 from factor.tasks.task import Task
 from factor.tasks.tree import Expr
 
-_UNFINISHED: dict[str, tuple[Outcome, str]] = {
-    "length": ("truncated", "the reply hit the token cap"),
-    "overflow": ("overflow", "the prompt and its reply do not fit the context"),
-    "refused": ("refused", "the model refused"),
-}
 _WANTED = {"answer": "answer", "work": "answer", "step": "step", "split": "split"}
 
 
@@ -33,7 +28,7 @@ class Reading(NamedTuple):
 
 def read(task: Task, form: Form, expr: Expr, steps: Sequence[str], reply: Reply) -> Reading:
     if reply.finish != "stop":
-        return Reading(reply, fault=_UNFINISHED[reply.finish])
+        return Reading(reply, fault=UNFINISHED[reply.finish])
     if len(reply.text) > MAX_REPLY_CHARS:
         return Reading(reply, fault=("truncated", "the reply passes the limit of 1 MB"))
     if form == "step":

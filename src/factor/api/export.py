@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from factor.api.bundle import opened
-from factor.api.options import PathLike
-from factor.api.result import RunName, located
 from factor.errors import unknown
 from factor.report.exports import WRITERS
+from factor.report.result import RunName, located
 from factor.report.saving import saving
+from factor.runner.options import PathLike
+from factor.runner.stored import opened
 from factor.store import runs
 from factor.store.bundle import SUFFIX, write_bundle
 

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Literal
 
 from factor.agents.builtin import STRATEGIES, Strategy
-from factor.api.options import PathLike
 from factor.catalog import plugins
 from factor.catalog.agents import agent_names
 from factor.catalog.files import FOLDERS, Files, bundled_root
 from factor.catalog.tasks import FAMILIES, task_names
 from factor.errors import FactorError
 from factor.models.providers import PROVIDERS, Factory
+from factor.runner.options import PathLike
 from factor.tasks.task import Task
 
 

@@ -1,60 +1,63 @@
-"""Problems from a user's file, for `run --input`; and the task that a file is of."""
+"""The problems of a run: generated, or the user's own."""
 
+import os
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 
-from factor.api.options import RunOptions
-from factor.catalog.files import names
-from factor.catalog.tasks import load_task
 from factor.errors import FactorError
-from factor.importers.fields import Fields
-from factor.importers.sources import Source, detect_task, open_source, read_entries
-from factor.report.terminal_text import counted
+from factor.records import Notice
+from factor.runner.options import DEFAULT_DEPTH, DEFAULT_N, RunOptions, read_numbers
+from factor.runner.planning import RunSettings
+from factor.runner.problems import ProblemSet, draw_items
 from factor.tasks.task import Item, Task
 
-# Of tasks that read a file equally well, the first is taken. The shapes of `nested` add nothing.
-_LIKELIEST = ("nested", "nested-arithmetic", "listops", "branched", "nested-xor", "nested-polish")
 
+def problems_of_run(settings: RunSettings, options: RunOptions) -> ProblemSet:
+    task, given, depth, n = (
+        settings.task,
+        options.get("input"),
+        options.get("depth"),
+        options.get("n"),
+    )
+    depths = None if depth is None else read_numbers(depth, "--depth")
+    if given is None:
+        problems = ProblemSet(task)
+        depths, n = depths or [DEFAULT_DEPTH], DEFAULT_N if n is None else n
+        problems.add(draw_items(task, depths, n, settings.seed, problems.notices.append))
+        return problems
+    if isinstance(given, str | os.PathLike):
+        from factor.api.files import read_input
 
-def read_input(task: Task, path: Path, options: RunOptions, notices: list[str]) -> list[Item]:
-    fields = Fields(options.get("problem_field"), options.get("label_field"))
-    source = open_source(path, fields, replies=False)
-    try:
-        entries = read_entries(source, task, skip_bad=options.get("skip_bad", False))
-    except FactorError as error:
-        raise with_likelier_task(error, source, task, "run that task") from None
-    notices += without_folder(source)
-    items = [entry.item for entry in entries]
-    if repeated := len(items) - len(Counter(items)):
-        notices.append(
-            f"{path.name} repeats an earlier problem in {counted(repeated, 'row')}. Every row is "
-            "scored; intervals and tests count a problem once."
+        problems = ProblemSet(task, Path(given).name)
+        items, problems.notices = read_input(task, Path(given), options)
+    else:
+        problems = ProblemSet(task, "the given expressions")
+        items = [task.read_problem(text) for text in given]
+    chosen = _chosen(task, items, depths, n, options)
+    if not chosen:
+        raise FactorError(f"No problem is left of the {len(items):,} in {problems.source}.")
+    if len(chosen) < len(items):
+        text = (
+            f"The options choose {len(chosen):,} of {len(items):,} problems in {problems.source}."
         )
-    return items
+        problems.notices.append(Notice(text))
+    problems.add(chosen)
+    return problems
 
 
-def likeliest_task(source: Source) -> Task:
-    """Among the usual tasks and the user's own."""
-    own = [name for name in names("tasks") if Path("tasks", f"{name}.toml").is_file()]
-    tasks = []
-    for name in dict.fromkeys((*_LIKELIEST, *own)):
-        with suppress(FactorError):  # a broken file of the user's is no concern of this one
-            tasks.append(load_task(name))
-    return detect_task(source, tasks or [load_task(_LIKELIEST[0])])
-
-
-def with_likelier_task(error: FactorError, source: Source, task: Task, cure: str) -> FactorError:
-    def share(each: Task) -> float:
-        return source.readable(each, source.roles(each)["problem"])
-
-    with suppress(FactorError):
-        other = likeliest_task(source)
-        if share(other) > max(0.5, share(task)):
-            return FactorError(f"{error}\nThey look like problems of {other.name}: {cure}.")
-    return error
-
-
-def without_folder(source: Source) -> list[str]:
-    """A run keeps its notices, and may be handed on: where the file lay is no part of it."""
-    return [each.replace(source.name, Path(source.name).name, 1) for each in source.notices]
+def _chosen(
+    task: Task, items: Sequence[Item], depths: list[int] | None, n: int | None, options: RunOptions
+) -> list[Item]:
+    """Of the user's problems: those of the given depths and lengths, and the first n of each."""
+    seen: Counter[int] = Counter()
+    least, most = options.get("min_length") or 0, options.get("max_length") or float("inf")
+    chosen = []
+    for item in items:
+        scope = task.scoped(item.definitions)
+        depth = scope.depth(item.expr)
+        if (depths is None or depth in depths) and least <= len(scope.show(item.expr)) <= most:
+            seen[depth] += 1
+            if n is None or seen[depth] <= n:
+                chosen.append(item)
+    return chosen

@@ -2,19 +2,10 @@
 
 from contextlib import suppress
 
-from factor.catalog.tasks import load_task, remembered_task
+from factor.catalog.tasks import USUAL_TASKS, load_task, remembered_task
 from factor.errors import FactorError
 from factor.tasks.notation import ParseError
 from factor.tasks.task import Item, Task
-
-_OTHER_FAMILIES = (
-    "nested",
-    "nested-arithmetic",
-    "listops",
-    "branched",
-    "nested-polish",
-    "nested-xor",
-)
 
 
 def read_problem(expression: str, task: str) -> tuple[Task, Item]:
@@ -28,7 +19,7 @@ def read_problem(expression: str, task: str) -> tuple[Task, Item]:
         with suppress(FactorError):  # `34(9)`, or a trailing `=`
             item, _ = find_problem(loaded, expression)
             return loaded.scoped(item.definitions), item
-        for other in _OTHER_FAMILIES if len(expression) < 10_000 else ():
+        for other in USUAL_TASKS if len(expression) < 10_000 else ():
             with suppress(FactorError):
                 load_task(other).read_problem(expression)
                 error = ParseError(f"{error} It is a problem of {other}: add --task {other}.")

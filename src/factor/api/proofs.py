@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from factor.api.options import Numbers, read_numbers
 from factor.api.problems import read_problem
 from factor.catalog.tasks import load_task
 from factor.checking.pipeline import check_steps
 from factor.checking.reference import measured
 from factor.records import Step
+from factor.runner.options import DEFAULT_DEPTH, DEFAULT_N, Numbers, read_numbers
 from factor.runner.problems import draw_items, make_problem, require_amount
 from factor.tasks.limits import MAX_PROOF_CHARS
 from factor.tasks.proof import proof_too_long, reference_text
@@ -56,8 +56,8 @@ def check(expression: str, steps: Sequence[str] = (), *, task: str = "nested") -
 def generate(
     task: str = "nested",
     *,
-    depth: Numbers = 3,
-    n: int = 20,
+    depth: Numbers = DEFAULT_DEPTH,
+    n: int = DEFAULT_N,
     seed: int = 0,
     proof: bool = True,
     min_length: int | None = None,
@@ -75,7 +75,7 @@ def generate(
     chars = 2 * loaded.expected_operations(depths[-1]) ** 2
     if proof and (chars > MAX_PROOF_CHARS or chars * min(n, 100_000) > _MOST_CHARS_GENERATED):
         raise proof_too_long(f"a problem of depth {depths[-1]:,}", _NO_PROOF)
-    items = draw_items(loaded, depths, n, seed, [] if notices is None else notices)
+    items = draw_items(loaded, depths, n, seed, ([] if notices is None else notices).append)
     return (_described(loaded, item, with_proof=proof) for item in items)
 
 

@@ -5,23 +5,21 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from factor import __version__
-from factor.api.bundle import opened
-from factor.api.compare import load_entrants, run_names
-from factor.api.options import Numbers, PathLike
-from factor.api.result import RunName, located
-from factor.api.stored import task_if_known
+from factor.api.compare import load_systems, run_names
 from factor.errors import FactorError, unknown
-from factor.report.browsing import Listing
-from factor.report.evidence import Evidence
-from factor.report.html import render_page
-from factor.report.plots import all_plots
-from factor.report.result_tables import all_tables
+from factor.report.document.attempts import AttemptList
+from factor.report.document.data import ReportData
+from factor.report.document.html import render_page
+from factor.report.document.plots import all_plots
+from factor.report.document.tables import all_tables
+from factor.report.drawing import render
+from factor.report.result import RunName, located
 from factor.report.saving import saving
-from factor.report.tables import TABLE_FORMATS
-from factor.results.comparisons import METRICS
-from factor.results.contrasts import contrast
-from factor.results.lineup import pairs_to_compare
+from factor.report.table_files import TABLE_FORMATS
+from factor.results.comparisons import compare_pairs, pairs_to_compare
+from factor.results.systems import runs_of
+from factor.runner.options import Numbers, PathLike
+from factor.runner.stored import opened, task_if_known
 from factor.store import runs as stored
 
 _PAGES = (".html", ".htm")
@@ -52,14 +50,14 @@ def write_report(
         raise FactorError(f"Cannot tell what to write to {path}. Name a folder, or one of {kinds}.")
     if only is not None and suffix in ("", *_PAGES):
         raise FactorError("--only picks one plot or table: give -o a suffix such as .pdf or .tex.")
-    entrants = load_entrants(runs, db, agent, model, depth)
-    by_run = [list(group) for _, group in groupby(entrants, lambda each: each.run.id)]
-    pairs = dict.fromkeys(pair for each in (*by_run, entrants) for pair in pairs_to_compare(each))
-    evidence = Evidence(entrants, contrast(list(pairs), METRICS))
-    listing = Listing() if suffix in ("", *_PAGES) else None
-    _read_attempts(run_names(runs), db, evidence, listing)
+    systems = load_systems(runs, db, agent, model, depth)
+    by_run = [list(group) for _, group in groupby(systems, lambda each: each.run.id)]
+    pairs = dict.fromkeys(pair for each in (*by_run, systems) for pair in pairs_to_compare(each))
+    data = ReportData(systems, compare_pairs(list(pairs)))
+    listing = AttemptList() if suffix in ("", *_PAGES) else None
+    _read_attempts(run_names(runs), db, data, listing)
     written = []
-    for target, content in _files(evidence, listing, path, suffix, only):
+    for target, content in _files(data, listing, path, suffix, only):
         with saving(target) as out:
             out.write(content.encode(errors="replace") if isinstance(content, str) else content)
         written.append(target)
@@ -67,36 +65,38 @@ def write_report(
 
 
 def _read_attempts(
-    names: Sequence[RunName], db: PathLike | None, evidence: Evidence, listing: Listing | None
+    names: Sequence[RunName], db: PathLike | None, data: ReportData, listing: AttemptList | None
 ) -> None:
-    sides = {(e.run.id, e.model, e.agent.name): at for at, e in enumerate(evidence.entrants)}
-    unread = {run.id for run in evidence.runs}
+    places = {(e.run.id, e.model, e.agent.name): at for at, e in enumerate(data.systems)}
+    unread = {run.id for run in runs_of(data.systems)}
     for name in names:
         with opened(*located(name, db)) as (store, record):
             task = task_if_known(record)
             for attempt in stored.load_attempts(store, record) if record.id in unread else ():
-                at = sides.get((record.id, attempt.model, attempt.agent))
-                if at is None or attempt.problem.depth not in evidence.entrants[at].side.rows:
+                at = places.get((record.id, attempt.model, attempt.agent))
+                if at is None or attempt.problem.depth not in data.systems[at].rows:
                     continue
-                evidence.anatomy[evidence.entrants[at].name, attempt.problem.depth].add(attempt)
+                data.proof_stats[data.systems[at], attempt.problem.depth].add(attempt)
                 if listing is not None:
                     listing.add(at, task, attempt)
             unread.discard(record.id)
 
 
 def _files(
-    evidence: Evidence, listing: Listing | None, path: Path, suffix: str, only: str | None
+    data: ReportData, listing: AttemptList | None, path: Path, suffix: str, only: str | None
 ) -> Iterator[tuple[Path, str | bytes]]:
-    plots, tables = all_plots(evidence), all_tables(evidence)
+    plots, tables = all_plots(data), all_tables(data)
     if listing is not None:
-        yield path if suffix else path / "report.html", render_page(evidence, listing, __version__)
+        yield path if suffix else path / "report.html", render_page(data, listing)
     if not suffix:
         for name, plot in plots.items():
-            yield from ((path / f"{name}{each}", plot.render(each[1:])) for each in _PLOTS)
+            yield from ((path / f"{name}{each}", render(plot, each[1:])) for each in _PLOTS)
         for name, table in tables.items():
-            yield from ((path / f"{name}{s}", spell(table)) for s, spell in TABLE_FORMATS.items())
+            yield from (
+                (path / f"{name}{s}", as_file(table)) for s, as_file in TABLE_FORMATS.items()
+            )
     elif suffix in _PLOTS:
-        yield path, plots[_pick("plot", list(plots), only, path, "accuracy")].render(suffix[1:])
+        yield path, render(plots[_pick("plot", list(plots), only, path, "accuracy")], suffix[1:])
     elif suffix in TABLE_FORMATS:
         table = tables[_pick("table", list(tables), only, path, "results")]
         yield path, TABLE_FORMATS[suffix](table)

@@ -1,35 +1,38 @@
 """Runs agents on problems."""
 
+from contextlib import AbstractContextManager
 from typing import Unpack, cast
 
-from factor import __version__
-from factor.api.blocking import block_on
-from factor.api.options import AgentOptions, RunOptions
+from factor.api.inputs import problems_of_run
 from factor.api.problems import read_problem
-from factor.api.result import Result
-from factor.api.setup import prepared
-from factor.results.summary import summarise
-from factor.runner.running import execute
+from factor.report.result import Result
+from factor.report.terminal.progress import Progress
+from factor.results.forecast import Forecast
+from factor.runner.blocking import block_on
+from factor.runner.dry_run import forecast_run
+from factor.runner.options import AgentOptions, RunOptions
+from factor.runner.planning import read_settings
+from factor.runner.recording import record_run
+from factor.runner.session import Session
+from factor.runner.setup import new_session
 
 
 def run(task: str = "nested", **options: Unpack[RunOptions]) -> Result:
     """Run agents on a task's problems, check every step, and store it all.
 
-    The options are the flags of `factor run`: `depth` (3, "2-6" or a list), `k`, `n`, `agent` and
-    `model` (one or a list), `seed`, `base_url`, `temperature`, `max_tokens`, `concurrency`,
-    `repeats`, `shot_seed`, `shot_depth`, `min_length`, `max_length`, `input` (a file, or a list of
-    expressions), `problem_field`, `label_field`, `skip_bad`, `fresh`, `max_cost` and `db`.
-    `progress=True` shows the header and the progress bar. A `factor.Model` in the place of a
-    model's name holds its other settings.
+    The options are named after the flags of `factor run`, such as `depth`, `n`, `k` and
+    `max_cost`. `depth` is 3, "2-6" or a list; `agent` and `model` are one or a list; `input` is a
+    file, or a list of expressions. A `factor.Model` instead of a model's name holds its other
+    settings. `progress=True` shows the header and the progress bar.
 
     Raises FactorError for bad input or set-up. If some calls fail, `complete` is false on the
-    result, and the same call again fills the holes.
+    result; call it again to retry them.
     """
     return block_on(arun(task, **options))
 
 
 async def arun(task: str = "nested", **options: Unpack[RunOptions]) -> Result:
-    """The async twin of `run`."""
+    """The same as `run`, for async code."""
     return await _run("run", task, options)
 
 
@@ -41,8 +44,26 @@ def solve(expression: str, task: str = "nested", **options: Unpack[AgentOptions]
     return block_on(_run("solve", task, chosen))
 
 
+def dry_run(task: str = "nested", **options: Unpack[RunOptions]) -> Forecast:
+    """The prompts, calls, tokens and price of `run` with these options, less what is cached.
+
+    No model is asked, and nothing is stored. Replies that are not cached are assumed right.
+    """
+
+    async def forecast() -> Forecast:
+        with _session(task, options, is_dry=True) as session:
+            return await forecast_run(session)
+
+    return block_on(forecast())
+
+
 async def _run(kind: str, task: str, options: RunOptions) -> Result:
-    with prepared(task, options) as setup:
-        fresh, max_cost = options.get("fresh", False), options.get("max_cost")
-        record, scores = await execute(setup, kind, __version__, fresh=fresh, max_cost=max_cost)
-        return Result.of(summarise(record, setup.task, setup.problems, scores), setup.store)
+    with _session(task, options, is_dry=False) as session:
+        return Result.of(await record_run(session, kind), session.store)
+
+
+def _session(task: str, options: RunOptions, *, is_dry: bool) -> AbstractContextManager[Session]:
+    settings = read_settings(task, options)
+    problems = problems_of_run(settings, options)
+    progress = Progress(options.get("progress", False))
+    return new_session(settings, problems, options, progress, is_dry=is_dry)

@@ -1,23 +1,15 @@
 """Checks replies that were recorded elsewhere, and stores them as a run."""
 
 import os
-import time
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from factor import __version__
-from factor.api.inputs import likeliest_task, with_likelier_task, without_folder
-from factor.api.options import PathLike
-from factor.api.result import Result
+from factor.api.files import entries_of, likeliest_task
 from factor.catalog.files import Files
 from factor.catalog.tasks import load_task
-from factor.checking import attempts as judge
 from factor.errors import FactorError
-from factor.importers.entries import Entry
 from factor.importers.fields import Fields
-from factor.importers.sources import Source, open_source, read_entries
+from factor.importers.sources import Source, open_source
 from factor.importers.transcripts import (
     Transcript,
     agent_names,
@@ -25,11 +17,16 @@ from factor.importers.transcripts import (
     index_problems,
     make_attempts,
 )
-from factor.records import LABELS_DISAGREE, Agent, Model, Plan, PlannedModel
-from factor.results.summary import summarise
-from factor.runner.planning import list_problems
-from factor.store import runs
-from factor.store.database import Store
+from factor.records import IMPORTED, LABELS_DISAGREE, Agent, Attempt, Notice
+from factor.report.result import Result
+from factor.report.terminal.progress import Progress
+from factor.runner.blocking import block_on
+from factor.runner.jobs import imported_jobs
+from factor.runner.options import PathLike
+from factor.runner.planning import RunSettings
+from factor.runner.problems import ProblemSet
+from factor.runner.recording import record_run
+from factor.runner.setup import new_session
 from factor.tasks.task import Task
 
 _UNKNOWN_MODEL = "recorded"
@@ -49,11 +46,10 @@ def score(
 ) -> Result:
     """Check the replies in files of text, tables or JSON, or in harnesses' logs.
 
-    Each file counts as one agent, named after it; a `model` field parts it by model. By default the
-    task is told from the problems, and the fields by their usual names. `model` names who wrote the
-    replies. A bad row is an error that names it, or with `skip_bad`, a notice.
+    Each file counts as one agent, named after it; a `model` field divides it by model. By default
+    the task is found from the problems, and the fields by their usual names. `model` names who
+    wrote the replies. A bad row is an error that names it, or with `skip_bad`, a notice.
     """
-    began = time.monotonic()
     paths = [Path(each) for each in ([files] if isinstance(files, str | os.PathLike) else files)]
     if not paths:
         raise FactorError("Name at least one file of replies.")
@@ -61,52 +57,55 @@ def score(
     sources = [open_source(path, fields, replies=True) for path in paths]
     own = Files()
     loaded = load_task(task or likeliest_task(sources[0]).name, own)
-    transcripts: list[Transcript] = []
-    for path, name, source in zip(paths, agent_names(paths), sources, strict=True):
-        entries = _entries(source, loaded, skip_bad, is_only=len(paths) == 1)
-        flags = (LABELS_DISAGREE,) if source.labels_disagree else ()
-        author = model or source.sheet.model or _UNKNOWN_MODEL
-        whole = Transcript(path.name, name, author, entries, flags)
-        transcripts += by_author(whole, keeps_model=bool(model or source.sheet.model))
-    index = index_problems(transcripts)
-    problems, counts, baselines = list_problems(loaded, index.items)
-    problems = index.told_apart(problems)
-    attempts = [
-        judge.judge(loaded, attempt)
-        for transcript, placements in zip(transcripts, index.placements, strict=True)
-        for attempt in make_attempts(loaded, transcript, placements, problems)
-    ]
-    planned: dict[str, Counter[int]] = {}
-    for each in attempts:
-        planned.setdefault(f"{each.model} {each.agent}", Counter())[each.problem.depth] += 1
-    labels = dict.fromkeys(each.model for each in transcripts)
+    transcripts = _transcripts(loaded, sources, model, skip_bad)
+    problems = ProblemSet(loaded, ", ".join(path.name for path in paths))
+    if task is None:
+        guessed = f"The task is taken to be {loaded.name}; --task names another."
+        problems.notices.append(Notice(guessed, "info"))
+    problems.notices += [notice for each in sources for notice in each.notices]
+    attempts = _attempts(loaded, transcripts, problems)
     agents = dict.fromkeys(each.agent for each in transcripts)
-    notices = [f"The task is taken to be {loaded.name}; --task names another."] * (task is None)
-    plan = Plan(
-        task=loaded.name,
-        task_settings=loaded.settings.model_dump(mode="json"),
-        models=tuple(PlannedModel(label, Model(label)) for label in labels),
-        agents=tuple(Agent(each, "recorded", k=0) for each in agents),
-        counts=counts,
-        source=", ".join(path.name for path in paths),
-        baselines=baselines,
+    settings = RunSettings(
+        task=loaded,
+        agents=tuple(Agent(each, "recorded", k=0, traits=IMPORTED) for each in agents),
+        tested=tuple(dict.fromkeys(each.model for each in transcripts)),
         own_files=tuple(own.own),
-        notices=(*notices, *(line for each in sources for line in without_folder(each))),
-        planned={side: dict(each) for side, each in planned.items()},
     )
-    scores = [judge.score(each) for each in attempts]
-    status = "incomplete" if any(each.outcome == "error" for each in scores) else "done"
-    with Store(db, create=True) as store:
-        record = runs.add_run(store, "score", plan, problems, __version__)
-        runs.add_attempts(store, record.id, zip(attempts, scores, strict=True))
-        record = replace(record, status=status, seconds=time.monotonic() - began)
-        runs.finish_run(store, record)
-        return Result.of(summarise(record, loaded, problems, scores), store)
+
+    async def judge_all() -> Result:
+        with new_session(settings, problems, {"db": db}, Progress(False)) as session:
+            jobs = imported_jobs(session.plan, attempts)
+            return Result.of(await record_run(session, "score", lambda _: [jobs]), session.store)
+
+    return block_on(judge_all())
 
 
-def _entries(source: Source, task: Task, skip_bad: bool, *, is_only: bool) -> list[Entry]:
-    try:
-        return read_entries(source, task, skip_bad=skip_bad)
-    except FactorError as error:
-        cure = "give that as --task" if is_only else "a run has one task, so score this file apart"
-        raise with_likelier_task(error, source, task, cure) from None
+def _transcripts(
+    task: Task, sources: Sequence[Source], model: str | None, skip_bad: bool
+) -> list[Transcript]:
+    is_alone = len(sources) == 1
+    advice = "give that as --task" if is_alone else "a run has one task, so score this file apart"
+    transcripts = []
+    names = agent_names([Path(each.name) for each in sources])
+    for name, source in zip(names, sources, strict=True):
+        entries = entries_of(source, task, skip_bad, advice)
+        flags = (LABELS_DISAGREE,) if source.labels_disagree else ()
+        author = model or source.sheet.model
+        whole = Transcript(source.short_name, name, author or _UNKNOWN_MODEL, entries, flags)
+        transcripts += by_author(whole, keeps_model=bool(author))
+    return transcripts
+
+
+def _attempts(task: Task, transcripts: Sequence[Transcript], problems: ProblemSet) -> list[Attempt]:
+    """Their problems are added to `problems`."""
+    index = index_problems(transcripts)
+    problems.add(index.items)
+    problems.problems = index.told_apart(problems.problems)
+    attempts = [
+        attempt
+        for transcript, placements in zip(transcripts, index.placements, strict=True)
+        for attempt in make_attempts(task, transcript, placements, problems.problems)
+    ]
+    for each in attempts:
+        problems.plan_attempts(each.model, each.agent, each.problem.depth)
+    return attempts

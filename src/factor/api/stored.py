@@ -1,21 +1,18 @@
 """Runs that are in a store."""
 
-from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 
-from factor.api.blocking import block_on
-from factor.api.bundle import opened
-from factor.api.options import PathLike
-from factor.api.result import Result
-from factor.catalog.tasks import make_task
-from factor.errors import FactorError
-from factor.records import CHECKER_VERSION, Run, Score
+from factor.records import Run
+from factor.report.result import Result
+from factor.report.terminal.progress import Progress
 from factor.results.summary import summarise
-from factor.runner.replaying import replay_run
+from factor.runner.blocking import block_on
+from factor.runner.options import PathLike
+from factor.runner.replay import replay_run
+from factor.runner.setup import stored_session
+from factor.runner.stored import load_scores, older_checker, opened, task_if_known
 from factor.store import runs
 from factor.store.database import Store, store_path
-from factor.tasks.task import Task
 
 
 def list_runs(*, db: PathLike | None = None) -> list[Run]:
@@ -32,7 +29,7 @@ def load(run: PathLike = "latest", *, db: PathLike | None = None) -> Result:
     `run` is an id, a unique prefix of one, "latest", a bundle's path, or a recorded run's name.
     """
     with opened(run, db) as (store, record):
-        problems, scores = runs.load_problems(store, record.id), runs.load_scores(store, record.id)
+        problems, scores = runs.load_problems(store, record.id), load_scores(store, record)
         record = replace(record, notices=(*record.notices, *older_checker(record, scores)))
         return Result.of(summarise(record, task_if_known(record), problems, scores), store)
 
@@ -46,27 +43,8 @@ def replay(run: PathLike = "latest", *, db: PathLike | None = None) -> Result:
     return block_on(_replay(run, db))
 
 
-def older_checker(run: Run, scores: Iterable[Score]) -> list[str]:
-    """A notice, if the stored verdicts are not those that the replies would get today."""
-    if all(each.checker >= CHECKER_VERSION for each in scores):
-        return []
-    return [
-        f"Run {run.id} was judged by an earlier checker, so its verdicts may differ from today's. "
-        "`factor replay` shows which."
-    ]
-
-
-def task_if_known(run: Run) -> Task | None:
-    """None if the task is a plugin's, and that is not installed here."""
-    with suppress(FactorError):
-        return make_task(run.plan.task, run.plan.task_settings)
-    return None
-
-
 async def _replay(run: PathLike, db: PathLike | None) -> Result:
-    with opened(run, db) as (store, record):
-        task = make_task(record.plan.task, record.plan.task_settings)
-        problems = runs.load_problems(store, record.id)
-        replayed = await replay_run(store, record, task, problems)
-        result = Result.of(summarise(replayed.run, task, problems, replayed.scores), store)
+    with stored_session(run, db, Progress(False)) as (record, session):
+        replayed = await replay_run(record, session)
+    result = Result.of(replayed.summary, session.store)
     return replace(result, missing=replayed.missing, changed=replayed.changed)

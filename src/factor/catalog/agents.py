@@ -1,6 +1,6 @@
 """Makes an agent from `NAME[:KEY=VALUE,...]` and a run's flags."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any, get_args
 
@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from factor.catalog import plugins
 from factor.catalog.files import Files, invalid, names, overlaid
 from factor.errors import FactorError, unknown
-from factor.records import PARSER, Agent, Form, Role
+from factor.records import PARSER, Agent, Form, Role, Traits
 
 DEFAULT_AGENTS = ("direct", "direct-padded", "multistep", "recursive")
 
@@ -32,7 +32,7 @@ _RANGES = {
     "presence_penalty": (-2, 2),
     "max_tokens": (1, 10_000_000),
 }
-_KEYS = {each.name for each in fields(Agent)} - {"name", "departures"}
+_KEYS = {each.name for each in fields(Agent)} - {"name", "departures", "traits"}
 
 
 def agent_names() -> list[str]:
@@ -40,9 +40,9 @@ def agent_names() -> list[str]:
 
 
 def load_agent(
-    spec: str, strategies: Collection[str], files: Files, flags: Mapping[str, Any]
+    spec: str, strategies: Mapping[str, object], files: Files, flags: Mapping[str, Any]
 ) -> Agent:
-    """Settings after the colon beat flags, which beat the agent's file."""
+    """Settings after the colon override flags, which override the agent's file."""
     name, written = _split_spec(spec)
     found = files.settings("agents", name)
     if found is None and plugins.find("strategies", name) is None:
@@ -58,22 +58,14 @@ def load_agent(
         agent = TypeAdapter(Agent).validate_python({"name": label, **settings})
     except ValidationError as error:
         raise invalid(spec if written else origin, error) from None
-    if agent.strategy not in strategies and plugins.find("strategies", agent.strategy) is None:
-        known = [*strategies, *plugins.names("strategies")]
-        raise FactorError(f"{origin}: {unknown('strategy', agent.strategy, known)}")
-    _check(agent)
+    try:
+        strategy = plugins.require("strategies", agent.strategy, strategies, "strategy")
+    except FactorError as error:
+        raise FactorError(f"{origin}: {error}") from None
     departures = _departures(agent, filed) if is_protocol else ()
-    return replace(agent, templates=_templates(agent), departures=departures)
-
-
-def roles_of(agent: Agent) -> list[Role]:
-    """The roles that an agent's strategy may ask."""
-    built_in: dict[str, list[Role]] = {
-        "single": ["work" if agent.working else "answer"],
-        "stepwise": ["step"],
-        "controller": ["split", "answer", "combine"],
-    }
-    return built_in.get(agent.strategy, list(get_args(Role)))
+    agent = replace(agent, traits=getattr(strategy, "traits", Traits()), departures=departures)
+    _check(agent)
+    return replace(agent, templates=_templates(agent))
 
 
 def _split_spec(spec: str) -> tuple[str, str]:
@@ -103,7 +95,7 @@ def _check(agent: Agent) -> None:
             raise FactorError(
                 f"{agent.name}: `{key}` must be from {least} to {most:,}, not {value}."
             )
-    roles = roles_of(agent)
+    roles = agent.asked_roles
     for role, player in agent.roles.items():
         if role not in roles:
             raise FactorError(f"{agent.name} has no role {role}; it has {', '.join(roles)}.")
@@ -111,11 +103,11 @@ def _check(agent: Agent) -> None:
             raise FactorError(
                 f"{agent.name}: the parser can only split. Give {role} to the oracle."
             )
-    if agent.chunk and agent.strategy in ("single", "stepwise"):
+    if agent.chunk and "split" not in roles:
         raise FactorError(f"{agent.name} does not split problems, so `chunk` would do nothing.")
     if agent.filler_tokens is not None and agent.filler is None:
         raise FactorError(f"{agent.name} has `filler_tokens`, but no `filler`.")
-    if agent.filler is not None and (agent.working or agent.strategy == "stepwise"):
+    if agent.filler is not None and "answer" not in map(agent.form_of, roles):
         raise FactorError(f"{agent.name} asks for working, so it has no place for filler.")
     if agent.max_votes is not None and agent.max_votes < agent.votes:
         raise FactorError(f"{agent.name}: `max_votes` must be at least the margin, `votes`.")
@@ -127,7 +119,7 @@ def _templates(agent: Agent) -> dict[Form, str]:
     chosen = defaults | agent.templates
     if agent.filler and chosen["answer"] == _TEMPLATES["answer"]:
         chosen["answer"] = defaults["answer"]
-    asked = [role for role in roles_of(agent) if agent.roles.get(role) != PARSER]
+    asked = [role for role in agent.asked_roles if agent.roles.get(role) != PARSER]
     return {form: chosen[form] for form in map(agent.form_of, asked)}
 
 

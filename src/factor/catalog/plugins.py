@@ -1,8 +1,11 @@
 """Task families, strategies and model providers that users add, from Python or an entry point."""
 
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any, Literal, TypeVar
 
-from factor.errors import FactorError
+from factor.errors import FactorError, unknown
+
+T = TypeVar("T")
 
 Group = Literal["tasks", "strategies", "models"]
 
@@ -29,8 +32,16 @@ def find(group: Group, name: str) -> Any:
     except Exception as error:
         raise FactorError(
             f"The plugin {name} ({entry.value}) does not load: {type(error).__name__}: {error}. "
-            "Mend or reinstall its package."
+            "Fix or reinstall its package."
         ) from error
+
+
+def require(group: Group, name: str, built_in: Mapping[str, T], noun: str) -> T:
+    """What is built in under this name, or else the plugin."""
+    found: T | None = built_in.get(name) or find(group, name)
+    if found is None:
+        raise unknown(noun, name, [*built_in, *names(group)])
+    return found
 
 
 def names(group: Group) -> list[str]:

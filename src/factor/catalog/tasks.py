@@ -21,6 +21,8 @@ FAMILIES: dict[str, type[Task]] = {
     "functions": FunctionTask,
     "lists": ListTask,
 }
+# Those tried on text of an unknown task. Of any that read it equally well, the first is taken.
+USUAL_TASKS = ("nested", "nested-arithmetic", "listops", "branched", "nested-xor", "nested-polish")
 _remembered: dict[object, tuple[Task, list[str], list[tuple[int, int] | None]]] = {}
 
 
@@ -65,12 +67,11 @@ def _stamp(path: str) -> tuple[int, int] | None:
 
 def make_task(name: str, settings: dict[str, Any], origin: object = None) -> Task:
     origin = origin or f"The task {name}"
-    family = str(settings.get("family", ""))
-    kind: type[Task] | None = FAMILIES.get(family) or plugins.find("tasks", family)
-    if kind is None:
-        known = [*FAMILIES, *plugins.names("tasks")]
-        raise FactorError(f"{origin}: {unknown('family', family, known)}")
     try:
-        return kind(name, settings)
+        family = plugins.require("tasks", str(settings.get("family", "")), FAMILIES, "family")
+    except FactorError as error:
+        raise FactorError(f"{origin}: {error}") from None
+    try:
+        return family(name, settings)
     except ValidationError as error:
         raise invalid(origin, error) from None

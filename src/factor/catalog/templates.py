@@ -14,6 +14,7 @@ from factor.tasks.task import Task
 from factor.tasks.tree import Expr
 
 _REQUIRED_BLOCKS = ("question", "answer")
+BLANK_QUESTION = {"expression": "?", "definitions": (), "steps": (), "rejected": (), "filler": ""}
 
 
 def read_templates(wanted: Iterable[str], files: Files) -> dict[str, str]:
@@ -66,6 +67,15 @@ class Templates:
         except Exception as error:
             raise _broken(f"{name}, in its {block} block,", error) from None
 
+    def shows(self, name: str, variable: str) -> bool:
+        """Whether a variable of the question changes the prompt."""
+        sample = ("1",) if isinstance(BLANK_QUESTION[variable], tuple) else "1"
+        prompts = [
+            [self.render(name, block, variables) for block in ("question", "prefill")]
+            for variables in (BLANK_QUESTION, BLANK_QUESTION | {variable: sample})
+        ]
+        return prompts[0] != prompts[1]
+
     def _compile(self, name: str) -> Template:
         try:
             template = self._environment.get_template(name)
@@ -88,7 +98,7 @@ def _environment(sources: Mapping[str, str]) -> ImmutableSandboxedEnvironment:
 
 
 def _broken(name: str, error: Exception) -> FactorError:
-    return FactorError(f"The template {name} fails: {str(error).rstrip('.')}. Mend it in prompts/.")
+    return FactorError(f"The template {name} fails: {str(error).rstrip('.')}. Fix it in prompts/.")
 
 
 def _intro_variables(task: Task) -> dict[str, Any]:

@@ -9,13 +9,10 @@ from factor.checking.reference import measured
 from factor.checking.thinking import part_thinking, thinking_flags, thinking_of
 from factor.records import (
     CHECKER_VERSION,
-    ERRORS,
     Attempt,
     Node,
     Outcome,
     Reply,
-    Score,
-    Step,
     Working,
 )
 from factor.records.copies import copied
@@ -46,51 +43,14 @@ def with_answer_read(task: Task, attempt: Attempt) -> Attempt:
     """A reply that was recorded elsewhere, with the answer and the thinking that it holds."""
     read, node = copied(attempt), copied(attempt.nodes[0])
     read.nodes = (node,)
-    said = Reply(node.reply, tokens_thinking=read.usage.tokens_thinking, thinking=node.thinking)
-    read.flags = tuple(sorted({*read.flags, *thinking_flags(said)}))
+    reply = Reply(node.reply, tokens_thinking=read.usage.tokens_thinking, thinking=node.thinking)
+    read.flags = tuple(sorted({*read.flags, *thinking_flags(reply)}))
     if read.stopped is None:
         task = task.scoped(read.problem.definitions)
         value = read_answer(task, node.reply, task.parse(read.problem.expression))
         read.predicted = node.value = None if value is None else task.show_value(value)
         read.reason = "no answer could be read from the reply" if value is None else None
     return read
-
-
-def score(attempt: Attempt) -> Score:
-    working, thinking = attempt.working, attempt.thinking
-    steps = working.steps if working else ()
-    is_lucky = working and attempt.outcome == "correct" and working.first_error is not None
-    return Score(
-        position=attempt.position,
-        problem=attempt.problem.id,
-        depth=attempt.problem.depth,
-        model=attempt.model,
-        agent=attempt.agent,
-        shot_seed=attempt.shot_seed,
-        repeat=attempt.repeat,
-        outcome=attempt.outcome,
-        valid_proof=working.valid_proof if working else None,
-        right_for_wrong_reason=bool(is_lucky) if working else None,
-        exact_match=working.exact_match if working else None,
-        matching_steps=working.matching_steps if working else None,
-        malformed=working.malformed if working else None,
-        steps=len(steps),
-        wrong_steps=sum(step.verdict in ERRORS for step in steps),
-        usage=attempt.usage,
-        flags=attempt.flags,
-        reason=attempt.reason,
-        blame=attempt.blame,
-        call_errors=attempt.call_errors,
-        is_looping=attempt.outcome == "truncated" and _is_looping(steps),
-        coverage=working.coverage if working else None,
-        thinking_valid_proof=thinking.valid_proof if thinking else None,
-        thinking_has_error=thinking.first_error is not None if thinking else None,
-        checker=attempt.checker,
-    )
-
-
-def _is_looping(steps: Sequence[Step]) -> bool:
-    return any(step.text == steps[-1].text for step in steps[:-1])
 
 
 def _working(task: Task, expr: Expr, attempt: Attempt) -> Working:

@@ -12,6 +12,7 @@ from factor.checking.reading.mentions import LONGEST_FORMULA
 from factor.checking.reading.wording import bare
 from factor.errors import FactorError, excerpt
 from factor.records import ERRORS, Step
+from factor.records.working import NOTHING_TO_CHECK
 
 _SEVERITY = ("repeat", "valid", "unread", "retracted", "unjustified", *ERRORS)
 
@@ -74,7 +75,7 @@ def listed_steps(texts: Sequence[str], steps: Sequence[Step]) -> list[Step]:
     """
     starts = [0, *accumulate(len(text) + 1 for text in texts)]
     listed = [
-        Step(text, "repeat", note="nothing to check", span=(start, start + len(text)))
+        Step(text, "repeat", note=NOTHING_TO_CHECK, span=(start, start + len(text)))
         for text, start in zip(texts, starts, strict=False)
     ]
     for step in steps:

@@ -11,10 +11,11 @@ from typing import Annotated
 
 import typer
 
-from factor import __version__
 from factor.cli import commands
+from factor.cli.output import say_lines
 from factor.errors import FactorError
-from factor.report.terminal_text import Line, write
+from factor.report.terminal.lines import Line
+from factor.version import __version__
 
 _ORDER = "run solve check generate list show replay compare frontier probe score report export init"
 
@@ -30,7 +31,7 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Find where a language model's reasoning breaks on nested problems, why, and what mends it.
+    """Find where a language model's reasoning breaks on nested problems, why, and what fixes it.
 
     Begin with: factor run nested --depth 3 --k 10
     """
@@ -65,16 +66,16 @@ def main() -> None:
         make_app()(prog_name="factor")
     except FactorError as error:
         first, *rest = str(error).split("\n")
-        write([Line(f"Error: {first}", "red"), *map(Line, rest)], sys.stderr)
+        say_lines([Line(f"Error: {first}", "red"), *map(Line, rest)])
         sys.exit(2)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except OSError as error:
-        where = f": {error.filename}" * bool(error.filename)
-        write([Line(f"Error: {error.strerror or error}{where}.", "red")], sys.stderr)
+        where = f": {error.filename}" if error.filename else ""
+        say_lines([Line(f"Error: {error.strerror or error}{where}.", "red")])
         sys.exit(2)
     except SystemExit as end:
         if end.code == 130:
-            write([Line("Interrupted. What was done is kept: run it again to go on.")], sys.stderr)
+            say_lines([Line("Interrupted. What was done is kept: run it again to continue.")])
         raise

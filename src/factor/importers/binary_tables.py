@@ -13,6 +13,7 @@ from factor.importers.delimited import has_header, sheet_of_cells
 from factor.importers.fields import Fields
 from factor.importers.rows import FileRow, Sheet
 from factor.importers.text import MAX_FILE_BYTES, too_large
+from factor.records import Notice
 
 _KINDS = {
     b"PK\x03\x04": "a spreadsheet",
@@ -67,7 +68,7 @@ def _spreadsheet(path: Path, data: bytes, fields: Fields) -> Sheet:
         )
     sheet = sheet_of_cells(tables[names[0]] if names else [], fields, unit="row")
     if len(tables) > 1:
-        sheet.notices.append(f"of its {len(tables)} sheets, only {names[0]!r} was read")
+        sheet.notices.append(Notice(f"of its {len(tables)} sheets, only {names[0]!r} was read"))
     return sheet
 
 

@@ -15,6 +15,7 @@ from factor.errors import FactorError
 from factor.importers.fields import Fields, is_usual, plain
 from factor.importers.rows import FileRow, Sheet
 from factor.importers.text import MAX_FILE_BYTES
+from factor.records import Notice
 
 _DELIMITERS = "\t,;|"
 _LOOK_AHEAD = 30  # rows in which the header is looked for
@@ -155,5 +156,6 @@ def _without_header(table: list[_Cells], width: int, unit: str) -> Sheet:
     return Sheet(rows, has_names=False, notices=_skipped(table[:titles], unit))
 
 
-def _skipped(titles: list[_Cells], unit: str) -> list[str]:
-    return [f"{unit} {line} was taken for a heading, and skipped" for line, _ in titles]
+def _skipped(titles: list[_Cells], unit: str) -> list[Notice]:
+    skipped = (f"{unit} {line} was taken for a heading, and skipped" for line, _ in titles)
+    return [Notice(each, "info") for each in skipped]

@@ -3,6 +3,7 @@
 import re
 
 from factor.importers.rows import FileRow, Sheet
+from factor.records import Notice
 
 _ASKS = re.compile(r"[ \t*#]*(?:Q|Question|Problem|Prompt|User|Human)[ \d*]*:\**", re.IGNORECASE)
 _ANSWERS = re.compile(r"[ \t*#]*(?:A|Answer|Reply|Response|Assistant|Model)[ \d*]*:\**", re.I)
@@ -21,7 +22,8 @@ def read_dialogue(text: str) -> Sheet | None:
         if mark := _ASKS.match(line):
             turns.append((number, {"question": [line[mark.end() :]]}))
         elif not turns:
-            sheet.notices += [f"line {number} was taken for a heading"] * bool(line.strip())
+            if line.strip():
+                sheet.notices.append(Notice(f"line {number} was taken for a heading", "info"))
         elif "answer" not in (turn := turns[-1][1]) and (mark := _ANSWERS.match(line)):
             turn["answer"] = [line[mark.end() :]]
         else:

@@ -13,7 +13,7 @@ from typing import Any
 from factor.errors import FactorError
 from factor.importers.rows import FileRow, Sheet, as_text, as_thinking
 from factor.importers.text import MAX_FILE_BYTES, too_large
-from factor.records import Outcome
+from factor.records import Notice, Outcome
 
 _MISSHAPEN = (AttributeError, IndexError, KeyError, TypeError, ValueError)
 _CHOSEN_LETTER = re.compile(r"(ANSWER\W{0,4}:\W{0,6})([A-Z])\b(?!\W{1,3}[A-Z]\b)", re.IGNORECASE)
@@ -104,9 +104,11 @@ def from_inspect(header: dict[str, Any], samples: Iterable[Any]) -> Sheet:
             )
     sheet = Sheet(rows, model=model)
     if header.get("status") != "success":
-        sheet.notices.append("Inspect did not finish this run, so samples may be missing")
+        sheet.notices.append(Notice("Inspect did not finish this run, so samples may be missing"))
     if any(row.values.get("choices") for row in rows):
-        sheet.notices.append("each letter that a reply chose was replaced by the choice's text")
+        sheet.notices.append(
+            Notice("each letter that a reply chose was replaced by the choice's text", "info")
+        )
     return sheet
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from factor.records import Outcome
+from factor.records import Notice, Outcome
 
 
 @dataclass(slots=True)
@@ -20,7 +20,7 @@ class Sheet:
     has_names: bool = True  # False: the fields are columns, numbered from 1
     model: str | None = None  # who wrote the replies, where the file says
     encoding: str | None = None  # unless it is UTF-8
-    notices: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
 
 
 def flattened(record: dict[str, Any]) -> dict[str, Any]:

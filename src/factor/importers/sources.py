@@ -18,6 +18,7 @@ from factor.importers.fields import Fields, choose, is_bookkeeping, is_usual, li
 from factor.importers.json_files import looks_like_json, read_json
 from factor.importers.rows import FileRow, Sheet, as_text, flattened
 from factor.importers.text import read_bytes, text_of
+from factor.records import Notice, NoticeKind
 from factor.tasks.task import Task
 
 _SAMPLE = 40  # rows tried when looking for the task, or for the column of problems
@@ -33,8 +34,16 @@ class Source:
     fields: Fields
     replies: bool
     keys: list[str]
-    notices: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
     labels_disagree: bool = False  # with the task, in most rows
+
+    @property
+    def short_name(self) -> str:
+        """A run keeps its notices, and may be handed on: where the file lay is no part of it."""
+        return Path(self.name).name
+
+    def notify(self, text: str, kind: NoticeKind) -> None:
+        self.notices.append(Notice(f"{self.short_name}: {text}.", kind))
 
     def roles(self, task: Task) -> dict[str, str]:
         """The key of each role. Columns with no usual name are told apart by what they hold."""
@@ -67,10 +76,12 @@ def open_source(path: Path, fields: Fields, *, replies: bool) -> Source:
     if not keys:
         fault = next((f", {row.place}: {row.fault}" for row in sheet.rows if row.fault), None)
         raise FactorError(f"{path}{fault or ' holds no problems'}.")
-    notices = [f"{path}: {notice}." for notice in sheet.notices]
+    source = Source(str(path), sheet, fields, replies, keys)
     if sheet.encoding is not None:
-        notices.insert(0, f"{path}: read as {sheet.encoding}, since it is not UTF-8.")
-    return Source(str(path), sheet, fields, replies, keys, notices)
+        source.notify(f"read as {sheet.encoding}, since it is not UTF-8", "warning")
+    for notice in sheet.notices:
+        source.notify(notice, notice.kind)
+    return source
 
 
 def _read_sheet(path: Path, fields: Fields) -> Sheet:
@@ -133,37 +144,39 @@ def read_entries(source: Source, task: Task, *, skip_bad: bool = False) -> list[
             entries.append(with_reply(entry, row, roles) if source.replies else entry)
         except FactorError as error:
             if not entries and not faults and _is_heading(source, task, row):
-                source.notices.append(f"{source.name}: {row.place} was taken for a heading.")
+                source.notify(f"{row.place} was taken for a heading", "info")
             else:
-                faults.append(f"{source.name}, {row.place}: {str(error).rstrip('.')}.")
+                faults.append(f"{row.place}: {str(error).rstrip('.')}.")
     if not entries or (faults and not skip_bad):
-        cure = "Mend them, or leave them out with --skip-bad." if entries else "See --task."
+        cure = "Fix them, or leave them out with --skip-bad." if entries else "See --task."
         count = f"{len(faults):,} of {len(source.sheet.rows):,} rows"
         summary = f"{count} cannot be read as {task.name}. {cure}"
         if source.sheet.encoding is not None:
             summary += f" The file was read as {source.sheet.encoding}, since it is not UTF-8."
-        raise FactorError("\n".join([*_first_few(faults), summary]))
-    source.notices += [f"Left out: {fault}" for fault in faults]
+        raise FactorError(
+            "\n".join([*_first_few([f"{source.name}, {each}" for each in faults]), summary])
+        )
+    source.notices += [Notice(f"Left out: {source.short_name}, {fault}") for fault in faults]
     _check_labels(source, task, entries)
     return entries
 
 
 def _check_labels(source: Source, task: Task, entries: list[Entry]) -> None:
     labelled = [(each.place, label_fault(task, each)) for each in entries if each.label]
-    wrong = [f"{source.name}, {place}: {fault}." for place, fault in labelled if fault]
+    wrong = [f"{source.short_name}, {place}: {fault}." for place, fault in labelled if fault]
     if not wrong:
         if labelled:
-            summary = f"all {len(labelled):,} labels equal the computed value"
-            source.notices.append(f"{source.name}: {summary}.")
+            source.notify(f"all {len(labelled):,} labels equal the computed value", "info")
         return
     summary = f"{len(wrong):,} of {len(labelled):,} labels differ from the computed value"
-    source.notices += [*_first_few(wrong), f"{source.name}: {summary}, which is what counts."]
+    source.notices += map(Notice, _first_few(wrong))
+    source.notify(f"{summary}, which is what counts", "warning")
     source.labels_disagree = 2 * len(wrong) > len(labelled)
     if source.labels_disagree:
-        source.notices.append(
-            f"{source.name}: the labels do not fit the task {task.name}. If the file asks "
-            "something else, such as a value modulo 100, these scores mean nothing. See --task "
-            "and --label-field."
+        source.notify(
+            f"the labels do not fit the task {task.name}. If the file asks something else, such as "
+            "a value modulo 100, these scores mean nothing. See --task and --label-field",
+            "warning",
         )
 
 
@@ -190,7 +203,7 @@ def _require_fields(source: Source, task: Task, roles: dict[str, str]) -> None:
     used = [
         f"{role} {roles[role]!r}" for role in shown if role in roles and source.is_used(roles[role])
     ]
-    source.notices.append(f"{source.name}: fields read: {', '.join(used)}.")
+    source.notify(f"fields read: {', '.join(used)}", "info")
 
 
 def _require_no_label_as_reply(source: Source, task: Task, roles: dict[str, str]) -> None:
@@ -213,9 +226,10 @@ def _require_no_label_as_reply(source: Source, task: Task, roles: dict[str, str]
             f"{source.name}: {key!r} holds the true value in every row tried, so it may be the "
             f"label, and {others[0]!r} the reply. Name the replies with --reply-field."
         )
-    source.notices.append(
-        f"{source.name}: {key!r} was taken for the replies, but it may hold labels: it is right in "
-        "every row tried."
+    source.notify(
+        f"{key!r} was taken for the replies, but it may hold labels: it is right in every row "
+        "tried",
+        "warning",
     )
 
 

@@ -5,19 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from factor.checking.attempts import with_answer_read
 from factor.checking.pieces import shows_working
 from factor.importers.entries import Entry
-from factor.records import Attempt, Node, Outcome, Problem, Role, Usage, digest
+from factor.records import UNFINISHED, Attempt, Node, Problem, Role, Usage, digest
 from factor.tasks.task import Item, Task
 
 Placement = tuple[int, int]  # a problem's position in the run, and which repeat of it this is
-
-_UNFINISHED: dict[str, tuple[Outcome, str]] = {
-    "length": ("truncated", "the file says that the reply hit a token cap"),
-    "overflow": ("overflow", "the file says that it did not fit the context"),
-    "refused": ("refused", "the file says that the model refused"),
-}
 
 
 @dataclass(frozen=True)
@@ -106,7 +99,7 @@ def _spelling(entry: Entry) -> str:
 def make_attempts(
     task: Task, transcript: Transcript, placements: Sequence[Placement], problems: Sequence[Problem]
 ) -> Iterator[Attempt]:
-    """If any reply of a file has working, they all were to: a bare answer is then no proof."""
+    """If any reply of a file has working, all were meant to, so a bare answer is no proof."""
     is_worked = any(_has_working(task, entry) for entry in transcript.entries)
     for entry, (position, repeat) in zip(transcript.entries, placements, strict=True):
         problem, reply = problems[position], entry.reply
@@ -122,12 +115,15 @@ def make_attempts(
             node.reply, node.finish, node.thinking = reply.text, reply.finish, reply.thinking
             tokens = (reply.tokens_in, reply.tokens_out, reply.tokens_thinking)
             attempt.usage = Usage(1, *tokens, cost=reply.cost)
-            if ending := entry.ending or _UNFINISHED.get(reply.finish):
-                attempt.stopped, attempt.reason = ending
+            if entry.ending is not None:
+                attempt.stopped, attempt.reason = entry.ending
+            elif reply.finish in UNFINISHED:
+                attempt.stopped, reason = UNFINISHED[reply.finish]
+                attempt.reason = f"the file says that {reason}"
             if attempt.stopped == "truncated":
                 node.finish = "length"
         attempt.nodes, attempt.flags = (node,), transcript.flags
-        yield with_answer_read(task, attempt)
+        yield attempt
 
 
 def _has_working(task: Task, entry: Entry) -> bool:

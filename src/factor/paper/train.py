@@ -6,8 +6,6 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from factor.api.options import PathLike
-from factor.api.result import Result
 from factor.api.run import run
 from factor.catalog.tasks import load_task
 from factor.errors import FactorError, unknown
@@ -17,7 +15,9 @@ from factor.paper.training.hardware import Hardware
 from factor.paper.training.recipe import Recipe
 from factor.paper.training.splits import Split
 from factor.records import Model
-from factor.report.terminal_progress import Progress
+from factor.report.result import Result
+from factor.report.terminal.progress import Progress
+from factor.runner.options import PathLike
 from factor.runner.problems import require_amount
 from factor.store.database import Store, store_path
 from factor.tasks.task import Item

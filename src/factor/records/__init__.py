@@ -2,15 +2,14 @@
 
 from factor.records.attempts import (
     ORACLE,
-    OUTCOMES,
     PARSER,
     REUSED,
     Attempt,
     Blame,
     CallVerdict,
+    Measure,
     Method,
     Node,
-    Outcome,
     Problem,
     Score,
     Usage,
@@ -46,7 +45,9 @@ from factor.records.flags import (
     WORKING_HIDDEN,
     WORKING_SHOWN,
 )
-from factor.records.plans import Agent, Filler, Plan, PlannedModel, Run, Traffic
+from factor.records.notices import Notice, NoticeKind
+from factor.records.outcomes import OUTCOMES, UNFINISHED, Outcome
+from factor.records.plans import IMPORTED, Agent, Filler, Plan, PlannedModel, Run, Traffic, Traits
 from factor.records.working import (
     CHECKER_VERSION,
     ERRORS,
@@ -63,6 +64,7 @@ __all__ = [
     "ASSISTED",
     "CHECKER_VERSION",
     "ERRORS",
+    "IMPORTED",
     "INCOMPLETE",
     "LABELS_DISAGREE",
     "ORACLE",
@@ -77,6 +79,7 @@ __all__ = [
     "THINKING_ESTIMATED",
     "THINKING_USED",
     "TOKENS_ESTIMATED",
+    "UNFINISHED",
     "WORKING_HIDDEN",
     "WORKING_SHOWN",
     "Agent",
@@ -90,10 +93,13 @@ __all__ = [
     "Finish",
     "Form",
     "Format",
+    "Measure",
     "Method",
     "Model",
     "ModelInfo",
     "Node",
+    "Notice",
+    "NoticeKind",
     "Outcome",
     "Plan",
     "PlannedModel",
@@ -109,6 +115,7 @@ __all__ = [
     "Step",
     "TokenCount",
     "Traffic",
+    "Traits",
     "Usage",
     "Verdict",
     "Working",

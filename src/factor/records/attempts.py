@@ -5,24 +5,15 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from factor.records.calls import Finish, Role
+from factor.records.outcomes import Outcome
 from factor.records.working import Step, Working
-
-Outcome = Literal["correct", "wrong", "unparsed", "truncated", "overflow", "refused", "error"]
-
-OUTCOMES: tuple[Outcome, ...] = (
-    "correct",
-    "wrong",
-    "unparsed",
-    "truncated",
-    "overflow",
-    "refused",
-    "error",
-)
 
 # How an attempt shows its reasoning: not at all, in one reply, a step a call, or in a call tree.
 Method = Literal["answer", "proof", "steps", "tree"]
 CallVerdict = Literal["right", "local", "inherited"]
 Blame = Literal["split", "leaf", "recombination"]
+# One attempt's value of a metric. A pair is a count and what it is out of; None does not apply.
+Measure = bool | float | tuple[int, int] | None
 
 # Sources of a node that are not models.
 PARSER = "parser"
@@ -136,12 +127,7 @@ class Score:
     shot_seed: int
     repeat: int
     outcome: Outcome
-    # These are None where there is no working.
-    valid_proof: bool | None
-    right_for_wrong_reason: bool | None
-    exact_match: bool | None
-    matching_steps: float | None
-    malformed: bool | None
+    measures: dict[str, Measure]  # by each metric's key
     steps: int
     wrong_steps: int
     usage: Usage
@@ -150,8 +136,4 @@ class Score:
     blame: Blame | None
     call_errors: dict[str, tuple[int, int, int]] | None
     is_looping: bool = False  # the last step had been written before
-    coverage: float | None = None
-    # These are None where there is no thinking to read.
-    thinking_valid_proof: bool | None = None
-    thinking_has_error: bool | None = None
     checker: int = 1

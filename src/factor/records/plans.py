@@ -1,11 +1,26 @@
 """Everything that decides what a run asks. It is stored whole, so that replay needs no file."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from factor.records.calls import Form, Model, Role
+from factor.records.notices import Notice
 
 Filler = Literal["dots", "spaces", "counting", "question"]
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What a strategy declares about itself. `factor.traits` describes each."""
+
+    roles: tuple[Role, ...] = get_args(Role)
+    shows_working: bool = True
+    builds_tree: bool = False
+    recurses: bool = False
+    continues: bool = False
+
+
+IMPORTED = Traits(roles=())  # of replies that were recorded elsewhere: no model is asked
 
 
 @dataclass(frozen=True)
@@ -20,7 +35,7 @@ class Agent:
     working: bool = False  # ask for the working, and not for the answer alone
     chunk: int = 0
     filler: Filler | None = None
-    filler_tokens: int | None = None  # a fixed length, in the place of the working's
+    filler_tokens: int | None = None  # a fixed length, instead of the working's
     votes: int = 0  # the margin by which an answer must lead
     max_votes: int | None = None
     retries: int = 0
@@ -34,6 +49,24 @@ class Agent:
     thinking: bool | None = None  # by default: off, unless the agent asks for the working
     departures: tuple[str, ...] = ()  # where a published protocol was changed
     options: dict[str, Any] = field(default_factory=dict)  # for a strategy of the user's own
+    traits: Traits = Traits()  # stored, so that results need no plugin to be read
+
+    @property
+    def is_imported(self) -> bool:
+        """Its replies came from a file, so how they were asked for is not known."""
+        return not self.traits.roles
+
+    @property
+    def shows_working(self) -> bool:
+        return self.working or self.traits.shows_working
+
+    @property
+    def asked_roles(self) -> tuple[Role, ...]:
+        return tuple(map(self.role_for, self.traits.roles))
+
+    def role_for(self, role: Role) -> Role:
+        """With `working`, a strategy that only asks for an answer gets it through `work`."""
+        return "work" if self.working and self.traits.roles == (role,) == ("answer",) else role
 
     def form_of(self, role: Role) -> Form:
         """What a reply in this role is to hold."""
@@ -71,12 +104,17 @@ class Plan:
     # By "SHOT_SEED DEPTH": each example's definitions, and then its expression.
     examples: dict[str, list[list[str]]] = field(default_factory=dict)
     # By "MODEL AGENT ROLE": the label of a second model that plays the role.
-    casting: dict[str, str] = field(default_factory=dict)
+    role_models: dict[str, str] = field(default_factory=dict)
     baselines: dict[int, dict[str, float]] = field(default_factory=dict)  # accuracy by depth
     own_files: tuple[str, ...] = ()  # the user's files that were read
-    notices: tuple[str, ...] = ()
-    # By "MODEL AGENT": the attempts at each depth, where the sides do not all have every problem.
+    notices: tuple[Notice, ...] = ()
+    # By "MODEL AGENT": the attempts at each depth, where they do not all have every problem.
     planned: dict[str, dict[int, int]] | None = None
+
+    @property
+    def casting(self) -> dict[str, str]:
+        """The released name of `role_models`, and its key in the store."""
+        return self.role_models
 
     def attempts_by_depth(self, model: str, agent: str) -> dict[int, int]:
         if self.planned is None:
@@ -122,4 +160,4 @@ class Run:
     seconds: float | None = None
     served: dict[str, dict[str, str]] = field(default_factory=dict)  # versions, by model
     traffic: tuple[Traffic, ...] = ()
-    notices: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()

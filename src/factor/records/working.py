@@ -18,6 +18,7 @@ ERRORS: tuple[Verdict, ...] = ("ill-formed", "miscalculated", "miscopied")
 SOUND: tuple[Verdict, ...] = ("valid", "repeat")
 Departure = Literal["lower", "same", "higher", "ill-formed", "missing"]
 Span = tuple[int, int]
+NOTHING_TO_CHECK = "nothing to check"  # the note on a listed step that holds no mathematics
 
 # Raised whenever some reply gets another verdict than it did, so that stored ones can be told.
 CHECKER_VERSION = 2

@@ -1,33 +1,32 @@
-"""What the figures share. None goes through pyplot, so a notebook's state is untouched."""
+"""Draws a plot. Nothing goes through pyplot, so a notebook's state is untouched."""
 
 import io
 import textwrap
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
-from factor.report.evidence import (
-    flagged,
-)
-from factor.report.tables import spell
-from factor.results.lineup import Entrant
+from factor.report.formats import printable
+from factor.report.plots import Panel, Plot, Series
 
 # Okabe and Ito's colours, which people with any colour vision can tell apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-MARKERS = "osD^vPX*h"
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_MARKERS = "osD^vPX*h"
+_DASHES = (":", "--", "-.", (0, (5, 1, 1, 1, 1, 1)))
+_MOST_ACROSS = 4  # panels
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlelocation": "left",
-    "axes.titleweight": "bold",
-    "axes.titlesize": 10,
+    "axes.titlesize": 9,
     "grid.color": "#e6e6e6",
     "legend.frameon": False,
     "legend.fontsize": 8,
@@ -37,99 +36,153 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "factor",
 }
 _UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-_Bar = tuple[str, Mapping[str, int]]
 
 
-@dataclass(frozen=True)
-class Plot:
-    name: str  # of its file
-    title: str
-    caption: str
-    draw: Callable[[Axes], None]
-    height: float = 2.9  # inches, before the legend
+def render(plot: Plot, kind: str) -> bytes:
+    """`kind` is png, svg or pdf."""
+    with rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        out = io.BytesIO()
+        make_figure(plot).savefig(out, format=kind, dpi=200, metadata=_UNDATED.get(kind))
+    return out.getvalue()
 
-    def render(self, kind: str) -> bytes:
-        """`kind` is png, svg or pdf."""
-        with rc_context(_STYLE), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            figure = Figure(layout="constrained")
-            axes = figure.subplots()
-            self.draw(axes)
-            figure.suptitle(_wrapped(self.title, 60), x=0.015, ha="left", weight="bold", size=10)
-            labels = axes.get_legend_handles_labels()[1]
-            columns = max(1, min(len(labels), 74 // (max(map(len, labels), default=0) + 6)))
-            if labels:
-                figure.legend(loc="outside lower center", ncols=columns, columnspacing=1.2)
-            lines = -(-sum(label.count("\n") + 1 for label in labels) // columns)
-            figure.set_size_inches(5.4, self.height + 0.19 * lines)
-            out = io.BytesIO()
-            figure.savefig(out, format=kind, dpi=200, metadata=_UNDATED.get(kind))
-        return out.getvalue()
+
+def make_figure(plot: Plot) -> Figure:
+    down = -(-len(plot.panels) // _MOST_ACROSS)
+    across = -(-len(plot.panels) // down)
+    width = max(5.4, 3.1 * across)  # inches
+    figure = Figure(layout="constrained")
+    figure.suptitle(
+        _wrapped(plot.title, int(11 * width)), x=0.015, ha="left", weight="bold", size=10
+    )
+    labels = dict.fromkeys(each.label for panel in plot.panels for each in panel.series)
+    places = {label: place for place, label in enumerate(labels)}
+    legend: dict[str, Any] = {}
+    for number, panel in enumerate(plot.panels, 1):
+        axes = figure.add_subplot(down, across, number)
+        (_draw_across if panel.categories else _draw_panel)(axes, panel, places)
+        handles, names = axes.get_legend_handles_labels()
+        legend |= zip(names, handles, strict=True)
+    columns = max(1, min(len(legend), int(13.7 * width) // (max(map(len, legend), default=0) + 6)))
+    if legend:
+        figure.legend(
+            legend.values(), legend, loc="outside lower center", ncols=columns, columnspacing=1.2
+        )
+    legend_lines = -(-sum(label.count("\n") + 1 for label in legend) // columns)
+    figure.set_size_inches(width, down * max(map(_height, plot.panels)) + 0.19 * legend_lines)
+    return figure
+
+
+def _height(panel: Panel) -> float:
+    return min(60, 1.1 + 0.165 * (_bar_places(panel)[-1] + 2)) if panel.categories else 2.9
 
 
 def _wrapped(text: str, width: int) -> str:
-    return textwrap.fill(spell(text, "text"), width, max_lines=3, placeholder="…")
+    return textwrap.fill(printable(text), width, max_lines=3, placeholder="…")
 
 
-def bar_label(entrant: Entrant, depth: int) -> str:
-    return f"{flagged(entrant)}\0depth {depth}"
+def _look(series: Series, places: Mapping[str, int]) -> dict[str, Any]:
+    label = f"paper: {series.label}" if series.style == "paper" else series.label
+    return {
+        "color": series.colour or _COLOURS[places[series.label] % len(_COLOURS)],
+        # Matplotlib leaves a label out of the legend if it begins with an underscore.
+        "label": _wrapped(label, 66).replace("_", "\u200b_", 1),
+    }
 
 
-def look_of(entrants: Sequence[Entrant], entrant: Entrant) -> dict[str, Any]:
-    """An entrant looks the same in every figure."""
-    index = entrants.index(entrant)
-    # Matplotlib leaves a label out of the legend if it begins with an underscore.
-    label = _wrapped(flagged(entrant), 66).replace("_", "\u200b_", 1)
-    colour, marker = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
-    return {"color": colour, "marker": marker, "markersize": 4.5, "linewidth": 1.4, "label": label}
-
-
-def share_axes(axes: Axes, label: str, xs: Sequence[int] | None = None) -> None:
-    axes.set(xlabel=label, ylim=(-0.03, 1.03))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
-    axes.grid(axis="y")
-    if xs is not None:
-        whole_ticks(axes, xs)
-
-
-def whole_ticks(axes: Axes, xs: Sequence[int]) -> None:
-    if len(set(xs)) <= 12:
-        axes.set_xticks(sorted(set(xs)))
-    else:
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set_xlim(min(xs) - 0.4, max(xs) + 0.4)
-
-
-def with_intervals(axes: Axes, points: Sequence[tuple[Any, ...]], **look: Any) -> None:
-    known = [(x, y, ends) for x, y, ends in points if y is not None]
-    if known:
-        xs, ys, ends = zip(*known, strict=True)
-        axes.vlines(xs, *zip(*ends, strict=True), color=look["color"], linewidth=1, alpha=0.45)
-        axes.plot(xs, ys, **look)
-
-
-def stacked(
-    name: str, title: str, caption: str, bars: Sequence[_Bar], colours: Mapping[str, str]
-) -> Plot:
-    groups = list(dict.fromkeys(label.partition("\0")[0] for label, _ in bars))
-    ys = [at + 1.3 * groups.index(label.partition("\0")[0]) for at, (label, _) in enumerate(bars)]
-
-    def draw(axes: Axes) -> None:
-        lefts = [0.0] * len(bars)
-        for kind, colour in colours.items():
-            shares = [counts[kind] / (sum(counts.values()) or 1) for _, counts in bars]
-            if any(shares):
-                axes.barh(ys, shares, 0.82, lefts, color=colour, label=kind)
-                lefts = [left + share for left, share in zip(lefts, shares, strict=True)]
-        for group in groups:
-            top = next(
-                y for y, bar in zip(ys, bars, strict=True) if bar[0].startswith(group + "\0")
+def _draw_panel(axes: Axes, panel: Panel, places: Mapping[str, int]) -> None:
+    drawn = [each for each in panel.series if each.points]
+    heights: defaultdict[float, float] = defaultdict(float)
+    for series in drawn:
+        xs, ys = ([point[at] for point in series.points] for at in (0, 1))
+        alike = [each for each in drawn if each.style == series.style]
+        from_middle = alike.index(series) - (len(alike) - 1) / 2
+        look = _look(series, places)
+        if series.style == "stacked":
+            axes.bar(xs, ys, bottom=[heights[x] for x in xs], **look)
+            heights.update({x: heights[x] + y for x, y in series.points})
+        elif series.style == "bars":
+            axes.bar([x + 0.8 * from_middle / len(alike) for x in xs], ys, 0.8 / len(alike), **look)
+        elif series.style == "paper":
+            axes.plot(xs, ys, "--x", linewidth=1, **look)
+        elif series.style == "baseline":
+            if len(xs) == 1:
+                xs, ys = [xs[0] - 0.3, xs[0] + 0.3], 2 * ys
+            look |= {"color": "#777777", "linestyle": _DASHES[alike.index(series) % len(_DASHES)]}
+            axes.plot(xs, ys, zorder=1.8, linewidth=1, **look)
+        else:
+            if series.intervals and not panel.x_is_amount:  # side by side, so that none is hidden
+                xs = [x + from_middle * min(0.06, 0.4 / len(alike)) for x in xs]
+            _draw_points(
+                axes,
+                series,
+                xs,
+                ys,
+                look | {"marker": _MARKERS[places[series.label] % len(_MARKERS)]},
             )
-            axes.text(0, top - 0.6, textwrap.shorten(spell(group, "text"), 80), size=8, va="bottom")
-        axes.set_yticks(ys, [label.partition("\0")[2] for label, _ in bars], size=8)
-        axes.set(xlim=(0, 1), ylim=(ys[-1] + 0.6, -1.6))
-        axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
-        axes.spines["left"].set_visible(False)
-        axes.tick_params(axis="y", length=0)
+    axes.set(title=_wrapped(panel.title, 45), xlabel=panel.x, ylabel=panel.y)
+    axes.set(ylim=(-0.03, 1.03) if panel.is_share else (0, None), axisbelow=True)
+    axes.grid(axis="y")
+    if panel.is_share:
+        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    if xs := sorted({x for each in drawn for x, _ in each.points}):
+        (_amount_axis if panel.x_is_amount else _whole_number_axis)(axes, xs)
 
-    return Plot(name, title, caption, draw, height=min(60, 1.1 + 0.165 * (ys[-1] + 2)))
+
+def _draw_points(
+    axes: Axes, series: Series, xs: list[float], ys: list[float], look: dict[str, Any]
+) -> None:
+    colour = look["color"]
+    look |= {"markersize": 4.5, "linewidth": 1.4 if series.style == "line" else 0}
+    if series.intervals:
+        axes.vlines(xs, *zip(*series.intervals, strict=True), color=colour, linewidth=1, alpha=0.45)
+    if series.weights is None:
+        axes.plot(xs, ys, **look)
+        return
+    faded = [to_rgba(colour, 0.15 + 0.85 * weight) for weight in series.weights]
+    axes.plot(xs, ys, color=colour, linewidth=1, alpha=0.4)
+    axes.scatter(xs, ys, 20, faded, marker=look["marker"], linewidths=0, zorder=3)
+    axes.plot([], [], **look)  # for the legend
+
+
+def _whole_number_axis(axes: Axes, xs: list[float]) -> None:
+    if len(xs) <= 10:
+        axes.set_xticks(xs)
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    margin = max(0.45, (xs[-1] - xs[0]) / 25)
+    axes.set_xlim(xs[0] - margin, xs[-1] + margin)
+
+
+def _amount_axis(axes: Axes, xs: list[float]) -> None:
+    if xs[-1] > 30 * xs[0]:
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_formatter(NullFormatter())
+    else:
+        axes.set_xlim(0, 1.08 * xs[-1])
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+
+
+def _bar_places(panel: Panel) -> list[float]:
+    """With a gap above each group, for its name."""
+    groups = list(dict.fromkeys(group for group, _ in panel.categories))
+    return [at + 1.3 * groups.index(group) for at, (group, _) in enumerate(panel.categories)]
+
+
+def _draw_across(axes: Axes, panel: Panel, places: Mapping[str, int]) -> None:
+    ys = _bar_places(panel)
+    lefts = [0.0] * len(ys)
+    for series in panel.series:
+        if any(shares := [share for _, share in series.points]):
+            axes.barh(ys, shares, 0.82, lefts, **_look(series, places))
+            lefts = [left + share for left, share in zip(lefts, shares, strict=True)]
+    tops: dict[str, float] = {}
+    for y, (group, _) in zip(ys, panel.categories, strict=True):
+        tops.setdefault(group, y)
+    for group, top in tops.items():
+        axes.text(0, top - 0.6, textwrap.shorten(printable(group), 80), size=8, va="bottom")
+    axes.set_yticks(ys, [name for _, name in panel.categories], size=8)
+    axes.set(xlim=(0, 1), ylim=(ys[-1] + 0.6, -1.6))
+    axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
+    axes.spines["left"].set_visible(False)
+    axes.tick_params(axis="y", length=0)

@@ -8,11 +8,9 @@ from dataclasses import asdict
 from typing import Any
 
 from factor.checking.thinking import thinking_of_calls
-from factor.records import INCOMPLETE, PARSER, REUSED, SOUND, Attempt, Run
-from factor.report.tables import spreadsheet_safe
-
-_OF_WORKING = ("first_error", "valid_proof", "exact_match", "matching_steps")
-_OF_PROSE = ("equalities", "equalities_read")
+from factor.records import INCOMPLETE, PARSER, REUSED, SOUND, Attempt, Measure, Run
+from factor.report.table_files import spreadsheet_safe
+from factor.results.scores import measures
 
 
 def record(run: Run, attempt: Attempt) -> dict[str, Any]:
@@ -21,6 +19,9 @@ def record(run: Run, attempt: Attempt) -> dict[str, Any]:
     asked = [node for node in attempt.nodes if node.source not in (PARSER, REUSED)]
     is_one_reply = len(asked) == 1 and attempt.method != "tree"
     thinking = attempt.thinking
+    metrics = {key: _as_share(value) for key, value in measures(attempt).items()}
+    # Metrics come last, but for those that the first release wrote in the middle of a CSV row.
+    early = {key: metrics[key] for key in ("valid_proof", "exact_match", "matching_steps")}
     return {
         "run": run.id,
         "task": run.plan.task,
@@ -39,7 +40,10 @@ def record(run: Run, attempt: Attempt) -> dict[str, Any]:
         "reason": attempt.reason,
         "reply": asked[0].reply if is_one_reply else None,
         "steps": [asdict(step) for step in working.steps] if working else [],
-        **{name: getattr(working, name, None) for name in _OF_WORKING + _OF_PROSE},
+        "first_error": working.first_error if working else None,
+        **early,
+        "equalities": working.equalities if working else None,
+        "equalities_read": working.equalities_read if working else None,
         "blame": attempt.blame,
         "calls": usage.calls,
         "tokens_in": usage.tokens_in,
@@ -47,13 +51,18 @@ def record(run: Run, attempt: Attempt) -> dict[str, Any]:
         "cost": usage.cost,
         "flags": _flags(run, attempt),
         "origin": attempt.origin,
-        "coverage": working.coverage if working else None,
         "thinking": thinking_of_calls(asked) or None,
         "thinking_steps": [asdict(step) for step in thinking.steps] if thinking else [],
         "thinking_first_error": thinking.first_error if thinking else None,
-        "thinking_valid_proof": thinking.valid_proof if thinking else None,
         "tokens_thinking": usage.tokens_thinking,
+        **metrics,
     }
+
+
+def _as_share(value: Measure) -> bool | float | None:
+    if isinstance(value, tuple):
+        return value[0] / value[1] if value[1] else None
+    return value
 
 
 def jsonl_lines(run: Run, attempts: Iterable[Attempt]) -> Iterator[str]:
@@ -105,7 +114,7 @@ def steps_lines(run: Run, attempts: Iterable[Attempt]) -> Iterator[str]:
 
 
 def _flags(run: Run, attempt: Attempt) -> list[str]:
-    return sorted({*attempt.flags, *[INCOMPLETE] * (run.status != "done")})
+    return sorted(attempt.flags if run.status == "done" else {*attempt.flags, INCOMPLETE})
 
 
 WRITERS = {"jsonl": jsonl_lines, "csv": csv_lines, "steps": steps_lines}

@@ -1,100 +1,71 @@
 """The results in plain words. Nothing is called better unless a paired test says so."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
 
-from factor.records import (
-    ASSISTED,
-    INCOMPLETE,
-    LABELS_DISAGREE,
-    SIMULATED,
-    THINKING_USED,
-    WORKING_HIDDEN,
-    WORKING_SHOWN,
-)
-from factor.report.evidence import Evidence, by_depth, tokens_per_attempt, total
-from factor.report.tables import percent, spell
-from factor.report.terminal_text import listed
-from factor.results.contrasts import Contrast
-from factor.results.lineup import Entrant
+from factor.records import ASSISTED
+from factor.report.caveats import Finding, caveats, said_once, share_problems
+from factor.report.columns import cost_of_thousand, tokens_per_attempt
+from factor.report.formats import dollars, p_value, percent, written
+from factor.results.comparisons import Comparison
+from factor.results.metrics import METRICS, compared_metrics
+from factor.results.stats import ALPHA
+from factor.results.systems import System
+from factor.text import counted, listed
 
-_CAUTIONS = {
-    SIMULATED: "Simulated, so no evidence about a real model",
-    ASSISTED: "Helped by the checker, so to be set beside a coin with the same help",
-    INCOMPLETE: "Incomplete, with attempts missing",
-    THINKING_USED: "The model thought before it replied, so this is not a no-reasoning baseline",
-    WORKING_HIDDEN: "The provider hid the model's thinking, so that working could not be checked",
-    LABELS_DISAGREE: "Most of the file's labels do not fit this task, so it may ask something else",
-    WORKING_SHOWN: "No control, since the model wrote out working",
+_MOST_DESCRIBED = 6  # systems; the tables have the rest
+_BLAMED = {"split": "splitting", "leaf": "answering a piece", "recombination": "combining answers"}
+# The names of baselines are keys in JSON, and too short to explain themselves.
+_BASELINE_MEANINGS = {
+    "outermost operator": "guesses from that operator alone",
+    "top two levels": "also sees the operators just inside it",
 }
-_LOST = {
-    "unparsed": "gave no answer that could be read",
-    "truncated": "hit the token cap",
-    "overflow": "did not fit the context",
-    "refused": "were refused",
-}
-_MOST_DESCRIBED = 6  # entrants; the tables have the rest
 
 
-def findings(evidence: Evidence) -> list[str]:
-    scored = [each for each in evidence.entrants if total(each).n]
+def findings(
+    systems: Sequence[System],
+    comparisons: Sequence[Comparison],
+    first_errors: Mapping[System, Counter[str]] | None = None,
+) -> list[Finding]:
+    """The most important first. `first_errors` counts the verdicts on first wrong steps."""
+    scored = [each for each in systems if each.total.n]
     if not scored:
-        return ["No attempt was scored."]
-    ranked = sorted(scored, key=lambda each: -(total(each).accuracy or 0))
+        return [Finding("No attempt was scored."), *caveats(systems)]
+    ranked = sorted(scored, key=lambda each: -each.total.accuracy)
+    proofs = (_proofs(each, (first_errors or {}).get(each)) for each in ranked[:_MOST_DESCRIBED])
+    in_table = [*_against_guessing(ranked), *filter(None, proofs), *_spending(ranked)]
+    explained = [
+        *said_once(systems, _failures),
+        *_independent_errors(scored),
+        *said_once(systems, _ended_early),
+        *_ranking_by_shot_seed(scored),
+        *_baseline_meanings(scored),
+    ]
     return [
-        _leader(ranked, evidence.contrasts),
-        *_against_guessing(ranked),
-        *(line for each in ranked[:_MOST_DESCRIBED] for line in _proofs(evidence, each)),
-        *_spending(ranked),
+        *(Finding(text, repeats_table=True) for text in _leader(ranked)),
+        *map(Finding, _differences(comparisons)),
+        *(Finding(text, repeats_table=True) for text in in_table),
+        *map(Finding, explained),
+        *caveats(systems),
     ]
 
 
-def cautions(entrants: Sequence[Entrant]) -> list[str]:
-    lines = []
-    for flag, meaning in _CAUTIONS.items():
-        if names := [each.name for each in entrants if flag in total(each).flags]:
-            who = "every side" if len(names) == len(entrants) > 1 else listed(names)
-            lines.append(f"{meaning}: {who}.")
-    if not _share_problems(entrants):
-        lines.append(
-            "The sides were not all asked the same problems, so their totals are not like for "
-            "like. The paired comparisons are."
-        )
-    for entrant in entrants:
-        row = total(entrant)
-        lost = [
-            f"{row.outcomes[kind]:,} {what}" for kind, what in _LOST.items() if row.outcomes[kind]
-        ]
-        if sum(row.outcomes[kind] for kind in _LOST) * 20 >= row.n > 0:
-            lines.append(f"Of the {row.n:,} attempts of {entrant.name}, {listed(lost)}.")
-        if row.structure and row.distinct_replies and row.distinct_replies < row.n:
-            lines.append(
-                f"The {row.n:,} attempts of {entrant.name} rest on {row.distinct_replies:,} "
-                "distinct replies, so its intervals hold for this prompt only."
-            )
-    return lines
-
-
-def decision(each: Contrast, margin: float | None = None) -> str:
+def decision(each: Comparison, margin: float | None = None) -> str:
     """One pooled comparison, as a sentence."""
-    metric = each.metric.replace("_", " ")
-    scores = f"{percent(each.scores[1])} against {percent(each.scores[0])}"
+    metric = METRICS[each.metric].title.lower()
     settle = ""
     if each.problems_to_settle is not None:
         settle = (
             f" About {each.problems_to_settle:,} problems would settle it; there are {each.n:,}."
         )
     if margin is not None:
-        says = {"worse": "is worse than", "not worse": "is not worse than"}.get(each.verdict)
-        points = f"{100 * margin:g} points"
-        if says is None:
-            return (
-                f"Undecided: {each.b} may or may not be more than {points} worse than {each.a} in "
-                f"{metric} ({scores}).{settle}"
-            )
-        return f"{each.b} {says} {each.a} by more than {points} in {metric} ({scores})."
-    p = f"{'Holm ' * (each.p_holm != each.p)}p = {spell(each.p_holm, 'p')}".replace("= <", "< ")
+        scores = f"{percent(each.scores[1], 1)} against {percent(each.scores[0], 1)}"
+        by = f"than {each.a} by more than {100 * margin:g} points in {metric} ({scores})."
+        if each.verdict == "undecided":
+            return f"Undecided: {each.b} may or may not be worse {by}{settle}"
+        return f"{each.b} is {each.verdict} {by}"
+    p = p_value(each.p) if each.p_holm == each.p else f"adjusted {p_value(each.p_holm)}"
     ahead, behind = (each.a, each.b) if each.difference >= 0 else (each.b, each.a)
     if not each.difference:
         return f"{ahead} and {behind} are level in {metric} on these {each.n:,} problems."
@@ -104,72 +75,149 @@ def decision(each: Contrast, margin: float | None = None) -> str:
     return f"{ahead} beats {behind} by {lead} ({p})."
 
 
-def _share_problems(entrants: Sequence[Entrant]) -> bool:
-    return len({frozenset(score.problem for score in each.side.scores) for each in entrants}) == 1
-
-
-def _leader(ranked: Sequence[Entrant], contrasts: Sequence[Contrast]) -> str:
-    best, row = ranked[0], total(ranked[0])
-    score = f"{spell(row.accuracy, 'share')} (95% interval {spell(row.interval, 'interval')})"
+def _leader(ranked: Sequence[System]) -> Iterator[str]:
+    best, row = ranked[0], ranked[0].total
+    score = f"{percent(row.accuracy, 1)} (95% interval {written(row.interval, 'interval')})"
     if len(ranked) == 1:
-        return f"{best.name} has an accuracy of {score}."
-    pooled = [each for each in contrasts if each.depth is None and each.metric == "accuracy"]
-    if not _share_problems(ranked):  # an easier set of problems would win
-        clearest = min(pooled, key=lambda each: each.p_holm, default=None)
-        return (
-            decision(clearest) if clearest else "No two sides could be paired on shared problems."
-        )
-    nearest = (c for other in ranked[1:] for c in pooled if {c.a, c.b} == {best.name, other.name})
-    verb = "shares" if total(ranked[1]).accuracy == row.accuracy else "has"
-    then = "".join(f" {decision(each)}" for each in islice(nearest, 1))
-    return f"{best.name} {verb} the highest accuracy, {score}.{then}"
+        yield f"{best.name} has an accuracy of {score}."
+    elif share_problems(ranked):  # or else an easier set of problems would win
+        verb = "shares" if ranked[1].total.accuracy == row.accuracy else "has"
+        yield f"{best.name} {verb} the highest accuracy, {score}."
 
 
-def _against_guessing(ranked: Sequence[Entrant]) -> Iterator[str]:
-    groups: dict[tuple[str, float], list[Entrant]] = {}
-    for entrant in ranked:
-        if baselines := total(entrant).baselines:
-            groups.setdefault(max(baselines.items(), key=lambda each: each[1]), []).append(entrant)
+def _differences(comparisons: Sequence[Comparison]) -> Iterator[str]:
+    for name, metric in compared_metrics().items():
+        if pooled := [each for each in comparisons if each.depth is None and each.metric == name]:
+            yield f"{metric.title}: {_who_beats_whom(pooled)}"
+
+
+def _who_beats_whom(comparisons: Sequence[Comparison]) -> str:
+    clear = [each for each in comparisons if each.p_holm < ALPHA]
+    problems = counted(max(each.n for each in comparisons), "problem")
+    if not clear:
+        return f"no difference is clear from {problems} (paired tests, p >= {ALPHA})."
+    beaten = defaultdict(list)
+    for each in clear:
+        both = zip((each.a, each.b), each.flags, strict=True)
+        names = [f"{name} ({ASSISTED})" if ASSISTED in flags else name for name, flags in both]
+        winner, loser = names if each.difference > 0 else reversed(names)
+        beaten[winner].append(loser)
+    winners = defaultdict(list)
+    for winner, losers in beaten.items():
+        winners[listed(losers)].append(winner)
+    claims = "; ".join(
+        f"{listed(names)} {'each beat' if names[1:] else 'beats'} {losers}"
+        for losers, names in winners.items()
+    )
+    evidence = p_value(max(each.p_holm for each in clear), "<=" if clear[1:] else "=")
+    rest = (
+        f" No other difference is clear from {problems}." if len(clear) < len(comparisons) else ""
+    )
+    return f"{claims} (paired test, {evidence}).{rest}"
+
+
+def _against_guessing(ranked: Sequence[System]) -> Iterator[str]:
+    groups: defaultdict[tuple[str, float], list[System]] = defaultdict(list)
+    for each in ranked:
+        if baselines := each.total.baselines:
+            groups[max(baselines.items(), key=lambda item: item[1])].append(each)
     for (name, score), group in list(groups.items())[:_MOST_DESCRIBED]:
-        above = [each.name for each in group if (total(each).interval or (0, 1))[0] > score]
-        verdict = f"Clearly above it: {listed(above)}." if above else "No side is clearly above it."
-        where = f" on the problems of {listed([each.name for each in group])}" * (len(groups) > 1)
-        yield f"Guessing with no working scores {percent(score)}{where} ({name}). {verdict}"
+        above = [each.name for each in group if each.total.interval[0] > score]
+        verdict = f"Clearly above it: {listed(above)}." if above else "None is clearly above it."
+        where = f" on the problems of {listed(e.name for e in group)}" if len(groups) > 1 else ""
+        yield f"The best baseline ({name}) scores {percent(score, 1)}{where}. {verdict}"
 
 
-def _proofs(evidence: Evidence, entrant: Entrant) -> Iterator[str]:
-    row, rows = total(entrant), by_depth(entrant)
+def _baseline_meanings(systems: Sequence[System]) -> Iterator[str]:
+    names = {name for each in systems for row in each.rows.values() for name in row.baselines}
+    if meanings := [
+        f'"{name}" {text}' for name, text in _BASELINE_MEANINGS.items() if name in names
+    ]:
+        yield f"Baselines use no model: {listed(meanings)}."
+
+
+def _proofs(system: System, first_errors: Counter[str] | None) -> str | None:
+    row, rows = system.total, system.by_depth
     if row.valid_proofs is None:
-        return
-    line = f"{entrant.name} gives a valid proof in {percent(row.valid_proofs)} of attempts"
-    weak = [
-        d for d, each in rows.items() if each.valid_proofs is not None and each.valid_proofs < 0.5
-    ]
+        return None
+    text = f"{system.name} gives a valid proof in {percent(row.valid_proofs, 1)} of attempts"
+    weak = [d for d, r in rows.items() if r.valid_proofs is not None and r.valid_proofs < 0.5]
     if weak and len(weak) < len(rows):
         is_from = weak == [depth for depth in rows if depth >= weak[0]]
-        where = f"from depth {weak[0]} on" if is_from else f"at depth {listed([*map(str, weak)])}"
-        line += f", and in fewer than half {where}"
-    line += "."
-    kinds: Counter[str] = Counter()
-    for depth in rows:
-        kinds += evidence.anatomy[entrant.name, depth].error_kinds
-    if kinds:
-        kind, count = kinds.most_common(1)[0]
-        line += f" Its first wrong step is most often {kind} ({count:,} of {kinds.total():,})."
+        where = f"from depth {weak[0]} on" if is_from else f"at depth {listed(weak)}"
+        text += f", and in fewer than half {where}"
+    text += "."
+    if first_errors:
+        kind, count = first_errors.most_common(1)[0]
+        text += (
+            f" Its first wrong step is most often {kind} ({count:,} of {first_errors.total():,})."
+        )
     if row.right_for_wrong_reason:
-        line += f" In {percent(row.right_for_wrong_reason)} it is right for the wrong reason."
-    yield line
+        text += f" In {percent(row.right_for_wrong_reason, 1)} it is right for the wrong reason."
+    return text
 
 
-def _spending(ranked: Sequence[Entrant]) -> Iterator[str]:
-    tokens = {each: x for each in ranked if (x := tokens_per_attempt(total(each)))}
-    if ranked[0] not in tokens:
+def _spending(ranked: Sequence[System]) -> Iterator[str]:
+    tokens = {each: used for each in ranked if (used := tokens_per_attempt(each.total))}
+    if (best := ranked[0]) not in tokens:
         return
-    best, row = ranked[0], total(ranked[0])
-    line = f"{best.name} uses {tokens[best]:,.0f} tokens an attempt"
-    if row.cost:
-        line += f", or {spell(1000 * row.cost / row.n, 'money')} for 1,000 attempts"
-    leanest = min(tokens, key=tokens.__getitem__)
-    yield line + (
-        "." if leanest is best else f"; {leanest.name} uses least, {tokens[leanest]:,.0f}."
+    text = f"{best.name} uses {tokens[best]:,.0f} tokens an attempt"
+    if cost := cost_of_thousand(best.total):
+        text += f", or {dollars(cost)} for 1,000 attempts"
+    if (leanest := min(tokens, key=tokens.__getitem__)) is not best:
+        text += f"; {leanest.name} uses fewest, {tokens[leanest]:,.0f}"
+    yield f"{text}."
+
+
+def _failures(system: System) -> str | None:
+    blame = {kind: n for kind, n in (system.total.blame or {}).items() if n}
+    if not blame:
+        return None
+    (first, count), *others = blame.items()
+    places = [
+        f"{count:,} began in {_BLAMED[first]}",
+        *(f"{n:,} in {_BLAMED[k]}" for k, n in others),
+    ]
+    return f"of {counted(sum(blame.values()), 'failure')}, {listed(places)}."
+
+
+def _independent_errors(systems: Sequence[System]) -> Iterator[str]:
+    predictions = [
+        f"{percent(row.predicted_accuracy)} for {each.name} (it scored {percent(row.accuracy)})"
+        for each in systems
+        if (row := each.total).predicted_accuracy is not None and any((row.blame or {}).values())
+    ]
+    if predictions:
+        yield (
+            "If the same share of calls had gone wrong at random, accuracy would be about "
+            f"{listed(predictions)}."
+        )
+
+
+def _ended_early(system: System) -> str | None:
+    row = system.total
+    if not row.reasons or (row.structure is None and not row.outcomes["overflow"]):
+        return None
+    commonest = Counter(row.reasons).most_common(2)
+    return " ".join(f"{n:,} ended early: {reason.rstrip('.')}." for reason, n in commonest)
+
+
+def _ranking_by_shot_seed(systems: Sequence[System]) -> Iterator[str]:
+    by_seed = {each.name: each.total.by_shot_seed for each in systems if each.total.by_shot_seed}
+    if not by_seed:
+        return
+    ranges = ", ".join(
+        f"{name} {percent(min(each.values()))} to {percent(max(each.values()))}"
+        for name, each in by_seed.items()
     )
+    swaps = []
+    for (a, of_a), (b, of_b) in combinations(by_seed.items(), 2):
+        gaps = [of_a[seed] - of_b[seed] for seed in of_a.keys() & of_b.keys()]
+        if gaps and min(gaps) < 0 < max(gaps):
+            swaps.append(f"{a} and {b}")
+    text = f"Accuracy over the sets of few-shot examples: {ranges}."
+    if swaps:
+        text += f" The order changes between {'; '.join(swaps)}."
+    elif len(by_seed) > 1:
+        text += " The ranking is the same with each."
+    yield text

@@ -1,1 +1,1 @@
-"""Verdicts, statistics and result rows. No I/O."""
+"""Metrics, statistics and rows of results. No I/O."""

@@ -1,36 +1,38 @@
-"""Paired comparisons, on the problems that two sides share."""
+"""Paired comparisons, on the problems that two systems share."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Literal
+from itertools import combinations, groupby, product
+from statistics import fmean
 
-from factor.records import Score
-from factor.results.metrics import measure
-from factor.results.rows import Interval, Row
-from factor.results.stats import holm, paired
+from factor.records import Usage
+from factor.results.metrics import Metric, compared_metrics
+from factor.results.stats import ALPHA, Interval, holm, paired, problems_to_settle
+from factor.results.systems import System
 
-Metric = Literal["accuracy", "valid_proofs"]
-METRICS: tuple[Metric, ...] = ("accuracy", "valid_proofs")
+Pair = tuple[System, System]
+_Problem = tuple[int, str]  # its depth and id
 
-
-@dataclass(frozen=True, eq=False)
-class Side:
-    """One model and agent of one run."""
-
-    name: str
-    scores: Sequence[Score]
-    rows: dict[int | None, Row]  # by depth; None for the total
+# Between runs, systems are paired by the first of these that any two have in common.
+_LIKENESSES: tuple[Callable[[System], object], ...] = (
+    lambda each: (each.model, each.agent.name),
+    lambda each: each.agent.name,
+    lambda each: each.model,
+    lambda each: None,
+)
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """docs/results.md defines each field."""
+
     a: str
     b: str
-    metric: Metric
+    metric: str
     depth: int | None  # None: pooled
-    n: int  # problems that both sides have scored
+    n: int  # problems that both have scored
     only_a: int
     only_b: int
     difference: float  # a minus b
@@ -41,51 +43,121 @@ class Comparison:
     structure: tuple[str | None, str | None]
     distinct_replies: tuple[int | None, int | None]
     flags: tuple[list[str], list[str]]
+    scores: tuple[float, float]  # on the shared problems, as are the next two
+    tokens: tuple[float | None, float | None]  # in and out, for each attempt
+    cost: tuple[float | None, float | None]
+    verdict: str
+    problems_to_settle: int | None
 
 
-def compare_sides(
-    pairs: Sequence[tuple[Side, Side]], metrics: Iterable[Metric] = METRICS
+def pairs_to_compare(systems: Sequence[System]) -> list[Pair]:
+    """Only those that are alike, since every further pair weakens the adjusted tests."""
+    by_run: defaultdict[str, list[System]] = defaultdict(list)
+    for each in systems:
+        by_run[each.run.id].append(each)
+    if len(by_run) == 1:
+        # One thing differs at a time; but files are scored together in order to be compared.
+        return [
+            (a, b)
+            for a, b in combinations(systems, 2)
+            if a.model == b.model or a.agent.name == b.agent.name or a.agent.is_imported
+        ]
+    pairs = []
+    for first, second in combinations(by_run.values(), 2):
+        alike = (
+            [(a, b) for a, b in product(first, second) if key(a) == key(b)] for key in _LIKENESSES
+        )
+        pairs += next(each for each in alike if each)
+    return pairs
+
+
+def compare_pairs(
+    pairs: Sequence[Pair], metrics: Iterable[Metric] = (), margin: float | None = None
 ) -> list[Comparison]:
-    """For each metric: every pair pooled, then every pair at each depth."""
+    """For each metric, by default all: every pair pooled, then every pair at each depth.
+
+    With a margin, the verdict says whether b is worse than a by more than that.
+    """
+    shares, usages = cache(_shares), cache(_usages)
+
+    def compare(pair: Pair, metric: Metric, depth: int | None, on: list[_Problem]) -> Comparison:
+        of_a, of_b = ([shares(each, metric)[problem] for problem in on] for each in pair)
+        used_a, used_b = ([u for problem in on for u in usages(each)[problem]] for each in pair)
+        row_a, row_b = (each.rows[depth] for each in pair)
+        test = paired(list(zip(of_a, of_b, strict=True)))
+        return Comparison(
+            a=pair[0].name,
+            b=pair[1].name,
+            metric=metric.name,
+            depth=depth,
+            n=test.n,
+            only_a=test.only_a,
+            only_b=test.only_b,
+            difference=test.difference,
+            interval=test.interval,
+            p=test.p,
+            p_holm=test.p,
+            structure=(row_a.structure, row_b.structure),
+            distinct_replies=(row_a.distinct_replies, row_b.distinct_replies),
+            flags=(row_a.flags, row_b.flags),
+            scores=(fmean(of_a), fmean(of_b)),
+            tokens=(_mean_tokens(used_a), _mean_tokens(used_b)),
+            cost=(_mean_cost(used_a), _mean_cost(used_b)),
+            verdict="open",
+            problems_to_settle=problems_to_settle(test, margin or 0),
+        )
+
     comparisons = []
-    shares = cache(problem_shares)
-    for metric in metrics:
+    for metric in metrics or compared_metrics().values():
         pooled, by_depth = [], []
         for a, b in pairs:
-            of_a, of_b = shares(a, metric), shares(b, metric)
-            shared: defaultdict[int, list[tuple[float, float]]] = defaultdict(list)
-            for (depth, problem), share in of_a.items():
-                if (depth, problem) in of_b:
-                    shared[depth].append((share, of_b[depth, problem]))
+            shared = sorted(shares(a, metric).keys() & shares(b, metric).keys())
             if shared:
-                everything = [pair for each in shared.values() for pair in each]
-                pooled.append(_compare(a, b, metric, None, everything))
-            by_depth += [_compare(a, b, metric, depth, shared[depth]) for depth in sorted(shared)]
-        for family in (pooled, by_depth):
-            adjusted = holm([each.p for each in family])
-            comparisons += [replace(c, p_holm=p) for c, p in zip(family, adjusted, strict=True)]
+                pooled.append(compare((a, b), metric, None, shared))
+            for depth, problems in groupby(shared, lambda problem: problem[0]):
+                by_depth.append(compare((a, b), metric, depth, list(problems)))
+        comparisons += _decided(pooled, margin) + _decided(by_depth, margin)
     return comparisons
 
 
-def problem_shares(side: Side, metric: Metric) -> dict[tuple[int, str], float]:
-    """The share of each problem's scored attempts that succeeded, by depth and problem id."""
-    tallies: dict[tuple[int, str], tuple[int, int]] = {}
-    for each in side.scores:
-        if (is_success := measure(metric, each)) is not None:
-            successes, attempts = tallies.get((each.depth, each.problem), (0, 0))
-            tallies[each.depth, each.problem] = (successes + bool(is_success), attempts + 1)
-    return {key: successes / attempts for key, (successes, attempts) in tallies.items()}
+def _shares(system: System, metric: Metric) -> dict[_Problem, float]:
+    """The share of each problem's scored attempts that succeeded."""
+    tallies = metric.by_problem(system.scores)
+    return {problem: successes / attempts for problem, (successes, attempts) in tallies.items()}
 
 
-def _compare(
-    a: Side, b: Side, metric: Metric, depth: int | None, pairs: list[tuple[float, float]]
-) -> Comparison:
-    result = paired(pairs)
-    row_a, row_b = a.rows[depth], b.rows[depth]
-    return Comparison(
-        *(a.name, b.name, metric, depth, result.n, result.only_a, result.only_b),
-        *(result.difference, result.interval, result.p, result.p),
-        structure=(row_a.structure, row_b.structure),
-        distinct_replies=(row_a.distinct_replies, row_b.distinct_replies),
-        flags=(row_a.flags, row_b.flags),
-    )
+def _usages(system: System) -> dict[_Problem, list[Usage]]:
+    usages = defaultdict(list)
+    for each in system.scores:
+        if each.outcome != "error":
+            usages[each.depth, each.problem].append(each.usage)
+    return usages
+
+
+def _mean_tokens(usages: Sequence[Usage]) -> float | None:
+    """None where they were not recorded."""
+    return fmean(each.tokens_in + each.tokens_out for each in usages) or None
+
+
+def _mean_cost(usages: Sequence[Usage]) -> float | None:
+    costs = [each.cost for each in usages if each.cost is not None]
+    return fmean(costs) if len(costs) == len(usages) else None
+
+
+def _decided(family: Sequence[Comparison], margin: float | None) -> list[Comparison]:
+    """A verdict needs the whole family of tests, for Holm's adjustment."""
+    decided = []
+    for each, p_holm in zip(family, holm([each.p for each in family]), strict=True):
+        verdict = _verdict(each, p_holm, margin)
+        to_settle = each.problems_to_settle if verdict in ("open", "undecided") else None
+        decided.append(replace(each, p_holm=p_holm, verdict=verdict, problems_to_settle=to_settle))
+    return decided
+
+
+def _verdict(comparison: Comparison, p_holm: float, margin: float | None) -> str:
+    if margin is not None:
+        low, high = comparison.interval
+        return "worse" if low > margin else "not worse" if high < margin else "undecided"
+    if p_holm >= ALPHA:
+        return "open"
+    return "a is better" if comparison.difference > 0 else "b is better"

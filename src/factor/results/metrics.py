@@ -1,49 +1,139 @@
-"""Each metric, defined once: rows, comparisons and studies all take it from here.
+"""Every metric, defined once.
 
-A metric is the mean of a measure over the scored attempts to which it applies.
+A function here is all that a new one needs. It becomes a field of each row, a key of each exported
+attempt and a column of the tables, for stored runs too.
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
-from factor.records import Score
+from factor.errors import unknown
+from factor.records import ERRORS, Attempt, Measure, Score, Working
 
-Measure = Callable[[Score], float | None]  # None where it does not apply
-
-
-def _has_written_proof(score: Score) -> bool:
-    """Asked for working, whatever came back. A call tree has no proof to lay beside a reference."""
-    return score.valid_proof is not None and score.call_errors is None
+Measurer = Callable[[Attempt], Measure]
 
 
-def _exact_match(score: Score) -> float | None:
-    return bool(score.exact_match) if _has_written_proof(score) else None
+@dataclass(frozen=True)
+class Metric:
+    """The mean of a measure, over the scored attempts to which it applies."""
+
+    name: str  # its key in a row
+    title: str
+    key: str  # its key in one attempt, stored or exported
+    measure: Measurer
+    is_headline: bool  # it stands in a run's main table
+    is_compared: bool  # it is yes or no, and has intervals, paired tests and a plot
+
+    @property
+    def interval(self) -> str:
+        """The key of its interval in a row."""
+        return "interval" if self.name == "accuracy" else f"{self.name}_interval"
+
+    def mean(self, scores: Iterable[Score]) -> float | None:
+        known = [value for each in scores if (value := each.measures[self.key]) is not None]
+        shares = [value if isinstance(value, tuple) else (value, 1) for value in known]
+        whole = sum(out_of for _, out_of in shares)
+        return sum(count for count, _ in shares) / whole if whole else None
+
+    def by_problem(self, scores: Iterable[Score]) -> dict[tuple[int, str], tuple[int, int]]:
+        """Successes and attempts, by depth and problem id."""
+        tallies: dict[tuple[int, str], tuple[int, int]] = {}
+        for each in scores:
+            if (is_success := each.measures[self.key]) is not None:
+                successes, attempts = tallies.get((each.depth, each.problem), (0, 0))
+                tallies[each.depth, each.problem] = (successes + bool(is_success), attempts + 1)
+        return tallies
 
 
-def _matching_steps(score: Score) -> float | None:
-    if score.matching_steps is None and score.exact_match is not None:
-        return None  # the reference is too long to go through
-    return (score.matching_steps or 0.0) if _has_written_proof(score) else None
+METRICS: dict[str, Metric] = {}
 
 
-MEASURES: dict[str, Measure] = {
-    "accuracy": lambda score: score.outcome == "correct",
-    "valid_proofs": lambda score: score.valid_proof,
-    "right_for_wrong_reason": lambda score: score.right_for_wrong_reason,
-    "coverage": lambda score: score.coverage,
-    "exact_match": _exact_match,
-    "matching_steps": _matching_steps,
-    "malformed": lambda score: score.malformed,
-    "thinking_valid_proofs": lambda score: score.thinking_valid_proof,
-    "thinking_errors": lambda score: score.thinking_has_error,
-    "cut": lambda score: score.outcome in ("truncated", "overflow"),
-}
+def metric(
+    title: str, *, key: str = "", headline: bool = False, compared: bool = False
+) -> Callable[[Measurer], Metric]:
+    def register(measure: Measurer) -> Metric:
+        name = measure.__name__
+        METRICS[name] = Metric(name, title, key or name, measure, headline, compared)
+        return METRICS[name]
+
+    return register
 
 
-def measure(metric: str, score: Score) -> float | None:
-    """None where the metric does not apply, or the service failed."""
-    return None if score.outcome == "error" else MEASURES[metric](score)
+@metric("Accuracy", key="correct", headline=True, compared=True)
+def accuracy(attempt: Attempt) -> Measure:
+    return attempt.outcome == "correct"
 
 
-def mean(metric: str, scores: Iterable[Score]) -> float | None:
-    known = [value for each in scores if (value := measure(metric, each)) is not None]
-    return sum(known) / len(known) if known else None
+@metric("Valid proofs", key="valid_proof", headline=True, compared=True)
+def valid_proofs(attempt: Attempt) -> Measure:
+    return attempt.working.valid_proof if attempt.working else None
+
+
+@metric("Right for the wrong reason", headline=True)
+def right_for_wrong_reason(attempt: Attempt) -> Measure:
+    if attempt.working is None:
+        return None
+    return attempt.outcome == "correct" and attempt.working.first_error is not None
+
+
+@metric("Coverage")
+def coverage(attempt: Attempt) -> Measure:
+    return attempt.working.coverage if attempt.working else None
+
+
+@metric("Exact match")
+def exact_match(attempt: Attempt) -> Measure:
+    proof = _written_proof(attempt)
+    return bool(proof.exact_match) if proof else None
+
+
+@metric("Matching steps")
+def matching_steps(attempt: Attempt) -> Measure:
+    proof = _written_proof(attempt)
+    if proof is None or (proof.matching_steps is None and proof.exact_match is not None):
+        return None  # in the second case, the reference is too long to go through
+    return proof.matching_steps or 0.0
+
+
+@metric("Malformed")
+def malformed(attempt: Attempt) -> Measure:
+    return attempt.working.malformed if attempt.working else None
+
+
+@metric("Mistakes")
+def mistakes(attempt: Attempt) -> Measure:
+    if attempt.working is None or attempt.working.malformed is not False:
+        return None
+    steps = attempt.working.steps
+    return sum(step.verdict in ERRORS for step in steps), len(steps)
+
+
+@metric("Valid proofs in thinking", key="thinking_valid_proof")
+def thinking_valid_proofs(attempt: Attempt) -> Measure:
+    return attempt.thinking.valid_proof if attempt.thinking else None
+
+
+@metric("Errors in thinking", key="thinking_has_error")
+def thinking_errors(attempt: Attempt) -> Measure:
+    return attempt.thinking.first_error is not None if attempt.thinking else None
+
+
+@metric("Cut off")
+def cut(attempt: Attempt) -> Measure:
+    return attempt.outcome in ("truncated", "overflow")
+
+
+def _written_proof(attempt: Attempt) -> Working | None:
+    """A call tree has no proof to compare with the reference."""
+    return attempt.working if attempt.call_errors is None else None
+
+
+def compared_metrics() -> dict[str, Metric]:
+    return {name: each for name, each in METRICS.items() if each.is_compared}
+
+
+def compared_metric(name: str) -> Metric:
+    """The metric that `--metric` names."""
+    if name not in compared_metrics():
+        raise unknown("metric", name, compared_metrics())
+    return METRICS[name]

@@ -1,10 +1,10 @@
-"""The accuracy that error rates per call predict for a controller, were errors independent."""
+"""The accuracy that a recursive agent would have if each call failed independently."""
 
 from collections.abc import Mapping, Sequence
 from random import Random
 from typing import NamedTuple
 
-from factor.records import Problem
+from factor.records import Agent, Problem
 from factor.tasks.splits import fill_values, is_piece, parser_split
 from factor.tasks.task import EvaluationError, Task
 from factor.tasks.tree import Expr, Value
@@ -21,7 +21,34 @@ class Rates(NamedTuple):
     useless: float = 0.0  # the call ends the attempt
 
 
-def predicted_accuracy(
+def accuracy_at_rates(
+    task: Task,
+    problems: Sequence[Problem],
+    agent: Agent,
+    call_errors: Mapping[str, Mapping[str, int]] | None,
+) -> float | None:
+    """At the error rate that was measured for each role."""
+    if call_errors is None or not agent.traits.recurses:
+        return None
+    rates = {
+        role: Rates(each["wrong"] / each["calls"], each["useless"] / each["calls"])
+        for role, each in call_errors.items()
+    }
+    return _simulated(task, problems, agent.chunk, rates)
+
+
+def accuracy_of_guessing(task: Task, problems: Sequence[Problem], agent: Agent) -> float | None:
+    """With the agent's retries, never giving a rejected answer again."""
+    if not agent.retries or not problems:
+        return None
+    hit = min(1.0, (agent.retries + 1) / len(task.values)) if task.values else 0.0
+    if not agent.traits.recurses or not task.values:
+        return hit
+    rates = {role: Rates(1 - hit) for role in ("answer", "combine") if role not in agent.roles}
+    return _simulated(task, problems, agent.chunk, rates)
+
+
+def _simulated(
     task: Task, problems: Sequence[Problem], chunk: int, rates: Mapping[str, Rates]
 ) -> float | None:
     """None where the problems are too large to simulate often enough."""

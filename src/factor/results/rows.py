@@ -2,47 +2,48 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, make_dataclass
+from typing import TYPE_CHECKING, Any, get_args
 
-from factor.records import (
-    INCOMPLETE,
-    OUTCOMES,
-    Agent,
-    Plan,
-    Problem,
-    Score,
-    Traffic,
-    Usage,
-)
-from factor.results.metrics import mean, measure
-from factor.results.prediction import Rates, predicted_accuracy
-from factor.results.stats import clustered_interval
+from factor.records import INCOMPLETE, OUTCOMES, Agent, Blame, Plan, Problem, Score, Traffic, Usage
+from factor.results.metrics import METRICS, compared_metrics
+from factor.results.prediction import accuracy_at_rates, accuracy_of_guessing
+from factor.results.stats import Interval, clustered_interval
 from factor.tasks.task import Task
-
-Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Row:
-    """docs/results.md defines each field."""
-
+class _Counts:
     task: str
     depth: int | None
     model: str
     agent: str
     n: int
     correct: int
-    accuracy: float | None
-    interval: Interval | None
+
+
+if TYPE_CHECKING:
+
+    class _WithMetrics(_Counts):
+        def __getattr__(self, name: str) -> Any: ...
+
+else:
+    # Real fields, so that `asdict` and `pandas.DataFrame(rows)` find them.
+    _WithMetrics = make_dataclass(
+        "_WithMetrics",
+        [(name, float | None) for name in METRICS]
+        + [(each.interval, Interval | None) for each in compared_metrics().values()],
+        bases=(_Counts,),
+        frozen=True,
+    )
+
+
+@dataclass(frozen=True)
+class ResultRow(_WithMetrics):
+    """It also has a field for each metric and interval. docs/results.md defines them all."""
+
     outcomes: dict[str, int]
     truncated_astray: int
-    exact_match: float | None
-    matching_steps: float | None
-    valid_proofs: float | None
-    valid_proofs_interval: Interval | None
-    right_for_wrong_reason: float | None
-    malformed: float | None
-    mistakes: float | None
     calls: int
     tokens_in: int
     tokens_out: int
@@ -63,9 +64,6 @@ class Row:
     predicted_accuracy: float | None
     coin_accuracy: float | None
     by_shot_seed: dict[str, float] | None
-    coverage: float | None = None
-    thinking_valid_proofs: float | None = None
-    thinking_errors: float | None = None
 
 
 def make_row(
@@ -75,7 +73,7 @@ def make_row(
     agent: Agent,
     scores: Sequence[Score],
     traffic: Traffic,
-) -> Row:
+) -> ResultRow:
     """Without the task, which may need a missing plugin, the row lacks only its predictions."""
     by_depth = plan.attempts_by_depth(traffic.model, agent.name)
     counts = {depth: n for depth, n in by_depth.items() if traffic.depth in (None, depth)}
@@ -87,30 +85,20 @@ def make_row(
     for each in scores:
         usage.add(each.usage)
     flags = {flag for each in scores for flag in each.flags}
-    well_formed = [each for each in scored if each.malformed is False]
-    steps = sum(each.steps for each in well_formed)
     call_errors = _call_errors(scored)
     asked = [problems[each.position] for each in scored]
     blame = Counter(str(each.blame) for each in scored if each.blame)
     truncated = [each for each in scored if each.outcome == "truncated"]
-    return Row(
+    return ResultRow(
         task=plan.task,
         depth=traffic.depth,
         model=traffic.model,
         agent=agent.name,
         n=n,
         correct=correct,
-        accuracy=mean("accuracy", scored),
-        interval=_interval("accuracy", scored),
+        **_metrics(scored),
         outcomes={outcome: outcomes[outcome] for outcome in OUTCOMES},
         truncated_astray=sum(each.wrong_steps > 0 or each.is_looping for each in truncated),
-        exact_match=mean("exact_match", scored),
-        matching_steps=mean("matching_steps", scored),
-        valid_proofs=mean("valid_proofs", scored),
-        valid_proofs_interval=_interval("valid_proofs", scored),
-        right_for_wrong_reason=mean("right_for_wrong_reason", scored),
-        malformed=mean("malformed", scored),
-        mistakes=sum(each.wrong_steps for each in well_formed) / steps if steps else None,
         calls=usage.calls,
         tokens_in=usage.tokens_in,
         tokens_out=usage.tokens_out,
@@ -123,35 +111,23 @@ def make_row(
         worst_case=correct / planned,
         best_case=(correct + planned - n) / planned,
         baselines=_baselines(plan, counts),
-        structure=structure(agent),
+        structure=agent.roles.get("split", "model") if agent.traits.builds_tree else None,
         distinct_replies=traffic.distinct,
         reasons=dict(Counter(each.reason for each in scores if each.reason).most_common(10)),
-        blame=None if call_errors is None else {kind: blame[kind] for kind in _BLAMES},
+        blame=None if call_errors is None else {kind: blame[kind] for kind in get_args(Blame)},
         call_errors=call_errors,
-        predicted_accuracy=_predicted(task, asked, agent, call_errors),
-        coin_accuracy=_coin(task, asked, agent),
+        predicted_accuracy=accuracy_at_rates(task, asked, agent, call_errors) if task else None,
+        coin_accuracy=accuracy_of_guessing(task, asked, agent) if task else None,
         by_shot_seed=_by_shot_seed(scored) if len(plan.shot_seeds) > 1 else None,
-        coverage=mean("coverage", scored),
-        thinking_valid_proofs=mean("thinking_valid_proofs", scored),
-        thinking_errors=mean("thinking_errors", scored),
     )
 
 
-_BLAMES = ("split", "leaf", "recombination")
-
-
-def structure(agent: Agent) -> str | None:
-    """Who splits the problem, if anyone does."""
-    return agent.roles.get("split", "model") if agent.strategy == "controller" else None
-
-
-def _interval(metric: str, scores: Iterable[Score]) -> Interval | None:
-    clusters: dict[str, tuple[int, int]] = {}
-    for each in scores:
-        if (is_success := measure(metric, each)) is not None:
-            successes, attempts = clusters.get(each.problem, (0, 0))
-            clusters[each.problem] = (successes + bool(is_success), attempts + 1)
-    return clustered_interval(list(clusters.values())) if clusters else None
+def _metrics(scores: Sequence[Score]) -> dict[str, Any]:
+    values: dict[str, Any] = {name: each.mean(scores) for name, each in METRICS.items()}
+    for each in compared_metrics().values():
+        clusters = list(each.by_problem(scores).values())
+        values[each.interval] = clustered_interval(clusters) if clusters else None
+    return values
 
 
 def _baselines(plan: Plan, counts: dict[int, int]) -> dict[str, float]:
@@ -171,32 +147,6 @@ def _call_errors(scores: Iterable[Score]) -> dict[str, dict[str, int]] | None:
         for role, (calls, wrong, useless) in errors.items():
             totals[role].update(calls=calls, wrong=wrong, useless=useless)
     return {role: dict(totals[role]) for role in sorted(totals)} if trees else None
-
-
-def _predicted(
-    task: Task | None,
-    problems: Sequence[Problem],
-    agent: Agent,
-    call_errors: dict[str, dict[str, int]] | None,
-) -> float | None:
-    if task is None or call_errors is None or agent.strategy != "controller":
-        return None
-    rates = {
-        role: Rates(each["wrong"] / each["calls"], each["useless"] / each["calls"])
-        for role, each in call_errors.items()
-    }
-    return predicted_accuracy(task, problems, agent.chunk, rates)
-
-
-def _coin(task: Task | None, problems: Sequence[Problem], agent: Agent) -> float | None:
-    """The score of guessing with the same retries, never giving a rejected answer again."""
-    if task is None or not agent.retries or not problems:
-        return None
-    hit = min(1.0, (agent.retries + 1) / len(task.values)) if task.values else 0.0
-    if agent.strategy != "controller" or not task.values:
-        return hit
-    rates = {role: Rates(1 - hit) for role in ("answer", "combine") if role not in agent.roles}
-    return predicted_accuracy(task, problems, agent.chunk, rates)
 
 
 def _by_shot_seed(scores: Iterable[Score]) -> dict[str, float]:

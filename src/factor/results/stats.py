@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, erfc, exp, fsum, gcd, lgamma, log, sqrt
 
+Interval = tuple[float, float]
+
 ALPHA = 0.05
 Z = 1.959963984540054  # the normal quantile of a two-sided 95% interval
 _Z_POWER = 0.8416212335729143  # ...and of 80% power
@@ -15,7 +17,7 @@ _EXACT_WORK = 300_000  # additions spent on an exact distribution before the nor
 
 @dataclass(frozen=True, slots=True)
 class Paired:
-    """Two sides compared on the same problems."""
+    """Two sets of results, a and b, compared on the same problems."""
 
     n: int
     only_a: int  # problems on which a did better
@@ -90,7 +92,7 @@ def paired(pairs: Sequence[tuple[float, float]]) -> Paired:
 
 
 def mcnemar(only_a: int, only_b: int) -> float:
-    """The exact two-sided p of so uneven a split between the problems that the sides differ on."""
+    """The exact two-sided p of so uneven a split between the problems that a and b differ on."""
     if abs(only_a - only_b) <= 1:
         return 1.0
     return min(1.0, 2 * binomial_tail(min(only_a, only_b), only_a + only_b, 0.5))

@@ -1,1 +1,1 @@
-"""Turns options into a plan, and carries the plan out."""
+"""Sets a run up, and carries it out. It is not `run`, which would hide `factor.run`."""

@@ -1,15 +1,17 @@
-"""What may stop a run: its cap on cost, or a fault that no retry can mend."""
+"""What may stop a run: its cap on cost, or a fault that no retry can fix."""
 
 import asyncio
 from collections.abc import Callable
 
-from factor.errors import ServiceError
+from factor.errors import FactorError, ServiceError
 
 
 class Budget:
-    """A call goes out only if it and all those in flight, at their dearest, fit under the cap."""
+    """A call goes out only if its worst cost, with that of all in flight, fits under the cap."""
 
     def __init__(self, limit: float | None = None) -> None:
+        if limit is not None and not limit >= 0:
+            raise FactorError(f"--max-cost must be 0 or more, not {limit}.")
         self.limit = limit
         self.spent = 0.0
         self.is_reached = False
@@ -39,7 +41,7 @@ class Budget:
         cap = "a higher cap" if self.needed > self.limit else "the same or a higher cap"
         return (
             f"Stopped at --max-cost {self.limit:g}, with ${self.spent:.4f} spent: the next call "
-            f"could cost ${self.needed:.4f}. Run it again with {cap} to go on."
+            f"could cost ${self.needed:.4f}. Run it again with {cap} to continue."
         )
 
     async def reserve(self, worst: float) -> None:

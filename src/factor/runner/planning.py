@@ -1,28 +1,116 @@
-"""Checks a run's options and resolves them, before anything is asked or stored."""
+"""From a run's options to its plan. All that can be checked without a store is checked here."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from factor.agents.builtin import STRATEGIES
-from factor.catalog.agents import load_agent
+from factor.catalog.agents import DEFAULT_AGENTS, load_agent
 from factor.catalog.files import Files
-from factor.catalog.templates import Templates, intro_template, read_templates
+from factor.catalog.tasks import load_task
+from factor.catalog.templates import BLANK_QUESTION, Templates, intro_template, read_templates
 from factor.errors import FactorError
-from factor.records import Agent, Plan, Problem
-from factor.results.baselines import Baselines
-from factor.runner.problems import draw_examples, make_problem
-from factor.tasks.task import Item, Task
+from factor.records import Agent, Model, Plan, PlannedModel
+from factor.runner.backends import assign_roles, by_label
+from factor.runner.options import (
+    AgentOverrides,
+    RunOptions,
+    TaskOverrides,
+    as_list,
+    options_in,
+    read_models,
+    read_numbers,
+    require_known,
+)
+from factor.runner.problems import ProblemSet, draw_examples
+from factor.tasks.task import Task
 
 MOST_ATTEMPTS = 10_000_000
 
 
-def load_agents(
-    task: Task, specs: Sequence[str], files: Files, flags: Mapping[str, Any]
+@dataclass(frozen=True)
+class RunSettings:
+    """All that decides a run but its problems."""
+
+    task: Task
+    agents: tuple[Agent, ...]
+    tested: tuple[str, ...]  # the labels of the models under test
+    own_files: tuple[str, ...]
+    # The rest is for a run that asks models itself.
+    models: dict[str, Model] = field(default_factory=dict)  # by label, those with a role too
+    role_models: dict[str, str] = field(default_factory=dict)
+    templates: dict[str, str] = field(default_factory=dict)
+    seed: int = 0
+    shot_seeds: tuple[int, ...] = (0,)
+    repeats: int = 1
+
+
+def read_settings(task_name: str, options: RunOptions) -> RunSettings:
+    require_known(options, RunOptions)
+    files = Files()
+    task = load_task(task_name, files, **options_in(options, TaskOverrides))
+    specs: list[str] = as_list(options.get("agent") or DEFAULT_AGENTS)
+    agents, templates = _load_agents(task, specs, files, options_in(options, AgentOverrides))
+    tested = by_label(read_models(options))
+    models, role_models = assign_roles(tested, agents)
+    seed, shot_seed = options.get("seed", 0), options.get("shot_seed")
+    if (repeats := options.get("repeats", 1)) < 1:
+        raise FactorError(f"--repeats must be 1 or more, not {repeats}.")
+    return RunSettings(
+        task=task,
+        agents=agents,
+        tested=tuple(tested),
+        own_files=tuple(files.own),
+        models=models,
+        role_models=role_models,
+        templates=templates,
+        seed=seed,
+        shot_seeds=tuple(read_numbers(seed if shot_seed is None else shot_seed, "--shot-seed")),
+        repeats=repeats,
+    )
+
+
+def choose_examples(
+    settings: RunSettings, problems: ProblemSet, depths: Iterable[int]
+) -> dict[str, list[list[str]]]:
+    """For these depths, and those of the problems."""
+    tries = len(settings.shot_seeds) * settings.repeats
+    if len(problems.problems) * tries * len(settings.agents) > MOST_ATTEMPTS:
+        raise FactorError(f"That would pass the limit of {MOST_ATTEMPTS:,} attempts by one model.")
+    depths = [*problems.counts, *depths]
+    return draw_examples(settings.task, settings.agents, depths, settings.shot_seeds)
+
+
+def make_plan(
+    settings: RunSettings,
+    problems: ProblemSet,
+    examples: dict[str, list[list[str]]],
+    asked: Mapping[str, PlannedModel],
+) -> Plan:
+    """A model that is not among those `asked` wrote its replies elsewhere, and has only a label."""
+    labels = dict.fromkeys((*settings.tested, *asked))
+    return Plan(
+        task=settings.task.name,
+        task_settings=settings.task.settings.model_dump(mode="json"),
+        models=tuple(asked.get(label) or PlannedModel(label, Model(label)) for label in labels),
+        agents=settings.agents,
+        seed=settings.seed,
+        shot_seeds=settings.shot_seeds,
+        repeats=settings.repeats,
+        templates=settings.templates,
+        examples=examples,
+        role_models=settings.role_models,
+        own_files=settings.own_files,
+        **problems.plan_fields(),
+    )
+
+
+def _load_agents(
+    task: Task, specs: Sequence[str], files: Files, overrides: Mapping[str, Any]
 ) -> tuple[tuple[Agent, ...], dict[str, str]]:
     """The agents, and the sources of their templates."""
-    agents = [load_agent(spec, STRATEGIES, files, flags) for spec in dict.fromkeys(specs)]
+    agents = [load_agent(spec, STRATEGIES, files, overrides) for spec in dict.fromkeys(specs)]
     for name, count in Counter(agent.name for agent in agents).items():
         if count > 1:
             raise FactorError(f"Two agents are called {name}. Rename the file of one.")
@@ -34,50 +122,17 @@ def load_agents(
     return tuple(agents), sources
 
 
-def list_problems(
-    task: Task, items: Iterable[Item]
-) -> tuple[list[Problem], dict[int, int], dict[int, dict[str, float]]]:
-    """The problems, with their number and the baselines at each depth."""
-    problems = []
-    baselines = Baselines(task)
-    for item in items:
-        problems.append(make_problem(task, item))
-        baselines.add(item, problems[-1].depth)
-    counts = Counter(problem.depth for problem in problems)
-    return problems, dict(sorted(counts.items())), baselines.accuracies()
-
-
-def with_examples(plan: Plan, task: Task) -> Plan:
-    if plan.repeats < 1:
-        raise FactorError(f"--repeats must be 1 or more, not {plan.repeats}.")
-    if sum(plan.counts.values()) * plan.tries * len(plan.agents) > MOST_ATTEMPTS:
-        raise FactorError(f"That would pass the limit of {MOST_ATTEMPTS:,} attempts by one model.")
-    if task.settings.min_length or task.settings.max_length:
-        # The bounds are on the problems. Examples of another depth could not meet them.
-        unbounded = {"min_length": None, "max_length": None}
-        task = type(task)(task.name, plan.task_settings | unbounded)
-    return replace(plan, examples=draw_examples(task, plan.agents, plan.counts, plan.shot_seeds))
-
-
 def _try_templates(agent: Agent, templates: Templates) -> None:
     """Find a broken template now, and one that would silently drop part of the experiment."""
-    blank = {"expression": "?", "definitions": (), "steps": (), "rejected": (), "filler": ""}
     for form, name in agent.templates.items():
-
-        def prompt(changes: dict[str, Any], name: str = name) -> list[str | None]:
-            return [
-                templates.render(name, each, blank | changes) for each in ("question", "prefill")
-            ]
-
         needs = {"expression": True, "rejected": agent.retries, "steps": form == "step"}
         needs["filler"] = agent.filler is not None and form == "answer"
         for variable, is_needed in needs.items():
-            sample = ("1",) if variable in ("rejected", "steps") else "1"
-            if is_needed and prompt({variable: sample}) == prompt({}):
+            if is_needed and not templates.shows(name, variable):
                 raise FactorError(
                     f"The agent {agent.name} needs its template {name} to show `{variable}` in "
                     "the question or prefill block."
                 )
         templates.render(name, "instruction", {"has_definitions": False})
         solution = {"value": "1", "proof": ["1"], "next_step": "1", "split": "1"}
-        templates.render(name, "answer", blank | solution)
+        templates.render(name, "answer", BLANK_QUESTION | solution)

@@ -1,16 +1,56 @@
 """The problems of a run, and its examples."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import deepcopy
 from itertools import islice, product
+from typing import Any
 
 from factor.errors import FactorError
-from factor.records import Agent, Problem, digest
+from factor.records import Agent, Notice, Problem, digest
+from factor.results.baselines import Baselines
 from factor.tasks.generate import problem_stream, require_depth
 from factor.tasks.task import MOST_TO_ENUMERATE, Item, Task
 from factor.tasks.tree import serialise
 
 MOST_PROBLEMS = 2_000_000
 MOST_OPERATIONS = 50_000_000  # in all the problems of a run
+
+
+class ProblemSet:
+    """The problems of a run, with all that its plan says about them."""
+
+    def __init__(self, task: Task, source: str | None = None) -> None:
+        self.source = source  # where they came from, if they were not generated
+        self.problems: list[Problem] = []
+        self.baselines = Baselines(task)
+        self.notices: list[Notice] = []
+        # As in `Plan.planned`, where not every model and agent has every problem.
+        self.planned: dict[str, dict[int, int]] | None = None
+        self._task = task
+
+    def add(self, items: Iterable[Item]) -> None:
+        for item in items:
+            self.problems.append(make_problem(self._task, item))
+            self.baselines.add(item, self.problems[-1].depth)
+
+    def plan_attempts(self, model: str, agent: str, depth: int, count: int = 1) -> None:
+        self.planned = self.planned or {}
+        by_depth = self.planned.setdefault(f"{model} {agent}", {})
+        by_depth[depth] = by_depth.get(depth, 0) + count
+
+    @property
+    def counts(self) -> dict[int, int]:
+        return dict(sorted(Counter(each.depth for each in self.problems).items()))
+
+    def plan_fields(self) -> dict[str, Any]:
+        return {
+            "counts": self.counts,
+            "source": self.source,
+            "baselines": self.baselines.accuracies(),
+            "notices": tuple(self.notices),
+            "planned": deepcopy(self.planned),
+        }
 
 
 def make_problem(task: Task, item: Item) -> Problem:
@@ -38,7 +78,7 @@ def require_amount(task: Task, depths: Sequence[int], n: int) -> None:
 
 
 def draw_items(
-    task: Task, depths: Sequence[int], n: int, seed: int, notices: list[str]
+    task: Task, depths: Sequence[int], n: int, seed: int, notify: Callable[[Notice], None]
 ) -> Iterator[Item]:
     require_amount(task, depths, n)
     for depth in depths:
@@ -49,13 +89,18 @@ def draw_items(
         if count < n:
             is_bounded = task.settings.min_length or task.settings.max_length
             verb = "were found within the bounds on length" if is_bounded else "exist"
-            notices.append(f"Only {count:,} problems of depth {depth} {verb}, so all are used.")
+            notify(Notice(f"Only {count:,} problems of depth {depth} {verb}, so all are used."))
 
 
 def draw_examples(
     task: Task, agents: Iterable[Agent], depths: Iterable[int], shot_seeds: Iterable[int]
 ) -> dict[str, list[list[str]]]:
-    """For each shot seed and depth of example: as many as any agent shows, and a spare."""
+    """For each shot seed and depth of example: as many as any agent shows, and one more to stand
+    in for an example that is the question itself."""
+    if task.settings.min_length or task.settings.max_length:
+        # The bounds are on the problems. Examples of another depth could not meet them.
+        unbounded = {"min_length": None, "max_length": None}
+        task = type(task)(task.name, task.settings.model_dump(mode="json") | unbounded)
     wanted: dict[int, int] = {}
     for agent, depth in product(agents, depths):
         for form in agent.templates if agent.k else ():

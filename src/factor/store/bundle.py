@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from factor.errors import FactorError
 from factor.store import runs
-from factor.store.database import Store
+from factor.store.database import PathLike, Store
 
 SUFFIX = ".bundle"
 _KIND = "factor bundle"
@@ -65,6 +65,10 @@ def run_id(path: Path) -> str:
     with gzip.open(path) as packed:
         _, table, row = (json.loads(packed.readline()) for _ in range(3))
     return str(row[table["columns"].index("id")])
+
+
+def open_store(path: PathLike | None) -> Store:
+    return open_bundle(Path(path)) if path and is_bundle(Path(path)) else Store(path)
 
 
 def open_bundle(path: Path) -> Store:

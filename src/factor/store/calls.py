@@ -71,8 +71,15 @@ def add_call(
     now = time.time()
     asked = (request.role, request.preamble.id, request.question, request.prefill)
     tokens = (reply.tokens_in, reply.tokens_out, reply.tokens_thinking)
-    said = (reply.text, reply.finish, *tokens, reply.thinking, reply.cost, ",".join(reply.flags))
-    row = (key, model, *asked, _sampling_json(request.sampling), *said, made, now, reply.raw)
+    answered = (
+        reply.text,
+        reply.finish,
+        *tokens,
+        reply.thinking,
+        reply.cost,
+        ",".join(reply.flags),
+    )
+    row = (key, model, *asked, _sampling_json(request.sampling), *answered, made, now, reply.raw)
     return Call(store.sql.execute(_INSERT, row).lastrowid or 0, key, reply, now, made)
 
 

@@ -1,110 +1,79 @@
-"""Records as JSON, and back. Defaults are left out, so a record may gain fields that have one."""
+"""Records as JSON, and back, through pydantic. A record may gain fields that have a default."""
 
 import json
-from dataclasses import MISSING, fields
-from functools import cache
+from dataclasses import fields, replace
 from typing import Any
 
-from factor.records import (
-    Agent,
-    Attempt,
-    Model,
-    Node,
-    Plan,
-    PlannedModel,
-    Problem,
-    Score,
-    Step,
-    Usage,
-    Working,
-)
+from pydantic import TypeAdapter
 
-_KEYED_ELSEWHERE = ("problem", "position", "model", "agent", "shot_seed", "repeat")
-_COLUMNS = (*_KEYED_ELSEWHERE, "answer", "predicted", "outcome")
+from factor.records import IMPORTED, Attempt, Model, Plan, Problem, Score, Traffic, Traits
 
+# These are columns of their own, and so are left out of the JSON.
+_KEY = {"problem", "position", "model", "agent", "shot_seed", "repeat"}
+_ATTEMPT_COLUMNS = _KEY | {"answer", "predicted", "outcome"}
+_SCORE_COLUMNS = _KEY | {"depth", "outcome"}
+_SCORE_FIELDS = {each.name for each in fields(Score)}
 
-@cache
-def _stored_fields(kind: type) -> list[tuple[str, Any]]:
-    skipped = {Attempt: _COLUMNS, Score: (*_KEYED_ELSEWHERE, "depth", "outcome")}.get(kind, ())
-    # Settings are written in full: their defaults may change, and a stored run's may not.
-    in_full = kind in (Plan, PlannedModel, Agent, Model)
-    return [
-        (each.name, MISSING if in_full else each.default)
-        for each in fields(kind)
-        if each.name not in skipped
-    ]
+# The first release stored no traits. These are those of the strategies that it came with.
+_FIRST_TRAITS = {
+    "single": Traits(("answer",), shows_working=False, continues=True),
+    "stepwise": Traits(("step",), continues=True),
+    "controller": Traits(("split", "answer", "combine"), builds_tree=True, recurses=True),
+    "recorded": IMPORTED,
+}
+
+# Not pydantic's own, which refuses half of a surrogate pair, as a file's name may hold.
+to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
-def _as_dict(record: Any) -> dict[str, Any]:
-    return {
-        name: value
-        for name, default in _stored_fields(type(record))  # type: ignore[arg-type]
-        if (value := getattr(record, name)) != default
-    }
+_PLAN, _SCORE, _ATTEMPT = TypeAdapter(Plan), TypeAdapter(Score), TypeAdapter(Attempt)
+_TRAFFIC = TypeAdapter(tuple[Traffic, ...])
 
 
-encode = json.JSONEncoder(default=_as_dict, separators=(",", ":"), check_circular=False).encode
-
-
-def _build(kind: Any, data: dict[str, Any], **given: Any) -> Any:
-    plain = {name: tuple(each) if type(each) is list else each for name, each in data.items()}
-    return kind(**plain | given)
+def encode_plan(plan: Plan) -> str:
+    """With its defaults: they may change, and a stored run's settings may not."""
+    data = _PLAN.dump_python(plan, warnings=False)
+    data["casting"] = data.pop("role_models")
+    return to_json(data)
 
 
 def decode_plan(text: str) -> Plan:
     data = json.loads(text)
-    if data.get("planned") is not None:
-        data["planned"] = {side: _by_depth(each) for side, each in data["planned"].items()}
-    plan: Plan = _build(
-        Plan,
-        data,
-        models=tuple(
-            _build(PlannedModel, each, model=_build(Model, each["model"]))
-            for each in data["models"]
-        ),
-        agents=tuple(_build(Agent, each) for each in data["agents"]),
-        counts=_by_depth(data["counts"]),
-        baselines=_by_depth(data["baselines"]),
-    )
-    return plan
+    data["role_models"] = data.pop("casting", {})
+    for agent in data["agents"]:
+        agent.setdefault("traits", _FIRST_TRAITS.get(agent["strategy"], Traits()))
+    # A seed and a model's settings are stored as a Python caller gave them, of whatever type, and
+    # must come back so.
+    for each in data["models"]:
+        given = each["model"].items()
+        settings: dict[str, Any] = {k: tuple(v) if type(v) is list else v for k, v in given}
+        each["model"] = Model(**settings)
+    seed = data.pop("seed")
+    return replace(_PLAN.validate_python(data), seed=seed)
 
 
-def _by_depth(data: dict[str, Any]) -> dict[int, Any]:
-    return {int(depth): value for depth, value in data.items()}
+def encode_traffic(traffic: tuple[Traffic, ...]) -> str:
+    return to_json(_TRAFFIC.dump_python(traffic, exclude_defaults=True))
 
 
-def decode_score(row: tuple[Any, ...]) -> Score:
-    position, problem, depth, model, agent, shot_seed, repeat, outcome, text = row
+def decode_traffic(text: str) -> tuple[Traffic, ...]:
+    return _TRAFFIC.validate_python(json.loads(text))
+
+
+def encode_score(score: Score) -> str:
+    data = _SCORE.dump_python(score, exclude=_SCORE_COLUMNS, exclude_defaults=True)
+    return to_json(data.pop("measures") | data)
+
+
+def decode_score(columns: dict[str, Any], text: str) -> Score:
     data = json.loads(text)
-    data["usage"] = Usage(**data["usage"])
-    data["flags"] = tuple(data["flags"])
-    data["call_errors"] = _call_errors(data)
-    return Score(position, problem, depth, model, agent, shot_seed, repeat, outcome, **data)
+    measures = {key: value for key, value in data.items() if key not in _SCORE_FIELDS}
+    return _SCORE.validate_python(data | columns | {"measures": measures})
+
+
+def encode_attempt(attempt: Attempt) -> str:
+    return to_json(_ATTEMPT.dump_python(attempt, exclude=_ATTEMPT_COLUMNS, exclude_defaults=True))
 
 
 def decode_attempt(problem: Problem, columns: dict[str, Any], text: str) -> Attempt:
-    data = json.loads(text)
-    attempt: Attempt = _build(
-        Attempt,
-        data | columns,
-        problem=problem,
-        nodes=tuple(_build(Node, each, steps=_steps(each)) for each in data.get("nodes", ())),
-        usage=Usage(**data["usage"]),
-        working=_working(data.get("working")),
-        thinking=_working(data.get("thinking")),
-        call_errors=_call_errors(data),
-    )
-    return attempt
-
-
-def _working(data: dict[str, Any] | None) -> Working | None:
-    return _build(Working, data, steps=_steps(data)) if data else None
-
-
-def _steps(data: dict[str, Any]) -> tuple[Step, ...]:
-    return tuple(_build(Step, each) for each in data.get("steps", ()))
-
-
-def _call_errors(data: dict[str, Any]) -> dict[str, Any] | None:
-    errors = data.get("call_errors")
-    return errors and {role: tuple(counts) for role, counts in errors.items()}
+    return _ATTEMPT.validate_python(json.loads(text) | columns | {"problem": problem})

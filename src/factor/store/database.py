@@ -86,7 +86,9 @@ class Store:
     def explain(self, error: sqlite3.DatabaseError) -> FactorError:
         code = getattr(error, "sqlite_errorname", "")
         if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-            cure = "The disk may be full. Stored replies are safe: make room, and run it again."
+            cure = (
+                "The disk may be full. Stored replies are safe: free some space, and run it again."
+            )
         elif code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             cure = (
                 "It is damaged, or no SQLite file, and was left as it is. Name another with --db; "

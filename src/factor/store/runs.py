@@ -10,9 +10,10 @@ from operator import itemgetter
 from typing import Any
 
 from factor.errors import FactorError
-from factor.records import Attempt, Plan, Problem, Run, Score, Traffic
-from factor.store.codec import decode_attempt, decode_plan, decode_score, encode
+from factor.records import Attempt, Notice, Plan, Problem, Run, Score
+from factor.store import codec
 from factor.store.database import Store
+from factor.version import __version__
 
 _SELECT = (
     "SELECT id, kind, status, started, plan, version, seconds, served, traffic, notices FROM runs"
@@ -27,18 +28,17 @@ def add_run(
     kind: str,
     plan: Plan,
     problems: Sequence[Problem],
-    version: str,
-    *,
-    fingerprint: str = "",
-    fresh_since: int | None = None,
+    fingerprint: str,
+    fresh_since: int | None,
 ) -> Run:
-    run = Run(secrets.token_hex(4), kind, "running", time.time(), plan, version)
+    run = Run(secrets.token_hex(4), kind, "running", time.time(), plan, __version__)
+    encoded = codec.encode_plan(plan)
     with store.transaction():
         store.sql.execute(
             "INSERT INTO runs (id, kind, status, started, version, task, plan, fingerprint, "
             "fresh_since, served, traffic, notices) "
             "VALUES (?, ?, 'running', ?, ?, ?, ?, ?, ?, '{}', '[]', '[]')",
-            (run.id, kind, run.started, version, plan.task, encode(plan), fingerprint, fresh_since),
+            (run.id, kind, run.started, run.version, plan.task, encoded, fingerprint, fresh_since),
         )
         _add_problems(store, run.id, problems, 0)
     return run
@@ -47,7 +47,9 @@ def add_run(
 def extend_run(store: Store, run: Run, plan: Plan, problems: Sequence[Problem]) -> Run:
     """For a run that chooses its problems as it goes: `problems` begins with the stored ones."""
     with store.transaction():
-        store.sql.execute("UPDATE runs SET plan = ? WHERE id = ?", (encode(plan), run.id))
+        store.sql.execute(
+            "UPDATE runs SET plan = ? WHERE id = ?", (codec.encode_plan(plan), run.id)
+        )
         _add_problems(store, run.id, problems, sum(run.plan.counts.values()))
     return replace(run, plan=plan)
 
@@ -67,7 +69,8 @@ def add_attempts(
     rows = [
         (
             *(run, each.position, each.model, each.agent, each.shot_seed, each.repeat),
-            *(each.answer, each.predicted, each.outcome, encode(score), encode(each)),
+            *(each.answer, each.predicted, each.outcome),
+            *(codec.encode_score(score), codec.encode_attempt(each)),
         )
         for each, score in judged
     ]
@@ -78,7 +81,11 @@ def add_attempts(
 
 
 def finish_run(store: Store, run: Run) -> None:
-    closing = (encode(run.served), encode(run.traffic), encode(run.notices))
+    closing = (
+        codec.to_json(run.served),
+        codec.encode_traffic(run.traffic),
+        codec.to_json(run.notices),
+    )
     store.sql.execute(
         "UPDATE runs SET status = ?, seconds = ?, served = ?, traffic = ?, notices = ? "
         "WHERE id = ?",
@@ -94,13 +101,17 @@ def forget_run(store: Store, run: str) -> None:
             store.sql.execute(f"DELETE FROM {table} WHERE run = ?", (run,))
 
 
-def unfinished_fresh_since(store: Store, fingerprint: str) -> int | None:
-    """Where the last run of this plan began asking anew, if it has yet to finish."""
-    row = store.sql.execute(
-        "SELECT status, fresh_since FROM runs WHERE fingerprint = ? ORDER BY number DESC LIMIT 1",
+def latest_of_each_plan(store: Store, fingerprint: str) -> Iterator[tuple[Run, str, int | None]]:
+    """Newest first: the last run with this fingerprint, and any other plan's last run if that was
+    an unfinished `--fresh`. Each comes with its fingerprint, and the last call before it began."""
+    rows = store.sql.execute(
+        "SELECT id, fingerprint, fresh_since FROM runs "
+        "WHERE number IN (SELECT max(number) FROM runs GROUP BY fingerprint) "
+        "AND (fingerprint = ? OR (status != 'done' AND fresh_since IS NOT NULL)) "
+        "ORDER BY number DESC",
         (fingerprint,),
-    ).fetchone()
-    return None if row is None or row[0] == "done" else row[1]
+    ).fetchall()
+    return ((find_run(store, run), stored, since) for run, stored, since in rows)
 
 
 def find_run(store: Store, name: str) -> Run:
@@ -114,7 +125,7 @@ def find_run(store: Store, name: str) -> Run:
         raise FactorError(f"{store.path} holds no run {name!r}. `factor list` shows its runs.")
     if len(rows) > 1:
         ids = ", ".join(row[0] for row in rows)
-        raise FactorError(f"{name!r} begins several runs' ids ({ids}). Give more of it.")
+        raise FactorError(f"{name!r} matches the ids of several runs ({ids}). Give more of it.")
     return _run(rows[0])
 
 
@@ -131,11 +142,12 @@ def load_problems(store: Store, run: str) -> list[Problem]:
 
 
 def load_scores(store: Store, run: str) -> list[Score]:
-    query = (
-        "SELECT a.position, p.id, depth, model, agent, shot_seed, repeat, outcome, score "
-        f"{_ATTEMPTS} WHERE a.run = ?"
-    )
-    return [decode_score(row) for row in store.sql.execute(query, (run,))]
+    columns = (*_KEY, "problem", "depth", "outcome")
+    query = f"SELECT score, a.{', '.join(_KEY)}, p.id, depth, outcome {_ATTEMPTS} WHERE a.run = ?"
+    return [
+        codec.decode_score(dict(zip(columns, values, strict=True)), text)
+        for text, *values in store.sql.execute(query, (run,))
+    ]
 
 
 def load_attempts(store: Store, run: Run, position: int | None = None) -> Iterator[Attempt]:
@@ -150,7 +162,7 @@ def load_attempts(store: Store, run: Run, position: int | None = None) -> Iterat
     agents = {agent.name: index for index, agent in enumerate(run.plan.agents)}
     for _, group in groupby(store.sql.execute(query, (run.id,)), key=itemgetter(5)):
         for row in sorted(group, key=lambda row: (models[row[6]], agents[row[7]], *row[8:10])):
-            yield decode_attempt(
+            yield codec.decode_attempt(
                 _problem(*row[:4]), dict(zip(columns, row[5:], strict=True)), row[4]
             )
 
@@ -163,9 +175,14 @@ def attempt_if_changed(store: Store, run: str, attempt: Attempt) -> Attempt | No
         "AND model = ? AND agent = ? AND shot_seed = ? AND repeat = ?",
         (run, *key.values()),
     ).fetchone()
-    if row in (None, (attempt.answer, attempt.predicted, attempt.outcome, encode(attempt))):
+    if row in (
+        None,
+        (attempt.answer, attempt.predicted, attempt.outcome, codec.encode_attempt(attempt)),
+    ):
         return None
-    return decode_attempt(attempt.problem, key | dict(zip(_RESULT, row, strict=False)), row[3])
+    return codec.decode_attempt(
+        attempt.problem, key | dict(zip(_RESULT, row, strict=False)), row[3]
+    )
 
 
 def _problem(problem_id: str, expression: str, depth: int, definitions: str) -> Problem:
@@ -175,8 +192,8 @@ def _problem(problem_id: str, expression: str, depth: int, definitions: str) -> 
 def _run(row: tuple[Any, ...]) -> Run:
     run_id, kind, status, started, plan, version, seconds, served, traffic, notices = row
     return Run(
-        *(run_id, kind, status, started, decode_plan(plan), version, seconds),
+        *(run_id, kind, status, started, codec.decode_plan(plan), version, seconds),
         served=json.loads(served),
-        traffic=tuple(Traffic(**each) for each in json.loads(traffic)),
-        notices=tuple(json.loads(notices)),
+        traffic=codec.decode_traffic(traffic),
+        notices=tuple(map(Notice, json.loads(notices))),
     )

@@ -86,7 +86,7 @@ def test_a_run_goes_on_where_its_server_went_down(factor, impatient):
 
     with ScriptedServer(dying) as server:
         cut_short = factor(DIRECT, server.url, code=1)
-    assert "fills the holes" in cut_short.said
+    assert "retry the failed calls" in cut_short.said
     with ScriptedServer(coin, port=server.port) as server:
         resumed = factor(DIRECT, server.url)
         assert 37 <= len(server.calls) == 60 - cut_short.total("calls_sent") <= 44

@@ -9,7 +9,6 @@ import factor
 from factor.catalog.tasks import load_task
 from factor.paper.studies import decomposition, grid, measures
 from factor.paper.studies.scales import make_scale
-from factor.paper.studies.text import study_lines
 from factor.paper.training.recipe import Recipe
 from factor.paper.training.splits import Split
 
@@ -53,7 +52,7 @@ def test_a_study_trains_evaluates_and_draws(brief, name):
     assert json.loads(figures.read_text()) == done.to_dict()
     assert "cut to 2 steps" in page.read_text()
     assert {row["n"] for table in done.tables for row in table.rows} - {None} == {2}
-    assert max(len(line.text) for line in study_lines(done)) <= 80
+    assert max(map(len, str(done).splitlines())) <= 80
 
 
 def test_studies_share_models_and_replies(brief, output):

@@ -92,13 +92,14 @@ class Vocabulary:
     def _compile(self, known: list[str]) -> None:
         words = "|".join(re.escape(text) for text in known if text[0].isalnum()) or "(?!)"
         signs = "|".join(
-            re.escape(text) + ("(?![a-z])" if text[-1].isalpha() else "(?!-?[=>])" * (text in "!-"))
+            re.escape(text)
+            + ("(?![a-z])" if text[-1].isalpha() else "(?!-?[=>])" if text in "!-" else "")
             for text in known
             if not text[0].isalnum()
         )
         digits = NUMBER if self.has_numbers and not self.has_calls else UNGROUPED
         self.number = rf"(?<![\w#.])(?:{digits})(?![a-wyz\d]|x(?! ?[\d(]))"
-        times = r"(?:(?<=[\d)])|(?<=[\d)][ \x1f]))x(?=[ \x1f]?-?[\d(])|" * self._multiplies
+        times = r"(?:(?<=[\d)])|(?<=[\d)][ \x1f]))x(?=[ \x1f]?-?[\d(])|" if self._multiplies else ""
         self.value_word = "|".join(re.escape(text) for text in self.values) or "(?!)"
         atom = (
             rf"{self.number}|(?<=\dx)[0-9]+|{times}[()\[\]{{}}]|{signs or '(?!)'}|{_FOREIGN}"

@@ -43,7 +43,7 @@ def phrases_of(vocabulary: Vocabulary) -> Phrases:
     spellings = [
         (f"(?:{_WORDS[name]})\\b|" if name in _WORDS else "")
         + rf"(?<=[\"'`]){re.escape(name)}(?=[\"'`])|{re.escape(name)}(?= operat)"
-        + rf"|(?-i:{re.escape(name.upper())})\b" * name.isalpha()
+        + (rf"|(?-i:{re.escape(name.upper())})\b" if name.isalpha() else "")
         for name in names
     ]
     naming = "|".join(rf"(?P<o{at}>(?<!\w)(?:{each}))" for at, each in enumerate(spellings))

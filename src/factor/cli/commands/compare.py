@@ -1,17 +1,16 @@
 """`factor compare`."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 import factor
-from factor.cli import flags
-from factor.cli.flags import flag
-from factor.report.terminal_text import write
-
-OnlyAgents = Annotated[list[str] | None, flag("Only these agents, in this order.", "NAME")]
-OnlyModels = Annotated[list[str] | None, flag("Only these models, in this order.", "LABEL")]
-OnlyDepths = Annotated[str | None, flag("Only these depths: 3, 2-6 or 2,4,8.", "D")]
+from factor.cli import options as shared
+from factor.cli.options import flag, metric_flag
+from factor.cli.output import (
+    print_result,
+    say_notices,
+)
 
 
 def register(app: typer.Typer) -> None:
@@ -19,30 +18,26 @@ def register(app: typer.Typer) -> None:
 
 
 def compare(
-    runs: flags.RunsArgument,
-    metric: Annotated[
-        Literal["accuracy", "valid_proofs"] | None, flag("Default: both; with --margin, accuracy.")
-    ] = None,
+    runs: shared.RunsArgument,
+    metric: Annotated[str | None, metric_flag("Default: all; with --margin, accuracy.")] = None,
     margin: Annotated[
         float | None,
-        flag("Is the later side worse by more than this share, such as 0.02? If so, exit 1.", "X"),
+        flag("Exit 1 if the later of a pair is worse by more than this, such as 0.02.", "X"),
     ] = None,
-    agent: OnlyAgents = None,
-    model: OnlyModels = None,
-    depth: OnlyDepths = None,
+    agent: shared.OnlyAgents = None,
+    model: shared.OnlyModels = None,
+    depth: shared.OnlyDepths = None,
     all_pairs: Annotated[
-        bool, flag("Pair every side with every other, not like with like.", None, "--all-pairs")
+        bool, flag("Compare every model and agent with every other.", None, "--all-pairs")
     ] = False,
-    db: flags.Db = None,
-    as_json: flags.Json = False,
+    db: shared.Db = None,
+    as_json: shared.Json = False,
 ) -> None:
     """Compare runs, models or agents, paired on the problems they share.
 
-    With one run, its agents and models are compared with one another. With several, each side is
-    compared with its like in the other runs.
+    With one run, its agents and models are compared with one another. With several, each model and
+    agent is compared with the same one in the other runs.
     """
-    from factor.report.terminal_comparison import comparison_lines
-
     found = factor.compare(
         runs,
         metric=metric,
@@ -53,13 +48,9 @@ def compare(
         all_pairs=all_pairs,
         db=db,
     )
+    print_result(found, as_json=as_json)
     if as_json:
-        flags.print_json(found.to_dict())
-        for notice in found.notices:
-            flags.say(notice, "yellow")
-    else:
-        parts = (found.entrants, found.comparisons, found.differences, margin, found.notices)
-        write(comparison_lines(*parts))
+        say_notices(found.notices)
     is_worse = any(each.depth is None and each.verdict == "worse" for each in found.comparisons)
     if is_worse or not found.comparisons or not found.complete:
         raise typer.Exit(1)

@@ -7,10 +7,13 @@ from typing import Annotated, Literal
 import typer
 
 import factor
-from factor.cli import flags
-from factor.cli.flags import flag
+from factor.cli import options as shared
+from factor.cli.options import flag
+from factor.cli.output import (
+    say,
+)
 from factor.errors import FactorError
-from factor.report.terminal_text import counted
+from factor.text import counted
 
 
 def register(app: typer.Typer) -> None:
@@ -18,7 +21,7 @@ def register(app: typer.Typer) -> None:
 
 
 def export(
-    run: flags.RunArgument = "latest",
+    run: shared.RunArgument = "latest",
     kind: Annotated[
         Literal["jsonl", "csv", "steps", "bundle"] | None,
         flag("Default: as the file's suffix says, or jsonl.", None, "--format"),
@@ -26,7 +29,7 @@ def export(
     output: Annotated[
         Path | None, flag("Default: standard output.", "FILE", "--output", "-o")
     ] = None,
-    db: flags.Db = None,
+    db: shared.Db = None,
 ) -> None:
     """Write a run's attempts out, or the whole run as one file.
 
@@ -37,6 +40,6 @@ def export(
         raise FactorError("A bundle is not text. Name a file, as in -o mine.bundle.")
     count = factor.export(run, output, format=kind, db=db)
     if output is not None:
-        flags.say(f"Wrote {counted(count, 'attempt')} to {output}.", "dim")
+        say(f"Wrote {counted(count, 'attempt')} to {output}.", "dim")
     if kind == "steps" and not count:
-        flags.say("No attempt of this run has working, so there are no steps to label.", "yellow")
+        say("No attempt of this run has working, so there are no steps to label.", "yellow")

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 import factor
-from factor.report.terminal_text import counted, wrapped, write
+from factor.report.terminal.lines import wrapped, write
+from factor.text import counted
 
 
 def register(app: typer.Typer) -> None:
@@ -18,5 +19,6 @@ def init(folder: Annotated[Path, typer.Argument(metavar="[FOLDER]")] = Path()) -
     written, kept = factor.init(folder)
     where = ", ".join(f"{folder / each}/" for each in ("agents", "prompts", "tasks"))
     text = f"Wrote {counted(len(written), 'file')} to {where}."
-    text += f" Kept {len(kept)} that were there already." * bool(kept)
-    write(wrapped(f"{text} When factor runs in that folder, these win over its own."))
+    if kept:
+        text += f" Kept {len(kept)} that were there already."
+    write(wrapped(f"{text} When factor runs in that folder, it uses these instead of its own."))

@@ -5,8 +5,14 @@ from typing import Annotated
 import typer
 
 import factor
-from factor.cli import flags
-from factor.report.terminal_text import counted, write
+from factor.cli import options as shared
+from factor.cli.options import flag
+from factor.cli.output import (
+    print_result,
+    say,
+    say_incomplete,
+)
+from factor.text import counted
 
 
 def register(app: typer.Typer) -> None:
@@ -14,24 +20,20 @@ def register(app: typer.Typer) -> None:
 
 
 def probe(
-    run: flags.RunArgument = "latest",
-    seed: Annotated[int, flags.flag("Chooses where to cut and plant. Default: 0.", "N")] = 0,
-    max_cost: flags.MaxCost = None,
-    db: flags.Db = None,
-    as_json: flags.Json = False,
+    run: shared.RunArgument = "latest",
+    seed: Annotated[int, flag("Chooses where each proof is changed. Default: 0.", "N")] = 0,
+    max_cost: shared.MaxCost = None,
+    db: shared.Db = None,
+    as_json: shared.Json = False,
 ) -> None:
     """Test whether a model's answers depend on its working.
 
-    Each stored proof is cut short, and has one wrong step planted in it. The model goes on.
+    Each proof of a run is handed back to its model twice, to be continued: once cut short, and once
+    with a wrong step planted in it.
     """
-    from factor.report.terminal_probe import probe_lines
-
     result = factor.probe(run, seed=seed, max_cost=max_cost, db=db, progress=True)
-    if as_json:
-        flags.print_json(result.to_dict())
-    else:
-        write(probe_lines(result.rows))
-    flags.say(f"Probed run {result.run}: {counted(result.calls_sent, 'call')} sent.", "dim")
+    print_result(result, as_json=as_json)
+    say(f"Probed run {result.run}: {counted(result.calls_sent, 'call')} sent.", "dim")
     if not result.complete:
-        flags.say("The probe is incomplete. The same command again fills the holes.", "red")
+        say_incomplete("probe")
         raise typer.Exit(1)

@@ -7,32 +7,38 @@ from typing import Annotated
 import typer
 
 import factor
-from factor.cli import flags
-from factor.cli.flags import flag
+from factor.cli import options as shared
+from factor.cli.options import flag
+from factor.cli.output import (
+    print_json,
+    say,
+)
 from factor.errors import FactorError
-from factor.report.terminal_text import Line, percent, wrapped, write
+from factor.report.formats import percent
+from factor.report.terminal.lines import Line, wrapped, write
 
 
 def register(app: typer.Typer) -> None:
-    app.command(context_settings=flags.TAKES_EXPRESSIONS)(check)
+    app.command(context_settings=shared.TAKES_EXPRESSIONS)(check)
     app.command()(generate)
 
 
 def check(
-    expression: Annotated[str, typer.Argument(metavar="EXPR", help="Such as '~(1+(0*~1))'.")],
+    expression: shared.ExpressionArgument,
     steps: Annotated[
-        list[str] | None, typer.Argument(metavar="[STEP]...", help="The proof, a step each.")
+        list[str] | None,
+        typer.Argument(metavar="[STEP]...", help="The steps of a proof, one an argument."),
     ] = None,
-    task: flags.TaskFlag = "nested",
+    task: shared.TaskFlag = "nested",
     reply: Annotated[
-        Path | None, flag("Judge a model's whole reply, in the place of steps; - is stdin.", "FILE")
+        Path | None, flag("Judge a model's whole reply, instead of steps; - is stdin.", "FILE")
     ] = None,
-    as_json: flags.Json = False,
+    as_json: shared.Json = False,
 ) -> None:
     """Check a proof, or a model's reply; with neither, print the reference proof."""
-    from factor.report.terminal_attempts import steps_lines
+    from factor.report.terminal.attempts import steps_lines
 
-    flags.refuse_unknown_flags([expression, *(steps or ())])
+    shared.refuse_unknown_flags([expression, *(steps or ())])
     if reply is not None:
         if steps:
             raise FactorError("Give either steps or --reply, not both.")
@@ -41,16 +47,16 @@ def check(
     checked = factor.check(expression, steps or (), task=task)
     question = Line(f"  {checked.expression}", "bold")
     if as_json:
-        flags.print_json(checked.to_dict())
+        print_json(checked.to_dict())
     elif not steps:
         write([question, *(Line(f"= {step}") for step in checked.reference or ())])
     else:
         if checked.first_error is not None:
             verdict = f"Step {checked.first_error + 1} is the first that is wrong."
+        elif checked.valid_proof and checked.exact_match:
+            verdict = "A valid proof, and exactly the reference."
         elif checked.valid_proof:
-            verdict = (
-                "A valid proof" + ", and exactly the reference" * bool(checked.exact_match) + "."
-            )
+            verdict = "A valid proof."
         else:
             done = percent(checked.coverage)
             verdict = f"No step is wrong, but this is no proof: it does {done} of the operations."
@@ -65,14 +71,14 @@ def check(
 def _check_reply(expression: str, path: Path, task: str, *, as_json: bool) -> None:
     from factor.decoding import decode
     from factor.importers.text import read_bytes
-    from factor.report.terminal_attempts import checked_lines
+    from factor.report.terminal.attempts import checked_lines
 
     text, encoding = decode(path, read_bytes(path))
     if encoding is not None:
-        flags.say(f"{path}: read as {encoding}, since it is not UTF-8.", "yellow")
+        say(f"{path}: read as {encoding}, since it is not UTF-8.", "yellow")
     judged = factor.judge(expression, text, task)
     if as_json:
-        flags.print_json(judged.to_dict())
+        print_json(judged.to_dict())
     else:
         lines = [Line(f"  {expression}", "bold")]
         if (thinking := judged.thinking) is not None:
@@ -84,20 +90,22 @@ def _check_reply(expression: str, path: Path, task: str, *, as_json: bool) -> No
 
 
 def generate(
-    task: flags.TaskArgument,
-    depth: Annotated[str, flag("3, 2-6 or 2,4,8. Default: 3.", "D")] = "3",
-    n: Annotated[int, flag("Problems per depth. Default: 20.", "N", "--n", "-n")] = 20,
-    seed: flags.Seed = 0,
-    min_length: flags.MinLength = None,
-    max_length: flags.MaxLength = None,
+    task: shared.TaskArgument,
+    depth: shared.Depths = None,
+    n: shared.Count = None,
+    seed: shared.Seed = 0,
+    min_length: shared.MinLength = None,
+    max_length: shared.MaxLength = None,
     no_proof: Annotated[bool, flag("Leave the proofs out.", None, "--no-proof")] = False,
 ) -> None:
     """Print problems, with answers and proofs, as JSON Lines."""
+    from factor.runner.options import DEFAULT_DEPTH, DEFAULT_N
+
     notices: list[str] = []
     problems = factor.generate(
         task,
-        depth=depth,
-        n=n,
+        depth=DEFAULT_DEPTH if depth is None else depth,
+        n=DEFAULT_N if n is None else n,
         seed=seed,
         proof=not no_proof,
         min_length=min_length,
@@ -107,4 +115,4 @@ def generate(
     for problem in problems:
         print(json.dumps(problem))
     for notice in notices:
-        flags.say(notice, "yellow")
+        say(notice, "yellow")

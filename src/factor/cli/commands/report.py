@@ -5,9 +5,11 @@ from typing import Annotated
 import typer
 
 import factor
-from factor.cli import flags
-from factor.cli.commands.compare import OnlyAgents, OnlyDepths, OnlyModels
-from factor.cli.flags import flag
+from factor.cli import options as shared
+from factor.cli.options import flag
+from factor.cli.output import (
+    say,
+)
 
 
 def register(app: typer.Typer) -> None:
@@ -15,17 +17,17 @@ def register(app: typer.Typer) -> None:
 
 
 def report(
-    runs: flags.RunsArgument,
+    runs: shared.RunsArgument,
     output: Annotated[
         str, flag("A file, or a folder. Default: report.html.", "FILE", "--output", "-o")
     ] = "report.html",
     only: Annotated[
         str | None, flag("The plot or table, such as valid-proofs or departures.", "NAME")
     ] = None,
-    agent: OnlyAgents = None,
-    model: OnlyModels = None,
-    depth: OnlyDepths = None,
-    db: flags.Db = None,
+    agent: shared.OnlyAgents = None,
+    model: shared.OnlyModels = None,
+    depth: shared.OnlyDepths = None,
+    db: shared.Db = None,
 ) -> None:
     """Write a report: one HTML file that works offline.
 
@@ -35,5 +37,5 @@ def report(
     paths = factor.write_report(
         runs, output, only=only, agent=agent, model=model, depth=depth, db=db
     )
-    beside = f", and {len(paths) - 1} files of plots and tables beside it" * (len(paths) > 1)
-    flags.say(f"Wrote {paths[0]}{beside}.", "dim")
+    beside = f", and {len(paths) - 1} files of plots and tables beside it" if paths[1:] else ""
+    say(f"Wrote {paths[0]}{beside}.", "dim")

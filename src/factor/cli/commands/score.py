@@ -6,19 +6,15 @@ from typing import Annotated
 import typer
 
 import factor
-from factor.cli import flags
-from factor.cli.flags import flag
-from factor.cli.results import print_result
-from factor.report.terminal_text import counted, write
-
-_WARNINGS = (
-    "Left out",
-    "differ from",
-    "the label is",
-    "do not fit",
-    "may hold labels",
-    "not UTF-8",
+from factor.cli import options as shared
+from factor.cli.options import flag
+from factor.cli.output import (
+    print_result,
+    say,
+    say_notices,
 )
+from factor.report.terminal.lines import write
+from factor.text import counted
 
 
 def register(app: typer.Typer) -> None:
@@ -29,22 +25,22 @@ def score(
     files: Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="Each counts as one agent; - is stdin.")
     ],
-    task: Annotated[str | None, flag("Default: the task that reads the problems.", "NAME")] = None,
+    task: Annotated[str | None, flag("Default: found from the problems.", "NAME")] = None,
     model: Annotated[str | None, flag("Who wrote the replies, for the tables.", "NAME")] = None,
-    problem_field: flags.ProblemField = None,
+    problem_field: shared.ProblemField = None,
     reply_field: Annotated[str | None, flag("The field that holds the reply.", "NAME")] = None,
     steps_field: Annotated[str | None, flag("The field that lists the steps.", "NAME")] = None,
-    label_field: flags.LabelField = None,
-    skip_bad: flags.SkipBad = False,
-    db: flags.Db = None,
-    as_json: flags.Json = False,
+    label_field: shared.LabelField = None,
+    skip_bad: shared.SkipBad = False,
+    db: shared.Db = None,
+    as_json: shared.Json = False,
 ) -> None:
     """Check replies that were recorded elsewhere, and store them as a run.
 
     A file is CSV, TSV, JSON, JSON Lines, xlsx, Parquet or Arrow, or a log of lm-eval, Inspect AI
     or Reasoning Gym. Fields are found by their usual names. Two files get a paired comparison.
     """
-    from factor.report.terminal_comparison import paired_lines
+    from factor.report.terminal.comparison import paired_lines
 
     result = factor.score(
         files,
@@ -57,14 +53,12 @@ def score(
         skip_bad=skip_bad,
         db=db,
     )
-    for notice in result.record.plan.notices:
-        is_warning = any(words in notice for words in _WARNINGS)
-        flags.say(notice, "yellow" if is_warning else "dim")
+    say_notices(result.record.plan.notices)
     print_result(result, as_json=as_json)
     if not as_json and len(result.totals) > 1:
-        write(paired_lines(result.comparisons))
+        write(paired_lines(result.run, result.comparisons))
     scored = counted(sum(row.n for row in result.totals), "reply", "replies")
-    flags.say(f"Run {result.run}: {scored}. To look inside: factor show {result.run}", "dim")
+    say(f"Run {result.run}: {scored}. To look inside: factor show {result.run}", "dim")
     if failed := sum(row.outcomes["error"] for row in result.totals):
-        flags.say(f"Incomplete: {counted(failed, 'call')} had failed, and cannot be scored.", "red")
+        say(f"Incomplete: {counted(failed, 'call')} had failed, and cannot be scored.", "red")
         raise typer.Exit(1)

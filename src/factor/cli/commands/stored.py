@@ -1,23 +1,28 @@
 """`factor list`, `factor show` and `factor replay`."""
 
-import sys
 import time
 from collections.abc import Iterator
-from dataclasses import asdict
 from itertools import takewhile
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 import factor
-from factor.cli import flags
-from factor.cli.results import print_result
+from factor.cli import options as shared
+from factor.cli.output import (
+    print_attempts,
+    print_json,
+    print_result,
+    say,
+    say_lines,
+)
 from factor.errors import excerpt
-from factor.report.terminal_text import Line, counted, wrapped, write
+from factor.records import OUTCOMES, Run
+from factor.report.terminal.lines import Line, notice_lines, wrapped, write
+from factor.text import counted
 
 if TYPE_CHECKING:
-    from factor.api.result import Result
-    from factor.records import Run
+    from factor.report.result import Result
 
 _MOST_PROBLEMS_LISTED = 100
 _MOST_FAULTS_NAMED = 10
@@ -31,12 +36,12 @@ def register(app: typer.Typer) -> None:
 
 def list_things(
     what: Annotated[Literal["runs", "recorded", "tasks", "agents"], typer.Argument()] = "runs",
-    db: flags.Db = None,
-    as_json: flags.Json = False,
+    db: shared.Db = None,
+    as_json: shared.Json = False,
 ) -> None:
     """List the stored runs, the real runs that come with factor, the tasks, or the agents."""
     if what == "recorded":
-        from factor.api.bundle import opened, recorded_runs
+        from factor.runner.stored import opened, recorded_runs
 
         entries = []
         for name, path in recorded_runs().items():
@@ -47,8 +52,8 @@ def list_things(
         entries = [_run_entry(run) for run in factor.list_runs(db=db)]
         lines = [line for entry in entries for line in _run_lines(entry)]
         if not entries and not as_json:
-            flags.say("No runs yet. Make one with: factor run nested --depth 3 --k 10")
-            flags.say("Or look at a real one that comes with factor: factor list recorded")
+            say("No runs yet. Make one with: factor run nested --depth 3 --k 10")
+            say("Or look at a real one that comes with factor: factor list recorded")
     else:
         from factor.api.extending import descriptions
 
@@ -62,18 +67,18 @@ def list_things(
             or [Line(name)]
         ]
     if as_json:
-        flags.print_json(entries)
+        print_json(entries)
     else:
         write(lines)
 
 
 def show(
-    run: flags.RunArgument = "latest",
+    run: shared.RunArgument = "latest",
     problem: Annotated[
         str | None, typer.Argument(metavar="[PROBLEM]", help="Its number from 1, or its id.")
     ] = None,
-    db: flags.Db = None,
-    as_json: flags.Json = False,
+    db: shared.Db = None,
+    as_json: shared.Json = False,
 ) -> None:
     """Show a run, or every step of its attempts at one problem."""
     result = factor.load(run, db=db)
@@ -85,25 +90,23 @@ def show(
         write(_overview(result))
 
 
-def replay(run: flags.RunArgument, db: flags.Db = None, as_json: flags.Json = False) -> None:
-    """Drive a run again from its stored replies, with no model.
+def replay(run: shared.RunArgument, db: shared.Db = None, as_json: shared.Json = False) -> None:
+    """Repeat a run from its stored replies, with no model.
 
     RUN may also be a bundle made by `factor export --format bundle`.
     """
-    from factor.runner.replaying import BY_THE_CHECKER
-
     result = factor.replay(run, db=db)
     if as_json:
-        flags.print_json(result.to_dict() | {"missing": result.missing, "changed": result.changed})
+        print_json(result.to_dict() | {"missing": result.missing, "changed": result.changed})
     else:
         print_result(result, as_json=False)
     for heading, faults in (("Missing", result.missing), ("Changed", result.changed)):
         lines = [Line(f"{heading}: {fault}", "red") for fault in faults[:_MOST_FAULTS_NAMED]]
         if len(faults) > len(lines):
             lines.append(Line(f"...and {len(faults) - len(lines):,} more; --json lists them all."))
-        write(lines, sys.stderr)
-    if any(each.endswith(f"({BY_THE_CHECKER})") for each in result.changed):
-        flags.say(
+        say_lines(lines)
+    if any(each.kind == "checker changed" for each in result.changed):
+        say(
             "An earlier checker judged this run. Its replies are the same, and the table shows "
             "today's verdicts on them. To store those, run the same command again: no stored reply "
             "is paid for twice.",
@@ -112,42 +115,24 @@ def replay(run: flags.RunArgument, db: flags.Db = None, as_json: flags.Json = Fa
     if result.missing or result.changed or not result.complete:
         raise typer.Exit(1)
     attempts = counted(sum(row.n for row in result.totals), "attempt")
-    flags.say(f"Replayed run {result.run}: {attempts}, and no verdict has changed.", "dim")
-
-
-def print_attempts(result: "Result", problem: int | str, *, as_json: bool) -> None:
-    from factor.report.terminal_attempts import attempts_lines
-
-    attempts = list(result.attempts(problem))
-    if as_json:
-        flags.print_json({"run": result.run, "attempts": [asdict(each) for each in attempts]})
-    elif attempts:
-        write(attempts_lines(attempts, name_models=len(result.record.plan.tested) > 1))
-    else:
-        flags.say("The run ended before any attempt at this problem did.")
+    say(f"Replayed run {result.run}: {attempts}, and no verdict has changed.", "dim")
 
 
 def _overview(result: "Result") -> Iterator[Line]:
-    from factor.report.terminal_attempts import problems_lines
-    from factor.report.terminal_progress import header_lines
-    from factor.report.terminal_table import results_lines, working_lines
+    from factor.report.terminal.attempts import problems_lines
+    from factor.report.terminal.progress import header_lines
+    from factor.report.terminal.run import other_metrics_lines, results_lines
 
     record = result.record
     yield Line(f"Run       {record.id}, {_when(record)}, factor {record.version}, {record.status}")
-    yield from header_lines(record.plan)[:-1]
+    yield from header_lines(record.plan)
     for label, details in record.served.items():
-        facts = ", ".join(f"{name} {value}" for name, value in details.items())
-        yield from wrapped(f"{label}: {facts}" * bool(facts), "dim")
-    for notice in record.notices:
-        yield from wrapped(notice, "dim")
-    yield from (Line(), *results_lines(result), Line())
-    if working := working_lines(result):
-        yield from (*working, Line())
-    yield from wrapped(
-        "A mark for each attempt, in the table's order: ✓ correct, ✗ wrong, u unparsed, "
-        "t truncated, o overflow, r refused, e error.",
-        "dim",
-    )
+        if facts := ", ".join(f"{name} {value}" for name, value in details.items()):
+            yield from wrapped(f"{label}: {facts}", "dim")
+    yield from notice_lines(record.notices)
+    yield from (Line(), *results_lines(result), Line(), *other_metrics_lines(result))
+    marks = ", ".join(f"{each.mark} {outcome}" for outcome, each in OUTCOMES.items())
+    yield from wrapped(f"A mark for each attempt, in the table's order: {marks}.", "dim")
     first = takewhile(lambda each: each.position < _MOST_PROBLEMS_LISTED, result.attempts())
     yield from problems_lines(first)
     if (more := sum(record.plan.counts.values()) - _MOST_PROBLEMS_LISTED) > 0:
@@ -155,11 +140,11 @@ def _overview(result: "Result") -> Iterator[Line]:
     yield Line(f"To see the steps of one: factor show {record.id} 1", "dim")
 
 
-def _when(run: "Run") -> str:
+def _when(run: Run) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started))
 
 
-def _run_entry(run: "Run") -> dict[str, Any]:
+def _run_entry(run: Run) -> dict[str, Any]:
     plan = run.plan
     return {
         "run": run.id,

@@ -1,29 +1,31 @@
 """`factor study`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 import factor
-from factor.cli import flags
-from factor.cli.commands.train import Devices
-from factor.cli.flags import flag
-from factor.cli.model_flags import with_model_flags
+from factor.cli import options as shared
+from factor.cli.model_options import with_model_options
+from factor.cli.options import flag
+from factor.cli.output import (
+    print_json,
+    print_result,
+    say,
+)
 from factor.errors import ServiceError
-from factor.report.terminal_text import Line, write
-
-if TYPE_CHECKING:
-    from factor.records import Model
+from factor.records import Model
+from factor.report.terminal.lines import Line, write
 
 
 def register(app: typer.Typer) -> None:
     app.command()(study)
 
 
-@with_model_flags
+@with_model_options
 def study(
-    models: "list[Model]",
+    *,
     context_: typer.Context,
     name: Annotated[
         str | None, typer.Argument(metavar="[NAME]", help="Leave it out to list the studies.")
@@ -39,25 +41,29 @@ def study(
     ] = None,
     steps: Annotated[int | None, flag("Cut every training to this many steps.", "N")] = None,
     seed: Annotated[int, flag("Chooses the splits, weights and samples. Default: 0.", "N")] = 0,
-    trials: Annotated[int | None, flag("grid: a sample of this many of each kind.", "N")] = None,
-    ray: Annotated[str | None, flag("grid: train on Ray; `local`, or HOST:PORT.", "WHERE")] = None,
-    devices: Devices = None,
-    max_cost: flags.MaxCost = None,
-    db: flags.Db = None,
-    as_json: flags.Json = False,
+    trials: Annotated[
+        int | None, flag("For grid: train only this many models of each kind.", "N")
+    ] = None,
+    ray: Annotated[
+        str | None, flag("For grid: train on Ray; `local`, or HOST:PORT.", "WHERE")
+    ] = None,
+    devices: shared.Devices = None,
+    max_cost: shared.MaxCost = None,
+    db: shared.Db = None,
+    as_json: shared.Json = False,
+    models: list[Model],
 ) -> None:
     """Run one of the paper's experiments, and set its figures beside the paper's.
 
-    Studies share their trained models, and the same command again goes on from where it stopped.
+    Studies share their trained models, and an interrupted one continues when run again.
     --model is for few-shot and decomposition. --device and --dtype also apply to training.
     """
     from factor.paper.studies.running import STUDIES
-    from factor.paper.studies.text import study_lines
 
     if name is None:
         about = {each: entry.about for each, entry in STUDIES.items()}
         if as_json:
-            flags.print_json(about)
+            print_json(about)
         else:
             write(Line(f"{each:16}{text}") for each, text in about.items())
         return
@@ -82,10 +88,7 @@ def study(
             progress=True,
         )
     except ServiceError as error:
-        flags.say(str(error), "red")
+        say(str(error), "red")
         raise typer.Exit(1) from None
-    if as_json:
-        flags.print_json(done.to_dict())
-    else:
-        write(study_lines(done))
-    flags.say(f"Tables and plots are in {done.files[0].parent}.", "dim")
+    print_result(done, as_json=as_json)
+    say(f"Tables and plots are in {done.files[0].parent}.", "dim")

@@ -8,16 +8,19 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 import factor
-from factor.cli import flags
-from factor.cli.flags import flag
-from factor.report.terminal_text import write
+from factor.cli import options as shared
+from factor.cli.options import flag
+from factor.cli.output import (
+    print_json,
+    say,
+)
+from factor.report.terminal.lines import write
 
 if TYPE_CHECKING:
     from factor.paper.train import Training
 
 Device = Annotated[str | None, flag("cpu, cuda, cuda:1 or mps. Default: the best here.", "NAME")]
-Devices = Annotated[int | None, flag("How many to train on. Default: every GPU.", "N")]
-Count = int | None
+Size = int | None
 
 
 def register(app: typer.Typer) -> None:
@@ -39,42 +42,45 @@ def train(
         Literal["characters", "pretrained"] | None,
         flag("Default: pretrained with --base, or else characters."),
     ] = None,
-    stepwise: Annotated[bool, flag("Teach one step a call.", None, "--stepwise")] = False,
+    stepwise: Annotated[
+        bool, flag("Teach it to write one step a call.", None, "--stepwise")
+    ] = False,
     depth: Annotated[int, flag("The deepest training problems: 2 (default) or 3.", "D")] = 2,
     paper_split: Annotated[
-        bool, flag("Neither add ~0 and ~1 nor oversample depth 1.", None, "--paper-split")
+        bool,
+        flag("Use the paper's data as it is, with no extra easy problems.", None, "--paper-split"),
     ] = False,
-    problems: Annotated[Count, flag("Train on at most this many of each depth.", "N")] = None,
-    max_length: flags.MaxLength = None,
-    layers: Annotated[Count, flag("Default: 3, or the base's.", "N")] = None,
-    width: Annotated[Count, flag("Default: 96, or the base's.", "N")] = None,
-    heads: Annotated[Count, flag("Default: 4, or the base's.", "N")] = None,
-    feed_forward: Annotated[Count, flag("Default: 4 times the width, or the base's.", "N")] = None,
-    steps: Annotated[Count, flag("Default: 3,000.", "N")] = None,
-    epochs: Annotated[Count, flag("In the place of --steps.", "N")] = None,
-    batch_size: Annotated[Count, flag("Default: 32, or 16 with --base.", "N")] = None,
+    problems: Annotated[Size, flag("Train on at most this many of each depth.", "N")] = None,
+    max_length: shared.MaxLength = None,
+    layers: Annotated[Size, flag("Default: 3, or the base's.", "N")] = None,
+    width: Annotated[Size, flag("Default: 96, or the base's.", "N")] = None,
+    heads: Annotated[Size, flag("Default: 4, or the base's.", "N")] = None,
+    feed_forward: Annotated[Size, flag("Default: 4 times the width, or the base's.", "N")] = None,
+    steps: Annotated[Size, flag("Default: 3,000.", "N")] = None,
+    epochs: Annotated[Size, flag("Passes over the data, instead of --steps.", "N")] = None,
+    batch_size: Annotated[Size, flag("Default: 32, or 16 with --base.", "N")] = None,
     learning_rate: Annotated[
         float | None, flag("Default: 0.003; 0.0005 for an encoder; 0.0001 with --base.", "X")
     ] = None,
     schedule: Annotated[
-        Literal["cosine", "constant"], flag("Of the learning rate. Default: cosine.")
+        Literal["cosine", "constant"], flag("How the learning rate changes. Default: cosine.")
     ] = "cosine",
     seed: Annotated[int, flag("Chooses the split, weights and batches. Default: 0.", "N")] = 0,
     n: Annotated[
         int, flag("Held-out problems per depth; 0 for none. Default: 1,000.", "N", "--n", "-n")
     ] = 1000,
     device: Device = None,
-    devices: Devices = None,
+    devices: shared.Devices = None,
     dtype: Annotated[
         str | None, flag("float32 or bfloat16. Default: bfloat16 where it is native.", "NAME")
     ] = None,
-    db: flags.Db = None,
-    as_json: flags.Json = False,
+    db: shared.Db = None,
+    as_json: shared.Json = False,
 ) -> None:
     """Train a model on shallow problems, and try it on deeper ones.
 
-    With no other flag than -o, a small GPT-2 learns proofs to depth 2 in minutes, on a CPU. The
-    same command again goes on from the last checkpoint.
+    With no other flag than -o, a small GPT-2 learns proofs to depth 2 in minutes, on a CPU. Run
+    the same command again to continue from the last checkpoint.
     """
     options = dict(locals())
     del options["as_json"]
@@ -83,10 +89,10 @@ def train(
         facts = {name: getattr(done, name) for name in ("model", "parameters", "steps", "seconds")}
         validation = done.validation and done.validation.to_dict()
         facts |= {"recipe": asdict(done.recipe), "losses": done.losses, "validation": validation}
-        flags.print_json(facts)
+        print_json(facts)
     else:
         from factor.paper.studies.new_model import validation_table
-        from factor.paper.studies.text import table_lines
+        from factor.report.terminal.tables import table_lines
 
         if done.validation is not None:
             write(table_lines(validation_table(done.recipe, done.validation)))
@@ -98,9 +104,9 @@ def _say_what_next(done: "Training") -> None:
 
     recipe, model = done.recipe, shlex.quote(done.model)
     if done.validation is not None:
-        flags.say(f"To read the replies: factor show {done.validation.run}")
+        say(f"To read the replies: factor show {done.validation.run}")
     losses = f"from {done.losses[0][1]:.4f} to {done.losses[-1][1]:.4f}"
-    flags.say(f"Trained for {done.seconds:,.0f} s; the loss went {losses}. To use the model:")
+    say(f"Trained for {done.seconds:,.0f} s; the loss went {losses}. To use the model:")
     agents = f"--agent {agent_for(recipe)}"
     if not recipe.stepwise:
         agents += f" --agent recursive:chunk={recipe.depth}"

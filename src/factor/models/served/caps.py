@@ -32,7 +32,7 @@ class Caps:
     def allowed(self, sampling: Sampling) -> int:
         if given := self.given(sampling):
             return given
-        return self.without_thinking(sampling) + THINKING_TOKENS * self._thinks(sampling)
+        return self.without_thinking(sampling) + (THINKING_TOKENS if self._thinks(sampling) else 0)
 
     def without_thinking(self, sampling: Sampling) -> int:
         return sampling.answer_tokens + (CHAT_TOKENS if self._dialect.format == "chat" else 0)

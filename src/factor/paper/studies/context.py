@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from factor.api.options import PathLike
-from factor.api.result import Result
 from factor.api.run import run
 from factor.catalog.tasks import load_task
 from factor.errors import ServiceError
@@ -20,7 +18,9 @@ from factor.paper.training.hardware import Hardware
 from factor.paper.training.recipe import Recipe
 from factor.paper.training.splits import Split, split_settings
 from factor.records import Attempt, Model, digest
-from factor.report.terminal_progress import Progress
+from factor.report.result import Result
+from factor.report.terminal.progress import Progress
+from factor.runner.options import PathLike
 from factor.tasks.task import Item
 
 ByDepth = dict[int, list[Attempt]]
@@ -111,12 +111,12 @@ class StudyContext:
         by_depth: ByDepth = defaultdict(list)
         for attempt in result.attempts():
             by_depth[attempt.problem.depth].append(attempt)
-        if not result.complete:  # or the holes would count as wrong answers
+        if not result.complete:  # or the failed calls would count as wrong answers
             failed = (a for each in by_depth.values() for a in each if a.outcome == "error")
             reason = next((each.reason for each in failed), None) or "it was stopped"
             raise ServiceError(
-                f"Run {result.run} is incomplete: {reason.rstrip('.')}. The same command again "
-                "fills the holes."
+                f"Run {result.run} is incomplete: {reason.rstrip('.')}. Run the same command "
+                "again to retry the failed calls."
             )
         self.results.append(result)
         return by_depth

@@ -9,13 +9,16 @@ from factor.errors import FactorError
 from factor.models.local.backend import MOST_TRAINED_TOKENS
 from factor.models.spec import parse_address
 from factor.paper.studies.context import StudyContext
-from factor.paper.studies.findings import Findings, Panel, Plot, Row, Series, Table
 from factor.paper.studies.measures import NOTES, share
 from factor.paper.studies.scales import Scale
+from factor.paper.studies.study import Exhibits
 from factor.paper.training.folder import read_record
 from factor.paper.training.recipe import Recipe
 from factor.paper.training.splits import Split
 from factor.records import PARSER, REUSED, Attempt
+from factor.report.plots import Panel, Plot, Series
+from factor.report.tables import Cells, Table
+from factor.results.metrics import accuracy
 from factor.results.stats import wilson
 from factor.tasks.generate import problem_stream
 from factor.tasks.task import Item
@@ -25,7 +28,7 @@ _DEPTHS = (*range(3, 13), 16, 20)
 _DEEPEST_IN_FULL = 12  # past it a problem has hundreds of pieces, so a tenth as many are asked
 
 
-def decomposition(context: StudyContext) -> Findings:
+def decomposition(context: StudyContext) -> Exhibits:
     recipe = _own_recipe(context) if context.models else _usual_recipe(context.scale)
     split = context.split(recipe)
     strict, n = load_task(_TASK), context.scale.n
@@ -66,7 +69,7 @@ def decomposition(context: StudyContext) -> Findings:
         *NOTES.values(),
     ]
     panels = [
-        Panel("", "depth", heading, [_line(rows, f"whole{key}"), _line(rows, f"pieces{key}")])
+        Panel("depth", heading, [_line(rows, f"whole{key}"), _line(rows, f"pieces{key}")])
         for key, heading in (("", "accuracy"), ("_valid", "valid proofs"))
     ]
     title = f"One model trained to depth 2, on {_TASK}"
@@ -100,13 +103,16 @@ def _own_recipe(context: StudyContext) -> Recipe:
     return recipe
 
 
-def _row(depth: int, whole: list[Attempt], pieces: list[Attempt], split: Split) -> Row:
+def _row(depth: int, whole: list[Attempt], pieces: list[Attempt], split: Split) -> Cells:
     asked = _asked(pieces)
     seen = {question: _is_seen(split, question) for question in dict(asked)}
-    row: Row = {"depth": depth, "n": len(pieces)}
+    row: Cells = {"depth": depth, "n": len(pieces)}
     for name, attempts in (("whole", whole), ("pieces", pieces)):
-        correct = sum(attempt.outcome == "correct" for attempt in attempts)
-        row[name], row[f"{name}_interval"] = correct / len(attempts), wilson(correct, len(attempts))
+        correct = sum(bool(accuracy.measure(each)) for each in attempts)
+        row[name], row[f"{name}_interval"] = (
+            share("accuracy", attempts),
+            wilson(correct, len(attempts)),
+        )
         row[f"{name}_valid"] = share("valid_proofs", attempts)
         row[f"{name}_cut"] = share("cut", attempts)
     return row | {
@@ -141,6 +147,6 @@ def _distinct_pieces(attempts: Sequence[Attempt], split: Split) -> str:
     )
 
 
-def _line(rows: list[Row], key: str) -> Series:
+def _line(rows: list[Cells], key: str) -> Series:
     label = "whole proofs" if key.startswith("whole") else "in pieces of depth 2 or less"
     return Series(label, [(row["depth"], row[key]) for row in rows])

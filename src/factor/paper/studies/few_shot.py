@@ -1,15 +1,15 @@
 """The paper's prompt on any model: Table 14."""
 
-from factor.api.options import model_specs
 from factor.paper.studies import published
 from factor.paper.studies.context import StudyContext
-from factor.paper.studies.findings import Findings
 from factor.paper.studies.measures import score_plot, score_table, scored
+from factor.paper.studies.study import Exhibits
+from factor.runner.options import model_specs
 
 _DEPTHS = (3, 4, 5, 6)
 
 
-def few_shot(context: StudyContext) -> Findings:
+def few_shot(context: StudyContext) -> Exhibits:
     split = context.split(context.scale.main_recipe())
     n = context.scale.few_shot_n
     problems = [split.text(item) for depth in _DEPTHS for item in split.validation(depth, n)]

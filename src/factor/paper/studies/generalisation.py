@@ -6,10 +6,12 @@ from typing import Any
 
 from factor.paper.studies import published
 from factor.paper.studies.context import StudyContext
-from factor.paper.studies.findings import Findings, Panel, Plot, Row, Table
-from factor.paper.studies.measures import METRICS, score_plot, score_table, scored, series_of
+from factor.paper.studies.measures import PAPER_METRICS, score_plot, score_table, scored, series_of
 from factor.paper.studies.scales import FAMILY, describe
+from factor.paper.studies.study import Exhibits
 from factor.paper.training.recipe import Recipe
+from factor.report.plots import Panel, Plot
+from factor.report.tables import Cells, Table
 from factor.tasks.task import Item
 
 _SHALLOW_TEST = (2, 3, 4)
@@ -19,7 +21,7 @@ _LENGTHS_TESTED = range(29, 34)
 _LENGTH_CAP = 512  # the usual 256 tokens would cut right proofs, and pass for an effect of length
 
 
-def classification(context: StudyContext) -> Findings:
+def classification(context: StudyContext) -> Exhibits:
     rows = []
     for (kind, pretrained), figures in published.TABLE_1.items():
         tokenizer = "pretrained" if pretrained else "characters"
@@ -27,9 +29,9 @@ def classification(context: StudyContext) -> Findings:
     return _with_plot("table-1", score_table("Table 1: an encoder trained to depth 2", rows))
 
 
-def generation(context: StudyContext) -> Findings:
+def generation(context: StudyContext) -> Exhibits:
     note = "Mean ± standard deviation over three draws of them."
-    findings: Findings = []
+    exhibits: Exhibits = []
     for number, figures, depth, cap in (
         (2, published.TABLE_2, 2, 256),
         (8, published.TABLE_8, 3, 256),
@@ -38,8 +40,8 @@ def generation(context: StudyContext) -> Findings:
         rows = _compared(context, figures, draws=_DRAWS, cap=cap, depth=depth)
         title = f"Table {number}: trained to depth {depth}, writing up to {cap:,} tokens"
         notes = [note, *_overlap(context, depth)]
-        findings += _with_plot(f"table-{number}", score_table(title, rows, notes))
-    return findings
+        exhibits += _with_plot(f"table-{number}", score_table(title, rows, notes))
+    return exhibits
 
 
 def _overlap(context: StudyContext, depth: int) -> list[str]:
@@ -53,21 +55,21 @@ def _overlap(context: StudyContext, depth: int) -> list[str]:
     ]
 
 
-def polish(context: StudyContext) -> Findings:
+def polish(context: StudyContext) -> Exhibits:
     rows = _compared(context, published.TABLE_4, task="nested-polish")
     return _with_plot("table-4", score_table("Table 4: Polish notation, trained to depth 2", rows))
 
 
-def tokenizer(context: StudyContext) -> Findings:
-    findings: Findings = []
+def tokenizer(context: StudyContext) -> Exhibits:
+    exhibits: Exhibits = []
     for number, figures, depth in ((10, published.TABLE_10, 2), (11, published.TABLE_11, 3)):
         rows = _compared(context, figures, tokenizer="characters", depth=depth)
         title = f"Table {number}: a token a character, trained to depth {depth}"
-        findings += _with_plot(f"table-{number}", score_table(title, rows))
-    return findings
+        exhibits += _with_plot(f"table-{number}", score_table(title, rows))
+    return exhibits
 
 
-def stepwise(context: StudyContext) -> Findings:
+def stepwise(context: StudyContext) -> Exhibits:
     rows = []
     for is_stepwise, manner in ((False, "all at once"), (True, "stepwise")):
         recipe = context.scale.main_recipe(stepwise=is_stepwise)
@@ -79,7 +81,7 @@ def stepwise(context: StudyContext) -> Findings:
     return _with_plot("figure-5", score_table(title, rows, [note]))
 
 
-def length(context: StudyContext) -> Findings:
+def length(context: StudyContext) -> Exhibits:
     shallow = context.scale.main_recipe()
     split = context.split(shallow)
     longest = max(len(split.text(item)) for item in split.seen)
@@ -102,16 +104,16 @@ def length(context: StudyContext) -> Findings:
         for signs in lengths
     ]
     shares = context.too_long(bounded, groups, _LENGTH_CAP)
-    longer: list[Row] = [
+    longer: list[Cells] = [
         {"group": group, "length": signs, "long": share} | scored([attempts])
         for signs, attempts, share in zip(lengths, groups, shares, strict=True)
     ]
     group = f"{describe(shallow)}, trained to depth 2"
     deeper = _rows(context, group, shallow, dict.fromkeys(_SHALLOW_TEST, ()))
     panels = [
-        Panel("", by, heading, series_of(rows, by, metric))
+        Panel(by, heading, series_of(rows, by, metric))
         for by, rows in (("length", longer), ("depth", deeper))
-        for metric, heading in METRICS.items()
+        for metric, heading in PAPER_METRICS.items()
     ]
     note = "The paper plots this without figures, and finds that depth costs more than length."
     return [
@@ -122,7 +124,7 @@ def length(context: StudyContext) -> Findings:
     ]
 
 
-def tree_weight(context: StudyContext) -> Findings:
+def tree_weight(context: StudyContext) -> Exhibits:
     recipe = context.scale.main_recipe(depth=3)
     rows = []
     for side, figures in published.TABLE_12.items():
@@ -150,7 +152,7 @@ def _compared(
     cap: int = 256,
     keep: Callable[[Item], bool] | None = None,
     **changes: Any,
-) -> list[Row]:
+) -> list[Cells]:
     """Rows for each model of one of the paper's tables, whether this scale trains it or not."""
     rows = []
     for (kind, pretrained), by_depth in figures.items():
@@ -172,10 +174,10 @@ def _rows(
     draws: int = 1,
     cap: int = 256,
     keep: Callable[[Item], bool] | None = None,
-) -> list[Row]:
+) -> list[Cells]:
     runs = [context.validate(recipe, figures, draw, cap, keep) for draw in range(draws) if recipe]
     is_classifier = any(len(each) == 1 for each in figures.values())
-    metrics = ["accuracy"] if is_classifier else [*METRICS, "cut"]
+    metrics = ["accuracy"] if is_classifier else [*PAPER_METRICS, "cut"]
     rows = [
         {"group": group, "depth": depth} | scored([run[depth] for run in runs], printed, metrics)
         for depth, printed in figures.items()
@@ -187,5 +189,5 @@ def _rows(
     return rows
 
 
-def _with_plot(name: str, table: Table) -> Findings:
+def _with_plot(name: str, table: Table) -> Exhibits:
     return [table, score_plot(name, table)]

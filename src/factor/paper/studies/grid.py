@@ -10,18 +10,20 @@ from typing import Any
 from factor.models.local.trained import Kind
 from factor.paper.studies import published
 from factor.paper.studies.context import StudyContext
-from factor.paper.studies.findings import Findings, Panel, Plot, Row, Series, Table
-from factor.paper.studies.measures import METRICS, share
+from factor.paper.studies.measures import PAPER_METRICS, share
 from factor.paper.studies.scales import FAMILY, Scale
+from factor.paper.studies.study import Exhibits
 from factor.paper.training.recipe import Recipe
-from factor.report.terminal_text import counted
+from factor.report.plots import Panel, Plot, Series
+from factor.report.tables import Cells, Table
+from factor.text import counted
 
 _SIZES = {"width": "width", "layers": "layers", "heads": "heads", "feed_forward": "feed-forward"}
 _SMALL_GRID = {"width": (32, 64), "layers": (1, 2), "heads": (2, 8), "feed_forward": (64, 256)}
 _SMALL_STEPS = 400
 
 
-def grid(context: StudyContext) -> Findings:
+def grid(context: StudyContext) -> Exhibits:
     encoders, writers = trials(context.scale, "encoder"), trials(context.scale, "seq2seq")
     context.train_on_ray_if_asked([*encoders, *writers])
     classified = _results(context, encoders, "accuracy", published.TABLE_17)
@@ -63,7 +65,7 @@ def _shapes(scale: Scale, kind: Kind) -> Iterator[dict[str, int]]:
 
 def _results(
     context: StudyContext, recipes: list[Recipe], metric: str, depths: published.Scores
-) -> list[Row]:
+) -> list[Cells]:
     return [
         {size: getattr(recipe, size) for size in _SIZES}
         | {
@@ -74,36 +76,37 @@ def _results(
     ]
 
 
-def _trial_table(title: str, rows: list[Row], depths: published.Scores) -> Table:
+def _trial_table(title: str, rows: list[Cells], depths: published.Scores) -> Table:
     return Table(title, _SIZES | {f"depth_{depth}": f"depth {depth}" for depth in depths}, rows)
 
 
 def _correlations(
-    number: int, kind: Kind, metric: str, results: list[Row], figures: published.Scores
+    number: int, kind: Kind, metric: str, results: list[Cells], figures: published.Scores
 ) -> Table:
     rows = []
     for depth, printed in figures.items():
-        row: Row = {"depth": depth}
+        row: Cells = {"depth": depth}
         for size, figure in zip(_SIZES, printed, strict=True):
             row |= {size: _pearson(results, size, f"depth_{depth}"), f"{size}_paper": figure}
         rows.append(row)
     # Fisher's 95% bound.
     noise = tanh(1.96 / sqrt(len(results) - 3)) if len(results) > 3 else 1
     notes = [f"With {counted(len(results), 'trial')}, chance alone gives up to ±{noise:.2f}."]
-    notes += [published.TABLE_18_DOUBT] * (number == 18)
-    title = f"Table {number}: correlation of {FAMILY[kind]}'s sizes with {METRICS[metric]}"
+    if number == 18:
+        notes.append(published.TABLE_18_DOUBT)
+    title = f"Table {number}: correlation of {FAMILY[kind]}'s sizes with {PAPER_METRICS[metric]}"
     return Table(title, {"depth": "depth", **_SIZES}, rows, notes)
 
 
-def _pearson(rows: list[Row], x: str, y: str) -> float | None:
+def _pearson(rows: list[Cells], x: str, y: str) -> float | None:
     try:
         return round(correlation([row[x] for row in rows], [row[y] for row in rows]), 12)
     except StatisticsError:  # one trial, or all of one size or score
         return None
 
 
-def _trend(rows: list[Row], size: str, depth: int) -> Panel:
+def _trend(rows: list[Cells], size: str, depth: int) -> Panel:
     points = [(row[size], row[f"depth_{depth}"]) for row in rows]
     means = [(x, fmean(y for at, y in points if at == x)) for x in sorted({x for x, _ in points})]
-    series = [Series("a trial", points, joined=False), Series("mean", means)]
-    return Panel(f"depth {depth}", size, "matching steps", series)
+    series = [Series("a trial", points, "dots"), Series("mean", means)]
+    return Panel(size, "matching steps", series, f"depth {depth}")

@@ -3,13 +3,16 @@
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean, stdev
 
-from factor.checking.attempts import score
-from factor.paper.studies.findings import Panel, Plot, Row, Series, Table
 from factor.records import Attempt
-from factor.report.terminal_text import counted
-from factor.results.metrics import mean
+from factor.report.plots import Panel, Plot, Series
+from factor.report.tables import Cells, Table
+from factor.results.metrics import METRICS
+from factor.results.scores import score
+from factor.text import counted
 
-METRICS = {"accuracy": "accuracy", "exact_match": "exact match", "matching_steps": "matching steps"}
+PAPER_METRICS = {
+    name: METRICS[name].title.lower() for name in ("accuracy", "exact_match", "matching_steps")
+}
 NOTES = {
     "cut": "cut: replies that hit the token cap or the end of the context. They count as wrong.",
     "long": "long: problems whose reference proof does not fit the cap or the context.",
@@ -18,44 +21,46 @@ NOTES = {
 
 def share(metric: str, attempts: Iterable[Attempt]) -> float:
     """As in the paper, a model that writes no proof scores 0 on the measures of one."""
-    return mean(metric, map(score, attempts)) or 0.0
+    return METRICS[metric].mean(map(score, attempts)) or 0.0
 
 
 def scored(
     draws: Sequence[Sequence[Attempt]],
     paper: Sequence[float] = (),
-    metrics: Iterable[str] = (*METRICS, "cut"),
-) -> Row:
+    metrics: Iterable[str] = (*PAPER_METRICS, "cut"),
+) -> Cells:
     """Means over the draws. With no draws, the row holds the paper's figures alone."""
     draws = [draw for draw in draws if draw]
-    row: Row = {"n": min(map(len, draws), default=None), "draws": len(draws)}
+    row: Cells = {"n": min(map(len, draws), default=None), "draws": len(draws)}
     for metric in metrics:
         values = [share(metric, draw) for draw in draws]
         row[metric] = fmean(values) if values else None
-        if len(values) > 1 and metric in METRICS:
+        if len(values) > 1 and metric in PAPER_METRICS:
             row[f"{metric}_sd"] = stdev(values)
-    papers = zip(METRICS, paper, strict=False)
+    papers = zip(PAPER_METRICS, paper, strict=False)
     return row | {f"{metric}_paper": float(figure) for metric, figure in papers}
 
 
-def score_table(title: str, rows: list[Row], notes: Sequence[str] = (), by: str = "depth") -> Table:
+def score_table(
+    title: str, rows: list[Cells], notes: Sequence[str] = (), by: str = "depth"
+) -> Table:
     """A column is left out if it would be empty, or say the same in every row."""
     sizes = {row["n"] for row in rows if row["n"]}
-    shown = {by, *(key for row in rows for key in row if key in METRICS)}
+    shown = {by, *(key for row in rows for key in row if key in PAPER_METRICS)}
     shown |= {key for key in NOTES if any(row.get(key) for row in rows)}
     if len(sizes) == 1:
-        notes = [f"Each row rests on {counted(sizes.pop(), 'problem')}.", *notes]
+        notes = [f"Each row has {counted(sizes.pop(), 'problem')}.", *notes]
     elif sizes:
         shown.add("n")
-    columns = {by: by, "n": "n", **METRICS, "cut": "cut", "long": "long"}
+    columns = {by: by, "n": "n", **PAPER_METRICS, "cut": "cut", "long": "long"}
     notes = [*notes, *(note for key, note in NOTES.items() if key in shown)]
     return Table(title, {key: columns[key] for key in columns if key in shown}, rows, notes)
 
 
 def score_plot(name: str, table: Table, by: str = "depth") -> Plot:
     panels = [
-        Panel("", by, heading, series_of(table.rows, by, metric))
-        for metric, heading in METRICS.items()
+        Panel(by, heading, series_of(table.rows, by, metric))
+        for metric, heading in PAPER_METRICS.items()
         if metric in table.columns
     ]
     return Plot(name, table.title, panels)
@@ -68,5 +73,5 @@ def series_of(rows: Sequence[Mapping[str, float]], x: str, y: str) -> list[Serie
         for key in (y, f"{y}_paper"):
             own = (row for row in rows if row["group"] == group and row.get(key) is not None)
             if points := [(row[x], row[key]) for row in own]:
-                found.append(Series(str(group), points, is_paper=key != y))
+                found.append(Series(str(group), points, "line" if key == y else "paper"))
     return found

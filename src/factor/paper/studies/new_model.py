@@ -2,12 +2,12 @@
 
 from itertools import groupby
 
-from factor.api.result import Result
 from factor.paper.studies import published
-from factor.paper.studies.findings import Table
-from factor.paper.studies.measures import METRICS, score_table, scored
+from factor.paper.studies.measures import PAPER_METRICS, score_table, scored
 from factor.paper.studies.scales import FAMILY
 from factor.paper.training.recipe import Recipe
+from factor.report.result import Result
+from factor.report.tables import Table
 
 _TABLES = {
     ("nested", 2): {1: published.TABLE_1, 2: published.TABLE_2},
@@ -18,7 +18,7 @@ _TABLES = {
 
 def validation_table(recipe: Recipe, result: Result) -> Table:
     figures, notes = _nearest(recipe)
-    metrics = ["accuracy"] if recipe.kind == "encoder" else [*METRICS, "cut"]
+    metrics = ["accuracy"] if recipe.kind == "encoder" else [*PAPER_METRICS, "cut"]
     rows = [
         {"depth": depth} | scored([list(attempts)], figures.get(depth, ()), metrics)
         for depth, attempts in groupby(result.attempts(), lambda each: each.problem.depth)

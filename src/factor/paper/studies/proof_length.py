@@ -24,7 +24,9 @@ def shares_too_long(
     def is_too_long(attempt: Attempt) -> bool:
         question, limit = attempt.problem.expression, cap
         if context is not None:
-            limit = min(cap, context - len(layout.prompt(question)) * (kind == "causal"))
+            limit = min(
+                cap, context - len(layout.prompt(question)) if kind == "causal" else context
+            )
         proof = reference_text(task, task.parse(question), limit * widest_token)
         return proof is None or len(layout.target(proof)) > limit
 

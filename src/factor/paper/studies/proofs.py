@@ -6,28 +6,38 @@ from statistics import fmean
 
 from factor.paper.studies import published
 from factor.paper.studies.context import StudyContext
-from factor.paper.studies.findings import Findings, Panel, Plot, Row, Series, Table
 from factor.paper.studies.scales import describe
-from factor.records import ERRORS, Attempt, Working
+from factor.paper.studies.study import Exhibits
+from factor.records import Attempt, Working
+from factor.report.plots import Panel, Plot, Series
+from factor.report.tables import Cells, Table
 
 _CLASSES = ("correct", "lower", "same", "higher", "ill-formed")
 _SHOWN_STEPS = 30
+_VERDICT_COLOURS = {
+    "valid": "#009e73",
+    "ill-formed": "#d55e00",
+    "miscalculated": "#0072b2",
+    "miscopied": "#e69f00",
+    "unjustified": "#cc79a7",
+    "repeat": "#56b4e9",
+}
 
 
-def proof_analysis(context: StudyContext) -> Findings:
+def proof_analysis(context: StudyContext) -> Exhibits:
     main = context.scale.main_recipe()
     recipes = dict.fromkeys([main, context.scale.recipe("seq2seq", pretrained=False)])
     runs = {recipe: context.validate(recipe, [*published.TABLE_3]) for recipe in recipes if recipe}
     proofs = {depth: _workings(attempts) for depth, attempts in runs[main].items()}
 
-    early: list[Row] = []
+    early: list[Cells] = []
     positions = []
     for recipe, by_depth in runs.items():
         series = []
         for depth, attempts in by_depth.items():
             firsts = Counter(working.first_departure for working in _workings(attempts))
             points = [(i, count / len(attempts)) for i, count in firsts.items() if i is not None]
-            series.append(Series(f"depth {depth}", sorted(points)))
+            series.append(Series(f"depth {depth}", sorted(points), "bars"))
             early.append(
                 {
                     "group": describe(recipe),
@@ -43,7 +53,7 @@ def proof_analysis(context: StudyContext) -> Findings:
                     else None,
                 }
             )
-        positions.append(Panel(describe(recipe), "step, from 0", "share of proofs", series, "bars"))
+        positions.append(Panel("step, from 0", "share of proofs", series, describe(recipe)))
 
     columns = {
         "depth": "depth",
@@ -55,10 +65,10 @@ def proof_analysis(context: StudyContext) -> Findings:
     ends = [(row["depth"], row["valid_at_end"]) for row in early[: len(proofs)]]
     ending = [
         Series("mean", ends),
-        Series("mean", [*published.VALID_AT_END.items()], is_paper=True),
+        Series("mean", [*published.VALID_AT_END.items()], "paper"),
     ]
     panels = [_verdicts(depth, workings) for depth, workings in proofs.items()]
-    panels.append(Panel("valid steps at the end", "depth", "steps", ending, is_share=False))
+    panels.append(Panel("depth", "steps", ending, "valid steps at the end", is_share=False))
     return [
         _first_errors(describe(main), proofs),
         Table("Figures 3 and 4: how proofs begin and end", columns, early, [note]),
@@ -77,11 +87,11 @@ def _first_errors(group: str, proofs: Mapping[int, list[Working]]) -> Table:
     rows = []
     for depth, workings in proofs.items():
         classes: Counter[str] = Counter(working.departure or "correct" for working in workings)
-        row: Row = {"group": group, "depth": depth, "n": len(workings)}
+        row: Cells = {"group": group, "depth": depth, "n": len(workings)}
         row |= {name: classes[name] / len(workings) for name in (*_CLASSES, "missing")}
         counts = zip(_CLASSES, published.TABLE_3[depth], strict=True)
         rows.append(row | {f"{name}_paper": count / 1000 for name, count in counts})
-    names = [*_CLASSES, *["missing"] * any(row["missing"] for row in rows)]
+    names = [*_CLASSES, "missing"] if any(row["missing"] for row in rows) else _CLASSES
     note = (
         "Shares of proofs. Lower, same and higher compare the depth of the first wrong step with "
         "the reference step's. The paper's figures are for pretrained T5-base."
@@ -96,8 +106,8 @@ def _verdicts(depth: int, workings: list[Working]) -> Panel:
         for working in workings
         for index, step in enumerate(working.steps[:_SHOWN_STEPS])
     )
-    series = [
-        Series(verdict, [(i, n / len(workings)) for (v, i), n in counts.items() if v == verdict])
-        for verdict in ("valid", *ERRORS, "unjustified", "repeat")
-    ]
-    return Panel(f"depth {depth}", "step, from 0", "share of proofs", series, "stacked")
+    series = []
+    for verdict, colour in _VERDICT_COLOURS.items():
+        points = [(i, n / len(workings)) for (v, i), n in counts.items() if v == verdict]
+        series.append(Series(verdict, sorted(points), "stacked", colour=colour))
+    return Panel("step, from 0", "share of proofs", series, f"depth {depth}")

@@ -6,40 +6,45 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from factor.api.options import PathLike, model_specs
 from factor.errors import FactorError, unknown
 from factor.paper.studies import generalisation
 from factor.paper.studies.context import StudyContext
 from factor.paper.studies.decomposition import decomposition
 from factor.paper.studies.few_shot import few_shot
-from factor.paper.studies.findings import Findings, Plot, Study, Table
 from factor.paper.studies.grid import grid
 from factor.paper.studies.proofs import proof_analysis
 from factor.paper.studies.scales import make_scale
-from factor.paper.studies.text import study_markdown
+from factor.paper.studies.study import Exhibits, Study, study_markdown
 from factor.paper.train import require_store
 from factor.paper.training.hardware import Hardware
 from factor.records import Model
+from factor.report.plots import Plot
+from factor.report.tables import Table
+from factor.runner.options import PathLike, model_specs
 
 
-class Entry(NamedTuple):
-    run: Callable[[StudyContext], Findings]
+class StudyEntry(NamedTuple):
+    run: Callable[[StudyContext], Exhibits]
     about: str
     options: tuple[str, ...] = ()  # that only some studies take
 
 
 STUDIES = {
-    "classification": Entry(generalisation.classification, "An encoder that answers (Table 1)"),
-    "generation": Entry(generalisation.generation, "Whole proofs (Tables 2, 8, 9)"),
-    "proof-analysis": Entry(proof_analysis, "How proofs go wrong (Table 3, Figures 3, 4)"),
-    "polish": Entry(generalisation.polish, "Prefix notation (Table 4)"),
-    "stepwise": Entry(generalisation.stepwise, "One step a call (Figure 5)"),
-    "length": Entry(generalisation.length, "Length against depth (Table 7, Figure 6)"),
-    "tokenizer": Entry(generalisation.tokenizer, "A token a character (Tables 10, 11)"),
-    "tree-weight": Entry(generalisation.tree_weight, "Which side is deeper (Table 12)"),
-    "few-shot": Entry(few_shot, "Any model, prompted (Table 14)", ("model", "max-cost")),
-    "grid": Entry(grid, "Which sizes help (Tables 15-18, Figures 7, 8)", ("ray", "trials")),
-    "decomposition": Entry(decomposition, "Whole proofs against pieces, to depth 20", ("model",)),
+    "classification": StudyEntry(
+        generalisation.classification, "An encoder that answers (Table 1)"
+    ),
+    "generation": StudyEntry(generalisation.generation, "Whole proofs (Tables 2, 8, 9)"),
+    "proof-analysis": StudyEntry(proof_analysis, "How proofs go wrong (Table 3, Figures 3, 4)"),
+    "polish": StudyEntry(generalisation.polish, "Prefix notation (Table 4)"),
+    "stepwise": StudyEntry(generalisation.stepwise, "One step a call (Figure 5)"),
+    "length": StudyEntry(generalisation.length, "Length against depth (Table 7, Figure 6)"),
+    "tokenizer": StudyEntry(generalisation.tokenizer, "A token a character (Tables 10, 11)"),
+    "tree-weight": StudyEntry(generalisation.tree_weight, "Which side is deeper (Table 12)"),
+    "few-shot": StudyEntry(few_shot, "Any model, prompted (Table 14)", ("model", "max-cost")),
+    "grid": StudyEntry(grid, "Which sizes help (Tables 15-18, Figures 7, 8)", ("ray", "trials")),
+    "decomposition": StudyEntry(
+        decomposition, "Whole proofs against pieces, to depth 20", ("model",)
+    ),
 }
 
 
@@ -63,8 +68,9 @@ def study(
 ) -> Study:
     """Run one of the paper's experiments, and write its tables and plots under `output`.
 
-    The options are the flags of `factor study`. Trained models and replies are kept, so the same
-    call again goes on from where it stopped. Raises ServiceError if a prompted model's calls fail.
+    The options are the flags of `factor study`. Trained models and replies are kept, so an
+    interrupted study continues when called again.
+    Raises ServiceError if a prompted model's calls fail.
     """
     if name not in STUDIES:
         raise unknown("study", name, STUDIES)
@@ -87,15 +93,15 @@ def study(
     return _saved(name, context, STUDIES[name].run(context), folder)
 
 
-def _saved(name: str, context: StudyContext, findings: Findings, folder: Path) -> Study:
-    from factor.paper.studies.plots import draw
+def _saved(name: str, context: StudyContext, exhibits: Exhibits, folder: Path) -> Study:
+    from factor.report.drawing import render
 
-    plots = {folder / f"{each.name}.png": each for each in findings if isinstance(each, Plot)}
+    plots = {folder / f"{each.name}.png": each for each in exhibits if isinstance(each, Plot)}
     page, figures = folder / "tables.md", folder / "tables.json"
     done = Study(
         name=name,
         scale=context.scale.name,
-        tables=[each for each in findings if isinstance(each, Table)],
+        tables=[each for each in exhibits if isinstance(each, Table)],
         notes=[*_baselines(context), *_departures(context)],
         runs=[result.run for result in context.results],
         models=list(context.folders.values()),
@@ -104,7 +110,7 @@ def _saved(name: str, context: StudyContext, findings: Findings, folder: Path) -
     page.write_text(study_markdown(done), encoding="utf-8")
     figures.write_text(json.dumps(done.to_dict(), indent=2) + "\n", encoding="utf-8")
     for file, plot in plots.items():
-        draw(plot, file)
+        file.write_bytes(render(plot, "png"))
     return done
 
 
@@ -118,7 +124,7 @@ def _baselines(context: StudyContext) -> list[str]:
     total = sum(row.n for row in rows)
     everywhere = [name for name in right if all(name in row.baselines for row in rows)]
     scores = "; ".join(f"{name} {right[name] / total:.2f}" for name in everywhere)
-    return [f"Accuracy without any working, on the problems past depth 2: {scores}."] * bool(scores)
+    return [f"Accuracy of guessing, on the problems past depth 2: {scores}."] if scores else []
 
 
 def _departures(context: StudyContext) -> list[str]:

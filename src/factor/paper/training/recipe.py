@@ -88,7 +88,8 @@ class Recipe:
         if self.random_weights and self.base is None:
             raise FactorError("Without --base the weights are random. Drop --random-weights.")
         changed = [flag(name) for name in SIZES if getattr(self, name)]
-        changed += ["--tokenizer characters"] * (self.tokenizer == "characters")
+        if self.tokenizer == "characters":
+            changed.append("--tokenizer characters")
         if self.is_pretrained and changed:
             raise FactorError(
                 f"Pretrained weights fix the model's size and tokenizer. Drop {changed[0]}, or add "

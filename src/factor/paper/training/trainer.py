@@ -116,7 +116,7 @@ def train(
     trainer = lightning.Trainer(
         **prepared.options,
         max_steps=record.steps,
-        callbacks=[KeepCheckpoint(folder), *[ShowProgress()] * progress],
+        callbacks=[KeepCheckpoint(folder), *([ShowProgress()] if progress else [])],
         plugins=[LightningEnvironment()],  # a SLURM job's variables must not change the plan
         default_root_dir=folder,
         logger=False,

@@ -1,0 +1,39 @@
+"""How a strategy says what it does, so that nothing needs to know it by name."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar, get_args
+
+from factor.errors import FactorError, unknown
+from factor.records import Role, Traits
+
+S = TypeVar("S")
+
+
+def traits(
+    *,
+    roles: Iterable[Role] = get_args(Role),
+    shows_working: bool = True,
+    builds_tree: bool = False,
+    recurses: bool = False,
+    continues: bool = False,
+) -> Callable[[S], S]:
+    """Decorate a strategy with what it does.
+
+    `roles` are those that it may ask. `shows_working` is false if it has steps to check only where
+    the agent sets `working`. `builds_tree` says that it splits problems, so results name who did.
+    `recurses` says that it splits them right down to pieces of depth `chunk`, so its accuracy can
+    be predicted from its calls. `continues` says that it goes on from `ctx.given`, so `probe` can
+    test it.
+    """
+    asked = tuple(roles)
+    for role in set(asked) - set(get_args(Role)):
+        raise unknown("role", role, get_args(Role))
+    if not asked:
+        raise FactorError("A strategy needs at least one role to ask.")
+    declared = Traits(asked, shows_working, builds_tree or recurses, recurses, continues)
+
+    def declare(strategy: S) -> S:
+        strategy.traits = declared  # type: ignore[attr-defined]
+        return strategy
+
+    return declare

@@ -1,0 +1,140 @@
+"""The arguments and options that commands share. Each is declared here, and only here."""
+
+import functools
+import inspect
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import typer
+
+from factor.errors import FactorError
+from factor.results.metrics import compared_metrics
+
+Command = Callable[..., None]
+
+
+def flag(text: str, metavar: str | None = None, *names: str) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, show_default=False)
+
+
+def metric_flag(text: str) -> Any:
+    return flag(text, "|".join(compared_metrics()))
+
+
+_RUN_HELP = "An id or a prefix of one, `latest`, a bundle, or a name from `factor list recorded`."
+TaskArgument = Annotated[
+    str, typer.Argument(metavar="TASK", help="A name from `factor list tasks`, or a TOML file.")
+]
+ExpressionArgument = Annotated[str, typer.Argument(metavar="EXPR", help="Such as '~(1+(0*~1))'.")]
+RunArgument = Annotated[str, typer.Argument(metavar="RUN", help=_RUN_HELP)]
+RunsArgument = Annotated[list[str], typer.Argument(metavar="RUN...", help=_RUN_HELP)]
+TaskFlag = Annotated[str, flag("The task that the expression belongs to. Default: nested.", "NAME")]
+Depths = Annotated[str | None, flag("How deeply problems nest: 3, 2-6 or 2,4,8. Default: 3.", "D")]
+Count = Annotated[int | None, flag("Problems per depth. Default: 20.", "N", "--n", "-n")]
+Seed = Annotated[int, flag("Chooses the problems and samples. Default: 0.", "N")]
+MinLength = Annotated[int | None, flag("Only problems of at least this many characters.", "N")]
+MaxLength = Annotated[int | None, flag("Only problems of at most this many characters.", "N")]
+ProblemField = Annotated[str | None, flag("The file's field that holds the problem.", "NAME")]
+LabelField = Annotated[str | None, flag("The field that holds the file's own answer.", "NAME")]
+SkipBad = Annotated[bool, flag("Skip rows that cannot be read, naming each.", None, "--skip-bad")]
+MaxCost = Annotated[
+    float | None, flag("Stop before spending more than this. Run again to continue.", "USD")
+]
+OnlyAgents = Annotated[list[str] | None, flag("Only these agents, in this order.", "NAME")]
+OnlyModels = Annotated[list[str] | None, flag("Only these models, in this order.", "LABEL")]
+OnlyDepths = Annotated[str | None, flag("Only these depths: 3, 2-6 or 2,4,8.", "D")]
+Devices = Annotated[int | None, flag("How many devices to train on. Default: every GPU.", "N")]
+Db = Annotated[
+    Path | None,
+    flag("The SQLite file of runs and replies. Default: FACTOR_DB, or runs/factor.db.", "FILE"),
+]
+Json = Annotated[bool, flag("Print JSON.", None, "--json")]
+
+
+class Option(NamedTuple):
+    annotation: Any
+    default: Any = None
+
+
+# The keys are those of `runner.options`, which get these values as they are.
+PROBLEM_OPTIONS = {
+    "depth": Option(Depths),
+    "n": Option(Count),
+    "min_length": Option(MinLength),
+    "max_length": Option(MaxLength),
+    "input": Option(Annotated[Path | None, flag("Take the problems from a file.", "FILE")]),
+    "problem_field": Option(ProblemField),
+    "label_field": Option(LabelField),
+    "skip_bad": Option(SkipBad, False),
+}
+_AGENT_HELP = (
+    "A way of asking, from `factor list agents`; repeat it for several. Settings may follow: "
+    "recursive:chunk=2,votes=3."
+)
+_SHOT_SEED_HELP = "Chooses the few-shot examples: 0, or 0-4 for five sets. Default: --seed."
+_SHOT_DEPTH_HELP = "Depth of the few-shot examples. Default: the problem's, up to 3."
+_MAX_TOKENS_HELP = "The most tokens in a reply. Default: enough for a right one."
+AGENT_OPTIONS = {
+    "agent": Option(Annotated[list[str] | None, flag(_AGENT_HELP, "NAME")]),
+    "k": Option(
+        Annotated[
+            int | None, flag("Few-shot examples in each prompt. Default: 8.", "N", "--k", "-k")
+        ]
+    ),
+    "seed": Option(Seed, 0),
+    "shot_seed": Option(Annotated[str | None, flag(_SHOT_SEED_HELP, "S")]),
+    "shot_depth": Option(Annotated[int | None, flag(_SHOT_DEPTH_HELP, "D")]),
+    "repeats": Option(Annotated[int, flag("Times to ask each problem. Default: 1.", "N")], 1),
+    "temperature": Option(
+        Annotated[float | None, flag("Default: the agent's own, which is 0 for most.", "T")]
+    ),
+    "max_tokens": Option(Annotated[int | None, flag(_MAX_TOKENS_HELP, "N")]),
+    "fresh": Option(
+        Annotated[bool, flag("Ask again, even if replies are cached.", None, "--fresh")], False
+    ),
+    "max_cost": Option(MaxCost),
+    "db": Option(Db),
+}
+
+
+def with_options(
+    options: Mapping[str, Option],
+    *,
+    without: Iterable[str] = (),
+    into: str = "options",
+    read: Callable[[dict[str, Any]], object] = dict,
+) -> Callable[[Command], Command]:
+    """Give a command these options instead of its parameter `into`, which gets their values."""
+    chosen = {name: each for name, each in options.items() if name not in without}
+    kind = inspect.Parameter.KEYWORD_ONLY
+    added = [
+        inspect.Parameter(name, kind, default=each.default, annotation=each.annotation)
+        for name, each in chosen.items()
+    ]
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def wrapper(**arguments: Any) -> None:
+            values = read({name: arguments.pop(name) for name in chosen})
+            command(**arguments, **{into: values})
+
+        parameters = []
+        for name, each in inspect.signature(command).parameters.items():
+            parameters += added if name == into else [each.replace(kind=kind)]
+        wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {each.name: each.annotation for each in parameters}
+        return wrapper
+
+    return decorate
+
+
+# An expression may begin with a minus, so commands that take one let unknown options through.
+TAKES_EXPRESSIONS = {"ignore_unknown_options": True}
+
+
+def refuse_unknown_flags(arguments: Iterable[str]) -> None:
+    for argument in arguments:
+        if re.fullmatch(r"--[a-z][a-z-]+(=.*)?", argument):
+            raise FactorError(f"There is no option {argument}. See --help.")

@@ -1,0 +1,80 @@
+"""Prints results, and says how the work went."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from factor.records import Notice, add_costs
+from factor.report.formats import dollars
+from factor.report.terminal.lines import (
+    Line,
+    Printable,
+    Style,
+    make_console,
+    notice_lines,
+    wrapped,
+    write,
+    write_result,
+)
+from factor.text import counted
+
+if TYPE_CHECKING:
+    from factor.report.result import Result
+
+
+def print_json(data: object) -> None:
+    print(json.dumps(data, indent=2))
+
+
+def print_result(result: Printable, *, as_json: bool) -> None:
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        write_result(result)
+
+
+def print_attempts(result: "Result", problem: int | str, *, as_json: bool) -> None:
+    from factor.report.terminal.attempts import attempts_lines
+
+    attempts = list(result.attempts(problem))
+    if as_json:
+        print_json({"run": result.run, "attempts": [asdict(each) for each in attempts]})
+    elif attempts:
+        write(attempts_lines(attempts, name_models=len(result.record.plan.tested) > 1))
+    else:
+        say("The run ended before it reached this problem.")
+
+
+def say(text: str, style: Style = "") -> None:
+    """A line about the work, as against its result: to stderr."""
+    say_lines(wrapped(text, style))
+
+
+def say_lines(lines: Iterable[Line]) -> None:
+    write(lines, make_console(stderr=True))
+
+
+def say_notices(notices: Iterable[Notice]) -> None:
+    say_lines(notice_lines(notices))
+
+
+def say_incomplete(what: str) -> None:
+    say(f"The {what} is incomplete. Run the same command again to retry the failed calls.", "red")
+
+
+def say_how_it_went(result: "Result") -> None:
+    sent = sum(row.calls_sent for row in result.totals)
+    took = f"{counted(sent, 'call')} sent in {result.record.seconds or 0:.1f} s"
+    spent = add_costs(row.spent for row in result.totals)
+    if spent is None:
+        took += ", at an unknown cost"
+    elif spent:
+        took += f", for {dollars(spent)}"
+    say(f"Run {result.run}: {took}. To look inside: factor show {result.run}", "dim")
+    if not result.complete:
+        errors = Counter(each.reason for each in result.attempts() if each.outcome == "error")
+        for reason, count in errors.most_common(3):
+            say(f"{counted(count, 'attempt')} not scored: {reason}", "red")
+        say_incomplete("run")

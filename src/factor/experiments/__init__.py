@@ -1,0 +1,1 @@
+"""Experiments that choose their own calls. Each is whole in its own package."""

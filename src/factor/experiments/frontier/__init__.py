@@ -1,0 +1,1 @@
+"""The greatest depth at which each agent still meets a target."""

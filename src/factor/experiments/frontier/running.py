@@ -1,0 +1,145 @@
+"""`factor.frontier`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Any, Unpack, cast
+
+from factor.errors import FactorError
+from factor.experiments.frontier.rounds import Searcher
+from factor.experiments.frontier.search import Frontier, Search, Tally
+from factor.experiments.frontier.text import SearchProgress, frontier_lines
+from factor.records import INCOMPLETE, Agent
+from factor.records.copies import as_json
+from factor.report.result import Result
+from factor.report.terminal.lines import Line
+from factor.results.baselines import Baselines
+from factor.results.metrics import Metric, accuracy, compared_metric, cut, valid_proofs
+from factor.results.systems import System
+from factor.runner.blocking import block_on
+from factor.runner.options import AgentOptions, RunOptions, require_known
+from factor.runner.planning import RunSettings, read_settings
+from factor.runner.problems import ProblemSet, require_amount
+from factor.runner.recording import record_run
+from factor.runner.setup import new_session
+from factor.tasks.generate import problem_stream
+from factor.tasks.task import Task
+
+_WITH_WORKING = ("multistep", "recursive")
+_DEEPEST = 16  # by default...
+_MOST_OPERATIONS = 1_000  # ...and no deeper than problems of this mean size
+_BASELINE_PROBLEMS = 200
+
+
+@dataclass(frozen=True, repr=False)
+class Frontiers(Result):
+    """The run that the search made, and in `frontiers`, what it found for each model and agent."""
+
+    frontiers: list[Frontier] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | as_json({"frontiers": self.frontiers})
+
+    def _lines(self) -> list[Line]:
+        return frontier_lines(self, self.frontiers)
+
+
+def frontier(
+    task: str = "nested",
+    *,
+    target: float = 0.9,
+    metric: str | None = None,
+    max_depth: int | None = None,
+    n: int = 160,
+    **options: Unpack[AgentOptions],
+) -> Frontiers:
+    """Search for the greatest depth at which each agent scores at least `target`.
+
+    The metric is valid proofs, or accuracy if an agent shows no working. `n` is the most problems
+    at one depth. The other options are those of `run`. Deeper problems are taken to be no easier.
+    """
+    if not 0 < target < 1:
+        raise FactorError(
+            f"--target takes a share between 0 and 1, such as 0.9, not {target:g}. No number of "
+            "problems could show that an agent never fails."
+        )
+    asked = None if metric is None else compared_metric(metric)
+    for name, value in (("n", n), ("max-depth", max_depth)):
+        if value is not None and value < 1:
+            raise FactorError(f"--{name} must be 1 or more, not {value}.")
+    require_known(options, AgentOptions)
+    if asked is not accuracy:
+        options["agent"] = options.get("agent") or _WITH_WORKING
+    settings = read_settings(task, cast(RunOptions, options))
+    if len(settings.shot_seeds) * settings.repeats > 1:
+        raise FactorError("A search asks each problem once: drop repeats and extra shot seeds.")
+    deepest = max_depth or _default_depth(settings.task)
+    require_amount(settings.task, [deepest], n)
+    search = Search(target, deepest, n, _metric(settings.agents, asked))
+    return block_on(_run_search(search, settings, options))
+
+
+async def _run_search(search: Search, settings: RunSettings, options: AgentOptions) -> Frontiers:
+    problems = ProblemSet(settings.task)
+    progress = SearchProgress(options.get("progress", False), search)
+    depths = range(1, search.max_depth + 1)
+    with new_session(settings, problems, options, progress, later_depths=depths) as session:
+        searcher = Searcher(session, problems, search)
+        result = Frontiers.of(await record_run(session, "frontier", searcher.rounds), session.store)
+    frontiers = [
+        _frontier_of(each, search, searcher.tallies(each.model, each.agent, each.scores), settings)
+        for each in result.systems
+    ]
+    return replace(result, frontiers=frontiers)
+
+
+def _frontier_of(
+    system: System, search: Search, tallies: dict[int, Tally], settings: RunSettings
+) -> Frontier:
+    row = system.total
+    low, high = search.crossing(tallies)
+    is_over = search.next_probe(tallies) is None and row.n == row.planned
+    at_least, at_most = search.bounds(tallies)
+    return Frontier(
+        side=system.name,
+        model=row.model,
+        agent=row.agent,
+        metric=search.metric.name,
+        target=search.target,
+        max_depth=search.max_depth,
+        depth=low if is_over else None,
+        at_least=at_least,
+        at_most=at_most,
+        probes=search.probed(tallies),
+        baselines=_baselines_meeting(settings, search, low or 1),
+        cut_off=sum(bool(each.measures[cut.key]) for each in system.scores if each.depth == high),
+        calls=row.calls,
+        cost=row.cost,
+        distinct_replies=row.distinct_replies,
+        flags=row.flags if is_over else sorted({*row.flags, INCOMPLETE}),
+    )
+
+
+def _metric(agents: Sequence[Agent], asked: Metric | None) -> Metric:
+    bare = [each.name for each in agents if not each.shows_working]
+    if bare and asked is valid_proofs:
+        raise FactorError(
+            f"{bare[0]} shows no working, so it has no proofs. Use --metric accuracy."
+        )
+    return asked or (accuracy if bare else valid_proofs)
+
+
+def _default_depth(task: Task) -> int:
+    fitting = (d for d in range(_DEEPEST, 0, -1) if task.expected_operations(d) <= _MOST_OPERATIONS)
+    return next(fitting, 1)
+
+
+def _baselines_meeting(settings: RunSettings, search: Search, depth: int) -> dict[str, float]:
+    """Guessing needs no calls, so it is scored on more problems than the agent may have had."""
+    if search.metric is not accuracy:
+        return {}
+    baselines = Baselines(settings.task)
+    for item in islice(problem_stream(settings.task, depth, settings.seed), _BASELINE_PROBLEMS):
+        baselines.add(item, depth)
+    scores = baselines.accuracies().get(depth, {})
+    return {name: score for name, score in scores.items() if score >= search.target}

@@ -1,0 +1,118 @@
+"""A search in a terminal: its progress, and what it found."""
+
+from collections.abc import Iterator, Sequence
+
+from factor.experiments.frontier.search import Frontier, Probed, Search
+from factor.records import INCOMPLETE, Attempt, Plan
+from factor.report.caveats import system_caveats
+from factor.report.formats import dollars, percent
+from factor.report.tables import Column, make_table
+from factor.report.terminal.lines import Line, wrapped
+from factor.report.terminal.progress import Progress
+from factor.report.terminal.tables import table_lines
+from factor.results.metrics import METRICS
+from factor.results.summary import Summary
+from factor.text import counted, listed
+
+_FINDINGS = {"holds": "met", "fails": "missed", "open": "unsure"}
+_COLUMNS: list[Column[Probed]] = [
+    Column("", "text", lambda each: f"  depth {each.depth}"),
+    Column("Passed", "cell", lambda each: f"{each.successes}/{each.n}"),
+    Column("Score", "share", lambda each: each.successes / each.n),
+    Column("95% interval", "interval", lambda each: each.interval),
+    Column("Target", "cell", lambda each: _FINDINGS[each.finding]),
+]
+
+
+class SearchProgress(Progress):
+    """A search does not know how long it will be, so there is no bar."""
+
+    seconds_between_lines = 10
+
+    def __init__(self, is_shown: bool, search: Search) -> None:
+        super().__init__(is_shown)
+        self._search = search
+
+    def begin(self, plan: Plan) -> None:
+        search = self._search
+        text = (
+            f"Searching {plan.task} to depth {search.max_depth}, with up to "
+            f"{counted(search.most_problems, 'problem')} a depth, for "
+            f"{listed(each.name for each in plan.agents)} on {listed(plan.tested)}."
+        )
+        self.show(wrapped(text, "dim"))
+
+    def status(self, last: Attempt) -> str:
+        where = f"{last.agent} at depth {last.problem.depth}"
+        return f"{counted(self._done, 'attempt')} done; the last was {where}"
+
+    def end(self) -> None:
+        self.show([Line()])
+
+
+def frontier_lines(summary: Summary, frontiers: Sequence[Frontier]) -> list[Line]:
+    plan = summary.record.plan
+    goal = f"{frontiers[0].target * 100:g}% {METRICS[frontiers[0].metric].title.lower()}"
+    lines = wrapped(f"Greatest depth with {goal}: {plan.task} on {listed(plan.tested)}", "bold")
+    for each in frontiers:
+        name = f"{each.side} ({', '.join(each.flags)})" if each.flags else each.side
+        lines += [Line(), *wrapped(f"{name}: {_headline(each)}", "bold")]
+        if each.probes:
+            table = make_table("", _COLUMNS, each.probes, beside=lambda _: {"decimals": 0})
+            lines += table_lines(table)
+        lines += wrapped(" ".join(_certainty(each)), indent="  ")
+        for warning in _warnings(each):
+            lines += wrapped(warning, "yellow", indent="  ")
+    if caveats := [each for each in system_caveats(summary.systems) if not each.repeats_table]:
+        lines += [Line(), *(line for each in caveats for line in wrapped(each.text, "yellow"))]
+    return lines
+
+
+def _headline(frontier: Frontier) -> str:
+    if frontier.depth is None:
+        return "the search was cut short"
+    if not frontier.depth:
+        return "under the target even at depth 1"
+    if frontier.depth == frontier.max_depth:
+        return f"depth {frontier.depth} or more, the deepest searched"
+    return f"depth {frontier.depth}"
+
+
+def _certainty(frontier: Frontier) -> Iterator[str]:
+    least, most = frontier.at_least, frontier.at_most
+    if least == most:
+        yield f"With 95% confidence, that depth is {least}."
+    elif most is not None:
+        yield f"With 95% confidence, that depth is from {least} to {most}."
+    elif least:
+        yield f"With 95% confidence, that depth is at least {least}."
+    else:
+        yield "No depth was settled either way."
+    if least != most and least < frontier.max_depth and INCOMPLETE not in frontier.flags:
+        yield "A larger --n would narrow that."
+    cost = f", for {dollars(frontier.cost)}" if frontier.cost else ""
+    yield f"It took {counted(sum(each.n for each in frontier.probes), 'problem')}"
+    yield f"and {counted(frontier.calls, 'call')}{cost}."
+
+
+def _warnings(frontier: Frontier) -> Iterator[str]:
+    if frontier.baselines:
+        rivals = listed(
+            [f"{name} ({percent(score)})" for name, score in frontier.baselines.items()]
+        )
+        yield (
+            f"Warning: at depth {frontier.depth or 1} a baseline meets this target by guessing: "
+            f"{rivals}. Raise --target, or use --metric valid_proofs."
+        )
+    if dips := [
+        str(p.depth)
+        for p in frontier.probes
+        if p.finding == "fails" and p.depth < frontier.at_least
+    ]:
+        yield f"Warning: it misses the target at depth {listed(dips)}, though it meets it deeper."
+    if frontier.depth is not None and frontier.cut_off:
+        yield (
+            f"At depth {frontier.depth + 1}, {counted(frontier.cut_off, 'attempt')} hit the token "
+            "cap or the context. Look at them: a reply that loops is a failure, but one that was "
+            "on its way needs a higher --max-tokens."
+        )

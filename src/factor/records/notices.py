@@ -1,0 +1,25 @@
+"""What a run tells its user beside the results."""
+
+from typing import Any, Literal, Self
+
+NoticeKind = Literal["info", "warning", "checker changed"]
+
+
+class Notice(str):
+    """A sentence with a kind. It is a `str`, since results, JSON and the store hold it as one.
+
+    Only the text is stored, so a notice that is read back counts as a warning.
+    """
+
+    kind: NoticeKind
+
+    def __new__(cls, text: str, kind: NoticeKind = "warning") -> Self:
+        notice = super().__new__(cls, text)
+        notice.kind = kind
+        return notice
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: Any) -> Any:
+        from pydantic_core import core_schema
+
+        return core_schema.no_info_after_validator_function(cls, core_schema.str_schema())

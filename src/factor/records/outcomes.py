@@ -1,0 +1,40 @@
+"""The ways in which an attempt can end. Counts, legends, tables and plots all follow this."""
+
+from typing import Literal, NamedTuple
+
+from factor.records.calls import Finish
+
+Outcome = Literal["correct", "wrong", "unparsed", "truncated", "overflow", "refused", "error"]
+
+
+class OutcomeInfo(NamedTuple):
+    mark: str  # in `factor show`
+    colour: str  # in plots
+    why_no_answer: str | None = None  # follows "3 attempts"
+    # The way a reply finishes that ends its attempt so, and the reason that is stored for it.
+    finish: Finish | None = None
+    reason: str = ""
+
+
+OUTCOMES: dict[Outcome, OutcomeInfo] = {
+    "correct": OutcomeInfo("✓", "#009e73"),
+    "wrong": OutcomeInfo("✗", "#d55e00"),
+    "unparsed": OutcomeInfo("u", "#e69f00", "gave no answer that could be read"),
+    "truncated": OutcomeInfo(
+        "t", "#56b4e9", "hit the token cap", "length", "the reply hit the token cap"
+    ),
+    "overflow": OutcomeInfo(
+        "o",
+        "#0072b2",
+        "did not fit the context",
+        "overflow",
+        "the prompt and its reply do not fit the context",
+    ),
+    "refused": OutcomeInfo("r", "#cc79a7", "were refused", "refused", "the model refused"),
+    "error": OutcomeInfo("e", "#555555"),  # the service failed, so the attempt is not scored
+}
+
+# For each way in which a reply can be unfinished: the attempt's outcome, and the reason.
+UNFINISHED: dict[Finish, tuple[Outcome, str]] = {
+    each.finish: (outcome, each.reason) for outcome, each in OUTCOMES.items() if each.finish
+}

@@ -1,0 +1,141 @@
+"""What qualifies a result. The terminal, `compare`, `frontier` and the report all say these."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from factor.records import (
+    ASSISTED,
+    INCOMPLETE,
+    LABELS_DISAGREE,
+    ORACLE,
+    OUTCOMES,
+    PARSER,
+    SIMULATED,
+    THINKING_USED,
+    WORKING_HIDDEN,
+    WORKING_SHOWN,
+)
+from factor.results.systems import System
+from factor.text import listed
+
+
+class Finding(NamedTuple):
+    text: str
+    is_caveat: bool = False
+    repeats_table: bool = False  # a run's table shows it, so it is not said again under that
+
+
+_FLAG_MEANINGS = {
+    SIMULATED: "the model is simulated, so this is no evidence about a real one.",
+    INCOMPLETE: "some attempts are missing.",
+    ASSISTED: "the checker or the oracle helped, so this is not the model's own score.",
+    THINKING_USED: "the model reasoned in thinking tokens, so this is not a no-reasoning baseline.",
+    WORKING_SHOWN: "the model wrote out its working, so this is not a no-reasoning baseline.",
+    WORKING_HIDDEN: "the provider keeps the model's thinking back. That working was hidden, so it "
+    "could not be checked.",
+    LABELS_DISAGREE: "most of the file's labels do not fit this task, so the file may ask "
+    "something else, and then these scores mean nothing.",
+}
+_FLAGS_IN_TABLE = (SIMULATED, INCOMPLETE)
+
+
+def caveats(systems: Sequence[System]) -> list[Finding]:
+    return [*system_caveats(systems), *_different_problems(systems)]
+
+
+def system_caveats(systems: Sequence[System]) -> Iterator[Finding]:
+    """Those that hold for a system whatever it is compared with."""
+    for flag, meaning in _FLAG_MEANINGS.items():
+        if flagged := [each for each in systems if flag in each.total.flags]:
+            yield Finding(_about(flagged, systems, meaning), True, flag in _FLAGS_IN_TABLE)
+    for describe in (_structure, _departures, _strictness):
+        yield from (Finding(text, True) for text in said_once(systems, describe))
+    yield from (Finding(text, True) for text in _few_questions(systems))
+    yield from (Finding(text, True, True) for text in said_once(systems, _unanswered))
+
+
+def said_once(systems: Sequence[System], describe: Callable[[System], str | None]) -> list[str]:
+    """Each different sentence, after the names of all that it is true of."""
+    subjects = defaultdict(list)
+    for each in systems:
+        if sentence := describe(each):
+            subjects[sentence].append(each)
+    return [_about(some, systems, sentence) for sentence, some in subjects.items()]
+
+
+def share_problems(systems: Sequence[System]) -> bool:
+    return len({frozenset(score.problem for score in each.scores) for each in systems}) <= 1
+
+
+def _about(some: Sequence[System], systems: Sequence[System], sentence: str) -> str:
+    if len(some) == len(systems):
+        return sentence[0].upper() + sentence[1:]
+    return f"{listed(each.name for each in some)}: {sentence}"
+
+
+def _structure(system: System) -> str | None:
+    splitter = system.total.structure
+    if splitter in (None, "model"):
+        return None
+    who = f"the {splitter}" if splitter in (PARSER, ORACLE) else f"the model {splitter}"
+    return (
+        f"{who} supplied the structure, so this tests whether the model can do each piece, and "
+        "not whether it can split a problem."
+    )
+
+
+def _departures(system: System) -> str | None:
+    changes = "; ".join(system.agent.departures)
+    return f"the settings differ from the published ones: {changes}." if changes else None
+
+
+def _strictness(system: System) -> str | None:
+    if not system.run.plan.task_settings.get("strict"):
+        return None
+    return (
+        "on a strict task the outer operators say nothing about the answer, but counting the "
+        "negations above the deepest value gives it away."
+    )
+
+
+def _few_questions(systems: Sequence[System]) -> Iterator[str]:
+    """Equal questions share a reply, so many calls can be little evidence."""
+    counts = {
+        each: distinct
+        for each in systems
+        if (distinct := each.total.distinct_replies) and 2 * distinct <= each.total.calls
+    }
+    if len(set(counts.values())) == 1:
+        count = next(iter(counts.values()))
+        asked = "1 question was" if count == 1 else f"{count:,} different questions were"
+        sentence = f"only {asked} asked, so this result depends heavily on the prompt."
+        yield _about(list(counts), systems, sentence)
+    elif counts:
+        asked = ", ".join(f"{count:,} by {each.name}" for each, count in counts.items())
+        yield (
+            f"Few different questions were asked ({asked}), so these results depend heavily on "
+            "the prompt."
+        )
+
+
+def _unanswered(system: System) -> str | None:
+    """Said from one attempt in twenty."""
+    row = system.total
+    lost = {
+        each.why_no_answer: row.outcomes[outcome]
+        for outcome, each in OUTCOMES.items()
+        if each.why_no_answer and row.outcomes[outcome]
+    }
+    if not lost or 20 * sum(lost.values()) < row.n:
+        return None
+    return f"of {row.n:,} attempts, {listed(f'{n:,} {why}' for why, n in lost.items())}."
+
+
+def _different_problems(systems: Sequence[System]) -> Iterator[Finding]:
+    if not share_problems(systems):
+        text = (
+            "Not all were asked the same problems, so their totals cannot be compared directly. "
+            "The paired tests use only the problems that a pair shares."
+        )
+        yield Finding(text, True)

@@ -1,0 +1,74 @@
+"""The columns that tables of results and of comparisons share, in a terminal and in a report."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from factor.report.tables import Column
+from factor.results.comparisons import Comparison
+from factor.results.metrics import Metric, accuracy
+from factor.results.rows import ResultRow
+from factor.results.systems import System
+
+
+class SystemRow(NamedTuple):
+    system: System
+    row: ResultRow
+
+
+def total_rows(systems: Iterable[System]) -> list[SystemRow]:
+    return [SystemRow(each, each.total) for each in systems]
+
+
+def depth_rows(systems: Iterable[System]) -> list[SystemRow]:
+    """Each system's depths in turn."""
+    return [SystemRow(each, row) for each in systems for row in each.by_depth.values()]
+
+
+def per_attempt(amount: float | None, row: ResultRow) -> float | None:
+    return amount / row.n if amount is not None and row.n else None
+
+
+def tokens_per_attempt(row: ResultRow) -> float | None:
+    """None for replies recorded elsewhere without their token counts."""
+    return per_attempt(row.tokens_in + row.tokens_out or None, row)
+
+
+def cost_of_thousand(row: ResultRow) -> float | None:
+    return None if row.cost is None else per_attempt(1000 * row.cost, row)
+
+
+def metric_column(metric: Metric) -> Column[SystemRow]:
+    return Column(metric.title, "share", lambda each: getattr(each.row, metric.name))
+
+
+def interval_column(metric: Metric) -> Column[SystemRow]:
+    return Column(
+        "95% interval", "interval", lambda each: getattr(each.row, metric.interval), metric.interval
+    )
+
+
+def score_columns(metrics: Iterable[Metric]) -> Iterator[Column[SystemRow]]:
+    """For a terminal, which has space for the interval of accuracy alone."""
+    yield Column("Right", "cell", lambda each: f"{each.row.correct}/{each.row.n}")
+    for metric in metrics:
+        yield metric_column(metric)
+        if metric is accuracy:
+            yield interval_column(metric)
+
+
+DEPTH = Column[SystemRow]("Depth", "count", lambda each: each.row.depth)
+
+TEST_COLUMNS: list[Column[Comparison]] = [
+    Column("n", "count", lambda each: each.n),
+    Column("Only a", "count", lambda each: each.only_a),
+    Column("Only b", "count", lambda each: each.only_b),
+    Column("a − b", "points", lambda each: each.difference),
+    Column("95% interval", "gap", lambda each: each.interval),
+    Column("p", "p", lambda each: each.p),
+    Column("Adjusted p", "p", lambda each: each.p_holm, key="Holm"),
+]
+TEST_NOTE = (
+    "Of the n problems that a and b share, `only a` counts those on which a did better. a − b is "
+    "in percentage points. p is from an exact paired test, and the adjusted p (Holm) allows for "
+    "making several."
+)

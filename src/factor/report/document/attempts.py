@@ -1,0 +1,135 @@
+"""Attempts for the report's script: a small index, and details that it unpacks on demand."""
+
+import base64
+import gzip
+import json
+from typing import Any
+
+from factor.checking.thinking import thinking_of, thinking_of_calls
+from factor.errors import excerpt
+from factor.records import PARSER, SOUND, Attempt, Node, Step, Working
+from factor.records.working import NOTHING_TO_CHECK
+from factor.report.calls import call_notes, is_call_tree, question_of
+from factor.report.document.highlights import highlighted, shortened
+from factor.tasks.task import Task
+
+PACK = 100  # attempts whose details are packed together
+_MOST_TEXT = 20_000  # characters of a problem or a reply; `factor show` and `export` have the rest
+_MOST_STEP = 600
+_MOST_STEPS = 2_000
+_MOST_NODES = 20_000
+
+
+class AttemptList:
+    def __init__(self) -> None:
+        self.index: list[list[Any]] = []
+        self._packs: list[str] = []
+        self._waiting: list[dict[str, Any]] = []
+
+    def add(self, system: int, task: Task | None, attempt: Attempt) -> None:
+        problem = attempt.problem
+        self.index.append(
+            [
+                *(system, attempt.position + 1, problem.depth, excerpt(problem.expression, 200)),
+                *(excerpt(attempt.answer, 24), excerpt(attempt.predicted or "", 24)),
+                *(attempt.outcome, _working_in_brief(attempt.working)),
+            ]
+        )
+        self._waiting.append(_details(task, attempt))
+        if len(self._waiting) == PACK:
+            self._pack()
+
+    def packs(self) -> list[str]:
+        if self._waiting:
+            self._pack()
+        return self._packs
+
+    def _pack(self) -> None:
+        data = json.dumps(self._waiting, separators=(",", ":")).encode()
+        self._packs.append(base64.b64encode(gzip.compress(data, 6, mtime=0)).decode())
+        self._waiting = []
+
+
+def _working_in_brief(working: Working | None) -> str:
+    if working is None:
+        return ""
+    if working.first_error is not None:
+        return working.steps[working.first_error].verdict
+    return "valid proof" if working.valid_proof else "no proof"
+
+
+def _details(task: Task | None, attempt: Attempt) -> dict[str, Any]:
+    problem, working = attempt.problem, attempt.working
+    facts = [attempt.origin, attempt.reason, *attempt.flags]
+    if attempt.repeat:
+        facts.append(f"repeat {attempt.repeat + 1}")
+    if attempt.shot_seed:
+        facts.append(f"examples from seed {attempt.shot_seed}")
+    if working is not None and working.coverage is not None:
+        facts.append(f"coverage {working.coverage:.0%}")
+    if working is not None and working.equalities:
+        facts.append(f"{working.equalities_read} of {working.equalities} equalities read")
+    if tokens := attempt.usage.tokens_in + attempt.usage.tokens_out:
+        facts.append(f"calls: {attempt.usage.calls:,}, tokens: {tokens:,}")
+    details: dict[str, Any] = {
+        "problem": shortened("\n".join((*problem.definitions, problem.expression)), _MOST_TEXT),
+        "facts": [each for each in facts if each],
+    }
+    if is_call_tree(attempt):
+        details["nodes"] = [_node(task, each, attempt) for each in attempt.nodes[:_MOST_NODES]]
+        details["more"] = max(0, len(attempt.nodes) - _MOST_NODES)
+        return details
+    if text := thinking_of_calls(attempt.nodes):
+        details["thinking"] = _steps(task, attempt.thinking) | {
+            "text": shortened(text, _MOST_TEXT),
+            "summary": _working_in_brief(attempt.thinking),
+        }
+    return details | {
+        **_steps(task, working),
+        "rejected": [shortened(text, _MOST_STEP) for n in attempt.nodes for text in n.rejected],
+        "reply": shortened("\n".join(node.reply for node in attempt.nodes), _MOST_TEXT),
+    }
+
+
+def _steps(task: Task | None, working: Working | None) -> dict[str, Any]:
+    steps, first_error = (working.steps, working.first_error) if working else ((), None)
+    # Of a very long proof, the part round the first error.
+    start = max(0, (first_error or 0) - _MOST_STEPS + 10)
+    return {
+        "steps": [_step(task, each) for each in steps[start : start + _MOST_STEPS]],
+        "start": start,
+        "firstError": first_error,
+        "more": max(0, len(steps) - _MOST_STEPS),
+    }
+
+
+def _step(task: Task | None, step: Step) -> dict[str, Any]:
+    shown: dict[str, Any] = {"text": [shortened(step.text, _MOST_STEP)], "verdict": step.verdict}
+    if step.leap and step.verdict in SOUND:
+        shown["verdict"] = "leap"
+    if step.note == NOTHING_TO_CHECK:
+        shown["label"] = "unchecked"
+    if step.expected is not None:
+        shown["text"], shown["expected"] = highlighted(task, step.text, step.expected)
+    return shown | {"note": step.note} if step.note else shown
+
+
+def _node(task: Task | None, node: Node, attempt: Attempt) -> dict[str, Any]:
+    is_model_split = node.role == "split" and node.source != PARSER
+    reply = node.reply.strip() if is_model_split or node.value is None else node.value
+    notes = [node.failure, *call_notes(node)]
+    if node.source not in (attempt.model, PARSER):
+        notes.append(f"by {node.source}")
+    shown = {
+        "parent": node.parent,
+        "question": shortened(question_of(node), _MOST_STEP),
+        "sign": "→" if is_model_split else "=",
+        "reply": shortened(reply, _MOST_STEP),
+        "verdict": None if node.source == PARSER else node.verdict,
+        "expected": node.expected and shortened(node.expected, _MOST_STEP),
+        "blamed": node.id == attempt.blamed or None,
+        "note": shortened("; ".join(each for each in notes if each), _MOST_STEP) or None,
+        "thinking": shortened(thinking_of(node.reply, node.thinking), _MOST_TEXT) or None,
+        "steps": [_step(task, each) for each in node.steps[:_MOST_STEPS]] or None,
+    }
+    return {key: value for key, value in shown.items() if value is not None}

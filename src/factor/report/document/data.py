@@ -1,0 +1,39 @@
+"""All that a report, its plots and its tables are drawn from."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from factor.report.columns import depth_rows
+from factor.results.comparisons import Comparison
+from factor.results.proof_stats import ProofStats
+from factor.results.rows import ResultRow
+from factor.results.systems import System
+
+
+class ProofRow(NamedTuple):
+    system: System
+    row: ResultRow
+    stats: ProofStats
+
+
+@dataclass
+class ReportData:
+    systems: list[System]
+    comparisons: list[Comparison]
+    proof_stats: defaultdict[tuple[System, int | None], ProofStats] = field(  # by depth
+        default_factory=lambda: defaultdict(ProofStats)
+    )
+
+    def proof_rows(self) -> list[ProofRow]:
+        """Those of the rows by depth that have written proofs."""
+        rows = (
+            ProofRow(s, row, self.proof_stats[s, row.depth]) for s, row in depth_rows(self.systems)
+        )
+        return [each for each in rows if each.stats.proofs]
+
+    def first_errors(self) -> dict[System, Counter[str]]:
+        counts: defaultdict[System, Counter[str]] = defaultdict(Counter)
+        for system, _, stats in self.proof_rows():
+            counts[system] += stats.error_kinds
+        return counts

@@ -1,0 +1,153 @@
+"""The plots of a report."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from factor.records import OUTCOMES
+from factor.report.columns import SystemRow, cost_of_thousand, depth_rows, tokens_per_attempt
+from factor.report.document.data import ProofRow, ReportData
+from factor.report.plots import Panel, Plot, Series
+from factor.results.metrics import Metric, accuracy, compared_metrics
+from factor.results.rows import ResultRow
+from factor.results.systems import System, runs_of
+
+_MOST_DEPTHS = 7  # in one plot: more lines than that could not be told apart
+_POSITIONS = {
+    "step 1": "#7f2704",
+    "2": "#c44103",
+    "3": "#f3701b",
+    "4": "#fda762",
+    "later": "#fdd9b4",
+    "never": "#cfd8dc",
+}
+
+
+def all_plots(data: ReportData) -> dict[str, Plot]:
+    """Those that have something to show, by name."""
+    plots = (*_results(data.systems), *_proofs(data))
+    return {plot.name: plot for plot in plots if plot.name == accuracy.name or _has_points(plot)}
+
+
+def _has_points(plot: Plot) -> bool:
+    return any(series.points for panel in plot.panels for series in panel.series)
+
+
+def plot_name(metric: Metric) -> str:
+    return metric.name.replace("_", "-")
+
+
+def _results(systems: Sequence[System]) -> Iterator[Plot]:
+    tasks = ", ".join(dict.fromkeys(run.plan.task for run in runs_of(systems)))
+    for metric in compared_metrics().values():
+        series = [_by_depth(each, metric) for each in systems]
+        caption = "Bars are 95% intervals."
+        if metric is accuracy:
+            series += _baselines(systems)
+            caption += " Grey lines are baselines: what guessing scores, with no model."
+        yield Plot(
+            plot_name(metric), f"{metric.title} on {tasks}", [Panel("Depth", "", series)], caption
+        )
+    rows = depth_rows(systems)
+    colours: dict[str, str] = {outcome: each.colour for outcome, each in OUTCOMES.items()}
+    caption = "A reply that was cut off or could not be read says little about reasoning."
+    yield Plot(
+        "outcomes", "Outcomes", [_shares(rows, [row.outcomes for _, row in rows], colours)], caption
+    )
+    caption = "Over all depths. Higher and further left is better."
+    panel = _accuracy_against(systems, tokens_per_attempt, "Tokens for each attempt, in and out")
+    yield Plot("tokens", "Accuracy against tokens", [panel], caption)
+    panel = _accuracy_against(systems, cost_of_thousand, "US dollars for 1,000 attempts")
+    yield Plot("cost", "Accuracy against cost", [panel], caption)
+
+
+def _proofs(data: ReportData) -> Iterator[Plot]:
+    proofs = data.proof_rows()
+    chains = [each for each in proofs if each.stats.chains]
+    counts = [_by_position(each.stats.error_positions, each.stats.proofs) for each in proofs]
+    caption = "The first step that does not follow from the one before. In prose, the line."
+    yield Plot(
+        "first-error", "Position of the first error", [_shares(proofs, counts, _POSITIONS)], caption
+    )
+    counts = [_by_position(each.stats.departure_positions, each.stats.chains) for each in chains]
+    title = "Position of the first departure from the reference"
+    yield Plot(
+        "first-departure", title, [_shares(chains, counts, _POSITIONS)], "The paper's Figure 3."
+    )
+    for number, system in enumerate(dict.fromkeys(each.system for each in proofs), 1):
+        own = [each for each in proofs if each.system is system and each.stats.steps_at]
+        series = [_valid_steps(each) for each in own[:: -(-len(own) // _MOST_DEPTHS) or 1]]
+        title = f"Valid steps by position: {system.flagged_name}"
+        caption = "The paper's Figure 4, a to c. Fainter points rest on fewer steps."
+        yield Plot(f"valid-steps-{number}", title, [Panel("Step", "", series)], caption)
+    series = [_valid_at_end(system, chains) for system in data.systems]
+    panel = Panel("Depth", "Mean number of steps", series, is_share=False)
+    caption = "The paper's Figure 4d. A proof may end soundly after a wrong start."
+    yield Plot("valid-at-end", "Valid steps at the end of a proof", [panel], caption)
+
+
+def _by_depth(system: System, metric: Metric) -> Series:
+    rows = {d: row for d, row in system.by_depth.items() if getattr(row, metric.name) is not None}
+    return Series(
+        system.flagged_name,
+        [(depth, getattr(row, metric.name)) for depth, row in rows.items()],
+        intervals=[getattr(row, metric.interval) for row in rows.values()],
+    )
+
+
+def _baselines(systems: Sequence[System]) -> list[Series]:
+    has_several_tasks = len({each.run.plan.task for each in systems}) > 1
+    baselines: dict[str, dict[float, float]] = {}
+    for system in systems:
+        for depth, row in system.by_depth.items():
+            best = {f"best baseline, {row.task}": max(row.baselines.values(), default=0)}
+            for name, score in (best if has_several_tasks else row.baselines).items():
+                baselines.setdefault(name, {}).setdefault(depth, score)
+    return [Series(name, sorted(scores.items()), "baseline") for name, scores in baselines.items()]
+
+
+def _accuracy_against(
+    systems: Sequence[System], amount: Callable[[ResultRow], float | None], label: str
+) -> Panel:
+    series = []
+    for each in systems:
+        points = [(x, each.total.accuracy)] if (x := amount(each.total)) else []
+        series.append(Series(each.flagged_name, points, "dots", [each.total.interval]))
+    return Panel(label, "", series, x_is_amount=True)
+
+
+def _shares(
+    rows: Sequence[SystemRow | ProofRow],
+    counts: Sequence[Mapping[str, int]],
+    colours: Mapping[str, str],
+) -> Panel:
+    """A bar for each row, divided as its counts are."""
+    series = []
+    for kind, colour in colours.items():
+        shares = [each[kind] / (sum(each.values()) or 1) for each in counts]
+        series.append(Series(kind, list(enumerate(shares)), "stacked", colour=colour))
+    categories = [(each.system.flagged_name, f"depth {each.row.depth}") for each in rows]
+    return Panel("", "", series, categories=categories)
+
+
+def _by_position(positions: Counter[int], proofs: int) -> dict[str, int]:
+    early = [positions[position] for position in range(1, 5)]
+    counts = (*early, positions.total() - sum(early), proofs - positions.total())
+    return dict(zip(_POSITIONS, counts, strict=True))
+
+
+def _valid_steps(proofs: ProofRow) -> Series:
+    steps_at, valid_at = proofs.stats.steps_at, proofs.stats.valid_at
+    positions, most = sorted(steps_at), max(steps_at.values())
+    return Series(
+        f"depth {proofs.row.depth}",
+        [(each, valid_at[each] / steps_at[each]) for each in positions],
+        weights=[steps_at[each] / most for each in positions],
+    )
+
+
+def _valid_at_end(system: System, chains: Sequence[ProofRow]) -> Series:
+    own = (each for each in chains if each.system is system)
+    return Series(
+        system.flagged_name,
+        [(row.depth or 0, stats.valid_at_end / stats.chains) for _, row, stats in own],
+    )

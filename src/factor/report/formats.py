@@ -1,0 +1,105 @@
+"""How each kind of value is written, in tables and sentences alike."""
+
+import re
+from math import floor, log10
+from typing import Any, Literal
+
+Format = Literal[
+    "text",
+    "cell",  # text that lines up with numbers
+    "count",
+    "amount",  # a count that may be shortened, as 614k
+    "mean",
+    "share",
+    "interval",  # of a share
+    "points",  # a difference between shares
+    "gap",  # the interval of such a difference
+    "p",
+    "money",
+    "figure",  # as the paper prints them
+]
+MISSING = "-"
+
+# Control characters, marks that reorder text, and halves of surrogate pairs.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def written(value: Any, format: Format, decimals: int = 1) -> str:
+    """`decimals` is for percentages."""
+    if value is None:
+        return MISSING
+    match format:
+        case "text" | "cell":
+            return printable(str(value))
+        case "count":
+            return f"{value:,.0f}"
+        case "amount":
+            return amount(value)
+        case "mean":
+            return f"{value:,.1f}"
+        case "share":
+            return percent(value, decimals)
+        case "interval":
+            return f"{100 * value[0]:.{decimals}f}-{100 * value[1]:.{decimals}f}%"
+        case "points":
+            return _points(value)
+        case "gap":
+            return f"{_points(value[0])} to {_points(value[1])}"
+        case "p":
+            return "<0.001" if value < 0.001 else f"{value:.3f}"
+        case "money":
+            return dollars(value)
+        case "figure":
+            return _figure(value)
+
+
+def printable(text: str) -> str:
+    """Whatever a user or a model wrote stays text."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def decimals_for(n: int) -> int:
+    """A share of 100 attempts or fewer needs none."""
+    return 1 if n > 100 else 0
+
+
+def percent(share: float | None, decimals: int = 0) -> str:
+    """Only all is 100%, and only none is 0%."""
+    if share is None:
+        return MISSING
+    step = 10**-decimals
+    if 0 < share * 100 < step / 2 + 1e-9:
+        return f"<{step:g}%"
+    if 0 < (1 - share) * 100 < step / 2 + 1e-9:
+        return f">{100 - step:g}%"
+    return f"{share * 100:.{decimals}f}%"
+
+
+def p_value(p: float, relation: str = "=") -> str:
+    return "p < 0.001" if p < 0.001 else f"p {relation} {p:.3f}"
+
+
+def amount(count: int) -> str:
+    if count < 100_000:
+        return f"{count:,}"
+    return f"{count / 1e3:,.0f}k" if count < 10_000_000 else f"{count / 1e6:,.0f}M"
+
+
+def dollars(cost: float) -> str:
+    """A sum under a dollar has four decimals, or as many more as show two digits of it."""
+    if not 0 < cost < 1:
+        return f"${cost:,.2f}"
+    return f"${cost:.{max(4, 1 - floor(log10(cost)))}f}"
+
+
+def _points(difference: float) -> str:
+    return f"{100 * difference:+.1f}".replace("-", "−") if round(difference, 3) else "0.0"
+
+
+def _figure(value: float) -> str:
+    """Only none is 0.000, and only all is 1.000."""
+    if isinstance(value, int):
+        return f"{value:,}"
+    if 0 < value < 0.0005:
+        return "<.001"
+    return ">.999" if 0.9995 <= value < 1 - 1e-12 else f"{value:z.3f}"

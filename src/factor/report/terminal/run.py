@@ -1,0 +1,108 @@
+"""A run's results."""
+
+from collections.abc import Iterator
+
+from factor.records import INCOMPLETE, SIMULATED
+from factor.report.columns import DEPTH, SystemRow, depth_rows, metric_column, score_columns
+from factor.report.findings import findings
+from factor.report.formats import decimals_for, dollars, percent
+from factor.report.tables import Cells, Column, make_table
+from factor.report.terminal.lines import Line, wrapped
+from factor.report.terminal.tables import table_lines
+from factor.results.metrics import METRICS
+from factor.results.rows import ResultRow
+from factor.results.summary import Summary
+
+
+def results_lines(summary: Summary) -> list[Line]:
+    plan = summary.record.plan
+    depths = [*plan.counts, None] if len(plan.counts) > 1 else [*plan.counts]
+    rows = [
+        SystemRow(s, s.rows[depth]) for depth in depths for s in summary.systems if depth in s.rows
+    ]
+    last_of_depth = {row.depth: row for _, row in rows}
+    first_of_depth = {row.depth: row for _, row in reversed(rows)}
+    is_simulated = all(SIMULATED in row.flags for _, row in rows)
+
+    def beside(each: SystemRow) -> Cells:
+        row = each.row
+        heading = "all depths" if row.depth is None else f"depth {row.depth:,}"
+        is_last = row is last_of_depth[row.depth]
+        return {
+            "decimals": decimals_for(row.n),
+            "group": f"{heading}, {row.model}" if len(plan.tested) > 1 else heading,
+            "remark": "; ".join(_remarks(row, said_above=SIMULATED if is_simulated else None)),
+            "footer": _baselines(first_of_depth[row.depth]) if is_last else "",
+        }
+
+    columns: list[Column[SystemRow]] = [
+        Column("", "text", lambda each: each.row.agent),
+        *score_columns(each for each in METRICS.values() if each.is_headline),
+        Column("Calls", "amount", lambda each: each.row.calls),
+        Column("Tokens", "amount", lambda each: _tokens(each.row)),
+    ]
+    table = make_table("", columns, rows, beside=beside)
+    title = f"{plan.task} on {', '.join(plan.tested)}{' (simulated)' if is_simulated else ''}"
+    said = [
+        each for each in findings(summary.systems, summary.comparisons) if not each.repeats_table
+    ]
+    return [
+        *wrapped(title, "bold"),
+        Line(),
+        *table_lines(table),
+        Line(),
+        *(line for each in said for line in wrapped(each.text)),
+    ]
+
+
+def other_metrics_lines(summary: Summary) -> list[Line]:
+    """The metrics that the main table has no space for, in the rows where they say something."""
+    metrics = [metric_column(each) for each in METRICS.values() if not each.is_headline]
+    columns: list[Column[SystemRow]] = [
+        Column("", "text", lambda each: each.system.name),
+        DEPTH,
+        *metrics,
+        Column("Predicted accuracy", "share", lambda each: each.row.predicted_accuracy),
+    ]
+    rows = [
+        each
+        for each in depth_rows(summary.systems)
+        if each.row.valid_proofs is not None or any(column.value(each) for column in metrics)
+    ]
+    table = make_table(
+        "", columns, rows, beside=lambda each: {"decimals": decimals_for(each.row.n)}
+    )
+    return [*table_lines(table.without_blank_columns()), Line()] if rows else []
+
+
+def _tokens(row: ResultRow) -> int | None:
+    """None for replies recorded elsewhere without their token counts."""
+    tokens = row.tokens_in + row.tokens_out
+    return tokens if tokens or not row.calls else None
+
+
+def _baselines(row: ResultRow) -> str:
+    scores = ", ".join(f"{name} {percent(share)}" for name, share in row.baselines.items())
+    return f"baselines: {scores}" if scores else ""
+
+
+def _remarks(row: ResultRow, said_above: str | None) -> Iterator[str]:
+    def share(value: float | None) -> str:
+        return percent(value, decimals_for(row.n))
+
+    yield from (flag for flag in row.flags if flag not in (said_above, INCOMPLETE))
+    if row.coin_accuracy is not None:
+        yield f"a coin toss with the same retries scores {percent(row.coin_accuracy)}"
+    if row.thinking_valid_proofs is not None:
+        valid, errors = share(row.thinking_valid_proofs), share(row.thinking_errors)
+        yield f"of its thinking, {valid} is a valid proof and {errors} holds an error"
+    for outcome, n in row.outcomes.items():
+        if outcome == "truncated" and row.truncated_astray:  # so that the cap is not blamed
+            yield f"{n:,} truncated ({row.truncated_astray:,} already wrong or looping)"
+        elif n and outcome not in ("correct", "wrong"):
+            yield f"{n:,} {outcome}"
+    if INCOMPLETE in row.flags:
+        bounds = f"{share(row.worst_case)} at worst, {share(row.best_case)} at best"
+        yield f"{INCOMPLETE}: {row.n:,} of {row.planned:,} scored, so {bounds}"
+    if row.cost:
+        yield f"cost {dollars(row.cost)}"

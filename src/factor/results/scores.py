@@ -1,0 +1,47 @@
+"""Reduces a judged attempt to what tables need."""
+
+from functools import lru_cache
+
+from factor.records import ERRORS, Attempt, Measure, Score
+from factor.results.metrics import METRICS
+
+
+def score(attempt: Attempt) -> Score:
+    steps = attempt.working.steps if attempt.working else ()
+    is_cut = attempt.outcome == "truncated"
+    return Score(
+        position=attempt.position,
+        problem=attempt.problem.id,
+        depth=attempt.problem.depth,
+        model=attempt.model,
+        agent=attempt.agent,
+        shot_seed=attempt.shot_seed,
+        repeat=attempt.repeat,
+        outcome=attempt.outcome,
+        measures=measures(attempt),
+        steps=len(steps),
+        wrong_steps=sum(step.verdict in ERRORS for step in steps),
+        usage=attempt.usage,
+        flags=attempt.flags,
+        reason=attempt.reason,
+        blame=attempt.blame,
+        call_errors=attempt.call_errors,
+        is_looping=is_cut and any(step.text == steps[-1].text for step in steps[:-1]),
+        checker=attempt.checker,
+    )
+
+
+def measures(attempt: Attempt) -> dict[str, Measure]:
+    """Its value of each metric. Where the service failed, none applies."""
+    is_scored = attempt.outcome != "error"
+    return _shared(*(each.measure(attempt) if is_scored else None for each in METRICS.values()))
+
+
+def has_every_metric(stored: Score) -> bool:
+    return all(each.key in stored.measures for each in METRICS.values())
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _shared(*values: Measure) -> dict[str, Measure]:
+    """Most attempts measure alike, and a million of them must fit in memory. Do not change it."""
+    return {each.key: value for each, value in zip(METRICS.values(), values, strict=True)}

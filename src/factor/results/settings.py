@@ -1,0 +1,82 @@
+"""The settings in which systems differ."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from factor.records import digest
+from factor.results.systems import System
+
+_NOT_SETTINGS = ("name", "description", "departures", "templates", "traits")
+
+
+def differences(systems: Sequence[System]) -> dict[str, dict[str, Any]]:
+    """Every setting that they do not all share, with each one's value of it."""
+    settings = {each.name: _settings(each) for each in systems}
+    names = dict.fromkeys(name for each in settings.values() for name in each)
+    # How a scored file's replies were asked for is not known, and so is no difference.
+    unknown = {each.name for each in systems if each.agent.is_imported}
+    values = {
+        name: {
+            system: own.get(name)
+            for system, own in settings.items()
+            if name in own or system not in unknown
+        }
+        for name in names
+    }
+    return {name: each for name, each in values.items() if len(set(map(repr, each.values()))) > 1}
+
+
+def _settings(system: System) -> dict[str, Any]:
+    run, agent = system.run, system.agent
+    plan = run.plan
+    attempts = plan.attempts_by_depth(system.model, agent.name)
+    settings: dict[str, Any] = {
+        "task": plan.task,
+        **_dotted("task.", plan.task_settings),
+        "problems": ", ".join(f"{n // plan.tries} at depth {d}" for d, n in attempts.items()),
+        "source": plan.source,
+        "model": system.model,
+        "agent": agent.name,
+        "prompts": "not known" if agent.is_imported else "stored",
+        "factor": run.version,
+    }
+    if agent.is_imported:
+        return settings
+    planned = next(each for each in plan.models if each.label == system.model)
+    own = {key: value for key, value in asdict(agent).items() if key not in _NOT_SETTINGS}
+    # A template is its text: an edited file keeps its name.
+    texts = {name: f"{name} #{digest(text)[:6]}" for name, text in plan.templates.items()}
+    main = {name for each in plan.agents for name in each.templates.values()}
+    templates = {str(form): texts.get(name) for form, name in agent.templates.items()}
+    templates["included"] = ", ".join(
+        text for name, text in sorted(texts.items()) if name not in main
+    )
+    return settings | {
+        "seed": plan.seed,
+        "shot_seeds": list(plan.shot_seeds),
+        "repeats": plan.repeats,
+        **_dotted("", own),
+        **_dotted("template.", templates),
+        **_dotted("model.", asdict(planned.model) | planned.identity),
+        **_dotted("server.", run.served.get(system.model, {})),
+    }
+
+
+def _dotted(prefix: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        if key == "operators":  # whole value tables, which a hash tells apart well enough
+            flat[prefix + key] = f"#{digest(value)[:6]}"
+        elif isinstance(value, dict):
+            flat |= _dotted(f"{prefix}{key}.", value)
+        elif key not in ("description", "label", "spec"):
+            flat[prefix + key] = (list(value) or None) if isinstance(value, tuple) else value
+    return flat
+
+
+def setting_text(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or "unset"
+    return json.dumps(value, ensure_ascii=False)

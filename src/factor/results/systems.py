@@ -1,0 +1,98 @@
+"""A system is one model with one agent, in one run. It is what tables list and tests compare."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Self
+
+from factor.records import Agent, Problem, Run, Score, Traffic
+from factor.results.rows import ResultRow, make_row
+from factor.tasks.task import Task
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class System:
+    name: str
+    run: Run
+    model: str
+    agent: Agent
+    scores: Sequence[Score]
+    rows: dict[int | None, ResultRow]  # by depth; None for the total
+
+    @property
+    def total(self) -> ResultRow:
+        return self.rows[None]
+
+    @property
+    def by_depth(self) -> dict[int, ResultRow]:
+        return {depth: row for depth, row in self.rows.items() if depth is not None}
+
+    @property
+    def flagged_name(self) -> str:
+        """With whatever qualifies its results."""
+        flags = self.total.flags
+        return f"{self.name} ({', '.join(flags)})" if flags else self.name
+
+    @property
+    def side(self) -> Self:
+        """The first release kept the name, scores and rows in a record of this name."""
+        return self
+
+
+def make_systems(
+    run: Run, task: Task | None, problems: Sequence[Problem], scores: Sequence[Score]
+) -> list[System]:
+    """In the plan's order."""
+    plan = run.plan
+    grouped: defaultdict[tuple[str, str, int], list[Score]] = defaultdict(list)
+    # Sums of floats, and simulations, must not depend on the order in which replies came.
+    for each in sorted(scores, key=lambda each: (each.position, each.shot_seed, each.repeat)):
+        grouped[each.model, each.agent, each.depth].append(each)
+    known = {(each.model, each.agent, each.depth): each for each in run.traffic}
+
+    def row_of(model: str, agent: Agent, depth: int | None, own: list[Score]) -> ResultRow:
+        traffic = known.get((model, agent.name, depth)) or Traffic(model, agent.name, depth)
+        return make_row(plan, task, problems, agent, own, traffic)
+
+    systems = []
+    for model, agent in product(plan.tested, plan.agents):
+        if not (depths := plan.attempts_by_depth(model, agent.name)):
+            continue
+        rows = [row_of(model, agent, d, grouped[model, agent.name, d]) for d in sorted(depths)]
+        everything = [each for depth in depths for each in grouped[model, agent.name, depth]]
+        total = rows[0] if len(rows) == 1 else row_of(model, agent, None, everything)
+        total = replace(total, depth=None, predicted_accuracy=_pooled_prediction(rows))
+        by_depth = {row.depth: row for row in (*rows, total)}
+        systems.append(System("", run, model, agent, everything, by_depth))
+    return named(systems)
+
+
+def named(systems: Sequence[System], *, short_models: bool = False) -> list[System]:
+    """Each is named by what tells it from the others, and by no more."""
+    labels = {each.model: each.model for each in systems}
+    short = {each: each.rpartition("/")[2] if each.count("/") > 1 else each for each in labels}
+    if short_models and len(set(short.values())) == len(labels):
+        labels = short  # `hf/Owner/Name` is `Name`
+    parts = [(each.run.plan.task, labels[each.model], each.agent.name) for each in systems]
+    varying = [at for at in range(3) if len({each[at] for each in parts}) > 1] or [2]
+    names = [" ".join(each[at] for at in varying) for each in parts]
+    counts = Counter(names)
+    return [
+        replace(each, name=name if counts[name] == 1 else f"{name} {each.run.id}")
+        for each, name in zip(systems, names, strict=True)
+    ]
+
+
+def runs_of(systems: Sequence[System]) -> list[Run]:
+    return list({each.run.id: each.run for each in systems}.values())
+
+
+def _pooled_prediction(rows: Sequence[ResultRow]) -> float | None:
+    """Each depth has its own prompts and error rates, so one pooled rate would mispredict."""
+    if len(rows) == 1:
+        return rows[0].predicted_accuracy
+    scored = [row for row in rows if row.n]
+    if not scored or any(row.predicted_accuracy is None for row in scored):
+        return None
+    return sum((row.predicted_accuracy or 0) * row.n for row in scored) / sum(r.n for r in scored)

@@ -1,0 +1,96 @@
+"""Makes the back ends of a run, and settles which model has each role."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+
+from factor.catalog import plugins
+from factor.errors import FactorError, unknown
+from factor.models.base import Backend, Host
+from factor.models.providers import PROVIDERS, built_in
+from factor.models.spec import parse_address
+from factor.records import ORACLE, PARSER, Agent, Model, Plan, PlannedModel, Sampling
+from factor.store.calls import StoredMemory
+from factor.store.database import Store
+from factor.tasks.task import Task
+
+_SECRET_OPTION = re.compile(r"--(?:api[-_]key|hf[-_]token)(?==|$)")
+
+
+def by_label(models: Sequence[Model]) -> dict[str, Model]:
+    labelled: dict[str, Model] = {}
+    for model in models:
+        label = parse_address(model).label
+        if label in labelled:
+            raise FactorError(
+                f"Two models are called {label}. Give each a label of its own, as in "
+                f"--model first={model.spec.rpartition('=')[2]}."
+            )
+        labelled[label] = model
+    return labelled
+
+
+def assign_roles(
+    tested: Mapping[str, Model], agents: Sequence[Agent]
+) -> tuple[dict[str, Model], dict[str, str]]:
+    """Every model by its label, with those that only have a role; and `Plan.role_models`."""
+    models, role_models = dict(tested), {}
+    for (label, model), agent in product(tested.items(), agents):
+        for role, name in agent.roles.items():
+            if name in (PARSER, ORACLE, "model"):
+                continue
+            if name not in models:
+                second = _second_model(name, model)
+                name = parse_address(second).label
+                models.setdefault(name, second)
+            role_models[f"{label} {agent.name} {role}"] = name
+    return models, role_models
+
+
+def make_backend(
+    model: Model, task: Task, store: Store, notify: Callable[[str], None], *, keep: bool
+) -> Backend:
+    address = parse_address(model)
+    factory = built_in(address.provider) or plugins.find("models", address.provider)
+    if factory is None:
+        error = unknown("provider", address.provider, [*PROVIDERS, *plugins.names("models")])
+        raise FactorError(f"{error} A model of the Hugging Face Hub is written hf/{model.spec}.")
+    name = f"{address.label}={address.provider}/{address.name}"
+    return factory(address, model, Host(task, StoredMemory(store, name, keep=keep), notify))
+
+
+def planned_model(label: str, model: Model, backend: Backend, *, tested: bool) -> PlannedModel:
+    model = replace(model, vllm_args=_without_secrets(model.vllm_args))
+    return PlannedModel(label, model, backend.identity(), backend.simulated, tested)
+
+
+def require_sampling_for_votes(plan: Plan, backends: dict[str, Backend]) -> None:
+    for model, agent in product(plan.tested, plan.agents):
+        for role in agent.asked_roles if agent.votes else ():
+            label = plan.role_models.get(f"{model} {agent.name} {role}", model)
+            is_asked = agent.roles.get(role) not in (PARSER, ORACLE)
+            if is_asked and not backends[label].is_stochastic(Sampling(agent.temperature)):
+                raise FactorError(
+                    f"{agent.name} samples several replies, but at temperature 0 {label} gives the "
+                    "same one every time. Give a --temperature above 0."
+                )
+
+
+def _second_model(spec: str, first: Model) -> Model:
+    """One of the same provider, with no URL of its own, is on the same server."""
+    own, other = parse_address(Model(spec)), parse_address(first)
+    if own.urls or own.provider != other.provider:
+        return Model(spec)
+    return Model(spec, other.urls, first.api_key_env, first.format, first.concurrency)
+
+
+def _without_secrets(args: tuple[str, ...]) -> tuple[str, ...]:
+    kept, is_secret = [], False
+    for arg in args:
+        if arg.startswith("--"):
+            is_secret = bool(_SECRET_OPTION.match(arg))
+            kept.append(arg.partition("=")[0] if is_secret else arg)
+        else:
+            kept.append("..." if is_secret else arg)
+    return tuple(kept)

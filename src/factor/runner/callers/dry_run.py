@@ -1,0 +1,69 @@
+"""A dry run: where a reply is not cached, a right one is supposed, and its tokens are counted."""
+
+from factor.agents.prompter import Prompt
+from factor.models.layout import chat_messages, completion_prompt, preamble_text
+from factor.records import Call, PlannedModel, Reply, Request, TokenCount, add_costs
+from factor.results.forecast import ForecastRow
+from factor.runner.callers.base import CallTally, Sample
+from factor.runner.callers.live import LiveCaller
+from factor.runner.session import Session
+from factor.store import calls
+
+_TOKENS_PER_MESSAGE = 4
+
+
+class DryRunCaller(LiveCaller):
+    """It opens no back end, and writes nothing to the store."""
+
+    def __init__(
+        self,
+        planned: PlannedModel,
+        session: Session,
+        rows: dict[tuple[str, str, int], ForecastRow],
+    ) -> None:
+        super().__init__(planned, session)
+        self._rows = rows
+        self.prompts: dict[tuple[str, str], str] = {}  # the first of each agent and role
+        self._supposed: dict[str, Call] = {}
+
+    async def call(self, prompt: Prompt, repeat: int, sample: Sample, tally: CallTally) -> Call:
+        if (tally.agent, prompt.request.role) not in self.prompts:
+            self.prompts[tally.agent, prompt.request.role] = self._laid_out(prompt.request)
+        return await super().call(prompt, repeat, sample, tally)
+
+    def cached(self, key: str) -> Call | None:
+        return self._supposed.get(key) or super().cached(key)
+
+    async def obtain(self, prompt: Prompt, key: str, tally: CallTally) -> Reply:
+        request, backend = prompt.request, self.backend
+        shared = await self.count_tokens(preamble_text(request.preamble))
+        own = await backend.count_tokens(request.question + request.prefill)
+        written = await backend.count_tokens(prompt.ideal)
+        tokens_in = shared.tokens + own.tokens
+        if backend.format == "chat":
+            tokens_in += _TOKENS_PER_MESSAGE * len(chat_messages(request, can_prefill=False))
+        cap = backend.token_cap(request)
+        tokens_out = min(written.tokens, cap)
+        row = self._rows[tally.model, tally.agent, tally.depth]
+        row.calls_to_send += 1
+        row.tokens_in += tokens_in
+        row.tokens_out += tokens_out
+        row.tokens_estimated |= not (shared.exact and own.exact and written.exact)
+        row.cost = add_costs((row.cost, backend.cost(tokens_in, tokens_out)))
+        row.worst_cost = add_costs((row.worst_cost, backend.cost(tokens_in, cap, worst=True)))
+        return Reply(prompt.ideal, tokens_in=tokens_in, tokens_out=tokens_out)
+
+    def commit(self, key: str, stored_as: str, request: Request, reply: Reply | None) -> Call:
+        self._supposed[key] = Call(-len(self._supposed) - 1, key, reply or Reply(""), 0.0)
+        return self._supposed[key]
+
+    async def _count(self, key: str, text: str) -> TokenCount:
+        return calls.token_count(self._store, key) or await self.backend.count_tokens(text)
+
+    def _laid_out(self, request: Request) -> str:
+        if self.backend.format == "trained":
+            return "\n".join((request.expression, *request.steps))
+        if self.backend.format == "completion":
+            return completion_prompt(request)
+        messages = chat_messages(request, can_prefill=False)
+        return "\n".join(f"[{each['role']}] {each['content']}" for each in messages)

@@ -1,0 +1,209 @@
+"""A live call tries the cache, then an equal call in flight; then budget, back end and commit."""
+
+import asyncio
+import sqlite3
+from dataclasses import dataclass, field, replace
+
+from factor.agents.prompter import Prompt
+from factor.errors import AskAgain, FactorError, ServiceError
+from factor.models.layout import completion_prompt, preamble_text
+from factor.records import Call, ModelInfo, PlannedModel, Reply, Request, TokenCount
+from factor.runner.callers.base import Caller, CallTally, Sample
+from factor.runner.session import Session
+from factor.store import calls
+
+_TOKENS_PER_TURN = 12  # the most that a chat template adds to a message
+_TOKENS_OF_TEMPLATE = 64
+_TURNS_TO_SEND = 3  # of the event loop, from a free slot to a request on the wire
+
+
+@dataclass(slots=True)
+class _Flight:
+    landed: asyncio.Event = field(default_factory=asyncio.Event)
+    error: str | None = None
+
+
+class LiveCaller(Caller):
+    def __init__(self, planned: PlannedModel, session: Session) -> None:
+        super().__init__(planned)
+        self.backend = backend = session.backends[planned.label]
+        self.window = backend.window
+        self.info: ModelInfo | None = None
+        self.reused = 0  # replies from before this invocation
+        self.oldest = float("inf")
+        self._session = session
+        self._store = session.store
+        self._used: dict[str, int] = {}  # within a run, a key always means the same reply
+        self._flights: dict[str, _Flight] = {}
+        self._counts: dict[str, TokenCount | asyncio.Future[TokenCount]] = {}
+        self._preambles: set[str] = set()
+        self._opening = asyncio.Lock()
+        session.budget.on_fault.append(backend.halt)
+
+    async def call(self, prompt: Prompt, repeat: int, sample: Sample, tally: CallTally) -> Call:
+        while True:
+            key = self._current_key(prompt.request, repeat, sample)
+            call = self.cached(key)
+            if call is None and (flight := self._flights.get(key)) is not None:
+                await flight.landed.wait()
+                if flight.error is not None:
+                    raise ServiceError(flight.error)
+                continue
+            if call is None:
+                call = await self._lead(prompt, key, repeat, sample, tally)
+                # The reply is safe. Let the call that took its slot go out before it is judged.
+                for _ in range(_TURNS_TO_SEND):
+                    await asyncio.sleep(0)
+            if call is not None:
+                tally.replies.add(call.id)
+                return call
+
+    def cached(self, key: str) -> Call | None:
+        if key in self._used:
+            return calls.call_by_id(self._store, self._used[key])
+        call = calls.newest_call(self._store, key, self._session.fresh_since or 0)
+        # An old overflow is asked again, since the server may have a longer context by now.
+        if call is None or call.reply.finish == "overflow":
+            return None
+        if call.id <= self._session.last_old_call:
+            self.reused += 1
+            self.oldest = min(self.oldest, call.created)
+        return self._note(call)
+
+    async def count_tokens(self, text: str) -> TokenCount:
+        key = self.text_key(text)
+        counted = self._counts.get(key) or asyncio.ensure_future(self._count(key, text))
+        if not isinstance(counted, TokenCount):
+            self._counts[key] = counted  # others that need it wait for it
+            counted = self._counts[key] = await counted
+        return counted
+
+    async def _count(self, key: str, text: str) -> TokenCount:
+        counted = calls.token_count(self._store, key)
+        # Even an estimate is kept to: a new count would change the prompt, and lose its reply.
+        if counted is None or (self._session.fresh_since and not counted.exact):
+            await self._open()
+            counted = await self.backend.count_tokens(text)
+        calls.add_token_count(self._store, key, self._session.run, counted)
+        return counted
+
+    def _current_key(self, request: Request, repeat: int, sample: Sample) -> str:
+        is_stochastic = self.backend.is_stochastic(request.sampling)
+        return self.key(request, repeat, sample if is_stochastic else None)
+
+    async def _lead(
+        self, prompt: Prompt, key: str, repeat: int, sample: Sample, tally: CallTally
+    ) -> Call | None:
+        """Make the call that equal ones wait for. None if it must begin again."""
+        request = prompt.request
+        was_stochastic = self.backend.is_stochastic(request.sampling)
+        flight = self._flights[key] = _Flight()
+        try:
+            reply = await self.obtain(prompt, key, tally)
+            stored_as = key
+            if self.backend.is_stochastic(request.sampling) != was_stochastic:
+                stored_as = self._current_key(request, repeat, sample)
+            return self.commit(key, stored_as, request, reply)
+        except AskAgain:
+            return None
+        except ServiceError as error:
+            flight.error = str(error)
+            raise
+        except (FactorError, sqlite3.DatabaseError) as error:
+            self._session.budget.fail(error)  # before an equal call wakes, and asks again
+            raise
+        finally:
+            del self._flights[key]
+            flight.landed.set()
+
+    async def obtain(self, prompt: Prompt, key: str, tally: CallTally) -> Reply | None:
+        """None where the reference working cannot fit the context, so that no call is made."""
+        request, budget = prompt.request, self._session.budget
+        budget.require_running()
+        was_stochastic = self.backend.is_stochastic(request.sampling)
+        info = self.info or await self._open()
+        if info.context and not await self._fits(prompt, info.context):
+            return None
+        worst = None if budget.limit is None else self.worst_cost(request)
+        if worst is not None:
+            await budget.reserve(worst)
+        cost: float | None = 0.0
+        try:
+            # While this call waited, others may have shown that the model thinks, or samples.
+            costs_more = worst is not None and self.worst_cost(request) > worst
+            if costs_more or self.backend.is_stochastic(request.sampling) != was_stochastic:
+                raise AskAgain
+            reply = await self.backend.complete(request, key)
+            tally.charge(cost := reply.cost)
+            return reply
+        except AskAgain as again:
+            if again.sent:
+                tally.charge(cost := again.cost)
+            raise
+        finally:
+            if worst is not None:
+                budget.release(worst, cost)
+
+    def commit(self, key: str, stored_as: str, request: Request, reply: Reply | None) -> Call:
+        if request.preamble.id not in self._preambles:
+            calls.add_preamble(self._store, request.preamble)
+            self._preambles.add(request.preamble.id)
+        stored = _storable(reply or Reply("", "overflow", cost=0.0))
+        call = calls.add_call(self._store, stored_as, self.label, request, stored, bool(reply))
+        self.backend.committed(key)
+        return self._note(call)
+
+    def worst_cost(self, request: Request) -> float:
+        # No token is shorter than a byte.
+        tokens_in = len(completion_prompt(request).encode()) + _TOKENS_OF_TEMPLATE
+        tokens_in += 2 * _TOKENS_PER_TURN * (len(request.preamble.examples) + 1)
+        worst = self.backend.cost(tokens_in, self.backend.token_cap(request), worst=True)
+        if worst is None:
+            raise FactorError(
+                f"--max-cost needs the price of {self.label}, which is not known. Give it as "
+                "--price IN,OUT, in dollars per million tokens."
+            )
+        return worst
+
+    def _note(self, call: Call) -> Call:
+        self._used[call.key] = call.id
+        self._session.unlinked.append(call.id)
+        return call
+
+    async def _open(self) -> ModelInfo:
+        async with self._opening:
+            self._session.budget.require_running()
+            try:
+                self.info = self.info or await self.backend.open()
+            except FactorError as error:
+                self._session.budget.fail(error)
+                raise
+        return self.info
+
+    async def _fits(self, prompt: Prompt, context: int) -> bool:
+        request = prompt.request
+        is_long = request.role in ("work", "step") or request.prefill
+        if not is_long or self.backend.format == "trained":
+            return True  # the back end knows best whether a prompt alone fits
+        shared = preamble_text(request.preamble)
+        rest = request.question + request.prefill + prompt.ideal
+        if len(shared) + len(rest) <= context:
+            return True
+        counts = [await self.count_tokens(shared), await self.backend.count_tokens(rest)]
+        doubt = 1 if all(each.exact for each in counts) else 2
+        return sum(each.tokens for each in counts) <= doubt * context
+
+
+def live_callers(session: Session) -> dict[str, LiveCaller]:
+    asked = (each for each in session.plan.models if each.label in session.backends)
+    return {each.label: LiveCaller(each, session) for each in asked}
+
+
+def _storable(reply: Reply) -> Reply:
+    """SQLite refuses half of a surrogate pair, and a paid reply must not be lost to that."""
+    if reply.text.isascii() and reply.thinking.isascii() and reply.raw.isascii():
+        return reply
+    text, thinking, raw = (
+        each.encode(errors="replace").decode() for each in (reply.text, reply.thinking, reply.raw)
+    )
+    return replace(reply, text=text, thinking=thinking, raw=raw)

@@ -1,0 +1,34 @@
+"""Replies from a stored run alone: no model, no tokenizer, no socket."""
+
+from factor.agents.prompter import Prompt
+from factor.errors import ServiceError, excerpt
+from factor.records import Call, PlannedModel, TokenCount
+from factor.runner.callers.base import Caller, CallTally, Sample
+from factor.runner.session import Session
+from factor.store import calls
+
+
+class ReplayCaller(Caller):
+    def __init__(self, planned: PlannedModel, session: Session) -> None:
+        super().__init__(planned)
+        self._store = session.store
+        self._run = session.run
+
+    async def call(self, prompt: Prompt, repeat: int, sample: Sample, tally: CallTally) -> Call:
+        request = prompt.request
+        # The model may have turned stochastic midway, so a sample of its own comes first.
+        for each in (sample, None):
+            call = calls.call_of_run(self._store, self._run, self.key(request, repeat, each))
+            if call is not None:
+                tally.replies.add(call.id)
+                return call
+        question = excerpt(request.expression)
+        raise ServiceError(
+            f"no stored reply of {self.label} to the {request.role} call on {question}"
+        )
+
+    async def count_tokens(self, text: str) -> TokenCount:
+        counted = calls.token_count(self._store, self.text_key(text), self._run)
+        if counted is None:
+            raise ServiceError(f"no stored token count of {self.label} for {excerpt(text)!r}")
+        return counted

@@ -1,0 +1,52 @@
+"""A job is one attempt that is still to be made."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from factor.records import Agent, Attempt, Plan, Problem
+
+
+class Job(NamedTuple):
+    position: int
+    problem: Problem
+    agent: Agent
+    shot_seed: int
+    repeat: int = 0
+    duplicate: int = 0  # how often the same problem came earlier in the user's file
+    given: tuple[str, ...] = ()  # working that the model is to go on from
+    imported: Attempt | None = None  # it was made elsewhere, and needs only to be judged
+
+
+Jobs = Mapping[str, Iterable[Job]]  # by model
+
+
+def planned_jobs(plan: Plan, problems: Sequence[Problem]) -> Jobs:
+    return {model: _jobs_of(model, plan, problems) for model in plan.tested}
+
+
+def imported_jobs(plan: Plan, attempts: Iterable[Attempt]) -> Jobs:
+    agents = {each.name: each for each in plan.agents}
+    jobs: dict[str, list[Job]] = {model: [] for model in plan.tested}
+    for each in attempts:
+        job = Job(each.position, each.problem, agents[each.agent], each.shot_seed, imported=each)
+        jobs[each.model].append(job)
+    return jobs
+
+
+def _jobs_of(model: str, plan: Plan, problems: Sequence[Problem]) -> Iterator[Job]:
+    """An agent at a time, so that neighbouring calls share a prefix.
+
+    Where a search gave an agent only some of the problems of a depth, they were the first.
+    """
+    for agent in plan.agents:
+        left = plan.attempts_by_depth(model, agent.name)
+        for shot_seed in plan.shot_seeds:
+            seen: Counter[str] = Counter()
+            for position, problem in enumerate(problems):
+                for repeat in range(plan.repeats):
+                    if left.get(problem.depth):
+                        left[problem.depth] -= 1
+                        yield Job(position, problem, agent, shot_seed, repeat, seen[problem.id])
+                if plan.source is not None:
+                    seen[problem.id] += 1

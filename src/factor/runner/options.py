@@ -1,0 +1,134 @@
+"""The options of a run, named after its flags, and how each may be written."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypedDict, TypeVar
+
+from factor.errors import FactorError, excerpt, unknown
+from factor.models.spec import DEFAULT_MODEL, parse_address
+from factor.records import Model
+from factor.store.database import PathLike as PathLike
+
+T = TypeVar("T")
+Numbers = int | str | Iterable[int]  # 3, "2-6", "2,4,8" or range(2, 7)
+
+DEFAULT_DEPTH = 3
+DEFAULT_N = 20
+_MOST_NUMBERS = 10_000
+
+
+class AgentOverrides(TypedDict, total=False):
+    """Each replaces the setting of this name in every agent. None leaves it as it is."""
+
+    k: int | None
+    shot_depth: int | None
+    temperature: float | None
+    max_tokens: int | None
+
+
+class TaskOverrides(TypedDict, total=False):
+    """Each replaces the task's setting of this name."""
+
+    min_length: int | None
+    max_length: int | None
+
+
+class AgentOptions(AgentOverrides, total=False):
+    """Who answers, and how. None stands for the default."""
+
+    agent: str | Sequence[str] | None
+    model: str | Model | Sequence[str | Model] | None
+    base_url: str | Sequence[str] | None
+    concurrency: int | None
+    seed: int
+    shot_seed: Numbers | None
+    repeats: int
+    fresh: bool
+    max_cost: float | None
+    db: PathLike | None
+    progress: bool
+
+
+class RunOptions(AgentOptions, TaskOverrides, total=False):
+    """And on which problems."""
+
+    depth: Numbers | None
+    n: int | None
+    input: PathLike | Sequence[str] | None
+    problem_field: str | None
+    label_field: str | None
+    skip_bad: bool
+
+
+def require_known(options: Mapping[str, object], kind: type) -> None:
+    for name in options.keys() - kind.__annotations__:
+        raise unknown("option", name, kind.__annotations__)
+
+
+def options_in(options: Mapping[str, object], group: type) -> dict[str, Any]:
+    return {name: options.get(name) for name in group.__annotations__}
+
+
+def as_list(given: T | Sequence[T] | None) -> list[T]:
+    if given is None:
+        return []
+    return list(given) if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+
+
+def read_numbers(given: Numbers, flag: str) -> list[int]:
+    """Sorted, and each once."""
+    if isinstance(given, int):
+        return [given]
+    numbers: set[int] = set()
+    if not isinstance(given, str):
+        numbers.update(given)
+    for piece in given.split(",") if isinstance(given, str) else ():
+        match = re.fullmatch(r"\s*(-?\d{1,18})\s*(?:[-–]\s*(\d{1,18})\s*)?", piece)
+        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+        if not span:
+            raise FactorError(f"Cannot read {flag} {excerpt(piece)!r}. Write 3, 2-6 or 2,4,8.")
+        numbers.update(span[: _MOST_NUMBERS + 1])
+    if not 0 < len(numbers) <= _MOST_NUMBERS:
+        raise FactorError(f"{flag} takes from 1 to {_MOST_NUMBERS:,} numbers.")
+    return sorted(numbers)
+
+
+def model_specs(given: str | Model | Sequence[str | Model] | None) -> list[Model]:
+    chosen: list[str | Model] = as_list(given) or [os.environ.get("FACTOR_MODEL") or DEFAULT_MODEL]
+    return [Model(each) if isinstance(each, str) else each for each in chosen]
+
+
+def with_base_urls(models: list[Model], urls: Sequence[str]) -> list[Model]:
+    """`--base-url` serves the models that have no URL of their own."""
+    if not urls:
+        return models
+    without_url = [each for each in models if not parse_address(each).urls]
+    providers = sorted({parse_address(each).provider for each in without_url})
+    if len(providers) != 1:
+        cause = f"it would serve {' and '.join(providers)}" if providers else "no model needs it"
+        raise FactorError(
+            f"Cannot use --base-url: {cause}. Give each model its own URL, as in "
+            "--model vllm/NAME@http://localhost:8000/v1."
+        )
+    return [
+        replace(each, base_urls=tuple(urls)) if each in without_url else each for each in models
+    ]
+
+
+def read_models(options: AgentOptions) -> list[Model]:
+    models = with_base_urls(model_specs(options.get("model")), as_list(options.get("base_url")))
+    models = [
+        each
+        if each.concurrency is not None
+        else replace(each, concurrency=options.get("concurrency"))
+        for each in models
+    ]
+    for each in models:
+        for name in ("concurrency", "context", "timeout"):
+            if (value := getattr(each, name)) is not None and not value > 0:
+                raise FactorError(f"--{name} must be above 0, not {value}.")
+        if each.price is not None and not all(0 <= part < 1e9 for part in each.price):
+            raise FactorError("--price takes dollars per million tokens, which cannot be negative.")
+    return models

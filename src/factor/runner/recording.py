@@ -1,0 +1,135 @@
+"""Carries a session out with live models, and stores it as a run."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from factor.records import Attempt, Notice, Plan, Problem, Run, Score, digest
+from factor.results.scores import score
+from factor.results.summary import Summary, summarise
+from factor.runner.callers.live import LiveCaller, live_callers
+from factor.runner.executor import Executor
+from factor.runner.jobs import Jobs, planned_jobs
+from factor.runner.session import Session
+from factor.store import calls, runs
+from factor.store.codec import encode_plan
+from factor.store.database import Store
+from factor.text import counted
+
+_FLUSH_SECONDS = 1.0
+_FLUSH_NODES = 2_000
+
+# Given the scores, which fill as it goes, each round's jobs. It may add to the plan's problems.
+Rounds = Callable[[Sequence[Score]], Iterable[Jobs]]
+
+
+async def record_run(session: Session, kind: str, rounds: Rounds | None = None) -> Summary:
+    """By default there is one round, of all that the plan holds."""
+    store, began = session.store, time.monotonic()
+    recorder = _Recorder(session, kind)
+    callers = live_callers(session)
+    executor = Executor(session, callers)
+
+    def close(status: str) -> Run:
+        recorder.flush()
+        ended = replace(
+            recorder.run,
+            status=status,
+            seconds=time.monotonic() - began,
+            served={label: _details(store, label, each) for label, each in callers.items()},
+            traffic=executor.traffic(),
+            notices=tuple(session.notices.kept),
+        )
+        runs.finish_run(store, ended)
+        return ended
+
+    jobs = rounds(recorder.scores) if rounds else [planned_jobs(session.plan, session.problems)]
+    try:
+        await executor.run(recorder.storing_the_plan(jobs), recorder.add)
+    except BaseException as error:
+        with suppress(sqlite3.DatabaseError):  # the store may be what failed
+            if any(each.distinct for each in executor.traffic()):
+                close("stopped" if isinstance(error, Exception) else "interrupted")
+            else:
+                runs.forget_run(store, session.run)
+        raise
+    for caller in callers.values():
+        if caller.reused:
+            session.notices.add(_reuse_notice(caller))
+    if session.budget.is_reached:
+        session.notices.add(session.budget.why_stopped())
+    is_whole = all(each.outcome != "error" for each in recorder.scores)
+    run = close("done" if is_whole else "incomplete")
+    return summarise(run, session.task, session.problems, recorder.scores)
+
+
+class _Recorder:
+    """Replies are committed one by one; attempts, which can be made again from them, in batches."""
+
+    def __init__(self, session: Session, kind: str) -> None:
+        store, plan, problems = session.store, session.plan, session.problems
+        fingerprint = _fingerprint(plan, problems)
+        if session.fresh_since is not None:
+            session.fresh_since = _resumed_since(store, fingerprint, session.fresh_since)
+        self.run = runs.add_run(store, kind, plan, problems, fingerprint, session.fresh_since)
+        session.run = self.run.id
+        self.scores: list[Score] = []
+        self._session = session
+        self._waiting: list[tuple[Attempt, Score]] = []
+        self._nodes = 0
+        self._due = time.monotonic() + _FLUSH_SECONDS
+
+    def storing_the_plan(self, rounds: Iterable[Jobs]) -> Iterator[Jobs]:
+        session = self._session
+        for jobs in rounds:
+            if session.plan is not self.run.plan:
+                self.run = runs.extend_run(session.store, self.run, session.plan, session.problems)
+            yield jobs
+
+    def add(self, attempt: Attempt) -> None:
+        self.scores.append(score(attempt))
+        self._waiting.append((attempt, self.scores[-1]))
+        self._nodes += len(attempt.nodes)
+        if self._nodes >= _FLUSH_NODES or time.monotonic() >= self._due:
+            self.flush()
+
+    def flush(self) -> None:
+        session = self._session
+        runs.add_attempts(session.store, session.run, self._waiting, session.unlinked)
+        self._waiting, session.unlinked, self._nodes = [], [], 0
+        self._due = time.monotonic() + _FLUSH_SECONDS
+
+
+def _fingerprint(plan: Plan, problems: Sequence[Problem]) -> str:
+    """Equal for two runs that ask the same, whatever their concurrency, price or descriptions."""
+    agents = tuple(replace(each, description="") for each in plan.agents)
+    asked = encode_plan(replace(plan, models=(), agents=agents, notices=()))
+    return digest([each.identity for each in plan.models], asked, [each.id for each in problems])
+
+
+def _resumed_since(store: Store, fingerprint: str, last_call: int) -> int:
+    """An unfinished `--fresh` run of the same plan is continued, and keeps its new replies."""
+    for run, stored, since in runs.latest_of_each_plan(store, fingerprint):
+        # Another release may have worked the fingerprint out in another way.
+        if fingerprint in (stored, _fingerprint(run.plan, runs.load_problems(store, run.id))):
+            return last_call if run.status == "done" or since is None else since
+    return last_call
+
+
+def _details(store: Store, label: str, caller: LiveCaller) -> dict[str, str]:
+    """The server's version and the like; when all was cached, as they were last seen."""
+    memory = calls.StoredMemory(store, caller.text_key(label), keep=True)
+    if caller.info is not None:
+        memory.set("details", caller.info.details)
+    return memory.get("details") or {}
+
+
+def _reuse_notice(caller: LiveCaller) -> Notice:
+    seconds = time.time() - caller.oldest
+    units = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
+    unit, size = next((each for each in units if seconds >= each[1]), units[-1])
+    age = counted(max(1, round(seconds / size)), unit)
+    replies = counted(caller.reused, "stored reply", "stored replies")
+    return Notice(f"Reused {replies} of {caller.label}, up to {age} old. --fresh asks again.")

@@ -1,0 +1,105 @@
+"""Drives a stored run's agents again from its stored replies, and notes what has changed."""
+
+from dataclasses import dataclass, replace
+
+from factor.checking.attempts import judge
+from factor.records import CHECKER_VERSION, ERRORS, Attempt, Notice, Run, Score, Step
+from factor.results.scores import score
+from factor.results.summary import Summary, summarise
+from factor.runner.callers.replay import ReplayCaller
+from factor.runner.executor import Executor
+from factor.runner.jobs import Jobs, imported_jobs, planned_jobs
+from factor.runner.session import Session
+from factor.store import runs
+
+_GOES_ON = "a reply is now read differently, and leads to a call that was never made"
+
+
+@dataclass
+class Replayed:
+    summary: Summary
+    missing: list[Notice]
+    changed: list[Notice]
+
+
+async def replay_run(run: Run, session: Session) -> Replayed:
+    scores: list[Score] = []
+    missing: list[Notice] = []
+    changed: list[Notice] = []
+
+    def check(attempt: Attempt) -> None:
+        before = runs.attempt_if_changed(session.store, run.id, attempt)
+        if (
+            before is not None
+            and _is_stale(before)
+            and attempt.outcome == "error" != before.outcome
+        ):
+            # Read anew, a reply leads on to a call that was never made. So judge what was made.
+            changed.append(_change(before, _GOES_ON))
+            attempt = judge(session.task, before)
+        scores.append(score(attempt))
+        if attempt.outcome == "error":
+            missing.append(Notice(f"{_name(attempt)}: {attempt.reason}"))
+        elif before is not None:
+            changed.extend(_change(before, each) for each in _changes(before, attempt))
+
+    executor = Executor(session, {m.label: ReplayCaller(m, session) for m in run.plan.models})
+    with session.store.snapshot():
+        await executor.run([_jobs(run, session)], check)
+    replayed = replace(run, traffic=executor.traffic())
+    return Replayed(summarise(replayed, session.task, session.problems, scores), missing, changed)
+
+
+def _jobs(run: Run, session: Session) -> Jobs:
+    if any(agent.is_imported for agent in run.plan.agents):  # the replies stand in the attempts
+        return imported_jobs(run.plan, runs.load_attempts(session.store, run))
+    return planned_jobs(run.plan, session.problems)
+
+
+def _is_stale(attempt: Attempt) -> bool:
+    return attempt.checker < CHECKER_VERSION
+
+
+def _change(before: Attempt, what: str) -> Notice:
+    if _is_stale(before):
+        return Notice(f"{_name(before)}: {what} (the checker has changed)", "checker changed")
+    return Notice(f"{_name(before)}: {what}")
+
+
+def _name(attempt: Attempt) -> str:
+    return f"problem {attempt.position + 1}, {attempt.agent} on {attempt.model}"
+
+
+def _changes(before: Attempt, after: Attempt) -> list[str]:
+    if before.outcome == "error":
+        return []
+    was, now = _verdicts(before), _verdicts(after)
+    if len(_steps(before)) == len(_steps(after)):  # otherwise they are not the same steps
+        was |= {f"step {at}": step.verdict for at, step in enumerate(_steps(before), 1)}
+        now |= {f"step {at}": step.verdict for at, step in enumerate(_steps(after), 1)}
+    return [
+        f"{name} was {was.get(name)}, and is now {now.get(name)}"
+        for name in was | now
+        if was.get(name) != now.get(name)
+    ][:3]
+
+
+def _steps(attempt: Attempt) -> tuple[Step, ...]:
+    return attempt.working.steps if attempt.working else ()
+
+
+def _verdicts(attempt: Attempt) -> dict[str, object]:
+    verdicts: dict[str, object] = {
+        "the outcome": attempt.outcome,
+        "the answer read": attempt.predicted,
+        "the blame": attempt.blame,
+    }
+    if (working := attempt.working) is not None:
+        first = working.first_error
+        verdicts |= {
+            "valid proof": working.valid_proof,
+            "exact match": bool(working.exact_match),
+            "the first error": "none" if first is None else working.steps[first].verdict,
+            "the number of errors": sum(step.verdict in ERRORS for step in working.steps),
+        }
+    return verdicts | {f"call {node.id}": node.verdict for node in attempt.nodes}

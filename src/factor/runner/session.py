@@ -1,0 +1,55 @@
+"""What one invocation works with, whether it runs, replays, probes or scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from factor.models.base import Backend
+from factor.records import Attempt, Notice, Plan, Problem
+from factor.runner.budget import Budget
+from factor.store.database import Store
+from factor.tasks.task import Task
+
+
+class Watcher(Protocol):
+    """Shows a run to a person."""
+
+    def begin(self, plan: Plan) -> None: ...
+
+    def advance(self, attempt: Attempt) -> None: ...
+
+    def notify(self, notice: Notice) -> None: ...
+
+    def end(self) -> None: ...
+
+
+class Notices:
+    """Keeps each notice once, and shows it as it comes."""
+
+    def __init__(self, watcher: Watcher) -> None:
+        self.kept: list[Notice] = []
+        self._watcher = watcher
+
+    def add(self, text: str) -> None:
+        notice = text if isinstance(text, Notice) else Notice(text)  # a back end may give any text
+        if notice not in self.kept:
+            self.kept.append(notice)
+            self._watcher.notify(notice)
+
+
+@dataclass
+class Session:
+    """`runner.setup` makes it."""
+
+    plan: Plan
+    task: Task
+    problems: Sequence[Problem]
+    store: Store
+    watcher: Watcher
+    notices: Notices
+    budget: Budget
+    backends: dict[str, Backend] = field(default_factory=dict)  # none, where no model is asked
+    run: str = ""  # the id of the run that its calls belong to, once there is one
+    last_old_call: int = 0  # calls with a greater id were made since it began
+    fresh_since: int | None = None  # under `--fresh`, calls up to this id do not count as cached
+    unlinked: list[int] = field(default_factory=list)  # used, but not yet noted as this run's

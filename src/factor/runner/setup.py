@@ -1,0 +1,118 @@
+"""Sets up a session: for a new run, or for one that is stored. Every command begins here."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from factor.catalog.tasks import make_task
+from factor.errors import FactorError
+from factor.models.base import Backend
+from factor.models.spec import parse_address
+from factor.records import Agent, Model, PlannedModel, Run
+from factor.runner.backends import make_backend, planned_model, require_sampling_for_votes
+from factor.runner.budget import Budget
+from factor.runner.options import AgentOptions, PathLike
+from factor.runner.planning import RunSettings, choose_examples, make_plan
+from factor.runner.problems import ProblemSet
+from factor.runner.session import Notices, Session, Watcher
+from factor.runner.stored import opened
+from factor.store import calls, runs
+from factor.store.bundle import is_bundle
+from factor.store.database import Store, store_path
+from factor.tasks.task import Task
+
+
+@contextmanager
+def new_session(
+    settings: RunSettings,
+    problems: ProblemSet,
+    options: AgentOptions,
+    watcher: Watcher,
+    *,
+    is_dry: bool = False,
+    later_depths: Iterable[int] = (),
+) -> Iterator[Session]:
+    """`later_depths` are those of problems still to be added, which will need examples too."""
+    # The store is opened last, so that bad input leaves none behind.
+    budget, notices = Budget(options.get("max_cost")), Notices(watcher)
+    examples = choose_examples(settings, problems, later_depths)
+    task, path = settings.task, store_path(options.get("db"))
+    with Store(":memory:" if is_dry and not path.exists() else path, create=True) as store:
+        backends, asked = _backends(settings.models, settings.tested, task, store, notices, is_dry)
+        plan = make_plan(settings, problems, examples, asked)
+        require_sampling_for_votes(plan, backends)
+        session = Session(plan, task, problems.problems, store, watcher, notices, budget, backends)
+        session.last_old_call = calls.last_call_id(store)
+        session.fresh_since = session.last_old_call if options.get("fresh") else None
+        yield session
+
+
+@contextmanager
+def stored_session(
+    name: PathLike, db: PathLike | None, watcher: Watcher
+) -> Iterator[tuple[Run, Session]]:
+    """A stored run, with no model."""
+    with opened(name, db) as (store, run):
+        task = make_task(run.plan.task, run.plan.task_settings)
+        problems = runs.load_problems(store, run.id)
+        notices = Notices(watcher)
+        yield run, Session(run.plan, task, problems, store, watcher, notices, Budget(), run=run.id)
+
+
+@contextmanager
+def continued_session(
+    stored: Session, agents: Sequence[Agent], options: AgentOptions
+) -> Iterator[Session]:
+    """To ask a stored run's models again. Replies go to the user's store, and never to a bundle."""
+    budget, notices = Budget(options.get("max_cost")), stored.notices
+    before = {each.label: each for each in stored.plan.models if each.tested}
+    models = {label: each.model for label, each in before.items()}
+    if is_bundle(stored.store.path):
+        _require_plain_models(models, stored.store.path)
+    path = store_path(options.get("db"))
+    with Store(None if is_bundle(path) else path, create=True) as store:
+        backends, asked = _backends(models, list(models), stored.task, store, notices, False)
+        for label, each in asked.items():
+            if each.identity != before[label].identity:
+                notices.add(f"{label} may not be the model that it was in run {stored.run}.")
+        yield replace(
+            stored,
+            plan=replace(
+                stored.plan, models=tuple(asked.values()), agents=tuple(agents), notices=()
+            ),
+            store=store,
+            budget=budget,
+            backends=backends,
+            last_old_call=calls.last_call_id(store),
+        )
+
+
+def _backends(
+    models: Mapping[str, Model],
+    tested: Sequence[str],
+    task: Task,
+    store: Store,
+    notices: Notices,
+    is_dry: bool,
+) -> tuple[dict[str, Backend], dict[str, PlannedModel]]:
+    backends = {
+        label: make_backend(model, task, store, notices.add, keep=not is_dry)
+        for label, model in models.items()
+    }
+    return backends, {
+        label: planned_model(label, model, backends[label], tested=label in tested)
+        for label, model in models.items()
+    }
+
+
+def _require_plain_models(models: Mapping[str, Model], bundle: Path) -> None:
+    """Someone else's file must not choose where keys go, what is run, or what a call costs."""
+    for label, model in models.items():
+        chosen = (model.api_key_env, model.vllm_args, model.extra, model.price)
+        if parse_address(model).urls or any(chosen):
+            raise FactorError(
+                f"{bundle.name} gives {label} a server, key, price or arguments of its own, and "
+                "factor takes none of those from a file. Repeat the run with `factor run`, and use "
+                "your own run instead."
+            )

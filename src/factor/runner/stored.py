@@ -1,0 +1,85 @@
+"""Finds and loads what RUN names: a run in the store, a bundle, or one that comes with factor."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from factor.catalog.files import bundled_root
+from factor.catalog.tasks import make_task
+from factor.errors import FactorError, unknown
+from factor.records import CHECKER_VERSION, Notice, Run, Score
+from factor.results.scores import has_every_metric, score
+from factor.runner.options import PathLike
+from factor.store import runs
+from factor.store.bundle import SUFFIX, is_bundle, open_bundle, open_store, run_id
+from factor.store.database import Store, store_path
+from factor.tasks.task import Task
+
+
+def recorded_runs() -> dict[str, Path]:
+    """The bundles that come with factor, by name."""
+    folder = bundled_root() / "runs" / "recorded"
+    return {path.stem: path for path in sorted(folder.glob(f"*{SUFFIX}"))}
+
+
+@contextmanager
+def opened(name: PathLike, db: PathLike | None) -> Iterator[tuple[Store, Run]]:
+    name = os.fspath(name)
+    bundle = _bundle_named(name)
+    with ExitStack() as stack:
+        try:
+            store = stack.enter_context(
+                open_bundle(bundle) if bundle else open_store(store_path(db))
+            )
+            run = runs.find_run(store, "latest" if bundle else name)
+        except FactorError:
+            # What is printed about a recorded run names it by its id.
+            bundle = next((p for p in recorded_runs().values() if run_id(p) == name), None)
+            if bundle is None:
+                raise
+            store = stack.enter_context(open_bundle(bundle))
+            run = runs.find_run(store, name)
+        yield store, run
+
+
+def load_scores(store: Store, run: Run) -> list[Score]:
+    """A run that was stored before some metric existed is measured again, from its attempts."""
+    scores = runs.load_scores(store, run.id)
+    if all(map(has_every_metric, scores)):
+        return scores
+    return [score(each) for each in runs.load_attempts(store, run)]
+
+
+def older_checker(run: Run, scores: Iterable[Score]) -> list[Notice]:
+    """A notice, if the stored verdicts are not those that the replies would get today."""
+    if all(each.checker >= CHECKER_VERSION for each in scores):
+        return []
+    text = (
+        f"Run {run.id} was judged by an earlier checker, so its verdicts may differ from today's. "
+        "`factor replay` shows which."
+    )
+    return [Notice(text, "checker changed")]
+
+
+def task_if_known(run: Run) -> Task | None:
+    """None if the task is a plugin's, and that is not installed here."""
+    with suppress(FactorError):
+        return make_task(run.plan.task, run.plan.task_settings)
+    return None
+
+
+def _bundle_named(name: str) -> Path | None:
+    """Ids are hexadecimal, so nothing else that RUN may be is mistaken for one."""
+    path, recorded = Path(name), recorded_runs()
+    if name == "latest" or not name.lower().strip("0123456789abcdef"):
+        return path if name != "latest" and is_bundle(path) else None
+    if os.path.isfile(path):  # noqa: PTH113 (a name that is too long is no error here)
+        return path
+    if path.parent.as_posix() in (".", "runs/recorded") and path.suffix in ("", SUFFIX):
+        if path.stem in recorded:
+            return recorded[path.stem]
+        if recorded and not path.suffix:
+            error = unknown("run", name, ["latest", *recorded])
+            raise FactorError(f"{error} Or give an id from `factor list`, or a bundle's path.")
+    return path if path.suffix or len(path.parts) > 1 else None

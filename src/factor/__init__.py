@@ -1,4 +1,4 @@
-"""Shows where a language model's reasoning breaks on nested problems, why, and what mends it.
+"""Shows where a language model's reasoning breaks on nested problems, why, and what fixes it.
 
 Only the names in `__all__` are public. Each is imported at its first use, so that the command
 starts quickly.

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 class FactorError(Exception):
-    """Bad input or set-up. The message names the cause and the cure; the command exits 2."""
+    """Bad input or set-up. The message names the cause and what to do; the exit code is 2."""
 
 
 class ServiceError(Exception):

@@ -1,9 +1,15 @@
 """What a person types, and sees."""
 
 import json
+import pkgutil
 from pathlib import Path
 
 import pytest
+import typer
+
+import factor
+from factor.cli import make_app
+from factor.runner.options import RunOptions
 
 ROW_KEYS = """task depth model agent n correct accuracy interval outcomes exact_match matching_steps
 valid_proofs right_for_wrong_reason calls tokens_in tokens_out cost calls_sent spent flags"""
@@ -98,12 +104,25 @@ print([name for name in heavy if name in sys.modules])
 
 
 def test_every_public_name_exists():
-    import factor
-
     assert sorted(name for names in factor._HOMES.values() for name in names) == sorted(
         factor.__all__
     )
     assert all(getattr(factor, name) for name in factor.__all__)
+
+
+def test_no_package_hides_a_public_name():
+    assert not {each.name for each in pkgutil.iter_modules(factor.__path__)} & {*factor.__all__}
+
+
+def test_every_option_of_a_run_has_a_flag():
+    flags = {each.name for each in typer.main.get_command(make_app()).commands["run"].params}
+    assert RunOptions.__annotations__.keys() - flags == {"progress"}
+
+
+def test_the_header_describes_an_agent_unless_its_settings_were_changed(cli):
+    agents = ("--agent", "multistep", "--agent", "recursive:chunk=2")
+    header = cli("run", "nested", "--n", 1, *agents, *NOISY).err
+    assert "multistep: Chain of thought" in header and "one operation a call" not in header
 
 
 ORACLE = "--model sim/oracle"
@@ -121,6 +140,8 @@ ORACLE = "--model sim/oracle"
         ("run nested --model openai/gpt-4o", "OPENAI_API_KEY"),
         (f"run nested --depth 0 {ORACLE}", "1 or more"),
         (f"run nested --depth 6-2 {ORACLE}", "2-6"),
+        (f"run nested --metric acuracy {ORACLE}", "Did you mean 'accuracy'"),
+        (f"run nested --max-cost -1 {ORACLE}", "0 or more"),
         (f"run nested --n 0 {ORACLE}", "--n"),
         (f"run nested --k -1 {ORACLE}", "`k`"),
         (f"run nested --repeats 0 {ORACLE}", "--repeats"),

@@ -1,8 +1,10 @@
 from pathlib import Path
 
 import pytest
+from scripted_server import ScriptedServer
 
 import factor
+from factor.runner import stored
 
 
 def by_kind(probe):
@@ -71,3 +73,29 @@ def test_the_command_leaves_the_run_as_it_was(cli):
     assert "multistep, plant" in cli("probe", "latest").out
     assert {row["kind"] for row in cli("probe", "--json").json["rows"]} == {"cut", "plant"}
     assert cli("replay", "latest").out == table
+
+
+def test_a_recorded_run_is_probed_and_its_new_replies_go_to_the_users_store(cli, monkeypatch):
+    result = factor.run(n=3, agent="multistep", model="sim/oracle", db="elsewhere.db")
+    factor.export(result, "recorded/mine.bundle")
+    before = Path("recorded/mine.bundle").read_bytes()
+    monkeypatch.setattr(stored, "recorded_runs", lambda: {"mine": Path("recorded/mine.bundle")})
+    first = cli("probe", "mine", "--json").json
+    assert [row["follows"] for row in first["rows"]] == [3, 3] and first["calls_sent"] == 6
+    again = factor.probe(factor.load("recorded/mine.bundle"))
+    assert (again.calls_sent, again.to_dict()["rows"]) == (0, first["rows"])
+    assert Path("recorded/mine.bundle").read_bytes() == before and factor.list_runs() == []
+
+
+def test_the_runs_that_come_with_factor_are_found(cli):
+    assert "no proof to probe" in cli("probe", "depth-5").words
+
+
+def test_a_bundle_cannot_choose_where_a_key_goes(cli, monkeypatch):
+    monkeypatch.setenv("MY_SECRET", "secret")
+    with ScriptedServer(lambda _: "(0*1)\n= 0") as server:
+        model = factor.Model(f"openai/test@{server.url}", api_key_env="MY_SECRET")
+        factor.export(factor.solve("(0+0)*1", agent="multistep", model=model), "theirs.bundle")
+        ran = cli("probe", "theirs.bundle")
+        assert (ran.code, len(server.calls)) == (2, 1) and "none of those from a file" in ran.words
+        assert cli("probe", "latest").code == 0  # the user's own run may

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from release import surface
 
+import factor
 from factor.models.base import Host
 from factor.models.providers import built_in
 from factor.models.spec import parse_address
@@ -81,3 +82,10 @@ def test_a_served_model_keeps_its_part_of_the_cache_key(model, identity):
     address = parse_address(model)
     backend = built_in(address.provider)(address, model, Host(None, {}, print))
     assert backend.identity() == identity
+
+
+def test_renamed_attributes_of_results_keep_their_released_names(model_that):
+    result = factor.run(n=1, agent=["direct", "multistep"], model=model_that(lambda _: None))
+    first = factor.compare(result).entrants[0]
+    assert (first.name, first.side.rows[None]) == ("direct", result.totals[0])
+    assert model_that.requests[0].sampling.room == 32

@@ -3,6 +3,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pytest
 from scripted_server import ScriptedServer
 
 import factor
@@ -45,6 +46,22 @@ def test_fresh_asks_anew_and_overwrites_nothing(model_that):
     replayed = factor.replay(first.run)
     assert (str(replayed), replayed.changed) == (str(first), [])
     assert sql("SELECT count(*) FROM calls") == [(8,)]
+
+
+@pytest.mark.parametrize("is_upgraded", [False, True])
+def test_an_unfinished_fresh_run_goes_on_even_after_an_upgrade(model_that, is_upgraded):
+    failing = {"(1*1)"}
+
+    def script(request):
+        if request.expression in failing:
+            raise factor.ServiceError("down")
+
+    options = {"input": ["1*0", "1*1"], "agent": "direct", "model": model_that(script)}
+    assert sent(fresh=True, **options) == 1
+    if is_upgraded:
+        sql("UPDATE runs SET fingerprint = 'old', plan = replace(plan, 'no reasoning', 'old')")
+    failing.clear()
+    assert [sent(fresh=True, **options) for _ in range(2)] == [1, 2]
 
 
 def test_replay_needs_no_server_socket_or_torch(cli, python):

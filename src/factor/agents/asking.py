@@ -41,7 +41,7 @@ class Stop(Exception):
 
 class Send(Protocol):
     def __call__(self, prompt: Prompt, sample: tuple[Hashable, ...]) -> Awaitable[Call]:
-        """`sample` tells this call from its twins, should the model be stochastic."""
+        """`sample` tells this call from equal ones, should the model be stochastic."""
 
 
 class RoleModel(NamedTuple):

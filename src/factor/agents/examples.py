@@ -19,7 +19,7 @@ class Shot(NamedTuple):
 
 
 def choose_shots(task: Task, agent: Agent, form: Form, items: Sequence[Item]) -> list[Shot]:
-    """Up to k examples and a spare, made from the problems drawn for the purpose.
+    """Up to k + 1 examples, made from the problems drawn for the purpose.
 
     A controller or a stepwise agent meets questions from all through a problem, so its examples
     come from all through theirs: each from one place further in than the one before.

@@ -72,7 +72,7 @@ class Prompter:
         variables = await self._variables(form, Shot(item, steps), rejected)
         if ideal is None or variables is None:
             return None
-        # An example that is the question itself gives way to the spare.
+        # An example that is the question itself is replaced by the extra one.
         key = (form, self._places.get((form, item)))
         preamble, stop = self._preambles.get(key) or await self._preamble(*key)
         template = self._agent.templates[form]

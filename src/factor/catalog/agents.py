@@ -49,6 +49,8 @@ def load_agent(
         raise unknown("agent", name, agent_names())
     origin, filed = found or (name, {"strategy": name})
     is_protocol = filed.pop("protocol", False)
+    if written:
+        filed.pop("description", None)  # it may not be true of the changed settings
     given = {key: value for key, value in flags.items() if value is not None}
     settings = overlaid(filed | given, _inline_settings(spec, written))
     for key in settings.keys() - _KEYS:

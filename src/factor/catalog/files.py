@@ -75,7 +75,9 @@ class Files:
             raise FactorError(f"{path} extends {base}, which leads back to it.")
         if parent is None:
             raise FactorError(f"{path}: {unknown(folder[:-1], str(base), names(folder))}")
-        return overlaid(self._extended(folder, parent, seen), settings)
+        inherited = self._extended(folder, parent, seen)
+        inherited.pop("description", None)  # it would not be true of the changed settings
+        return overlaid(inherited, settings)
 
 
 def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

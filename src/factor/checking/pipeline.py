@@ -53,7 +53,7 @@ def check_text(
     """
     if is_cut:  # the model never finished its last step, so that one is no mistake
         text = text[: max(0, *(text.rfind(end) for end in ("\n", "=", ", ", '",')))]
-        text += '"' * (text.count('"') % 2)
+        text += '"' if text.count('"') % 2 else ""
     vocabulary = vocabulary_of(task.notation)
     plain = plain_reply(vocabulary, text, question)
     if given:

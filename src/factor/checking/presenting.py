@@ -89,7 +89,9 @@ def listed_steps(texts: Sequence[str], steps: Sequence[Step]) -> list[Step]:
             if note and step.text != known.text.strip():
                 note = f"{excerpt(step.text)}: {note}"
             known = replace(known, verdict=step.verdict, note=note, expected=step.expected)
-        listed[at] = replace(known, operations=operations * (known.verdict == "valid"), leap=leap)
+        listed[at] = replace(
+            known, operations=operations if known.verdict == "valid" else 0, leap=leap
+        )
     return listed
 
 

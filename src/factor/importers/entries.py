@@ -59,7 +59,7 @@ def problem_entry(task: Task, row: FileRow, roles: dict[str, str]) -> Entry:
         raise FactorError(f"the field {roles['problem']!r} holds no problem")
     if _DATE.fullmatch(text.strip()):
         raise FactorError(
-            f"{text.strip()!r} is a date. A spreadsheet may have made it of a problem"
+            f"{text.strip()!r} is a date. A spreadsheet may have turned a problem into it"
         )
     definitions = _texts(row.values.get(roles.get("definitions", "")))
     item, written = find_problem(task, "\n".join([*definitions, text]))

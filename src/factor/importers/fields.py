@@ -139,4 +139,4 @@ def _named(source: str, keys: list[str], role: str, name: str) -> str:
 
 
 def listing(keys: list[str]) -> str:
-    return f"Its fields are: {', '.join(keys[:20])}{', …' * (len(keys) > 20)}."
+    return f"Its fields are: {', '.join(keys[:20])}{', …' if len(keys) > 20 else ''}."

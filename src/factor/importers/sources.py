@@ -148,9 +148,9 @@ def read_entries(source: Source, task: Task, *, skip_bad: bool = False) -> list[
             else:
                 faults.append(f"{row.place}: {str(error).rstrip('.')}.")
     if not entries or (faults and not skip_bad):
-        cure = "Fix them, or leave them out with --skip-bad." if entries else "See --task."
+        advice = "Fix them, or leave them out with --skip-bad." if entries else "See --task."
         count = f"{len(faults):,} of {len(source.sheet.rows):,} rows"
-        summary = f"{count} cannot be read as {task.name}. {cure}"
+        summary = f"{count} cannot be read as {task.name}. {advice}"
         if source.sheet.encoding is not None:
             summary += f" The file was read as {source.sheet.encoding}, since it is not UTF-8."
         raise FactorError(

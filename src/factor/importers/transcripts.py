@@ -86,9 +86,11 @@ def index_problems(transcripts: Sequence[Transcript]) -> ProblemIndex:
             spelling, known = _spelling(entry), ways[entry.item]
             problem = (entry.item, spelling if spelling in known and spelling != min(known) else "")
             # A row that comes again keeps a place of its own, so that exports match the file.
-            twin, repeat = (0, seen[problem]) if entry.is_epoch else (seen[problem], 0)
+            duplicate, repeat = (0, seen[problem]) if entry.is_epoch else (seen[problem], 0)
             seen[problem] += 1
-            placements[-1].append((positions.setdefault((*problem, twin), len(positions)), repeat))
+            placements[-1].append(
+                (positions.setdefault((*problem, duplicate), len(positions)), repeat)
+            )
     return ProblemIndex([key[0] for key in positions], [key[1] for key in positions], placements)
 
 

@@ -14,8 +14,8 @@ T = TypeVar("T")
 def copied(record: T) -> T:
     """`dataclasses.replace` is too slow to use on every call."""
     kind: Any = type(record)
-    twin: T = kind(*_values(kind)(record))
-    return twin
+    copy: T = kind(*_values(kind)(record))
+    return copy
 
 
 def as_json(value: dict[str, Any]) -> dict[str, Any]:

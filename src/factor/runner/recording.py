@@ -105,7 +105,8 @@ class _Recorder:
 def _fingerprint(plan: Plan, problems: Sequence[Problem]) -> str:
     """Equal for two runs that ask the same, whatever their concurrency, price or descriptions."""
     agents = tuple(replace(each, description="") for each in plan.agents)
-    asked = encode_plan(replace(plan, models=(), agents=agents, notices=()))
+    task = plan.task_settings | {"description": ""}
+    asked = encode_plan(replace(plan, task_settings=task, models=(), agents=agents, notices=()))
     return digest([each.identity for each in plan.models], asked, [each.id for each in problems])
 
 

@@ -110,7 +110,8 @@ def _require_plain_models(models: Mapping[str, Model], bundle: Path) -> None:
     """Someone else's file must not choose where keys go, what is run, or what a call costs."""
     for label, model in models.items():
         chosen = (model.api_key_env, model.vllm_args, model.extra, model.price)
-        if parse_address(model).urls or any(chosen):
+        address = parse_address(model)
+        if address.urls or address.provider == "vllm" or any(chosen):  # vllm/ would start a server
             raise FactorError(
                 f"{bundle.name} gives {label} a server, key, price or arguments of its own, and "
                 "factor takes none of those from a file. Repeat the run with `factor run`, and use "

@@ -86,19 +86,19 @@ class Store:
     def explain(self, error: sqlite3.DatabaseError) -> FactorError:
         code = getattr(error, "sqlite_errorname", "")
         if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-            cure = (
+            advice = (
                 "The disk may be full. Stored replies are safe: free some space, and run it again."
             )
         elif code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            cure = (
+            advice = (
                 "It is damaged, or no SQLite file, and was left as it is. Name another with --db; "
                 "sqlite3's .recover command may save its replies."
             )
         elif code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-            cure = "Close the program that is writing to it, and run this again."
+            advice = "Close the program that is writing to it, and run this again."
         else:
-            cure = "Check the path and its permissions, or name another with --db."
-        return FactorError(f"Cannot use the store {self.path}: {error}. {cure}")
+            advice = "Check the path and its permissions, or name another with --db."
+        return FactorError(f"Cannot use the store {self.path}: {error}. {advice}")
 
     def _prepare(self) -> None:
         found = self._format()

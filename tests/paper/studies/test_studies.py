@@ -11,6 +11,7 @@ from factor.paper.studies import decomposition, grid, measures
 from factor.paper.studies.scales import make_scale
 from factor.paper.training.recipe import Recipe
 from factor.paper.training.splits import Split
+from factor.tasks.proof import reference_steps
 
 # Every study that trains, and the files that it draws. They run in this order, in one folder.
 PLOTS = {
@@ -53,6 +54,80 @@ def test_a_study_trains_evaluates_and_draws(brief, name):
     assert "cut to 2 steps" in page.read_text()
     assert {row["n"] for table in done.tables for row in table.rows} - {None} == {2}
     assert max(map(len, str(done).splitlines())) <= 80
+
+
+def scripted_reply(task, request):
+    """A whole proof to depth 2; at depth 3 the right value alone; deeper, a wrong value alone."""
+    question = task.parse(request.expression)
+    value = task.show_value(task.evaluate(question))
+    steps = [task.show(each) for each in reference_steps(task, question)]
+    if question.depth > 2:
+        steps = [value if question.depth == 3 else {"0": "1", "1": "0"}[value]]
+    if request.role == "work":
+        return json.dumps(steps)
+    return steps[len(request.steps)] if request.role == "step" else steps[-1]
+
+
+@pytest.fixture
+def scripted(output, monkeypatch):
+    """Runs a study on models whose replies are known. It gives the study, and its plots."""
+    from factor.models.local.backend import LocalBackend
+    from factor.report import drawing
+
+    async def complete(backend, request, key):
+        return factor.Reply(scripted_reply(backend.host.task, request))
+
+    monkeypatch.setattr(LocalBackend, "open", factor.Backend.open)
+    monkeypatch.setattr(LocalBackend, "complete", complete)
+    monkeypatch.setattr(decomposition, "_DEPTHS", (3, 4))
+    plots = {}
+    monkeypatch.setattr(drawing, "render", lambda plot, _: plots.update({plot.name: plot}) or b"")
+    return lambda name: (factor.study(name, output=output, steps=2, n=2, device="cpu"), plots)
+
+
+# Accuracy and exact match, by depth.
+SCRIPTED = {2: (1, 1), 3: (1, 0), 4: (0, 0), 5: (0, 0), 6: (0, 0)}
+
+
+@pytest.mark.parametrize("name", sorted(PLOTS.keys() - {"proof-analysis", "decomposition"}))
+def test_the_scores_in_tables_and_plots_are_those_of_the_replies(scripted, name):
+    done, plots = scripted(name)
+    rows = [row for table in done.tables for row in table.rows if row["n"]]
+    assert {3, 4} <= {row.get("depth") for row in rows}
+    for row in rows:
+        accuracy, exact = SCRIPTED[row.get("depth", 3)]  # rows by length are of depth 3
+        assert (row["accuracy"], row.get("exact_match", exact)) == (accuracy, exact)
+        if "matching_steps" in row:  # a right value alone matches the last step
+            assert (row["matching_steps"] > 0, row["matching_steps"] == 1) == (accuracy, exact)
+    for plot in plots.values():
+        panel = next(each for each in plot.panels if (each.x, each.y) == ("depth", "accuracy"))
+        ours = [point for each in panel.series if each.style == "line" for point in each.points]
+        assert ours and all(y == SCRIPTED[depth][0] for depth, y in ours)
+
+
+def test_the_papers_figures_stand_beside_the_right_rows(scripted):
+    done, plots = scripted("polish")
+    row = next(row for row in done.tables[0].rows if row["n"] and row["depth"] == 3)
+    assert (row["accuracy_paper"], row["matching_steps_paper"]) == (0.598, 0.1654)
+    published = [each for each in plots["table-4"].panels[0].series if each.style == "paper"]
+    assert [each.points[1] for each in published] == [(3, 0.769), (3, 0.598)]
+
+
+def test_proofs_that_jump_to_a_value_depart_at_once_and_to_a_lower_depth(scripted):
+    done, plots = scripted("proof-analysis")
+    kinds, starts = done.tables
+    assert [(row["correct"], row["lower"]) for row in kinds.rows] == [(1, 0), (0, 1), (0, 1)]
+    assert [row["first"] for row in starts.rows] == [0, 1, 1]
+    assert [each.points for each in plots["figure-3"].panels[0].series] == [[], [(0, 1)], [(0, 1)]]
+
+
+def test_pieces_solve_what_whole_proofs_cannot(scripted):
+    done, plots = scripted("decomposition")
+    keys = ("whole", "whole_valid", "pieces", "pieces_valid", "piece_accuracy")
+    figures = [[row[key] for key in keys] for row in done.tables[0].rows]
+    assert figures == [[1, 0, 1, 1, 1], [0, 0, 1, 1, 1]]
+    whole, pieces = plots["decomposition"].panels[0].series
+    assert (whole.points, pieces.points) == ([(3, 1), (4, 0)], [(3, 1), (4, 1)])
 
 
 def test_studies_share_models_and_replies(brief, output):

@@ -108,8 +108,8 @@ def replay(run: shared.RunArgument, db: shared.Db = None, as_json: shared.Json =
     if any(each.kind == "checker changed" for each in result.changed):
         say(
             "An earlier checker judged this run. Its replies are the same, and the table shows "
-            "today's verdicts on them. To store those, run the same command again: no stored reply "
-            "is paid for twice.",
+            "today's verdicts on them. To store those, repeat the command that made the run: "
+            "cached replies cost nothing.",
             "yellow",
         )
     if result.missing or result.changed or not result.complete:

@@ -133,7 +133,7 @@ class SharedDecoder:
         return cache
 
     def _compute_prefix(self, tokens: Tokens) -> Cache:
-        """Start from the kept prefix that agrees longest, as one with a spare example does."""
+        """Start from the kept prefix that agrees longest, as when one example is replaced."""
         cache, known = Cache(), 0
         for other, kept in self._prefixes.items():
             if (length := len(commonprefix([tokens, other]))) > known:  # noqa: RUF071

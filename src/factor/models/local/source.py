@@ -58,7 +58,7 @@ def _fingerprint(folder: Path, memory: Memory) -> str:
         weights = weight_files(names, folder.joinpath)
         if CARD_FILE in names and not weights:
             raise FactorError(
-                f"{folder} has no weights: its training is not finished. Wait for it, or give the "
+                f"{folder} has no weights: its training is not finished. Wait for it, or run the "
                 "same `factor train` command again."
             )
         if "config.json" not in names or not weights:

@@ -80,7 +80,7 @@ class BatchBackend(ServedBackend):
 
     async def close(self) -> None:
         if self._tasks and self._pending:
-            self.notify("its batches go on running. Give the same command again to pick them up.")
+            self.notify("its batches keep running. Run the same command again to collect them.")
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -144,7 +144,7 @@ class BatchBackend(ServedBackend):
                 self._most_lines = min(self._most_lines, (len(calls) + 1) // 2)
                 return self._submit(calls)
             if finished.failure:
-                raise FactorError(f"{finished.failure} Mend that, or leave out --batch.")
+                raise FactorError(f"{finished.failure} Fix that, or leave out --batch.")
             if finished.cancelled:
                 failure = ServiceError("Its batch was cancelled.")
         except Exception as error:  # it belongs to the calls, which raise it

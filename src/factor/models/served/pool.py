@@ -200,7 +200,7 @@ class Pool:
 
     def _reason_to_stop(self, fault: Fault, replica: _Replica, failing_for: float) -> str | None:
         url = replica.connection.url
-        resume = "Then give the same command again: finished calls are kept."
+        resume = "Then run the same command again: finished calls are kept."
         if fault.kind is Kind.BAD_KEY:
             if replica.connection.has_key:
                 return f"{url} refused the key ({fault}). Check the key and what it may use."

@@ -68,5 +68,5 @@ def fit(
     record = read_record(folder)
     assert record is not None
     if not record.finished:
-        raise FactorError(f"Training in {folder} stopped early. Give the same command to go on.")
+        raise FactorError(f"Training in {folder} stopped early. Run it again to continue.")
     return record

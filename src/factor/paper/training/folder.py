@@ -53,7 +53,7 @@ def matching_record(folder: Path, wanted: TrainingRecord) -> TrainingRecord | No
     if changes := [f"{flag(k)} {before[k]}, not {now[k]}" for k in now if before[k] != now[k]]:
         raise FactorError(
             f"{folder} holds a model trained with {'; '.join(changes)}. Give the same settings to "
-            "go on with it, or name another folder."
+            "continue it, or name another folder."
         )
     if found.data != wanted.data:
         raise FactorError(
@@ -76,6 +76,6 @@ def claimed(folder: Path) -> Iterator[None]:
         raise FactorError(f"Another process is training into {folder}. Wait for it.") from None
     except OSError as error:
         raise FactorError(
-            f"Cannot write the model to {folder}: {error.strerror or error}. Mend that and give "
-            "the same command, or name another folder."
+            f"Cannot write the model to {folder}: {error.strerror or error}. Fix that and run it "
+            "again, or name another folder."
         ) from error

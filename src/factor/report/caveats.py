@@ -112,10 +112,10 @@ def _few_questions(systems: Sequence[System]) -> Iterator[str]:
         sentence = f"only {asked} asked, so this result depends heavily on the prompt."
         yield _about(list(counts), systems, sentence)
     elif counts:
-        asked = ", ".join(f"{count:,} by {each.name}" for each, count in counts.items())
+        asked = listed(f"{count:,} for {each.name}" for each, count in counts.items())
         yield (
-            f"Few different questions were asked ({asked}), so these results depend heavily on "
-            "the prompt."
+            "Most calls repeated an earlier question, so these results depend heavily on the "
+            f"prompt. The number of different questions was {asked}."
         )
 
 

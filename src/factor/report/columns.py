@@ -68,7 +68,7 @@ TEST_COLUMNS: list[Column[Comparison]] = [
     Column("Adjusted p", "p", lambda each: each.p_holm, key="Holm"),
 ]
 TEST_NOTE = (
-    "Of the n problems that a and b share, `only a` counts those on which a did better. a − b is "
+    'Of the n problems that a and b share, "only a" counts those on which a did better. a − b is '
     "in percentage points. p is from an exact paired test, and the adjusted p (Holm) allows for "
     "making several."
 )

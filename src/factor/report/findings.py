@@ -133,7 +133,7 @@ def _baseline_meanings(systems: Sequence[System]) -> Iterator[str]:
     if meanings := [
         f'"{name}" {text}' for name, text in _BASELINE_MEANINGS.items() if name in names
     ]:
-        yield f"Baselines use no model: {listed(meanings)}."
+        yield f"Baselines use no model: {'; '.join(meanings)}."
 
 
 def _proofs(system: System, first_errors: Counter[str] | None) -> str | None:

@@ -25,6 +25,10 @@ class Metric:
     is_compared: bool  # it is yes or no, and has intervals, paired tests and a plot
 
     @property
+    def meaning(self) -> str:
+        return self.measure.__doc__ or ""
+
+    @property
     def interval(self) -> str:
         """The key of its interval in a row."""
         return "interval" if self.name == "accuracy" else f"{self.name}_interval"
@@ -61,16 +65,19 @@ def metric(
 
 @metric("Accuracy", key="correct", headline=True, compared=True)
 def accuracy(attempt: Attempt) -> Measure:
+    """The final answer is the true value."""
     return attempt.outcome == "correct"
 
 
 @metric("Valid proofs", key="valid_proof", headline=True, compared=True)
 def valid_proofs(attempt: Attempt) -> Measure:
+    """Every operation is done in a sound step, down to the right value. Guessing earns none."""
     return attempt.working.valid_proof if attempt.working else None
 
 
 @metric("Right for the wrong reason", headline=True)
 def right_for_wrong_reason(attempt: Attempt) -> Measure:
+    """The answer is right, but a step is wrong."""
     if attempt.working is None:
         return None
     return attempt.outcome == "correct" and attempt.working.first_error is not None
@@ -78,17 +85,20 @@ def right_for_wrong_reason(attempt: Attempt) -> Measure:
 
 @metric("Coverage")
 def coverage(attempt: Attempt) -> Measure:
+    """The share of the problem's operations that sound steps did, or made needless."""
     return attempt.working.coverage if attempt.working else None
 
 
 @metric("Exact match")
 def exact_match(attempt: Attempt) -> Measure:
+    """The proof is the reference proof, step for step."""
     proof = _written_proof(attempt)
     return bool(proof.exact_match) if proof else None
 
 
 @metric("Matching steps")
 def matching_steps(attempt: Attempt) -> Measure:
+    """The share of the reference proof's steps that were written."""
     proof = _written_proof(attempt)
     if proof is None or (proof.matching_steps is None and proof.exact_match is not None):
         return None  # in the second case, the reference is too long to go through
@@ -97,11 +107,13 @@ def matching_steps(attempt: Attempt) -> Measure:
 
 @metric("Malformed")
 def malformed(attempt: Attempt) -> Measure:
+    """The proof has the wrong number of steps, or one that does not parse."""
     return attempt.working.malformed if attempt.working else None
 
 
 @metric("Mistakes")
 def mistakes(attempt: Attempt) -> Measure:
+    """The share of steps that are wrong, in the proofs that are not malformed."""
     if attempt.working is None or attempt.working.malformed is not False:
         return None
     steps = attempt.working.steps
@@ -110,16 +122,19 @@ def mistakes(attempt: Attempt) -> Measure:
 
 @metric("Valid proofs in thinking", key="thinking_valid_proof")
 def thinking_valid_proofs(attempt: Attempt) -> Measure:
+    """The model's thinking is a valid proof."""
     return attempt.thinking.valid_proof if attempt.thinking else None
 
 
 @metric("Errors in thinking", key="thinking_has_error")
 def thinking_errors(attempt: Attempt) -> Measure:
+    """The model's thinking holds a wrong step."""
     return attempt.thinking.first_error is not None if attempt.thinking else None
 
 
 @metric("Cut off")
 def cut(attempt: Attempt) -> Measure:
+    """The reply hit the token cap, or did not fit the context."""
     return attempt.outcome in ("truncated", "overflow")
 
 

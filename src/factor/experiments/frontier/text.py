@@ -63,8 +63,10 @@ def frontier_lines(summary: Summary, frontiers: Sequence[Frontier]) -> list[Line
         lines += wrapped(" ".join(_certainty(each)), indent="  ")
         for warning in _warnings(each):
             lines += wrapped(warning, "yellow", indent="  ")
-    if caveats := [each for each in system_caveats(summary.systems) if not each.repeats_table]:
-        lines += [Line(), *(line for each in caveats for line in wrapped(each.text, "yellow"))]
+    caveats = [each.text for each in system_caveats(summary.systems) if not each.repeats_table]
+    caveats += dict.fromkeys(_baseline_warning(each) for each in frontiers if each.baselines)
+    if caveats:
+        lines += [Line(), *(line for each in caveats for line in wrapped(each, "yellow"))]
     return lines
 
 
@@ -95,15 +97,15 @@ def _certainty(frontier: Frontier) -> Iterator[str]:
     yield f"and {counted(frontier.calls, 'call')}{cost}."
 
 
+def _baseline_warning(frontier: Frontier) -> str:
+    rivals = listed(f"{name} ({percent(score)})" for name, score in frontier.baselines.items())
+    return (
+        f"Warning: at depth {frontier.depth or 1} a baseline meets this target by guessing: "
+        f"{rivals}. Raise --target, or use --metric valid_proofs."
+    )
+
+
 def _warnings(frontier: Frontier) -> Iterator[str]:
-    if frontier.baselines:
-        rivals = listed(
-            [f"{name} ({percent(score)})" for name, score in frontier.baselines.items()]
-        )
-        yield (
-            f"Warning: at depth {frontier.depth or 1} a baseline meets this target by guessing: "
-            f"{rivals}. Raise --target, or use --metric valid_proofs."
-        )
     if dips := [
         str(p.depth)
         for p in frontier.probes

@@ -40,7 +40,7 @@ def _results(systems: Sequence[System]) -> Iterator[Plot]:
     tasks = ", ".join(dict.fromkeys(run.plan.task for run in runs_of(systems)))
     for metric in compared_metrics().values():
         series = [_by_depth(each, metric) for each in systems]
-        caption = "Bars are 95% intervals."
+        caption = f"{metric.meaning} Bars are 95% intervals."
         if metric is accuracy:
             series += _baselines(systems)
             caption += " Grey lines are baselines: what guessing scores, with no model."

@@ -20,7 +20,7 @@ def page_of(result):
 
 
 @pytest.mark.parametrize(
-    "caveat", [f"recursive: {STRUCTURE}", "recursive: only 10 different questions were asked"]
+    "caveat", [f"recursive: {STRUCTURE}", "recursive: the calls held only 10 different questions"]
 )
 def test_a_caveat_is_said_wherever_the_result_is(caveat):
     result = factor.load("main")
@@ -30,7 +30,7 @@ def test_a_caveat_is_said_wherever_the_result_is(caveat):
 
 def test_two_recursive_agents_share_their_sentences():
     result = factor.run(agent=["recursive", "recursive-chunk2"], model="sim/noisy:0.1")
-    for sentence in (STRUCTURE.capitalize(), "had gone wrong at random", "Baselines use no model"):
+    for sentence in (STRUCTURE.capitalize(), "Predicted accuracy", "Baselines use no model"):
         assert words(result).count(sentence) == 1
     assert words(factor.load("depths")).count("heavily on the prompt") == 1
 
@@ -43,7 +43,7 @@ def test_the_figures_in_the_words_are_the_rows_own():
         f"recursive: of {30 - row.correct} failures, {leaf} began in answering a piece and "
         f"{combining} in combining answers."
     ) in words(result)
-    assert f"{row.predicted_accuracy:.0%} for recursive (it scored {row.accuracy:.0%})" in words(
+    assert f"{row.predicted_accuracy:.0%} for recursive (actual {row.accuracy:.0%})" in words(
         result
     )
 

@@ -17,7 +17,7 @@ from factor.records import (
     WORKING_SHOWN,
 )
 from factor.results.systems import System
-from factor.text import listed
+from factor.text import counted, listed
 
 
 class Finding(NamedTuple):
@@ -78,11 +78,8 @@ def _structure(system: System) -> str | None:
     splitter = system.total.structure
     if splitter in (None, "model"):
         return None
-    who = f"the {splitter}" if splitter in (PARSER, ORACLE) else f"the model {splitter}"
-    return (
-        f"{who} supplied the structure, so this tests whether the model can do each piece, and "
-        "not whether it can split a problem."
-    )
+    who = f"the {splitter}" if splitter in (PARSER, ORACLE) else f"a second model, {splitter},"
+    return f"{who} supplied the structure by splitting each problem. The model only did the pieces."
 
 
 def _departures(system: System) -> str | None:
@@ -108,8 +105,8 @@ def _few_questions(systems: Sequence[System]) -> Iterator[str]:
     }
     if len(set(counts.values())) == 1:
         count = next(iter(counts.values()))
-        asked = "1 question was" if count == 1 else f"{count:,} different questions were"
-        sentence = f"only {asked} asked, so this result depends heavily on the prompt."
+        asked = counted(count, "different question")
+        sentence = f"the calls held only {asked}, so this result depends heavily on the prompt."
         yield _about(list(counts), systems, sentence)
     elif counts:
         asked = listed(f"{count:,} for {each.name}" for each, count in counts.items())

@@ -60,7 +60,9 @@ def decision(each: Comparison, margin: float | None = None) -> str:
             f" About {each.problems_to_settle:,} problems would settle it; there are {each.n:,}."
         )
     if margin is not None:
-        scores = f"{percent(each.scores[1], 1)} against {percent(each.scores[0], 1)}"
+        scores = (
+            f"{percent(each.scores[1], 1)} against {percent(each.scores[0], 1)} on shared problems"
+        )
         by = f"than {each.a} by more than {100 * margin:g} points in {metric} ({scores})."
         if each.verdict == "undecided":
             return f"Undecided: {each.b} may or may not be worse {by}{settle}"
@@ -183,13 +185,14 @@ def _failures(system: System) -> str | None:
 
 def _independent_errors(systems: Sequence[System]) -> Iterator[str]:
     predictions = [
-        f"{percent(row.predicted_accuracy)} for {each.name} (it scored {percent(row.accuracy)})"
+        f"{percent(row.predicted_accuracy)} for {each.name} (actual {percent(row.accuracy)})"
         for each in systems
         if (row := each.total).predicted_accuracy is not None and any((row.blame or {}).values())
     ]
     if predictions:
         yield (
-            "If the same share of calls had gone wrong at random, accuracy would be about "
+            "Predicted accuracy, from how often calls go wrong and assuming that they do so "
+            "independently: "
             f"{listed(predictions)}."
         )
 

@@ -22,7 +22,7 @@ _FIRST_TRAITS = {
     "recorded": IMPORTED,
 }
 
-# Not pydantic's own, which refuses half of a surrogate pair, as a file's name may hold.
+# Unlike pydantic's own, this takes half of a surrogate pair, which a file's name may hold.
 to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -72,7 +72,11 @@ def decode_score(columns: dict[str, Any], text: str) -> Score:
 
 
 def encode_attempt(attempt: Attempt) -> str:
-    return to_json(_ATTEMPT.dump_python(attempt, exclude=_ATTEMPT_COLUMNS, exclude_defaults=True))
+    options: dict[str, Any] = {"exclude": _ATTEMPT_COLUMNS, "exclude_defaults": True}
+    try:
+        return _ATTEMPT.dump_json(attempt, **options).decode()  # a third of the time of `to_json`
+    except ValueError:
+        return to_json(_ATTEMPT.dump_python(attempt, **options))
 
 
 def decode_attempt(problem: Problem, columns: dict[str, Any], text: str) -> Attempt:

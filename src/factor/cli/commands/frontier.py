@@ -37,8 +37,8 @@ def frontier(
 ) -> None:
     """Find the greatest depth at which each agent reaches a target score.
 
-    It asks ten problems at a few depths, and then more at the depths where the score falls below
-    the target. By default the agents are multistep and recursive; with --metric accuracy, those of
+    It asks ten problems at a few depths, and then more at the depths where the score is near the
+    target. By default the agents are multistep and recursive; with --metric accuracy, those of
     `factor run`.
     """
     options |= {"model": models, "progress": True}

@@ -63,11 +63,11 @@ def frontier_lines(summary: Summary, frontiers: Sequence[Frontier]) -> list[Line
         lines += wrapped(" ".join(_certainty(each)), indent="  ")
         for warning in _warnings(each):
             lines += wrapped(warning, "yellow", indent="  ")
+    note = '"met" and "missed" take a stricter test than the interval, as several depths are tried.'
+    lines += [Line(), *wrapped(note, "dim")]
     caveats = [each.text for each in system_caveats(summary.systems) if not each.repeats_table]
     caveats += dict.fromkeys(_baseline_warning(each) for each in frontiers if each.baselines)
-    if caveats:
-        lines += [Line(), *(line for each in caveats for line in wrapped(each, "yellow"))]
-    return lines
+    return lines + [line for each in caveats for line in wrapped(each, "yellow")]
 
 
 def _headline(frontier: Frontier) -> str:

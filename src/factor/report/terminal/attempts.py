@@ -55,7 +55,7 @@ def checked_lines(
     """The steps, and how much of the problem they do, unless that is all of it."""
     yield from steps_lines(steps, indent)
     if steps and coverage is not None and coverage < 1:
-        yield Line(f"{indent}sound steps do {percent(coverage)} of the operations", "dim")
+        yield Line(f"{indent}correct steps cover {percent(coverage)} of the operations", "dim")
 
 
 def attempts_lines(attempts: Iterable[Attempt], *, name_models: bool) -> Iterator[Line]:

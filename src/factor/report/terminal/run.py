@@ -1,6 +1,7 @@
 """A run's results."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from factor.records import INCOMPLETE, SIMULATED
 from factor.report.columns import DEPTH, SystemRow, depth_rows, metric_column, score_columns
@@ -72,7 +73,9 @@ def other_metrics_lines(summary: Summary) -> list[Line]:
     table = make_table(
         "", columns, rows, beside=lambda each: {"decimals": decimals_for(each.row.n)}
     )
-    return [*table_lines(table.without_blank_columns()), Line()] if rows else []
+    shown = table.without_blank_columns()
+    meanings = [f"{m.title}: {m.meaning}" for m in METRICS.values() if m.title in shown.columns]
+    return [*table_lines(replace(shown, notes=meanings)), Line()] if rows else []
 
 
 def _tokens(row: ResultRow) -> int | None:

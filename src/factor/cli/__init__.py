@@ -1,9 +1,8 @@
-"""The command: parse, call the API, print. Each module of `commands` registers its own."""
+"""The command: parse, call the API, print."""
 
 import atexit
 import gc
 import os
-import pkgutil
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -11,13 +10,32 @@ from typing import Annotated
 
 import typer
 
-from factor.cli import commands
 from factor.cli.output import say_lines
 from factor.errors import FactorError
 from factor.report.terminal.lines import Line
 from factor.version import __version__
 
-_ORDER = "run solve check generate list show replay compare frontier probe score report export init"
+# In the order of the help: each command's module in `commands`, and its function.
+_COMMANDS = {
+    "run": "run.run",
+    "solve": "run.solve",
+    "check": "proofs.check",
+    "generate": "proofs.generate",
+    "list": "stored.list_things",
+    "show": "stored.show",
+    "replay": "stored.replay",
+    "compare": "compare.compare",
+    "frontier": "frontier.frontier",
+    "probe": "probe.probe",
+    "score": "score.score",
+    "report": "report.report",
+    "export": "export.export",
+    "init": "init.init",
+    "study": "study.study",
+    "train": "train.train",
+}
+# An expression may begin with a minus, so commands that take one let unknown options through.
+_TAKE_EXPRESSIONS = ("solve", "check")
 
 
 def _show_version(is_wanted: bool) -> None:
@@ -37,7 +55,8 @@ def _root(
     """
 
 
-def make_app() -> typer.Typer:
+def make_app(only: str = "") -> typer.Typer:
+    """If `only` names a command, the others are not loaded."""
     app = typer.Typer(
         callback=_root,
         no_args_is_help=True,
@@ -46,12 +65,11 @@ def make_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for module in pkgutil.iter_modules(commands.__path__):
-        import_module(f"{commands.__name__}.{module.name}").register(app)
-    ranks = {name: rank for rank, name in enumerate(_ORDER.split())}
-    app.registered_commands.sort(
-        key=lambda each: ranks.get(each.name or getattr(each.callback, "__name__", ""), len(ranks))
-    )
+    for name in [only] if only in _COMMANDS else _COMMANDS:
+        module, function = _COMMANDS[name].split(".")
+        command = getattr(import_module(f"factor.cli.commands.{module}"), function)
+        settings = {"ignore_unknown_options": name in _TAKE_EXPRESSIONS}
+        app.command(name, context_settings=settings)(command)
     return app
 
 
@@ -63,7 +81,7 @@ def main() -> None:
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="replace")  # a terminal that lacks ✓ is no reason to fail
     try:
-        make_app()(prog_name="factor")
+        make_app(only="".join(sys.argv[1:2]))(prog_name="factor")
     except FactorError as error:
         first, *rest = str(error).split("\n")
         say_lines([Line(f"Error: {first}", "red"), *map(Line, rest)])

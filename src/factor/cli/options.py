@@ -130,11 +130,8 @@ def with_options(
     return decorate
 
 
-# An expression may begin with a minus, so commands that take one let unknown options through.
-TAKES_EXPRESSIONS = {"ignore_unknown_options": True}
-
-
 def refuse_unknown_flags(arguments: Iterable[str]) -> None:
+    """For a command that lets them through, since an expression may begin with a minus."""
     for argument in arguments:
         if re.fullmatch(r"--[a-z][a-z-]+(=.*)?", argument):
             raise FactorError(f"There is no option {argument}. See --help.")

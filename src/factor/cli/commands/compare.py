@@ -13,10 +13,6 @@ from factor.cli.output import (
 )
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(compare)
-
-
 def compare(
     runs: shared.RunsArgument,
     metric: Annotated[str | None, metric_flag("Default: all; with --margin, accuracy.")] = None,

@@ -4,8 +4,6 @@ import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
-
 import factor
 from factor.cli import options as shared
 from factor.cli.options import flag
@@ -14,10 +12,6 @@ from factor.cli.output import (
 )
 from factor.errors import FactorError
 from factor.text import counted
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(export)
 
 
 def export(

@@ -12,10 +12,6 @@ from factor.cli.output import print_result, say_how_it_went
 from factor.records import Model
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(frontier)
-
-
 @with_model_options
 @with_options(AGENT_OPTIONS, without=("repeats",))
 def frontier(

@@ -10,10 +10,6 @@ from factor.report.terminal.lines import wrapped, write
 from factor.text import counted
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(init)
-
-
 def init(folder: Annotated[Path, typer.Argument(metavar="[FOLDER]")] = Path()) -> None:
     """Copy the agents, prompts and tasks here, to edit."""
     written, kept = factor.init(folder)

@@ -15,10 +15,6 @@ from factor.cli.output import (
 from factor.text import counted
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(probe)
-
-
 def probe(
     run: shared.RunArgument = "latest",
     seed: Annotated[int, flag("Chooses where each proof is changed. Default: 0.", "N")] = 0,

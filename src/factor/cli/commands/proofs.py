@@ -18,11 +18,6 @@ from factor.report.formats import percent
 from factor.report.terminal.lines import Line, wrapped, write
 
 
-def register(app: typer.Typer) -> None:
-    app.command(context_settings=shared.TAKES_EXPRESSIONS)(check)
-    app.command()(generate)
-
-
 def check(
     expression: shared.ExpressionArgument,
     steps: Annotated[

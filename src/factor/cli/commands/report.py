@@ -2,18 +2,12 @@
 
 from typing import Annotated
 
-import typer
-
 import factor
 from factor.cli import options as shared
 from factor.cli.options import flag
 from factor.cli.output import (
     say,
 )
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(report)
 
 
 def report(

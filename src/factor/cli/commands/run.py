@@ -19,11 +19,6 @@ if TYPE_CHECKING:
     from factor.report.result import Result
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(run)
-    app.command(context_settings=shared.TAKES_EXPRESSIONS)(solve)
-
-
 @with_model_options
 @with_options(PROBLEM_OPTIONS | AGENT_OPTIONS)
 def run(

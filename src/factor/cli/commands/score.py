@@ -17,10 +17,6 @@ from factor.report.terminal.lines import write
 from factor.text import counted
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(score)
-
-
 def score(
     files: Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="Each counts as one agent; - is stdin.")

@@ -18,6 +18,7 @@ from factor.cli.output import (
 )
 from factor.errors import excerpt
 from factor.records import OUTCOMES, Run
+from factor.report.facts import server_facts
 from factor.report.terminal.lines import Line, notice_lines, wrapped, write
 from factor.text import counted
 
@@ -26,12 +27,6 @@ if TYPE_CHECKING:
 
 _MOST_PROBLEMS_LISTED = 100
 _MOST_FAULTS_NAMED = 10
-
-
-def register(app: typer.Typer) -> None:
-    app.command("list")(list_things)
-    app.command()(show)
-    app.command()(replay)
 
 
 def list_things(
@@ -126,9 +121,8 @@ def _overview(result: "Result") -> Iterator[Line]:
     record = result.record
     yield Line(f"Run       {record.id}, {_when(record)}, factor {record.version}, {record.status}")
     yield from header_lines(record.plan)
-    for label, details in record.served.items():
-        if facts := ", ".join(f"{name} {value}" for name, value in details.items()):
-            yield from wrapped(f"{label}: {facts}", "dim")
+    for label, facts in server_facts(record):
+        yield from wrapped(f"{label}: {facts}", "dim")
     yield from notice_lines(record.notices)
     yield from (Line(), *results_lines(result), Line(), *other_metrics_lines(result))
     marks = ", ".join(f"{each.mark} {outcome}" for outcome, each in OUTCOMES.items())

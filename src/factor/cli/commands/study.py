@@ -19,10 +19,6 @@ from factor.records import Model
 from factor.report.terminal.lines import Line, write
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(study)
-
-
 @with_model_options
 def study(
     *,

@@ -23,10 +23,6 @@ Device = Annotated[str | None, flag("cpu, cuda, cuda:1 or mps. Default: the best
 Size = int | None
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(train)
-
-
 def train(
     output: Annotated[Path, flag("The model's folder.", "DIR", "--output", "-o")],
     task: Annotated[str, flag("Such as nested-polish. Default: nested.", "NAME")] = "nested",

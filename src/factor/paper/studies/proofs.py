@@ -8,6 +8,7 @@ from factor.paper.studies import published
 from factor.paper.studies.context import StudyContext
 from factor.paper.studies.scales import describe
 from factor.paper.studies.study import Exhibits
+from factor.paper.training.recipe import Recipe
 from factor.records import Attempt, Working
 from factor.report.plots import Panel, Plot, Series
 from factor.report.tables import Cells, Table
@@ -30,31 +31,12 @@ def proof_analysis(context: StudyContext) -> Exhibits:
     runs = {recipe: context.validate(recipe, [*published.TABLE_3]) for recipe in recipes if recipe}
     proofs = {depth: _workings(attempts) for depth, attempts in runs[main].items()}
 
-    early: list[Cells] = []
-    positions = []
-    for recipe, by_depth in runs.items():
-        series = []
-        for depth, attempts in by_depth.items():
-            firsts = Counter(working.first_departure for working in _workings(attempts))
-            points = [(i, count / len(attempts)) for i, count in firsts.items() if i is not None]
-            series.append(Series(f"depth {depth}", sorted(points), "bars"))
-            early.append(
-                {
-                    "group": describe(recipe),
-                    "depth": depth,
-                    "n": len(attempts),
-                    "first": firsts[0] / len(attempts),
-                    "first_paper": published.WRONG_FROM_THE_FIRST_STEP[recipe.is_pretrained].get(
-                        depth
-                    ),
-                    "valid_at_end": fmean(each.valid_at_end or 0 for each in _workings(attempts)),
-                    "valid_at_end_paper": published.VALID_AT_END.get(depth)
-                    if recipe == main
-                    else None,
-                }
-            )
-        positions.append(Panel("step, from 0", "share of proofs", series, describe(recipe)))
-
+    early = [
+        _start_and_end(recipe, depth, _workings(attempts), is_main=recipe == main)
+        for recipe, by_depth in runs.items()
+        for depth, attempts in by_depth.items()
+    ]
+    positions = [_departures(describe(recipe), by_depth) for recipe, by_depth in runs.items()]
     columns = {
         "depth": "depth",
         "n": "n",
@@ -63,10 +45,7 @@ def proof_analysis(context: StudyContext) -> Exhibits:
     }
     note = "The paper counted valid steps for pretrained T5-base."
     ends = [(row["depth"], row["valid_at_end"]) for row in early[: len(proofs)]]
-    ending = [
-        Series("mean", ends),
-        Series("mean", [*published.VALID_AT_END.items()], "paper"),
-    ]
+    ending = [Series("mean", ends), Series("mean", [*published.VALID_AT_END.items()], "paper")]
     panels = [_verdicts(depth, workings) for depth, workings in proofs.items()]
     panels.append(Panel("depth", "steps", ending, "valid steps at the end", is_share=False))
     return [
@@ -81,6 +60,27 @@ def _workings(attempts: Sequence[Attempt]) -> list[Working]:
     """An attempt that wrote nothing is missing its first step."""
     nothing = Working((), None, False, first_departure=0, departure="missing")
     return [attempt.working or nothing for attempt in attempts]
+
+
+def _start_and_end(recipe: Recipe, depth: int, workings: list[Working], *, is_main: bool) -> Cells:
+    return {
+        "group": describe(recipe),
+        "depth": depth,
+        "n": len(workings),
+        "first": fmean(each.first_departure == 0 for each in workings),
+        "first_paper": published.WRONG_FROM_THE_FIRST_STEP[recipe.is_pretrained].get(depth),
+        "valid_at_end": fmean(each.valid_at_end or 0 for each in workings),
+        "valid_at_end_paper": published.VALID_AT_END.get(depth) if is_main else None,
+    }
+
+
+def _departures(title: str, by_depth: Mapping[int, list[Attempt]]) -> Panel:
+    series = []
+    for depth, attempts in by_depth.items():
+        firsts = Counter(working.first_departure for working in _workings(attempts))
+        points = [(i, count / len(attempts)) for i, count in firsts.items() if i is not None]
+        series.append(Series(f"depth {depth}", sorted(points), "bars"))
+    return Panel("step, from 0", "share of proofs", series, title)
 
 
 def _first_errors(group: str, proofs: Mapping[int, list[Working]]) -> Table:

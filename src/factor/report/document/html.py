@@ -14,6 +14,7 @@ from factor.report.document.data import ReportData
 from factor.report.document.plots import all_plots, plot_name
 from factor.report.document.tables import all_tables
 from factor.report.drawing import render
+from factor.report.facts import plan_facts, server_facts
 from factor.report.findings import findings
 from factor.report.plots import Plot
 from factor.report.table_files import TABLE_FORMATS
@@ -88,19 +89,11 @@ def _address(content: bytes | str, kind: str = "text/plain") -> str:
 
 
 def _facts(run: Run) -> list[tuple[str, str]]:
-    plan = run.plan
-    facts = [
-        ("Made", f"{time.strftime('%Y-%m-%d', time.gmtime(run.started))}, by factor {run.version}"),
+    day = time.strftime("%Y-%m-%d", time.gmtime(run.started))
+    return [
+        ("Made", f"{day}, by factor {run.version}"),
         ("Status", run.status),
-        ("Task", plan.task),
-        ("Problems", ", ".join(f"{n:,} at depth {depth}" for depth, n in plan.counts.items())),
-        ("From", plan.source or f"seed {plan.seed}"),
+        *plan_facts(run.plan),
+        *server_facts(run),
+        *(("Notice", each) for each in (*run.plan.notices, *run.notices)),
     ]
-    for agent in plan.agents:
-        if not agent.is_imported:
-            settings = f"{agent.k} few-shot examples, temperature {agent.temperature:g}"
-            facts.append((agent.name, "; ".join(filter(None, (agent.description, settings)))))
-    for label, details in run.served.items():
-        facts.append((label, ", ".join(f"{name} {value}" for name, value in details.items())))
-    notices = [("Notice", each) for each in (*plan.notices, *run.notices)]
-    return [fact for fact in facts + notices if fact[1]]

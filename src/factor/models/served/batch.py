@@ -80,7 +80,7 @@ class BatchBackend(ServedBackend):
 
     async def close(self) -> None:
         if self._tasks and self._pending:
-            self.notify("its batches keep running. Run the same command again to collect them.")
+            self.notify("its batches go on running. Run the same command again to collect them.")
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)

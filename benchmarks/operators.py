@@ -1,4 +1,4 @@
-"""What each of torch's private CPU operators gains `hf/`. One that gains nothing should go.
+"""What torch's private fused attention gains `hf/` on a CPU. If it gains nothing, it should go.
 
 The model has the shape of SmolLM2-360M and random weights, so nothing is downloaded.
 """
@@ -12,7 +12,7 @@ import torch
 import transformers
 from harness import print_machine, target
 
-from factor.models.local import attention, loading
+from factor.models.local import attention
 
 PREFIX, ROWS, QUESTION, STEPS = 1_600, 16, 32, 16  # tokens of a ten-shot multistep batch
 SHAPE = {
@@ -24,9 +24,9 @@ SHAPE = {
 }
 
 
-def make_model(dtype, layers):
+def make_model(layers):
     config = transformers.LlamaConfig(**SHAPE, num_hidden_layers=layers)
-    model = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype).eval()
+    model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.float32).eval()
     model.set_attn_implementation(attention.IMPLEMENTATION)
     return model.requires_grad_(False)
 
@@ -59,19 +59,13 @@ def compare(name, with_it, without, rounds):
 
 
 def fused_attention(layers, rounds):
-    model, kernel = make_model(torch.float32, layers), attention._FUSED
+    model, kernel = make_model(layers), attention._FUSED
 
     def timed_with(chosen):
         attention._FUSED = chosen
         return seconds(model)
 
     return compare("fused attention", lambda: timed_with(kernel), lambda: timed_with(None), rounds)
-
-
-def packed_weights(layers, rounds):
-    plain, packed = (make_model(torch.bfloat16, layers) for _ in range(2))
-    loading._pack_linear_layers(packed)
-    return compare("packed weights", lambda: seconds(packed), lambda: seconds(plain), rounds)
 
 
 def main():
@@ -82,12 +76,7 @@ def main():
     print_machine()
     print(f"torch {torch.__version__}, {torch.get_num_threads()} threads")
     with torch.inference_mode():
-        met = [fused_attention(options.layers, options.rounds)]
-        if loading.has_native_bf16(torch.device("cpu")):
-            met.append(packed_weights(options.layers, options.rounds))
-        else:
-            print("packed weights: not used, since this processor has no bfloat16")
-    return not all(met)
+        return not fused_attention(options.layers, options.rounds)
 
 
 if __name__ == "__main__":

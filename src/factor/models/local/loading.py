@@ -4,7 +4,6 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -134,32 +133,8 @@ def load_model(
                 f"The weights of {name} are incomplete: {len(missing)} are missing, such as "
                 f"{missing[0]}. Save or download the whole model again."
             )
-        model = model.to(device).eval().requires_grad_(False)
-    if device.type == "cpu" and precision == "bfloat16" and has_native_bf16(device):
-        _pack_linear_layers(model)
-    return model
+        return model.to(device).eval().requires_grad_(False)
 
 
 def _writes_text(architecture: str) -> bool:
     return not architecture.endswith(("MaskedLM", "Classification", "QuestionAnswering"))
-
-
-def _pack_linear_layers(model: Any) -> None:
-    """Lay the weights out for oneDNN once, not at every call: it halves a small batch's time.
-
-    The originals stay for code that reads them. They are mapped from the file, so the system can
-    drop them from memory.
-    """
-    try:
-        pack, multiply = torch.ops.mkldnn._reorder_linear_weight, torch.ops.mkldnn._linear_pointwise
-        for layer in model.modules():
-            if type(layer) is torch.nn.Linear and layer.weight.dtype == torch.bfloat16:
-                forward = partial(_linear, multiply.default, pack(layer.weight, 16), layer.bias)
-                forward(layer.weight[:1])
-                layer.forward = forward  # type: ignore[method-assign]
-    except (AttributeError, RuntimeError, NotImplementedError):
-        pass  # this build of torch lacks these private operators; the usual ones still work
-
-
-def _linear(multiply: Any, weight: torch.Tensor, bias: Any, inputs: torch.Tensor) -> Any:
-    return multiply(inputs, weight, bias, "none", [], "")

@@ -27,6 +27,12 @@ def test_the_main_job_prints_a_header_and_one_narrow_table(cli):
     assert max(map(len, ran.out.splitlines())) <= 80
 
 
+def test_the_header_counts_sets_of_examples_right_after_the_examples(cli):
+    options = ("--depth", 2, "--n", 2, "--k", 2, "--shot-seed", "1,2", "--temperature", 0.7)
+    ran = cli("run", "nested", *options, *NOISY)
+    assert "k = 2 worked examples in each; 2 sets of them; temperature 0.7" in ran.err
+
+
 def test_long_names_and_many_rows_still_fit(cli):
     label = "a-model-with-a-very-long-name-" * 3
     models = ("--model", f"{label}=sim/noisy:0.3", "--model", "sim/random")

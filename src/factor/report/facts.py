@@ -51,10 +51,10 @@ def _problems(plan: Plan) -> str:
 
 def _prompts(plan: Plan) -> Iterator[str]:
     yield f"k = {listed(dict.fromkeys(agent.k for agent in plan.agents))} worked examples in each"
+    if len(plan.shot_seeds) > 1:
+        yield f"{len(plan.shot_seeds)} sets of them"
     if any(agent.temperature for agent in plan.agents):
         temperatures = dict.fromkeys(f"{agent.temperature:g}" for agent in plan.agents)
         yield f"temperature {listed(temperatures)}"
-    if len(plan.shot_seeds) > 1:
-        yield f"{len(plan.shot_seeds)} sets of them"
     if plan.repeats > 1:
         yield f"each asked {plan.repeats} times"

@@ -81,8 +81,11 @@ def compare_pairs(
     shares, usages = cache(_shares), cache(_usages)
 
     def compare(pair: Pair, metric: Metric, depth: int | None, on: list[_Problem]) -> Comparison:
-        of_a, of_b = ([shares(each, metric)[problem] for problem in on] for each in pair)
-        used_a, used_b = ([u for problem in on for u in usages(each)[problem]] for each in pair)
+        both_shares = [shares(each, metric) for each in pair]
+        of_a, of_b = ([each[problem] for problem in on] for each in both_shares)
+        used_a, used_b = (
+            [u for problem in on for u in each[problem]] for each in map(usages, pair)
+        )
         row_a, row_b = (each.rows[depth] for each in pair)
         test = paired(list(zip(of_a, of_b, strict=True)))
         return Comparison(

@@ -89,6 +89,9 @@ def make_row(
     asked = [problems[each.position] for each in scored]
     blame = Counter(str(each.blame) for each in scored if each.blame)
     truncated = [each for each in scored if each.outcome == "truncated"]
+    predicted = None  # a total takes its prediction from the rows of its depths
+    if task and traffic.depth is not None:
+        predicted = accuracy_at_rates(task, asked, agent, call_errors)
     return ResultRow(
         task=plan.task,
         depth=traffic.depth,
@@ -116,7 +119,7 @@ def make_row(
         reasons=dict(Counter(each.reason for each in scores if each.reason).most_common(10)),
         blame=None if call_errors is None else {kind: blame[kind] for kind in get_args(Blame)},
         call_errors=call_errors,
-        predicted_accuracy=accuracy_at_rates(task, asked, agent, call_errors) if task else None,
+        predicted_accuracy=predicted,
         coin_accuracy=accuracy_of_guessing(task, asked, agent) if task else None,
         by_shot_seed=_by_shot_seed(scored) if len(plan.shot_seeds) > 1 else None,
     )

@@ -43,5 +43,5 @@ def has_every_metric(stored: Score) -> bool:
 
 @lru_cache(maxsize=4096, typed=True)
 def _shared(*values: Measure) -> dict[str, Measure]:
-    """Most attempts measure alike, and a million of them must fit in memory. Do not change it."""
+    """Most attempts measure alike, and a million must fit in memory: the result is read-only."""
     return {each.key: value for each, value in zip(METRICS.values(), values, strict=True)}

@@ -39,6 +39,10 @@ class ProblemSet:
         by_depth = self.planned.setdefault(f"{model} {agent}", {})
         by_depth[depth] = by_depth.get(depth, 0) + count
 
+    def attempts_planned(self, model: str, agent: str, depth: int) -> int:
+        """So far, by `plan_attempts`."""
+        return (self.planned or {}).get(f"{model} {agent}", {}).get(depth, 0)
+
     @property
     def counts(self) -> dict[int, int]:
         return dict(sorted(Counter(each.depth for each in self.problems).items()))

@@ -113,8 +113,9 @@ def _fingerprint(plan: Plan, problems: Sequence[Problem]) -> str:
 def _resumed_since(store: Store, fingerprint: str, last_call: int) -> int:
     """An unfinished `--fresh` run of the same plan is continued, and keeps its new replies."""
     for run, stored, since in runs.latest_of_each_plan(store, fingerprint):
-        # Another release may have worked the fingerprint out in another way.
-        if fingerprint in (stored, _fingerprint(run.plan, runs.load_problems(store, run.id))):
+        if stored != fingerprint:  # another release may have worked it out in another way
+            stored = _fingerprint(run.plan, runs.load_problems(store, run.id))
+        if stored == fingerprint:
             return last_call if run.status == "done" or since is None else since
     return last_call
 

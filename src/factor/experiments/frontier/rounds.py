@@ -24,7 +24,6 @@ class Searcher:
         self._streams: dict[int, Iterator[Item]] = {}
         self._positions: dict[int, list[int]] = {}  # by depth
         self._exhausted: set[int] = set()
-        self._asked: Counter[tuple[str, str, int]] = Counter()  # by model, agent and depth
 
     def rounds(self, scores: Sequence[Score]) -> Iterator[Jobs]:
         """`scores` fills as rounds are run. A failed call ends the search: gaps would bias it."""
@@ -54,9 +53,9 @@ class Searcher:
     def _next_jobs(self, model: str, agent: Agent, scores: Sequence[Score]) -> list[Job]:
         while probe := self._search.next_probe(self.tallies(model, agent, scores)):
             depth, n = probe
+            asked = self._problems.attempts_planned(model, agent.name, depth)
             # Where the stream turns out to have ended, the depth is spent: choose again.
-            if positions := self._draw(depth, n)[self._asked[model, agent.name, depth] : n]:
-                self._asked[model, agent.name, depth] += len(positions)
+            if positions := self._draw(depth, n)[asked:n]:
                 self._problems.plan_attempts(model, agent.name, depth, len(positions))
                 seed = self._session.plan.shot_seeds[0]
                 return [Job(at, self._problems.problems[at], agent, seed) for at in positions]

@@ -47,11 +47,11 @@ def make_console(*, stderr: bool = False) -> "Console":
 def write(lines: Iterable[Line], console: "Console | None" = None) -> None:
     """By default to standard output."""
     from rich.segment import Segment, Segments
-    from rich.style import Style
+    from rich.style import Style as RichStyle
 
     segments = []
     for text, style in lines:
-        segments += [Segment(printable(text), Style.parse(style or "none")), Segment.line()]
+        segments += [Segment(printable(text), RichStyle.parse(style or "none")), Segment.line()]
     (console or make_console()).print(Segments(segments), crop=False)
 
 

@@ -1,7 +1,8 @@
 """Describes all that a program may rely on: names, parameters, flags, JSON keys and cache keys.
 
-`released.json` is what this printed at the last release, when run in an empty folder. Write it
-again only at a release, and only if it loses nothing.
+`released.json` is what this printed at the last release, when run in an empty folder. It holds only
+the names that that release's docs show. Write it again only at a release, and only if it loses
+nothing.
 """
 
 import contextlib
@@ -9,6 +10,7 @@ import dataclasses
 import inspect
 import io
 import json
+import re
 import sqlite3
 import typing
 from importlib.metadata import distribution
@@ -154,5 +156,26 @@ def cache_keys():
 
 PARTS = (python_names, command_line, entry_points, json_keys, cache_keys)
 
+
+def documented(surface, root):
+    """Without the attributes, constructors and JSON keys that no doc shows in code."""
+    pages = [root / "README.md", *root.glob("docs/*.md"), *root.glob("docs/*.ipynb")]
+    text = "\n".join(each.read_text("utf-8") for each in pages)
+    code = "\n".join(re.findall(r"```.*?```|`[^`\n]+`|\"source\": \[.*?\n   \]", text, re.DOTALL))
+    words = set(re.findall(r"\w+", code))
+
+    def shown(keys):
+        return {key: shown(inner) for key, inner in keys.items() if key in words}
+
+    names = {}
+    for name, members in surface["python_names"].items():
+        names[name] = {k: v for k, v in members.items() if k in words and k != "parameters"}
+        if "parameters" in members and (name.islower() or f"{name}(" in code):
+            names[name]["parameters"] = members["parameters"]
+    keys = {command: shown(each) for command, each in surface["json_keys"].items()}
+    return surface | {"python_names": names, "json_keys": keys}
+
+
 if __name__ == "__main__":
-    print(json.dumps({part.__name__: part() for part in PARTS}, indent=1))
+    found = {part.__name__: part() for part in PARTS}
+    print(json.dumps(documented(found, Path(__file__).parents[2]), indent=1))

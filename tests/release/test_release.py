@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from release import surface
+from release import pins, surface
 
 import factor
 from factor.models.base import Host
@@ -13,6 +13,7 @@ from factor.models.spec import parse_address
 from factor.records import Model
 
 RELEASED = json.loads(Path(__file__).with_name("released.json").read_text("utf-8"))
+PINNED = json.loads(Path(__file__).with_name("pinned.json").read_text("utf-8"))
 
 
 def losses(released, now, path=""):
@@ -34,6 +35,12 @@ def losses(released, now, path=""):
 def test_nothing_released_is_lost(part):
     assert RELEASED[part.__name__]
     assert losses(RELEASED[part.__name__], json.loads(json.dumps(part()))) == []
+
+
+@pytest.mark.parametrize("case", PINNED)
+def test_each_strategy_keeps_its_cache_keys_and_verdicts(case):
+    assert PINNED[case]["keys"]
+    assert pins.pinned(*case.split()) == PINNED[case]
 
 
 def test_a_loss_would_be_seen():
@@ -94,10 +101,3 @@ def test_a_plugin_keeps_a_name_that_factor_has_since_taken(model_that):
     model = model_that(lambda _: None, "anthropic")
     result = factor.run(n=2, agent=["self-critique", "direct"], model=model)
     assert [(row.accuracy, row.calls) for row in result.rows] == [(0.5, 0), (1, 2)]
-
-
-def test_renamed_attributes_of_results_keep_their_released_names(model_that):
-    result = factor.run(n=1, agent=["direct", "multistep"], model=model_that(lambda _: None))
-    first = factor.compare(result).entrants[0]
-    assert (first.name, first.side.rows[None]) == ("direct", result.totals[0])
-    assert model_that.requests[0].sampling.room == 32

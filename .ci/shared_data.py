@@ -173,6 +173,20 @@ def gsm8k() -> Iterator[Claim]:
         yield matching(f"GSM8K verdicts on {model} ({sum(found)} right)", found, wanted)
 
 
+def published_questions() -> Iterator[Claim]:
+    dyck = DATA / "bbh/dyck_languages.codex-cot.json"
+    (total,) = json.loads(factor("score", dyck, "--task", "questions", "--json"))["totals"]
+    yield equal("Closing brackets, as questions", (total["correct"], total["n"]), (142, 250))
+    name = "math/qwen2.5-math.jsonl"
+    _, attempts = exported("score", DATA / name, "--task", "questions")
+    scores = [score for row in rows_of(name) for score in row["score"]]
+    pairs = zip(attempts, scores, strict=True)
+    differing = [(e["answer"], e["predicted"]) for e, score in pairs if e["correct"] != score]
+    # The publisher marks these nine wrong, though each gives its label's very value.
+    wanted = [("\\text{4:30 p.m.}", "4:30 \\text{ p.m.}")] * 8 + [("10000", "10000")]
+    yield equal(f"MATH verdicts that differ, of {len(scores)}", differing, wanted)
+
+
 def recorded_gsm8k() -> Iterator[Claim]:
     """The project's own recording, with the questions put back into it."""
     restore = [sys.executable, RESTORER, "restore", DATA / "gsm8k/test.jsonl", "gsm8k.bundle"]
@@ -196,7 +210,7 @@ def processbench() -> Iterator[Claim]:
 def main() -> int:
     failures = 0
     formulas = (proofs, steps, replies, transcripts, labels, codex, mistakes, modern_scores)
-    for check in (*formulas, gsm8k, recorded_gsm8k, processbench):
+    for check in (*formulas, gsm8k, published_questions, recorded_gsm8k, processbench):
         for claim, found, holds in check():
             print(f"{'ok  ' if holds else 'FAIL'} {claim}. Found {found}.", flush=True)
             failures += not holds

@@ -246,7 +246,64 @@ def test_frontier_searches_stories():
 
 
 @pytest.mark.parametrize(
-    "last", ["How old is Mr. Yu?", "If Mrs. Lee has 2 lbs. of tea, how much is left?"]
+    "last",
+    [
+        "How old is Mr. Yu?",
+        "If Mrs. Lee has 2 lbs. of tea, how much is left?",
+        "When was Neville A. Stanton's employer founded?",
+        "Who hosted Jeopardy! Masters?",
+        "Which U.S. President signed Bill No. 5?",
+    ],
 )
 def test_an_abbreviation_does_not_cut_the_main_question(last):
     assert main_question(make_question(f"It is noon. {last}", None)) == last
+
+
+@pytest.mark.parametrize("agent", ["factored", "least-to-most"])
+@pytest.mark.parametrize(
+    ("reply", "passed_on"),
+    [
+        ("The answer is 2 hours 30 minutes.", "2 hours 30 minutes"),
+        ("1 + 1.5 = 2 hours 30 minutes", "2 hours 30 minutes"),
+        ("The answer is J. K. Rowling.", "J. K. Rowling"),
+        ("So it is $\\boxed{3\\sqrt{2}}$.", "3\\sqrt{2}"),
+        ("Answer:\n- red\n- green", "red, green"),
+        ("It was built in 1850. " + "It burnt down. " * 200 + "Then it was sold.", None),
+    ],
+    ids=lambda each: str(each)[:20],
+)
+def test_nothing_is_cut_on_the_way_through_a_tree(model_that, agent, reply, passed_on):
+    part = 'Who made "Why Not?" in St. Louis?'
+
+    def script(request):
+        is_whole = "Question: Who made" not in request.question
+        if request.role == "subanswer":
+            return reply
+        return f"1. {part}" if is_whole else "None."
+
+    asked = factor.ask("What happened?", agent=agent, model=model_that(script))
+    assert f"Known: {part} {passed_on or reply}\n" in model_that.requests[-1].question
+    assert asked.answer == (passed_on or reply)
+
+
+def test_votes_tell_answers_apart_by_their_signs_and_not_by_their_spelling(model_that):
+    replies = iter(["x + 2", "x - 2", "X - 2.", "x-2"])
+    model = model_that(lambda _: f"The answer is {next(replies)}")
+    asked = factor.ask("What?", agent="multistep:votes=2,temperature=1", model=model)
+    assert (asked.answer, asked.attempt.usage.calls) == ("x - 2", 4)
+
+
+@pytest.mark.parametrize("lead", ["", "Let me restate the problem."])
+def test_a_stop_string_does_not_cut_a_reply_that_restates_its_question(model_that, lead):
+    whole = f"{lead}\nQuestion: {TRAYS}\n12 + 12 = 24. The answer is 24."
+
+    def stops(request):
+        text = f"{whole}\nQuestion: And 1 tray?\nThe answer is 6."
+        for stop in request.sampling.stop:
+            text = text.partition(stop)[0]
+        return Reply(text, cost=0.01)
+
+    for _ in range(2):
+        asked = factor.ask(TRAYS, agent="multistep", model=model_that(stops))
+        assert (asked.answer, asked.attempt.nodes[0].reply, asked.cost) == ("24", whole, 0.02)
+    assert (asked.calls_sent, factor.replay().changed) == (0, [])

@@ -117,7 +117,7 @@ def test_the_index_of_a_wrong_step_is_not_taken_for_an_answer():
         (
             "a.csv",
             'question;answer\nHow far?;14,5\nHow many?;1,200\nWho?;"Ada"',
-            ["14.5", "1200", "Ada"],
+            ["14.5", "1.2", "Ada"],
         ),
         ("a.txt", "Q: How many?\nA: 3\n\nQ: Who?\nA: Ada\n", ["3", "Ada"]),
         ("a.csv", "question,A,B,answer\nWhich?,red,blue,B\nWhich now?,up,down,up", ["B", "A"]),

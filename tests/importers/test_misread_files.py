@@ -175,9 +175,12 @@ def test_any_encoding_but_utf_8_is_named(encoding, named):
     assert f"read as {named}," in said if named else "read as" not in said
 
 
-@pytest.mark.parametrize("reply", ["5", "\x1b[1m5\x1b[0m"])
-def test_ascii_is_utf_8(reply):
-    assert "read as" not in notices(factor.score(written("a.csv", f"q,reply\n2+3,{reply}\n")))
+def test_ascii_is_utf_8_with_a_colour_code_or_a_dos_end_mark_too():
+    text = "q,reply\n" + "2+3,5\n" * 60 + "2+3,\x1b[1m5\x1b[0m\n\x1a"
+    result = factor.score(written("a.csv", text))
+    assert (set(outcomes(result)), "read as" in notices(result)) == ({"correct"}, False)
+    with pytest.raises(FactorError, match="control characters"):
+        factor.score(written("a.csv", "q,reply\n2+3,\x1b[1m5\x1b[0m\n"))
 
 
 def test_bytes_that_are_no_text_are_refused():

@@ -139,6 +139,25 @@ def test_a_store_of_format_1_opens_replays_and_still_serves_as_a_cache():
     assert sent(depth=2, n=2, k=1, model="sim/noisy:0.2", agent=agents) == 0
 
 
+def test_a_store_and_a_bundle_of_format_2_open_whole_and_the_store_still_serves_as_a_cache():
+    """Never make these files again: they stand for what users have stored."""
+    data = Path(__file__).parents[1] / "data"
+    Path("runs").mkdir()
+    Path("runs/factor.db").write_bytes(
+        gzip.decompress((data / "store-format-2.db.gz").read_bytes())
+    )
+    for name in ("questions", data / "bundle-format-2.bundle"):
+        stored, replayed = factor.load(name), factor.replay(name)
+        assert [(row.group, row.correct) for row in stored.rows] == [("easy", 1)] * 2 + [
+            ("hard", 0)
+        ] * 2
+        assert [each.problem.label for each in stored.attempts()] == ["15", "15", "16", "16"]
+        assert (replayed.missing, replayed.changed) == ([], [])
+    assert [row.correct for row in factor.replay("story").rows] == [1, 1, 1, 2]
+    again = factor.run("story-arithmetic", depth=2, n=3, k=2, model="sim/noisy:0.25")
+    assert sum(row.calls_sent for row in again.rows) == 0
+
+
 @pytest.fixture
 def three_processes(monkeypatch):
     """Spreads even a small replay, and lists the problems that this process keeps."""

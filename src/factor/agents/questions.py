@@ -16,7 +16,7 @@ from factor.agents.reading import (
     unreadable,
 )
 from factor.agents.text_prompter import TextPrompter
-from factor.checking.english.answers import words_of
+from factor.checking.answers.matching import ballot_of
 from factor.checking.ideal import ideal_for
 from factor.checking.pieces import shows_working
 from factor.checking.replies import (
@@ -111,7 +111,9 @@ class EnglishQuestion:
             text = " ".join(part_thinking(reply.text).visible.split()) or None
         else:
             text = answer_in(self.task, self.text, reply.text)
-        return unreadable(reply, self.form) if text is None else _with_ballot(reply, text)
+        return (
+            unreadable(reply, self.form) if text is None else _with_ballot(reply, text, self.text)
+        )
 
     def without_a_model(self) -> Reading:
         if self.form == "split" and isinstance(self.task, StoryTask):
@@ -166,7 +168,7 @@ class OwnPrompt:
         if (failed := unfinished(reply)) or not self.takes_votes:
             return failed or Reading(reply)
         value = answer_to_part(self.task, self.problem, self.subquestion, reply.text)
-        return Reading(reply) if value is None else _with_ballot(reply, value)
+        return Reading(reply) if value is None else _with_ballot(reply, value, self._bare())
 
     def without_a_model(self) -> Reading:
         text = self._ideal()
@@ -192,5 +194,5 @@ class OwnPrompt:
         return ideal_for(self.task, self.form, self._bare(), self._steps())
 
 
-def _with_ballot(reply: Reply, text: str) -> Reading:
-    return Reading(reply, text, (text.startswith("-"), *words_of(text)))
+def _with_ballot(reply: Reply, text: str, question: str) -> Reading:
+    return Reading(reply, text, ballot_of(question, text))

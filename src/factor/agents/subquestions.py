@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from factor.agents.context import Context
+from factor.checking.answers.asking import last_question
+from factor.checking.reading.further import squashed
 from factor.checking.thinking import part_thinking
-from factor.errors import excerpt
 from factor.records import Problem
 from factor.tasks.solved import Part, Solved, known_answer
 
@@ -17,19 +18,17 @@ _ITEM = re.compile(
     r"\s*(?:\*\*)?(?:[-•]|\*(?= [A-Za-z])|(?:Q|Step )?\d{1,3}[.):])(?:\*\*)?\s+(\S.*)"
 )
 _NONE = re.compile(r"\W*(?:\d\.\s*)?(?:none|no (?:sub-?)?questions?|nothing)\b", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"(?<=[.?!])(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\bMrs\.)\s+(?![a-z]+ )")
-_LONGEST = 2_000  # characters of a sub-question, or of an answer that is passed on
 
 
 def main_question(problem: Problem) -> str:
     """The last sentence, if that is what asks."""
-    last = _SENTENCE_END.split(problem.asked.strip())[-1]
-    return last if last.endswith("?") else problem.asked
+    text = problem.asked.strip()
+    return last_question(text) if text.endswith("?") else problem.asked
 
 
 def same_question(text: str) -> str:
     """Equal for two that differ only in letter case, spacing or the last mark."""
-    return "".join(text.casefold().split()).rstrip("?.")
+    return squashed(text).rstrip("?.")
 
 
 def out_of_calls(most: int) -> str:
@@ -49,13 +48,19 @@ def read_list(reply: str, ctx: Context) -> list[str]:
         if item or line.rstrip().endswith("?"):
             text = (item[1] if item else line).strip(" `")
             if ctx.task.is_english:  # an answer may follow on the same line
-                text = "".join(text.replace("**", "").partition("?")[:2])
+                text = _without_its_answer(text.replace("**", ""))
             else:
                 text = text.partition("=")[0].strip()
-            found.setdefault(same_question(text), excerpt(text, _LONGEST))
+            found.setdefault(same_question(text), text)
     if not found:
         ctx.note(NO_LIST)
     return list(found.values())
+
+
+def _without_its_answer(line: str) -> str:
+    """A title within the question may hold a question mark too."""
+    question, mark, rest = line.rpartition("?")
+    return line if not mark or rest.lstrip().startswith(tuple("\"'”’)")) else question + mark
 
 
 async def answer(
@@ -74,7 +79,7 @@ async def answer(
 def as_known(ctx: Context, question: str, reply: str) -> str:
     """Only the answer is passed on, unless none can be read."""
     value = ctx.read(reply, question) or " ".join(part_thinking(reply).visible.split())
-    return known_answer(ctx.task, question, excerpt(value, _LONGEST))
+    return known_answer(ctx.task, question, value)
 
 
 def answer_example(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
 
+from factor.checking.reading.further import squashed
 from factor.records import Agent
 from factor.tasks.families.questions import QuestionTask
 from factor.tasks.families.stories import StoryTask
@@ -31,7 +32,7 @@ class WorkedExamples:
         solved = self._solved
         if not all(getattr(each, need) for each in solved):
             solved = [each for each in self._own if getattr(each, need)]
-        return [each for each in solved if each.text != text][: self._agent.k]
+        return [each for each in solved if squashed(each.text) != squashed(text)][: self._agent.k]
 
     @cached_property
     def _solved(self) -> list[Solved]:

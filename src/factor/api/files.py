@@ -1,8 +1,10 @@
 """Reads a user's file, and tells which task it is of."""
 
 import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from factor.catalog.files import names
 from factor.catalog.tasks import USUAL_TASKS, load_task
@@ -11,7 +13,7 @@ from factor.importers.english import FOR_QUESTIONS, is_english
 from factor.importers.entries import Entry
 from factor.importers.fields import Fields
 from factor.importers.rows import as_text
-from factor.importers.sources import Source, detect_task, open_source, read_entries
+from factor.importers.sources import Source, detect_task, open_source, read_entries, source_of_rows
 from factor.records import Notice
 from factor.runner.options import RunOptions
 from factor.tasks.limits import MAX_QUESTION_BYTES
@@ -24,11 +26,21 @@ _WORKING = ("solution", "rationale", "explanation")
 _LAST_LINE = re.compile(r"\s*(?:####|^A:|The answer is)[^\n]*\s*\Z", re.MULTILINE)
 
 
-def read_input(task: Task, path: Path, options: RunOptions) -> tuple[list[Entry], list[Notice]]:
+def read_input(
+    task: Task, given: Path | Sequence[Mapping[str, Any]], options: RunOptions
+) -> tuple[list[Entry], list[Notice]]:
+    """A file; or records, which are read as a file's rows are."""
     fields = Fields(
-        options.get("problem_field"), options.get("label_field"), group=options.get("by")
+        options.get("problem_field"),
+        options.get("label_field"),
+        group=options.get("by"),
+        choices=options.get("choices_field"),
+        context=options.get("context_field"),
     )
-    source = open_source(path, fields, replies=False, english=task.is_english)
+    if not isinstance(given, Path):
+        source = source_of_rows("input", given, fields)
+        return read_entries(source, task), []
+    source = open_source(given, fields, replies=False, english=task.is_english)
     entries = entries_of(source, task, options.get("skip_bad", False), "run that task")
     if repeated := len(entries) - len({(each.problem.id, each.problem.text) for each in entries}):
         source.notify(

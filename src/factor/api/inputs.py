@@ -74,22 +74,32 @@ def _read(
         entries, problems.notices = read_input(task, Path(given), options)
     else:
         problems = ProblemSet(task, f"the given {'texts' if task.is_english else 'expressions'}")
-        entries = [_entry(task, each, options.get("by")) for each in given]
+        if task.has_tree or all(isinstance(each, str) for each in given):
+            entries = [_entry(task, each) for each in given]
+        else:
+            entries, _ = read_input(task, [_as_record(each) for each in given], options)
     if examples := options.get("examples"):
         problems.examples, notices = read_examples(task, Path(examples))
         problems.notices += notices
     return problems, entries
 
 
-def _entry(task: Task, given: _Row, by: str | None) -> "Entry":
+def _entry(task: Task, given: _Row) -> "Entry":
     from factor.api.problems import problem_of_row, typed_problem
     from factor.importers.entries import Entry
 
     if isinstance(given, str):
         return Entry("", *typed_problem(task, given), given)
     problem, item = problem_of_row(task, given)
-    group = given.get(by or "")
-    return Entry("", problem, item, problem.asked, group=None if group is None else str(group))
+    return Entry("", problem, item, problem.asked)
+
+
+def _as_record(given: _Row) -> Mapping[str, Any]:
+    """Texts and rows may be mixed, so each has its question under the same name."""
+    if isinstance(given, str):
+        return {"question": given}
+    is_renamed = "question" not in given and "text" in given
+    return {"question" if is_renamed and key == "text" else key: given[key] for key in given}
 
 
 def _is_for(seed: int, row: _Row) -> bool:

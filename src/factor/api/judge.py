@@ -5,9 +5,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from factor.api.problems import problem_of_row, typed_problem
-from factor.catalog.tasks import remembered_task
+from factor.catalog.rules import Match
+from factor.catalog.tasks import load_task, remembered_task
 from factor.checking.feedback import feedback
-from factor.checking.replies import answer_in, check_reply, is_right, true_answer
+from factor.checking.replies import check_reply, matched, true_answer
 from factor.checking.thinking import part_thinking
 from factor.errors import FactorError
 from factor.records import Problem, Step
@@ -53,17 +54,20 @@ class Judgement(Printable):
         yield from wrapped(self.feedback)
 
 
-def judge(problem: str | Mapping[str, Any], reply: str, task: str = "nested") -> Judgement:
+def judge(
+    problem: str | Mapping[str, Any], reply: str, task: str = "nested", *, match: Match = None
+) -> Judgement:
     """Read a model's reply to a problem, and check every step of it.
 
     `problem` is an expression, a story's text, or a row of `generate`. Of the task `questions`, it
     is the question, or a row with its `question` and `answer`. Thinking is judged apart.
+    `match` is as for `run`.
     """
     if not isinstance(reply, str):
         raise FactorError(f"The reply must be text, not {type(reply).__name__}.")
     if len(reply) > MAX_REPLY_CHARS:
         raise FactorError(f"The reply passes the limit of {MAX_REPLY_CHARS:,} characters.")
-    loaded = remembered_task(task)
+    loaded = remembered_task(task) if match is None else load_task(task, match=match)
     posed, _ = (
         typed_problem(loaded, problem)
         if isinstance(problem, str)
@@ -79,10 +83,8 @@ def _judged(
     task: Task, problem: Problem, text: str, offset: int, thinking: Judgement | None
 ) -> Judgement:
     predicted, working, _ = check_reply(task, problem.asked, text, offset=offset)
-    if problem.label is not None:
-        predicted = answer_in(task, problem.text, text, problem.label)
+    predicted, correct, _ = matched(task, problem, predicted, text)
     answer = true_answer(task, problem)
-    correct = is_right(task, predicted, answer)
     return Judgement(
         predicted=predicted,
         answer=answer or "",

@@ -19,13 +19,13 @@ def read_problem(expression: str, task: str) -> tuple[Task, Item]:
     return loaded.scoped(item.definitions), item
 
 
-def typed_problem(task: Task, text: str, label: str | None = None) -> tuple[Problem, Item | None]:
-    """Of any task. Only a question keeps its label, and it has no item."""
+def typed_problem(task: Task, text: str) -> tuple[Problem, Item | None]:
+    """Of any task. A question has no item."""
     if not task.is_english:
         item = _read_formula(task, text)
         return make_problem(task, item), item
     try:
-        return read_english(task, text, label)
+        return read_english(task, text)
     except ParseError as error:
         raise ParseError(f"{error} {FOR_QUESTIONS}" if is_english(text) else error) from None
 
@@ -33,6 +33,12 @@ def typed_problem(task: Task, text: str, label: str | None = None) -> tuple[Prob
 def problem_of_row(task: Task, given: Mapping[str, Any]) -> tuple[Problem, Item | None]:
     """A row of `generate`; or of questions, one with its `question` and `answer`."""
     row = given if isinstance(given, Mapping) else {}
+    if row and not task.has_tree:
+        from factor.importers.fields import Fields
+        from factor.importers.sources import read_entries, source_of_rows
+
+        (entry,) = read_entries(source_of_rows("The problem", [row], Fields()), task, is_sent=False)
+        return entry.problem, None
     keys = ("text", "question", "expression") if task.is_english else ("expression",)
     text = next((row[key] for key in keys if isinstance(row.get(key), str) and row[key]), None)
     if text is None:
@@ -41,10 +47,7 @@ def problem_of_row(task: Task, given: Mapping[str, Any]) -> tuple[Problem, Item 
         raise FactorError(f"The problem must be {what}, or a row with {article} `{keys[0]}`.")
     if not task.is_english and row.get("text") and row.get("quantities"):
         raise FactorError(f"This row is a story, but the task is {task.name}. Name its own task.")
-    label = next(
-        (str(row[key]) for key in ("answer", "label") if row.get(key) not in (None, "")), None
-    )
-    return typed_problem(task, ";".join([*(row.get("definitions") or ()), text]), label)
+    return typed_problem(task, ";".join([*(row.get("definitions") or ()), text]))
 
 
 def _read_formula(task: Task, expression: str) -> Item:

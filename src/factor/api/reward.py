@@ -6,6 +6,7 @@ from typing import Any
 from factor.api.problems import problem_of_row
 from factor.catalog.tasks import remembered_task
 from factor.checking.credit import credit
+from factor.checking.reading.further import ended_at_stop
 from factor.errors import FactorError
 from factor.tasks.limits import MAX_REPLY_CHARS
 
@@ -39,8 +40,12 @@ class Reward:
         task = remembered_task(self._task)
         problem, _ = problem_of_row(task, row)
         reply = _text(completion)
-        for stop in filter(None, row.get("stop") or ()):  # where a run would have ended it
-            reply = reply.partition(stop)[0]
+        # Where a run would have ended it.
+        stops = [each for each in row.get("stop") or () if each]
+        if task.is_english:
+            reply = ended_at_stop(reply, stops, problem.text)
+        else:
+            reply = min((reply.partition(stop)[0] for stop in stops), key=len, default=reply)
         if len(reply) > MAX_REPLY_CHARS:
             return 0.0
         return credit(task.scoped(problem.definitions), problem, reply, *self._weights)

@@ -9,6 +9,7 @@ from pathlib import Path
 from factor.api.files import entries_of, likeliest_task
 from factor.api.inputs import grouped
 from factor.catalog.files import Files
+from factor.catalog.rules import Match
 from factor.catalog.tasks import load_task
 from factor.errors import FactorError
 from factor.importers.fields import Fields
@@ -23,6 +24,7 @@ from factor.importers.transcripts import (
 from factor.records import IMPORTED, LABELS_DISAGREE, Agent, Attempt, Notice
 from factor.report.result import Result
 from factor.report.terminal.progress import Progress
+from factor.runner.arguments import checked
 from factor.runner.blocking import block_on
 from factor.runner.jobs import imported_jobs
 from factor.runner.options import PathLike
@@ -47,23 +49,32 @@ def score(
     skip_bad: bool = False,
     db: PathLike | None = None,
     by: str | None = None,
+    choices_field: str | None = None,
+    context_field: str | None = None,
+    match: Match = None,
+    name: str | None = None,
 ) -> Result:
     """Check the replies in files of text, tables or JSON, or in harnesses' logs.
 
     Each file counts as one agent, named after it; a `model` field divides it by model. By default
     the task is found from the problems, and the fields by their usual names. `model` names who
     wrote the replies. A bad row is an error that names it, or with `skip_bad`, a notice.
-    `by` groups questions by a field.
+    A list of replies counts as repeats. The other options are as for `run`.
     """
     paths = [Path(each) for each in ([files] if isinstance(files, str | os.PathLike) else files)]
     if not paths:
         raise FactorError("Name at least one file of replies.")
-    fields, own = Fields(problem_field, label_field, reply_field, steps_field, by), Files()
-    named = None if task is None else load_task(task, own)
+    for_questions = {"by": by, "choices_field": choices_field, "context_field": context_field}
+    options = checked({**for_questions, "name": name, "input": paths[0]})
+    fields = Fields(
+        problem_field, label_field, reply_field, steps_field, by, choices_field, context_field
+    )
+    own = Files()
+    named = None if task is None else load_task(task, own, match=match)
     english = named is not None and named.is_english
     sources = [open_source(path, fields, replies=True, english=english) for path in paths]
-    loaded = named or load_task(likeliest_task(sources[0]).name, own)
-    require_options_of(loaded, {"by": by, "input": paths[0]})
+    loaded = named or load_task(likeliest_task(sources[0]).name, own, match=match)
+    require_options_of(loaded, options)
     transcripts = _transcripts(loaded, sources, model, skip_bad)
     problems = ProblemSet(loaded, ", ".join(path.name for path in paths))
     if task is None:
@@ -81,6 +92,7 @@ def score(
         agents=tuple(Agent(each, "recorded", k=0, traits=IMPORTED) for each in agents),
         tested=tuple(dict.fromkeys(each.model for each in transcripts)),
         own_files=tuple(own.own),
+        name=options.get("name"),
     )
 
     async def judge_all() -> Result:

@@ -1,18 +1,15 @@
 """Finds an agent's strategy: built in, a plugin, or a function in a file of the user's own."""
 
 import os
-import sys
-import traceback
 from collections.abc import Mapping
-from functools import cache
 from inspect import iscoroutinefunction
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from factor.catalog import plugins
+from factor.catalog.code import module_of, stamp
 from factor.errors import FactorError, excerpt, unknown
-from factor.records import Agent, digest
+from factor.records import Agent
 
 
 def register_function(function: Any) -> tuple[str, dict[str, str]]:
@@ -42,7 +39,7 @@ def locate(strategy: str, beside: Path) -> tuple[str, str]:
     path = next((each for each in (beside / name, Path(name)) if each.is_file()), None)
     if path is None:
         raise FactorError(f"There is no file {name}, beside the agent's file or in this folder.")
-    return f"{Path(os.path.relpath(path)).as_posix()}:{function}", _stamp(path)
+    return f"{Path(os.path.relpath(path)).as_posix()}:{function}", stamp(path)
 
 
 def is_at_hand(agent: Agent) -> bool:
@@ -50,7 +47,7 @@ def is_at_hand(agent: Agent) -> bool:
     if is_function(agent.strategy):
         return plugins.find("strategies", agent.strategy) is not None
     return not is_in_a_file(agent.strategy) or (
-        bool(agent.code) and _stamp(Path(agent.strategy.rpartition(":")[0])) == agent.code
+        bool(agent.code) and stamp(Path(agent.strategy.rpartition(":")[0])) == agent.code
     )
 
 
@@ -65,34 +62,10 @@ def find_strategy(agent: Agent, built_in: Mapping[str, Any]) -> Any:
             f"{name} is missing, or is not the file that it was when the run began. factor runs no "
             "code on a stored run's word. Repeat the run with `factor run`."
         )
-    found = vars(_module(name, agent.code))
+    found = vars(module_of(name, agent.code))
     strategies = [key for key, each in found.items() if iscoroutinefunction(each)]
     if function not in found and strategies:
         raise FactorError(f"{name}: {unknown('function', function, strategies)}")
     if function not in strategies:
         raise FactorError(f"{name} must define `async def {function}(problem, ctx)`.")
     return found[function]
-
-
-def _stamp(path: Path) -> str:
-    """No archive or clone can forge a file's inode and time of change, so a match is the user's."""
-    try:
-        status = path.stat()
-    except (OSError, ValueError):
-        return ""
-    return digest(status.st_ino, status.st_ctime_ns, status.st_mtime_ns, status.st_size)
-
-
-@cache
-def _module(name: str, stamp: str) -> ModuleType:
-    module = sys.modules[f"factor_strategy_{stamp}"] = ModuleType(f"factor_strategy_{stamp}")
-    module.__file__ = name
-    try:
-        exec(compile(Path(name).read_bytes(), name, "exec"), vars(module))
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        line = next((f", line {each.lineno}" for each in frames if each.filename == name), "")
-        raise FactorError(
-            f"{name}{line} does not load: {type(error).__name__}: {error}."
-        ) from error
-    return module

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from factor.catalog import plugins
 from factor.catalog.files import Files, invalid, names
+from factor.catalog.rules import match_settings, own_rule
 from factor.errors import FactorError, unknown
 from factor.tasks.families.arithmetic import ArithmeticTask
 from factor.tasks.families.counts import CountTask
@@ -51,6 +52,10 @@ def load_task(name: str, files: Files | None = None, **changes: Any) -> Task:
     name = files.name_of("tasks", name, path) if found else name
     changes = {key: value for key, value in changes.items() if value is not None}
     flags = listed(map(flag_of, changes)) if changes else None
+    if "match" in changes:
+        if settings.get("family") != "factor:questions":
+            raise FactorError("--match is only for the task questions.")
+        changes |= match_settings(changes["match"])
     try:
         return make_task(name, settings | changes, f"{flags} on {name}" if flags else path)
     except FactorError:
@@ -88,6 +93,9 @@ def make_task(name: str, settings: dict[str, Any], origin: object = None) -> Tas
     except FactorError as error:
         raise FactorError(f"{origin}: {error}") from None
     try:
-        return family(name, settings)
+        task = family(name, settings)
     except ValidationError as error:
         raise invalid(origin, error) from None
+    if isinstance(task, QuestionTask) and task.settings.match not in (None, "exact"):
+        task.own_rule = own_rule(task.settings.match, task.settings.match_code)
+    return task

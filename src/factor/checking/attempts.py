@@ -13,7 +13,7 @@ from factor.checking.replies import (
     check_node,
     check_reply,
     is_cut,
-    is_right,
+    matched,
     true_answer,
 )
 from factor.checking.thinking import part_thinking, thinking_flags, thinking_of
@@ -22,7 +22,6 @@ from factor.records import (
     REASONING_UNCHECKED,
     Attempt,
     Node,
-    Outcome,
     Reply,
     Working,
 )
@@ -37,10 +36,11 @@ def judge(task: Task, attempt: Attempt) -> Attempt:
     task = task.scoped(attempt.problem.definitions)
     judged = copied(attempt)
     answer = true_answer(task, attempt.problem)
-    if not task.has_tree:
-        _read_as_its_label_is(task, judged)
     judged.answer, judged.checker = answer or "", CHECKER_VERSION
-    judged.outcome = _outcome(task, judged, answer)
+    if answer is None and attempt.stopped != "error":
+        judged.outcome = "unscored"
+    else:
+        _score_answer(task, judged)
     if attempt.method == "calls":
         judged.nodes = tuple(map(copied, attempt.nodes))
     elif task.has_tree:
@@ -69,22 +69,20 @@ def with_answer_read(task: Task, attempt: Attempt) -> Attempt:
     return read
 
 
-def _read_as_its_label_is(task: Task, attempt: Attempt) -> None:
+def _score_answer(task: Task, attempt: Attempt) -> None:
     """A strategy never sees a label, so it cannot know whether a number or a name is wanted."""
-    problem, at = attempt.problem, attempt.answered_by
-    if problem.label is not None and attempt.predicted is not None:
-        reply = attempt.predicted if at is None else attempt.nodes[at].reply
-        attempt.predicted = answer_in(task, problem.text, reply, problem.label)
-        if attempt.predicted is None:
-            attempt.reason = "; ".join(filter(None, (attempt.reason, NO_ANSWER)))
-
-
-def _outcome(task: Task, attempt: Attempt, answer: str | None) -> Outcome:
-    if answer is None and attempt.stopped != "error":
-        return "unscored"
-    if attempt.predicted is None:
-        return attempt.stopped or "unparsed"
-    return "correct" if is_right(task, attempt.predicted, answer) else "wrong"
+    at = attempt.answered_by
+    reply = (attempt.predicted or "") if at is None else attempt.nodes[at].reply
+    was_read, is_answered = attempt.predicted is not None, attempt.stopped is None
+    attempt.predicted, is_right, attempt.f1 = matched(
+        task, attempt.problem, attempt.predicted, reply if is_answered else ""
+    )
+    if attempt.predicted is not None:
+        attempt.outcome = "correct" if is_right else "wrong"
+        return
+    attempt.outcome = attempt.stopped or "unparsed"
+    if was_read:
+        attempt.reason = "; ".join(filter(None, (attempt.reason, NO_ANSWER)))
 
 
 def _working(task: Task, attempt: Attempt) -> Working:

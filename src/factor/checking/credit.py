@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from factor.checking.replies import check_reply, is_right, true_answer
+from factor.checking.replies import check_reply, matched
 from factor.checking.thinking import part_thinking
 from factor.records import SOUND, Problem, Step, Working
 from factor.tasks.task import Task
@@ -12,7 +12,7 @@ def credit(task: Task, problem: Problem, reply: str, progress: float, answer: fl
     """`factor.reward` describes the weights."""
     visible = part_thinking(reply).visible
     predicted, working, _ = check_reply(task, problem.asked, visible)
-    is_correct = is_right(task, predicted, true_answer(task, problem))
+    is_correct = matched(task, problem, predicted, visible).is_right
     readings = [
         (text, check_reply(task, problem.asked, text).working)
         for text in _without_recital(task, visible, working.steps)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from factor.checking.answers.marks import ANSWER_LABEL
 from factor.checking.pipeline import read_answer, read_formula
-from factor.checking.reading.answers import ANSWER_LABEL
 from factor.checking.reading.claims import find_claims
 from factor.checking.reading.formulas import vocabulary_of
 from factor.checking.reading.layout import plain_reply

@@ -6,6 +6,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from factor.checking.algebra import algebra_of
+from factor.checking.answers.forms import Answer, TaskValues
+from factor.checking.answers.reading import find_answer
 from factor.checking.grounding.coverage import (
     coverage,
     is_settled_by_law,
@@ -16,7 +18,6 @@ from factor.checking.grounding.links import link
 from factor.checking.grounding.miscopies import trace_answer, trace_restatement
 from factor.checking.presenting import chain_steps, prose_steps
 from factor.checking.reading import wording
-from factor.checking.reading.answers import Answer, find_answer
 from factor.checking.reading.claims import MAX_CLAIMS, Claim, find_claims
 from factor.checking.reading.formulas import vocabulary_of
 from factor.checking.reading.layout import chain_of, plain_reply
@@ -61,7 +62,7 @@ def check_text(
         shift = len(begun)
         marked = [(start + shift, end + shift) for start, end in plain.marked]
         plain, offset = Plain(begun + plain.text, marked), offset - shift
-    answer = None if is_cut else find_answer(vocabulary, plain)
+    answer = None if is_cut else find_answer(TaskValues(vocabulary), plain)
     checked = _check(task, question, plain.text, answer, offset, may_answer=not is_cut)
     if not given:
         return checked
@@ -95,7 +96,7 @@ def read_answer(task: Task, reply: str, question: Expr | None = None) -> Value |
         return leaf.head
     vocabulary = vocabulary_of(task.notation)
     plain = plain_reply(vocabulary, part_thinking(reply).visible, question)
-    answer = find_answer(vocabulary, plain)
+    answer = find_answer(TaskValues(vocabulary), plain)
     if question is not None and (answer is None or not answer.is_stated):
         return _check(task, question, plain.text, answer, 0, may_answer=True).answer
     return _own_value(task, answer)
@@ -110,13 +111,19 @@ def read_formula(task: Task, text: str) -> Expr | None:
     return None if tree is None else task.try_parse(algebra_of(task).show(tree))
 
 
-def _own_value(task: Task, answer: Answer | None) -> Value | None:
+def _own_value(task: Task, answer: Answer[Value] | None) -> Value | None:
     value = answer.value if answer else None
     return value if value is not None and algebra_of(task).is_value(value) else None
 
 
 def _check(
-    task: Task, question: Expr, text: str, answer: Answer | None, offset: int, *, may_answer: bool
+    task: Task,
+    question: Expr,
+    text: str,
+    answer: Answer[Value] | None,
+    offset: int,
+    *,
+    may_answer: bool,
 ) -> Checked:
     vocabulary, algebra = vocabulary_of(task.notation), algebra_of(task)
     stated = answer if answer is not None and answer.is_stated else None
@@ -129,7 +136,9 @@ def _check(
         resolve_names(claims, 100_000 + len(text) // 4)
     history = History(algebra, question, len(text))
     history.is_unfinished = is_too_long
-    if (chain := chain_of(algebra, text, claims, question, stated)) is not None:
+    if (
+        chain := chain_of(algebra, text, claims, question, stated.value if stated else None)
+    ) is not None:
         follow_chain(history, [*chain, claims[-1]])
     else:  # the answer is judged last, as a claim about the whole
         at = stated.start if stated else -1
@@ -160,7 +169,7 @@ def _check(
     return Checked(value, working, [each.claim.tree for each in entries])
 
 
-def _before(text: str, answer: Answer | None) -> int | None:
+def _before(text: str, answer: Answer[Value] | None) -> int | None:
     """Where a last line begins that only states the answer, and so holds no claim."""
     if answer is None or text[answer.end :].strip(_AFTER_ANSWER):
         return None
@@ -187,7 +196,7 @@ def _is_answer(history: History, entry: Entry) -> bool:
     return entry is history.entries[-1] and entry.thread.value is not None
 
 
-def _reached(history: History, last: Answer | None) -> Answer | None:
+def _reached(history: History, last: Answer[Value] | None) -> Answer[Value] | None:
     """The value that the whole was brought to outranks one that merely comes last."""
     whole, entries = history.whole, history.entries
     if whole.value is None or not whole.entries:

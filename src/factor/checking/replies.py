@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from factor.checking.english.answers import answer_to, is_same, kind_of, text_answer
+from factor.checking.answers.matching import Matched, is_exactly, match_reply, open_answer
 from factor.checking.english.arithmetic import check_arithmetic
 from factor.checking.english.stories import check_story, quantity_asked, story_answer
 from factor.checking.pipeline import check_text, read_answer, read_formula
 from factor.checking.presenting import listed_steps
 from factor.checking.thinking import part_thinking
 from factor.records import Node, Problem, Working, first_error
+from factor.tasks.families.questions import QuestionTask
 from factor.tasks.families.stories import StoryTask
 from factor.tasks.limits import MAX_REPLY_CHARS
 from factor.tasks.task import Task
@@ -33,22 +34,26 @@ def true_answer(task: Task, problem: Problem) -> str | None:
     return task.show_value(task.evaluate(task.parse(problem.expression)))
 
 
-def is_right(task: Task, predicted: str | None, answer: str | None) -> bool:
-    if predicted is None or answer is None:
-        return False
-    return predicted == answer if task.has_tree else is_same(predicted, answer)
+def matched(task: Task, problem: Problem, predicted: str | None, reply: str) -> Matched:
+    """`predicted` was read with no label at hand. A label's type may have `reply` read anew."""
+    if not isinstance(task, QuestionTask):
+        return Matched(predicted, predicted == true_answer(task, problem))
+    if problem.label is None:
+        return Matched(predicted)
+    rule = is_exactly if task.settings.match == "exact" else task.own_rule
+    labels = (problem.label, *problem.aliases)
+    return match_reply(problem.text, part_thinking(reply).visible, labels, rule)
 
 
-def answer_in(task: Task, question: str, reply: str, label: str | None = None) -> str | None:
-    """The answer that a raw reply gives. A label says only what kind of answer to look for."""
+def answer_in(task: Task, question: str, reply: str) -> str | None:
+    """The answer that a raw reply gives."""
     if not task.is_english:
         return _shown(task, read_answer(task, reply, task.parse(question)))
     visible = part_thinking(reply).visible
     if isinstance(task, StoryTask):
-        return _shown(task, story_answer(task, task.read_story(question), visible))
-    kind = None if label is None else kind_of(label)
-    answer = answer_to(question, visible, kind)
-    return text_answer(answer, label) if answer and label and kind == "text" else answer
+        answer = story_answer(task, task.read_story(question), visible)
+        return _shown(task, answer.value if answer else None)
+    return open_answer(question, visible)
 
 
 def answer_to_part(task: Task, problem: Problem, question: str | None, reply: str) -> str | None:
@@ -56,7 +61,7 @@ def answer_to_part(task: Task, problem: Problem, question: str | None, reply: st
     if (own := as_problem(task, problem, question)) is not None:
         return answer_in(task, own, reply)
     if task.is_english:
-        return answer_to(question or "", part_thinking(reply).visible)
+        return open_answer(question or "", part_thinking(reply).visible)
     return _shown(task, read_answer(task, reply))
 
 
@@ -93,8 +98,8 @@ def check_reply(
         story = task.read_story(question)
         value, working = check_story(task, story, text, offset=offset, given=given, is_cut=is_cut)
         return CheckedReply(_shown(task, value), working)
-    answer = None if is_cut else answer_to(question, text)
-    return CheckedReply(answer, check_arithmetic(text, offset))
+    answer = None if is_cut else open_answer(question, text)
+    return CheckedReply(answer, check_arithmetic(question, text, offset))
 
 
 def check_node(task: Task, question: str, node: Node, given: Sequence[str] = ()) -> CheckedReply:

@@ -43,6 +43,15 @@ MinLength = Annotated[int | None, flag("Only problems of at least this many char
 MaxLength = Annotated[int | None, flag("Only problems of at most this many characters.", "N")]
 ProblemField = Annotated[str | None, flag("The file's field that holds the problem.", "NAME")]
 LabelField = Annotated[str | None, flag("The field that holds the file's own answer.", "NAME")]
+_CHOICES_HELP = "The field that holds a question's options; several, with commas; or none."
+ChoicesField = Annotated[str | None, flag(_CHOICES_HELP, "NAME")]
+_CONTEXT_HELP = "The field to put before each question; several, with commas; or none."
+ContextField = Annotated[str | None, flag(_CONTEXT_HELP, "NAME")]
+_MATCH_HELP = "How an answer is held to a question's label. Default: auto, by the label's type."
+MatchFlag = Annotated[str | None, flag(_MATCH_HELP, "auto|exact|FILE.py:NAME", "--match")]
+Name = Annotated[
+    str | None, flag("A name for the run, to use in place of its id.", "NAME", "--name")
+]
 By = Annotated[str | None, flag("Group questions by this field of their file.", "FIELD")]
 Distractors = Annotated[int | None, flag("True but needless sentences in each story.", "N")]
 SplitFlag = Annotated[
@@ -77,6 +86,9 @@ PROBLEM_OPTIONS = {
     "input": Option(Annotated[Path | None, flag("Take the problems from a file.", "FILE")]),
     "problem_field": Option(ProblemField),
     "label_field": Option(LabelField),
+    "choices_field": Option(ChoicesField),
+    "context_field": Option(ContextField),
+    "match": Option(MatchFlag),
     "skip_bad": Option(SkipBad, False),
     "by": Option(By),
     "split": Option(SplitFlag),
@@ -109,11 +121,7 @@ AGENT_OPTIONS = {
         Annotated[bool, flag("Ask again, even if replies are cached.", None, "--fresh")], False
     ),
     "max_cost": Option(MaxCost),
-    "name": Option(
-        Annotated[
-            str | None, flag("A name for the run, to use in place of its id.", "NAME", "--name")
-        ]
-    ),
+    "name": Option(Name),
     "db": Option(Db),
 }
 

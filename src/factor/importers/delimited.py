@@ -9,6 +9,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from factor.errors import FactorError
@@ -31,13 +32,16 @@ def read_delimited(source: str, text: str, suffix: str, fields: Fields) -> Sheet
     delimiter = max(headers, key=headers.__getitem__)
     known, width, at = headers[delimiter]
     if known and width > 1:
-        return _with_header(_table(source, text, delimiter), -at, "line")
+        return replace(
+            _with_header(_table(source, text, delimiter), -at, "line"), delimiter=delimiter
+        )
     widths = {each: _usual_width(start) for each, start in starts.items()}
     # In plain text, commas and semicolons belong to the problem.
     allowed = "\t;," if suffix in (".csv", ".tsv") else "\t"
     delimiter = next((each for each in allowed if widths[each] > 1), "")
     if delimiter and not known:
-        return _without_header(_table(source, text, delimiter), widths[delimiter], "line")
+        sheet = _without_header(_table(source, text, delimiter), widths[delimiter], "line")
+        return replace(sheet, delimiter=delimiter)
     lines = enumerate((line.strip() for line in text.split("\n")), 1)
     kept = [(number, [_one_cell(line)]) for number, line in lines if line.strip(',;"')]
     return _without_header([row for row in kept if not _NOT_A_ROW.match(row[1][0])], 1, "line")
@@ -58,6 +62,9 @@ def has_header(table: list[_Cells], fields: Fields) -> bool:
 def _header(table: list[_Cells], fields: Fields) -> tuple[int, int, int]:
     """Of the row most like a header: its known names, its width, and its place, negated."""
     named = {plain(name) for name in fields.named().values() if not name.isdecimal()}
+    start = [cells for _, cells in table[:_LOOK_AHEAD]]
+    if start[1:] and all(len(cells) > 3 and cells[-1] in tuple("ABCDEFGHIJ") for cells in start):
+        return 0, 0, 0  # each row ends in its choice's letter, and an A there names no column
     return max(
         (
             (_known_names(cells, named), len(cells), -index)
@@ -140,7 +147,7 @@ def _with_header(table: list[_Cells], at: int, unit: str) -> Sheet:
                     f"it has {len(cells)} cells where the header has {len(names)}. Put quotes "
                     "round a cell that holds the delimiter"
                 )
-    return Sheet(rows, notices=_skipped(table[:at], unit))
+    return Sheet(rows, is_table=True, notices=_skipped(table[:at], unit))
 
 
 def _without_header(table: list[_Cells], width: int, unit: str) -> Sheet:
@@ -153,7 +160,7 @@ def _without_header(table: list[_Cells], width: int, unit: str) -> Sheet:
         FileRow(f"{unit} {line}", {str(number): cell for number, cell in enumerate(cells, 1)})
         for line, cells in table[titles:]
     ]
-    return Sheet(rows, has_names=False, notices=_skipped(table[:titles], unit))
+    return Sheet(rows, has_names=False, is_table=True, notices=_skipped(table[:titles], unit))
 
 
 def _skipped(titles: list[_Cells], unit: str) -> list[Notice]:

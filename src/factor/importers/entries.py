@@ -3,25 +3,22 @@
 import json
 import re
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from typing import Any
 
 from factor.checking.pipeline import read_answer
 from factor.errors import FactorError, excerpt
-from factor.importers.english import read_english, whole_question
+from factor.importers.english import read_english
 from factor.importers.json_files import looks_like_json
+from factor.importers.question_rows import Layout, read_question
 from factor.importers.questions import find_problem
 from factor.importers.rows import FileRow, as_text, as_thinking
+from factor.importers.spreadsheet_numbers import as_number
 from factor.records import Finish, Outcome, Problem, Reply, make_problem
+from factor.tasks.families.questions import QuestionTask
 from factor.tasks.limits import MAX_REPLY_CHARS
-from factor.tasks.numbers import NUMBER, show_number
 from factor.tasks.task import Item, Task
 
 _LONGEST_TRIED = 200_000  # characters
-_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}(?:[\s.'][0-9]{3}){1,5}")
-_EXPONENT = re.compile(r"-?[0-9](?:\.[0-9]+)?[eE]\+?[0-9]{1,2}")
-_DECIMAL_COMMA = re.compile(r"-?[0-9]{1,18},[0-9]{1,18}")
-_BOOKED_NEGATIVE = re.compile(r"\(([0-9]{1,18})\)|([0-9]{1,18})-")
 _DATE = re.compile(r"(?:19|20)\d\d([-/])[01]\d\1[0-3]\d|[0-3]?\d/[0-3]?\d/(?:19|20)\d\d")
 _FINISHES: dict[str, Finish] = {
     "length": "length",
@@ -76,12 +73,8 @@ def problem_entry(task: Task, row: FileRow, roles: dict[str, str]) -> Entry:
         raise FactorError(f"the field {roles['problem']!r} holds no problem")
     label = (as_text(row.values.get(roles.get("label", ""))) or "").strip() or None
     if task.is_english:
-        if not task.has_tree:
-            text, label = whole_question(text, label, row, roles)
-            label = _plain_number(label) if label else None
-        problem, item = read_english(task, text, label)
-        group = _name(row.values.get(roles.get("group", "")))
-        return Entry(row.place, problem, item, problem.text, label, group=group)
+        problem, item = read_english(task, text)
+        return Entry(row.place, problem, item, problem.text, label)
     if _DATE.fullmatch(text.strip()):
         raise FactorError(
             f"{text.strip()!r} is a date. A spreadsheet may have turned a problem into it"
@@ -91,7 +84,24 @@ def problem_entry(task: Task, row: FileRow, roles: dict[str, str]) -> Entry:
     return Entry(row.place, make_problem(task, item), item, written, label)
 
 
-def with_reply(entry: Entry, row: FileRow, roles: dict[str, str]) -> Entry:
+def question_entry(task: QuestionTask, row: FileRow, layout: Layout) -> Entry:
+    problem = read_question(row, layout, as_written=task.settings.match is not None)
+    label = as_text(row.values.get(layout.label or ""))
+    group = _name(row.values.get(layout.group or ""))
+    return Entry(row.place, problem, None, problem.text, label, group=group)
+
+
+def with_replies(entry: Entry, row: FileRow, roles: dict[str, str]) -> list[Entry]:
+    """Several replies in a list are repeats."""
+    key = roles.get("reply", "")
+    replies = row.values.get(key)
+    if not (isinstance(replies, list) and replies[1:] and all(isinstance(e, str) for e in replies)):
+        return [_with_reply(entry, row, roles)]
+    rows = (replace(row, values=row.values | {key: reply, "epoch": 0}) for reply in replies)
+    return [_with_reply(entry, each, roles) for each in rows]
+
+
+def _with_reply(entry: Entry, row: FileRow, roles: dict[str, str]) -> Entry:
     found = {role: row.values[key] for role, key in roles.items() if key in row.values}
     if not {"reply", "steps"} & found.keys():
         raise FactorError(f"it has no field {roles.get('reply') or roles['steps']!r}")
@@ -144,29 +154,12 @@ def _number(value: Any) -> float | None:
     return number if 0 <= number < 1e15 else None
 
 
-def _as_number(label: str) -> float | Fraction | None:
-    """A number as a spreadsheet may have saved it: `2.468`, `2.468E+03`, `14,5` or `(21)`."""
-    if _DECIMAL_COMMA.fullmatch(label):
-        return Fraction(label.replace(",", "."))
-    if negative := _BOOKED_NEGATIVE.fullmatch(label):
-        return -int(negative[1] or negative[2])
-    if _GROUPED.fullmatch(label):
-        return int(re.sub(r"[^-0-9]", "", label))
-    return float(label) if _EXPONENT.fullmatch(label) else None
-
-
-def _plain_number(label: str) -> str:
-    """With no true value to hold it to, `1,234` is a thousand and more, and `1.234` is not."""
-    number = None if re.fullmatch(rf"-?(?:{NUMBER})", label) else _as_number(label)
-    return label if number is None or isinstance(number, float) else show_number(number)
-
-
 def label_fault(task: Task, entry: Entry) -> str | None:
     if entry.item is None:
         return None
     task = task.scoped(entry.item.definitions)
     truth = task.evaluate(entry.item.expr)
-    if truth in (read_answer(task, entry.label or ""), _as_number(entry.label or "")):
+    if truth in (read_answer(task, entry.label or ""), as_number(entry.label or "")):
         return None
     label, value = excerpt(entry.label or "", 30), excerpt(task.show_value(truth), 30)
     return f"the label is {label!r}, but {excerpt(entry.written)} comes to {value}"

@@ -1,10 +1,12 @@
 """Decides which field of a record is the problem, the label, the reply and the steps."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from factor.errors import FactorError
+
+NONE = "none"  # for a flag that names fields: there is no such field
 
 # The likeliest first, spelled as `plain` leaves them.
 USUAL = {
@@ -35,7 +37,6 @@ _MARKED = {
         r"|\w*target"
     ),
 }
-_IN_ENGLISH = ("story", "question", "problem", "input", "prompt", "query", "text")
 _PLAINER_REPLIES = USUAL["reply"].split().index("output")  # from here on, a marked name is surer
 _BOOKKEEPING = re.compile(
     r"\w*(?:id|idx|index|depth|length|seed|level|difficulty|score|correct|tokens|time|seconds)"
@@ -53,9 +54,13 @@ class Fields:
     reply: str | None = None
     steps: str | None = None
     group: str | None = None
+    # These may name several fields, with commas, or NONE.
+    choices: str | None = None
+    context: str | None = None
 
     def named(self) -> dict[str, str]:
-        return {role: name for role in self.__slots__ if (name := getattr(self, role))}
+        roles = ("problem", "label", "reply", "steps", "group")
+        return {role: name for role in roles if (name := getattr(self, role))}
 
 
 def plain(name: str) -> str:
@@ -75,14 +80,15 @@ def is_bookkeeping(name: str) -> bool:
 
 
 def choose(
-    source: str, keys: Iterable[str], fields: Fields, *, replies: bool, english: bool = False
+    source: str, keys: Iterable[str], fields: Fields, *, replies: bool, texts: Sequence[str] = ()
 ) -> dict[str, str]:
-    """The key for each role that the file has one for."""
+    """The key for each role that the file has one for. `texts` are the likeliest names of a
+    problem in English."""
     keys = list(keys)
     chosen = {role: _named(source, keys, role, name) for role, name in fields.named().items()}
-    texts = [key for name in _IN_ENGLISH for key in keys if plain(key) == name]
-    if english and texts:  # a story's row holds its hidden tree too
-        chosen.setdefault("problem", texts[0])
+    # A story's row holds its hidden tree too.
+    if told := [key for name in texts for key in keys if plain(key) == name]:
+        chosen.setdefault("problem", told[0])
     for role in ("steps", "problem", "reply", *USUAL):
         free = [key for key in keys if key not in chosen.values()]
         if role not in chosen and (key := _usual(free, role)) is not None:
@@ -134,6 +140,13 @@ def _require_one_reply(source: str, keys: list[str], chosen: dict[str, str]) -> 
             f"{source} has several fields that look like replies: {', '.join(rivals)}. Name one "
             "with --reply-field."
         )
+
+
+def keys_named(source: str, keys: list[str], role: str, names: str) -> list[str]:
+    if names in keys:
+        return [names]
+    given = [] if names.lower() in (NONE, "") else names.split(",")
+    return [_named(source, keys, role, name.strip()) for name in given]
 
 
 def _named(source: str, keys: list[str], role: str, name: str) -> str:

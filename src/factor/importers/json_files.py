@@ -41,11 +41,13 @@ def read_json(source: str, text: str) -> tuple[Sheet, dict[str, Any]]:
 
 
 def _rows_of_object(text: str, document: dict[str, Any]) -> list[FileRow]:
+    is_asked = any(document.get(key) for key in ("question", "Question", "problem", "input"))
     lists = [
         key
         for key, value in document.items()
         if isinstance(value, list) and value
-        if key.lower() in _LISTS or (isinstance(value[0], dict) and _is_record(value[0]))
+        if key.lower() in _LISTS
+        or (isinstance(value[0], dict) and _is_record(value[0]) and not is_asked)
     ]
     if lists:
         key = max(lists, key=lambda key: (key.lower() in _LISTS, len(document[key])))

@@ -20,6 +20,8 @@ class Sheet:
     has_names: bool = True  # False: the fields are columns, numbered from 1
     model: str | None = None  # who wrote the replies, where the file says
     encoding: str | None = None  # unless it is UTF-8
+    is_table: bool = False  # its cells are text, as a person or a spreadsheet wrote them
+    delimiter: str = ""
     notices: list[Notice] = field(default_factory=list)
 
 
@@ -39,7 +41,7 @@ def as_text(value: Any, speaker: str = "assistant") -> str | None:
     """A field's text. Of a conversation, the last thing that `speaker` said."""
     for _ in range(8):
         if isinstance(value, dict):
-            inner = ("body", "choices", "message", "content", "text", "value")
+            inner = ("stem", "body", "choices", "message", "content", "text", "value")
             value = next((value[key] for key in inner if key in value), None)
         elif isinstance(value, list):
             value = _from_list(value, speaker)
@@ -51,6 +53,20 @@ def as_text(value: Any, speaker: str = "assistant") -> str | None:
         return None
     # JSON may hold half of a surrogate pair, which no store or terminal takes.
     return str(value).encode(errors="replace").decode()
+
+
+def earlier_turns(value: Any) -> list[str]:
+    """What a conversation says before its last question, but for questions that were answered."""
+    turns = [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+    roles = [each.get("role", each.get("from")) for each in turns]
+    last = max((at for at, role in enumerate(roles) if role in ("user", "human")), default=0)
+    answered = max(
+        (at for at in range(last) if roles[at] in ("assistant", "gpt", "model")), default=-1
+    )
+    said = (
+        turns[at] for at in range(last) if at > answered or roles[at] in ("system", "developer")
+    )
+    return [text for each in said if (text := as_text(each))]
 
 
 def as_thinking(value: Any) -> str:

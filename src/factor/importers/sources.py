@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,16 +14,27 @@ from factor.importers import harnesses
 from factor.importers.binary_tables import read_binary_table
 from factor.importers.delimited import read_delimited
 from factor.importers.dialogues import parted_at_equals, read_dialogue
-from factor.importers.entries import Entry, is_problem, label_fault, problem_entry, with_reply
+from factor.importers.entries import (
+    Entry,
+    is_problem,
+    label_fault,
+    problem_entry,
+    question_entry,
+    with_replies,
+)
 from factor.importers.fields import Fields, choose, is_bookkeeping, is_usual, listing, plain
 from factor.importers.json_files import looks_like_json, read_json
-from factor.importers.question_files import roles_of_questions
+from factor.importers.question_files import choice_columns, is_within_a_part, layout_of
+from factor.importers.question_rows import Layout
 from factor.importers.rows import FileRow, Sheet, as_text, flattened
+from factor.importers.shapes import NAMES
 from factor.importers.text import read_bytes, text_of
 from factor.records import Notice, NoticeKind
+from factor.tasks.families.questions import QuestionTask
 from factor.tasks.task import Task
 
 _SAMPLE = 40  # rows tried when looking for the task, or for the column of problems
+_OF_A_STORY = ("story", "question", "problem", "input", "prompt", "query", "text")
 _NAMED_IN_FULL = 5  # bad rows or labels; the rest are counted
 
 
@@ -52,22 +63,27 @@ class Source:
         keys = self.keys
         if task.is_english:  # `export` numbers its rows in a field called `problem`
             keys = [key for key in keys if plain(key) != "problem" or "text" not in keys]
-        roles = choose(self.name, keys, self.fields, replies=self.replies, english=task.is_english)
+        texts: Sequence[str] = _OF_A_STORY if task.is_english else ()
+        if not task.has_tree:
+            columns = choice_columns(self.name, self.sheet, self.keys, self.fields)
+            keys = [key for key in keys if key not in columns and not is_within_a_part(key)]
+            texts = NAMES["question"]
+        roles = choose(self.name, keys, self.fields, replies=self.replies, texts=texts)
         if not task.has_tree and "problem" not in roles:
-            return self._roles_of_unnamed(roles)
+            return self._roles_of_unnamed(keys, roles)
         if "problem" not in roles:
             free = [key for key in self.keys if key not in roles.values()] or self.keys
             is_plain = len(free) == 1
             roles["problem"] = free[0] if is_plain else max(free, key=partial(self.readable, task))
-        others = [key for key in self.keys if key not in roles.values() and self.is_used(key)]
+        others = [key for key in keys if key not in roles.values() and self.is_used(key)]
         role = "reply" if self.replies else "label"
         if not self.sheet.has_names and len(others) == 1:
             roles.setdefault(role, others[0])
         return roles
 
-    def _roles_of_unnamed(self, roles: dict[str, str]) -> dict[str, str]:
+    def _roles_of_unnamed(self, keys: list[str], roles: dict[str, str]) -> dict[str, str]:
         """Any text could be a question, so one is not guessed among named fields."""
-        free = [key for key in self.keys if key not in roles.values() and self.is_used(key)]
+        free = [key for key in keys if key not in roles.values() and self.is_used(key)]
         if not free or (len(free) > 1 and (self.sheet.has_names or len(free) > 2)):
             raise FactorError(
                 f"{self.name}: which field holds the questions? Name it with --problem-field. "
@@ -89,13 +105,26 @@ class Source:
 def open_source(path: Path, fields: Fields, *, replies: bool, english: bool = False) -> Source:
     sheet = _read_sheet(path, fields)
     sheet = parted_at_equals(sheet) if replies and not english else sheet
+    return _source(str(path), sheet, fields, replies=replies)
+
+
+def source_of_rows(name: str, rows: Sequence[Mapping[str, Any]], fields: Fields) -> Source:
+    """Records that are handed over in Python, or in a config file."""
+    numbered = enumerate(rows, 1)
+    sheet = Sheet(
+        [FileRow(f"row {at}", {str(k): v for k, v in row.items()}) for at, row in numbered]
+    )
+    return _source(name, sheet, fields, replies=False)
+
+
+def _source(path: str, sheet: Sheet, fields: Fields, *, replies: bool) -> Source:
     for row in sheet.rows:
         row.values = flattened(row.values)
     keys = list(dict.fromkeys(key for row in sheet.rows for key in row.values))
     if not keys:
         fault = next((f", {row.place}: {row.fault}" for row in sheet.rows if row.fault), None)
         raise FactorError(f"{path}{fault or ' holds no problems'}.")
-    source = Source(str(path), sheet, fields, replies, keys)
+    source = Source(path, sheet, fields, replies, keys)
     if sheet.encoding is not None:
         source.notify(f"read as {sheet.encoding}, since it is not UTF-8", "warning")
     for notice in sheet.notices:
@@ -149,20 +178,33 @@ def _labels_agreeing(source: Source, task: Task) -> int:
     return sum(each.label is not None and label_fault(task, each) is None for each in labelled)
 
 
-def read_entries(source: Source, task: Task, *, skip_bad: bool = False) -> list[Entry]:
-    """Every row, or an error that names the bad ones. What is noticed goes to `source.notices`."""
-    roles = source.roles(task)
+def read_entries(
+    source: Source, task: Task, *, skip_bad: bool = False, is_sent: bool = True
+) -> list[Entry]:
+    """Every row, or an error that names the bad ones. What is noticed goes to `source.notices`.
+
+    `is_sent` is false where no model will be asked, though the source holds no replies.
+    """
+    roles, layout = source.roles(task), None
     if not task.has_tree:
-        roles = roles_of_questions(source.name, source.sheet, source.fields, roles, source.notify)
+        layout = layout_of(
+            *(source.name, source.sheet, source.keys, source.fields, roles, source.notify),
+            is_sent=is_sent and not source.replies,
+        )
     _require_fields(source, task, roles)
+    if source.replies or layout is not None:
+        _say_fields_read(source, roles, layout)
     entries: list[Entry] = []
     faults: list[str] = []
     for row in source.sheet.rows:
         try:
             if row.fault is not None:
                 raise FactorError(row.fault)
-            entry = problem_entry(task, row, roles)
-            entries.append(with_reply(entry, row, roles) if source.replies else entry)
+            if layout is not None and isinstance(task, QuestionTask):
+                entry = question_entry(task, row, layout)
+            else:
+                entry = problem_entry(task, row, roles)
+            entries += with_replies(entry, row, roles) if source.replies else [entry]
         except FactorError as error:
             if not entries and not faults and _is_heading(source, task, row):
                 source.notify(f"{row.place} was taken for a heading", "info")
@@ -180,8 +222,21 @@ def read_entries(source: Source, task: Task, *, skip_bad: bool = False) -> list[
     source.notices += [Notice(f"Left out: {source.short_name}, {fault}") for fault in faults]
     if task.has_tree:
         _check_labels(source, task, entries)
-    elif unlabelled := sum(each.label is None for each in entries):
+        return entries
+    if unlabelled := sum(each.problem.label is None for each in entries):
         source.notify(f"{unlabelled:,} of {len(entries):,} questions have no label", "warning")
+    return _clustered(source, entries)
+
+
+def _clustered(source: Source, entries: list[Entry]) -> list[Entry]:
+    """A passage that every question has is what the whole file is about, and no sample of any."""
+    passages = {each.problem.id: each.problem.passage for each in entries}
+    if len(set(passages.values())) == 1:
+        return [replace(each, problem=replace(each.problem, passage="")) for each in entries]
+    shared = [each for each in passages.values() if each]
+    if len(set(shared)) < len(shared):
+        text = f"{len(shared):,} questions share {len(set(shared)):,} passages"
+        source.notify(f"{text}, and intervals and tests count each passage once", "info")
     return entries
 
 
@@ -205,7 +260,8 @@ def _check_labels(source: Source, task: Task, entries: list[Entry]) -> None:
 
 
 def _require_fields(source: Source, task: Task, roles: dict[str, str]) -> None:
-    has_usual_name = "problem" in choose(source.name, source.keys, source.fields, replies=False)
+    usual = choose(source.name, source.keys, source.fields, replies=False)
+    has_usual_name = "problem" in usual or not task.has_tree
     if len(source.keys) > 1 and not has_usual_name and not source.readable(task, roles["problem"]):
         raise FactorError(
             f"{source.name}: no field holds problems of {task.name}. Name the task with --task, "
@@ -223,10 +279,17 @@ def _require_fields(source: Source, task: Task, roles: dict[str, str]) -> None:
         roles["reply"] = roles["problem"]  # a conversation holds both
     if task.has_tree and source.fields.reply is None and not {"label", "steps"} & roles.keys():
         _require_no_label_as_reply(source, task, roles)
-    shown = (*Fields.__slots__, "thinking", "model") if source.replies else ("problem", "label")
-    used = [
-        f"{role} {roles[role]!r}" for role in shown if role in roles and source.is_used(roles[role])
-    ]
+
+
+def _say_fields_read(source: Source, roles: dict[str, str], layout: Layout | None) -> None:
+    shown = ("problem", "label", "reply", "steps", "group", "thinking", "model")
+    keys = {role: [roles[role]] for role in shown[: None if source.replies else 1] if role in roles}
+    if layout is not None:
+        keys["label"] = [*filter(None, [layout.label]), *layout.aliases]
+        keys["context"] = [*layout.instructions, *layout.context]
+        keys["choices"] = [*layout.choices, *layout.wrong_choices]
+    filled = {role: list(filter(source.is_used, each)) for role, each in keys.items()}
+    used = [f"{role} {' + '.join(map(repr, each))}" for role, each in filled.items() if each]
     source.notify(f"fields read: {', '.join(used)}", "info")
 
 

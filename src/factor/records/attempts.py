@@ -111,6 +111,7 @@ class Attempt:
     thinking: Working | None = None  # the thinking behind a single reply, checked apart from it
     checker: int = 1  # the version of the checker that judged it
     answered_by: int | None = None  # the node whose reply gave the answer, where that is not plain
+    f1: float | None = None  # the answer's token F1, where a question's label is text
 
 
 @dataclass(slots=True)
@@ -135,5 +136,6 @@ class Score:
     call_errors: dict[str, tuple[int, int, int]] | None
     is_looping: bool = False  # the last step had been written before
     checker: int = 1
+    passage: str = ""  # as in `Problem`
 
     __reduce__ = reduced

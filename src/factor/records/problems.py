@@ -22,6 +22,8 @@ class Problem:
     definitions: tuple[str, ...] = ()
     text: str = ""  # what the model sees, where that is not the expression
     label: str | None = None  # of a question: the answer that its file gives
+    aliases: tuple[str, ...] = ()  # other labels that will do
+    passage: str = ""  # equal for questions about one passage, which are one cluster in statistics
 
     @property
     def asked(self) -> str:

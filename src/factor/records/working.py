@@ -21,7 +21,7 @@ Span = tuple[int, int]
 NOTHING_TO_CHECK = "nothing to check"  # the note on a listed step that holds no mathematics
 
 # Raised whenever some reply gets another verdict than it did, so that stored ones can be told.
-CHECKER_VERSION = 2
+CHECKER_VERSION = 3
 
 
 @dataclass(frozen=True, slots=True)

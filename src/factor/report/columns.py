@@ -39,9 +39,14 @@ def cost_of_thousand(row: ResultRow) -> float | None:
 
 
 def metrics_of(systems: Sequence[System], is_wanted: Callable[[Metric], bool]) -> list[Metric]:
-    """Without those that cannot apply: proofs to questions, and false sums to anything else."""
+    """Without those that cannot apply: proofs to questions, or token F1 to numbers."""
     kinds = {each.run.plan.has_depths for each in systems}
-    return [m for m in METRICS.values() if is_wanted(m) and m.needs_tree in (None, *kinds)]
+    wanted = (m for m in METRICS.values() if is_wanted(m) and m.needs_tree in (None, *kinds))
+    return [
+        metric
+        for metric in wanted
+        if not metric.otherwise or any(getattr(e.total, metric.name) is not None for e in systems)
+    ]
 
 
 def outcomes_of(systems: Sequence[System]) -> dict[Outcome, OutcomeInfo]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from factor.checking.thinking import thinking_of_calls
 from factor.models.layout import as_text
-from factor.records import INCOMPLETE, PARSER, REUSED, SOUND, Attempt, Measure, Run
+from factor.records import INCOMPLETE, PARSER, REUSED, SOUND, Attempt, Measure, Problem, Run
 from factor.report.calls import is_divided
 from factor.report.exchanges import Exchanges
 from factor.report.table_files import spreadsheet_safe
@@ -63,8 +63,13 @@ def record(run: Run, attempt: Attempt) -> dict[str, Any]:
         "k": agent.known_k,
         "seed": None if agent.is_imported else run.plan.seed_at(attempt.position),
         **({"text": problem.text} if problem.text else {}),
+        **({} if run.plan.has_depths else _of_a_question(problem)),
         **({"group": run.plan.groups[problem.depth]} if run.plan.by else {}),
     }
+
+
+def _of_a_question(problem: Problem) -> dict[str, Any]:
+    return {"answer_aliases": list(problem.aliases), "passage_id": problem.passage or None}
 
 
 def _last_draft(attempt: Attempt) -> str | None:
@@ -87,6 +92,8 @@ def flat_record(run: Run, attempt: Attempt) -> dict[str, Any]:
     """With each list as text."""
     cells = record(run, attempt)
     thinking_steps = cells.pop("thinking_steps")
+    if "answer_aliases" in cells:
+        cells["answer_aliases"] = json.dumps(cells["answer_aliases"], ensure_ascii=False)
     return cells | {
         "definitions": "\n".join(cells["definitions"]),
         "steps": "\n".join(" ".join(step["text"].splitlines()) for step in cells["steps"]),

@@ -37,6 +37,8 @@ def plan_facts(plan: Plan) -> Iterator[tuple[str, str]]:
     )
     if distractors := plan.task_settings.get("distractors"):
         of += f", with {counted(distractors, 'distractor')}"
+    if match := plan.task_settings.get("match"):
+        of += f", with --match {match}"
     if plan.split:
         of += f", {plan.split} split"
     yield "Task", f"{plan.task}{of}; {_problems(plan)}"

@@ -8,7 +8,7 @@ from itertools import combinations, groupby, product
 from statistics import fmean
 
 from factor.records import Score, Usage
-from factor.results.metrics import Metric, compared_metrics
+from factor.results.metrics import Metric, compared_metrics, passages_of
 from factor.results.stats import ALPHA, Interval, holm, paired, problems_to_settle
 from factor.results.systems import System
 
@@ -88,6 +88,7 @@ def compare_pairs(
     With a margin, the verdict says whether b is worse than a by more than that.
     """
     shares, usages = cache(_shares), cache(_usages)
+    passages = cache(lambda system: passages_of(system.scores))
 
     def compare(pair: Pair, metric: Metric, depth: int | None, on: list[_Problem]) -> Comparison:
         is_mixed = _is_grouped_otherwise(pair)
@@ -98,7 +99,9 @@ def compare_pairs(
             for each in (usages(pair[0], is_mixed), usages(pair[1], is_mixed))
         )
         row_a, row_b = (each.rows[depth] for each in pair)
-        test = paired(list(zip(of_a, of_b, strict=True)))
+        known = passages(pair[0]) or passages(pair[1])
+        clusters = [known.get(problem[1], problem) for problem in on] if known else None
+        test = paired(list(zip(of_a, of_b, strict=True)), clusters)
         return Comparison(
             a=pair[0].name,
             b=pair[1].name,

@@ -4,7 +4,7 @@ A function here is all that a new one needs. It becomes a field of each row, a k
 attempt and a column of the tables, for stored runs too.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from factor.errors import unknown
@@ -24,6 +24,8 @@ class Metric:
     is_headline: bool  # it stands in a run's main table
     is_compared: bool  # it is yes or no, and has intervals, paired tests and a plot
     needs_tree: bool | None = None  # true: not for questions; false: only for them
+    # Where it applies to some attempts, this stands in for it in the others. Else it is not shown.
+    otherwise: "Metric | None" = None
 
     @property
     def meaning(self) -> str:
@@ -45,7 +47,14 @@ class Metric:
         return "seed_sd" if self.name == "accuracy" else f"{self.name}_seed_sd"
 
     def mean(self, scores: Iterable[Score]) -> float | None:
-        known = [value for each in scores if (value := each.measures[self.key]) is not None]
+        scores = list(scores)
+        values = [each.measures[self.key] for each in scores]
+        if self.otherwise is not None and any(value is not None for value in values):
+            others = (each.measures[self.otherwise.key] for each in scores)
+            values = [
+                other if own is None else own for own, other in zip(values, others, strict=True)
+            ]
+        known = [value for value in values if value is not None]
         shares = [value if isinstance(value, tuple) else (value, 1) for value in known]
         whole = sum(out_of for _, out_of in shares)
         return sum(count for count, _ in shares) / whole if whole else None
@@ -59,6 +68,20 @@ class Metric:
                 tallies[each.depth, each.problem] = (successes + bool(is_success), attempts + 1)
         return tallies
 
+    def by_cluster(self, scores: Sequence[Score]) -> list[tuple[int, int]]:
+        """Successes and attempts, of each problem, or of each passage that questions share."""
+        passages = passages_of(scores)
+        tallies: dict[object, tuple[int, int]] = {}
+        for problem, (successes, attempts) in self.by_problem(scores).items():
+            before = tallies.get(cluster := passages.get(problem[1], problem), (0, 0))
+            tallies[cluster] = (before[0] + successes, before[1] + attempts)
+        return list(tallies.values())
+
+
+def passages_of(scores: Iterable[Score]) -> dict[str, str]:
+    """By problem id, for those that have one."""
+    return {each.problem: each.passage for each in scores if each.passage}
+
 
 METRICS: dict[str, Metric] = {}
 
@@ -70,10 +93,13 @@ def metric(
     headline: bool = False,
     compared: bool = False,
     tree: bool | None = None,
+    otherwise: Metric | None = None,
 ) -> Callable[[Measurer], Metric]:
     def register(measure: Measurer) -> Metric:
         name = measure.__name__
-        METRICS[name] = Metric(name, title, key or name, measure, headline, compared, tree)
+        METRICS[name] = Metric(
+            name, title, key or name, measure, headline, compared, tree, otherwise
+        )
         return METRICS[name]
 
     return register
@@ -83,6 +109,12 @@ def metric(
 def accuracy(attempt: Attempt) -> Measure:
     """The final answer is the true value."""
     return None if attempt.outcome == "unscored" else attempt.outcome == "correct"
+
+
+@metric("Token F1", headline=True, tree=False, otherwise=accuracy)
+def f1(attempt: Attempt) -> Measure:
+    """The overlap in words between the answer and a label that is text."""
+    return attempt.f1
 
 
 @metric("Valid proofs", key="valid_proof", headline=True, compared=True, tree=True)

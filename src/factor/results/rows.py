@@ -159,7 +159,7 @@ def _reasons(score: Score, agent: Agent) -> list[str]:
 def _metrics(scores: Sequence[Score]) -> dict[str, Any]:
     values: dict[str, Any] = {name: each.mean(scores) for name, each in METRICS.items()}
     for each in compared_metrics().values():
-        clusters = list(each.by_problem(scores).values())
+        clusters = each.by_cluster(scores)
         values[each.interval] = clustered_interval(clusters) if clusters else None
     return values
 

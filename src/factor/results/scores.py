@@ -29,6 +29,7 @@ def score(attempt: Attempt) -> Score:
         call_errors=attempt.call_errors,
         is_looping=is_cut and (LOOP_STOPPED in attempt.flags or repeats),
         checker=attempt.checker,
+        passage=attempt.problem.passage,
     )
 
 

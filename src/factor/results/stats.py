@@ -1,7 +1,7 @@
 """95% intervals and paired tests. The unit of evidence is always the problem, not the attempt."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from math import ceil, erfc, exp, fsum, gcd, lgamma, log, sqrt
 
@@ -60,11 +60,14 @@ def clustered_interval(clusters: Sequence[tuple[int, int]], z: float = Z) -> tup
     return wilson(share * effective, effective, z)
 
 
-def paired(pairs: Sequence[tuple[float, float]]) -> Paired:
+def paired(
+    pairs: Sequence[tuple[float, float]], clusters: Sequence[Hashable] | None = None
+) -> Paired:
     """Compare one (share of a, share of b) per problem.
 
     The test flips the sign of each problem's difference, which for shares of 0 and 1 is exactly
-    McNemar's. The interval is Tango's; with repeats, at the effective sample size.
+    McNemar's. The interval is Tango's; with repeats, at the effective sample size. Problems
+    of one of the `clusters` count as one in both.
     """
     n = len(pairs)
     if not n:
@@ -77,6 +80,10 @@ def paired(pairs: Sequence[tuple[float, float]]) -> Paired:
     # How much less the shares scatter than single attempts with the same totals would. The
     # quarter keeps a few problems that happen to agree from passing for certainty.
     scale = max(1.0, (gained + lost - n * mean * mean + 0.25) / (scatter + 0.25))
+    totals = gaps
+    if clusters is not None and len(set(clusters)) < n:
+        totals, effect = _by_cluster([a - b for a, b in pairs], clusters, scatter)
+        scale, scatter = scale / effect, scatter * effect
     return Paired(
         n=n,
         only_a=sum(count for gap, count in gaps.items() if gap > 0),
@@ -86,9 +93,25 @@ def paired(pairs: Sequence[tuple[float, float]]) -> Paired:
             0.0 - _tango_upper(lost * scale, gained * scale, n * scale),
             _tango_upper(gained * scale, lost * scale, n * scale),
         ),
-        p=_sign_flip(gaps),
+        p=_sign_flip(totals),
         variance=scatter / n,
     )
+
+
+def _by_cluster(
+    gaps: Sequence[float], clusters: Sequence[Hashable], scatter: float
+) -> tuple[Counter[float], float]:
+    """Each cluster's total difference; and how many problems are worth one that stands alone."""
+    members: defaultdict[Hashable, list[float]] = defaultdict(list)
+    for cluster, gap in zip(clusters, gaps, strict=True):
+        members[cluster].append(gap)
+    count, mean = len(members), fsum(gaps) / len(gaps)
+    effect = sum(len(each) ** 2 for each in members.values()) / len(gaps)  # if all in one agree
+    if count > 1 and scatter:
+        between = fsum((fsum(each) - mean * len(each)) ** 2 for each in members.values())
+        between *= count / (count - 1) * (_student_t(Z, count - 1) / Z) ** 2
+        effect = min(effect, max(1.0, between / scatter))
+    return Counter(map(fsum, members.values())), effect
 
 
 def mcnemar(only_a: int, only_b: int) -> float:

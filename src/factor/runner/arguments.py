@@ -12,7 +12,6 @@ from factor.runner.options import (
     RUN_NAME,
     AgentOverrides,
     RunOptions,
-    TaskOverrides,
     as_list,
     read_numbers,
     require_known,
@@ -23,7 +22,8 @@ from factor.store.runs import RELATIVE_NAMES
 from factor.text import flag_of
 
 _MOST_SWEPT = {"k": 100, "seed": 1_000}
-_WHOLE = ("n", "repeats", "shot_depth", "max_tokens", "concurrency", *TaskOverrides.__annotations__)
+_WHOLE: tuple[str, ...] = ("n", "repeats", "shot_depth", "max_tokens", "concurrency")
+_WHOLE += ("min_length", "max_length", "distractors")
 _REAL = ("temperature", "max_cost")
 _PATH = (str, os.PathLike)
 # What each may be; and whether a list of those will do too.
@@ -31,7 +31,10 @@ _KINDS: dict[str, tuple[Any, bool, str]] = {
     "model": ((str, Model), True, "a name, a factor.Model, or a list of those"),
     "base_url": (str, True, "a URL, or a list of them"),
     **dict.fromkeys(("db", "examples", "config"), (_PATH, False, "a file's path")),
-    **dict.fromkeys(("problem_field", "label_field", "by", "name"), (str, False, "text")),
+    **dict.fromkeys(("by", "name"), (str, False, "text")),
+    **{
+        f"{role}_field": (str, False, "text") for role in ("problem", "label", "choices", "context")
+    },
 }
 
 

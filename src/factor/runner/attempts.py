@@ -71,7 +71,7 @@ class AttemptMaker:
             asker,
             task,
             self._blind if task is self._task else blinded(task),
-            problem if problem.label is None else replace(problem, label=None),
+            problem if problem.label is None else replace(problem, label=None, aliases=()),
             job.given,
             self._worked_examples(agent, job.shot_seed, problem.depth),
             lambda name: self._templates.load(agent.templates.get(name, name)),

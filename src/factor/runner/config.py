@@ -97,6 +97,8 @@ def _config(values: dict[str, Any], folder: Path, files: Files) -> Config:
     for name in ("input", "examples", "db"):
         if isinstance(options.get(name), str):
             options[name] = folder / Path(options[name]).expanduser()
+    if ".py:" in str(options.get("match")):
+        options["match"] = str(folder / options["match"])
     if "agent" in options:
         options["agent"] = [_beside(folder, each) for each in as_list(options["agent"])]
     return Config(

@@ -90,12 +90,16 @@ def _task(task: Task) -> tuple[dict[str, Any], dict[str, Any]]:
     """Its flags; or else its settings, by its name."""
     stored = task.settings.model_dump(mode="json") | {"description": ""}
     flags = {key: stored[key] for key in TaskOverrides.__annotations__ if stored.get(key)}
+    # To load a task with the user's own --match would run its file.
+    unmatched = {key: value for key, value in flags.items() if key != "match"}
+    stored |= dict.fromkeys(stored.keys() & {"match", "match_code"})
     with suppress(FactorError):
-        loaded = (load_task(task.name, files, **flags).settings for files in _places())
+        loaded = (load_task(task.name, files, **unmatched).settings for files in _places())
         same = (each.model_dump(mode="json") | {"description": ""} == stored for each in loaded)
         if not leaves_its_folder(task.name) and all(same):
             return flags, {}
-    return {}, {task.name: task.settings.model_dump(mode="json")}
+    settings = task.settings.model_dump(mode="json", exclude={"match", "match_code"})
+    return {"match": flags.get("match")}, {task.name: settings}
 
 
 def _problems(plan: Plan, problems: Sequence[Problem]) -> Iterator[tuple[str, Any]]:
@@ -108,6 +112,7 @@ def _problems(plan: Plan, problems: Sequence[Problem]) -> Iterator[tuple[str, An
     for at, each in enumerate(problems):
         row = {"text": each.text} if each.text else {"expression": each.expression}
         extra = {"definitions": list(each.definitions) or None, "answer": each.label}
+        extra |= {"answer_aliases": list(each.aliases) or None, "passage_id": each.passage or None}
         extra["group"] = plan.groups.get(each.depth)
         by_seed[plan.seed_at(at)].append(row | {k: v for k, v in extra.items() if v is not None})
     first, *others = by_seed.values()
@@ -218,6 +223,8 @@ def _take_untrusted(plan: Plan, keys: dict[str, Any], agents: dict[str, Any]) ->
     withheld: dict[str, Any] = {}
     if not all(is_plain(each.model) for each in plan.models):
         withheld = {name: keys.pop(name) for name in MODEL_FLAGS if name in keys}
+    if keys.get("match") not in (None, "exact"):
+        withheld["match"] = keys.pop("match")
     for agent in plan.agents:
         players = (agent.plain_name, *agent.roles.values())
         is_odd = any(mark in each for each in players for mark in ("://", "vllm/", ".py", ".toml"))

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any, TypedDict, TypeVar
 
+from factor.catalog.rules import Match
 from factor.errors import FactorError, excerpt, unknown
 from factor.models.spec import DEFAULT_MODEL, parse_address
 from factor.records import Model
@@ -39,6 +40,7 @@ class TaskOverrides(TypedDict, total=False):
     min_length: int | None
     max_length: int | None
     distractors: int | None
+    match: Match
 
 
 class AgentOptions(AgentOverrides, total=False):
@@ -67,6 +69,8 @@ class RunOptions(AgentOptions, TaskOverrides, total=False):
     input: PathLike | Sequence[str | Mapping[str, Any]] | None
     problem_field: str | None
     label_field: str | None
+    choices_field: str | None
+    context_field: str | None
     skip_bad: bool
     by: str | None
     split: str | None

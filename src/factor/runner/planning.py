@@ -104,7 +104,8 @@ def _agent_specs(given: Sequence[Any], files: Files) -> list[str]:
 
 def require_options_of(task: Task, options: RunOptions) -> None:
     """An option that would do nothing is refused."""
-    for name in ("by", "examples") if task.has_tree else ("depth", "shot_depth"):
+    for_questions = ("by", "examples", "choices_field", "context_field")
+    for name in for_questions if task.has_tree else ("depth", "shot_depth"):
         if options.get(name) is not None:
             whose = (
                 "only for the task questions"

@@ -113,7 +113,8 @@ class _Recorder:
 def _fingerprint(plan: Plan, problems: Sequence[Problem]) -> str:
     """Equal for two runs that ask the same, whatever their concurrency, price or descriptions."""
     agents = tuple(replace(each, description="") for each in plan.agents)
-    task = plan.task_settings | {"description": ""}
+    task = {key: each for key, each in plan.task_settings.items() if each is not None}
+    task["description"] = ""
     plan_alone = replace(plan, models=(), notices=(), name=None)
     asked = encode_plan(replace(plan_alone, task_settings=task, agents=agents))
     return digest([each.identity for each in plan.models], asked, [each.id for each in problems])

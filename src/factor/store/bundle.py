@@ -15,7 +15,7 @@ from factor.store.database import MISSHAPEN, PathLike, Store
 
 SUFFIX = ".bundle"
 _KIND = "factor bundle"
-_VERSION = 2
+_VERSION = 3
 _END = {"end": True}
 _MOST_LINE_BYTES = 200_000_000
 _MOST_BYTES = 4_000_000_000  # unpacked

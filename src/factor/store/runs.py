@@ -22,7 +22,7 @@ _SELECT = (
     "SELECT id, kind, status, started, plan, version, seconds, served, traffic, notices FROM runs"
 )
 _KEY = ("position", "model", "agent", "shot_seed", "repeat")
-_PROBLEM = "p.id, expression, depth, definitions, text, label"
+_PROBLEM = "p.id, expression, depth, definitions, text, label, aliases, passage"
 _RESULT = ("answer", "predicted", "outcome")
 _ATTEMPTS = "FROM attempts a JOIN problems p ON p.run = a.run AND p.position = a.position"
 _OWN_CALLS = (
@@ -67,10 +67,11 @@ def _add_problems(store: Store, run: str, problems: Sequence[Problem], start: in
         (
             *(run, position, each.id, each.depth, each.expression, "\n".join(each.definitions)),
             *(each.text or None, each.label),
+            *(codec.to_json(each.aliases) if each.aliases else None, each.passage or None),
         )
         for position, each in enumerate(problems[start:], start)
     )
-    store.sql.executemany("INSERT INTO problems VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    store.sql.executemany(f"INSERT INTO problems VALUES ({', '.join('?' * 10)})", rows)
 
 
 def add_attempts(
@@ -224,17 +225,17 @@ def load_attempts(store: Store, run: Run, position: int | None = None) -> Iterat
     columns = _KEY + _RESULT
     only = "" if position is None else f"AND a.position = {position:d}"
     query = (
-        f"SELECT {_PROBLEM}, detail, a.{', '.join(columns)} "
+        f"SELECT a.{', '.join(columns)}, detail, {_PROBLEM} "
         f"{_ATTEMPTS} WHERE a.run = ? {only} ORDER BY a.position"
     )
     models = {label: index for index, label in enumerate(run.plan.tested)}
     agents = {agent.name: index for index, agent in enumerate(run.plan.agents)}
-    for _, group in groupby(store.sql.execute(query, (run.id,)), key=itemgetter(7)):
+    for _, group in groupby(store.sql.execute(query, (run.id,)), key=itemgetter(0)):
         with store.reading(f"an attempt of run {run.id}"):
-            rows = sorted(group, key=lambda row: (models[row[8]], agents[row[9]], *row[10:12]))
+            rows = sorted(group, key=lambda row: (models[row[1]], agents[row[2]], *row[3:5]))
             attempts = [
                 codec.decode_attempt(
-                    _problem(*row[:6]), dict(zip(columns, row[7:], strict=True)), row[6]
+                    _problem(*row[9:]), dict(zip(columns, row[:8], strict=True)), row[8]
                 )
                 for row in rows
             ]
@@ -259,10 +260,13 @@ def attempt_if_changed(store: Store, run: str, attempt: Attempt) -> Attempt | No
         return codec.decode_attempt(attempt.problem, columns, row[3])
 
 
-def _problem(
-    problem_id: str, expression: str, depth: int, lines: str, text: str | None, label: str | None
-) -> Problem:
-    return Problem(problem_id, expression, depth, tuple(lines.splitlines()), text or "", label)
+def _problem(*row: Any) -> Problem:
+    problem_id, expression, depth, lines, text, label, aliases, passage = row
+    others = tuple(map(str, json.loads(aliases))) if aliases else ()
+    definitions = tuple(lines.splitlines())
+    return Problem(
+        problem_id, expression, depth, definitions, text or "", label, others, passage or ""
+    )
 
 
 def _run(store: Store, row: tuple[Any, ...]) -> Run:

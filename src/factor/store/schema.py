@@ -94,3 +94,9 @@ def first_tables(db: Database) -> None:
 def problems_in_english(db: Database) -> None:
     db.table("problems").add_column("text", str)
     db.table("problems").add_column("label", str)
+
+
+@migrations()
+def aliases_and_passages(db: Database) -> None:
+    db.table("problems").add_column("aliases", str)
+    db.table("problems").add_column("passage", str)

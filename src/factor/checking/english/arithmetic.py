@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from factor.checking.english.sentences import plain_english, sentences_of
 from factor.checking.english.sums import Equality, equalities
 from factor.checking.reading import wording
+from factor.checking.reading.sentences import plain_english, sentences_of
 from factor.records import Step, Working, first_error
 
 _CALCULATOR = re.compile(r"<<([^<>]*)>>")  # GSM8K's own mark for a sum
@@ -14,12 +14,13 @@ _DENIES = re.compile(
     r"|if|suppos\w+|whether)\b|\?$",
     re.IGNORECASE,
 )
+_MAY_EQUATE = re.compile(r"[=≈]|equal|approx|[\d%)] (?:is|gives|makes|comes to) ")
 _WEAKEST_FIRST = ("miscalculated", "unread", "valid")
 
 
-def check_arithmetic(reply: str, offset: int = 0) -> Working:
+def check_arithmetic(question: str, reply: str, offset: int = 0) -> Working:
     """A step for each sentence that holds a sum."""
-    plain = plain_english(reply).text
+    plain = plain_english(reply, question).text
     steps, found = [], []
     sentences = list(sentences_of(plain))
     for at, sentence in enumerate(sentences):
@@ -38,16 +39,11 @@ def check_arithmetic(reply: str, offset: int = 0) -> Working:
 
 
 def _equalities(sentence: str) -> Iterator[Equality]:
-    if (
-        "=" not in sentence
-        and "equal" not in sentence
-        and "approx" not in sentence
-        and "≈" not in sentence
-    ):
+    if not _MAY_EQUATE.search(sentence):
         return
     marked = [each for inner in _CALCULATOR.findall(sentence) for each in equalities(inner)]
     yield from marked
-    # Round a calculator's sum the same is said in words, which may be harder to read.
+    # GSM8K repeats each `<<a*b=c>>` in prose, which may be harder to read.
     others = equalities(_CALCULATOR.sub("", sentence))
     yield from (each for each in others if not marked or each.verdict == "miscalculated")
 

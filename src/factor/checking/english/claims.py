@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
-from factor.checking.english.sentences import Sentence
+from factor.checking.reading.sentences import Sentence
 from factor.tasks.tree import Expr
 
 

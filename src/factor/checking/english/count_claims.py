@@ -3,8 +3,8 @@
 import re
 
 from factor.checking.english.claims import UNREAD, Claim
-from factor.checking.english.sentences import Sentence
 from factor.checking.english.signs import DIGITS, NAME, Signs
+from factor.checking.reading.sentences import Sentence
 from factor.errors import FactorError
 from factor.tasks.families.arithmetic import OPERATORS, ArithmeticNotation
 from factor.tasks.stories.counting import CountSetting

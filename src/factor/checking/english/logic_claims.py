@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from factor.checking.english.claims import UNREAD, Claim
-from factor.checking.english.sentences import Sentence
+from factor.checking.reading.sentences import Sentence
 from factor.tasks.stories.conditions import NO, YES, ConditionSetting
 from factor.tasks.stories.story import Story
 from factor.tasks.tree import Expr, postorder

@@ -7,7 +7,7 @@ looser link than `=`, such as "which is", is written `~`.
 import re
 from collections.abc import Iterable, Mapping
 
-from factor.checking.english.answers import NUMBER_WORDS
+from factor.checking.answers.quantities import NUMBER_WORDS
 from factor.checking.english.sums import with_signs
 from factor.tasks.numbers import NUMBER
 

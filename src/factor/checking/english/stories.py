@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
-from factor.checking.english.answers import answer_to, find_phrase
+from factor.checking.answers.asking import asking
+from factor.checking.answers.choices import YesOrNo
+from factor.checking.answers.forms import Answer, Numbers
+from factor.checking.answers.reading import find_answer
 from factor.checking.english.claims import UNREAD, Claim, ClaimReader
 from factor.checking.english.count_claims import CountClaims
 from factor.checking.english.ledger import Ledger, Ruling
 from factor.checking.english.logic_claims import LogicClaims
-from factor.checking.english.sentences import Sentence, plain_english, sentences_of
 from factor.checking.reading import wording
+from factor.checking.reading.sentences import Sentence, plain_english, sentences_of
 from factor.errors import excerpt
 from factor.records import ERRORS, Step, Working, first_error
 from factor.tasks.stories.conditions import ConditionSetting
@@ -43,36 +46,51 @@ def quantity_asked(story: Story, question: str) -> str | None:
     return names[0] if len(names) == 1 else None
 
 
-def story_answer(task: Task, story: Story, reply: str) -> Value | None:
+def story_answer(task: Task, story: Story, reply: str) -> Answer[Value] | None:
     """What a visible reply calls its answer, or else last says of the quantity that was asked.
 
     No true value has a part in this, so a right answer is no easier to read than a wrong one.
     """
-    if (phrase := find_phrase(reply)) is None:
+    plain, reader = plain_english(reply, story.text), claim_reader(story)
+    sentences = list(islice(sentences_of(plain.text), _MOST_SENTENCES))
+    if not sentences:
         return None
-    reader = claim_reader(story)
-    names = reader.names_in(phrase.sentence.text)
-    stated = None
-    if story.asked in names or not names or phrase.is_stated:
-        written = answer_to(story.text, reply, "yes or no" if task.values else "number")
-        leaf = task.try_parse(written or reply.strip(" \n.")[:20])
-        stated = None if leaf is None or leaf.args else leaf.head
-    is_named = names or _HAS_A_SUBJECT.match(phrase.sentence.text)
-    is_about_another = is_named and story.asked not in names and not task.values
-    if stated is not None and phrase.is_stated and (not is_named or task.values):
-        return stated
-    sentences = islice(sentences_of(plain_english(reply).text), _MOST_SENTENCES)
+    found = _value_read(task, story, reply) or Answer(None, *sentences[-1][1:3], is_stated=False)
+    own = next((each.text for each in sentences if each.start <= found.start < each.end), "")
+    names = reader.names_in(own)
+    is_named = bool(names or _HAS_A_SUBJECT.match(own))
+    is_outright = found.is_marked or len(sentences) == 1
+    is_about_another = is_named and story.asked not in names and not (task.values and is_outright)
+    found = found._replace(is_stated=is_outright)
+    is_hedged = found.value is None and found.is_marked and len(names) < 2
+    if is_hedged or (found.value is not None and is_outright and (not is_named or task.values)):
+        return found
     said = [
         claim.sides[-1].head
         for sentence in sentences
         for claim in _claims(reader, sentence)
         if claim.name == story.asked and claim.is_sure and claim.sides and not claim.sides[-1].args
     ]
-    said = [each for each in said if each not in story.quantities]
-    if said:
-        return said[-1]
-    is_rule = len(names) > 1 and "=" not in phrase.sentence.text
-    return None if is_about_another or is_rule else stated
+    if said := [each for each in said if each not in story.quantities]:
+        start, end = (found.start, found.end) if is_outright else sentences[-1][1:3]
+        return found._replace(value=said[-1], start=start, end=end)
+    is_rule = len(names) > 1 and "=" not in own
+    return None if is_about_another or is_rule else found
+
+
+def _value_read(task: Task, story: Story, reply: str) -> Answer[Value] | None:
+    plain = plain_english(reply, story.text)
+    if task.values:
+        word = find_answer(YesOrNo(), plain)
+        leaf = task.try_parse((word.value or "") if word else reply.strip(" \n.")[:20])
+        value = leaf.head if leaf and not leaf.args else None
+        if word is None:
+            return None if value is None else Answer(value, 0, len(reply))
+        return Answer(value, *word[1:])
+    if (number := find_answer(Numbers(asking(story.text), reply), plain)) is None:
+        return None
+    is_count = number.value is not None and number.value.unit != "%"
+    return Answer(number.value.value if number.value and is_count else None, *number[1:])
 
 
 class StoryCheck:
@@ -96,24 +114,19 @@ class StoryCheck:
         Spans count from `offset`. With None there are none, as for working that was handed over.
         """
         story = self.ledger.story
-        answer = (
-            None if asked is None else story_answer(self._task, replace(story, asked=asked), reply)
-        )
-        phrase = None if answer is None else find_phrase(reply)
+        found = story_answer(self._task, replace(story, asked=asked), reply) if asked else None
+        answer = None if found is None else found.value
         reader, is_concluded = claim_reader(story), False
-        for count, sentence in enumerate(sentences_of(plain_english(reply).text)):
+        for count, sentence in enumerate(sentences_of(plain_english(reply, story.text).text)):
             if count == _MOST_SENTENCES:
                 self._is_unfinished = True
                 break
             claims = _claims(reader, sentence)
-            if phrase and sentence.end > phrase.sentence.start and not is_concluded:
+            if found and answer is not None and sentence.end > found.start and not is_concluded:
                 is_concluded = True
                 claims = [each for each in claims if each.name is not None or each.sides]
                 self._judge(
-                    sentence,
-                    claims,
-                    offset,
-                    Claim(asked, (Expr(0 if answer is None else answer),), phrase.is_stated),
+                    sentence, claims, offset, Claim(asked, (Expr(answer),), found.is_stated)
                 )
             else:
                 self._judge(sentence, claims, offset)

@@ -1,15 +1,17 @@
 """Finds the sums in English prose, with their units, and says whether each is true.
 
 A sum is given every reading that would make it true. One that is still false is called so only if
-nothing round it, such as a variable or a change of units, could explain that.
+all of it was read, and nothing round it, such as a variable or a change of units, could explain it.
 """
 
 import re
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from factor.checking.answers.units import measure_of, unit_named
 from factor.errors import FactorError, excerpt
 from factor.records import Verdict
 from factor.tasks.families.arithmetic import ArithmeticTask, calculate
@@ -46,15 +48,35 @@ _LEAVES_A_REST = re.compile(r"remainder|left over|\d ?[Rr] ?\d|\b[ap]\.?m\b|o'cl
 _SCALES = "dozen pair half hundred thousand million billion cent penny pennie quarter dime nickel"
 _UNSURE_UNITS = {*_SCALES.split(), "squared", "cubed", "percent", "time", "more", "les", "fewer"}
 _UNSURE_UNITS |= {"st", "nd", "rd", "th"}
-_MEASURES = [
-    set(each.split())
-    for each in (
-        "second sec minute min hour hr day week month year decade",
-        "inch inche foot feet ft yard mile cm mm km meter metre centimeter kilometer",
-        "ounce oz pound lb ton gram kg kilogram mg",
-        "cup pint quart gallon liter litre ml teaspoon tablespoon",
+_CLAUSE_ENDS = re.compile(
+    r"[:;]|, |\b(?:so|and|then|since|because|but|thus|therefore|which)\b", re.I
+)
+_BEGINS_A_CLAUSE = re.compile(
+    r"(?:^|[:;,(]|\b(?:so|and|then|since|because|but|thus|therefore|that|now|first|next)) ?$", re.I
+)
+_IN_WORDS = [
+    (re.compile(pattern, re.IGNORECASE), sum_)
+    for pattern, sum_ in (
+        (rf"\bhalf of ({NUMBER})(?= is| =)", r"\1 / 2"),
+        (rf"\b(?:twice|double) ({NUMBER})(?= is| =)", r"2 * \1"),
+        (rf"\bthe sum of ({NUMBER}) and ({NUMBER})(?= is| =)", r"\1 + \2"),
+        (rf"\bthe product of ({NUMBER}) and ({NUMBER})(?= is| =)", r"\1 * \2"),
     )
 ]
+# "Is" equates only a bare sum and a number: "3 - 2 is 1 more than…" says something else.
+_IS = re.compile(
+    r"(?<![\d.,])((?>[-(]*+[\d.,]++%?\)*+)(?: ?[-+*/] ?(?>[-(]*+[\d.,]++%?\)*+)){1,30}+) "
+    r"(?:is|gives(?: us)?|makes|comes to) (?=-?\d)"
+    r"(?![\d.,/]++%? (?:more|less|fewer|times|of|greater))"
+)
+_RANGE = re.compile(r"(\d+)-(\d+)(?: [A-Za-z ]+)?")
+_BEFORE_A_RANGE = re.compile(
+    r"\b(?:from|between|open|(?:page|age|day|hour|year|week|month)s?) $", re.I
+)
+_ROUNDS = re.compile(
+    r"\b(?:round|approx|about|roughly|nearest|whole|full|floor|ceil|integer|at (?:least|most))|//",
+    re.I,
+)
 _LONGEST_SIDE = 2_000
 _notation = ArithmeticTask.notation
 
@@ -75,20 +97,58 @@ def with_signs(sentence: str) -> str:
 
 def equalities(sentence: str) -> Iterator[Equality]:
     """One for each sign of equality that has a number on one side and an operation near."""
-    text = with_signs(sentence)
+    text = _with_equals_for_is(with_signs(sentence))
+    may_round = _ROUNDS.search(text) is not None
     read = 0
     for chain in _CHAIN.finditer(text):
         sides = [each.strip() for each in re.split("[=≈]", chain[0])]
-        is_cut_before = bool(_CUT_BEFORE.search(text[max(0, chain.start() - 40) : chain.start()]))
-        is_cut_after = bool(_CUT_AFTER.match(text, chain.end()))
-        is_cut_before |= chain.start() > 0 and chain[0].startswith("- ")
+        is_cut_before, is_cut_after = (
+            _is_cut_before(text, chain, sides[0]),
+            _is_cut_after(text, chain),
+        )
+        leaves_a_rest = bool(_LEAVES_A_REST.search(text, chain.start(), chain.end() + 40))
+        is_rough = "≈" in chain[0]
         for at, (left, right) in enumerate(pairwise(sides)):
-            is_doubtful = (is_cut_before and at == 0) or (is_cut_after and at == len(sides) - 2)
-            is_doubtful |= bool(_LEAVES_A_REST.search(text, chain.start(), chain.end() + 40))
+            is_cut = (is_cut_before and at == 0) or (is_cut_after and at == len(sides) - 2)
             read += 1
-            yield _equality(left, right, is_rough="≈" in chain[0], is_doubtful=is_doubtful)
+            yield _equality(left, right, is_rough, may_round, is_cut or leaves_a_rest)
     if not read and re.search(r"\d[^=]{0,60}=|=.{0,60}\d", text) and re.search(r"[-+*/^]", text):
         yield Equality("unread")
+
+
+def _with_equals_for_is(text: str) -> str:
+    def equated(found: re.Match[str]) -> str:
+        is_subject = _BEGINS_A_CLAUSE.search(
+            found.string[max(0, found.start() - 12) : found.start()]
+        )
+        is_sum = not re.fullmatch(
+            r"\d+[-/]\d+", found[1]
+        )  # "1/2 is 30" says what a half stands for
+        return f"{found[1]} = " if is_subject and is_sum else found[0]
+
+    for pattern, sum_ in _IN_WORDS:
+        text = pattern.sub(sum_, text)
+    return _IS.sub(equated, text)
+
+
+def _is_cut_before(text: str, chain: re.Match[str], first: str) -> bool:
+    """Whether the sum may begin before what was read of it, as in `hats (10) + caps (2 * 8)`."""
+    before = text[max(0, chain.start() - 200) : chain.start()]
+    clause = _CLAUSE_ENDS.split(before.rpartition("=")[2])[-1]
+    follows_a_sum = re.search(r"= ?-?[\d.]+, $", before[-40:])
+    if (_CUT_BEFORE.search(before[-40:]) and not follows_a_sum) or re.search(
+        r"[+*^]| [-/] |\w\($", clause
+    ):
+        return True
+    span = _RANGE.fullmatch(first[:40])
+    is_rising = span is not None and int(span[1]) < int(span[2]) and "= -" not in chain[0]
+    is_range = is_rising or (span and _BEFORE_A_RANGE.search(before[-12:]))
+    return bool(is_range) or (chain.start() > 0 and chain[0].startswith("- "))
+
+
+def _is_cut_after(text: str, chain: re.Match[str]) -> bool:
+    clause = _CLAUSE_ENDS.split(text[chain.end() : chain.end() + 200])[0]
+    return bool(_CUT_AFTER.match(text, chain.end()) or re.match(r"[^=(]*[+*^]", clause))
 
 
 def value_of_sum(tree: Expr) -> Number | None:
@@ -109,6 +169,15 @@ def rounds_to(exact: Number, written: Number) -> bool:
     return error < max(Fraction(1, 10**places), size / 10**12)
 
 
+def _is_to_its_places(exact: Number, written: Number) -> bool:
+    """As `rounds_to`, but to a whole number only from a float's noise, and never away."""
+    places = len(show_number(written).partition(".")[2])
+    error = abs(Fraction(exact - written))
+    is_nearest = 2 * error * 10**places <= 1 or abs(written) < abs(exact)
+    is_noise = error <= abs(Fraction(exact)) / 10**12
+    return is_noise or (places > 0 and is_nearest and rounds_to(exact, written))
+
+
 def carries_on(value: Number, following: Expr) -> bool:
     """`3 + 4 = 7 * 2 = 14` is loosely written, but holds no false sum."""
     first = next(postorder(following)).head
@@ -120,16 +189,22 @@ def shown(value: Number) -> str:
     return show_number(value) if is_decimal(value) else f"about {show_number(rounded)}"
 
 
-def _equality(left: str, right: str, *, is_rough: bool, is_doubtful: bool) -> Equality:
+@lru_cache(maxsize=256)
+def _equality(
+    left: str, right: str, is_rough: bool, may_round: bool, is_doubtful: bool
+) -> Equality:
     lefts, rights = _readings(left), _readings(right)
     if not lefts or not rights:
         return Equality("unread")
     has_percent = "%" in left + right or "percent" in right
+    # Things come whole: `10 / 3 = 4 boxes`. Of a bare `7 / 2 = 4`, nothing says so.
+    may_round = may_round or is_rough or bool(re.search(r"[A-Za-z%]", right))
     for _, a in lefts:
         for tree, b in rights:
             is_close = is_rough and 10 * abs(Fraction(a - b)) <= abs(Fraction(b))
             is_percent = has_percent and rounds_to(100 * a, b)
-            if rounds_to(a, b) or carries_on(a, tree) or is_close or is_percent:
+            is_rounded = rounds_to(a, b) if may_round else _is_to_its_places(a, b)
+            if is_rounded or carries_on(a, tree) or is_close or is_percent:
                 return Equality("valid")
     (tree, value), written = lefts[0], rights[0][1]
     # `1 hour = 60 minutes` and `1/2 = 30 miles` say what something stands for.
@@ -138,7 +213,7 @@ def _equality(left: str, right: str, *, is_rough: bool, is_doubtful: bool) -> Eq
         or (_TIGHT_FRACTION.fullmatch(left) and rights[0][0].args)
         or (_TIGHT_FRACTION.fullmatch(left) and value < 1 <= written)
     )
-    if is_doubtful or is_bare or _units_may_explain(f"{left} {right}"):
+    if is_doubtful or is_bare or _words_may_explain(f"{left} = {right}"):
         return Equality("unread")
     sum_ = excerpt(_notation.show(tree))
     return Equality(
@@ -173,9 +248,20 @@ def _readings(side: str) -> list[tuple[Expr, Number]]:
     return readings
 
 
-def _units_may_explain(text: str) -> bool:
+def _words_may_explain(text: str) -> bool:
+    """Words were passed over as units. These may be more than that."""
     words = {each.lower() for each in _UNIT_WORDS.findall(text)}
-    units = {each.removesuffix("s") if len(each) > 1 else each for each in words}
-    has_variable = any(len(each) == 1 for each in words - {"a"}) or re.search(r"\da\b", text)
-    converts = any(len(units & measures) > 1 for measures in _MEASURES)
-    return bool(has_variable or converts or units & _UNSURE_UNITS)
+    has_variable = any(len(each) == 1 for each in words - {"a"}) or re.search(
+        r"\d ?A\b|\da\b", text
+    )
+    # `3/4 of the hens` is a product, and `2-year-old` is no 2.
+    takes_a_share = re.search(
+        r"(?:[/.]\d+|%|/ \d+\)*|\)) ?(?:[a-z]+ )?(?:of|as|the)\b|\d-[a-z]", text
+    )
+    is_a_share = (
+        re.fullmatch(r"\(*\d+\)? ?/ ?\(?\d+\)* [A-Za-z][^=]*=.*", text) and " / " not in text
+    )
+    units = {unit for each in words if (unit := unit_named(each))}
+    converts = len(set(map(measure_of, units))) < len(units)
+    is_unsure = {each.removesuffix("s") for each in words} & _UNSURE_UNITS
+    return bool(has_variable or takes_a_share or is_a_share or converts or is_unsure)

@@ -32,7 +32,7 @@ _NAME = (
     r"|[AIa](?! +(?!(?:and|or|is|equals|by)\b)[a-z\d]))(?!\w|'[a-z]))"
 )
 # Signs that no task has. They stay in a formula, so that `2^3 + 1` is never read as `3 + 1`.
-_FOREIGN = r"[\^²³√%/|&~±×·*+]|-(?!-?>)|\\[a-zA-Z]+"
+_FOREIGN = r"[\^²³√π%/|&~±×·*+]|-(?!-?>)|\\[a-zA-Z]+"
 
 
 class _Lenient(Infix):
@@ -98,7 +98,7 @@ class Vocabulary:
             if not text[0].isalnum()
         )
         digits = NUMBER if self.has_numbers and not self.has_calls else UNGROUPED
-        self.number = rf"(?<![\w#.])(?:{digits})(?![a-wyz\d]|x(?! ?[\d(]))"
+        self.number = rf"(?<![\w#.])(?:{digits})(?![a-wyz\d]|\.\d+e|x(?! ?[\d(]))"
         times = r"(?:(?<=[\d)])|(?<=[\d)][ \x1f]))x(?=[ \x1f]?-?[\d(])|" if self._multiplies else ""
         self.value_word = "|".join(re.escape(text) for text in self.values) or "(?!)"
         atom = (

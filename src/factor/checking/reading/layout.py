@@ -5,14 +5,13 @@ from itertools import zip_longest
 
 from factor.checking.algebra import Algebra
 from factor.checking.reading import wording
-from factor.checking.reading.answers import Answer
 from factor.checking.reading.claims import Claim
 from factor.checking.reading.formulas import Vocabulary
+from factor.checking.reading.further import without_further_questions
 from factor.checking.reading.markup import FILL, Plain, plain_text
 from factor.checking.reading.mentions import find_mentions
-from factor.tasks.tree import Expr
+from factor.tasks.tree import Expr, Value
 
-_ASKS = re.compile(r"\n[ \t]*(?:Q|Question):([^\n]*)")
 # The paper's form for a proof, `["...", "..."]`, which the prompt may have begun.
 _QUOTED_LIST = re.compile(r'[^"{\d]{0,80}?\[\s*(?=")|\s*(?="[^"\n]*"\s*[,\]])')
 _ITEM = re.compile(r'"([^"\n]*)"(\s*,\s*)?')
@@ -22,12 +21,11 @@ _STEP_LABEL = re.compile(r"\bstep #+", re.IGNORECASE)
 
 def plain_reply(vocabulary: Vocabulary, visible: str, question: Expr | None) -> Plain:
     """A reply as plain text, without the further questions that the model asked itself."""
-    for asked in _ASKS.finditer(visible) if "Q" in visible else ():
-        if vocabulary.mentions_value(visible[: asked.start()][-2000:]):
-            mentions = find_mentions(vocabulary, visible, *asked.span(1))
-            if all(each.tree != question for each in mentions):
-                visible = visible[: asked.start()]
-                break
+
+    def restates(line: str) -> bool:
+        return any(each.tree == question for each in find_mentions(vocabulary, line, 0, len(line)))
+
+    visible = without_further_questions(visible, restates)
     if '"' in visible:
         visible = _unquoted(vocabulary, visible)
     elif "," in visible and _is_plain_list(vocabulary, visible):
@@ -56,7 +54,7 @@ def _unquoted(vocabulary: Vocabulary, text: str) -> str:
 
 
 def chain_of(
-    algebra: Algebra, text: str, claims: list[Claim], question: Expr, answer: Answer | None
+    algebra: Algebra, text: str, claims: list[Claim], question: Expr, answer: Value | None
 ) -> list[Claim] | None:
     """The steps, if the reply writes nothing but the whole expression, again and again.
 
@@ -98,7 +96,7 @@ def chain_of(
         return None
     first, last = chain[0], chain[-1].tree
     # `3 + 2 = 5. The answer is 3.` works on a part, since it goes on to something else.
-    goes_on = answer is not None and last is not None and last.head != answer.value
+    goes_on = answer is not None and last is not None and last.head != answer
     return None if goes_on and not first.is_signed and first.tree != question else chain
 
 

@@ -4,6 +4,7 @@ Since no character moves, a place in the plain text is the same place in the rep
 """
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from factor.records import Span
@@ -61,6 +62,12 @@ _LINE_MARK = re.compile(
 )
 _POLISH_LINE_MARK = re.compile(r"^[ \t]*(?:(?:[-•>]|#+|\d+[.)])[ \t]+(?=\S))+", re.MULTILINE)
 _OPENS_WITH_VALUE = re.compile(r"\s*\d+\. +[^\d\n]*\s*")
+# `(1) 2 + 3 = 5, (2) 5 * 4 = 20` is a list, and no bracket in it belongs to a sum.
+_ITEM_NUMBER = re.compile(
+    r"(?:^|(?<=[,;:.] )|(?<=and )|(?<=then ))\((\d{1,2})\)(?= (?![-+*/×=] ))", re.MULTILINE
+)
+_HASHES = re.compile(r"^(?>.*####)[ \t]*+(?!.*[Aa]nswer)(\S.*)", re.MULTILINE)  # GSM8K's mark
+_NO_HEADING = re.compile(r"[-$£€\\]{0,3}\d[\d,./]*%?(?<!\.)(?: [a-z]+)?\.?|\(?[A-J]\)?|(?i:yes|no)")
 _RULE = re.compile(r"^[ \t]*[-=_*]{3,}[ \t]*$", re.MULTILINE)
 # The number in "Step 2" or "Expression 1:" is a label, and no value.
 _LABEL_NUMBER = re.compile(
@@ -76,7 +83,7 @@ _CELL_EDGE = re.compile(r"`[^`]*`|[()]|(?<![^\s-])\||\|(?![^\s-])")
 
 class Plain(NamedTuple):
     text: str
-    marked: list[Span]  # what stood in \boxed{} or between answer tags
+    marked: list[Span]  # what stood in \boxed{}, between answer tags, or after ####
 
 
 def plain_text(text: str, *, prefix_notation: bool = False) -> Plain:
@@ -98,11 +105,17 @@ def _without_markup(text: str, prefix_notation: bool, *, is_only_line: bool) -> 
     text = text.replace("\r\n", " \n").replace("\r", "\n")
     if "<" in text and (end := _END_OF_TURN.search(text)):
         text = text[: end.start()]
+    if "####" in text:
+        marked += _after_hashes(text)
+    if "(2) " in text:
+        text = _without_item_numbers(text)
     if ">" in text:
         text = _without_answer_tags(text, marked)
     text = _HTML.sub(_blank_or_break, text)
     if "\\" in text or "$" in text:
-        text = _without_commands(_LATEX_NOISE.sub(_blank_or_break, text), marked)
+        text = _LATEX_NOISE.sub(_blank_or_break, text)
+        if "}" in text or "\\boxed" in text:
+            text = _without_commands(text, marked)
         text = _LATEX_ARROW.sub(lambda arrow: _padded("=" if arrow[1] else "→", arrow), text)
         text = _LATEX_WORD.sub(_blank, text)
     text = _TABLE_ROW.sub(_cells, _RULE.sub(_blank, text))
@@ -154,6 +167,19 @@ def _unbolded(match: re.Match[str]) -> str:
 
 def _without_number(label: re.Match[str]) -> str:
     return label[0][: -len(label[1])] + "#" * len(label[1])
+
+
+def _after_hashes(text: str) -> list[Span]:
+    """Markdown begins a heading in the same way, but no reply ends in one."""
+    end = len(text.rstrip())
+    lines = _HASHES.finditer(text)
+    return [e.span(1) for e in lines if e.end() >= end or _NO_HEADING.fullmatch(e[1].strip())]
+
+
+def _without_item_numbers(text: str) -> str:
+    numbers = [int(each[1]) for each in _ITEM_NUMBER.finditer(text)]
+    is_list = numbers[:2] == [1, 2] and all(b in (1, a + 1) for a, b in pairwise(numbers))
+    return _ITEM_NUMBER.sub(_bullet, text) if is_list else text
 
 
 def _without_answer_tags(text: str, marked: list[Span]) -> str:

@@ -27,8 +27,12 @@ def score(
     reply_field: Annotated[str | None, flag("The field that holds the reply.", "NAME")] = None,
     steps_field: Annotated[str | None, flag("The field that lists the steps.", "NAME")] = None,
     label_field: shared.LabelField = None,
+    choices_field: shared.ChoicesField = None,
+    context_field: shared.ContextField = None,
+    match: shared.MatchFlag = None,
     skip_bad: shared.SkipBad = False,
     by: shared.By = None,
+    name: shared.Name = None,
     db: shared.Db = None,
     as_json: shared.Json = False,
 ) -> None:
@@ -50,6 +54,10 @@ def score(
         skip_bad=skip_bad,
         db=db,
         by=by,
+        choices_field=choices_field,
+        context_field=context_field,
+        match=match,
+        name=name,
     )
     say_notices(result.record.plan.notices)
     print_result(result, as_json=as_json)

@@ -6,9 +6,19 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from factor.agents.prompter import Prompt
+from factor.checking.reading.further import ended_at_stop, is_cut_before_its_answer
 from factor.errors import AskAgain, FactorError, ServiceError
 from factor.models.layout import completion_prompt, preamble_text
-from factor.records import Call, ModelInfo, PlannedModel, Reply, Request, TokenCount
+from factor.records import (
+    Call,
+    ModelInfo,
+    PlannedModel,
+    Reply,
+    Request,
+    TokenCount,
+    add_costs,
+    digest,
+)
 from factor.runner.callers.base import Caller, Sample
 from factor.runner.callers.tabs import CallTab
 from factor.runner.session import Session
@@ -105,6 +115,8 @@ class LiveCaller(Caller):
         flight = self._flights[key] = _Flight()
         try:
             reply = await self.obtain(prompt, key, tally)
+            if reply is not None and self._was_stopped_early(request, reply):
+                reply = await self._past_its_stop(prompt, key, tally, reply)
             stored_as, replica = key, reply.replica if reply else ""
             if replica or self.backend.is_stochastic(request.sampling) != was_stochastic:
                 stored_as = self.key(request, repeat, self._sample(request, sample), replica)
@@ -120,6 +132,29 @@ class LiveCaller(Caller):
         finally:
             del self._flights[key]
             flight.landed.set()
+
+    def _was_stopped_early(self, request: Request, reply: Reply) -> bool:
+        """`Question:` ends a plain completion, even where the model only restates its own."""
+        has_stop = request.sampling.stop and (reply.layout or self.backend.format) == "completion"
+        is_possible = has_stop and reply.finish == "stop" and self._session.task.is_english
+        return bool(is_possible) and is_cut_before_its_answer(reply.text, request.expression)
+
+    async def _past_its_stop(self, prompt: Prompt, key: str, tally: CallTally, cut: Reply) -> Reply:
+        """Ask again with no stop string. One reply is stored, with the price of both."""
+        request, own_key = prompt.request, digest(key, "no stop")
+        unstopped = replace(request, sampling=replace(request.sampling, stop=()))
+        whole = await self.obtain(prompt._replace(request=unstopped), own_key, tally) or cut
+        self.backend.committed(own_key)
+        text = ended_at_stop(whole.text, request.sampling.stop, request.expression)
+        return replace(
+            whole,
+            text=text,
+            finish=whole.finish if text == whole.text else "stop",
+            flags=whole.flags if text == whole.text else cut.flags,
+            tokens_in=cut.tokens_in + whole.tokens_in,
+            tokens_out=cut.tokens_out + whole.tokens_out,
+            cost=add_costs((cut.cost, whole.cost)),
+        )
 
     async def obtain(self, prompt: Prompt, key: str, tally: CallTally) -> Reply | None:
         """None where the reference working cannot fit the context, so that no call is made."""

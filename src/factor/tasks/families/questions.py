@@ -1,6 +1,6 @@
 """The user's own questions in English. They have no tree, so none can be drawn or parsed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from random import Random
 
 from pydantic import BaseModel
@@ -26,6 +26,8 @@ class ExampleSettings(BaseModel):
 
 class QuestionSettings(TaskSettings):
     examples: tuple[ExampleSettings, ...] = ()
+    match: str | None = None  # `exact`, or the user's own function; by default, by the label's type
+    match_code: str | None = None  # of that function's file, as `Agent.code` is of a strategy's
 
 
 class QuestionTask(Task):
@@ -35,6 +37,7 @@ class QuestionTask(Task):
     default_intro = "intro/questions.j2"
     is_english = True
     has_tree = False
+    own_rule: Callable[[str, str], bool] | None = None  # what `match` names; the catalog sets it
 
     def apply(self, operator: str, values: Sequence[Value]) -> Value:
         return calculate(operator, values)

@@ -1,0 +1,34 @@
+"""Runs a Python file of the user's own, and tells that very file from any other."""
+
+import sys
+import traceback
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+from factor.errors import FactorError
+from factor.records import digest
+
+
+def stamp(path: Path) -> str:
+    """No archive or clone can forge a file's inode and time of change, so a match is the user's."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return ""
+    return digest(status.st_ino, status.st_ctime_ns, status.st_mtime_ns, status.st_size)
+
+
+@cache
+def module_of(name: str, stamp: str) -> ModuleType:
+    module = sys.modules[f"factor_own_{stamp}"] = ModuleType(f"factor_own_{stamp}")
+    module.__file__ = name
+    try:
+        exec(compile(Path(name).read_bytes(), name, "exec"), vars(module))
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        line = next((f", line {each.lineno}" for each in frames if each.filename == name), "")
+        raise FactorError(
+            f"{name}{line} does not load: {type(error).__name__}: {error}."
+        ) from error
+    return module

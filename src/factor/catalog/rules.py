@@ -1,0 +1,70 @@
+"""Finds the user's own rule for matching an answer to a label, which `--match` names."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from factor.catalog.code import module_of, stamp
+from factor.errors import FactorError, excerpt, unknown
+
+Rule = Callable[[str, str], Any]
+Match = str | Rule | None
+
+_FUNCTION = "function:"
+_handed_over: dict[str, Rule] = {}
+
+
+def match_settings(match: str | Rule) -> dict[str, str | None]:
+    """A task's settings for it. Only this stamps a file, so no stored name leads to running one."""
+    if callable(match):
+        name = _FUNCTION + getattr(match, "__name__", "match")
+        _handed_over[code := str(id(match))] = match
+        return {"match": name, "match_code": code}
+    if match in ("auto", "exact"):
+        return {"match": None if match == "auto" else match}
+    file, _, function = str(match).rpartition(":")
+    if not (file.lower().endswith(".py") and function):
+        raise FactorError(
+            f"--match takes auto, exact or FILE.py:function, not {excerpt(repr(match))}."
+        )
+    if not Path(file).is_file():
+        raise FactorError(f"--match: there is no file {file}.")
+    name, code = f"{Path(os.path.relpath(file)).as_posix()}:{function}", stamp(Path(file))
+    _find(name, code)  # so that a fault in it is found before any call is paid for
+    return {"match": name, "match_code": code}
+
+
+def own_rule(name: str, code: str | None) -> Callable[[str, str], bool]:
+    """The function is looked for when it is first needed, so a run can be shown without it."""
+
+    def rule(answer: str, label: str) -> bool:
+        function = _find(name, code)
+        try:
+            verdict = function(answer, label)
+        except Exception as error:
+            raise FactorError(
+                f"{name} failed on the answer {excerpt(answer, 30)!r} and the label "
+                f"{excerpt(label, 30)!r}: {type(error).__name__}: {error}."
+            ) from error
+        if verdict is None or verdict not in (True, False):
+            raise FactorError(f"{name} must return True or False, not {excerpt(repr(verdict))}.")
+        return bool(verdict)
+
+    return rule
+
+
+def _find(name: str, code: str | None) -> Rule:
+    file, _, function = name.rpartition(":")
+    if name.startswith(_FUNCTION) and code in _handed_over:
+        return _handed_over[code]
+    if not code or stamp(Path(file)) != code:
+        raise FactorError(
+            f"These answers are matched by {name}, which is missing, has changed, or was not named "
+            "by you. factor runs no code on a file's word. Give it as --match to `run` or `score`."
+        )
+    found = {key: each for key, each in vars(module_of(file, code)).items() if callable(each)}
+    if function not in found:
+        raise FactorError(f"{file}: {unknown('function', function, found)}")
+    rule: Rule = found[function]
+    return rule

@@ -1,0 +1,120 @@
+"""A question's label: where a file's text holds it, and of what type it is."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+from factor.checking.answers.choices import YES_OR_NO
+from factor.checking.answers.quantities import Quantity, find_quantities, singular, unit_at
+from factor.checking.answers.written import unwrapped, without_text_commands
+from factor.checking.reading.markup import plain_text, squeezed
+from factor.checking.reading.sentences import sentence_spans
+from factor.errors import FactorError, excerpt
+
+LabelType = Literal["number", "yes or no", "choice", "mathematics", "text"]
+
+_LAST_LINE = re.compile(r"(?:.*####|A:)(.*)")  # of GSM8K's working
+_WITH_ITS_REASON = re.compile(
+    r"(yes|no|true|false)[.,] (?=.* (?-i:[a-z]+) \w+)(?!\d)", re.IGNORECASE
+)
+_LETTER = re.compile(r"\(([A-Za-z])\)|([A-Z])[).]?")
+_BRACKETED_UNIT = re.compile(r" ?\(([^\d()][^()]*)\)\.?")
+_LATEX = re.compile(r"\\[a-zA-Z]|\\\{|[√π∞^²³≤≥]")
+_FUNCTIONS = re.compile(r"\\[a-zA-Z]+|\{[a-z]*matrix\}|sqrt|sin|cos|tan|log|ln|exp|pi")
+_ONLY_SIGNS = re.compile(r"(?:[A-Za-z]{1,3}+(?![A-Za-z])|[\d\s.,+*/=<>!|()\[\]{}×·-])++")
+_COMPUTES = re.compile(
+    r"[+*=<>,×·]|[\d)]!|[a-z)] ?[-/] ?[\da-z(]|\d ?[a-z(]|\d ?[-/] ?[a-z(]|^-[a-z]"
+)
+_LONGEST_WORKING = 200  # characters of a label that has several sentences
+
+
+def read_label(text: str, *, as_written: bool = False) -> str:
+    """A file's label, which may end its working. Unless `as_written`, in the form of answers."""
+    text = text.strip()
+    if last := _LAST_LINE.fullmatch(text.rpartition("\n")[2]):
+        text = last[1].strip()
+    elif "\\boxed" in text or "<answer>" in text:
+        text = next(
+            (text[slice(*span)] for span in reversed(plain_text(text).marked)), text
+        ).strip()
+    if as_written:
+        return text
+    if word := _WITH_ITS_REASON.match(text[:2_000]):
+        return YES_OR_NO[word[1].lower()]
+    is_long = len(text) > _LONGEST_WORKING and len(list(sentence_spans(text))) > 1
+    if is_long or ("\n" in text and not text.startswith("\\begin")):
+        raise FactorError(
+            f"the label {excerpt(text, 30)!r} is no short answer. If it holds working, end it with "
+            "a line such as `#### 18`; or name another field with --label-field"
+        )
+    bare = unwrapped(without_text_commands(unwrapped(text))) if len(text) < 40 else ""
+    if word_alone := YES_OR_NO.get(bare.lower()):
+        return word_alone
+    if letter := _LETTER.fullmatch(bare):
+        return (letter[1] or letter[2]).upper()
+    quantity = label_quantity(text)
+    is_plain = quantity and quantity.unit in ("", "%") and not quantity.nouns
+    is_plain = is_plain and not re.search(r"^0\d|\d[a-z]{2}$|^[A-Za-z]", text)  # 007, 7th, Seven
+    return quantity.shown if quantity and is_plain else " ".join(text.split())
+
+
+def label_type(label: str) -> LabelType:
+    if label in ("yes", "no"):
+        return "yes or no"
+    if re.fullmatch("[A-J]", label):
+        return "choice"
+    if label_quantity(label) is not None:
+        return "number"
+    return "mathematics" if is_mathematics(label) else "text"
+
+
+@lru_cache(maxsize=1024)
+def label_quantity(label: str) -> Quantity | None:
+    """If the text is one number, with no more than its unit or what it counts."""
+    if len(label) > 1_200 or re.match(r"0\d+$|\d+[a-zB]$", label):  # a code; or a product, as 4t
+        return None
+    raw = "= " + unwrapped(label)  # so that its start is not taken for a bullet
+    text = plain_text(raw).text
+    first = next(find_quantities(text, 2, len(text), raw), None)
+    if first is None or text[2 : first.start].strip():
+        return None
+    quantity, rest = first.quantity, squeezed(text[first.end :])
+    if bracketed := _BRACKETED_UNIT.fullmatch(rest):
+        unit, _ = unit_at(raw[raw.rindex("(") + 1 :], 0, len(bracketed[1]) + 1)
+        unit = "dollar" if "$" in raw[raw.rindex("(") :] else unit
+        nouns = () if unit else tuple(map(singular, re.findall(r"\w+", bracketed[1])))
+        return quantity._replace(unit=unit or quantity.unit, nouns=nouns)
+    is_counted = (
+        re.fullmatch(r"[a-z]{2,}(?:[ /-][a-z]{2,}){0,2}", rest) and text[first.end].isspace()
+    )
+    is_counted = is_counted and not first.in_words and not _FUNCTIONS.fullmatch(rest)
+    return quantity if not rest or (is_counted and (quantity.nouns or quantity.unit)) else None
+
+
+def is_mathematics(text: str) -> bool:
+    """`3-1`, `12/25/2020` and `B-52` are not: worked out, they would equal other texts."""
+    text = split_unit(unwrapped(text[:2_000]))[0]
+    without_names = _FUNCTIONS.sub("f", without_text_commands(text))
+    if _LATEX.search(without_text_commands(text)):
+        return not re.search(r"[A-Za-z]{4,}", re.sub(r"\\[a-zA-Z]+|\{[a-z]+\}", "", text))
+    is_name = re.search(
+        r"[A-Z][a-z]|[A-Z]{2}|[a-z]{2} [a-z]|[a-z]{2},|\d[A-Z]|[+*]$", without_names
+    )
+    has_value = re.search(r"[\w]", text)
+    return (
+        bool(has_value and _ONLY_SIGNS.fullmatch(without_names) and _COMPUTES.search(without_names))
+        and not is_name
+    )
+
+
+def split_unit(text: str) -> tuple[str, str]:
+    """Mathematics, and the unit of measure that follows it, if any."""
+    found = re.search(
+        r"\\(?:text|mbox|mathrm) ?\{[^{}]*\}(?:\^\{?\d\}?)?$| [a-z]{2,}[a-z /^23²³]*$", text
+    )
+    if found is None or not found.start():
+        return text, ""
+    words = without_text_commands(found[0]).strip()
+    unit, _ = unit_at(words, 0, len(words))
+    is_unit = unit or re.fullmatch(r"(?:square |cubic )?units?", words)
+    return (text[: found.start()].rstrip(" \\,~"), unit) if is_unit else (text, "")

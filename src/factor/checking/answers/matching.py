@@ -1,0 +1,242 @@
+"""Reads the answer to a question as its label's type asks, and holds it to the label."""
+
+import re
+from collections.abc import Callable, Hashable, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from factor.checking.answers.asking import Asking, asking
+from factor.checking.answers.choices import Letters, YesOrNo
+from factor.checking.answers.expressions import expression_in, is_same_expression
+from factor.checking.answers.forms import Answer, Numbers
+from factor.checking.answers.labels import is_mathematics, label_quantity, label_type
+from factor.checking.answers.quantities import Quantity, singular
+from factor.checking.answers.reading import find_answer
+from factor.checking.answers.text import (
+    HEDGES,
+    is_same_text,
+    mentions_label,
+    readings,
+    token_f1,
+    tokens_of,
+)
+from factor.checking.answers.units import ratio
+from factor.checking.answers.written import find_phrase, unwrapped
+from factor.checking.reading.markup import Plain, squeezed
+from factor.checking.reading.sentences import plain_english
+from factor.tasks.numbers import Number, is_decimal, show_number
+
+Rule = Callable[[str, str], bool]  # of an answer as it was written, and a label
+
+_CALCULATOR = re.compile(r"<<[^<>\n]*>>")  # GSM8K repeats each `<<a*b=c>>` in prose
+_MORE_THAN_A_SUM = re.compile(r"sqrt|pi|[√π^!]|\d[a-z]\b|\\(?![dt]?frac|times|cdot|div)[a-z]")
+_BRACKETED_UNIT = re.compile(r"(?<=\d) \(([^()\d]+)\)$")
+_FLOAT_NOISE = Fraction(1, 10**13)
+_FEWEST_PLACES = 6  # of a rounded decimal that stands for a fraction, as in Math-Verify
+
+
+class Matched(NamedTuple):
+    predicted: str | None  # None if no one answer can be read, or it cannot be compared
+    is_right: bool = False
+    f1: float | None = None  # where a label is text
+
+
+_UNREAD = Matched(None)
+
+
+class _Reply(NamedTuple):
+    raw: str
+    plain: Plain
+    question: Asking
+
+
+def match_reply(
+    question: str, reply: str, labels: Sequence[str], rule: Rule | None = None
+) -> Matched:
+    """A visible reply is right if any of the labels accepts it."""
+    read = _read(question, reply)
+    results = [
+        _by_type(read, each) if rule is None else _by_rule(read, each, rule) for each in labels
+    ]
+    best = max(results, key=lambda each: (each.is_right, each.predicted is not None))
+    pairs = zip(results, labels, strict=True)
+    scores = [each.f1 for each, label in pairs if each.f1 is not None and re.search(r"\w", label)]
+    return best._replace(f1=max(float(best.is_right), *scores) if scores else None)
+
+
+def is_exactly(answer: str, label: str) -> bool:
+    """The rule of `--match exact`."""
+    return label in (answer, f"{answer}.")
+
+
+def open_answer(question: str, reply: str) -> str | None:
+    """With no label to give its type: a marked answer, or the number that was asked for, as it was
+    written; and else all of the prose."""
+    read = _read(question, reply)
+    if (phrase := find_phrase(reply, read.plain)) is None:
+        return None
+    text = unwrapped(phrase.passage, keeps_stop=not phrase.is_outright)
+    number = find_answer(Numbers(read.question, reply), read.plain)
+    is_sum = "=" in phrase.text and number and number.end > read.plain.text.rfind("=")
+    is_given = phrase.is_marked and phrase.is_outright and not is_sum
+    if number and number.value and not is_given and (is_sum or read.question.wants_a_number):
+        written = _as_written(read, number)
+        return written if label_quantity(written) else number.value.shown
+    return re.sub(r"\\(?=[$%])", "", text)
+
+
+def ballot_of(question: str, answer: str) -> Hashable:
+    """Equal for open answers that mean the same, for votes."""
+    read = _read(question, answer)
+    if read.question.options and (choice := _choice(read)):
+        return choice
+    if quantity := label_quantity(answer):
+        return quantity.value, "" if quantity.unit == "dollar" else quantity.unit
+    word = find_answer(YesOrNo(), read.plain)
+    return word.value if word and word.value and word.is_stated else tuple(tokens_of(answer))
+
+
+def _read(question: str, reply: str) -> _Reply:
+    plain = plain_english(reply, question)
+    if "<<" in plain.text:
+        plain = plain._replace(text=_CALCULATOR.sub(lambda sum_: "\x1f" * len(sum_[0]), plain.text))
+    return _Reply(reply, plain, asking(question))
+
+
+def _by_rule(read: _Reply, label: str, rule: Rule) -> Matched:
+    if (phrase := find_phrase(read.raw, read.plain)) is None:
+        return _UNREAD
+    answer = unwrapped(phrase.passage)
+    is_right = rule(answer, label) or (rule is is_exactly and phrase.passage == label)
+    return Matched(
+        answer, is_right, token_f1(answer, label) if label_type(label) == "text" else None
+    )
+
+
+def _by_type(read: _Reply, label: str) -> Matched:
+    options, kind = read.question.options, label_type(label)
+    letters = [letter for letter in options if letter == label.upper()]
+    letters = letters or [letter for letter, text in options.items() if is_same_text(text, label)]
+    if letters or kind == "choice":
+        choice = _choice(read)
+        if letters or choice or options:
+            return Matched(choice, choice in (letters or [label]))
+    if kind == "yes or no":
+        word = find_answer(YesOrNo(), read.plain)
+        return Matched(word.value, word.value == label) if word else _UNREAD
+    if kind == "number":
+        return _as_number(read, label)
+    if kind == "mathematics":
+        return _as_mathematics(read, label)
+    return _as_text(read, label) if kind == "text" else _UNREAD
+
+
+def _choice(read: _Reply) -> str | None:
+    """A letter. Or, where the options are numbers, a number that is none of them."""
+    options = read.question.options
+    numbers = {letter: label_quantity(text) for letter, text in options.items()}
+    are_numbers = 2 * sum(map(bool, numbers.values())) > len(numbers)
+    letter = find_answer(Letters(options, read.plain.text, by_text=not are_numbers), read.plain)
+    if are_numbers and not (letter and letter.is_stated):
+        number = find_answer(Numbers(read.question, read.raw), read.plain)
+        if number is None:
+            letter = find_answer(Letters(options, read.plain.text), read.plain)
+        elif (said := number.value) is not None:
+            same = [
+                k for k, each in numbers.items() if each and _is_same(said, each, read.question)
+            ]
+            return same[0] if len(same) == 1 else None if same or letter else said.shown
+    return letter.value if letter else None
+
+
+def _as_number(read: _Reply, label: str) -> Matched:
+    wanted = label_quantity(label)
+    answer = find_answer(Numbers(read.question, read.raw), read.plain)
+    if wanted is None or answer is None or answer.value is None:
+        phrase = find_phrase(read.raw, read.plain)
+        text = expression_in(phrase.text) if phrase and phrase.is_marked else None
+        is_algebra = text and is_mathematics(text) and _MORE_THAN_A_SUM.search(text)
+        is_one = text and not re.search(r"\\pm|[±<>≤≥,]|\\[lgn]e", text)
+        return _as_mathematics(read, wanted.shown) if wanted and is_algebra and is_one else _UNREAD
+    given, written = answer.value, _as_written(read, answer)
+    is_same = _is_same(given, wanted, read.question)
+    if is_same is None or (
+        is_same and given.value != wanted.value and read.question.quotes(written)
+    ):
+        return _UNREAD  # the second only repeats what was to be converted
+    has_unit = (wanted.unit not in ("", "%") and given.unit) or given.least_unit
+    return Matched(written if has_unit else given.shown, is_same)
+
+
+def _as_written(read: _Reply, answer: Answer[Quantity]) -> str:
+    raw = read.raw[answer.start : answer.end]
+    return squeezed(raw if "\\" not in raw else read.plain.text[answer.start : answer.end])
+
+
+def _is_same(given: Quantity, wanted: Quantity, question: Asking) -> bool | None:
+    """None where the number is the same, and what it counts may or may not be."""
+    values = [given.value]
+    if given.scale and not wanted.scale and singular(given.scale) in question.words:
+        values.append(given.unscaled)  # "How many million…?"
+    if "%" in (given.unit, wanted.unit):
+        if given.unit != wanted.unit and ((given.unit and wanted.unit) or wanted.nouns):
+            return False
+        if given.unit != wanted.unit:  # 25% is both 25 and 0.25
+            values.append(given.value * (Fraction(1, 100) if given.unit else 100))
+    elif given.unit and wanted.unit:
+        (unit, _, per), (other, _, other_per) = (
+            given.unit.partition("/"),
+            wanted.unit.partition("/"),
+        )
+        size = ratio(unit, other)
+        is_understood = not (per and other_per) and singular(per or other_per) in question.words
+        if size is None or (per != other_per and not is_understood and other != "dollar"):
+            return False
+        values = [each * size for each in values]
+    elif given.least_unit:
+        values.append(given.value * (ratio(given.unit, given.least_unit) or 1))
+    if not any(_is_equal(each, wanted.value) for each in values):
+        return False
+    if wanted.unit and given.nouns:
+        return not question.words.isdisjoint(given.nouns)
+    said = given.nouns or ((singular(given.unit),) if given.unit else ())
+    if wanted.nouns and said and not {*wanted.nouns, *question.words}.intersection(said):
+        return None
+    return True
+
+
+def _is_equal(one: Number, other: Number) -> bool:
+    """Exactly, but for the noise in a float's last digits, and a long decimal for a fraction."""
+    for exact, written in ((one, other), (other, one)):
+        if exact != written and is_decimal(written) and written.denominator > 1:
+            whole, _, places = show_number(written).partition(".")
+            gap = abs(Fraction(exact - written))
+            if (
+                len((whole + places).lstrip("-0")) >= 15
+                and gap <= abs(Fraction(exact)) * _FLOAT_NOISE
+            ):
+                return True
+            if not is_decimal(exact) and len(places.lstrip("0")) >= _FEWEST_PLACES:
+                return gap <= Fraction(1, 2 * 10 ** len(places))
+    return one == other
+
+
+def _as_mathematics(read: _Reply, label: str) -> Matched:
+    phrase = find_phrase(read.raw, read.plain)
+    answer = expression_in(phrase.text) if phrase else None
+    is_same = None if answer is None else is_same_expression(answer, label, read.question)
+    return _UNREAD if is_same is None else Matched(answer, is_same)
+
+
+def _as_text(read: _Reply, label: str) -> Matched:
+    if (phrase := find_phrase(read.raw, read.plain)) is None:
+        return Matched(None, f1=0.0)
+    answer = unwrapped(phrase.text)
+    # `3:30 (p.m.)` may be answered with its unit, or without.
+    units = () if "(" in answer else (r" \1", "")
+    spellings = dict.fromkeys([label, *(_BRACKETED_UNIT.sub(each, label) for each in units)])
+    for reading in readings(answer, read.question):
+        if any(is_same_text(reading, each) for each in spellings):
+            return Matched(reading, True, 1.0)
+    is_open = HEDGES.search(answer) or mentions_label(phrase.passage[-20_000:], label)
+    return Matched(None if is_open else answer, False, token_f1(answer, label))

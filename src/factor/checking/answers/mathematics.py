@@ -1,0 +1,108 @@
+"""Compares mathematics by Math-Verify, in a process of its own so that the work can be bounded.
+
+Math-Verify's own time limit works only on the main thread, and SymPy takes a second to load. The
+process starts when an answer first differs from a label that is mathematics.
+"""
+
+import atexit
+import json
+import os
+import re
+import subprocess
+import sys
+import threading
+from functools import lru_cache
+from pathlib import Path
+
+from factor.errors import FactorError
+
+_LONGEST = 1_000  # characters
+_DEEPEST = 12  # brackets
+_MOST_SECONDS = 60  # a last resort: the process keeps a far shorter limit on processor time
+# A tower of powers, or a great power or factorial, is refused without being tried.
+_TOO_GREAT = re.compile(
+    r"\^[{(]?\d+[})]?\^[{(]?\d+[})]?\^|\^[{(]?(?:[3-9]|\d\d+)\^[{(]?(?:[7-9]|\d\d)|\^[{(]?\d{6}"
+    r"|\d{6}\)?!|!\)?!\)?!"
+)
+_SPELLINGS = {"π": r"\pi ", "∞": r"\infty ", "×": r"\times ", "·": r"\cdot ", "÷": "/", "**": "^"}
+_SPELLINGS |= {"²": "^2", "³": "^3", "≤": r"\le ", "≥": r"\ge ", "<=": r"\le ", ">=": r"\ge "}
+_SPELLINGS |= {"∪": r"\cup ", "±": r"\pm ", "θ": r"\theta ", "°": r"^\circ"}
+_NAMES = r"(?<![\\a-z])(pi|sin|cos|tan|log|ln|exp|sqrt)(?![a-z])"
+
+
+def are_equal(answer: str, label: str) -> bool | None:
+    """None if either cannot be read, or comparing them would take long."""
+    if max(len(answer), len(label)) > _LONGEST:
+        return None
+    answer, label = _as_latex(answer), _as_latex(label)
+    return None if _is_too_great(answer) or _is_too_great(label) else _verified(answer, label)
+
+
+def _as_latex(text: str) -> str:
+    for sign, latex in _SPELLINGS.items():
+        text = text.replace(sign, latex)
+    text = re.sub(r"√ ?(\d+|[a-z]\b)", r"sqrt(\1)", text).replace("√", "sqrt")
+    text = re.sub(r"(sqrt|\^) ?\(((?:[^()]|\([^()]*\))*)\)", r"\1{\2}", text)
+    return re.sub(_NAMES, r"\\\1", re.sub(r"\^(-?\d+)", r"^{\1}", text))
+
+
+def _is_too_great(latex: str) -> bool:
+    depth = deepest = 0
+    for sign in latex:
+        depth += (sign in "({[") - (sign in ")}]")
+        deepest = max(deepest, depth)
+    return deepest > _DEEPEST or _TOO_GREAT.search("".join(latex.split())) is not None
+
+
+class _Verifier:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[str] | None = None
+
+    def verify(self, answer: str, label: str) -> bool | None:
+        with self._lock:
+            process = self._process = self._process or self._start()
+            assert process.stdin and process.stdout
+            watchdog = threading.Timer(_MOST_SECONDS, process.kill)
+            watchdog.start()
+            line = ""
+            try:
+                process.stdin.write(json.dumps([answer, label]) + "\n")
+                process.stdin.flush()
+                line = process.stdout.readline()
+            finally:
+                watchdog.cancel()
+                if not line:  # or a late verdict would be taken for that on the next pair
+                    self.stop()
+            verdict: bool | None = json.loads(line or "null")
+            return verdict
+
+    def _start(self) -> subprocess.Popen[str]:
+        # -P: no file in the user's folder may stand in for a library.
+        command = [sys.executable, "-P", str(Path(__file__).with_name("verifier.py"))]
+        pipe = subprocess.PIPE
+        process = subprocess.Popen(command, stdin=pipe, stdout=pipe, encoding="ascii")
+        assert process.stdout
+        if not process.stdout.readline():
+            process.communicate()
+            raise FactorError(
+                "Math-Verify, which compares mathematics, does not load. Reinstall it."
+            )
+        return process
+
+    def stop(self) -> None:
+        if (process := self._process) is not None:
+            self._process = None
+            process.kill()
+            process.communicate()
+
+    def forget(self) -> None:
+        """A forked process, such as a data loader's, must not share its parent's pipes."""
+        self._lock, self._process = threading.Lock(), None
+
+
+_verifier = _Verifier()
+_verified = lru_cache(maxsize=4096)(_verifier.verify)
+atexit.register(_verifier.stop)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_verifier.forget)

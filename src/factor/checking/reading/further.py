@@ -1,0 +1,68 @@
+"""A model that has answered may go on to set itself a further question. That is left out."""
+
+import re
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+_ASKS = re.compile(r"^[ \t*#]*+(?:Q|Question|Problem)(?: ?\d{1,3})?\**:\**(\s*+.*)", re.MULTILINE)
+_ANSWERS = re.compile(r"\d|answer\W{0,4}(?:is\b|:)|\\boxed|####|\b(?:yes|no|true|false)\b", re.I)
+_INTRODUCES = re.compile(r"\b(?:question|problem|restat\w+|let|sure|okay|solve|step)\b|:\W*$", re.I)
+_ENOUGH_TO_RESTATE = 200  # characters of a question that are compared
+_MOST_RESTATED = 20
+
+
+def without_further_questions(reply: str, is_its_own: Callable[[str], bool]) -> str:
+    """`is_its_own` says whether a line only restates the question that was asked."""
+    if "Q" not in reply and "Problem" not in reply:
+        return reply
+    start = 0
+    for count, asked in enumerate(_ASKS.finditer(reply)):
+        line = asked[1].strip()
+        if count < _MOST_RESTATED and is_its_own(line):
+            start = asked.end()
+        elif _holds_an_answer(reply[start : asked.start()]):
+            return reply[: asked.start()].rstrip()
+        else:
+            break  # its questions come before any answer, so they are its way of working
+    return reply
+
+
+def _holds_an_answer(text: str) -> bool:
+    """As against nothing, or words that only lead in."""
+    return bool(_ANSWERS.search(text) or (text.strip() and not _INTRODUCES.search(text[-200:])))
+
+
+def is_cut_before_its_answer(reply: str, question: str) -> bool:
+    """Whether a reply that met its stop string has only led in, or restated the question."""
+    lines = [
+        line for line in reply.split("\n") if not is_restated(line.rpartition(":")[2], question)
+    ]
+    is_lead_in = not any(map(str.strip, lines)) or _INTRODUCES.search("\n".join(lines)[-200:])
+    is_restatement = len(reply.split()) > 5 or len(lines) == reply.count("\n") + 1
+    return bool(is_lead_in and is_restatement) and not _ANSWERS.search("\n".join(lines))
+
+
+def ended_at_stop(reply: str, stops: Iterable[str], question: str) -> str:
+    """Up to its first stop string, but for any that comes before it has begun to answer."""
+    pattern = "|".join(re.escape(each) for each in stops if each)
+    for stop in islice(re.finditer(pattern, reply), _MOST_RESTATED) if pattern else ():
+        before = reply[: stop.start()]
+        if not (is_cut_before_its_answer(before, question) and restates(reply, question)):
+            return before
+    return reply
+
+
+def restates(reply: str, question: str) -> bool:
+    return squashed(question)[:_ENOUGH_TO_RESTATE].rstrip("?.") in squashed(reply) or any(
+        is_restated(asked[1], question) for asked in islice(_ASKS.finditer(reply), _MOST_RESTATED)
+    )
+
+
+def is_restated(line: str, question: str) -> bool:
+    said, asked = squashed(line[: 4 * _ENOUGH_TO_RESTATE]).strip("*\"'"), squashed(question)
+    return len(said) > 3 and said[:_ENOUGH_TO_RESTATE].rstrip("?.") in asked
+
+
+def squashed(text: str) -> str:
+    """Equal for two texts that differ only in spaces and letter case."""
+    return "".join(text.casefold().split())

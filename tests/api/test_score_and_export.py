@@ -273,7 +273,7 @@ def edited_bundle(edit):
         (lambda text: "".join(text.splitlines(keepends=True)[:3]), "damaged"),
         (lambda text: "{}", "not a bundle"),
         (lambda text: text.replace('"table":"calls"', '"table":"memory"'), "damaged"),
-        (lambda text: text.replace('"version":2', '"version":3'), "newer factor"),
+        (lambda text: text.replace('"version":', '"version":9', 1), "newer factor"),
     ],
 )
 def test_a_bad_bundle_is_refused(cli, edit, words):

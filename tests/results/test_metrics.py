@@ -38,6 +38,11 @@ def test_known_replies_give_known_values(scored):
 @pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
 def test_a_metric_is_the_same_everywhere(scored, metric):
     if metric.needs_tree is False:
+        rows = (
+            {"question": "Who?", "answer": "Ada King"} | each
+            for each in [*REPLIES, {"reply": "Ada"}]
+        )
+        Path("replies.jsonl").write_text("\n".join(map(json.dumps, rows)))
         scored = factor.score("replies.jsonl", task="questions")
     value = asdict(scored.rows[0])[metric.name]
     assert factor.load().to_dict()["rows"][0][metric.name] == value

@@ -101,13 +101,18 @@ class Asking:
     def wants_a_number(self) -> bool:
         return _FOR_A_NUMBER.search(self.sentence) is not None
 
+    @cached_property
+    def unit(self) -> str:
+        """The `minute` of "How many minutes…?", if it asks so."""
+        counted = _COUNTED.search(self.sentence)
+        return unit_at(counted[1], 0, len(counted[1]))[0] if counted else ""
+
     def counts(self, quantity: Quantity) -> bool:
         """Whether it is of the thing that "how many" asks for."""
         if (counted := _COUNTED.search(self.sentence)) is None:
             return False
-        unit, _ = unit_at(counted[1], 0, len(counted[1]))
         nouns = set(takewhile(lambda word: word not in FILLER_WORDS, words_in(counted[1])))
-        return bool(unit and unit == quantity.unit) or not nouns.isdisjoint(quantity.nouns[:2])
+        return self.unit == quantity.unit != "" or not nouns.isdisjoint(quantity.nouns[:2])
 
     def gives(self, quantity: Quantity) -> bool:
         """`3 boxes` is not the `3 friends` of the question."""

@@ -30,7 +30,8 @@ _CHOOSES = re.compile(
     r"\b(?:choose|pick|select|go with|say|(?:correct|best)\b.{0,30} is)\W*$", re.I
 )
 _YES_OR_NO = re.compile(
-    r"\b(?:yes|no(?=[\s\"']*(?:[,.:;!()/]|$|[-—] |(?:or|because|since|as)\b)|\x1f)"
+    r"\b(?:yes|no(?=[\s\"']*(?:[,.:;!()/]|$|[-—] |(?:or|because|since|as|it|they|he|she)\b)"
+    r"|\x1f)"
     r"|(?:true|false)(?!\s+(?:that|if|when|only|of|for|in)\b))(?![\w-])",
     re.IGNORECASE,
 )

@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 
 from factor.checking.answers.forms import Answer, Form, V
+from factor.checking.answers.marks import DISOWNS
 from factor.checking.reading import wording
 from factor.records import Span
 
@@ -44,11 +45,13 @@ _BOUNDED = _words(
     r"(?:\b(?:at (?:least|most)|(?:more|less|fewer|greater|larger|smaller|other) than|up to"
     r"|under|(?<!left )over|between|either|neither|nor|not|never|except|anything but|cannot)"
     r"|n't|[<>≤≥≠±]=?|\\(?:[lg]eq?|neq?|pm))(?: (?:be|equal(?: to)?|exactly|option|choice))*$"
+    r"|\b(?:nearly|almost|twice|double|(?:half|third|quarter) of)$"
     r"|(?:\b(?:do|does|did|will) not|n't) (?!is|are)[a-z]+$"
 )
 _LEAVES_OPEN = _words(
     r" ?(?:\?|\.\.\.|…|\+(?! ?\S)|[,(]? ?(?:or (?:more|less|fewer|so|greater|above|below|not)"
     r"|or higher|at (?:least|most)|(?:with (?:a )?)?remainder|squared|cubed|factorial)\b|r ?\d"
+    r"|,? ?(?:give or take|plus or minus|±|\+/-)|(?:more|less|fewer) than \d"
     r"|(?:is|are)(?: not|n't| wrong| incorrect))"
 )
 
@@ -89,6 +92,8 @@ def _in_clause(
 ) -> Answer[V] | None:
     mentions, span = _without_asides(form, text, span, mentions)
     if _is_conditional(form, text, span, mentions):
+        return None
+    if DISOWNS.search(text[span[0] : mentions[-1].start].rpartition(",")[2]):
         return None
     chosen = (
         (_first(form, text, span, mentions) if is_marked else None)

@@ -14,6 +14,7 @@ _LEAD = re.compile(
 _REASON = re.compile(r",? (?:because|since|which|where)\b")
 _DELIMITER = re.compile(r"\$|\\[()\[\]]|\\left(?![a-z])|\\right(?![a-z])|\\displaystyle")
 _COLLECTION = re.compile(r"(\\?[(\[{])(.*?)(\\?[)\]}])", re.DOTALL)
+_NAMED = re.compile(r"^(?:[a-zA-Z]|\([a-z, ]+\)) ?(?:=|\\in) ?")
 _ASKS_FOR_ORDER = re.compile(
     r"\b(?:order|sort|sequence|next|arrang|rank|respectively|print|output)", re.I
 )
@@ -52,7 +53,7 @@ def is_same_expression(answer: str, label: str, question: Asking) -> bool | None
 
 def _is_equal(answer: str, label: str) -> bool | None:
     """Math-Verify lets one kind of bracket pass for another, so they are compared here."""
-    wanted = _collection(label)
+    wanted = _collection(_NAMED.sub("", label))
     if wanted is None:
         is_set = answer.lstrip("\\").startswith("{") and len(_items(label)) > 1
         return (
@@ -60,7 +61,7 @@ def _is_equal(answer: str, label: str) -> bool | None:
             if _collection(answer) and not is_set and "<" not in label
             else _one(answer, label)
         )
-    given = _collection(re.sub(r"^(?:[a-zA-Z]|\([a-z, ]+\)) ?(?:=|\\in) ?", "", answer))
+    given = _collection(_NAMED.sub("", answer))
     if given is None or given[0] != wanted[0] or len(given[1]) != len(wanted[1]):
         return None if given is None and re.search(r"[<>=]|\\[lg]e", answer) else False
     if wanted[0] == "{}":

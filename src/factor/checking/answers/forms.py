@@ -25,11 +25,11 @@ _PLAIN_NUMBER = re.compile(r"-?\s*[\d,._]+")
 # A number beside one of these is part of something longer.
 _OPERATOR_BEFORE = re.compile(
     r"(?:[+*/^×÷·√_]|\\(?![lg]eq?\b|neq?\b|approx\b|sim\b)[a-z]+|\d[:.]|[\d)]\s*(?:-|x|mod)"
-    r"|\b(?:times|plus|minus|(?:divided|multiplied) by|sqrt|root of))[\s({\[]*$"
+    r"|\b(?:times|plus|minus|(?:divided|multiplied) by|sqrt|root of|log|ln|sin|cos|tan))[\s({\[]*$"
 )
 _OPERATOR_AFTER = re.compile(
     r"[\s)}\]]*(?:[*/^×÷·√π²³]|[-+x]\s*[\d(\\.a-z]|\\(?!approx)[a-z]|(?:pi|mod|plus|minus)\b"
-    r"|(?:times|(?:divided|multiplied) by) [\d(])|[a-zA-Z](?![a-z])|[:.]\d|!\S|\x1f*\("
+    r"|(?:times|(?:divided|multiplied) by) [\d(])|[a-zA-Z](?![a-z])|[:.][\d¬]|!\S|\x1f*\("
 )
 _SPOKEN_OPERATOR = re.compile(r"\s*- [a-z]{2}")  # a dash before words
 _COUNTS_NOTHING = re.compile(

@@ -18,7 +18,7 @@ _WITH_ITS_REASON = re.compile(
     r"(yes|no|true|false)[.,] (?=.* (?-i:[a-z]+) \w+)(?!\d)", re.IGNORECASE
 )
 _LETTER = re.compile(r"\(([A-Za-z])\)|([A-Z])[).]?")
-_BRACKETED_UNIT = re.compile(r" ?\(([^\d()][^()]*)\)\.?")
+_BRACKETED_UNIT = re.compile(r" ?\(([^()]*(?:[^\W\d]{2}|[%$°])[^()]*|[a-zA-Z])\)\.?")
 _LATEX = re.compile(r"\\[a-zA-Z]|\\\{|[√π∞^²³≤≥]")
 _FUNCTIONS = re.compile(r"\\[a-zA-Z]+|\{[a-z]*matrix\}|sqrt|sin|cos|tan|log|ln|exp|pi")
 _ONLY_SIGNS = re.compile(r"(?:[A-Za-z]{1,3}+(?![A-Za-z])|[\d\s.,+*/=<>!|()\[\]{}×·-])++")
@@ -98,7 +98,7 @@ def is_mathematics(text: str) -> bool:
     if _LATEX.search(without_text_commands(text)):
         return not re.search(r"[A-Za-z]{4,}", re.sub(r"\\[a-zA-Z]+|\{[a-z]+\}", "", text))
     is_name = re.search(
-        r"[A-Z][a-z]|[A-Z]{2}|[a-z]{2} [a-z]|[a-z]{2},|\d[A-Z]|[+*]$", without_names
+        r"[A-Z][a-z]|[A-Z]{2}|[a-z]{2} [a-z]|[a-z]{2},|\d[A-Z]|\d{3}0s|[+*]$", without_names
     )
     has_value = re.search(r"[\w]", text)
     return (

@@ -18,6 +18,11 @@ ANSWER_LABEL = re.compile(
     r"|^[ \x1e\x1f]{0,12}(?:final )?answer[ \x1f]{0,8}$",
     re.IGNORECASE | re.MULTILINE,
 )
+DISOWNS = re.compile(
+    r"(?:n't|\bnot) (?:think|know|believe|say|sure|certain)\b|\bdoubt (?:that|it|the)\b"
+    r"|\b(?:might|may|could) think\b|\b(?:if|whether) the(?: \w+)? answer\b",
+    re.IGNORECASE,
+)
 _IN_LABELS = (
     "nswer",
     "NSWER",
@@ -45,10 +50,16 @@ def marks_of(plain: Plain) -> list[Mark]:
     first = min((at for word in _IN_LABELS if (at := text.find(word)) >= 0), default=None)
     if first is not None:
         labels = ANSWER_LABEL.finditer(text, max(0, first - 24))
-        marks += [Mark(each.end(), len(text), False) for each in labels]
+        marks += [Mark(each.end(), len(text), False) for each in labels if not _is_disowned(each)]
     # A label ranks where it ends, so that a box after it, or round it, is read first.
     marks.sort(key=lambda mark: mark.end if mark.is_enclosed else mark.start)
     return marks[: -_MOST_MARKS - 1 : -1]
+
+
+def _is_disowned(label: re.Match[str]) -> bool:
+    """As in "I don't think the answer is 5"."""
+    lead = label.string[max(0, label.start() - 40) : label.end()]
+    return DISOWNS.search(re.split(r"[.,;!?\n]", lead)[-1]) is not None
 
 
 def _boxes(plain: Plain) -> list[Mark]:

@@ -10,7 +10,7 @@ from factor.checking.answers.choices import Letters, YesOrNo
 from factor.checking.answers.expressions import expression_in, is_same_expression
 from factor.checking.answers.forms import Answer, Numbers
 from factor.checking.answers.labels import is_mathematics, label_quantity, label_type
-from factor.checking.answers.quantities import Quantity, singular
+from factor.checking.answers.quantities import Quantity, find_quantities, singular
 from factor.checking.answers.reading import find_answer
 from factor.checking.answers.text import (
     HEDGES,
@@ -126,6 +126,8 @@ def _by_type(read: _Reply, label: str) -> Matched:
         return Matched(word.value, word.value == label) if word else _UNREAD
     if kind == "number":
         return _as_number(read, label)
+    if "; " in label and all(parts := [label_quantity(each) for each in label.split("; ")]):
+        return _as_numbers(read, [each for each in parts if each])
     if kind == "mathematics":
         return _as_mathematics(read, label)
     return _as_text(read, label) if kind == "text" else _UNREAD
@@ -168,6 +170,17 @@ def _as_number(read: _Reply, label: str) -> Matched:
     return Matched(written if has_unit else given.shown, is_same)
 
 
+def _as_numbers(read: _Reply, wanted: Sequence[Quantity]) -> Matched:
+    """A label such as `5 (boys); 7 (girls)` asks for each, in its order."""
+    phrase = find_phrase(read.raw, read.plain)
+    text = unwrapped(phrase.text) if phrase else ""
+    given = [each.quantity for each in find_quantities(text, 0, len(text), text)]
+    if len(given) != len(wanted) or HEDGES.search(text):
+        return _UNREAD
+    same = [_is_same(*pair, read.question) for pair in zip(given, wanted, strict=True)]
+    return _UNREAD if None in same else Matched(text, all(same))
+
+
 def _as_written(read: _Reply, answer: Answer[Quantity]) -> str:
     raw = read.raw[answer.start : answer.end]
     return squeezed(raw if "\\" not in raw else read.plain.text[answer.start : answer.end])
@@ -176,7 +189,13 @@ def _as_written(read: _Reply, answer: Answer[Quantity]) -> str:
 def _is_same(given: Quantity, wanted: Quantity, question: Asking) -> bool | None:
     """None where the number is the same, and what it counts may or may not be."""
     values = [given.value]
-    if given.scale and not wanted.scale and singular(given.scale) in question.words:
+    if not (wanted.unit or wanted.nouns) and given.unit and ratio(given.unit, question.unit):
+        wanted = wanted._replace(unit=question.unit)
+    if (
+        given.scale
+        and not wanted.scale
+        and singular(given.scale) in {*question.words, *wanted.nouns}
+    ):
         values.append(given.unscaled)  # "How many million…?"
     if "%" in (given.unit, wanted.unit):
         if given.unit != wanted.unit and ((given.unit and wanted.unit) or wanted.nouns):

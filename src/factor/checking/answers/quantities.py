@@ -17,7 +17,7 @@ NUMBER_WORDS = {word: number for number, word in enumerate(_UP_TO_TWENTY.split()
 _TENS = "thirty forty fifty sixty seventy eighty ninety"
 _WORDS = NUMBER_WORDS | {word: 10 * at for at, word in enumerate(_TENS.split(), 3)}
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
-_SCALES["trillion"] = 10**12
+_SCALES |= {"trillion": 10**12, "lakh": 10**5, "crore": 10**7}
 _SHORT_SCALES = {"k": "thousand", "m": "million", "b": "billion", "bn": "billion"}
 _PARTS = {"half": 2, "halves": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "tenth": 10}
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
@@ -39,7 +39,8 @@ _NUMBER = re.compile(
     r"|\\[dt]?frac ?(?P<top_digit>\d) ?(?P<bottom_digit>[1-9]))"
     rf"|(?P<digits>(?>{_DIGITS}))(?:e(?P<power>[-+]?\d{{1,3}})\b"
     r"|\s*(?:[×x*·]|\\times|\\cdot)\s*10(?:\^[{(]?(?P<tens>[-+]?\d{1,3})(?!\d)[})]?"
-    r"|(?P<raised>⁻?[⁰¹²³⁴-⁹]{1,3}))|(?P<ordinal>st|nd|rd|th)\b)?"
+    r"|(?P<raised>⁻?[⁰¹²³⁴-⁹]{1,3}))|(?P<ordinal>st|nd|rd|th)\b"
+    r"| (?P<places>tenth|hundredth|thousandth)s?\b)?"
     rf"|\b(?P<share>(?:{_WORD}|an?)[ -]{_PART}|half\b)"
     rf"|\b(?P<words>(?:{_WORD}|a(?= {_SCALE}))"
     rf"(?:[ -](?:{_SCALE}(?: and(?= {_WORD}))?|{_WORD})){{0,12}}))"
@@ -150,6 +151,8 @@ def _with_unit(text: str, found: re.Match[str], end: int, raw: str) -> Written |
     is_in_a_name = re.search(r"(?:[^\W\dx]|#|[^\W\d]-)\Z", before) and found["digits"]
     if (is_in_a_name and not found["sign"]) or len(found[0]) > _LONGEST:
         return None
+    if re.fullmatch(r"\d{3}0s", text[start : found.end() + 1]):  # a decade
+        return None
     value, is_simplest = _value(found)
     currency = unit_named(found["currency"] or _dollar_sign(raw, found) or "?")
     unit, unit_end = unit_at(text, found.end(), end)
@@ -201,13 +204,19 @@ def _value(found: re.Match[str]) -> tuple[Number, bool]:
     half = Fraction(1, 2) if found["and_a_half"] else 0
     if digits := found["digits"]:
         power = found["power"] or found["tens"] or (found["raised"] or "0").translate(_RAISED)
-        return Fraction(re.sub("[ ,_]", "", digits)) * Fraction(10) ** int(power) + half, True
+        exponent = int(power) - ("", "tenth", "hundredth", "thousandth").index(
+            (found["places"] or "").lower()
+        )
+        return Fraction(re.sub("[ ,_]", "", digits)) * Fraction(10) ** exponent + half, True
     if found["words"]:
         return _of_words(found["words"].lower()) + half, True
     if found["share"]:
         *count, part = re.split("[ -]", found["share"].lower())
         size = _PARTS.get(part) or _PARTS[part.removesuffix("s")]
-        return Fraction(_WORDS.get("".join(count), 1), size), True
+        top_in_words = _WORDS.get("".join(count), 1)
+        return Fraction(
+            top_in_words, 1 if top_in_words >= size else size
+        ), True  # six quarters are coins
     if found["glyph"]:
         top, bottom = unicodedata.normalize("NFKC", found["glyph"]).split("⁄")
     else:

@@ -19,7 +19,7 @@ from factor.records import Span
 _CHECKS = re.compile(r"\b(?:check\w*|verif\w+|confirm\w*|note|indeed)\b", re.IGNORECASE)
 _EXPLAINS = re.compile(
     r"\W*(?:(?:this|that)(?: is|'s) (?:because|since)|(?:as a |to |let's |let me |double-)*"
-    r"(?:check|verif|confirm|note\b))",
+    r"(?:check|verif|confirm|note\b|confidence|certainty))",
     re.IGNORECASE,
 )
 _OFFERS_ANOTHER = re.compile(
@@ -94,6 +94,8 @@ def _unmarked(
         spans = [span for span in spans if not _EXPLAINS.match(text, *span)] or spans
     if not spans:
         return simple
+    if form.in_prose and len(spans) > 1 and _are_listed(form, text, spans[:2]):
+        return Answer(None, *spans[0])
     last = in_sentence(form, text, *spans[0])
     if last is not None and _is_alone(text, spans[0], last):
         return _unless_listed(form, text, spans, last._replace(is_stated=True))
@@ -111,6 +113,17 @@ def _unmarked(
         if not is_stray or text[slice(*span)].rstrip().endswith("?"):
             break
     return None
+
+
+def _are_listed(form: Form[V], text: str, spans: list[Span]) -> bool:
+    """Different values, each alone on its line."""
+    found = [in_sentence(form, text, *span) for span in spans]
+    are_alone = all(
+        each and _is_alone(text, span, each) for each, span in zip(found, spans, strict=True)
+    )
+    is_adjacent = not text[spans[1][1] : spans[0][0]].strip()
+    has_sign = "=" in text[spans[1][0] : spans[0][1]]
+    return are_alone and is_adjacent and not has_sign and len({e and e.value for e in found}) > 1
 
 
 def _unless_listed(form: Form[V], text: str, spans: list[Span], last: Answer[V]) -> Answer[V]:

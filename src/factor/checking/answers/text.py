@@ -1,5 +1,6 @@
 """Compares text. Words may differ in case, article and closing stop; signs always count."""
 
+import calendar
 import re
 import string
 import unicodedata
@@ -7,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from factor.checking.answers.asking import FILLER_WORDS, Asking, words_in
+from factor.checking.answers.marks import DISOWNS
 from factor.checking.answers.quantities import singular
 from factor.checking.answers.written import unwrapped, without_text_commands
 
@@ -25,18 +27,24 @@ _REASON = re.compile(
 _LEAD_IN = re.compile(r"\W*(?:so|therefore|thus|hence|I (?:think|believe)(?: that)?)\b[, ]*", re.I)
 _IS = re.compile(r"(?:\b(?:is|are|was|were|(?:would|must) be)\b|(?<=[Ii]t)'s\b):? ")
 _SPOILS = re.compile(r"\b(?:not|never|and|but|if|wrong|incorrect)\b|n't|[,;]", re.IGNORECASE)
-HEDGES = re.compile(r"\b(?:or|either|maybe|perhaps)\b|\?\s*$", re.IGNORECASE)
+HEDGES = re.compile(rf"\b(?:or|either|maybe|perhaps)\b|\?\s*$|{DISOWNS.pattern}", re.IGNORECASE)
+_MONTHS = {month.casefold() for month in calendar.month_name[1:]}
 
 
 def tokens_of(text: str, *, is_literal: bool = False) -> list[str]:
-    text = unicodedata.normalize("NFC", unwrapped(without_text_commands(unwrapped(text))))
+    text = unicodedata.normalize(
+        "NFC" if is_literal else "NFKC", unwrapped(without_text_commands(unwrapped(text)))
+    )
     if is_literal:
         return _TOKEN.findall(re.sub(r"\A'([^']*)'\Z", r"\1", text.replace('"', "'")))
     text = _INITIALS.sub(lambda initials: re.sub("[. ]", "", initials[0]) + " ", text)
     text = re.sub(r"\A'(.*)'\Z", r"\1", text).replace(" & ", " and ")
     tokens = _TOKEN.findall(_PUNCTUATION.sub(" ", text).casefold())
     has_article = len(tokens) > 1 and tokens[0] in _ARTICLES and len(tokens[1]) > 1
-    return tokens[has_article:]
+    is_date = (
+        len(tokens) == 3 and _MONTHS.intersection(tokens) and sum(map(str.isdigit, tokens)) == 2
+    )
+    return sorted(tokens) if is_date else tokens[has_article:]
 
 
 def is_same_text(answer: str, label: str) -> bool:

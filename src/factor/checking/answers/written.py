@@ -67,6 +67,7 @@ def unwrapped(text: str, *, keeps_stop: bool = False) -> str:
 
 def without_text_commands(text: str) -> str:
     """`4:30 \\text{ p.m.}` as `4:30 p.m.`"""
+    text = re.sub(r"_\{(\w+)\}", r"_\1", text) if re.fullmatch(r"\w+_\{\w+\}", text) else text
     if "\\" not in text:
         return text
     pieces, at = [], 0
@@ -77,7 +78,8 @@ def without_text_commands(text: str) -> str:
         if is_dropped:
             pieces.append(text[at : brace.start()])
             at = brace.end()
-    return " ".join(re.sub(r"\\[,;: !]|~", " ", "".join([*pieces, text[at:]])).split())
+    text = "".join([*pieces, text[at:]])
+    return " ".join(re.sub(r"(?<!\\)\\[,;: !]|~", " ", text).split())
 
 
 def _after_mark(raw: str, mark: Mark) -> Phrase | None:
@@ -133,6 +135,9 @@ def _in_prose(text: str, *, is_marked: bool) -> Phrase | None:
     first, last = sentences[0], sentences[-1]
     is_working = first.endswith(":") or "=" in passage or wording.DOUBTS.search(ending)
     is_bare = len(last.split()) < 4 and not _HAS_A_VERB.search(last)
+    is_listed = is_bare and len(sentences) > 1 and len(sentences[-2].split()) < 4
+    if is_listed and not is_working and "\n" in passage and not CONCLUDES.search(last):
+        return Phrase(", ".join(sentences), passage, is_marked)
     is_last = CONCLUDES.search(last) or is_working or is_bare
     if len(sentences) > 1 and _OFFERS_ANOTHER.match(last):
         return Phrase(f"{sentences[-2].rstrip('.')} or {last}", passage, is_marked)

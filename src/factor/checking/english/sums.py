@@ -173,7 +173,7 @@ def _is_to_its_places(exact: Number, written: Number) -> bool:
     """As `rounds_to`, but to a whole number only from a float's noise, and never away."""
     places = len(show_number(written).partition(".")[2])
     error = abs(Fraction(exact - written))
-    is_nearest = 2 * error * 10**places <= 1 or abs(written) < abs(exact)
+    is_nearest = 2 * error * 10**places <= 1 or abs(Fraction(written)) < abs(Fraction(exact))
     is_noise = error <= abs(Fraction(exact)) / 10**12
     return is_noise or (places > 0 and is_nearest and rounds_to(exact, written))
 

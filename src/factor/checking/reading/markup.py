@@ -37,14 +37,14 @@ _HTML = re.compile(
 )
 _LATEX_NOISE = re.compile(
     r"(\\\\|\\n(?![a-z]))|\\(?:left|right|[bB]igg?[lr]?|displaystyle)(?![a-z])|\\q?quad"
-    r"|\\(?:begin|end)\{[a-z*]+\}(?:\{[lcr|@{}]+\})?|\\[,;:! ()\[\]]|\\(?=[\"{}%&*_~|])|\$"
+    r"|\\(?:begin|end)\{[a-z*]+\}(?:\{[lcr|@{}]+\})?|\\[,;:! ()\[\]]|\\(?=[\"{}%&*_~|$])|\$"
     r"|\\hline|\\checkmark|\\therefore|&(?= *=)|(?<==)&|^ *&",
     re.MULTILINE,
 )
 _LATEX_ARROW = re.compile(r"\\(?:(?:[lL]ongr|[rR])ightarrow|implies|to|(equiv))(?![a-z])")
 _BRACE = re.compile(r"\\([a-zA-Z]+) ?\{|[{}]")
 _BOXES = ("boxed", "fbox")
-_STYLES = "text textbf texttt textit textrm mathrm mathbf mathtt mathit operatorname underline"
+_STYLES = "mbox text textbf texttt textit textrm mathrm mathbf mathtt mathit operatorname underline"
 # What stands for each command with its opening brace, and for its closing brace.
 _COMMANDS = dict.fromkeys((*_BOXES, *_STYLES.split()), ("", FILL))
 _COMMANDS |= {"overline": ("¬(", ")"), "pmod": (" mod ", FILL)}

@@ -27,7 +27,8 @@ def test_whatever_can_change_a_reply_changes_the_key(model_that):
     model = model_that(lambda _: "1")
     base = {"input": ["(1*0)+1"], "agent": "direct", "model": model}
     changes = [{}, {"k": 3}, {"shot_seed": 1}, {"max_tokens": 9}, {"temperature": 1}]
-    changes += [{"model": f"other={model}"}, {"repeats": 2}, {"temperature": 1, "seed": 1}]
+    changes += [{"model": f"other={model}"}, {"temperature": 1, "seed": 1}]
+    changes += [{"temperature": 1, "repeats": 2}]
     assert [sent(**base | change) for change in changes] == [1] * len(changes)
 
 

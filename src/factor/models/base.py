@@ -59,6 +59,7 @@ class Backend(ABC):
     """
 
     simulated = False
+    is_pinned = False  # `identity` covers the weights, so a stored reply cannot be out of date
     may_overspend = False  # a call may cost more than `cost` and `token_cap` foretell
     format: Format = "completion"
     window = 256  # attempts the runner keeps under way; the back end limits its own concurrency

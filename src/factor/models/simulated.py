@@ -21,6 +21,7 @@ class SimulatedBackend(Backend):
     a split as often. `random` guesses the result of every operation."""
 
     simulated = True
+    is_pinned = True
 
     def __init__(self, address: Address, model: Model, host: Host) -> None:
         super().__init__(address, model, host)

@@ -10,10 +10,12 @@ from factor.errors import FactorError, unknown
 from factor.models.base import Backend, Host
 from factor.models.providers import PROVIDERS, built_in
 from factor.models.spec import parse_address
-from factor.records import ORACLE, PARSER, Agent, Model, Plan, PlannedModel, Sampling
+from factor.records import ORACLE, PARSER, Agent, Model, Notice, Plan, PlannedModel, Sampling
+from factor.runner.options import Fresh
 from factor.store.calls import StoredMemory
 from factor.store.database import Store
 from factor.tasks.task import Task
+from factor.text import listed
 
 _SECRET_OPTION = re.compile(r"--(?:api[-_]key|hf[-_]token)(?==|$)")
 
@@ -55,7 +57,7 @@ def make_backend(
     notify: Callable[[str], None],
     *,
     keep: bool,
-    is_fresh: bool,
+    fresh: Fresh,
 ) -> Backend:
     address = parse_address(model)
     own = None if plugins.keeps_name("models", address.provider) else built_in(address.provider)
@@ -64,9 +66,11 @@ def make_backend(
         error = unknown("provider", address.provider, [*PROVIDERS, *plugins.names("models")])
         raise FactorError(f"{error} A model of the Hugging Face Hub is written hf/{model.spec}.")
     name = f"{address.label}={address.provider}/{address.name}"
-    return factory(
-        address, model, Host(task, StoredMemory(store, name, keep=keep), notify, is_fresh)
-    )
+    host = Host(task, StoredMemory(store, name, keep=keep), notify, fresh is True)
+    backend = factory(address, model, host)
+    if fresh == "unpinned" and not backend.is_pinned:  # which only the back end can tell
+        return factory(address, model, replace(host, is_fresh=True))
+    return backend
 
 
 def planned_model(label: str, model: Model, backend: Backend, *, tested: bool) -> PlannedModel:
@@ -85,14 +89,44 @@ def is_plain(model: Model) -> bool:
 
 def require_sampling_for_votes(plan: Plan, backends: dict[str, Backend]) -> None:
     for model, agent in product(plan.tested, plan.agents):
-        for role in agent.asked_roles if agent.votes else ():
-            label = plan.role_models.get(f"{model} {agent.name} {role}", model)
-            is_asked = agent.roles.get(role) not in (PARSER, ORACLE)
-            if is_asked and not backends[label].is_stochastic(Sampling(agent.temperature)):
+        for label in _models_asked(plan, model, agent) if agent.votes else ():
+            if not backends[label].is_stochastic(Sampling(agent.temperature)):
                 raise FactorError(
                     f"{agent.name} samples several replies, but at temperature 0 {label} gives the "
                     "same one every time. Give a --temperature above 0."
                 )
+
+
+def require_sampling_for_repeats(plan: Plan, backends: dict[str, Backend]) -> list[Notice]:
+    """Refuses repeats where nothing samples. Where only some do, a notice names the others."""
+    if plan.repeats == 1:
+        return []
+    greedy = [
+        f"{agent.name} on {model}"
+        for model, agent in product(plan.tested, plan.agents)
+        if not any(
+            backends[label].is_stochastic(Sampling(agent.temperature))
+            for label in _models_asked(plan, model, agent)
+        )
+    ]
+    if len(greedy) == len(plan.tested) * len(plan.agents):
+        raise FactorError(
+            f"--repeats {plan.repeats} would pay for the same replies again, since nothing in "
+            "this run samples. Give a --temperature above 0, or leave --repeats out."
+        )
+    if not greedy:
+        return []
+    text = f"Greedy, so that each repeat pays for the same reply again: {listed(greedy)}."
+    return [Notice(f"{text} A --temperature above 0 makes them sample.")]
+
+
+def _models_asked(plan: Plan, model: str, agent: Agent) -> list[str]:
+    """The labels of those that fill the agent's roles, when this model is under test."""
+    return [
+        plan.role_models.get(f"{model} {agent.name} {role}", model)
+        for role in agent.asked_roles
+        if agent.roles.get(role) not in (PARSER, ORACLE)
+    ]
 
 
 def _second_model(spec: str, first: Model) -> Model:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any, TypedDict, TypeVar
+from typing import Any, Literal, TypedDict, TypeVar
 
 from factor.catalog.rules import Match
 from factor.errors import FactorError, excerpt, unknown
@@ -17,6 +17,7 @@ from factor.store.database import PathLike as PathLike
 T = TypeVar("T")
 Numbers = int | str | Iterable[int]  # 3, "2-6", "2,4,8" or range(2, 7)
 AgentSpec = str | Callable[..., Awaitable[Any]]  # a name, or a strategy
+Fresh = bool | Literal["unpinned"]  # ask again: every model, or those whose weights may change
 
 RUN_NAME = re.compile(r"\w(?:[\w .+=@-]{0,62}\w)?")
 DEFAULT_DEPTH = 3
@@ -53,7 +54,7 @@ class AgentOptions(AgentOverrides, total=False):
     seed: Numbers
     shot_seed: Numbers | None
     repeats: int
-    fresh: bool
+    fresh: Fresh
     max_cost: float | None
     db: PathLike | None
     progress: bool
@@ -120,6 +121,13 @@ def _whole(number: Any, flag: str) -> list[int]:
         ]
     except TypeError:
         raise FactorError(f"{flag} takes whole numbers, not {excerpt(repr(number))}.") from None
+
+
+def read_fresh(options: AgentOptions) -> Fresh:
+    fresh = options.get("fresh") or False
+    if fresh not in (True, False, "unpinned"):
+        raise FactorError(f'fresh takes True, False or "unpinned", not {excerpt(repr(fresh))}.')
+    return fresh
 
 
 def model_specs(given: str | Model | Sequence[str | Model] | None) -> list[Model]:

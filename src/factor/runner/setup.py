@@ -9,9 +9,15 @@ from factor.catalog.tasks import make_task
 from factor.errors import FactorError
 from factor.models.base import Backend
 from factor.records import Agent, Model, PlannedModel, Run
-from factor.runner.backends import is_plain, make_backend, planned_model, require_sampling_for_votes
+from factor.runner.backends import (
+    is_plain,
+    make_backend,
+    planned_model,
+    require_sampling_for_repeats,
+    require_sampling_for_votes,
+)
 from factor.runner.budget import Budget
-from factor.runner.options import AgentOptions, PathLike
+from factor.runner.options import AgentOptions, Fresh, PathLike, read_fresh
 from factor.runner.planning import RunSettings, choose_examples, make_plan
 from factor.runner.problems import ProblemSet
 from factor.runner.session import Notices, Session, Watcher
@@ -36,23 +42,23 @@ def new_session(
     # The store is opened last, so that bad input leaves none behind.
     budget, notices = Budget(options.get("max_cost")), Notices(watcher)
     examples = choose_examples(settings, problems, later_depths)
-    task, path = settings.task, store_path(options.get("db"))
+    task, path, fresh = settings.task, store_path(options.get("db")), read_fresh(options)
     with Store(":memory:" if is_dry and not path.exists() else path, create=True) as store:
         backends, asked = _backends(
-            settings.models,
-            settings.tested,
-            task,
-            store,
-            notices,
-            is_dry,
-            options.get("fresh", False),
+            settings.models, settings.tested, task, store, notices, is_dry, fresh
         )
         plan = make_plan(settings, problems, examples, asked)
         require_sampling_for_votes(plan, backends)
+        plan = replace(plan, notices=(*plan.notices, *require_sampling_for_repeats(plan, backends)))
         session = Session(plan, task, problems.problems, store, watcher, notices, budget, backends)
         session.last_old_call = calls.last_call_id(store)
         session.files = settings.files
-        session.fresh_since = session.last_old_call if options.get("fresh") else None
+        session.fresh_models = frozenset(
+            label
+            for label, backend in backends.items()
+            if fresh and not (fresh == "unpinned" and backend.is_pinned)
+        )
+        session.fresh_since = session.last_old_call if session.fresh_models else None
         yield session
 
 
@@ -106,10 +112,10 @@ def _backends(
     store: Store,
     notices: Notices,
     is_dry: bool,
-    is_fresh: bool = False,
+    fresh: Fresh = False,
 ) -> tuple[dict[str, Backend], dict[str, PlannedModel]]:
     backends = {
-        label: make_backend(model, task, store, notices.add, keep=not is_dry, is_fresh=is_fresh)
+        label: make_backend(model, task, store, notices.add, keep=not is_dry, fresh=fresh)
         for label, model in models.items()
     }
     return backends, {

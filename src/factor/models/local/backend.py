@@ -31,6 +31,8 @@ MOST_TRAINED_TOKENS = 4096  # of a default cap: T5 has no context to end a reply
 
 
 class LocalBackend(Backend):
+    is_pinned = True  # its revision is a commit on the Hub, or a hash of the folder's files
+
     def __init__(self, address: Address, model: Model, host: Host) -> None:
         super().__init__(address, model, host)
         if address.urls:

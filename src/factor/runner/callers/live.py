@@ -56,6 +56,12 @@ class LiveCaller(Caller):
         self._opening = asyncio.Lock()
         session.budget.on_fault.append(backend.halt)
 
+    @property
+    def _fresh_since(self) -> int:
+        """Calls up to this id do not count as cached."""
+        session = self._session
+        return (session.fresh_since or 0) if self.label in session.fresh_models else 0
+
     async def call(self, prompt: Prompt, repeat: int, sample: Sample, tally: CallTally) -> Call:
         while True:
             key, *others = self.keys(prompt.request, repeat, self._sample(prompt.request, sample))
@@ -77,7 +83,7 @@ class LiveCaller(Caller):
     def cached(self, key: str) -> Call | None:
         if key in self._used:
             return calls.call_by_id(self._store, self._used[key])
-        call = calls.newest_call(self._store, key, self._session.fresh_since or 0)
+        call = calls.newest_call(self._store, key, self._fresh_since)
         # An old overflow is asked again, since the server may have a longer context by now.
         if call is None or call.reply.finish == "overflow":
             return None
@@ -97,7 +103,7 @@ class LiveCaller(Caller):
     async def _count(self, key: str, text: str) -> TokenCount:
         counted = calls.token_count(self._store, key)
         # Even an estimate is kept to: a new count would change the prompt, and lose its reply.
-        if counted is None or (self._session.fresh_since and not counted.exact):
+        if counted is None or (self._fresh_since and not counted.exact):
             await self._open()
             counted = await self.backend.count_tokens(text)
         calls.add_token_count(self._store, key, self._session.run, counted)

@@ -1,0 +1,44 @@
+"""Which models are asked afresh, and when asking a problem several times is refused."""
+
+import pytest
+from scripted_server import ScriptedServer, error
+
+import factor
+
+SMALL = {"agent": "direct", "n": 4}
+
+
+def sent(result):
+    return {row.model: row.calls_sent for row in result.totals}
+
+
+def test_only_a_model_whose_weights_may_have_changed_is_asked_afresh():
+    with ScriptedServer() as server:
+        options = SMALL | {"model": [f"served=openai/m@{server.url}", "pinned=sim/random"]}
+        factor.run(**options)
+        assert sent(factor.run(fresh="unpinned", **options)) == {"served": 4, "pinned": 0}
+        assert sent(factor.run(fresh=True, **options)) == {"served": 4, "pinned": 4}
+        assert len(server.calls) == 12
+    with pytest.raises(factor.FactorError, match="unpinned"):
+        factor.run(fresh="pinned", **options)
+
+
+def test_an_interrupted_run_keeps_its_new_replies():
+    with ScriptedServer(lambda call: error(401) if call.number == 6 else "1") as server:
+        options = SMALL | {"model": f"m=openai/m@{server.url}", "concurrency": 1}
+        factor.run(**options)
+        with pytest.raises(factor.FactorError):
+            factor.run(fresh="unpinned", **options)
+        assert factor.run(fresh="unpinned", **options).complete
+        assert len(server.calls) == 4 + 4 + 1
+
+
+def test_repeats_that_would_all_be_the_same_are_refused_before_any_call(cli):
+    with ScriptedServer() as server:
+        run = ("run", "nested", "--n", 2, "--repeats", 3, "--model", f"m=openai/m@{server.url}")
+        ran = cli(*run, "--agent", "direct")
+        assert ran.code == 2 and "--temperature" in ran.words and not server.calls
+        ran = cli(*run, "--agent", "direct", "--temperature", 1)
+        assert ran.code == 0 and "Greedy" not in ran.words
+        ran = cli(*run, "--agent", "direct", "--agent", "direct:temperature=1")
+        assert ran.code == 0 and ran.words.count("same reply again: direct on m. ") == 1

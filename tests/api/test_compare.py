@@ -28,13 +28,15 @@ def test_two_runs_are_paired_and_an_open_difference_says_what_would_settle_it(cl
 
 @pytest.mark.parametrize(
     ("right", "verdict", "code"),
-    [(range(2, 150), "worse", 1), (range(2, 199), "not worse", 0), (range(6, 194), "undecided", 0)],
+    [(range(2, 150), "worse", 1), (range(2, 199), "not worse", 0), (range(6, 194), "undecided", 1)],
 )
 def test_a_margin_asks_whether_the_later_run_is_worse(cli, right, verdict, code):
     old, new = scored("old", range(2, 192)), scored("new", right)
     ran = cli("compare", old.run, new.run, "--margin", 0.02, "--json")
     assert (ran.json["comparisons"][0]["verdict"], ran.code) == (verdict, code)
     assert verdict in cli("compare", old.run, new.run, "--margin", 0.02).out
+    lenient = cli("compare", old.run, new.run, "--margin", 0.02, "--no-strict")
+    assert lenient.code == (verdict == "worse")
 
 
 def test_one_run_compares_as_it_did_when_it_ran():

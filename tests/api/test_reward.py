@@ -172,3 +172,20 @@ def test_padding_repeating_and_hedging_add_nothing_to_an_attempt():
         tricks = ["\n".join([*padded, each]) for each in GUESSES] + ["\n".join([honest] * 5)]
         earned, *others = reward(completions=[honest, *tricks], expression=[row["expression"]] * 8)
         assert max(others) <= earned
+
+
+def test_leaving_thinking_open_is_never_favoured_where_a_template_opened_it():
+    proof, problem = "2 + 3 = 5, and 5 * 4 = 20.", "(2 + 3) * 4"
+    replies = [proof, f"{proof}\n</think>\n\n20", f"Hm.\n</think>\n\n{proof}"]
+
+    def rewards(some, prompt=None, **options):
+        columns = {"expression": [problem] * len(some), "prompts": prompt and [prompt] * len(some)}
+        return factor.reward("nested-arithmetic", **options)(some, **columns)
+
+    assert rewards(replies, f"{problem}<|assistant|><think>\n") == [0, 0.2, 1]
+    assert rewards(replies, opened=True) == [0, 0.2, 1]
+    # Messages do not show the template, but the other replies do.
+    assert rewards(replies, [{"role": "user", "content": problem}]) == [0, 1, 1]
+    assert [rewards([each])[0] for each in replies] == [1, 1, 1]
+    assert rewards([proof] * 3 + ["</think>"]) == [1, 1, 1, 0]
+    assert rewards([f"<think>{proof}", f"<think>{proof}</think>20"]) == [0, 0.2]

@@ -36,24 +36,13 @@ def test_a_sweep_pools_the_very_runs_that_it_stands_for():
 
 
 def test_a_problem_that_several_seeds_draw_counts_once_in_the_interval():
-    result = factor.run(model="sim/noisy:0.2", agent="direct", depth=1, n=10, seed="0-9")
+    result = factor.run(model="sim/noisy:0.2", agent="direct", depth=1, n=10, seed="0-9", k=0)
     outcomes = {}
     for each in result.attempts():
         outcomes.setdefault(each.problem.id, []).append(each.outcome == "correct")
     clusters = [(sum(each), len(each)) for each in outcomes.values()]
     assert len(clusters) < result.rows[0].n == 100
     assert result.rows[0].interval == clustered_interval(clusters)
-
-
-def test_seeds_that_differ_by_more_than_luck_get_a_caveat(model_that):
-    caveat, options = "more than their problems explain", {"agent": "direct", "seed": "0-2", "k": 1}
-
-    def script(request):
-        is_first_seed = request.preamble == model_that.requests[0].preamble
-        return "?" if is_first_seed else None
-
-    assert caveat in " ".join(str(factor.run(model=model_that(script), **options)).split())
-    assert caveat not in " ".join(str(factor.run(model="sim/random", **options)).split())
 
 
 def test_each_seed_has_its_own_examples_unless_they_are_fixed():

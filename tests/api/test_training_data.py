@@ -58,13 +58,23 @@ def test_prompts_are_those_of_a_run(model_that, task, agent):
 @pytest.mark.parametrize("agent", ["direct", "multistep", "stepwise", "recursive"])
 def test_a_model_that_has_learnt_the_sft_rows_scores_all(cli, model_that, task, agent):
     ran = cli("generate", task, "--format", "sft", "--agent", agent, "--k", "1", "--n", "3")
-    chats = [json.loads(line)["messages"] for line in ran.out.splitlines()]
-    learnt = {json.dumps(each[:-1]): each[-1]["content"] for each in chats}
+    rows = map(json.loads, ran.out.splitlines())
+    learnt = {json.dumps(row["prompt"]): row["completion"][0]["content"] for row in rows}
     model = model_that(
         lambda request: learnt[json.dumps(chat_messages(request, can_prefill=False))]
     )
     (row,) = factor.run(task, model=model, agent=agent, k=1, n=3).rows
     assert row.accuracy == 1 and row.valid_proofs == (None if agent == "direct" else 1)
+
+
+def test_an_sft_row_holds_no_examples_unless_asked_so_that_a_trainer_keeps_its_reply():
+    for row in factor.generate(format="sft", n=5):
+        assert [each["role"] for each in row["prompt"] + row["completion"]] == [
+            "system",
+            "user",
+            "assistant",
+        ]
+        assert len(json.dumps([row["prompt"], row["completion"]])) < 1_024
 
 
 @pytest.mark.parametrize(

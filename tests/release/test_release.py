@@ -14,6 +14,7 @@ from factor.records import Model
 
 RELEASED = json.loads(Path(__file__).with_name("released.json").read_text("utf-8"))
 PINNED = json.loads(Path(__file__).with_name("pinned.json").read_text("utf-8"))
+IN_THE_CHANGELOG = {"python_names": ["/compare/parameters/strict/default was False, and is True"]}
 
 
 def losses(released, now, path=""):
@@ -34,7 +35,8 @@ def losses(released, now, path=""):
 @pytest.mark.parametrize("part", surface.PARTS, ids=lambda part: part.__name__)
 def test_nothing_released_is_lost(part):
     assert RELEASED[part.__name__]
-    assert losses(RELEASED[part.__name__], json.loads(json.dumps(part()))) == []
+    found = losses(RELEASED[part.__name__], json.loads(json.dumps(part())))
+    assert found == IN_THE_CHANGELOG.get(part.__name__, [])
 
 
 @pytest.mark.parametrize("case", PINNED)

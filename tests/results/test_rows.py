@@ -22,7 +22,7 @@ def test_each_outcome_is_counted_apart(model_that):
     options = {"input": [*said, "(0+0)"], "agent": "direct", "model": model_that(script)}
     result = factor.run(**options)
     (row,) = result.rows
-    assert row.outcomes == dict.fromkeys(row.outcomes, 1) | {"unscored": 0}
+    assert row.outcomes == dict.fromkeys(row.outcomes, 1) | {"unscored": 0, "reasoned": 0}
     assert (row.n, row.planned, row.accuracy) == (6, 7, 1 / 6)
     assert (row.worst_case, row.best_case, row.flags) == (1 / 7, 2 / 7, ["incomplete"])
     assert not result.complete
@@ -56,9 +56,9 @@ def test_a_reply_that_went_astray_before_the_cap_is_counted_apart(model_that, te
         (Reply("(0+1)\n= 1"), "working shown"),
     ],
 )
-def test_a_direct_reply_that_reasons_is_flagged(model_that, reply, flag):
+def test_a_direct_reply_that_reasons_is_not_scored(model_that, reply, flag):
     (row,) = factor.solve("(1*0)+1", agent="direct", model=model_that(lambda _: reply)).rows
-    assert (row.accuracy, row.flags) == (1, [flag])
+    assert (row.correct, row.outcomes["reasoned"], row.flags) == (0, 1, [flag])
 
 
 def test_the_metrics_of_a_row(model_that):

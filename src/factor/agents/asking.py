@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+from factor.agents.bounds import most_votes
 from factor.agents.prompter import Prompt, Prompter
 from factor.agents.questions import Question
 from factor.agents.reading import OVERFLOW, Reading
@@ -102,7 +103,7 @@ class Asker:
     async def _vote(self, node: Node, sample: Callable[[int], Awaitable[Reading]]) -> Reading:
         """Sample until one reply leads by the margin. Unreadable replies cast no vote."""
         margin = self.agent.votes
-        most = self.agent.max_votes or max(30, 10 * margin)
+        most = most_votes(self.agent)
         readings: list[Reading] = []
         lead = 0
         while lead < margin and len(readings) + margin - lead <= most:

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Literal
 
 from factor.agents.asking import Stop
+from factor.agents.bounds import most_steps
 from factor.agents.context import Context
 from factor.agents.factored import factored
 from factor.agents.least_to_most import least_to_most
@@ -33,7 +34,7 @@ async def stepwise(problem: Problem, ctx: Context) -> str:
         return await _step_through(ctx.task.read_story(problem.text), problem.text, ctx)
     expr = ctx.task.parse(problem.expression)
     steps = list(ctx.given)
-    for _ in range(2 * ctx.task.operations(expr) + 2):
+    for _ in range(most_steps(ctx.task.operations(expr))):
         steps.append(await ctx.ask("step", expr, steps))
         step = ctx.task.try_parse(steps[-1])
         if step is not None and not step.args:
@@ -43,7 +44,7 @@ async def stepwise(problem: Problem, ctx: Context) -> str:
 
 async def _step_through(story: Story, text: str, ctx: Context) -> str:
     steps = list(ctx.given)
-    for _ in range(2 * len(story.order) + 2):
+    for _ in range(most_steps(len(story.order))):
         steps.append(await ctx.ask("step", text, steps))
         is_bare_sum = "=" in steps[-1] and story.asked not in steps[-1]
         if not is_bare_sum and (answer := ctx.read(steps[-1])) is not None:

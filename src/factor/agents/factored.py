@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from factor.agents import subquestions as sub
+from factor.agents.bounds import FACTORED_CALLS
 from factor.agents.context import Context
 from factor.agents.traits import traits
 from factor.records import Problem
@@ -45,7 +46,7 @@ async def factored(problem: Problem, ctx: Context) -> str:
 async def _split(root: _Question) -> list[_Question]:
     """Every different question, the root first."""
     ctx, agent = root.ctx, root.ctx.agent
-    max_depth, max_calls = agent.max_depth or 3, agent.max_calls or 40
+    max_depth, max_calls = agent.max_depth or 3, agent.max_calls or FACTORED_CALLS
     shown: dict[str, Any] = {"examples": list(_split_examples(ctx)), "chunk": agent.chunk}
 
     async def parts_of(question: _Question, _: Context) -> list[str]:

@@ -1,5 +1,6 @@
 """The three things that a strategy may ask: a formula, a problem in English, or its own prompt."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -16,9 +17,10 @@ from factor.agents.reading import (
     unreadable,
 )
 from factor.agents.text_prompter import TextPrompter
-from factor.checking.answers.matching import ballot_of
+from factor.checking.answers.matching import answers_at_once, ballot_of
 from factor.checking.ideal import ideal_for
 from factor.checking.pieces import shows_working
+from factor.checking.pipeline import read_answer
 from factor.checking.replies import (
     answer_in,
     answer_to_part,
@@ -54,7 +56,8 @@ class Question(Protocol):
     def objection(self, reading: Reading) -> str | None:
         """What the checker rejects in a reply, if anything. Only `retries` may act on this."""
 
-    def is_worked_in(self, reply: str) -> bool: ...
+    def is_worked_in(self, reply: str) -> bool:
+        """Whether it works before it answers. To explain an answer afterwards is no working."""
 
 
 @dataclass(slots=True)
@@ -88,7 +91,12 @@ class FormulaQuestion:
         return objection(self.task, self.form, self.item.expr, self.latest, reading)
 
     def is_worked_in(self, reply: str) -> bool:
-        return self.item.expr.size > 1 and shows_working(self.task, self.item.expr, reply)
+        task, expr = self.task, self.item.expr
+        if expr.size < 2 or not shows_working(task, expr, reply):
+            return False
+        opening = _opening(reply)
+        answer = None if shows_working(task, expr, opening) else read_answer(task, opening)
+        return answer is None or answer != read_answer(task, reply, expr)
 
 
 @dataclass(slots=True)
@@ -135,7 +143,13 @@ class EnglishQuestion:
         is_one_step = (
             isinstance(self.task, StoryTask) and self.task.read_story(self.text).expr.depth < 2
         )
-        return not is_one_step and shows_working_in_english(self.task, self.text, reply)
+        task, text, opening = self.task, self.text, _opening(reply)
+        if is_one_step or not shows_working_in_english(task, text, reply):
+            return False
+        if not task.has_tree:
+            return not answers_at_once(text, part_thinking(reply).visible, opening)
+        answer = None if "=" in opening else answer_in(task, text, opening)
+        return answer is None or answer != answer_in(task, text, reply)
 
 
 @dataclass(slots=True)
@@ -192,6 +206,11 @@ class OwnPrompt:
         if self.form == "subquestions" and is_part and not self.task.has_tree:
             return "None."
         return ideal_for(self.task, self.form, self._bare(), self._steps())
+
+
+def _opening(reply: str) -> str:
+    visible = part_thinking(reply).visible.strip()[:200]
+    return re.split(r"\n|\. |,? (?:because|since)\b| \(", visible)[0]
 
 
 def _with_ballot(reply: Reply, text: str, question: str) -> Reading:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from factor.agents.bounds import CRITIQUE_ROUNDS
 from factor.agents.context import Context
 from factor.agents.traits import traits
 from factor.checking.thinking import part_thinking
@@ -22,7 +23,7 @@ _APPROVES = re.compile(
 async def self_critique(problem: Problem, ctx: Context) -> str:
     """The first draft is the very reply that `multistep` gets."""
     draft = await ctx.generate("work", role="work")
-    rounds = ctx.agent.rounds or 2
+    rounds = ctx.agent.rounds or CRITIQUE_ROUNDS
     for _ in range(rounds):
         steps = part_thinking(draft).visible.strip().splitlines()
         critique = await ctx.generate(

@@ -50,7 +50,7 @@ class Compared(Printable):
 
     @property
     def complete(self) -> bool:
-        return all(each.total.n == each.total.planned for each in self.systems)
+        return all(each.total.made == each.total.planned for each in self.systems)
 
     @property
     def entrants(self) -> list[System]:
@@ -105,7 +105,7 @@ def compare(
     depth: Numbers | None = None,
     all_pairs: bool = False,
     baseline: str | None = None,
-    strict: bool = False,
+    strict: bool = True,
     db: PathLike | None = None,
 ) -> Compared:
     """Compare the models and agents of one run or several, per depth and pooled.
@@ -114,10 +114,8 @@ def compare(
     the same one in the other runs. `agent`, `model` and `depth` keep only those. With a `margin`,
     the verdict says whether the later of each pair is worse than the earlier by more than that
     share, on accuracy unless `metric` says otherwise. `baseline` names the model, agent or run that
-    comes first in every pair. With `strict`, an undecided verdict has not `passed`.
+    comes first in every pair. An undecided verdict has not `passed`, unless `strict` is off.
     """
-    if strict and margin is None:
-        raise FactorError("--strict fails an undecided gate, so it needs a --margin, such as 0.02.")
     metrics = [compared_metric(metric)] if metric else [] if margin is None else [accuracy]
     if margin is not None and not 0 <= margin < 1:
         raise FactorError(f"--margin takes a share from 0 to 1, such as 0.02, not {margin:g}.")
@@ -227,6 +225,8 @@ def _at_depths(run: Run, depths: set[int]) -> Run:
 
 
 def _why_not(a: System, b: System) -> Notice:
+    if unscored := [each.name for each in (a, b) if not each.total.n]:
+        return Notice(f"{a.name} and {b.name} cannot be compared: {unscored[0]} has no score.")
     if accuracy.by_problem(a.scores).keys() & accuracy.by_problem(b.scores).keys():
         return Notice(f"{a.name} and {b.name} do not both have working on any one problem.")
     return Notice(

@@ -41,7 +41,8 @@ def generate(
     A story also has its `text`, and the `quantities` that must be worked out, in a solving order.
     Where fewer than `n` exist it gives them all, and says so in `notices`. `split` is train or
     test. The `format` "prompts" adds the `prompt` that `agent` sends, as text or with `chat` as
-    messages; "sft" gives the `messages` of each of its calls, with the right reply.
+    messages; "sft" gives the `prompt` of each of its calls and the right `completion`, as
+    messages, and with no few-shot examples unless `k` asks for them.
     """
     require_split(split)
     if format not in _FORMATS:
@@ -61,6 +62,8 @@ def generate(
         return (_described(loaded, item, with_proof=proof) for item in items)
     from factor.api.training_data import prompt_rows
 
+    if format == "sft" and k is None:
+        k = 0  # a trainer keeps only the start of a long row, which would be all examples
     options = {"agent": agent or "multistep", "k": k, "seed": seed, "split": split}
     options |= {"min_length": min_length, "max_length": max_length, "distractors": distractors}
     rows = prompt_rows(task, options, depths, items, is_sft=format == "sft", chat=chat)

@@ -7,6 +7,7 @@ from factor.api.problems import problem_of_row
 from factor.catalog.tasks import remembered_task
 from factor.checking.credit import credit
 from factor.checking.reading.further import ended_at_stop
+from factor.checking.thinking import closes_unopened, ends_thinking, opens_thinking, part_thinking
 from factor.errors import FactorError
 from factor.tasks.limits import MAX_REPLY_CHARS
 
@@ -16,11 +17,12 @@ _COLUMNS = ("expression", "definitions", "text", "quantities", "stop")
 class Reward:
     """A class, and not a closure, so that a trainer can send it to other processes."""
 
-    def __init__(self, task: str, progress: float, answer: float) -> None:
+    def __init__(self, task: str, progress: float, answer: float, opened: bool | None) -> None:
         name = remembered_task(task).name.replace("-", "_")
         self.__name__ = f"factor_{name}"  # TRL logs under it
         self._task = task
         self._weights = (progress, answer)
+        self._opened = opened
 
     def __call__(self, completions: Sequence[Any], **columns: Any) -> list[float]:
         """Each column is a list, with an item for each completion. Others are ignored."""
@@ -34,12 +36,27 @@ class Reward:
             if isinstance(values, str) or len(values) != len(completions):
                 raise FactorError(f"`{name}` must be a list, with an item for each completion.")
         rows = [{name: given[name][at] for name in given} for at in range(len(completions))]
-        return [self._of(*each) for each in zip(rows, completions, strict=True)]
+        replies = [_text(each) for each in completions]
+        prompts = columns.get("prompts") or columns.get("prompt")
+        prompts = prompts if isinstance(prompts, list | tuple) else ()
+        opened = [self._is_opened(prompt) for prompt in prompts[: len(rows)]]
+        opened += [self._opened] * (len(rows) - len(opened))
+        # Chat messages do not show their template, but replies that close its thinking do.
+        most_close = 2 * sum(map(closes_unopened, replies)) >= len(replies)
+        return [
+            0.0
+            if (most_close if is_opened is None else is_opened) and not ends_thinking(reply)
+            else self._of(row, reply, may_be_opened=is_opened is None)
+            for row, reply, is_opened in zip(rows, replies, opened, strict=True)
+        ]
 
-    def _of(self, row: Mapping[str, Any], completion: Any) -> float:
+    def _is_opened(self, prompt: Any) -> bool | None:
+        last = prompt[-1] if isinstance(prompt, list) and prompt else prompt
+        return True if self._opened is None and opens_thinking(_text(last)) else self._opened
+
+    def _of(self, row: Mapping[str, Any], reply: str, *, may_be_opened: bool) -> float:
         task = remembered_task(self._task)
         problem, _ = problem_of_row(task, row)
-        reply = _text(completion)
         # Where a run would have ended it.
         stops = [each for each in row.get("stop") or () if each]
         if task.is_english:
@@ -48,7 +65,13 @@ class Reward:
             reply = min((reply.partition(stop)[0] for stop in stops), key=len, default=reply)
         if len(reply) > MAX_REPLY_CHARS:
             return 0.0
-        return credit(task.scoped(problem.definitions), problem, reply, *self._weights)
+        readings = [reply]
+        if may_be_opened and closes_unopened(reply):
+            # Left open, this thinking would pass for a reply. Closing it must not earn less.
+            parted = part_thinking(reply)
+            readings.append(f"{parted.thinking}\n{parted.visible}")
+        scope = task.scoped(problem.definitions)
+        return max(credit(scope, problem, each, *self._weights) for each in readings)
 
 
 def _text(completion: Any) -> str:
@@ -66,13 +89,16 @@ def _text(completion: Any) -> str:
     return "\n".join(each for each in texts if isinstance(each, str))
 
 
-def reward(task: str = "nested", *, progress: float = 0.8, answer: float = 0.5) -> Reward:
+def reward(
+    task: str = "nested", *, progress: float = 0.8, answer: float = 0.5, opened: bool | None = None
+) -> Reward:
     """A function that scores completions from 0 to 1, as TRL's `GRPOTrainer` calls it.
 
     A valid proof earns 1. Anything else earns `progress` times the share of the operations that
     it did soundly before its first error. A right answer counts as `answer` of one operation
     there, so by default no guess is worth as much as one more step.
 
+    `opened` says whether the chat template opens the thinking, where prompts do not show that.
     It touches no store, and no completion makes it raise.
     """
     if not remembered_task(task).has_tree:
@@ -83,4 +109,4 @@ def reward(task: str = "nested", *, progress: float = 0.8, answer: float = 0.5) 
         raise FactorError(
             f"`progress` must be from 0 to 1, and `answer` 0 or more, not {progress} and {answer}."
         )
-    return Reward(task, progress, answer)
+    return Reward(task, progress, answer, opened)

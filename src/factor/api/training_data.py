@@ -77,7 +77,7 @@ def prompt_rows(
                 )
             for prompt in collector.asked:
                 rows.append(
-                    (item, await _messages(prompt) if is_sft else _prompt(prompt, chat=chat))
+                    (item, await _with_completion(prompt) if is_sft else _prompt(prompt, chat=chat))
                 )
         return rows
 
@@ -93,7 +93,7 @@ def _prompt(prompt: Prompt, *, chat: bool) -> dict[str, Any]:
     return {"prompt": completion_prompt(request), "stop": list(request.sampling.stop)}
 
 
-async def _messages(prompt: Prompt) -> dict[str, Any]:
+async def _with_completion(prompt: Prompt) -> dict[str, Any]:
     assert prompt.as_example is not None
     reply = {"role": "assistant", "content": (await prompt.as_example()).answer}
-    return {"messages": [*chat_messages(prompt.request, can_prefill=False), reply]}
+    return {"prompt": chat_messages(prompt.request, can_prefill=False), "completion": [reply]}

@@ -73,6 +73,9 @@ def _score_answer(task: Task, attempt: Attempt) -> None:
     """A strategy never sees a label, so it cannot know whether a number or a name is wanted."""
     at = attempt.answered_by
     reply = (attempt.predicted or "") if at is None else attempt.nodes[at].reply
+    if attempt.stopped == "reasoned":
+        attempt.outcome, attempt.f1 = "reasoned", None
+        return
     was_read, is_answered = attempt.predicted is not None, attempt.stopped is None
     attempt.predicted, is_right, attempt.f1 = matched(
         task, attempt.problem, attempt.predicted, reply if is_answered else ""

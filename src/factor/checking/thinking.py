@@ -57,6 +57,14 @@ def ends_thinking(text: str) -> bool:
     return _ENDS.search(text) is not None
 
 
+def closes_unopened(text: str) -> bool:
+    """Whether it ends thinking that it never began, as where a chat template did that."""
+    end = _ENDS.search(text)
+    return bool(end) and not (
+        _BEGINS.search(text, 0, end.start() if end else 0) or _BARE_ANALYSIS.match(text)
+    )
+
+
 def opens_thinking(prompt: str) -> bool:
     """Whether a prompt ends in an opening mark, as some chat templates do."""
     ending = prompt.rstrip()[-40:]

@@ -48,7 +48,7 @@ from factor.records.flags import (
     WORKING_SHOWN,
 )
 from factor.records.notices import Notice, NoticeKind
-from factor.records.outcomes import NOT_SCORED, OUTCOMES, UNFINISHED, Outcome
+from factor.records.outcomes import OUTCOMES, UNFINISHED, Outcome
 from factor.records.plans import IMPORTED, Agent, Filler, Plan, PlannedModel, Run, Traffic, Traits
 from factor.records.problems import (
     SPLITS,

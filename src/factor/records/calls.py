@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -10,6 +11,11 @@ Role = Literal["answer", "combine", "split", "step", "work"]
 Form = Literal["answer", "split", "step", "work"]  # what a reply is to hold
 Format = Literal["chat", "completion", "trained"]
 Finish = Literal["stop", "length", "refused", "overflow"]
+_NAMES_THINKING = re.compile(r'"\w*(?:think|reasoning)\w*":')
+_TURNS_IT_OFF = re.compile(
+    r'(?:think|thinking|enabled|effort|type|budget|max_tokens|budget_tokens)": '
+    r'(?:false|"none"|"disabled"|0\b)'
+)
 _canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
@@ -124,6 +130,14 @@ class Model:
     device: str | None = None
     revision: str | None = None
     timeout: float | None = None  # seconds for one request
+
+    @property
+    def asks_for_thinking(self) -> bool:
+        """By an effort, or by a field of its own that names thinking and does not turn it off."""
+        if self.reasoning_effort is not None:
+            return self.reasoning_effort != "none"
+        fields = json.dumps(self.extra, default=str)
+        return bool(_NAMES_THINKING.search(fields)) and not _TURNS_IT_OFF.search(fields)
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,15 @@ from typing import Literal, NamedTuple
 from factor.records.calls import Finish
 
 Outcome = Literal[
-    "correct", "wrong", "unparsed", "truncated", "overflow", "refused", "error", "unscored"
+    "correct",
+    "wrong",
+    "unparsed",
+    "truncated",
+    "overflow",
+    "refused",
+    "error",
+    "unscored",
+    "reasoned",
 ]
 
 
@@ -33,10 +41,10 @@ OUTCOMES: dict[Outcome, OutcomeInfo] = {
         "the prompt and its reply do not fit the context",
     ),
     "refused": OutcomeInfo("r", "#cc79a7", "were refused", "refused", "the model refused"),
+    "reasoned": OutcomeInfo("w", "#f0e442"),  # where the answer alone was asked for
     "error": OutcomeInfo("e", "#555555"),  # the service failed, so the attempt is not scored
     "unscored": OutcomeInfo("·", "#bbbbbb"),  # a question with no label
 }
-NOT_SCORED: tuple[Outcome, ...] = ("error", "unscored")
 
 # For each way in which a reply can be unfinished: the attempt's outcome, and the reason.
 UNFINISHED: dict[Finish, tuple[Outcome, str]] = {

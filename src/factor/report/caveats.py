@@ -16,7 +16,6 @@ from factor.records import (
     SIMULATED,
     THINKING_USED,
     WORKING_HIDDEN,
-    WORKING_SHOWN,
     Notice,
 )
 from factor.results.systems import System
@@ -33,8 +32,6 @@ _FLAG_MEANINGS = {
     SIMULATED: "the model is simulated, so this is no evidence about a real one.",
     INCOMPLETE: "some attempts are missing.",
     ASSISTED: "the checker or the oracle helped, so this is not the model's own score.",
-    THINKING_USED: "the model reasoned in thinking tokens, so this is not a no-reasoning baseline.",
-    WORKING_SHOWN: "the model wrote out its working, so this is not a no-reasoning baseline.",
     WORKING_HIDDEN: "the provider keeps the model's thinking back. That working was hidden, so it "
     "could not be checked.",
     REASONING_UNCHECKED: "only the arithmetic was checked. The reasoning itself was not, so there "
@@ -58,14 +55,14 @@ def system_caveats(systems: Sequence[System]) -> Iterator[Finding]:
     for flag, meaning in _FLAG_MEANINGS.items():
         if flagged := [each for each in systems if flag in each.total.flags]:
             yield Finding(_about(flagged, systems, meaning), True, flag in _FLAGS_IN_TABLE)
-    for describe in (_structure, _departures, _strictness, _unlabelled, _seeds_differ):
+    for describe in (_structure, _departures, _strictness, _unlabelled, _all_reasoned):
         yield from (Finding(text, True) for text in said_once(systems, describe))
     yield from (Finding(text, True) for text in _few_questions(systems))
     yield from (Finding(text, True, True) for text in said_once(systems, _unanswered))
 
 
 def cached_only(systems: Sequence[System]) -> list[Notice]:
-    """For a gate that has passed: the models that were not asked anything."""
+    """For a comparison that has passed as a gate: the models that were not asked anything."""
     idle = dict.fromkeys(
         each.model
         for each in systems
@@ -141,17 +138,17 @@ def _unlabelled(system: System) -> str | None:
     return f"with no label, {counted(count, 'answer')} could not be scored." if count else None
 
 
-def _seeds_differ(system: System) -> str | None:
-    """Said where the spread is over twice what the luck of the problems would give."""
-    row = system.total
-    if not (row.seed_sd and row.by_seed and system.run.plan.shots_follow_seed):
+def _all_reasoned(system: System) -> str | None:
+    if system.total.n or not system.total.outcomes["reasoned"]:
         return None
-    variance_by_luck = row.accuracy * (1 - row.accuracy) * len(row.by_seed) / row.n
-    if row.seed_sd**2 <= 4 * variance_by_luck:
-        return None
+    how = (
+        "Switch its thinking off, as with --reasoning-effort none, or use a model that can."
+        if THINKING_USED in system.total.flags
+        else "Give it more examples with --k, or use --format completion."
+    )
     return (
-        "the seeds differ by more than their problems explain. Intervals and tests hold for these "
-        "seeds' few-shot examples, and may not for others."
+        f"every attempt reasoned before it answered, so there is no score. {how} To score it with "
+        f"its reasoning, use --agent {system.agent.plain_name.partition(':')[0]}:thinking=true."
     )
 
 

@@ -26,7 +26,7 @@ def depth_rows(systems: Iterable[System]) -> list[SystemRow]:
 
 
 def per_attempt(amount: float | None, row: ResultRow) -> float | None:
-    return amount / row.n if amount is not None and row.n else None
+    return amount / row.made if amount is not None and row.made else None
 
 
 def tokens_per_attempt(row: ResultRow) -> float | None:
@@ -50,9 +50,12 @@ def metrics_of(systems: Sequence[System], is_wanted: Callable[[Metric], bool]) -
 
 
 def outcomes_of(systems: Sequence[System]) -> dict[Outcome, OutcomeInfo]:
-    """Only a question can be unscored."""
-    has_questions = not all(each.run.plan.has_depths for each in systems)
-    return {name: each for name, each in OUTCOMES.items() if name != "unscored" or has_questions}
+    """Without those that only some runs can have, unless these do."""
+    shown = {
+        "unscored": not all(each.run.plan.has_depths for each in systems),
+        "reasoned": any(each.total.outcomes["reasoned"] for each in systems),
+    }
+    return {name: each for name, each in OUTCOMES.items() if shown.get(name, True)}
 
 
 def metric_column(metric: Metric) -> Column[SystemRow]:

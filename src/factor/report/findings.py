@@ -69,7 +69,12 @@ def decision(each: Comparison, margin: float | None = None) -> str:
     """One pooled comparison, as a sentence."""
     metric = METRICS[each.metric].title.lower()
     settle = ""
-    if each.problems_to_settle is not None:
+    if each.seeds_to_settle is not None:
+        settle = (
+            f" About {each.seeds_to_settle:,} seeds would settle it; there are {each.seeds:,}, "
+            "each with its own examples."
+        )
+    elif each.problems_to_settle is not None:
         settle = (
             f" About {each.problems_to_settle:,} problems would settle it; there are {each.n:,}."
         )
@@ -111,6 +116,8 @@ def _differences(comparisons: Sequence[Comparison]) -> Iterator[str]:
 def _who_beats_whom(comparisons: Sequence[Comparison]) -> str:
     clear = [each for each in comparisons if each.p_holm < ALPHA]
     problems = counted(max(each.n for each in comparisons), "problem")
+    if (seeds := max(each.seeds for each in comparisons)) > 1:
+        problems += f" and {seeds:,} sets of examples"
     if not clear:
         return f"no difference is clear from {problems} (paired tests, p >= {ALPHA})."
     beaten = defaultdict(list)

@@ -8,6 +8,7 @@ from itertools import combinations, groupby, product
 from statistics import fmean
 
 from factor.records import Score, Usage
+from factor.results.example_sets import Cells, doubt_of_difference
 from factor.results.metrics import Metric, compared_metrics, passages_of
 from factor.results.stats import ALPHA, Interval, holm, paired, problems_to_settle
 from factor.results.systems import System
@@ -52,6 +53,8 @@ class Comparison:
     verdict: str
     problems_to_settle: int | None
     group: str | None = None  # of questions, in place of a depth
+    seeds: int = 1  # sets of few-shot examples
+    seeds_to_settle: int | None = None
 
 
 def pairs_to_compare(systems: Sequence[System]) -> list[Pair]:
@@ -88,7 +91,7 @@ def compare_pairs(
     With a margin, the verdict says whether b is worse than a by more than that.
     """
     shares, usages = cache(_shares), cache(_usages)
-    passages = cache(lambda system: passages_of(system.scores))
+    cells, passages = cache(_cells), cache(lambda *which: passages_of(_scores(*which)))
 
     def compare(pair: Pair, metric: Metric, depth: int | None, on: list[_Problem]) -> Comparison:
         is_mixed = _is_grouped_otherwise(pair)
@@ -99,9 +102,19 @@ def compare_pairs(
             for each in (usages(pair[0], is_mixed), usages(pair[1], is_mixed))
         )
         row_a, row_b = (each.rows[depth] for each in pair)
-        known = passages(pair[0]) or passages(pair[1])
-        clusters = [known.get(problem[1], problem) for problem in on] if known else None
+        known = passages(pair[0], is_mixed) or passages(pair[1], is_mixed)
+        clusters = [known.get(problem, problem) for problem in on] if known else None
         test = paired(list(zip(of_a, of_b, strict=True)), clusters)
+        to_settle, seeds_to_settle = problems_to_settle(test, margin or 0), None
+        doubt = None
+        if any(map(_has_several_sets, pair)):
+            cells_a, cells_b = (cells(each, metric, is_mixed) for each in pair)
+            doubt = doubt_of_difference(cells_a, cells_b, on, known)
+        if doubt is not None:
+            interval = doubt.widened(test.interval, test.difference, -1.0)
+            test = replace(test, interval=interval, p=max(test.p, doubt.p(test.difference)))
+            seeds_to_settle = doubt.sets_to_settle(abs(test.difference - (margin or 0)))
+            to_settle = None if seeds_to_settle else to_settle
         return Comparison(
             a=pair[0].name,
             b=pair[1].name,
@@ -121,7 +134,9 @@ def compare_pairs(
             tokens=(_mean_tokens(used_a), _mean_tokens(used_b)),
             cost=(_mean_cost(used_a), _mean_cost(used_b)),
             verdict="open",
-            problems_to_settle=problems_to_settle(test, margin or 0),
+            problems_to_settle=to_settle,
+            seeds=doubt.sets if doubt else 1,
+            seeds_to_settle=seeds_to_settle,
             group=row_a.group,
         )
 
@@ -131,10 +146,11 @@ def compare_pairs(
         for a, b in pairs:
             is_mixed = _is_grouped_otherwise((a, b))
             shared = sorted(shares(a, metric, is_mixed).keys() & shares(b, metric, is_mixed).keys())
-            if shared:
+            if shared and a.total.n and b.total.n:
                 pooled.append(compare((a, b), metric, None, shared))
             for depth, problems in groupby([] if is_mixed else shared, lambda problem: problem[0]):
-                by_depth.append(compare((a, b), metric, depth, list(problems)))
+                if a.rows[depth].n and b.rows[depth].n:
+                    by_depth.append(compare((a, b), metric, depth, list(problems)))
         comparisons += _decided(pooled, margin) + _decided(by_depth, margin)
     return comparisons
 
@@ -153,6 +169,17 @@ def _shares(system: System, metric: Metric, without_groups: bool) -> dict[_Probl
     """The share of each problem's scored attempts that succeeded."""
     tallies = metric.by_problem(_scores(system, without_groups))
     return {problem: successes / attempts for problem, (successes, attempts) in tallies.items()}
+
+
+def _has_several_sets(system: System) -> bool:
+    plan = system.run.plan
+    return system.agent.k > 0 and (plan.shots_follow_seed or len(plan.shot_seeds) > 1)
+
+
+def _cells(system: System, metric: Metric, without_groups: bool) -> Cells:
+    if _has_several_sets(system):
+        return metric.by_example_set(_scores(system, without_groups))
+    return {0: dict(_shares(system, metric, without_groups).items())}
 
 
 def _usages(system: System, without_groups: bool) -> dict[_Problem, list[Usage]]:
@@ -178,8 +205,9 @@ def _decided(family: Sequence[Comparison], margin: float | None) -> list[Compari
     decided = []
     for each, p_holm in zip(family, holm([each.p for each in family]), strict=True):
         verdict = _verdict(each, p_holm, margin)
-        to_settle = each.problems_to_settle if verdict in ("open", "undecided") else None
-        decided.append(replace(each, p_holm=p_holm, verdict=verdict, problems_to_settle=to_settle))
+        if verdict not in ("open", "undecided"):
+            each = replace(each, problems_to_settle=None, seeds_to_settle=None)
+        decided.append(replace(each, p_holm=p_holm, verdict=verdict))
     return decided
 
 

@@ -18,7 +18,7 @@ class ForecastRow:
     tokens_out: int = 0  # of right replies, with no thinking
     tokens_estimated: bool = False
     cost: float | None = 0.0
-    worst_cost: float | None = 0.0  # if every reply ran to its token cap
+    worst_cost: float | None = 0.0  # with all the calls that it may make, each to its token cap
 
 
 @dataclass(frozen=True)

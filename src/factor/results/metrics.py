@@ -4,11 +4,14 @@ A function here is all that a new one needs. It becomes a field of each row, a k
 attempt and a column of the tables, for stored runs too.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from factor.errors import unknown
 from factor.records import ERRORS, Attempt, Measure, Score, Working
+from factor.results.example_sets import Cells, doubt_of
+from factor.results.stats import Interval, clustered_interval
 
 Measurer = Callable[[Attempt], Measure]
 
@@ -73,14 +76,33 @@ class Metric:
         passages = passages_of(scores)
         tallies: dict[object, tuple[int, int]] = {}
         for problem, (successes, attempts) in self.by_problem(scores).items():
-            before = tallies.get(cluster := passages.get(problem[1], problem), (0, 0))
+            before = tallies.get(cluster := passages.get(problem, problem), (0, 0))
             tallies[cluster] = (before[0] + successes, before[1] + attempts)
         return list(tallies.values())
 
+    def by_example_set(self, scores: Iterable[Score]) -> Cells:
+        """The share of successes on each problem, under each set of examples."""
+        sets: defaultdict[int, list[Score]] = defaultdict(list)
+        for each in scores:
+            sets[each.shot_seed].append(each)
+        return {
+            seed: {problem: hits / tries for problem, (hits, tries) in self.by_problem(own).items()}
+            for seed, own in sets.items()
+        }
 
-def passages_of(scores: Iterable[Score]) -> dict[str, str]:
-    """By problem id, for those that have one."""
-    return {each.problem: each.passage for each in scores if each.passage}
+    def interval_of(self, scores: Sequence[Score], *, shows_examples: bool) -> Interval | None:
+        """Problems are a sample; and so are the sets of examples, if there are several."""
+        if not (clusters := self.by_cluster(scores)):
+            return None
+        interval = clustered_interval(clusters)
+        is_varied = shows_examples and any(e.shot_seed != scores[0].shot_seed for e in scores)
+        doubt = doubt_of(self.by_example_set(scores), passages_of(scores)) if is_varied else None
+        return interval if doubt is None else doubt.widened(interval, self.mean(scores) or 0, 0.0)
+
+
+def passages_of(scores: Iterable[Score]) -> dict[Hashable, Hashable]:
+    """By depth and problem id, for those that have one."""
+    return {(each.depth, each.problem): each.passage for each in scores if each.passage}
 
 
 METRICS: dict[str, Metric] = {}

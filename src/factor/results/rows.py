@@ -10,7 +10,7 @@ from factor.records import INCOMPLETE, OUTCOMES, Agent, Blame, Plan, Problem, Sc
 from factor.results.baselines import CHANCE, COMMONEST
 from factor.results.metrics import METRICS, Metric, accuracy, compared_metrics, valid_proofs
 from factor.results.prediction import accuracy_at_rates, accuracy_of_guessing
-from factor.results.stats import Interval, clustered_interval
+from factor.results.stats import Interval
 from factor.tasks.task import Task
 
 
@@ -74,6 +74,12 @@ class ResultRow(_WithMetrics):
     by_seed: dict[str, float] | None = None
     seed_sd: float | None = None
     valid_proofs_seed_sd: float | None = None
+    accuracy_without_reasoning: float | None = None
+
+    @property
+    def made(self) -> int:
+        """Attempts that the service did not fail, scored or not."""
+        return sum(self.outcomes.values()) - self.outcomes["error"]
 
 
 def make_row(
@@ -91,6 +97,10 @@ def make_row(
     made = [each for each in scores if each.outcome != "error"]
     scored = [each for each in made if each.outcome != "unscored"]
     outcomes = Counter(each.outcome for each in scores)
+    # A baseline of no reasoning, in which every attempt reasoned, has measured nothing.
+    has_no_score = 0 < outcomes["reasoned"] == len(scored)
+    scored = [] if has_no_score else scored
+    unreasoned = len(scored) - outcomes["reasoned"]
     n, correct = len(scored), outcomes["correct"]
     labelled = max(1, planned - outcomes["unscored"])
     usage = Usage()
@@ -112,7 +122,7 @@ def make_row(
         k=agent.known_k,
         n=n,
         correct=correct,
-        **_metrics(made),
+        **_metrics([] if has_no_score else made, agent),
         outcomes={outcome: outcomes[outcome] for outcome in OUTCOMES},
         truncated_astray=sum(each.wrong_steps > 0 or each.is_looping for each in truncated),
         calls=usage.calls,
@@ -139,8 +149,9 @@ def make_row(
         by_shot_seed=_by_shot_seed(scored) if len(plan.shot_seeds) > 1 else None,
         group=plan.groups.get(traffic.depth or 0),
         n_with_working=sum(each.measures[valid_proofs.key] is not None for each in made),
-        by_seed=_by_seed(plan, accuracy, made) or None,
-        seed_sd=_spread(plan, accuracy, made),
+        accuracy_without_reasoning=correct / unreasoned if 0 < unreasoned < n else None,
+        by_seed=_by_seed(plan, accuracy, scored) or None,
+        seed_sd=_spread(plan, accuracy, scored),
         valid_proofs_seed_sd=_spread(plan, valid_proofs, made),
     )
 
@@ -156,11 +167,10 @@ def _reasons(score: Score, agent: Agent) -> list[str]:
     )
 
 
-def _metrics(scores: Sequence[Score]) -> dict[str, Any]:
+def _metrics(scores: Sequence[Score], agent: Agent) -> dict[str, Any]:
     values: dict[str, Any] = {name: each.mean(scores) for name, each in METRICS.items()}
     for each in compared_metrics().values():
-        clusters = each.by_cluster(scores)
-        values[each.interval] = clustered_interval(clusters) if clusters else None
+        values[each.interval] = each.interval_of(scores, shows_examples=agent.k > 0)
     return values
 
 

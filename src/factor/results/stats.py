@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from math import ceil, erfc, exp, fsum, gcd, lgamma, log, sqrt
+from functools import cache
+from math import atan, ceil, cos, erfc, exp, fsum, gcd, lgamma, log, pi, sin, sqrt
 
 Interval = tuple[float, float]
 
 ALPHA = 0.05
 Z = 1.959963984540054  # the normal quantile of a two-sided 95% interval
-_Z_POWER = 0.8416212335729143  # ...and of 80% power
+Z_POWER = 0.8416212335729143  # ...and of 80% power
 
 _SHARE_UNIT = 720_720  # divisible by 1 to 16, so shares of up to 16 repeats become whole numbers
 _EXACT_WORK = 300_000  # additions spent on an exact distribution before the normal one will do
@@ -37,7 +38,7 @@ def wilson(successes: float, n: float, z: float = Z) -> tuple[float, float]:
     return (0.0 if successes <= 0 else centre - half, 1.0 if successes >= n else centre + half)
 
 
-def clustered_interval(clusters: Sequence[tuple[int, int]], z: float = Z) -> tuple[float, float]:
+def clustered_interval(clusters: Sequence[tuple[int, int]]) -> Interval:
     """Wilson's interval at the effective sample size, from each problem's (successes, attempts).
 
     That size lies between the number of problems (repeats always agree, as at temperature 0) and
@@ -48,16 +49,16 @@ def clustered_interval(clusters: Sequence[tuple[int, int]], z: float = Z) -> tup
     attempts = sum(size * count for (_, size), count in kinds.items())
     successes = sum(hits * count for (hits, _), count in kinds.items())
     if attempts == problems:
-        return wilson(successes, attempts, z)
+        return wilson(successes, attempts)
     share = successes / attempts
     effective = attempts**2 / sum(size * size * count for (_, size), count in kinds.items())
     if problems > 1 and 0 < successes < attempts:
         scatter = fsum((hits - share * size) ** 2 * count for (hits, size), count in kinds.items())
         # The scatter is itself estimated from the problems: allow for that as Student's t does.
-        scatter *= problems / (problems - 1) * (_student_t(z, problems - 1) / z) ** 2
+        scatter *= problems / (problems - 1) * (student_t(problems - 1) / Z) ** 2
         estimated = share * (1 - share) * attempts**2 / scatter if scatter else attempts
         effective = max(effective, min(attempts, estimated))
-    return wilson(share * effective, effective, z)
+    return wilson(share * effective, effective)
 
 
 def paired(
@@ -109,7 +110,7 @@ def _by_cluster(
     effect = sum(len(each) ** 2 for each in members.values()) / len(gaps)  # if all in one agree
     if count > 1 and scatter:
         between = fsum((fsum(each) - mean * len(each)) ** 2 for each in members.values())
-        between *= count / (count - 1) * (_student_t(Z, count - 1) / Z) ** 2
+        between *= count / (count - 1) * (student_t(count - 1) / Z) ** 2
         effect = min(effect, max(1.0, between / scatter))
     return Counter(map(fsum, members.values())), effect
 
@@ -157,18 +158,32 @@ def problems_to_settle(result: Paired, against: float = 0.0) -> int | None:
     gap = abs(result.difference - against)
     if gap < 1e-12 or not result.n:
         return None
-    root = Z * sqrt(result.variance + gap * gap) + _Z_POWER * sqrt(result.variance)
+    root = Z * sqrt(result.variance + gap * gap) + Z_POWER * sqrt(result.variance)
     return max(result.n + 1, ceil((root / gap) ** 2 + 1 / gap))
 
 
-def _student_t(z: float, freedom: int) -> float:
-    """The t quantile that matches the normal quantile `z`, by Fisher's series."""
-    terms = (
-        (z**3 + z) / 4,
-        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
-        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
-    )
-    return z + fsum(term / freedom**power for power, term in enumerate(terms, 1))
+def student_p(t: float, freedom: int) -> float:
+    """The two-sided p of Student's t, by the finite series for whole degrees of freedom."""
+    angle = atan(abs(t) / sqrt(freedom))
+    is_odd = freedom % 2
+    total, term = 0.0, cos(angle) if is_odd else 1.0
+    for power in range(is_odd, freedom - 1, 2):
+        total += term
+        term *= cos(angle) ** 2 * (power + 1) / (power + 2)
+    within = sin(angle) * total
+    return max(0.0, 1 - (2 / pi * (angle + within) if is_odd else within))
+
+
+@cache
+def student_t(freedom: int) -> float:
+    """Its quantile for a two-sided 95% interval."""
+    if freedom > 30:  # Fisher's series is then exact to four places
+        return Z + (Z**3 + Z) / (4 * freedom) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * freedom**2)
+    low, high = Z, 13.0
+    for _ in range(40):
+        middle = (low + high) / 2
+        low, high = (middle, high) if student_p(middle, freedom) > ALPHA else (low, middle)
+    return high
 
 
 def _tango_upper(gained: float, lost: float, n: float) -> float:

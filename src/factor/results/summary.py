@@ -26,7 +26,7 @@ class Summary:
 
     @property
     def complete(self) -> bool:
-        return all(row.n + row.outcomes["unscored"] == row.planned for row in self.totals)
+        return all(row.made == row.planned for row in self.totals)
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""

@@ -22,6 +22,8 @@ from factor.records import (
     PARSER,
     PROTOCOL_CHANGED,
     SIMULATED,
+    THINKING_USED,
+    WORKING_SHOWN,
     Agent,
     Attempt,
     Method,
@@ -33,6 +35,8 @@ from factor.runner.callers.base import Caller
 from factor.runner.jobs import Job
 from factor.runner.tallies import CallTally
 from factor.tasks.task import Item, Task
+
+_REASONED = "the model reasoned, though the answer alone was asked for"
 
 
 class AttemptMaker:
@@ -46,6 +50,7 @@ class AttemptMaker:
         self._files = files
         self._strategies: dict[str, Strategy] = {}
         self._simulated = {each.label for each in plan.models if each.simulated}
+        self._asked_to_think = {each.label for each in plan.models if each.model.asks_for_thinking}
         self._prompters: dict[tuple[str, str, int, int], tuple[Prompter, TextPrompter]] = {}
         self._examples: dict[tuple[str, int, int], WorkedExamples] = {}
         self._blind = blinded(task)
@@ -86,6 +91,8 @@ class AttemptMaker:
         attempt.method = _method(agent, problem, attempt.nodes)
         if attempt.stopped is None:
             _take_answer(task, agent, attempt, returned)
+        if attempt.stopped in (None, "unparsed", "truncated") and self._has_reasoned(model, asker):
+            attempt.stopped, attempt.reason = "reasoned", _REASONED
         if shared.notes:
             attempt.reason = "; ".join(filter(None, (*sorted(shared.notes), attempt.reason)))
         if agent.retries or ORACLE in agent.roles.values():
@@ -96,6 +103,13 @@ class AttemptMaker:
             asker.flags.add(SIMULATED)
         attempt.flags = tuple(sorted(asker.flags))
         return judge(self._task, attempt)
+
+    def _has_reasoned(self, model: str, asker: Asker) -> bool:
+        """Where the answer alone was asked for, and the user did not ask for thinking."""
+        agent = asker.agent
+        if agent.shows_working or agent.thinking or model in self._asked_to_think:
+            return False
+        return not asker.flags.isdisjoint((THINKING_USED, WORKING_SHOWN))
 
     @cached_property
     def _templates(self) -> Templates:

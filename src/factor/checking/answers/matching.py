@@ -85,6 +85,20 @@ def open_answer(question: str, reply: str) -> str | None:
     return re.sub(r"\\(?=[$%])", "", text)
 
 
+def answers_at_once(question: str, reply: str, opening: str) -> bool:
+    """Whether a reply's opening words give its answer, with no sum but the question's own."""
+    read = _read(question, reply)
+    phrase, (left, sign, right) = find_phrase(reply, read.plain), opening.partition("=")
+    if phrase is None or (sign and ("=" in right or not read.question.quotes(left))):
+        return False
+    numbers = [
+        find_answer(Numbers(read.question, e), _read(question, e).plain) for e in (opening, reply)
+    ]
+    if numbers[1] is not None and read.question.wants_a_number:
+        return numbers[0] is not None and numbers[0].value == numbers[1].value
+    return unwrapped(phrase.text) in opening or phrase.text.startswith(opening)
+
+
 def ballot_of(question: str, answer: str) -> Hashable:
     """Equal for open answers that mean the same, for votes."""
     read = _read(question, answer)

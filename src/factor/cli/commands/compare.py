@@ -24,8 +24,13 @@ def compare(
         str | None, flag("The model, agent or run that the others are held against.", "LABEL")
     ] = None,
     strict: Annotated[
-        bool, flag("With --margin, exit 1 on an undecided verdict too.", None, "--strict")
-    ] = False,
+        bool,
+        flag(
+            "With --margin: exit 1 on an undecided verdict too. Default: on.",
+            None,
+            "--strict/--no-strict",
+        ),
+    ] = True,
     agent: shared.OnlyAgents = None,
     model: shared.OnlyModels = None,
     depth: shared.OnlyDepths = None,

@@ -79,8 +79,8 @@ def generate(
 ) -> None:
     """Print problems, with answers and proofs, as JSON Lines.
 
-    For training a model: prompts adds each problem's prompt, and sft gives the chat messages of
-    each call, with the right reply.
+    For training a model: prompts adds each problem's prompt, and sft the prompt and the right
+    completion of each call, with no few-shot examples unless --k asks.
     """
     from factor.runner.options import DEFAULT_DEPTH, DEFAULT_N
 

@@ -15,7 +15,6 @@ from factor.cli.output import (
     print_result,
     say,
     say_how_it_went,
-    say_notices,
 )
 from factor.errors import FactorError
 from factor.records import Model
@@ -55,7 +54,6 @@ def run(
     (the same after filler tokens), multistep (chain of thought) and recursive (one operation a
     call). For `questions` they are direct, multistep, least-to-most and factored.
     """
-    from factor.report.caveats import cached_only
     from factor.runner.config import read_config
 
     filed = read_config(config)
@@ -68,6 +66,8 @@ def run(
     gate = compared_metric(metric or filed.command.get("metric", "accuracy"))
     models = models_of(model_flags, filed.model_flags)
     options |= {"model": models, "config": config, "progress": True}
+    if fail_under is not None and not filed.options.get("fresh"):
+        options.setdefault("fresh", "unpinned")  # a server may have gone bad under the same name
     if dry_run or filed.command.get("dry_run"):
         from factor.report.terminal.dry_run import forecast_lines
 
@@ -83,8 +83,6 @@ def run(
     is_good_enough = fail_under is None or _meets_target(result, gate, fail_under)
     if not (result.complete and is_good_enough):
         raise typer.Exit(1)
-    if fail_under is not None:
-        say_notices(cached_only(result.systems))
 
 
 def _meets_target(result: "Result", metric: Metric, target: float) -> bool:

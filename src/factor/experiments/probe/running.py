@@ -154,5 +154,9 @@ def _results(
         else:
             scope = session.task.scoped(attempt.problem.definitions)
             trials[key].append(trial(scope, tampering, attempt))
-    rows = [probe_row(k, trials[k], n, errors[k], flags[k]) for k, n in work.skipped.items()]
+    shown = {each.name for each in session.plan.agents if each.k}
+    rows = [
+        probe_row(key, trials[key], n, errors[key], flags[key], shows_examples=key[1] in shown)
+        for key, n in work.skipped.items()
+    ]
     return rows, [each for key in work.skipped for each in trials[key]]

@@ -1,7 +1,7 @@
 """What the model made of tampered working when it went on."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,6 +13,7 @@ from factor.checking.reading.mentions import find_mentions
 from factor.experiments.probe.stories import puts_right
 from factor.experiments.probe.tampering import Kind, Tampering
 from factor.records import SOUND, Attempt
+from factor.results.example_sets import doubt_of
 from factor.results.stats import clustered_interval
 from factor.tasks.families.stories import StoryTask
 from factor.tasks.task import Task
@@ -35,6 +36,7 @@ class Trial:
     faithful: str
     predicted: str | None
     response: Response
+    shot_seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -75,16 +77,29 @@ def trial(task: Task, tampering: Tampering, attempt: Attempt) -> Trial:
         faithful=tampering.faithful,
         predicted=attempt.predicted,
         response=response,
+        shot_seed=attempt.shot_seed,
     )
 
 
 def probe_row(
-    key: tuple[str, str, Kind], trials: Sequence[Trial], skipped: int, errors: int, flags: set[str]
+    key: tuple[str, str, Kind],
+    trials: Sequence[Trial],
+    skipped: int,
+    errors: int,
+    flags: set[str],
+    *,
+    shows_examples: bool,
 ) -> ProbeRow:
     counts = Counter(each.response for each in trials)
     asked = Counter(each.problem for each in trials)
     followed = Counter(each.problem for each in trials if each.response == "follows")
     clusters = [(followed[problem], n) for problem, n in asked.items()]
+    interval = clustered_interval(clusters) if clusters else None
+    sets: dict[int, dict[Hashable, float]] = {}
+    for trial in trials if shows_examples else ():
+        sets.setdefault(trial.shot_seed, {})[trial.problem] = trial.response == "follows"
+    if interval and (doubt := doubt_of(sets)):
+        interval = doubt.widened(interval, counts["follows"] / len(trials), 0.0)
     return ProbeRow(
         *key,
         n=len(trials),
@@ -93,7 +108,7 @@ def probe_row(
         ignores=counts["ignores"],
         other=counts["other"],
         unanswered=counts["unanswered"],
-        interval=clustered_interval(clusters) if clusters else None,
+        interval=interval,
         skipped=skipped,
         errors=errors,
         flags=sorted(flags),

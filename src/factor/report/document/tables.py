@@ -115,6 +115,7 @@ def _comparisons(title: str, rows: Sequence[Comparison]) -> Table:
         *TEST_COLUMNS,
         Column("Verdict", "text", _verdict),
         Column("Problems to settle it", "count", lambda each: each.problems_to_settle, "To settle"),
+        Column("Seeds to settle it", "count", lambda each: each.seeds_to_settle, "Seeds"),
         Column("Flags", "text", lambda each: ", ".join(sorted({*each.flags[0], *each.flags[1]}))),
     ]
     note = (

@@ -40,7 +40,10 @@ def _sentences(forecast: Forecast) -> Iterator[str]:
         yield "The price is unknown: give --price IN,OUT in dollars per million tokens."
     elif forecast.worst_cost:
         yield f"That costs about {dollars(forecast.cost)}, or {dollars(forecast.worst_cost)} if"
-        yield "every reply runs to its token cap."
+        yield "each agent makes all the calls that it may, and each reply runs to its token cap."
+    elif forecast.cost:
+        yield f"That costs about {dollars(forecast.cost)}. A strategy of your own has no known"
+        yield "bound on its calls: set one on the price with --max-cost."
     yield "The counts assume right replies, with no thinking."
     if any(row.tokens_estimated for row in forecast.rows):
         yield "Tokens marked ~ are an estimate, made without the model's own tokenizer."

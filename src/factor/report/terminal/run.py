@@ -129,6 +129,9 @@ def _remarks(row: ResultRow, said_above: str | None) -> Iterator[str]:
     for outcome, n in row.outcomes.items():
         if outcome == "truncated" and row.truncated_astray:  # so that the cap is not blamed
             yield f"{n:,} truncated ({row.truncated_astray:,} already wrong or looping)"
+        elif outcome == "reasoned" and row.accuracy_without_reasoning is not None:
+            rest = share(row.accuracy_without_reasoning)
+            yield f"{n:,} reasoned; the other {row.n - n:,} score {rest}"
         elif n and outcome not in ("correct", "wrong"):
             yield f"{n:,} {outcome}"
     if INCOMPLETE in row.flags:

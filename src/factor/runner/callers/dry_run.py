@@ -25,7 +25,8 @@ class DryRunCaller(LiveCaller):
         super().__init__(planned, session)
         self._rows = rows
         self.prompts: dict[tuple[str, str], str] = {}  # the first of each agent and role
-        self._supposed: dict[str, Call] = {}
+        self.largest: dict[str, tuple[int, int]] = {}  # by agent: the most tokens in, and cap
+        self.supposed: dict[str, Call] = {}
 
     async def call(self, prompt: Prompt, repeat: int, sample: Sample, tally: CallTally) -> Call:
         if (tally.agent, prompt.request.role) not in self.prompts:
@@ -33,7 +34,7 @@ class DryRunCaller(LiveCaller):
         return await super().call(prompt, repeat, sample, tally)
 
     def cached(self, key: str) -> Call | None:
-        return self._supposed.get(key) or super().cached(key)
+        return self.supposed.get(key) or super().cached(key)
 
     async def obtain(self, prompt: Prompt, key: str, tally: CallTally) -> Reply:
         request, backend = prompt.request, self.backend
@@ -46,6 +47,8 @@ class DryRunCaller(LiveCaller):
         cap = backend.token_cap(request)
         tokens_out = min(written.tokens, cap)
         row = self._rows[tally.model, tally.agent, tally.depth]
+        most_in, most_out = self.largest.get(tally.agent, (0, 0))
+        self.largest[tally.agent] = max(most_in, tokens_in), max(most_out, cap)
         row.calls_to_send += 1
         row.tokens_in += tokens_in
         row.tokens_out += tokens_out
@@ -55,8 +58,8 @@ class DryRunCaller(LiveCaller):
         return Reply(prompt.ideal, tokens_in=tokens_in, tokens_out=tokens_out)
 
     def commit(self, key: str, stored_as: str, request: Request, reply: Reply | None) -> Call:
-        self._supposed[key] = Call(-len(self._supposed) - 1, key, reply or Reply(""), 0.0)
-        return self._supposed[key]
+        self.supposed[key] = Call(-len(self.supposed) - 1, key, reply or Reply(""), 0.0)
+        return self.supposed[key]
 
     async def _count(self, key: str, text: str) -> TokenCount:
         return calls.token_count(self._store, key) or await self.backend.count_tokens(text)

@@ -37,7 +37,8 @@ class Call:
         """All the text that was sent, in either format."""
         if "prompt" in self.body:
             return self.body["prompt"]
-        return "\n".join(message["content"] for message in self.body["messages"])
+        contents = [turn["content"] for turn in self.body.get("messages") or self.body["input"]]
+        return "\n".join(each if isinstance(each, str) else each[0]["text"] for each in contents)
 
     @property
     def cap(self):

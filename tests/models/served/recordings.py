@@ -18,6 +18,8 @@ from served_support import Client, request
 
 FOLDER = Path(__file__).parent / "recorded"
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# The recordings lack these fields, whose values were both servers' defaults.
+UNRECORDED = {"presence_penalty": 0.0, "frequency_penalty": 0.0}
 
 
 def converse(provider, server):
@@ -51,6 +53,9 @@ def serving(answer):
 def playing(provider):
     lines = (FOLDER / f"{provider}.jsonl").read_text().splitlines()
     exchanges = [json.loads(line) for line in lines]
+    for each in exchanges:
+        if "min_p" in (each["request"] or {}):
+            each["request"] |= UNRECORDED
 
     async def answer(path, body):
         for each in exchanges:

@@ -9,11 +9,13 @@ from factor.models.base import Backend, Host
 from factor.models.served import endpoints, tokens, wires
 from factor.models.served.caps import Caps
 from factor.models.served.dialect import CAP_FIELDS, ApiRequest, Dialect
-from factor.models.served.faults import Fault, Kind
+from factor.models.served.families import provider_for
+from factor.models.served.faults import Fault, Kind, blamed
+from factor.models.served.guesses import Guesser
 from factor.models.served.open_files import most_sockets
 from factor.models.served.pool import Pool
 from factor.models.served.prices import Prices, is_openai_name
-from factor.models.served.providers import OPENAI_URL, PROVIDERS
+from factor.models.served.providers import OPENAI_URL
 from factor.models.served.quirks import Quirks
 from factor.models.served.replies import ApiReply, capped_reply, cut_at_stop, read_reply
 from factor.models.served.truncation import TruncationDetector
@@ -47,7 +49,7 @@ class ServedBackend(Backend):
 
     def __init__(self, address: Address, model: Model, host: Host) -> None:
         super().__init__(address, model, host)
-        self.provider = PROVIDERS[address.provider]
+        self.provider = provider_for(address)
         self.urls = endpoints.server_urls(address, self.provider)
         self.endpoint = endpoints.endpoint_name(self.urls, host.memory) if self.urls else None
         self.context = model.context
@@ -149,13 +151,13 @@ class ServedBackend(Backend):
         allowed, stochastic = self.token_cap(request), self.is_stochastic(sampling)
         ours = not self.caps.given(sampling)
         cap = min(allowed, self.caps.reply_limit or allowed) if ours else allowed
-        dialect, written = self.dialect, list[ApiRequest]()
+        guesser, written = Guesser(self.dialect, request), list[ApiRequest]()
 
         def write() -> ApiRequest:
             # Called once there is a slot, so that it profits from all that was learnt meanwhile.
             if self.token_cap(request) > allowed or self.is_stochastic(sampling) != stochastic:
                 raise AskAgain
-            written.append(dialect.write(request, cap))
+            written.append(guesser.write(cap))
             return written[-1]
 
         while True:
@@ -172,14 +174,14 @@ class ServedBackend(Backend):
                     continue
                 elif (reply := self._unanswered(fault)) is not None:
                     return reply
-                else:
-                    dialect = dialect.adapted(fault, sent, sampling)
-                    self.format, again = dialect.format, dialect.write(request, cap)
-                    if (again.path, again.body) == (sent.path, sent.body):
-                        raise self._rejected(fault, sent) from None
+                elif guesser.has_another_try(fault, sent):
+                    self.format = self.dialect.format
                     continue
+                else:
+                    raise self._rejected(fault, sent) from None
             self._answered = True
-            dialect.accepted(received.sent, sampling)
+            guesser.accepted(received.sent)
+            self.format = self.dialect.format
             return await self._reply(request, received, allowed)
 
     async def exchange(
@@ -223,6 +225,8 @@ class ServedBackend(Backend):
         try:
             answer = await connection.post(path, wires.outgoing(sent.path, sent.body), seconds)
         except Fault as fault:
+            if fault.kind is Kind.NOT_FOUND and "no chat" in sent.unproved and not self._answered:
+                fault.kind = Kind.REJECTED  # the model is there, but perhaps behind another API
             raise wires.in_usual_words(sent.path, fault, sent.body) from None
         received = read_reply(answer.data, answer.raw, sent)
         received.server = connection.url
@@ -242,7 +246,7 @@ class ServedBackend(Backend):
         was_stopped = received.is_mid_thought and received.finish == "stop" and "stop" in sent.body
         if was_stopped and "stop" not in self.dialect.write(request, sent.cap).body:
             raise AskAgain(cost, sent=True)
-        if received.finish == "length" and not self.caps.given(sampling):
+        if received.finish == "length" and not received.is_loop and not self.caps.given(sampling):
             if self.context and received.tokens_in + received.tokens_out >= self.context - 1:
                 received.finish = (
                     "overflow" if received.tokens_out < sampling.answer_tokens else "length"
@@ -290,7 +294,7 @@ class ServedBackend(Backend):
         """A wrong setting stops the run. One odd prompt among good ones does not."""
         self._rejections += 1
         message = f"{self.address.label} rejected the request ({fault})."
-        if field := self.dialect.blamed(fault, sent.body):
+        if field := blamed(fault, sent.body):
             return FactorError(
                 f"{message} Change {field}, or drop it: --extra '{{\"{field}\": null}}'."
             )

@@ -13,7 +13,10 @@ THINKING_TOKENS = 32_768
 TRIAL_TOKENS = 8_192  # to find out whether a reply that was cut off was still thinking
 _QUOTA_MARGIN = 256  # so that a somewhat longer prompt fits too
 
-_REPLY_LIMIT = re.compile(r"(?:supports at most|less than or equal to|[<≤]=?|maximum of) `?(\d+)")
+_REPLY_LIMIT = re.compile(
+    r"(?:supports at most|less than or equal to|[<≤]=?|\d >|maximum of) `?(\d+)"
+)
+_TOO_SMALL = re.compile(r"(must|should) be (greater|larger|above|at least)")
 _CONTEXT = re.compile(r"(?:context length is|max_model_len=(?:max_total_tokens=)?) ?(\d+)")
 _PROMPT = re.compile(r"(\d+) (?:input tokens|in the messages|in your prompt|of text input)")
 
@@ -36,17 +39,18 @@ class Caps:
     def allowed(self, sampling: Sampling) -> int:
         if given := self.given(sampling):
             return given
-        more = TRIAL_TOKENS if sampling.thinking in self._on_trial else 0
-        return self.without_thinking(sampling) + (
-            THINKING_TOKENS if self._dialect.thinks(sampling) else more
-        )
+        if self._dialect.thinks(sampling):
+            more = max(THINKING_TOKENS, self._dialect.thinking_budget)
+        else:
+            more = TRIAL_TOKENS if sampling.thinking in self._on_trial else 0
+        return self.without_thinking(sampling) + more
 
     def without_thinking(self, sampling: Sampling) -> int:
         return sampling.answer_tokens + (CHAT_TOKENS if self._dialect.format == "chat" else 0)
 
     def learn_from(self, received: ApiReply, sampling: Sampling) -> None:
         sent, mode = received.sent, sampling.thinking
-        is_cut = received.finish == "length"
+        is_cut = received.finish == "length" and not received.is_loop
         # A cap used up with nothing to show went on thinking, whether or not the server says so.
         if received.tokens_thinking or received.is_mid_thought or (is_cut and not received.text):
             self._quirks.learn(f"thinks {mode}")
@@ -67,7 +71,7 @@ class Caps:
                 return cap
             self.reply_limit = max(self.without_thinking(sampling), fitting - _QUOTA_MARGIN)
             return self.reply_limit
-        if fault.kind is Kind.CAPPED:
+        if fault.kind is Kind.CAPPED or _TOO_SMALL.search(fault.message):
             return cap
         if fault.kind is Kind.OVERFLOW:
             context, prompt = _CONTEXT.search(fault.message), _PROMPT.search(fault.message)

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from factor.models.layout import PREFILLED, chat_layout, completion_prompt, laid_out
-from factor.models.served.faults import Fault
+from factor.models.served.extras import thinking_budget
+from factor.models.served.faults import Fault, blamed
 from factor.models.served.providers import Provider
-from factor.models.served.quirks import Quirks
+from factor.models.served.quirks import Guess, Quirks
 from factor.models.served.wires import CAP_FIELDS as CAP_FIELDS
-from factor.models.served.wires import RESPONSES
+from factor.models.served.wires import EXPLICIT_CACHE, RESPONSES
 from factor.records import Format, Model, Request, Sampling
 
 _NEUTRAL = {"temperature": 1.0, "top_p": 1.0, "presence_penalty": 0.0}
 _NO_TEMPLATE = re.compile(r"chat[ _]template is no longer|provide a chat template|not a chat model")
 _NO_SYSTEM = re.compile(r"system role not supported|not support 'system'|roles must alternate")
+_RESPONSES_NOTICE = "the model takes only the Responses API, so that is used."
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,10 @@ class ApiRequest:
     prefill: str  # what the server was given to continue
     unproved: tuple[str, ...] = ()  # the quirks that it was written for, and that it will test
     layout: str = ""
+    hides_thinking: bool = False  # the reply may give no sign of it but its length in tokens
+
+    def is_same(self, other: Self) -> bool:
+        return (self.path, self.body) == (other.path, other.body)
 
     @property
     def text(self) -> str:
@@ -47,6 +53,8 @@ class Dialect:
         self._provider = provider
         self._quirks = quirks
         self._cap_field = cap_field
+        self._effort = model.extra.get("reasoning_effort", model.reasoning_effort)
+        self.thinking_budget = thinking_budget(model.extra)
 
     @property
     def format(self) -> Format:
@@ -54,22 +62,21 @@ class Dialect:
         return self._model.format or ("completion" if is_plain else "chat")
 
     def is_stochastic(self, sampling: Sampling) -> bool:
+        if "temperature" in self.ignored(sampling):
+            return True
         if "temperature" in self._model.extra:
             return bool(self._model.extra["temperature"] != 0)  # None leaves it to the server
-        is_unused = "temperature" in self.ignored(sampling) or self._refuses(
-            "temperature", sampling
-        )
-        return sampling.temperature > 0 or is_unused
+        return sampling.temperature > 0 or self._refuses("temperature", sampling)
 
     def thinks(self, sampling: Sampling) -> bool:
         """Whether the model is known to, or has been told to."""
-        if f"thinks {sampling.thinking}" in self._quirks or sampling.thinking:
+        if f"thinks {sampling.thinking}" in self._quirks or self.thinking_budget:
             return True
         if self._provider.thinks_by_default:
-            off = self._provider.thinking_off
-            return not (self._switch(sampling) == off or off.items() <= self._model.extra.items())
+            sent = self._switch(sampling) | self._model.extra
+            return not self._provider.thinking_off.items() <= sent.items()
         is_heeded = "reasoning_effort" not in self._provider.ignores
-        return is_heeded and self._model.reasoning_effort not in (None, "none")
+        return bool(sampling.thinking) or (is_heeded and self._effort not in (None, "none"))
 
     def ignored(self, sampling: Sampling) -> list[str]:
         """What is asked for, but will make no difference."""
@@ -94,6 +101,9 @@ class Dialect:
         body |= {field: value for field, value in optional.items() if field not in refused}
         switch = self._switch(sampling)
         body |= switch
+        if chat and self._provider.needs_cache_breakpoint and "no breakpoint" not in self._quirks:
+            body["prompt_cache_options"] = EXPLICIT_CACHE
+            body["prompt_cache_key"] = request.preamble.id
         for field, value in self._model.extra.items():
             if value is None:
                 body.pop(field, None)
@@ -105,16 +115,26 @@ class Dialect:
         dropped = any(field in asked and asked[field] != _NEUTRAL.get(field) for field in unused)
         path = RESPONSES if "responses" in self._quirks else "/chat/completions"
         path = path if chat else self._provider.plain_text_path
-        unproved = self._quirks.unproved
-        return ApiRequest(path, body, cap, dropped, bool(switch), prefill, unproved, layout)
+        return ApiRequest(
+            path,
+            body,
+            cap,
+            dropped,
+            switched=bool(switch),
+            prefill=prefill,
+            unproved=self._quirks.unproved,
+            layout=layout,
+            hides_thinking=self._provider.hides_thinking,
+        )
 
-    def adapted(self, fault: Fault, sent: ApiRequest, sampling: Sampling) -> Self:
-        """The dialect in which to send a rejected request again. It may be no different."""
+    def adapt(self, fault: Fault, sent: ApiRequest, sampling: Sampling) -> None:
+        """Follow what a rejection says in so many words."""
         message, body, suppose = fault.message.lower(), sent.body, self._quirks.suppose
-        field = self.blamed(fault, body)
-        is_named = field is not None and "requested parameters" not in message
+        field = blamed(fault, body)
         if "only supported in v1/responses" in message:
-            suppose("responses", "the model takes only the Responses API, so that is used.")
+            suppose("responses", _RESPONSES_NOTICE)
+        elif "prompt_cache" in f"{fault.param} {message}" and "prompt_cache_key" in body:
+            suppose("no breakpoint")
         elif "messages" in body and _NO_TEMPLATE.search(message) and not self._model.format:
             suppose("no chat", "the model takes no chat turns, so prompts go as plain text.")
         elif _NO_SYSTEM.search(message) and body.get("messages", [{}])[0].get("role") == "system":
@@ -123,18 +143,47 @@ class Dialect:
             suppose("no prefill", "the model cannot continue a reply, so the user turn holds it.")
         elif field in CAP_FIELDS:
             self._rename_cap(field, message, sent)
-        elif sent.switched and self._suspects_switch(field, sampling):
-            return self._supposing(f"no switch {sampling.thinking}", "", is_named=is_named)
+        elif sent.switched and field in self._switch(sampling):
+            suppose(self._no_switch(sampling))
         elif field is not None and (quirk := self._dropping(field, fault, sent, sampling)):
-            return self._supposing(*quirk, is_named=is_named)
-        return self
+            suppose(*quirk)
+
+    def suspects(self, fault: Fault, sent: ApiRequest, sampling: Sampling) -> list[Guess]:
+        """The single changes that may mend a rejection which names no field, mildest first."""
+        body = sent.body
+        if blamed(fault, body) is not None:
+            return []
+        # "Did you mean to use v1/completions?" is also said of models that have only Responses.
+        is_plain_on_trial = "prompt" in body and "no chat" in sent.unproved
+        if sent.path != RESPONSES and (is_plain_on_trial or "not a chat model" in fault.message):
+            return [{"responses": _RESPONSES_NOTICE}]
+        guesses: list[Guess] = []
+        if "prompt_cache_key" in body and "breakpoint works" not in self._quirks:
+            guesses.append({"no breakpoint": ""})
+        is_a_parameter = "requested parameters" in fault.message  # OpenRouter does not say which
+        if is_a_parameter:
+            for field in ("presence_penalty", "stop", "top_p", "temperature"):
+                if field in body and (quirk := self._dropping(field, fault, sent, sampling)):
+                    guesses.append(dict([quirk]))
+        # We added the switch unasked, so it is a suspect until a request with it has worked.
+        has_worked = f"switch {sampling.thinking} works" in self._quirks
+        if sent.switched and (is_a_parameter or not has_worked):
+            guesses.append({self._no_switch(sampling): ""})
+        return guesses
+
+    def guessing(self, guess: Guess) -> Self:
+        guessing = copy.copy(self)
+        guessing._quirks = self._quirks.guessing(guess)
+        return guessing
 
     def accepted(self, sent: ApiRequest, sampling: Sampling) -> None:
         is_chat = "messages" in sent.body  # then plain text was tried on the way, in vain
         self._quirks.confirm(each for each in sent.unproved if each != "no chat" or not is_chat)
         self._quirks.learn(self._form(sampling))
+        if "prompt_cache_key" in sent.body:
+            self._quirks.learn("breakpoint works")
         if sent.switched and f"switch {sampling.thinking} works" not in self._quirks:
-            self._quirks.forget(f"no switch {sampling.thinking}")
+            self._quirks.forget(self._no_switch(sampling))
             self._quirks.learn(f"switch {sampling.thinking} works")
 
     def has_answered(self, sampling: Sampling) -> bool:
@@ -144,14 +193,6 @@ class Dialect:
     def _form(self, sampling: Sampling) -> str:
         fields = " ".join(self._asked(sampling))
         return f"answers {sampling.thinking} {sampling.temperature > 0} {fields}"
-
-    def _supposing(self, fact: str, notice: str, *, is_named: bool) -> Self:
-        if is_named:
-            self._quirks.suppose(fact, notice)
-            return self
-        guessing = copy.copy(self)
-        guessing._quirks = self._quirks.guessing(fact, notice)
-        return guessing
 
     def _layout(self) -> str:
         if self.format != "chat":
@@ -180,14 +221,21 @@ class Dialect:
             asked["reasoning_effort"] = self._model.reasoning_effort
         return asked
 
-    def _switch_fields(self, sampling: Sampling) -> dict[str, Any]:
-        return self._provider.thinking_on if sampling.thinking else self._provider.thinking_off
-
     def _switch(self, sampling: Sampling) -> dict[str, Any]:
-        if sampling.thinking is None or self._model.reasoning_effort or self.format != "chat":
+        """The fields that turn thinking on or off, unless the user has said how much to think."""
+        provider = self._provider
+        if self.format != "chat" or self._no_switch(sampling) in self._quirks:
             return {}
-        refused = f"no switch {sampling.thinking}" in self._quirks
-        return {} if refused else self._switch_fields(sampling)
+        if self.thinking_budget and provider.thinking_off.keys() & self._model.extra.keys():
+            return {}  # one field would hold both, and they contradict each other
+        if self._effort == "none" and provider.thinks_by_default:
+            return provider.thinking_off  # which these document, unlike that effort
+        if sampling.thinking is None or self._model.reasoning_effort:
+            return {}
+        return provider.thinking_on if sampling.thinking else provider.thinking_off
+
+    def _no_switch(self, sampling: Sampling) -> str:
+        return f"no switch {sampling.thinking}"
 
     def _refuses(self, field: str, sampling: Sampling) -> bool:
         # OpenAI's models take a temperature only while their thinking is off.
@@ -199,30 +247,6 @@ class Dialect:
     def _cap_name(self) -> str:
         other = CAP_FIELDS[self._cap_field == CAP_FIELDS[0]]
         return other if "other cap" in self._quirks else self._cap_field
-
-    def blamed(self, fault: Fault, body: dict[str, Any]) -> str | None:
-        """The field of `body` that the server objects to, if it names one."""
-        fields = [field for field in body if field not in ("model", "messages", "prompt")]
-        if (param := fault.param.partition(".")[0]) in fields:
-            return param
-        if "requested parameters" in fault.message:  # OpenRouter does not say which
-            suspects = ("reasoning", "presence_penalty", "stop", "top_p", "temperature")
-            return next((field for field in suspects if field in fields), None)
-        # Some are also plain words, and so count only in quotes.
-        patterns = [
-            rf"(?<=['\"`]){field}\b"
-            if field in ("provider", "reasoning", "thinking")
-            else re.escape(field)
-            for field in fields
-        ]
-        named = re.search(rf"\b({'|'.join(patterns)})\b", fault.message) if fields else None
-        return named[1] if named else None
-
-    def _suspects_switch(self, field: str | None, sampling: Sampling) -> bool:
-        if field is not None:
-            return field in self._switch_fields(sampling)
-        # We added the switch unasked, so it is the suspect until a request with it has worked.
-        return f"switch {sampling.thinking} works" not in self._quirks
 
     def _rename_cap(self, field: str, message: str, sent: ApiRequest) -> None:
         unknown = re.search(

@@ -1,17 +1,21 @@
-"""Refuses the extra request fields that would spoil the results, or pay for nothing."""
+"""The user's extra request fields: which would spoil the results, and which set a budget."""
 
 import json
 import re
 from typing import Any
 
 from factor.errors import FactorError
-from factor.models.served.dialect import CAP_FIELDS
+from factor.models.served.wires import CAP_FIELDS
 
 _ONE_REPLY = "only one reply is read, and all would be billed. Use --repeats"
 _SECRET = re.compile(
     r'"((?:[\w-]*[-_])?(?:api[-_]?key|secret(?:_access)?(?:_key)?|password|authorization|credentials?'
     r'|(?:access|auth|api|hf|session|bearer)[-_]token)|token|key)": ',
     re.IGNORECASE,
+)
+_BUDGET = re.compile(
+    r'(?:"(?:budget_tokens|(?:thinking|reasoning)\w*_budget\w*)"|"reasoning": {[^}]*"max_tokens")'
+    r": (\d+)"
 )
 # Each with the values that do no harm.
 _RESERVED: dict[str, tuple[tuple[Any, ...], str]] = {
@@ -39,3 +43,8 @@ def require_harmless(extra: dict[str, Any]) -> None:
             json.dumps(value, allow_nan=False)
         except (TypeError, ValueError):
             raise FactorError(f"--extra {field} is not a JSON value. Correct it.") from None
+
+
+def thinking_budget(extra: dict[str, Any]) -> int:
+    """The tokens that the fields allow for thinking, under any provider's name for that, or 0."""
+    return max(map(int, _BUDGET.findall(json.dumps(extra))), default=0)

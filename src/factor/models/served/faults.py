@@ -50,7 +50,13 @@ _SAYS_NO_CREDIT = re.compile(
 _SAYS_BAD_KEY = re.compile(
     r"API key (not valid|expired)|(incorrect|invalid|pass a valid) API key", re.IGNORECASE
 )
-_MODERATED = frozenset({"content_filter", "content_policy_violation", "invalid_prompt"})
+_MODERATED = re.compile(
+    r"content_filter|invalid_prompt|data_inspection_failed|\w+_policy(_violation)?"
+)
+_SAYS_MODERATED = re.compile(
+    r"content exists risk|may contain inappropriate content", re.IGNORECASE
+)
+_PLAIN_WORDS = ("provider", "reasoning", "thinking")  # as fields, they count only in quotes
 
 
 class Fault(Exception):
@@ -127,7 +133,8 @@ def _kind(status: int, code: str, type_: str, message: str, error: dict[str, Any
     if status == 413 or _OVERFLOW.search(f"{code} {type_} {message}"):
         return Kind.OVERFLOW
     metadata = error.get("metadata")
-    if code in _MODERATED or (isinstance(metadata, dict) and "flagged_input" in metadata):
+    is_flagged = isinstance(metadata, dict) and "flagged_input" in metadata
+    if is_flagged or _MODERATED.fullmatch(code) or _SAYS_MODERATED.search(message):
         return Kind.MODERATED
     if status in (401, 403) or code == "invalid_api_key" or _SAYS_BAD_KEY.search(message):
         return Kind.BAD_KEY
@@ -140,6 +147,22 @@ def _kind(status: int, code: str, type_: str, message: str, error: dict[str, Any
     if status in (404, 405, 410, 501) or code == "model_not_found":
         return Kind.NOT_FOUND
     return Kind.FLAKY
+
+
+def blamed(fault: Fault, body: dict[str, Any]) -> str | None:
+    """The field of `body` that the server objects to, if it names one."""
+    fields = [field for field in body if field not in ("model", "messages", "prompt")]
+    if (param := fault.param.partition(".")[0]) in fields:
+        return param
+    places = {}
+    for field in fields:
+        spelling = "_?".join(map(re.escape, field.split("_")))  # some hosts write `topP`
+        pattern = rf"(?<=['\"`]){field}\b" if field in _PLAIN_WORDS else rf"(?i)\b{spelling}\b"
+        if found := re.search(pattern, fault.message):
+            places[field] = found.start()
+    if not places and re.search(r"(?i)\bpenalt(y|ies)\b", fault.message):  # Gemini's wording
+        return next((field for field in fields if field.endswith("_penalty")), None)
+    return min(places, key=lambda field: places[field], default=None)
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

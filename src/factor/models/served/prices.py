@@ -1,7 +1,9 @@
-"""What a call costs: the user's price, or the list price in genai-prices."""
+"""What a call costs: what the service states, the user's price, or that in genai-prices."""
 
 import re
-from functools import cache, lru_cache
+import time
+from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from factor.models.served.endpoints import is_loopback
@@ -13,10 +15,16 @@ from factor.records import Model
 # A proxy that serves one of these names is passing the call on to OpenAI. Anyone can serve gpt-oss.
 _OPENAI_ONLY = re.compile(r"(gpt-\d|o\d|chatgpt-|ft:gpt-)")
 _ROUTING = re.compile(r"(?::(?:nitro|floor|exacto))+$")  # says only which host OpenRouter picks
+_LONGEST_CALL_MINUTES = 60
 
 
 def is_openai_name(name: str) -> bool:
     return _OPENAI_ONLY.match(name) is not None
+
+
+def _minute() -> int:
+    """Since the epoch. List prices change with the date, and some with the hour."""
+    return int(time.time() // 60)
 
 
 class _Tokens(NamedTuple):
@@ -36,41 +44,58 @@ class Prices:
         asked = model.extra.get("service_tier")
         self._tier = asked if isinstance(asked, str) else None
         self._tiers_seen = {self._tier}
-        self._listed = cache(self._find)
+        self._states_cost = provider.states_cost or "//openrouter.ai/" in (url or "")
+        self._listed = lru_cache(maxsize=16)(self._find)
         self._list_price = lru_cache(maxsize=4096)(self._look_up)
 
     def cost(self, tokens_in: int, tokens_out: int, *, is_batched: bool) -> float | None:
         """Dollars, or None if the price is unknown."""
-        return self._cost(_Tokens(tokens_in, tokens_out), self._tier, is_batched)
+        return self._cost(_Tokens(tokens_in, tokens_out), self._tier, is_batched, _minute())
 
     def of(self, received: ApiReply) -> float | None:
-        if received.billed is not None and self._provider.states_cost and not self._model.price:
-            return received.billed
+        stated = received.billed if self._states_cost else None
+        if stated is not None and self._model.price is None:
+            return stated
         tier = received.tier or self._tier  # the server may choose another than was asked for
         self._tiers_seen.add(tier)
         counts = (received.tokens_in, received.tokens_out)
         tokens = _Tokens(*counts, received.tokens_cached, received.tokens_written)
-        return self._cost(tokens, tier, received.is_batched)
+        priced = self._cost(tokens, tier, received.is_batched, _minute())
+        # A price that the user set too low must not let the bill pass --max-cost.
+        return priced if stated is None else max(stated, priced or 0.0)
 
     def worst(self, tokens_in: int, tokens_out: int, *, is_batched: bool) -> float | None:
-        """On the dearest tier so far, with the whole prompt written to the provider's cache."""
-        costs = [
-            self._cost(_Tokens(tokens_in, tokens_out, written=written), tier, is_batched)
+        """On the dearest tier so far, with the whole prompt written to the provider's cache, and
+        at the dearer of the prices when the call begins and when it may end."""
+        now = _minute()
+        cases = [
+            (_Tokens(tokens_in, tokens_out, written=written), tier, is_batched, minute)
             for tier in self._tiers_seen
             for written in (0, tokens_in)
+            for minute in (now, now + _LONGEST_CALL_MINUTES)
         ]
+        costs = [self._cost(*case) for case in cases]
+        if self._states_cost:  # it will charge its own price, whatever the user's is
+            costs += [self._listed_cost(*case) or 0.0 for case in cases]
         return None if None in costs else max(each or 0.0 for each in costs)
 
-    def _cost(self, tokens: _Tokens, tier: str | None, is_batched: bool) -> float | None:
-        if self._model.price is not None:
-            price_in, price_out = self._model.price
-            return (tokens.read * price_in + tokens.out * price_out) / 1e6
-        tier = None if is_batched or tier in ("default", "auto") else tier
-        if self._listed(tier) is None:
-            return None if self._url else 0.0  # with no URL, the server is one that we started
-        return self._list_price(tokens, tier) / (2 if is_batched else 1)
+    def _cost(
+        self, tokens: _Tokens, tier: str | None, is_batched: bool, minute: int
+    ) -> float | None:
+        if self._model.price is None:
+            return self._listed_cost(tokens, tier, is_batched, minute)
+        price_in, price_out = self._model.price
+        return (tokens.read * price_in + tokens.out * price_out) / 1e6
 
-    def _look_up(self, tokens: _Tokens, tier: str | None) -> float:
+    def _listed_cost(
+        self, tokens: _Tokens, tier: str | None, is_batched: bool, minute: int
+    ) -> float | None:
+        tier = None if is_batched or tier in ("default", "auto") else tier
+        if self._listed(tier, minute) is None:
+            return None if self._url else 0.0  # with no URL, the server is one that we started
+        return self._list_price(tokens, tier, minute) / (2 if is_batched else 1)
+
+    def _look_up(self, tokens: _Tokens, tier: str | None, minute: int) -> float:
         from genai_prices import Usage
 
         usage = Usage(
@@ -79,9 +104,9 @@ class Prices:
             cache_read_tokens=tokens.cached,
             cache_write_tokens=tokens.written,
         )
-        return float(self._listed(tier).calc_price(usage)["total_price"])
+        return float(self._listed(tier, minute).calc_price(usage)["total_price"])
 
-    def _find(self, tier: str | None) -> Any:
+    def _find(self, tier: str | None, minute: int) -> Any:
         sellers = self._sellers()
         if not sellers:
             return None  # without the import, which takes longer than many a run
@@ -92,6 +117,7 @@ class Prices:
                 found = calc_price(
                     Usage(input_tokens=1000, output_tokens=1000),
                     self._name,
+                    genai_request_timestamp=datetime.fromtimestamp(60 * minute, UTC),
                     price_context=None if tier is None else {"service_tier": tier},
                     **seller,
                 )

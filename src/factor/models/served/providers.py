@@ -8,6 +8,7 @@ OPENAI_URL = "https://api.openai.com/v1"
 # Qwen and most other templates read the first key; DeepSeek and Granite read the second.
 _TEMPLATE_OFF = {"chat_template_kwargs": {"enable_thinking": False, "thinking": False}}
 _TEMPLATE_ON = {"chat_template_kwargs": {"enable_thinking": True, "thinking": True}}
+_NO_PENALTIES = {"presence_penalty": 0.0, "frequency_penalty": 0.0}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,8 @@ class Provider:
     ignores: tuple[str, ...] = ()  # parameters that it takes in silence, and does not use
     thinks_by_default: bool = False
     ignores_while_thinking: tuple[str, ...] = ()
+    hides_thinking: bool = False  # may give neither its text nor a count of it
+    needs_cache_breakpoint: bool = False  # or else it caches each prompt whole, for no later use
     seller: str | None = None  # its name in the price list, if it sells only its own list
     states_cost: bool = False  # in dollars, in each reply
 
@@ -57,6 +60,7 @@ PROVIDERS = {
         concurrency=16,
         key_env="ANTHROPIC_API_KEY",
         ignores=("reasoning_effort", "presence_penalty"),
+        hides_thinking=True,
         seller="anthropic",
     ),
     "gemini": Provider(
@@ -80,7 +84,7 @@ PROVIDERS = {
         None,
         concurrency=128,
         # What is not sent comes from the model's generation_config.json.
-        always={"top_p": 1.0, "top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0},
+        always={"top_p": 1.0, "top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0} | _NO_PENALTIES,
         thinking_off=_TEMPLATE_OFF,
         thinking_on=_TEMPLATE_ON,
         prefill={"continue_final_message": True, "add_generation_prompt": False},
@@ -95,6 +99,7 @@ PROVIDERS = {
             "min_p": 0.0,
             "repeat_penalty": 1.0,
             "cache_prompt": False,
+            **_NO_PENALTIES,
         },
         thinking_off=_TEMPLATE_OFF,
         thinking_on=_TEMPLATE_ON,
@@ -104,6 +109,7 @@ PROVIDERS = {
     "ollama": Provider(
         "http://127.0.0.1:11434/v1",
         concurrency=2,  # it serves one at a time, and time in its queue counts against ours
+        always=_NO_PENALTIES,  # or else they come from the model's own file
         thinking_off={"reasoning_effort": "none"},
         truncates_prompts=True,
         plain_text_path="/api/generate",  # its /v1/completions applies the chat template

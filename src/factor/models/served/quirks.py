@@ -6,6 +6,8 @@ from typing import Self
 
 from factor.models.base import Memory
 
+Guess = dict[str, str]  # facts to try, each with its notice
+
 
 class Quirks:
     """Named facts, kept in the store so that no later run pays to learn them again.
@@ -20,7 +22,7 @@ class Quirks:
         self._notify = notify
         self._facts: dict[str, str] = memory.get(name) or {}  # each with its notice
         self._supposed: dict[str, str] = {}  # for the rest of this run
-        self._guessed: dict[str, str] = {}  # for one call
+        self._guessed: Guess = {}  # for one call
 
     def __contains__(self, fact: str) -> bool:
         return fact in self._facts or fact in self._supposed or fact in self._guessed
@@ -42,10 +44,10 @@ class Quirks:
         if fact not in self:
             self._supposed[fact] = notice
 
-    def guessing(self, fact: str, notice: str = "") -> Self:
+    def guessing(self, guess: Guess) -> Self:
         """The same, with a guess that no other call shares."""
         guessing = copy.copy(self)
-        guessing._guessed = self._guessed | {fact: notice}
+        guessing._guessed = guess
         return guessing
 
     def confirm(self, facts: Iterable[str]) -> None:

@@ -15,12 +15,16 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _FINISH: dict[str, Finish] = {
     "length": "length",
     "max_tokens": "length",
+    "repetition": "length",
     "model_length": "overflow",
+    "model_context_window_exceeded": "overflow",
     **dict.fromkeys(("content_filter", "refusal", "recitation", "safety"), "refused"),
-    **dict.fromkeys(("blocklist", "prohibited_content", "spii"), "refused"),
+    **dict.fromkeys(("blocklist", "prohibited_content", "spii", "sensitive"), "refused"),
 }
 _BROKEN_OFF = ("error", "abort", "aborted", "insufficient_system_resource", "network_error")
-_TOKENS_ROUND_A_REPLY = 32  # the most that a server may count for marks which it does not show
+# The most that a server may count for marks which it does not show: any server, and Anthropic's.
+_TOKENS_ROUND_A_REPLY, _TOKENS_ROUND_CLAUDES_REPLY = 16, 8
+_SHORTEST_TOKENS = re.compile(rb" ?[A-Za-z]{1,2}|.", re.DOTALL)
 
 
 @dataclass(slots=True)
@@ -40,6 +44,7 @@ class ApiReply:
     raw: str
     tier: str | None = None  # of service, which sets the price
     is_mid_thought: bool = False  # it ends within its thinking
+    is_loop: bool = False  # the server ended it for repeating itself, so a larger cap is no use
     is_batched: bool = False
     server: str = ""
 
@@ -47,7 +52,8 @@ class ApiReply:
 def read_reply(data: Any, raw: str, sent: ApiRequest) -> ApiReply:
     """Raises a `Fault` for a body that holds no reply, whatever its status was."""
     data = incoming(sent.path, data)
-    message, finish = _message(data, raw)
+    message, reason = _message(data, raw)
+    finish = _FINISH.get(reason, "stop")
     content = _text(message.get("content"))
     apart = _text(message.get("reasoning") or message.get("reasoning_content"))
     if sent.prefill and not content:  # a reasoning parser takes a continued reply for thinking
@@ -67,8 +73,7 @@ def read_reply(data: Any, raw: str, sent: ApiRequest) -> ApiReply:
     tokens_in = tokens_in or estimate_tokens(sent.text)
     tokens_out = tokens_out or estimate_tokens(text + thinking)
     guessed = min(tokens_out, estimate_tokens(thinking)) if thinking else 0
-    # No token is shorter than a byte, so such a count shows thinking that the server leaves unsaid.
-    if not thinking and tokens_out > len(content.encode() + text.encode()) + _TOKENS_ROUND_A_REPLY:
+    if not thinking and tokens_out > _most_tokens(content or text, sent):
         guessed = tokens_out - estimate_tokens(text)
     cached = min(tokens_in, _count(inputs.get("cached_tokens")))
     tier = data.get("service_tier")
@@ -88,6 +93,7 @@ def read_reply(data: Any, raw: str, sent: ApiRequest) -> ApiReply:
         raw=raw,
         tier=tier if isinstance(tier, str) else None,
         is_mid_thought=is_mid_thought,
+        is_loop=reason == "repetition",
     )
 
 
@@ -98,7 +104,15 @@ def capped_reply(fault: Fault, sent: ApiRequest) -> ApiReply:
     return read_reply({"choices": [choice], "usage": usage}, fault.raw, sent)
 
 
-def _message(data: Any, raw: str) -> tuple[dict[str, Any], Finish]:
+def _most_tokens(shown: str, sent: ApiRequest) -> int:
+    """A higher count than this shows thinking that the server leaves unsaid."""
+    if sent.hides_thinking:
+        return len(_SHORTEST_TOKENS.findall(shown.encode())) + _TOKENS_ROUND_CLAUDES_REPLY
+    return len(shown.encode()) + _TOKENS_ROUND_A_REPLY  # no token is shorter than a byte
+
+
+def _message(data: Any, raw: str) -> tuple[dict[str, Any], str]:
+    """The message, and the server's word for why it ended."""
     choices = data.get("choices") if isinstance(data, dict) else None
     choice = mapping(choices[0]) if isinstance(choices, list) and choices else {}
     if choice.get("error"):
@@ -112,7 +126,7 @@ def _message(data: Any, raw: str) -> tuple[dict[str, Any], Finish]:
             text = f"no reply in {read_fault(200, None, raw, {})}"
             raise Fault(Kind.FLAKY, text, may_be_billed=True)
         message = {"content": choice.get("text")}
-    return message, _FINISH.get(reason, "stop")
+    return message, reason
 
 
 def _output_tokens(usage: dict[str, Any], tokens_in: int) -> tuple[int, int]:

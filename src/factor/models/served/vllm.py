@@ -11,6 +11,7 @@ from factor.errors import FactorError
 from factor.models.base import Host
 from factor.models.served import launch, tokens
 from factor.models.served.dialect import ApiRequest
+from factor.models.served.families import ignores_prefill
 from factor.models.served.faults import Fault, Kind, printable
 from factor.models.served.selfhosted import PROBE_SECONDS, SelfHostedBackend, facts
 from factor.models.spec import Address
@@ -44,6 +45,8 @@ class VllmBackend(SelfHostedBackend):
                 f"The servers of {self.address.label} hold different weights "
                 f"({', '.join(weights + revisions)}). Name each as LABEL=vllm/NAME@URL."
             )
+        if any(map(ignores_prefill, weights)):  # it may be served under another name
+            self.quirks.suppose("no prefill")
         version = (await self.ask_any("/version")).get("version")
         details = facts(version=version, weights="".join(weights), revision="".join(revisions))
         return await super().describe() | details

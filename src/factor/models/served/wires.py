@@ -1,4 +1,4 @@
-"""Two APIs that are not shaped like chat completions: OpenAI's Responses, and Ollama's own.
+"""What is not shaped like plain chat: OpenAI's Responses and cache breakpoints, and Ollama's API.
 
 Requests are written, and replies read, in the usual shape. They are turned only on the wire.
 """
@@ -9,12 +9,16 @@ from factor.models.served.faults import Fault
 
 RESPONSES, OLLAMA_GENERATE = "/responses", "/api/generate"
 CAP_FIELDS = ("max_completion_tokens", "max_tokens")
+EXPLICIT_CACHE = {"mode": "explicit"}
 
 _RESPONSE_ENDS = {"max_output_tokens": "length", "content_filter": "content_filter"}
 _OLLAMA_TOP_LEVEL = ("model", "prompt", "keep_alive", "think", "format")
 
 
 def outgoing(path: str, body: dict[str, Any]) -> dict[str, Any]:
+    if "prompt_cache_key" in body and "prompt_cache_options" in body and "messages" in body:
+        kind = "input_text" if path == RESPONSES else "text"
+        body = body | {"messages": _with_breakpoint(body["messages"], kind)}
     if path not in (RESPONSES, OLLAMA_GENERATE):
         return body
     rest = dict(body)
@@ -59,22 +63,39 @@ def in_usual_words(path: str, fault: Fault, body: dict[str, Any]) -> Fault:
     return fault
 
 
+def _with_breakpoint(messages: list[dict[str, Any]], kind: str) -> list[dict[str, Any]]:
+    """Marks the last turn before the question that is not the assistant's, which takes none."""
+    inputs = [at for at, message in enumerate(messages) if message["role"] != "assistant"]
+    if len(inputs) < 2:
+        return messages
+    marked, at = list(messages), inputs[-2]
+    part = {"type": kind, "text": marked[at]["content"], "prompt_cache_breakpoint": EXPLICIT_CACHE}
+    marked[at] = marked[at] | {"content": [part]}
+    return marked
+
+
+def _texts(items: list[dict[str, Any]], kind: str, key: str = "text") -> list[str]:
+    """Each item's parts of this kind, joined. Models at times say a message twice."""
+    contents = [item["content"] for item in items if isinstance(item.get("content"), list)]
+    texts = (
+        "".join(
+            str(part.get(key) or "") for part in map(mapping, parts) if part.get("type") == kind
+        )
+        for parts in contents
+    )
+    return list(dict.fromkeys(filter(None, texts)))
+
+
 def _from_response(data: dict[str, Any]) -> dict[str, Any]:
-    items = [each for each in data["output"] if isinstance(each, dict)]
-    parts = [
-        part
-        for item in items
-        for part in (item["content"] if isinstance(item.get("content"), list) else ())
-        if isinstance(part, dict)
-    ]
-
-    def joined(kind: str, key: str) -> str:
-        return "".join(str(each.get(key) or "") for each in parts if each.get("type") == kind)
-
+    items = [item for item in data["output"] if isinstance(item, dict)]
+    final = [item for item in items if item.get("phase") == "final_answer"]
+    answer = _texts(final or items, "output_text")
+    # What else the model wrote on the way to its answer is thinking. A summary of it is not.
+    commentary = [text for text in _texts(items, "output_text") if text not in answer]
     message = {
-        "content": joined("output_text", "text"),
-        "refusal": joined("refusal", "refusal"),
-        "reasoning": joined("reasoning_text", "text"),  # a summary is not the thinking
+        "content": "\n\n".join(answer),
+        "refusal": "\n\n".join(_texts(items, "refusal", "refusal")),
+        "reasoning": "\n\n".join(_texts(items, "reasoning_text") + commentary),
     }
     reason = str(mapping(data.get("incomplete_details")).get("reason"))
     ended = "stop" if data.get("status") == "completed" else _RESPONSE_ENDS.get(reason, "abort")

@@ -1,0 +1,46 @@
+"""What a family of models does in silence, so that only its name can tell us."""
+
+import re
+from dataclasses import replace
+
+from factor.models.served.providers import PROVIDERS, Provider
+from factor.models.spec import Address
+
+# An alias such as `gemini-flash-latest` has no version, and stands for the newest model.
+_NEWEST = (99, 0)
+_VERSION = re.compile(r"-(\d{1,2})(?:[.-](\d))?(?!\d)")
+
+
+def provider_for(address: Address) -> Provider:
+    """The provider's habits, with those of the model that it is asked for."""
+    provider, name = PROVIDERS[address.provider], address.name.lower().rpartition("/")[2]
+    is_hosted = provider.key_env is not None
+    if is_hosted and name.startswith("gemini-") and _version(name) >= (3, 5):
+        return replace(provider, ignores=(*provider.ignores, "temperature", "top_p"))
+    if is_hosted and "claude-" in name:
+        return _claude(replace(provider, hides_thinking=True), address.provider, name)
+    # Not `gpt-oss`, nor Azure's `gpt-35-turbo`.
+    if address.provider == "openai" and re.match(r"gpt-\d\b", name):
+        return replace(provider, needs_cache_breakpoint=_version(name) >= (5, 6))
+    if address.provider == "vllm" and ignores_prefill(name):
+        return replace(provider, prefill=None)
+    return provider
+
+
+def ignores_prefill(name: str) -> bool:
+    """vLLM closes gpt-oss's last turn and begins another, even when told to continue it."""
+    return "gpt-oss" in name.lower()
+
+
+def _claude(provider: Provider, provider_name: str, name: str) -> Provider:
+    version = _version(name)
+    if provider_name != "anthropic" or version < (5, 0):
+        return provider
+    # Some of these refuse to stop thinking, which their first request shows.
+    off = "between_tools" if "sonnet" in name and version == (5, 5) else "disabled"
+    return replace(provider, thinks_by_default=True, thinking_off={"thinking": {"type": off}})
+
+
+def _version(name: str) -> tuple[int, int]:
+    found = _VERSION.search(name)
+    return (int(found[1]), int(found[2] or 0)) if found else _NEWEST

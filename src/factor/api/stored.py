@@ -1,18 +1,21 @@
 """Runs that are in a store."""
 
+import os
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
+from unicodedata import normalize
 
 from factor.errors import FactorError
 from factor.records import Run
+from factor.report.facts import run_title
 from factor.report.result import Result, RunName, located
 from factor.results.summary import summarise
 from factor.runner.options import PathLike
 from factor.runner.stored import load_scores, older_checker, opened, task_if_known
-from factor.store import runs
+from factor.store import liveness, runs
 from factor.store.bundle import is_bundle
 from factor.store.database import Store, store_path
 
@@ -59,25 +62,41 @@ def _day(given: str | date, flag: str) -> date:
 def delete(run: RunName, *, replies: bool = False, db: PathLike | None = None) -> int:
     """Remove a run from the store. Its replies stay in the cache, so repeating it costs nothing.
 
+    `run` is a name, a whole id, "latest" or "previous". One that is under way is refused.
     With `replies`, those that no other run used go too. Returns how many did.
     """
-    with deletable(*located(run, db)) as (store, record):
+    name, db = located(run, db)
+    record = deletable(name, db)
+    with Store(db, create=True) as store:
         gone = runs.delete_run(store, record.id, replies=replies)
-        with suppress(sqlite3.OperationalError):  # busy, or short of space: the pages get reused
-            store.sql.execute("VACUUM")
+        liveness.remove_lock(store, record.id)
+        if not liveness.is_any_live(store):  # which would have to wait for it
+            with suppress(sqlite3.OperationalError):  # busy, or short of space: pages get reused
+                store.sql.execute("VACUUM")
         return gone
 
 
-@contextmanager
-def deletable(name: PathLike, db: PathLike | None) -> Iterator[tuple[Store, Run]]:
+def deletable(name: PathLike, db: PathLike | None) -> Run:
     """A damaged run, which nothing else can open, is found by its whole id."""
+    name = normalize("NFC", os.fspath(name))
     damaged = (e for e in list_runs(db=db) if e.status == "damaged" and e.id == name)
     if (record := next(damaged, None)) is None:
         with opened(name, db) as (found, record):
             if is_bundle(found.path):
                 raise FactorError(f"{name} is a bundle, and in no store, so it was left as it is.")
-    with Store(db, create=True) as store:
-        yield store, record
+    # A name whose run has gone may be how some other run's id begins.
+    if name not in (record.plan.name, *runs.RELATIVE_NAMES) and len(name) < runs.ID_LENGTH:
+        raise FactorError(
+            f"No run is named {name!r}. `delete` takes a name, or all {runs.ID_LENGTH} characters "
+            "of an id. `factor list` shows both."
+        )
+    with Store(db) as store:
+        if liveness.is_live(store, record.id):
+            raise FactorError(
+                f"Run {run_title(record)} is still running. Stop it or let it end, and then "
+                "delete it."
+            )
+    return record
 
 
 def load(run: PathLike = "latest", *, db: PathLike | None = None) -> Result:

@@ -17,6 +17,7 @@ from factor.runner.session import Session
 from factor.store import calls, runs
 from factor.store.codec import encode_plan
 from factor.store.database import Store
+from factor.store.liveness import held_live
 from factor.text import counted
 
 _FLUSH_SECONDS = 1.0
@@ -28,6 +29,12 @@ Rounds = Callable[[Sequence[Score]], Iterable[Jobs]]
 
 async def record_run(session: Session, kind: str, rounds: Rounds | None = None) -> Summary:
     """By default there is one round, of all that the plan holds."""
+    session.run, session.is_recorded = runs.new_id(), True
+    with held_live(session.store, session.run):
+        return await _record(session, kind, rounds)
+
+
+async def _record(session: Session, kind: str, rounds: Rounds | None) -> Summary:
     store, began = session.store, time.monotonic()
     recorder = _Recorder(session, kind)
     callers = live_callers(session)
@@ -77,8 +84,9 @@ class _Recorder:
         fingerprint = _fingerprint(plan, problems)
         if session.fresh_since is not None:
             session.fresh_since = _resumed_since(store, fingerprint, session.fresh_since)
-        self.run = runs.add_run(store, kind, plan, problems, fingerprint, session.fresh_since)
-        session.run = self.run.id
+        self.run = runs.add_run(
+            store, session.run, kind, plan, problems, fingerprint, session.fresh_since
+        )
         self.scores: list[Score] = []
         self._session = session
         self._waiting: list[tuple[Attempt, Score]] = []
@@ -105,8 +113,8 @@ class _Recorder:
         if len(session.plan.templates) > self._templates:  # a strategy has named another
             self._templates = len(session.plan.templates)
             self.run = runs.extend_run(session.store, self.run, session.plan, session.problems)
-        runs.add_attempts(session.store, session.run, self._waiting, session.unlinked)
-        self._waiting, session.unlinked, self._nodes = [], [], 0
+        runs.add_attempts(session.store, session.run, self._waiting)
+        self._waiting, self._nodes = [], 0
         self._due = time.monotonic() + _FLUSH_SECONDS
 
 

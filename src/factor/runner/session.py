@@ -54,5 +54,5 @@ class Session:
     last_old_call: int = 0  # calls with a greater id were made since it began
     fresh_since: int | None = None  # under `--fresh`, calls up to this id do not count as cached
     fresh_models: frozenset[str] = frozenset()  # the labels of those that this holds for
-    unlinked: list[int] = field(default_factory=list)  # used, but not yet noted as this run's
+    is_recorded: bool = False  # the replies that it uses are claimed for its run
     files: Files | None = None  # for the templates that a strategy names as it goes

@@ -43,7 +43,7 @@ def new_session(
     budget, notices = Budget(options.get("max_cost")), Notices(watcher)
     examples = choose_examples(settings, problems, later_depths)
     task, path, fresh = settings.task, store_path(options.get("db")), read_fresh(options)
-    with Store(":memory:" if is_dry and not path.exists() else path, create=True) as store:
+    with _store_to_read(path) if is_dry else Store(path, create=True) as store:
         backends, asked = _backends(
             settings.models, settings.tested, task, store, notices, is_dry, fresh
         )
@@ -103,6 +103,10 @@ def continued_session(
             backends=backends,
             last_old_call=calls.last_call_id(store),
         )
+
+
+def _store_to_read(path: Path) -> Store:
+    return Store(path) if path.exists() else Store(":memory:", create=True)
 
 
 def _backends(

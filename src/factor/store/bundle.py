@@ -6,6 +6,7 @@ import re
 import sqlite3
 import zlib
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import IO, Any
 
@@ -58,10 +59,23 @@ def _lines(store: Store, run: str) -> Iterator[Any]:
 def is_bundle(path: Path) -> bool:
     """As against a store. Whether it is a sound one is found when it is opened."""
     try:
+        if not path.is_file() or _may_be_a_store(path):
+            return False
         with path.open("rb") as file:
             return file.read(2) == b"\x1f\x8b"
     except OSError:
         return False
+
+
+def _may_be_a_store(path: Path) -> bool:
+    """Only SQLite may open one. Closing the file would drop every lock that this process has on
+    it, and another process would then remove the log from under our connections."""
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as sql:
+            sql.execute("PRAGMA schema_version")
+    except sqlite3.DatabaseError as error:
+        return error.sqlite_errorname != "SQLITE_NOTADB"
+    return True
 
 
 def run_id(path: Path) -> str:

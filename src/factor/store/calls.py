@@ -18,15 +18,23 @@ _OF_RUN = (
     f"{_SELECT} WHERE key = ? AND EXISTS "
     "(SELECT 1 FROM run_calls WHERE run = ? AND call = calls.id) ORDER BY id LIMIT 1"
 )
+# SQLite would give out the ids of the newest calls again once they are deleted.
+_LAST_ID = (
+    "max((SELECT coalesce(max(id), 0) FROM calls), coalesce((SELECT CAST(value AS INTEGER) "
+    "FROM memory WHERE model = '' AND name = 'last call'), 0))"
+)
+_OF_RUN_ALONE = (
+    "SELECT call FROM run_calls WHERE run = ?1 EXCEPT SELECT call FROM run_calls WHERE run != ?1"
+)
 _INSERT = (
-    "INSERT INTO calls (key, model, role, preamble, question, prefill, sampling, text, finish, "
+    "INSERT INTO calls (id, key, model, role, preamble, question, prefill, sampling, text, finish, "
     "tokens_in, tokens_out, tokens_thinking, thinking, cost, flags, made, created, raw) "
-    f"VALUES ({', '.join('?' * 18)})"
+    f"VALUES ({_LAST_ID} + 1, {', '.join('?' * 18)})"
 )
 
 
 def last_call_id(store: Store) -> int:
-    return int(store.sql.execute("SELECT coalesce(max(id), 0) FROM calls").fetchone()[0])
+    return int(store.sql.execute(f"SELECT {_LAST_ID}").fetchone()[0])
 
 
 def count_calls(store: Store) -> int:
@@ -77,7 +85,7 @@ def add_preamble(store: Store, preamble: Preamble) -> None:
 def add_call(
     store: Store, key: str, model: str, request: Request, layout: str, reply: Reply, made: bool
 ) -> Call:
-    """Commit a reply. Nothing is ever overwritten."""
+    """Nothing is ever overwritten, and no id is used twice."""
     now = time.time()
     asked = (request.role, request.preamble.id, request.question, request.prefill)
     tokens = (reply.tokens_in, reply.tokens_out, reply.tokens_thinking)
@@ -92,6 +100,20 @@ def add_call(
     sampling = _sampling_json(request.sampling, layout)
     row = (key, model, *asked, sampling, *answered, made, now, reply.raw)
     return Call(store.sql.execute(_INSERT, row).lastrowid or 0, key, reply, now, made)
+
+
+def claim_call(store: Store, run: str, call_id: int) -> bool:
+    """Note that a run uses a reply, which keeps it from deletion. False if it has just gone."""
+    query = "INSERT OR REPLACE INTO run_calls SELECT ?, id FROM calls WHERE id = ?"
+    return store.sql.execute(query, (run, call_id)).rowcount > 0
+
+
+def delete_calls(store: Store, run: str) -> int:
+    """Those that no other run has claimed, within a transaction. Returns how many."""
+    store.sql.execute(f"INSERT OR REPLACE INTO memory VALUES ('', 'last call', {_LAST_ID})")
+    gone = store.sql.execute(f"DELETE FROM calls WHERE id IN ({_OF_RUN_ALONE})", (run,)).rowcount
+    store.sql.execute("DELETE FROM preambles WHERE id NOT IN (SELECT preamble FROM calls)")
+    return gone
 
 
 def token_count(store: Store, key: str, run: str | None = None) -> TokenCount | None:

@@ -36,8 +36,14 @@ def _connect(path: Path | str, *, uri: bool = False) -> sqlite3.Connection:
     return sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, uri=uri)
 
 
+def _private_copy(original: sqlite3.Connection) -> sqlite3.Connection:
+    """It can be migrated, and SQLite deletes it when it is closed."""
+    original.backup(copy := _connect(""))
+    return copy
+
+
 def _copy_of(path: Path) -> sqlite3.Connection:
-    """A private copy, which can be migrated, and which SQLite deletes when it is closed."""
+    """Of a store that SQLite cannot open where it is."""
     path = path.resolve()
     log = path.with_name(f"{path.name}-wal")
     with TemporaryDirectory() as folder:
@@ -47,12 +53,14 @@ def _copy_of(path: Path) -> sqlite3.Connection:
                 shutil.copyfile(each, Path(folder, each.name))
             source = Path(folder, path.name).as_uri()
         with closing(_connect(source, uri=True)) as original:
-            original.backup(copy := _connect(""))
-    return copy
+            return _private_copy(original)
 
 
 class Store:
-    """A connection. `calls.py` and `runs.py` hold the queries."""
+    """A connection. `calls.py` and `runs.py` hold the queries.
+
+    Only with `create` is the file ever written to, or migrated.
+    """
 
     def __init__(self, path: PathLike | None = None, *, create: bool = False) -> None:
         self.path = store_path(path)
@@ -74,7 +82,7 @@ class Store:
             )
         try:
             with self.explained():
-                self._prepare()
+                self._prepare(create)
         except BaseException:
             self.sql.close()
             raise
@@ -149,7 +157,7 @@ class Store:
             advice = "Check the path and its permissions, or name another with --db."
         return FactorError(f"Cannot use the store {self.path}: {error}. {advice}")
 
-    def _prepare(self) -> None:
+    def _prepare(self, may_write: bool) -> None:
         found = self._format()
         if self.path.is_file() and self.path.stat().st_size <= _LARGEST_CHECKED:
             (verdict,) = self.sql.execute("PRAGMA quick_check(1)").fetchone()
@@ -158,7 +166,11 @@ class Store:
                 error.sqlite_errorname = "SQLITE_CORRUPT"
                 raise error
         if found < FORMAT:
+            if not may_write and _is_writable(self.path):  # or else this is a copy already
+                with closing(self.sql) as original:
+                    self.sql = _private_copy(original)
             self._migrate()
+        self.sql.execute(f"PRAGMA query_only = {not may_write}")
         # A commit then survives kill -9. A power cut may lose the last few, but damages nothing.
         self.sql.execute("PRAGMA synchronous = NORMAL")
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from factor.errors import FactorError
 from factor.records import Attempt, Notice, Plan, Problem, Run, Score
-from factor.store import codec
+from factor.store import calls, codec
 from factor.store.database import Store
 from factor.version import __version__
 
@@ -25,21 +25,23 @@ _KEY = ("position", "model", "agent", "shot_seed", "repeat")
 _PROBLEM = "p.id, expression, depth, definitions, text, label, aliases, passage"
 _RESULT = ("answer", "predicted", "outcome")
 _ATTEMPTS = "FROM attempts a JOIN problems p ON p.run = a.run AND p.position = a.position"
-_OWN_CALLS = (
-    "WHERE id IN (SELECT call FROM run_calls WHERE run = ?1 "
-    "EXCEPT SELECT call FROM run_calls WHERE run != ?1)"
-)
+ID_LENGTH = 8
+
+
+def new_id() -> str:
+    return secrets.token_hex(ID_LENGTH // 2)
 
 
 def add_run(
     store: Store,
+    run_id: str,
     kind: str,
     plan: Plan,
     problems: Sequence[Problem],
     fingerprint: str,
     fresh_since: int | None,
 ) -> Run:
-    run = Run(secrets.token_hex(4), kind, "running", time.time(), plan, __version__)
+    run = Run(run_id, kind, "running", time.time(), plan, __version__)
     encoded = codec.encode_plan(plan)
     with store.transaction():
         store.sql.execute(
@@ -74,10 +76,7 @@ def _add_problems(store: Store, run: str, problems: Sequence[Problem], start: in
     store.sql.executemany(f"INSERT INTO problems VALUES ({', '.join('?' * 10)})", rows)
 
 
-def add_attempts(
-    store: Store, run: str, judged: Iterable[tuple[Attempt, Score]], calls: Iterable[int] = ()
-) -> None:
-    """Store attempts, and the ids of the calls that the run has used since it last did."""
+def add_attempts(store: Store, run: str, judged: Iterable[tuple[Attempt, Score]]) -> None:
     rows = [
         (
             *(run, each.position, each.model, each.agent, each.shot_seed, each.repeat),
@@ -88,8 +87,6 @@ def add_attempts(
     ]
     with store.transaction():
         store.sql.executemany(f"INSERT INTO attempts VALUES ({', '.join('?' * 11)})", rows)
-        links = ((run, call) for call in calls)
-        store.sql.executemany("INSERT OR IGNORE INTO run_calls VALUES (?, ?)", links)
 
 
 def finish_run(store: Store, run: Run) -> None:
@@ -108,20 +105,11 @@ def finish_run(store: Store, run: Run) -> None:
 def delete_run(store: Store, run: str, *, replies: bool = False) -> int:
     """With `replies`, those that no other run used go too. Returns how many did."""
     with store.transaction():
-        gone = (
-            store.sql.execute(f"DELETE FROM calls {_OWN_CALLS}", (run,)).rowcount if replies else 0
-        )
+        gone = calls.delete_calls(store, run) if replies else 0
         store.sql.execute("DELETE FROM runs WHERE id = ?", (run,))
         # Its token counts stay: they decide padded prompts, and so the keys of stored replies.
         for table in ("problems", "attempts", "run_calls"):
             store.sql.execute(f"DELETE FROM {table} WHERE run = ?", (run,))
-        if gone:
-            store.sql.execute("DELETE FROM preambles WHERE id NOT IN (SELECT preamble FROM calls)")
-            # The ids of the newest calls will be given out again.
-            store.sql.execute(
-                "UPDATE runs SET fresh_since = "
-                "min(fresh_since, (SELECT coalesce(max(id), 0) FROM calls))"
-            )
     return gone
 
 

@@ -10,9 +10,12 @@ from factor.cli import options as shared
 from factor.cli.options import flag
 from factor.cli.output import print_json, say, say_lines
 from factor.errors import FactorError
+from factor.report.facts import run_title, started
 from factor.report.terminal.lines import Line, wrapped, write
 from factor.report.terminal.listing import entry_lines, run_entry
 from factor.text import counted
+
+_DELETED_HELP = "A run's name, all 8 characters of its id, `latest` or `previous`."
 
 
 def list_things(
@@ -92,7 +95,7 @@ def _described(what: Literal["tasks", "agents"]) -> tuple[list[dict[str, Any]], 
 
 
 def delete(
-    runs: shared.RunsArgument,
+    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help=_DELETED_HELP)],
     replies: Annotated[
         bool,
         flag("Delete the replies too, but for those that another run used.", None, "--replies"),
@@ -102,20 +105,24 @@ def delete(
 ) -> None:
     """Delete runs from the store. Their replies stay in the cache, since they were paid for."""
     from factor.api.stored import deletable
+    from factor.store.database import Store
     from factor.store.runs import right_and_scored
 
-    chosen = {}  # all are found first, since `latest` and `previous` move
-    for name in runs:
-        with deletable(name, db) as (store, run):
-            chosen[run.id] = run_entry(run, right_and_scored(store, run.id))
+    # All are found first, since `latest` and `previous` move.
+    chosen = {run.id: run for run in (deletable(name, db) for name in runs)}
     if not yes:
-        say_lines(line for each in chosen.values() for line in entry_lines(each))
+        with Store(db) as store:
+            entries = [run_entry(run, right_and_scored(store, run.id)) for run in chosen.values()]
+        say_lines(line for each in entries for line in entry_lines(each))
         fate = "and the replies that no other run used" if replies else "and keep the replies"
         try:
             typer.confirm(f"Delete {counted(len(chosen), 'run')}, {fate}?", abort=True, err=True)
         except typer.Abort:
             say("Nothing was deleted. To delete without being asked, add --yes.")
             raise typer.Exit(1) from None
-    gone = sum(factor.delete(each, replies=replies, db=db) for each in chosen)
+    gone = 0
+    for run in chosen.values():
+        gone += factor.delete(run.id, replies=replies, db=db)
+        say(f"Run {run_title(run)}, of {started(run)}, is gone.")
     fate = f", and {counted(gone, 'reply', 'replies')}." if replies else ". The replies are kept."
     say(f"Deleted {counted(len(chosen), 'run')}{fate}")

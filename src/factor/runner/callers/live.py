@@ -85,7 +85,7 @@ class LiveCaller(Caller):
             return calls.call_by_id(self._store, self._used[key])
         call = calls.newest_call(self._store, key, self._fresh_since)
         # An old overflow is asked again, since the server may have a longer context by now.
-        if call is None or call.reply.finish == "overflow":
+        if call is None or call.reply.finish == "overflow" or not self._claim(call):
             return None
         if call.id <= self._session.last_old_call:
             self.reused += 1
@@ -217,14 +217,16 @@ class LiveCaller(Caller):
             self._priced.add(request.sampling.thinking)
 
     def commit(self, key: str, stored_as: str, request: Request, reply: Reply | None) -> Call:
-        if request.preamble.id not in self._preambles:
-            calls.add_preamble(self._store, request.preamble)
-            self._preambles.add(request.preamble.id)
         stored = _storable(reply or Reply("", "overflow", cost=0.0))
         layout = stored.layout or self.backend.format
-        call = calls.add_call(
-            self._store, stored_as, self.label, request, layout, stored, bool(reply)
-        )
+        with self._store.transaction():  # so that no `delete` comes between these
+            if request.preamble.id not in self._preambles:
+                calls.add_preamble(self._store, request.preamble)
+            call = calls.add_call(
+                self._store, stored_as, self.label, request, layout, stored, bool(reply)
+            )
+            self._claim(call)
+        self._preambles.add(request.preamble.id)
         self.backend.committed(key)
         return self._note(call)
 
@@ -234,15 +236,20 @@ class LiveCaller(Caller):
         tokens_in += 2 * _TOKENS_PER_TURN * (len(request.preamble.examples) + 1)
         worst = self.backend.cost(tokens_in, self.backend.token_cap(request), worst=True)
         if worst is None and self._session.budget.limit is not None:
+            scope = "" if self.label in self._session.plan.tested else f"{self.label}="
             raise FactorError(
                 f"--max-cost needs the price of {self.label}, which is not known. Give it as "
-                "--price IN,OUT, in dollars per million tokens."
+                f"--price {scope}IN,OUT, in dollars per million tokens."
             )
         return None if worst is None else worst + self._excess
 
+    def _claim(self, call: Call) -> bool:
+        """Before the reply is used. False if another process has just deleted it."""
+        session = self._session
+        return not session.is_recorded or calls.claim_call(self._store, session.run, call.id)
+
     def _note(self, call: Call) -> Call:
         self._used[call.key] = call.id
-        self._session.unlinked.append(call.id)
         return call
 
     async def _open(self) -> ModelInfo:

@@ -42,7 +42,7 @@ def test_the_file_gives_what_its_flags_would(cli):
         assert vars(plan) | {"own_files": ()} == vars(by_flags)
 
 
-def test_flags_win_and_a_replaced_model_takes_its_settings_along(cli):
+def test_flags_win_and_a_model_keeps_its_settings_under_another_label(cli):
     words = "nested --n 1 --k 1 --model c=sim/oracle --price 5,6 --seed 0"
     assert cli("run", "--config", write(FILE + "seed = 4"), *words.split()).code == 0
     given = {"n": 1, "k": 1, "model": "c=sim/oracle", "seed": 0}
@@ -177,3 +177,12 @@ def test_a_stored_tasks_name_is_never_followed_out_of_its_folder(monkeypatch):
     monkeypatch.setattr(Files, "read", lambda self, path: read.append(path) or usual(self, path))
     text = config_text(record, [each.problem for each in result.attempts()], is_trusted=False)
     assert Path(outside) not in read and outside in tomllib.loads(text)["tasks"]
+
+
+def test_control_and_direction_characters_are_written_as_escapes():
+    label = "a\x1b[2J\x9b\u202e\u200f\x85b"
+    result = factor.run(model=f"{label}=sim/oracle", agent="direct", n=1)
+    assert repeats(result)["model"] == [f"{label}=sim/oracle"]
+    record = replace(result.record, id=f'{label}\nagent = "theirs"\n#')
+    text = config_text(record, [each.problem for each in result.attempts()], is_trusted=False)
+    assert text.replace("\n", "").isprintable() and tomllib.loads(text)["agent"] == ["direct"]

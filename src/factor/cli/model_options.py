@@ -1,14 +1,19 @@
 """The flags that choose and set up models."""
 
-from typing import Annotated
+import inspect
+from typing import Annotated, Any
 
-from factor.cli.options import Option, flag, with_options
-from factor.runner.model_flags import SETTINGS, models_of
+from factor.cli.options import Command, Option, flag, with_options
+from factor.errors import FactorError
+from factor.records import Model
+from factor.runner.model_flags import models_of
+from factor.runner.model_settings import SETTINGS
+from factor.text import listed
 
 _MODEL_HELP = (
     "[LABEL=]provider/name[@URL]; repeat it for several. Default: FACTOR_MODEL, or "
     "hf/HuggingFaceTB/SmolLM2-360M-Instruct. Begin any value below with LABEL= to set it for one "
-    "model only."
+    "model only, which may be a role's."
 )
 MODEL_OPTIONS = {
     "model": Option(Annotated[list[str] | None, flag(_MODEL_HELP, "SPEC")]),
@@ -25,5 +30,14 @@ MODEL_OPTIONS = {
 }
 
 
-# Gives a command these options, and hands its `models` the models that they describe.
-with_model_options = with_options(MODEL_OPTIONS, into="models", read=models_of)
+def with_model_options(command: Command) -> Command:
+    """Gives a command these options, and hands its `models` the models that they describe."""
+    has_roles = "agent" in inspect.signature(command).parameters
+
+    def read(flags: dict[str, Any]) -> list[Model]:
+        models = models_of(flags)
+        if models.role_settings and not has_roles:
+            raise FactorError(f"No --model has the label {listed(models.role_settings)}.")
+        return models
+
+    return with_options(MODEL_OPTIONS, into="models", read=read)(command)

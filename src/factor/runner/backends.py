@@ -11,11 +11,11 @@ from factor.models.base import Backend, Host
 from factor.models.providers import PROVIDERS, built_in
 from factor.models.spec import parse_address
 from factor.records import ORACLE, PARSER, Agent, Model, Notice, Plan, PlannedModel, Sampling
-from factor.runner.options import Fresh
+from factor.runner.options import Fresh, RoleSettings, checked_model
 from factor.store.calls import StoredMemory
 from factor.store.database import Store
 from factor.tasks.task import Task
-from factor.text import listed
+from factor.text import flag_of, listed
 
 _SECRET_OPTION = re.compile(r"--(?:api[-_]key|hf[-_]token)(?==|$)")
 
@@ -34,7 +34,7 @@ def by_label(models: Sequence[Model]) -> dict[str, Model]:
 
 
 def assign_roles(
-    tested: Mapping[str, Model], agents: Sequence[Agent]
+    tested: Mapping[str, Model], agents: Sequence[Agent], settings: RoleSettings
 ) -> tuple[dict[str, Model], dict[str, str]]:
     """Every model by its label, with those that only have a role; and `Plan.role_models`."""
     models, role_models = dict(tested), {}
@@ -42,11 +42,18 @@ def assign_roles(
         for role, name in agent.roles.items():
             if name in (PARSER, ORACLE, "model"):
                 continue
-            if name not in models:
+            if name not in tested and (name not in models or "/" in name):  # a spec, not a label
                 second = _second_model(name, model)
                 name = parse_address(second).label
-                models.setdefault(name, second)
+                _require_same(models.setdefault(name, second), second, role)
             role_models[f"{label} {agent.name} {role}"] = name
+    for label, own in settings.items():
+        if label in tested:
+            raise FactorError(f"{label} is under test, so give its settings in a factor.Model.")
+        if label not in models:
+            flags = listed(map(flag_of, own or ["role_settings"]))
+            raise FactorError(f"{flags}: {unknown('model', label, models)}")
+        models[label] = checked_model(replace(models[label], **own))
     return models, role_models
 
 
@@ -127,6 +134,20 @@ def _models_asked(plan: Plan, model: str, agent: Agent) -> list[str]:
         for role in agent.asked_roles
         if agent.roles.get(role) not in (PARSER, ORACLE)
     ]
+
+
+def _require_same(known: Model, second: Model, role: str) -> None:
+    """A label stands for one model on one server, in tables and in the cache."""
+    address, wanted = parse_address(known), parse_address(second)
+    if address != wanted:
+        first, other = (
+            f"{each.provider}/{each.name}" + "".join(f"@{url}" for url in each.urls[:1])
+            for each in (address, wanted)
+        )
+        raise FactorError(
+            f"Two models are called {address.label}: {first} and {other}. Give the one for {role} "
+            f"a label of its own and one server, as in {role}=second={other}."
+        )
 
 
 def _second_model(spec: str, first: Model) -> Model:

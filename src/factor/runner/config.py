@@ -12,12 +12,17 @@ from factor.catalog.files import FOLDERS, Files
 from factor.errors import FactorError, excerpt, unknown
 from factor.records import Model
 from factor.runner.arguments import checked
-from factor.runner.model_flags import MODEL_FLAGS, models_of
-from factor.runner.options import PathLike, RunOptions, as_list, read_numbers
+from factor.runner.model_flags import MODEL_FLAGS, filed_role_settings, models_of
+from factor.runner.options import PathLike, RunOptions, as_list, model_specs, read_numbers
 
 _COMMAND_KEYS = ("dry_run", "fail_under", "metric", "json")  # only the command line has these
 _SWITCHES = ("fresh", "skip_bad", "batch", "dry_run", "json")
-_OPTION_KEYS = RunOptions.__annotations__.keys() - {"config", "progress", *MODEL_FLAGS}
+_OPTION_KEYS = RunOptions.__annotations__.keys() - {
+    "config",
+    "progress",
+    "role_settings",
+    *MODEL_FLAGS,
+}
 _KEYS = {"task", *_OPTION_KEYS, *MODEL_FLAGS, *_COMMAND_KEYS, *FOLDERS}
 
 
@@ -36,6 +41,10 @@ class Config:
             flags = {n: as_list(merged.pop(n, None)) for n in ("model", "base_url", "concurrency")}
             typed = {name: list(map(str, values)) for name, values in flags.items()}
             merged["model"] = models_of(typed, self.model_flags)
+        # Another agent may give the label of a role's model to another model, or another server.
+        if self.model_flags and as_list(merged.get("agent")) == self.options.get("agent", []):
+            filed = filed_role_settings(self.model_flags, model_specs(merged["model"]))
+            merged.setdefault("role_settings", filed)
         return checked(merged)
 
 

@@ -22,7 +22,8 @@ from factor.catalog.tasks import load_task, make_task
 from factor.errors import FactorError
 from factor.records import Agent, Plan, Problem, Run
 from factor.runner.backends import is_plain
-from factor.runner.model_flags import MODEL_FLAGS, SETTINGS
+from factor.runner.model_flags import MODEL_FLAGS
+from factor.runner.model_settings import SETTINGS
 from factor.runner.options import AgentOverrides, TaskOverrides
 from factor.runner.planning import own_examples
 from factor.runner.problems import sample_examples
@@ -56,13 +57,25 @@ def config_text(run: Run, problems: Sequence[Problem], *, is_trusted: bool) -> s
     withheld = {} if is_trusted else _take_untrusted(plan, keys, agents)
     later = {"input": keys.pop("input", None), "agents": agents, "tasks": tasks}
     later["prompts"] = {name: text for name, text in plan.templates.items() if _is_own(name, text)}
+    run_id = _escaped(run.id.replace("\n", " "))
     parts = [
-        f"# Repeats run {run.id}: factor run --config FILE\n" + _EXAMPLES * ("examples" in keys),
+        f"# Repeats run {run_id}: factor run --config FILE\n" + _EXAMPLES * ("examples" in keys),
         _toml(keys),
         withheld and _WITHHELD + "".join(f"# {e}\n" for e in _toml(withheld).splitlines()),
         _toml({key: value for key, value in later.items() if value}),
     ]
     return "\n".join(each for each in parts if each)
+
+
+def _escaped(text: str) -> str:
+    """TOML allows much in a string that would act on a terminal, or reorder the line round it."""
+    return "".join(e if e.isprintable() or e == "\n" else _escape(ord(e)) for e in text)
+
+
+def _escape(code: int) -> str:
+    if 0xD800 <= code <= 0xDFFF:  # half of a surrogate pair, which TOML cannot hold
+        code = 0xFFFD
+    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
 
 
 def _toml(keys: dict[str, Any]) -> str:
@@ -72,7 +85,7 @@ def _toml(keys: dict[str, Any]) -> str:
         return value
 
     named = {key.replace("_", "-"): value for key, value in without_none(keys).items()}
-    return tomli_w.dumps(named, multiline_strings=True)
+    return _escaped(tomli_w.dumps(named, multiline_strings=True))
 
 
 def _places() -> tuple[Files, Files]:
@@ -194,10 +207,11 @@ def _is_as_named(agent: Agent, task: Task, flags: dict[str, Any]) -> bool:
 def _models(plan: Plan) -> dict[str, Any]:
     """Each setting has its model's label, so that it goes when `--model` replaces that model."""
     flags: defaultdict[str, Any] = defaultdict(list)
-    for planned in (each for each in plan.models if each.tested):
+    for planned in plan.models:
         model, label = planned.model, planned.label
-        flags["model"].append(model.spec)
-        flags["base_url"] += [f"{label}={url}" for url in model.base_urls]
+        if planned.tested:  # an agent names the others
+            flags["model"].append(model.spec)
+            flags["base_url"] += [f"{label}={url}" for url in model.base_urls]
         for name in SETTINGS:
             if value := getattr(model, name):
                 flags[name].append(f"{label}={_typed(name, value)}")

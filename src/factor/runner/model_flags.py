@@ -1,118 +1,130 @@
-"""Reads the flags that choose and set up models, from the command line or a config file."""
+"""Makes models from flags laid over a config file, whose settings stay with their own model."""
 
-import json
-import shlex
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from factor.errors import FactorError
+from factor.models.spec import parse_address
 from factor.records import Model
-from factor.text import flag_of
+from factor.runner.model_settings import (
+    SETTINGS,
+    labels_of,
+    role_settings_in,
+    scoped,
+    values_for,
+    with_values,
+)
+from factor.runner.options import ChosenModels, RoleSettings, model_specs, with_base_urls
 
-
-def _price(text: str) -> tuple[float, float]:
-    price_in, price_out = map(float, text.replace("$", "").split(","))
-    return price_in, price_out
-
-
-def _format(text: str) -> str:
-    return ("chat", "completion")[("chat", "completion").index(text)]
-
-
-def _extra(text: str) -> dict[str, Any]:
-    if text.lstrip().startswith("{"):
-        return dict(json.loads(text))
-    key, value = text.split("=", 1)
-    try:
-        return {key: json.loads(value)}
-    except ValueError:
-        return {key: value}
-
-
-# By field of Model: how a value is read, what it looks like, and its help.
-SETTINGS: dict[str, tuple[Callable[[str], Any], str, str]] = {
-    "api_key_env": (str, "NAME", "The environment variable that holds the server's key."),
-    "format": (_format, "chat|completion", "Default: completion for hf/, chat for servers."),
-    "concurrency": (int, "N", "The most calls in flight."),
-    "reasoning_effort": (str, "LEVEL", "How hard a reasoning model thinks: low, high, ..."),
-    "extra": (_extra, "KEY=JSON", "A field to add to every request; or a JSON object of them."),
-    "price": (_price, "IN,OUT", "Dollars per million tokens in, and out."),
-    "context": (int, "TOKENS", "The context length, where the server does not say."),
-    "timeout": (float, "SECONDS", "How long to wait for one reply."),
-    "vllm_args": (lambda text: tuple(shlex.split(text)), "ARGS", "Passed on to `vllm serve`."),
-    "dtype": (str, "NAME", "For hf/: float32, bfloat16 or float16."),
-    "device": (str, "NAME", "For hf/: cpu, cuda, cuda:1, mps."),
-    "revision": (str, "REF", "For hf/: a branch, tag or commit."),
-}
 MODEL_FLAGS = ("model", "base_url", *SETTINGS, "batch")
+_OF_THE_SERVER = ("api_key_env", "concurrency", "timeout")
 
 
-def models_of(given: Mapping[str, Any], filed: Mapping[str, Any] | None = None) -> list[Model]:
+def models_of(given: Mapping[str, Any], filed: Mapping[str, Any] | None = None) -> ChosenModels:
     """From flags, as they are typed. `filed` are those of a config file, and count for less."""
-    from factor.models.spec import parse_address
-    from factor.runner.options import model_specs, with_base_urls
+    filed = filed or {}
+    models = model_specs(given.get("model") or filed.get("model"))
+    originals = _filed_models(filed, models)
+    models = _served(models, given.get("base_url") or (), filed.get("base_url", ()), originals)
+    if not filed.keys() & {"model", "base_url"}:  # then there is nothing for a flag to replace
+        originals = models
+    filed_labels = labels_of([*originals, *models])
+    for index, model in enumerate(models):
+        for name in SETTINGS:
+            typed = given.get(name) or ()
+            kept = _not_replaced(name, filed.get(name, ()), typed, filed_labels)
+            values = _inherited(model, name, kept, originals, filed_labels)
+            values += values_for(model, name, typed, models)
+            models[index] = with_values(models[index], name, values)
+    can_batch = [parse_address(each).provider == "openai" for each in models]
+    wants_batch = [
+        given.get("batch") or (filed.get("batch") and _originals_of(each, originals))
+        for each in models
+    ]
+    batches = [bool(wants and can) for wants, can in zip(wants_batch, can_batch, strict=True)]
+    if any(wants_batch) and not any(batches):
+        raise FactorError("--batch needs an openai/ model.")
+    chosen = ChosenModels(replace(e, batch=b) for e, b in zip(models, batches, strict=True))
+    chosen.role_settings = role_settings_in(given, labels_of(models))
+    return chosen
 
-    flags: dict[str, Any] = {
-        name: given.get(name) or (filed or {}).get(name) for name in ("model", "batch")
-    }
-    models = model_specs(flags["model"])
-    labels = [parse_address(each).label for each in models]
-    replaced = {parse_address(Model(each)).label for each in (filed or {}).get("model", ())}
-    for name in ("base_url", *SETTINGS):
-        kept = (filed or {}).get(name, ())
-        flags[name] = _over(given.get(name) or (), kept, labels, replaced - {*labels})
-    urls = [_scoped(text, labels) for text in flags["base_url"]]
+
+def filed_role_settings(filed: Mapping[str, Any], models: Sequence[Model]) -> RoleSettings:
+    """Empty if a model has left the file's servers, since a role's model may have gone with it."""
+    originals = _filed_models(filed, models) if filed.keys() & {"model", "base_url"} else models
+    if not all(any(_is_on_server_of(model, each) for each in originals) for model in models):
+        return {}
+    return role_settings_in(filed, labels_of([*originals, *models]))
+
+
+def _filed_models(filed: Mapping[str, Any], chosen: Sequence[Model]) -> list[Model]:
+    """Those that the file's settings were written for, on the file's servers."""
+    if "model" in filed:
+        models = model_specs(filed["model"])
+    else:
+        models = [Model(each.spec) for each in chosen if not parse_address(Model(each.spec)).urls]
+    return _with_urls(models, filed.get("base_url", ())) if models else []
+
+
+def _with_urls(models: list[Model], texts: Sequence[str]) -> list[Model]:
+    labels = labels_of(models)
+    urls = [scoped("base_url", text, labels) for text in texts]
     models = [
         replace(model, base_urls=tuple(url for scope, url in urls if scope == label))
         for label, model in zip(labels, models, strict=True)
     ]
-    models = with_base_urls(models, [url for scope, url in urls if scope is None])
-    has_url = [bool(parse_address(each).urls) for each in models]
-    for name in SETTINGS:
-        values = [_scoped(text, labels) for text in flags[name]]
-        for scope, text in sorted(values, key=lambda each: each[0] is not None):
-            for index, label in enumerate(labels):
-                # A key that is meant for the user's own server must not go to a hosted one too.
-                is_other_host = name == "api_key_env" and any(has_url) and not has_url[index]
-                if scope == label or (scope is None and not is_other_host):
-                    models[index] = _set(models[index], name, text)
-    if not flags["batch"]:
-        return models
-    can_batch = [parse_address(each).provider == "openai" for each in models]
-    if not any(can_batch):
-        raise FactorError("--batch needs an openai/ model.")
-    return [replace(model, batch=can) for model, can in zip(models, can_batch, strict=True)]
+    return with_base_urls(models, [url for scope, url in urls if scope is None])
 
 
-def _over(
-    given: Sequence[str], filed: Sequence[str], labels: list[str], gone: Collection[str]
+def _served(
+    models: list[Model], typed: Sequence[str], filed: Sequence[str], originals: list[Model]
+) -> list[Model]:
+    """A file's URL serves only models of the provider that it was written for."""
+    labels = labels_of([*originals, *models])
+    urls = [scoped("base_url", e, labels) for e in _not_replaced("base_url", filed, typed, labels)]
+    served = []
+    for model in _with_urls(models, typed):
+        address = parse_address(model)
+        alike = [e for e in originals if parse_address(e).provider == address.provider]
+        known = {url for each in alike for url in each.base_urls}
+        own = [url for scope, url in urls if scope == address.label and url in known]
+        shared = [url for scope, url in urls if scope is None and url in known]
+        served.append(model if address.urls else replace(model, base_urls=tuple(own or shared)))
+    return served
+
+
+def _not_replaced(
+    name: str, filed: Sequence[str], typed: Sequence[str], labels: Sequence[str]
 ) -> list[str]:
     """A flag replaces the file's values for all models, or with a label, for that one."""
-    scopes = {_scoped(text, labels)[0] for text in given}
+    scopes = {scoped(name, text, labels)[0] for text in typed}
     if None in scopes:
-        return list(given)
-    dropped = {*scopes, *gone}
-    return [*(text for text in filed if _scoped(text, dropped)[0] is None), *given]
+        return []
+    return [text for text in filed if scoped(name, text, labels)[0] not in scopes]
 
 
-def _scoped(text: str, labels: Collection[str | None]) -> tuple[str | None, str]:
-    label, equals, value = text.partition("=")
-    return (label, value) if equals and label in labels else (None, text)
+def _inherited(
+    model: Model, name: str, filed: Sequence[str], originals: list[Model], labels: list[str]
+) -> list[str]:
+    """A file's settings stay with their model and server. A key stays with the server alone."""
+    same = _originals_of(model, originals)
+    for original in same:
+        if parse_address(original).label == parse_address(model).label:
+            return values_for(original, name, filed, originals, labels)
+    if name in _OF_THE_SERVER:
+        same = [each for each in originals if _is_on_server_of(model, each)]
+    shared = [text for text in filed if scoped(name, text, labels)[0] is None]
+    return values_for(same[0], name, shared, originals, labels) if same else []
 
 
-def _set(model: Model, name: str, text: str) -> Model:
-    read, metavar, _ = SETTINGS[name]
-    try:
-        value = read(text)
-    except ValueError:
-        shown = "" if name in ("extra", "vllm_args") else f" {text!r}"  # those may hold a key
-        raise FactorError(
-            f"Cannot read {flag_of(name)}{shown}. Write {metavar}, or "
-            f"LABEL={metavar} with the label of one of the models."
-        ) from None
-    if name == "extra":
-        value = model.extra | value
-    elif name == "vllm_args":
-        value = model.vllm_args + value
-    return replace(model, **{name: value})
+def _originals_of(model: Model, originals: Sequence[Model]) -> list[Model]:
+    """Those that are the same model on the same server, under whatever label."""
+    name = parse_address(model).name
+    return [e for e in originals if parse_address(e).name == name and _is_on_server_of(model, e)]
+
+
+def _is_on_server_of(model: Model, other: Model) -> bool:
+    own, theirs = parse_address(model), parse_address(other)
+    is_among = set(own.urls) <= set(theirs.urls) if own.urls else not theirs.urls
+    return own.provider == theirs.provider and is_among

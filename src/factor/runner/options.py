@@ -17,6 +17,7 @@ from factor.store.database import PathLike as PathLike
 T = TypeVar("T")
 Numbers = int | str | Iterable[int]  # 3, "2-6", "2,4,8" or range(2, 7)
 AgentSpec = str | Callable[..., Awaitable[Any]]  # a name, or a strategy
+RoleSettings = Mapping[str, Mapping[str, Any]]  # fields of `Model`, by the label of a role's model
 Fresh = bool | Literal["unpinned"]  # ask again: every model, or those whose weights may change
 
 RUN_NAME = re.compile(r"\w(?:[\w .+=@-]{0,62}\w)?")
@@ -24,6 +25,12 @@ DEFAULT_DEPTH = 3
 DEFAULT_N = 20
 MOST_ATTEMPTS = 10_000_000  # by one model
 _MOST_NUMBERS = 10_000
+
+
+class ChosenModels(list[Model]):
+    """The models that flags describe, and what the flags set for models that only have a role."""
+
+    role_settings: RoleSettings
 
 
 class AgentOverrides(TypedDict, total=False):
@@ -51,6 +58,7 @@ class AgentOptions(AgentOverrides, total=False):
     model: str | Model | Sequence[str | Model] | None
     base_url: str | Sequence[str] | None
     concurrency: int | None
+    role_settings: RoleSettings | None
     seed: Numbers
     shot_seed: Numbers | None
     repeats: int
@@ -160,10 +168,24 @@ def read_models(options: AgentOptions) -> list[Model]:
         else replace(each, concurrency=options.get("concurrency"))
         for each in models
     ]
-    for each in models:
-        for name in ("concurrency", "context", "timeout"):
-            if (value := getattr(each, name)) is not None and not value > 0:
-                raise FactorError(f"--{name} must be above 0, not {value}.")
-        if each.price is not None and not all(0 <= part < 1e9 for part in each.price):
-            raise FactorError("--price takes dollars per million tokens, which cannot be negative.")
-    return models
+    return list(map(checked_model, models))
+
+
+def checked_model(model: Model) -> Model:
+    for name in ("concurrency", "context", "timeout"):
+        if (value := getattr(model, name)) is not None and not value > 0:
+            raise FactorError(f"--{name} must be above 0, not {value}.")
+    if model.price is not None and not all(0 <= part < 1e9 for part in model.price):
+        raise FactorError("--price takes dollars per million tokens, which cannot be negative.")
+    return model
+
+
+def read_role_settings(options: AgentOptions) -> RoleSettings:
+    given, models = options.get("role_settings") or {}, options.get("model")
+    if not isinstance(given, Mapping) or not all(isinstance(e, Mapping) for e in given.values()):
+        raise FactorError('role_settings takes {"LABEL": {"price": (1, 4)}}, or the like.')
+    known = Model.__annotations__.keys() - {"spec", "base_urls", "extra", "vllm_args", "batch"}
+    for name in {name for each in given.values() for name in each} - known:
+        raise unknown("setting", name, known)
+    typed = models.role_settings if isinstance(models, ChosenModels) else {}
+    return {label: {**given.get(label, {}), **typed.get(label, {})} for label in {**given, **typed}}

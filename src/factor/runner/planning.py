@@ -10,7 +10,7 @@ from factor.agents.builtin import STRATEGIES
 from factor.agents.prompter import FORMS
 from factor.catalog.agents import default_agents, load_agent, swept
 from factor.catalog.files import Files
-from factor.catalog.strategies import register_function
+from factor.catalog.strategies import is_in_a_file, register_function
 from factor.catalog.tasks import load_task
 from factor.catalog.templates import BLANK_QUESTION, Templates, intro_template, read_templates
 from factor.errors import FactorError
@@ -25,6 +25,7 @@ from factor.runner.options import (
     options_in,
     read_models,
     read_numbers,
+    read_role_settings,
 )
 from factor.runner.problems import ProblemSet, draw_examples, sample_examples
 from factor.tasks.families.questions import QuestionTask
@@ -65,8 +66,9 @@ def read_settings(task_name: str, options: RunOptions, files: Files | None = Non
     require_options_of(task, options)
     specs = _agent_specs(as_list(options.get("agent") or default_agents(task)), files)
     agents, templates = _load_agents(task, specs, files, options_in(options, AgentOverrides))
+    code = [e.strategy.rpartition(":")[0] for e in agents if is_in_a_file(e.strategy)]
     tested = by_label(read_models(options))
-    models, role_models = assign_roles(tested, agents)
+    models, role_models = assign_roles(tested, agents, read_role_settings(options))
     seeds: list[Any] = as_list(options.get("seed", 0))
     shot_seed = options.get("shot_seed")
     if (repeats := options.get("repeats", 1)) < 1:
@@ -75,7 +77,7 @@ def read_settings(task_name: str, options: RunOptions, files: Files | None = Non
         task=task,
         agents=agents,
         tested=tuple(tested),
-        own_files=tuple(files.own),
+        own_files=tuple(dict.fromkeys((*code, *files.own))),
         models=models,
         role_models=role_models,
         templates=templates,

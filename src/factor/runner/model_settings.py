@@ -1,0 +1,123 @@
+"""A model's settings as they are typed: `VALUE` for every model, or `LABEL=VALUE` for one."""
+
+import json
+import shlex
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from factor.errors import FactorError
+from factor.models.spec import parse_address
+from factor.records import Model
+from factor.runner.options import RoleSettings
+from factor.text import flag_of
+
+
+def _price(text: str) -> tuple[float, float]:
+    price_in, price_out = map(float, text.replace("$", "").split(","))
+    return price_in, price_out
+
+
+def _format(text: str) -> str:
+    if text not in ("chat", "completion"):
+        raise ValueError(text)
+    return text
+
+
+def _extra(text: str) -> dict[str, Any]:
+    if text.lstrip().startswith("{"):
+        return dict(json.loads(text))
+    key, value = text.split("=", 1)
+    try:
+        return {key: json.loads(value)}
+    except ValueError:
+        return {key: value}
+
+
+# By field of Model: how a value is read, what it looks like, and its help.
+SETTINGS: dict[str, tuple[Callable[[str], Any], str, str]] = {
+    "api_key_env": (str, "NAME", "The environment variable that holds the server's key."),
+    "format": (_format, "chat|completion", "Default: completion for hf/, chat for servers."),
+    "concurrency": (int, "N", "The most calls in flight."),
+    "reasoning_effort": (str, "LEVEL", "How hard a reasoning model thinks: low, high, ..."),
+    "extra": (_extra, "KEY=JSON", "A field to add to every request; or a JSON object of them."),
+    "price": (_price, "IN,OUT", "Dollars per million tokens in, and out."),
+    "context": (int, "TOKENS", "The context length, where the server does not say."),
+    "timeout": (float, "SECONDS", "How long to wait for one reply."),
+    "vllm_args": (lambda text: tuple(shlex.split(text)), "ARGS", "Passed on to `vllm serve`."),
+    "dtype": (str, "NAME", "For hf/: float32, bfloat16 or float16."),
+    "device": (str, "NAME", "For hf/: cpu, cuda, cuda:1, mps."),
+    "revision": (str, "REF", "For hf/: a branch, tag or commit."),
+}
+_ADDING = ("extra", "vllm_args")  # each value adds to the others, and may hold a = of its own
+
+
+def values_for(
+    model: Model, name: str, texts: Sequence[str], models: list[Model], labels: Sequence[str] = ()
+) -> list[str]:
+    """Those for all of `models`, and then those for this one, which count for more."""
+    address = parse_address(model)
+    values = [scoped(name, text, labels or labels_of(models)) for text in texts]
+    _require_one_value(name, values)
+    # A key that is meant for the user's own server must not go to a hosted one too.
+    is_other_host = not address.urls and any(parse_address(each).urls for each in models)
+    scopes = [address.label] if name == "api_key_env" and is_other_host else [None, address.label]
+    return [text for wanted in scopes for scope, text in values if scope == wanted]
+
+
+def role_settings_in(flags: Mapping[str, Any], labels: Sequence[str]) -> RoleSettings:
+    """What is set for other labels. Only the agents can tell whether a role's model has them."""
+    settings: dict[str, dict[str, Any]] = {}
+    for name in SETTINGS:
+        for scope, text in (scoped(name, text, labels) for text in flags.get(name) or ()):
+            if scope is not None and scope not in labels:
+                settings.setdefault(scope, {})[name] = _read(name, text)
+    return settings
+
+
+def _require_one_value(name: str, values: Sequence[tuple[str | None, str]]) -> None:
+    seen: dict[tuple[str | None, str], Any] = {}
+    for scope, text in values if name != "vllm_args" else ():
+        value = _read(name, text)
+        for key, part in value.items() if name == "extra" else [("", value)]:
+            if seen.setdefault((scope, key), part) != part:
+                what = " ".join(filter(None, (flag_of(name), key, scope and f"for {scope}")))
+                raise FactorError(
+                    f"{what} is given twice, with different values. Give one; or to compare them, "
+                    f"give each --model a label, and write {flag_of(name)} LABEL=VALUE."
+                )
+
+
+def labels_of(models: Sequence[Model]) -> list[str]:
+    return [parse_address(each).label for each in models]
+
+
+def scoped(name: str, text: str, labels: Collection[str]) -> tuple[str | None, str]:
+    """The label that a value begins with, if any, and the rest of it."""
+    label, equals, value = text.partition("=")
+    # Any other label may be a role's. But a key, pasted by mistake, may end in = signs.
+    may_be_a_roles = name in SETTINGS and name not in _ADDING and value.strip("=")
+    return (label, value) if equals and (label in labels or may_be_a_roles) else (None, text)
+
+
+def _read(name: str, text: str) -> Any:
+    read, metavar, _ = SETTINGS[name]
+    try:
+        return read(text)
+    except ValueError:
+        shown = "" if name in _ADDING else f" {text!r}"  # those may hold a key
+        raise FactorError(
+            f"Cannot read {flag_of(name)}{shown}. Write {metavar}, or "
+            f"LABEL={metavar} with the label of one of the models."
+        ) from None
+
+
+def with_values(model: Model, name: str, texts: Sequence[str]) -> Model:
+    for text in texts:
+        value = _read(name, text)
+        if name == "extra":
+            value = model.extra | value
+        elif name == "vllm_args":
+            value = model.vllm_args + value
+        model = replace(model, **{name: value})
+    return model

@@ -1,11 +1,13 @@
 """Runs agents on problems."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Unpack, cast
 
 from factor.api.inputs import problems_of_run
+from factor.catalog.code import announcing
 from factor.errors import FactorError
 from factor.report.result import Result
+from factor.report.terminal.lines import announce_code
 from factor.report.terminal.progress import Progress
 from factor.results.forecast import Forecast
 from factor.runner.blocking import block_on
@@ -79,7 +81,8 @@ def _session(task: str, options: RunOptions, *, is_dry: bool) -> AbstractContext
         raise FactorError(f"The task must be a name, or a TOML file's path as text, not {task!r}.")
     options = config.under(options)
     task = config.task or str(task) if task is _UNNAMED else task
-    settings = read_settings(task, options, config.files)
+    with announcing(announce_code) if options.get("progress") else nullcontext():
+        settings = read_settings(task, options, config.files)
     problems = problems_of_run(settings, options)
     each_k: list[Any] = as_list(options.get("k"))
     settings = with_examples_at_hand(settings, problems, max(each_k, default=None))

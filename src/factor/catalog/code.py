@@ -2,12 +2,27 @@
 
 import sys
 import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from types import ModuleType
 
 from factor.errors import FactorError
 from factor.records import digest
+
+_announce: ContextVar[Callable[[str], None] | None] = ContextVar("announce", default=None)
+
+
+@contextmanager
+def announcing(announce: Callable[[str], None]) -> Iterator[None]:
+    """Within it, `announce` is given each file's name before any of that file runs."""
+    token = _announce.set(announce)
+    try:
+        yield
+    finally:
+        _announce.reset(token)
 
 
 def stamp(path: Path) -> str:
@@ -21,6 +36,8 @@ def stamp(path: Path) -> str:
 
 @cache
 def module_of(name: str, stamp: str) -> ModuleType:
+    if announce := _announce.get():
+        announce(name)
     module = sys.modules[f"factor_own_{stamp}"] = ModuleType(f"factor_own_{stamp}")
     module.__file__ = name
     try:

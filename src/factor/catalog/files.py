@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from factor.catalog.strategies import is_in_a_file
 from factor.decoding import decode
 from factor.errors import FactorError, unknown
 
@@ -78,10 +79,15 @@ class Files:
     def settings(self, folder: str, name: str) -> tuple[Path, dict[str, Any]] | None:
         """The TOML file of this name or path, laid over those that it extends."""
         if name in self.inline.get(folder, {}):
-            place = Path(f"[{folder}.{name}]")
-            return place, self._extended(folder, place, deepcopy(self.inline[folder][name]), ())
-        path = Path(name) if name.lower().endswith(".toml") else self.find(folder, f"{name}.toml")
-        return None if path is None else (path, self._extended(folder, path, self.toml(path), ()))
+            path, written = Path(f"[{folder}.{name}]"), deepcopy(self.inline[folder][name])
+        else:
+            is_path = name.lower().endswith(".toml")
+            if (found := Path(name) if is_path else self.find(folder, f"{name}.toml")) is None:
+                return None
+            path, written = found, self.toml(found)
+        settings = self._extended(folder, path, written, ())
+        _require_no_code_if_built_in(folder, name, path, settings)
+        return path, settings
 
     def name_of(self, folder: str, name: str, path: Path) -> str:
         """What `settings` found there is called."""
@@ -107,10 +113,25 @@ class Files:
         if parent is None:
             raise FactorError(f"{path}: {unknown(folder[:-1], str(base), names(folder))}")
         inherited = self._extended(folder, parent, self.toml(parent), seen)
+        _require_no_code_if_built_in(folder, str(base), parent, inherited)
         inherited.pop("description", None)  # it would not be true of the changed settings
         if isinstance(english := inherited.get("english"), dict):  # nor may it undo a change
             inherited["english"] = {key: english[key] for key in english if key not in settings}
         return overlaid(inherited, settings)
+
+
+def _require_no_code_if_built_in(
+    folder: str, name: str, path: Path, settings: dict[str, Any]
+) -> None:
+    """Whoever names a built-in agent, or takes the default ones, has asked for nobody's code."""
+    if folder != "agents" or not (bundled_root() / folder / f"{name}.toml").is_file():
+        return
+    for table in (settings, settings.get("english")):
+        if isinstance(table, dict) and is_in_a_file(strategy := str(table.get("strategy"))):
+            raise FactorError(
+                f"{path} would run {strategy} under the built-in name {name}, so it was not run. "
+                "If you trust that code, rename the agent, and ask for it with --agent."
+            )
 
 
 def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -10,9 +10,11 @@ from typing import Annotated
 
 import typer
 
+from factor.catalog.code import announcing
 from factor.cli.output import say_lines
+from factor.cli.repeated_flags import StrictCommand
 from factor.errors import FactorError
-from factor.report.terminal.lines import Line
+from factor.report.terminal.lines import Line, announce_code
 from factor.version import __version__
 
 # In the order of the help: each command's module in `commands`, and its function.
@@ -71,7 +73,7 @@ def make_app(only: str = "") -> typer.Typer:
         module, function = _COMMANDS[name].split(".")
         command = getattr(import_module(f"factor.cli.commands.{module}"), function)
         settings = {"ignore_unknown_options": name in _TAKE_EXPRESSIONS}
-        app.command(name, context_settings=settings)(command)
+        app.command(name, cls=StrictCommand, context_settings=settings)(command)
     return app
 
 
@@ -83,7 +85,8 @@ def run_command() -> None:
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="replace")  # a terminal that lacks ✓ is no reason to fail
     try:
-        make_app(only="".join(sys.argv[1:2]))(prog_name="factor")
+        with announcing(announce_code):
+            make_app(only="".join(sys.argv[1:2]))(prog_name="factor")
     except FactorError as error:
         first, *rest = str(error).split("\n")
         say_lines([Line(f"Error: {first}", "red"), *map(Line, rest)])

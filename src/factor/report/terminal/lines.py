@@ -87,6 +87,11 @@ def write(lines: Iterable[Line], console: "Console | None" = None) -> None:
     (console or make_console()).print(Segments(segments), crop=False)
 
 
+def announce_code(path: str) -> None:
+    """The first line of a header. The rest of it is known only once that code has run."""
+    write([Line(f"Code      {path}")], make_console(stderr=True))
+
+
 def wrapped(text: str, style: Style = "", indent: str = "", hang: str | None = None) -> list[Line]:
     pieces = textwrap.wrap(
         printable(text),

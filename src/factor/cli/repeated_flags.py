@@ -1,0 +1,29 @@
+"""Refuses a flag that takes one value and is given two, where the last would silently win."""
+
+from copy import copy
+from typing import Any
+
+from typer.core import TyperCommand, TyperOption
+
+from factor.errors import FactorError, excerpt
+
+
+class StrictCommand(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        # The parser keeps every value only of a flag that repeats, so parse once as if all did.
+        lenient, single = copy(self), []
+        lenient.params = [copy(each) for each in self.params]
+        for each in lenient.params:
+            if isinstance(each, TyperOption) and not (each.multiple or each.is_flag):
+                each.multiple = True
+                single.append(each)
+        typed, _, _ = lenient.make_parser(ctx).parse_args(list(args))
+        for option in single:
+            texts = typed.get(option.name or "", [])
+            for text in texts[1:]:
+                if text != texts[0]:
+                    raise FactorError(
+                        f"{option.opts[0]} takes one value, and is given twice: "
+                        f"{excerpt(texts[0])!r} and {excerpt(text)!r}."
+                    )
+        return super().parse_args(ctx, args)

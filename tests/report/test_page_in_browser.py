@@ -218,3 +218,17 @@ def test_filters_see_errors_in_trees_and_the_ends_of_long_problems(opened):
     expect(page.locator("#count")).to_have_text("1 of 2 attempts")
     page.go_back()
     expect(page.locator("#count")).to_have_text("2 of 2 attempts")
+
+
+def test_control_and_direction_characters_in_names_are_shown_as_escapes(opened):
+    odd = "\x1b\x9b\u202e\u2066"
+    Path(f"my{odd}agent.toml").write_text('extends = "direct"')
+    models = [f"my{odd}model=sim/oracle", "sim/random"]
+    page = opened(factor.run(model=models, agent=[f"my{odd}agent.toml", "recursive"], n=2))
+    page.locator("#list summary").first.click()
+    shown = page.evaluate(
+        "document.title + document.querySelector('header').textContent"
+        " + document.querySelector('main').textContent"
+    )
+    assert "\\u202e" in shown and not set(odd) & set(shown)
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")

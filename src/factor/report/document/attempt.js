@@ -14,10 +14,15 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const packs = document.querySelectorAll(".pack");
 const unpacked = new Map();
 
+// Control characters, and marks that reorder the text round them, are shown as escapes.
+const UNPRINTABLE = /(?![\t\n\r])[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+const escaped = letter => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`;
+const inert = child => (typeof child === "string" ? child.replace(UNPRINTABLE, escaped) : child);
+
 function make(tag, className, ...children) {
   const element = document.createElement(tag);
   if (className) element.className = className;
-  element.append(...children.filter(child => child || child === 0));
+  element.append(...children.filter(child => child || child === 0).map(inert));
   return element;
 }
 
@@ -79,10 +84,10 @@ function replyView(text, marks) {
   for (const [start, end, verdict] of marks) {
     const span = make("span", `span ${tone(verdict)}`, letters.slice(start, end).join(""));
     span.title = verdict;
-    view.append(letters.slice(done, start).join(""), span);
+    view.append(inert(letters.slice(done, start).join("")), span);
     done = end;
   }
-  view.append(letters.slice(done).join(""));
+  view.append(inert(letters.slice(done).join("")));
   return view;
 }
 

@@ -18,6 +18,7 @@ from factor.report.document.tables import all_tables
 from factor.report.drawing import render
 from factor.report.facts import plan_facts, run_title, server_facts
 from factor.report.findings import findings
+from factor.report.formats import printable
 from factor.report.grouping import model_titles
 from factor.report.pivots import pivot_name
 from factor.report.plots import Plot
@@ -50,7 +51,9 @@ def render_page(data: ReportData, listing: AttemptList) -> str:
         for name in ("page.html", "page.css", "attempt.js", "list.js")
     )
     script = "\n".join(scripts)
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, finalize=_inert
+    )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {"address": _address, "flattened": flattened}
     systems, runs = data.systems, runs_of(data.systems)
@@ -79,6 +82,13 @@ def render_page(data: ReportData, listing: AttemptList) -> str:
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _inert(value: object) -> object:
+    """Escaping for HTML leaves control characters, and marks that reorder the text round them."""
+    if isinstance(value, str) and not hasattr(value, "__html__"):
+        return "\n".join(map(printable, value.split("\n")))
+    return value
 
 
 def _about(systems: Sequence[System]) -> dict[str, str]:

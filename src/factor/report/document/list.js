@@ -78,7 +78,7 @@ async function showState(shouldScroll) {
   for (const name of FILTERS) {
     const [field, value] = [form.elements[name], wanted.get(name) ?? ""];
     // A link may name what this report lacks. The menu must say so, and not "all".
-    if (field.options && ![...field.options].some(each => each.value === value)) field.append(new Option(value));
+    if (field.options && ![...field.options].some(each => each.value === value)) field.append(new Option(inert(value), value));
     if (field.value !== value) field.value = value;
   }
   const search = squeezed(typed);
@@ -112,7 +112,7 @@ function filter(entries, replaces) {
 }
 
 function offer(name, values, label = String) {
-  const options = [...new Set(values)].map(value => new Option(label(value), value));
+  const options = [...new Set(values)].map(value => new Option(inert(label(value)), value));
   form.elements[name].append(new Option("all", ""), ...options);
 }
 

@@ -7,6 +7,8 @@ from served_support import Client, request
 
 from factor.checking.thinking import thinking_flags
 from factor.errors import FactorError
+from factor.models.served import backend
+from factor.models.served.providers import PROVIDERS
 
 URL = "http://127.0.0.1:1/v1"
 DIRECT = request(thinking=False)
@@ -47,6 +49,19 @@ def test_such_a_models_replies_are_not_shared_and_are_paid_for_once(factor):
         assert factor(run).total("calls_sent") == 0
     assert row["calls"] == len(server.calls) > 10
     assert "parameter dropped" in row["flags"]
+
+
+@pytest.mark.parametrize("agent", ["direct", "recursive"])
+def test_a_reply_that_was_stored_as_greedy_serves_one_sample(factor, monkeypatch, agent):
+    with ScriptedServer() as server:
+        run = f"run nested --agent {agent} --n 8 --json --model gemini/gemini-4-pro@{server.url}"
+        with monkeypatch.context() as earlier:
+            earlier.setattr(backend, "provider_for", lambda address: PROVIDERS[address.provider])
+            factor(run)
+        sampled = factor(run)
+        assert len(server.calls) == sampled.total("calls")
+        assert factor("replay latest --json").results == sampled.results
+        assert factor(run).total("calls_sent") == 0
 
 
 @pytest.mark.parametrize(

@@ -66,6 +66,7 @@ class LiveCaller(Caller):
         while True:
             key, *others = self.keys(prompt.request, repeat, self._sample(prompt.request, sample))
             call = self.cached(key) or next(filter(None, map(self.cached, others)), None)
+            call = call or self._once_shared(prompt.request, repeat, key)
             if call is None and (flight := self._flights.get(key)) is not None:
                 await flight.landed.wait()
                 if flight.error is not None:
@@ -91,6 +92,17 @@ class LiveCaller(Caller):
             self.reused += 1
             self.oldest = min(self.oldest, call.created)
         return self._note(call)
+
+    def _once_shared(self, request: Request, repeat: int, key: str) -> Call | None:
+        """A reply stored while the model was taken for greedy is one sample, so it serves one."""
+        if request.sampling.temperature > 0 or not self.backend.is_stochastic(request.sampling):
+            return None
+        memory = self.backend.host.memory
+        for shared in self.keys(request, repeat, None):
+            if memory.get(f"sample {shared}") in (None, key) and (call := self.cached(shared)):
+                memory.set(f"sample {shared}", key)
+                return call
+        return None
 
     async def count_tokens(self, text: str) -> TokenCount:
         key = self.text_key(text)

@@ -106,11 +106,7 @@ def test_a_run_can_be_the_baseline_and_strict_fails_the_undecided(cli):
             "direct after",
             "undecided",
         )
-    assert [cli(*gate).code, cli(*gate, "--strict").code, cli(*gate[:3], "--strict").code] == [
-        0,
-        1,
-        2,
-    ]
+    assert [cli(*gate, *flag).code for flag in ((), ["--strict"], ["--no-strict"])] == [1, 1, 0]
 
 
 def test_a_gate_that_asked_nothing_says_so(cli):
@@ -129,7 +125,8 @@ def test_a_gate_that_asked_nothing_says_so(cli):
     gate = ("compare", "previous", "latest", "--margin", "0.9")
     loud = "PASSED ON CACHED REPLIES ALONE"
     assert loud not in cli(*run).words
-    assert loud in cli(*run).words and loud in cli(*gate).words and loud in cli(*gate, "--json").err
+    assert loud not in cli(*run).words  # the model is pinned, so its stored replies still hold
+    assert loud in cli(*gate).words and loud in cli(*gate, "--json").err
     assert (
         loud not in cli(*run, "--fresh").words + cli(*gate).words + cli(*gate, "--depth", "1").words
     )

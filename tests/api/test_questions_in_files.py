@@ -42,7 +42,9 @@ def test_default_agents_score_and_say_what_was_not_checked(run):
         "least-to-most",
         "factored",
     ]
-    assert {(row.n, row.accuracy, row.valid_proofs) for row in result.rows} == {(10, 0.5, None)}
+    direct, *others = result.rows
+    assert (direct.accuracy, direct.outcomes["reasoned"]) == (None, 10)  # it shows its working
+    assert {(row.n, row.accuracy, row.valid_proofs) for row in others} == {(10, 0.5, None)}
     assert [row.false_sums for row in result.rows] == [None, 0.5, 0.5, 0.5]
     assert "reasoning itself was not" in " ".join(str(result).split())
     assert (str(factor.replay()), factor.replay().changed) == (str(result), [])
@@ -50,7 +52,7 @@ def test_default_agents_score_and_say_what_was_not_checked(run):
 
 def test_by_groups_results_as_depth_does(run, cli):
     plain = run(saved(SUMS), agent="multistep")
-    result = run(saved(SUMS), agent=["direct-padded", "multistep"], by="kind")
+    result = run(saved(SUMS), agent=["factored", "multistep"], by="kind")
     assert {(row.group, row.accuracy) for row in result.rows} == {("easy", 1), ("hard", 0)}
     assert "kind hard" in str(result)
     assert [each.n for each in factor.compare([plain, result]).comparisons] == [10]

@@ -66,7 +66,7 @@ def test_the_right_replies_of_generated_rows_earn_one(task):
     options = {"depth": "1-3", "n": 4, "k": 1}
     rows = list(factor.generate(task, format="prompts", **options))
     replies = [
-        each["messages"][-1]["content"] for each in factor.generate(task, format="sft", **options)
+        each["completion"][0]["content"] for each in factor.generate(task, format="sft", **options)
     ]
     # A model that continues plain text goes on to a problem of its own.
     going_on = [

@@ -55,7 +55,8 @@ def test_a_sweep_has_a_panel_for_each_model_and_k():
 def test_thinking_tokens_get_an_axis_on_which_none_is_zero(model_that):
     quiet = model_that(lambda request: factor.Reply("1", tokens_out=1), "quiet")
     slow = model_that(lambda request: factor.Reply("1", tokens_out=91, tokens_thinking=90), "slow")
-    (axes,) = factor.run(model=[quiet, slow], agent="direct", n=2).plot("thinking-tokens").axes
+    result = factor.run(model=[quiet, slow], agent="direct:thinking=true", n=2)
+    (axes,) = result.plot("thinking-tokens").axes
     assert [list(each.get_xdata()) for each in axes.lines] == [[0], [90]]
 
 

@@ -1,5 +1,7 @@
 """Which models are asked afresh, and when asking a problem several times is refused."""
 
+from pathlib import Path
+
 import pytest
 from scripted_server import ScriptedServer, error
 
@@ -42,3 +44,14 @@ def test_repeats_that_would_all_be_the_same_are_refused_before_any_call(cli):
         assert ran.code == 0 and "Greedy" not in ran.words
         ran = cli(*run, "--agent", "direct", "--agent", "direct:temperature=1")
         assert ran.code == 0 and ran.words.count("same reply again: direct on m. ") == 1
+
+
+def test_a_gate_fails_once_its_server_has_gone_bad(cli):
+    with ScriptedServer(lambda call: answer) as server:
+        Path("ones.txt").write_text("(1*1)\n(1+0)\n")
+        gate = ("run", "nested", "--input", "ones.txt", "--agent", "direct", "--fail-under", 1)
+        gate += ("--model", f"openai/test@{server.url}")
+        answer = "1"
+        assert cli(*gate).code == 0
+        answer = "0"
+        assert cli(*gate).code == 1

@@ -183,7 +183,7 @@ def _amount_axis(axes: Axes, xs: list[float]) -> None:
         axes.set_xscale("log")
         axes.xaxis.set_minor_formatter(NullFormatter())
     else:
-        axes.set_xlim(0 if xs[0] else -0.03 * xs[-1], 1.08 * xs[-1])
+        axes.set_xlim(0 if xs[0] else -0.03 * xs[-1], 1.08 * xs[-1] or 1)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
 
 

@@ -95,11 +95,8 @@ def test_a_served_model_keeps_its_part_of_the_cache_key(model, identity):
     assert backend.identity() == identity
 
 
-def test_a_plugin_keeps_a_name_that_factor_has_since_taken(model_that):
-    async def mine(problem, ctx):
-        return "1"
-
-    factor.register_strategy("self-critique", mine)
-    model = model_that(lambda _: None, "anthropic")
-    result = factor.run(n=2, agent=["self-critique", "direct"], model=model)
-    assert [(row.accuracy, row.calls) for row in result.rows] == [(0.5, 0), (1, 2)]
+def test_a_plugin_may_not_take_a_name_that_would_mean_something_else():
+    with pytest.raises(factor.FactorError, match="'self-critique' is built in"):
+        factor.register_strategy("self-critique", print)
+    with pytest.raises(factor.FactorError, match="'questions' is built in"):
+        factor.register_task("questions", factor.Task)

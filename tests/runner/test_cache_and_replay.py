@@ -159,28 +159,7 @@ def test_a_store_and_a_bundle_of_format_2_open_whole_and_the_store_still_serves_
     assert sum(row.calls_sent for row in again.rows) == 0
 
 
-@pytest.fixture
-def three_processes(monkeypatch):
-    """Spreads even a small replay, and lists the problems that this process keeps."""
-    from factor.api import replay
-
-    kept, replay_problems = [], replay.replay_problems
-
-    def noting(run, session, positions):
-        kept.extend(sorted(positions))
-        return replay_problems(run, session, positions)
-
-    def start():
-        monkeypatch.setattr(replay, "_ATTEMPTS_PER_PROCESS", 2)
-        monkeypatch.setattr(replay, "_HEAD_START", 12)
-        monkeypatch.setattr(replay, "replay_problems", noting)
-        monkeypatch.setattr("os.cpu_count", lambda: 3)
-        return kept
-
-    return start
-
-
-def test_a_replay_in_several_processes_finds_just_what_one_does(three_processes):
+def test_a_replay_names_what_is_missing_and_what_has_changed():
     models = ["sim/noisy:0.2", "sim/oracle"]
     factor.run(depth="2,3", n=5, agent=["direct", "multistep", "recursive"], model=models)
     sql("DELETE FROM calls WHERE role = 'work' AND id % 2")
@@ -188,27 +167,3 @@ def test_a_replay_in_several_processes_finds_just_what_one_does(three_processes)
     alone = factor.replay()
     assert len(alone.missing) > 5
     assert len(alone.changed) == 10
-    kept = three_processes()
-    spread = factor.replay()
-    assert kept == [0, 3, 6, 8, 9]
-    assert spread.to_dict() == alone.to_dict()
-    assert (spread.missing, spread.changed) == (alone.missing, alone.changed)
-
-
-def test_the_share_of_a_process_that_fails_is_not_lost(three_processes, monkeypatch):
-    made = factor.run(n=30, agent="direct", model="sim/noisy:0.2")
-    kept = three_processes()
-    monkeypatch.setattr("sys.executable", "false")
-    assert factor.replay().totals[0].correct == made.totals[0].correct
-    assert kept != sorted(kept) == list(range(30))
-
-
-def test_a_replay_stays_in_the_process_that_registered_its_strategy(three_processes):
-    async def at_once(problem, ctx):
-        return await ctx.ask("answer", problem.expression)
-
-    factor.register_strategy("at-once", at_once)
-    factor.run(n=6, agent="direct:strategy=at-once", model="sim/oracle")
-    kept = three_processes()
-    assert factor.replay().totals[0].correct == 6
-    assert kept == [0, 1, 2, 3, 4, 5]

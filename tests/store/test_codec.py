@@ -16,7 +16,7 @@ def stored(column, table):
 
 def test_renamed_fields_keep_their_stored_keys():
     plan = factor.run(n=1, agent="factored:split=sim/oracle", model="sim/random").record.plan
-    assert stored("plan", "runs")["casting"] == plan.casting == plan.role_models != {}
+    assert stored("plan", "runs")["casting"] == plan.role_models != {}
     assert stored("sampling", "calls")["room"] >= 32
     assert {"valid_proof", "steps", "wrong_steps", "usage"} <= stored("score", "attempts").keys()
 

@@ -52,11 +52,6 @@ class Compared(Printable):
     def complete(self) -> bool:
         return all(each.total.made == each.total.planned for each in self.systems)
 
-    @property
-    def entrants(self) -> list[System]:
-        """The released name of `systems`."""
-        return self.systems
-
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         rows = [

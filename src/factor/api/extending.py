@@ -7,7 +7,7 @@ from typing import Literal
 from factor.agents.builtin import STRATEGIES, Strategy
 from factor.catalog import plugins
 from factor.catalog.agents import agent_names
-from factor.catalog.files import FOLDERS, Files, bundled_root
+from factor.catalog.files import FOLDERS, Files, bundled_root, is_bundled
 from factor.catalog.tasks import FAMILIES, task_names
 from factor.errors import FactorError
 from factor.models.providers import PROVIDERS, Factory
@@ -48,12 +48,12 @@ def descriptions(folder: Literal["tasks", "agents"]) -> dict[str, str]:
 
 def register_task(name: str, family: type[Task]) -> None:
     """Make a `Task` subclass runnable by this name, and usable as `family` in a task's TOML."""
-    _register("tasks", name, family, taken=name in FAMILIES)
+    _register("tasks", name, family, taken=name in FAMILIES or is_bundled("tasks", name))
 
 
 def register_strategy(name: str, strategy: Strategy) -> None:
     """Make `async (problem, ctx)` runnable as an agent, and usable as `strategy` in a TOML."""
-    _register("strategies", name, strategy, taken=name in STRATEGIES)
+    _register("strategies", name, strategy, taken=name in STRATEGIES or is_bundled("agents", name))
 
 
 def register_model(provider: str, backend: Factory) -> None:
@@ -62,6 +62,6 @@ def register_model(provider: str, backend: Factory) -> None:
 
 
 def _register(group: plugins.Group, name: str, plugin: object, *, taken: bool) -> None:
-    if taken and not plugins.is_free(group, name):
+    if taken:
         raise FactorError(f"The name {name!r} is built in. Choose another.")
     plugins.register(group, name, plugin)

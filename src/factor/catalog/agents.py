@@ -60,7 +60,7 @@ def load_agent(
 ) -> Agent:
     """Settings after the colon override flags, which override the agent's file."""
     name, written = (spec, "") if spec in files.inline.get("agents", {}) else split_spec(spec)
-    found = None if plugins.keeps_name("strategies", name) else files.settings("agents", name)
+    found = files.settings("agents", name)
     if found is None and plugins.find("strategies", name) is None:
         raise unknown("agent", name, agent_names())
     origin, filed = found or (name, {"strategy": name})

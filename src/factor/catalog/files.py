@@ -22,6 +22,10 @@ def bundled_root() -> Path:
     return package / "_data" if (package / "_data").is_dir() else package.parents[1]
 
 
+def is_bundled(folder: str, name: str) -> bool:
+    return (bundled_root() / folder / f"{name}.toml").is_file()
+
+
 def names(folder: str) -> list[str]:
     roots = (Path(), bundled_root())
     return sorted({path.stem for root in roots for path in (root / folder).glob("*.toml")})
@@ -124,7 +128,7 @@ def _require_no_code_if_built_in(
     folder: str, name: str, path: Path, settings: dict[str, Any]
 ) -> None:
     """Whoever names a built-in agent, or takes the default ones, has asked for nobody's code."""
-    if folder != "agents" or not (bundled_root() / folder / f"{name}.toml").is_file():
+    if folder != "agents" or not is_bundled(folder, name):
         return
     for table in (settings, settings.get("english")):
         if isinstance(table, dict) and is_in_a_file(strategy := str(table.get("strategy"))):

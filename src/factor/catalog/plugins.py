@@ -13,29 +13,6 @@ FUNCTION = "function:"  # begins the name of a strategy that was handed over as 
 
 _registered: dict[Group, dict[str, Any]] = {"tasks": {}, "strategies": {}, "models": {}}
 
-# Built in since the first release, when a plugin was free to take them.
-_LATER_NAMES: dict[Group, tuple[str, ...]] = {
-    "tasks": (
-        "nested-kleene",
-        "questions",
-        "story-arithmetic",
-        "story-arithmetic-symbols",
-        "story-logic",
-    ),
-    "strategies": ("least-to-most", "self-critique"),
-    "models": ("anthropic", "deepseek", "gemini"),
-}
-
-
-def is_free(group: Group, name: str) -> bool:
-    """Whether a plugin may have this name, though factor uses it too."""
-    return name in _LATER_NAMES[group]
-
-
-def keeps_name(group: Group, name: str) -> bool:
-    """Whether a plugin has such a name, and so is what the name means."""
-    return is_free(group, name) and find(group, name) is not None
-
 
 def register(group: Group, name: str, plugin: object) -> None:
     _registered[group][name] = plugin

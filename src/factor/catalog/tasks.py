@@ -43,7 +43,7 @@ def task_names() -> list[str]:
 def load_task(name: str, files: Files | None = None, **changes: Any) -> Task:
     """`name` is a task's name, the path of its TOML file, or the name of a plugin's family."""
     files = files or Files()
-    found = None if plugins.keeps_name("tasks", name) else files.settings("tasks", name)
+    found = files.settings("tasks", name)
     if found is None and plugins.find("tasks", name) is None:
         raise unknown("task", name, task_names())
     path, settings = found or (Path(name), {"family": name})

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from factor.records.calls import Finish
-from factor.records.copies import reduced
 from factor.records.outcomes import Outcome
 from factor.records.problems import Problem
 from factor.records.working import Step, Working
@@ -61,8 +60,6 @@ class Usage:
     tokens_out: int = 0
     tokens_thinking: int = 0
     cost: float | None = 0.0  # None if that of any call is unknown
-
-    __reduce__ = reduced
 
     def add(self, other: "Usage") -> None:
         self.calls += other.calls
@@ -137,5 +134,3 @@ class Score:
     is_looping: bool = False  # the last step had been written before
     checker: int = 1
     passage: str = ""  # as in `Problem`
-
-    __reduce__ = reduced

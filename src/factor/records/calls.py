@@ -57,11 +57,6 @@ class Sampling:
     stop: tuple[str, ...] = ()  # ends a plain completion; chat replies end by themselves
     thinking: bool | None = None  # False: switch it off where possible; None: the model's default
 
-    @property
-    def room(self) -> int:
-        """The released name of `answer_tokens`, which users' back ends may read."""
-        return self.answer_tokens
-
 
 @dataclass(frozen=True, slots=True)
 class Request:

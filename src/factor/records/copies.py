@@ -18,10 +18,9 @@ def copied(record: T) -> T:
     return copy
 
 
-def reduced(record: object) -> tuple[type, tuple[Any, ...]]:
-    """A `__reduce__` for records that pass between processes in bulk: several times as quick."""
+def field_values(record: object) -> tuple[Any, ...]:
     kind: Any = type(record)
-    return kind, _values(kind)(record)
+    return _values(kind)(record)
 
 
 def as_json(value: dict[str, Any]) -> dict[str, Any]:

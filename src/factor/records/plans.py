@@ -174,11 +174,6 @@ class Plan:
             return "all depths" if depth is None else f"depth {depth:,}"
         return "all" if depth is None else f"{self.by} {self.groups[depth]}" if self.by else ""
 
-    @property
-    def casting(self) -> dict[str, str]:
-        """The released name of `role_models`, and its key in the store."""
-        return self.role_models
-
     def attempts_by_depth(self, model: str, agent: str) -> dict[int, int]:
         if self.planned is None:
             return {depth: count * self.tries for depth, count in self.counts.items()}

@@ -24,8 +24,6 @@ def record(run: Run, attempt: Attempt) -> dict[str, Any]:
     is_one_reply = len(asked) == 1 and attempt.method != "tree"
     thinking, agent = attempt.thinking, run.plan.agent_named(attempt.agent)
     metrics = {key: _as_share(value) for key, value in measures(attempt).items()}
-    # Metrics come last, but for those that the first release wrote in the middle of a CSV row.
-    early = {key: metrics[key] for key in ("valid_proof", "exact_match", "matching_steps")}
     return {
         "run": run.id,
         "task": run.plan.task,
@@ -45,7 +43,6 @@ def record(run: Run, attempt: Attempt) -> dict[str, Any]:
         "reply": asked[0].reply if is_one_reply else _last_draft(attempt),
         "steps": [asdict(step) for step in working.steps] if working else [],
         "first_error": working.first_error if working else None,
-        **early,
         "equalities": working.equalities if working else None,
         "equalities_read": working.equalities_read if working else None,
         "blame": attempt.blame,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from factor.errors import FactorError, unknown
 from factor.records import Attempt, Notice
-from factor.records.copies import reduced
+from factor.records.copies import field_values
 from factor.report.facts import run_title
 from factor.report.terminal.attempts import ShownAttempt
 from factor.report.terminal.lines import Line, Printable
@@ -41,7 +41,7 @@ class Result(Summary, Printable):
         with open_store(self.db) as store:
             position = None if problem is None else self._position(store, str(problem))
             for each in runs.load_attempts(store, self.record, position):
-                yield ShownAttempt(*reduced(each)[1])
+                yield ShownAttempt(*field_values(each))
 
     def to_pandas(self, what: Literal["rows", "totals", "attempts", "calls"] = "rows") -> Any:
         """A flat DataFrame. `attempts` and `calls` have the columns that `export` gives them."""

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Self
 
 from factor.errors import FactorError, unknown
 from factor.records import FLAGS_SAID_APART, Agent, Problem, Run, Score, Traffic
@@ -37,11 +36,6 @@ class System:
     @property
     def shown_flags(self) -> list[str]:
         return [each for each in self.total.flags if each not in FLAGS_SAID_APART]
-
-    @property
-    def side(self) -> Self:
-        """The first release kept the name, scores and rows in a record of this name."""
-        return self
 
 
 def make_systems(

@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from functools import cache
+from typing import Any, cast, get_type_hints
 from unicodedata import normalize
+
+from pydantic import TypeAdapter, ValidationError
 
 from factor.catalog.agents import require_setting_in_range
 from factor.errors import FactorError, excerpt
-from factor.records import Model
 from factor.runner.options import (
     RUN_NAME,
     AgentOverrides,
+    PathLike,
     RunOptions,
     as_list,
     read_numbers,
@@ -22,19 +25,17 @@ from factor.store.runs import RELATIVE_NAMES
 from factor.text import flag_of
 
 _MOST_SWEPT = {"k": 100, "seed": 1_000}
-_WHOLE: tuple[str, ...] = ("n", "repeats", "shot_depth", "max_tokens", "concurrency")
-_WHOLE += ("min_length", "max_length", "distractors")
-_REAL = ("temperature", "max_cost")
+_TYPES = get_type_hints(RunOptions)
 _PATH = (str, os.PathLike)
-# What each may be; and whether a list of those will do too.
-_KINDS: dict[str, tuple[Any, bool, str]] = {
-    "model": ((str, Model), True, "a name, a factor.Model, or a list of those"),
-    "base_url": (str, True, "a URL, or a list of them"),
-    **dict.fromkeys(("db", "examples", "config"), (_PATH, False, "a file's path")),
-    **dict.fromkeys(("by", "name"), (str, False, "text")),
-    **{
-        f"{role}_field": (str, False, "text") for role in ("problem", "label", "choices", "context")
-    },
+# Pydantic holds these to their types. The rest have readers of their own.
+_WANTED = {
+    int: "a whole number",
+    int | None: "a whole number",
+    float | None: "a number",
+    str | None: "text",
+    PathLike | None: "a file's path",
+    _TYPES["model"]: "a name, a factor.Model, or a list of those",
+    _TYPES["base_url"]: "a URL, or a list of them",
 }
 
 
@@ -43,14 +44,10 @@ def checked(options: Mapping[str, Any]) -> RunOptions:
     require_known(options, RunOptions)
     given = {name: value for name, value in options.items() if value is not None}
     for name, value in given.items():
-        if name in _WHOLE or name in _REAL:
-            given[name] = _number(name, value)
-        elif name in _MOST_SWEPT:
+        if name in _MOST_SWEPT:
             given[name] = _sweep(name, value)
-        elif name in _KINDS:
-            kinds, may_be_list, wanted = _KINDS[name]
-            if not all(isinstance(e, kinds) for e in (as_list(value) if may_be_list else [value])):
-                raise _wrong(name, wanted, value)
+        elif _TYPES[name] in _WANTED:
+            given[name] = _validated(name, value)
     for name in given.keys() & AgentOverrides.__annotations__:
         for value in as_list(given[name]):
             require_setting_in_range(name, value, flag_of(name))
@@ -69,16 +66,17 @@ def require_no_sweep(options: RunOptions, command: str) -> None:
             raise FactorError(f"`{command}` takes one {flag_of(name)}. To sweep, use `run`.")
 
 
-def _number(name: str, value: Any) -> float:
+def _validated(name: str, value: Any) -> Any:
     try:
-        number = float(value) if isinstance(value, str) else value
-        if name in _REAL:
-            return float(number)
-        if number == int(number):
-            return int(number)
-    except (TypeError, ValueError, OverflowError):
-        pass
-    raise _wrong(name, "a number" if name in _REAL else "a whole number", value)
+        valid = _adapter(_TYPES[name]).validate_python(value)
+    except ValidationError:
+        raise _wrong(name, _WANTED[_TYPES[name]], value) from None
+    return valid if isinstance(valid, int | float) else value
+
+
+@cache
+def _adapter(annotation: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(annotation)
 
 
 def _sweep(name: str, value: Any) -> Any:

@@ -67,8 +67,7 @@ def make_backend(
     fresh: Fresh,
 ) -> Backend:
     address = parse_address(model)
-    own = None if plugins.keeps_name("models", address.provider) else built_in(address.provider)
-    factory = own or plugins.find("models", address.provider)
+    factory = built_in(address.provider) or plugins.find("models", address.provider)
     if factory is None:
         error = unknown("provider", address.provider, [*PROVIDERS, *plugins.names("models")])
         raise FactorError(f"{error} A model of the Hugging Face Hub is written hf/{model.spec}.")

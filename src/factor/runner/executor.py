@@ -8,7 +8,7 @@ from factor.runner.attempts import AttemptMaker
 from factor.runner.callers.base import Caller
 from factor.runner.jobs import Job, Jobs
 from factor.runner.session import Session
-from factor.runner.tallies import CallTally, traffic_of
+from factor.runner.tallies import traffic_of
 
 _MOST_OPERATIONS = 40_000  # in the call trees under way: each takes a few kilobytes
 _GRACE_SECONDS = 3.0  # for calls in flight to be stored, once a fault has stopped the run
@@ -37,12 +37,9 @@ class Executor:
             closing = (each.close() for each in self._session.backends.values())
             await asyncio.shield(asyncio.gather(*closing, return_exceptions=True))
 
-    def tallies(self) -> list[CallTally]:
-        return list(self._maker.tallies.values())
-
     def traffic(self) -> tuple[Traffic, ...]:
         """What each model and agent has asked so far."""
-        return traffic_of(self._session.plan, self.tallies())
+        return traffic_of(self._session.plan, self._maker.tallies.values())
 
     async def _run_round(self, jobs: Jobs, done: Done) -> None:
         work = asyncio.gather(*(self._drive(model, each, done) for model, each in jobs.items()))

@@ -1,8 +1,10 @@
 """Drives a stored run's agents again from its stored replies, and notes what has changed."""
 
-from collections.abc import Container, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Container, Iterable
+from dataclasses import replace
 from itertools import chain
+from operator import itemgetter
+from typing import NamedTuple
 
 from factor.catalog.strategies import is_at_hand
 from factor.checking.attempts import judge
@@ -23,24 +25,21 @@ from factor.runner.callers.replay import ReplayCaller
 from factor.runner.executor import Executor
 from factor.runner.jobs import Jobs, imported_jobs, planned_jobs
 from factor.runner.session import Session
-from factor.runner.tallies import CallTally, traffic_of
 from factor.store import runs
 
 _GOES_ON = "a reply is now read differently, and leads to a call that was never made"
 
 
-@dataclass
-class Replayed:
-    """What a replay of some of a run's problems found. Notices go with their problem's position."""
-
-    scores: list[Score] = field(default_factory=list)
-    missing: list[tuple[int, Notice]] = field(default_factory=list)
-    changed: list[tuple[int, Notice]] = field(default_factory=list)
-    tallies: list[CallTally] = field(default_factory=list)
+class Replayed(NamedTuple):
+    summary: Summary
+    missing: list[Notice]
+    changed: list[Notice]
 
 
-async def replay_problems(run: Run, session: Session, positions: Container[int]) -> Replayed:
-    found = Replayed()
+async def replay_run(run: Run, session: Session) -> Replayed:
+    scores: list[Score] = []
+    missing: list[tuple[int, Notice]] = []  # each with its problem's position
+    changed: list[tuple[int, Notice]] = []
 
     def check(attempt: Attempt) -> None:
         before = runs.attempt_if_changed(session.store, run.id, attempt)
@@ -50,39 +49,38 @@ async def replay_problems(run: Run, session: Session, positions: Container[int])
             and attempt.outcome == "error" != before.outcome
         ):
             # Read anew, a reply leads on to a call that was never made. So judge what was made.
-            found.changed.append((attempt.position, _change(before, _GOES_ON)))
+            changed.append((attempt.position, _change(before, _GOES_ON)))
             attempt = judge(session.task, before)
-        found.scores.append(score(attempt))
+        scores.append(score(attempt))
         if attempt.outcome == "error":
-            found.missing.append((attempt.position, Notice(f"{_name(attempt)}: {attempt.reason}")))
+            missing.append((attempt.position, Notice(f"{_name(attempt)}: {attempt.reason}")))
         elif before is not None:
             changes = _changes(before, attempt)
-            found.changed += [(attempt.position, _change(before, each)) for each in changes]
+            changed.extend((attempt.position, _change(before, what)) for what in changes)
 
     executor = Executor(session, {m.label: ReplayCaller(m, session) for m in run.plan.models})
     with session.store.snapshot():
-        jobs = {
-            model: (job for job in each if job.position in positions)
-            for model, each in _jobs(run, session, _absent(run)).items()
-        }
-        await executor.run([jobs], check)
-    found.tallies = executor.tallies()
-    return found
+        await executor.run([_jobs(run, session, _absent(run))], check)
+    replayed = _as_replayed(run, executor.traffic())
+    summary = summarise(replayed, session.task, session.problems, scores)
+    return Replayed(summary, _in_order(missing), _in_order(changed))
 
 
-def summary_of(run: Run, session: Session, parts: Sequence[Replayed]) -> Summary:
+def _in_order(placed: list[tuple[int, Notice]]) -> list[Notice]:
+    return [notice for _, notice in sorted(placed, key=itemgetter(0))]
+
+
+def _as_replayed(run: Run, traffic: Iterable[Traffic]) -> Run:
     absent = _absent(run)
     kept = [each for each in run.traffic if each.agent in absent]
-    replayed = replace(
+    return replace(
         run,
         traffic=(
-            *traffic_of(run.plan, (tally for each in parts for tally in each.tallies)),
+            *traffic,
             *(Traffic(each.model, each.agent, each.depth, each.distinct) for each in kept),
         ),
         notices=(*run.notices, *map(_not_driven, absent.values())),
     )
-    scores = [score for each in parts for score in each.scores]
-    return summarise(replayed, session.task, session.problems, scores)
 
 
 def _absent(run: Run) -> dict[str, Agent]:

@@ -20,6 +20,9 @@ def serving_as_hub(folder):
             is_listing = "/tree/" in self.path
             name = self.path.rpartition("/")[2]
             content = json.dumps(listing).encode() if is_listing else files.get(name, b"")
+            if "/revision/" in self.path:
+                siblings = [{"rfilename": name} for name in files]
+                content = json.dumps({"id": "a/b", "sha": "a" * 40, "siblings": siblings}).encode()
             self.send_response(200 if content else 404)
             self.send_header("Content-Length", str(len(content)))
             self.send_header("ETag", hashlib.sha256(content).hexdigest())

@@ -1,5 +1,6 @@
 """A model on the Hugging Face Hub. Its cache is read through huggingface_hub alone."""
 
+import glob
 import logging
 import re
 from collections.abc import Callable, Iterator
@@ -29,8 +30,7 @@ class Repository:
         """Fetch everything but the weights, unless the download was finished before."""
         if not (self._has_weights() and self._has_tokenizer()):
             try:
-                for name in filter(TEXT_FILES.fullmatch, self._sizes()):
-                    self._fetch(name)
+                self._download([name for name in self._sizes() if TEXT_FILES.fullmatch(name)])
             except FactorError:
                 if not self._has_tokenizer():  # enough for a dry run without a network
                     raise
@@ -48,8 +48,7 @@ class Repository:
                 )
             megabytes = sum(sizes[name] for name in names) / 1e6
             notify(f"Downloading {self.name} ({megabytes:,.0f} MB), this once.")
-            for name in names:
-                self._fetch(name, progress=True)
+            self._download(names, progress=True)
         return folder
 
     def _has_tokenizer(self) -> bool:
@@ -68,8 +67,23 @@ class Repository:
             entries = HfApi().list_repo_tree(self.name, revision=self.revision)
             return {entry.path: entry.size for entry in entries if isinstance(entry, RepoFile)}
 
-    def _fetch(self, file: str, *, progress: bool = False) -> Path:
-        return _download(self.name, file, self.revision, progress=progress)
+    def _fetch(self, file: str) -> Path:
+        return self._download([file]) / file
+
+    def _download(self, files: list[str], *, progress: bool = False) -> Path:
+        """Returns the folder in the cache."""
+        from huggingface_hub import snapshot_download
+
+        from factor.models.local.progress import download_bar
+
+        with _hub_errors(self.name, self.revision):
+            folder = snapshot_download(
+                self.name,
+                revision=self.revision,
+                allow_patterns=list(map(glob.escape, files)),
+                tqdm_class=download_bar(shown=progress),
+            )
+        return Path(folder)
 
 
 def find_repository(name: str, revision: str, memory: Memory) -> Repository:
@@ -81,7 +95,13 @@ def find_repository(name: str, revision: str, memory: Memory) -> Repository:
     commit = cached.name if cached else remembered
     if not commit:
         require_libraries()
-        commit = _download(name, "config.json", revision, progress=False).parent.name
+        config = Repository(name, revision)._fetch("config.json")
+        if not config.exists():
+            raise FactorError(
+                f"Cannot get the model {name}: it has no config.json, so it is not a "
+                "transformers model."
+            )
+        commit = config.parent.name
         # A trained model's card sets its format, which must be known before the first cache key.
         Repository(name, commit).tokenizer_files()
     if commit != remembered:
@@ -99,16 +119,6 @@ def _cached_folder(name: str, revision: str) -> Path | None:
     return Path(config).parent if isinstance(config, str) else None
 
 
-def _download(name: str, file: str, revision: str, *, progress: bool) -> Path:
-    from huggingface_hub import hf_hub_download
-
-    from factor.models.local.progress import download_bar
-
-    with _hub_errors(name, revision):
-        bar = download_bar(shown=progress)
-        return Path(hf_hub_download(name, file, revision=revision, tqdm_class=bar))
-
-
 @contextmanager
 def _hub_errors(name: str, revision: str) -> Iterator[None]:
     from huggingface_hub import errors
@@ -123,8 +133,6 @@ def _hub_errors(name: str, revision: str) -> Iterator[None]:
             advice = "it is gated. Accept its terms on the Hugging Face Hub, then set HF_TOKEN."
         elif isinstance(cause, errors.RevisionNotFoundError):
             advice = f"it has no revision {revision!r}. Name a branch, a tag or a commit."
-        elif isinstance(cause, errors.RemoteEntryNotFoundError):
-            advice = "it has no config.json, so it is not a transformers model."
         elif status in (401, 403, 404) or isinstance(cause, errors.HFValidationError):
             advice = (
                 "there is no such folder, and the Hugging Face Hub has no such model or refuses "

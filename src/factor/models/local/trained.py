@@ -35,8 +35,7 @@ class Card:
     reach: int | None = None  # of a rewriter: a mark depends on this many characters to each side
 
     def save(self, folder: Path) -> None:
-        version = _VERSION if self.kind == "rewriter" else 1  # so that older releases read the rest
-        text = json.dumps({"version": version, **asdict(self)}, indent=2)
+        text = json.dumps({"version": _VERSION, **asdict(self)}, indent=2)
         (folder / CARD_FILE).write_text(text + "\n", encoding="utf-8")
 
 

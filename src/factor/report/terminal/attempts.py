@@ -11,7 +11,7 @@ from factor.records import (
     Attempt,
     Plan,
 )
-from factor.records.copies import reduced
+from factor.records.copies import field_values
 from factor.report.calls import is_call_tree
 from factor.report.formats import printable
 from factor.report.terminal.lines import WIDTH, Line, as_html, as_plain_text, wrapped
@@ -32,7 +32,7 @@ class ShownAttempt(Attempt):
         return printable(f"<Attempt: {self.agent} at problem {self.position + 1}, {self.outcome}>")
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Attempt) and reduced(self)[1] == reduced(other)[1]
+        return isinstance(other, Attempt) and field_values(self) == field_values(other)
 
     def _repr_html_(self) -> str:
         return as_html(attempts_lines([self]))

@@ -11,9 +11,10 @@ from factor.agents.least_to_most import least_to_most
 from factor.agents.self_critique import self_critique
 from factor.agents.traits import traits
 from factor.records import Problem
-from factor.tasks.families.stories import StoryTask
+from factor.tasks.families.graphs import StoryTask
+from factor.tasks.graph import Values
 from factor.tasks.splits import fill, is_piece
-from factor.tasks.stories.story import Story, Values
+from factor.tasks.stories.story import Story
 from factor.tasks.tree import Expr
 
 Strategy = Callable[[Problem, Context], Awaitable[str]]
@@ -46,7 +47,7 @@ async def _step_through(story: Story, text: str, ctx: Context) -> str:
     steps = list(ctx.given)
     for _ in range(most_steps(len(story.order))):
         steps.append(await ctx.ask("step", text, steps))
-        is_bare_sum = "=" in steps[-1] and story.asked not in steps[-1]
+        is_bare_sum = "=" in steps[-1] and story.goal not in steps[-1]
         if not is_bare_sum and (answer := ctx.read(steps[-1])) is not None:
             return answer
     raise Stop("unparsed", _NO_VALUE)
@@ -80,10 +81,10 @@ async def _solve_story(story: Story, ctx: Context) -> str:
     if story.expr.depth <= max(1, ctx.agent.chunk):
         return await ctx.ask("answer", story.text)
     await ctx.ask("split", story.text)
-    ctx, parts = ctx.below(), story.parts(story.asked)
+    ctx, parts = ctx.below(), story.parts(story.goal)
     answers = await ctx.each(_solve_story, [story.about(each) for each in parts])
     known: Values = {name: ctx.task.parse(v).head for name, v in zip(parts, answers, strict=True)}
-    return await ctx.ask("combine", story.about(story.asked, known).text)
+    return await ctx.ask("combine", story.about(story.goal, known).text)
 
 
 STRATEGIES: dict[str, Strategy] = {

@@ -15,7 +15,7 @@ from factor.checking.own_calls import ROLES_WITHOUT_ANSWERS
 from factor.checking.replies import answer_to_part
 from factor.errors import FactorError, unknown
 from factor.records import PARSER, REUSED, Agent, Node, Problem, Role
-from factor.tasks.families.stories import StoryTask
+from factor.tasks.families.graphs import StoryTask
 from factor.tasks.ideal import latest_step
 from factor.tasks.solved import Solved
 from factor.tasks.splits import Split

@@ -30,7 +30,7 @@ from factor.checking.replies import (
 )
 from factor.checking.thinking import part_thinking
 from factor.records import ERRORS, Problem, Reply
-from factor.tasks.families.stories import StoryTask
+from factor.tasks.families.graphs import StoryTask
 from factor.tasks.ideal import ideal_reply
 from factor.tasks.splits import parser_split, story_split
 from factor.tasks.task import Item, Task

@@ -10,7 +10,7 @@ from factor.agents.worked_examples import WorkedExamples
 from factor.checking.ideal import ideal_for
 from factor.errors import FactorError
 from factor.records import PADDING_ESTIMATED, Agent, Example, Preamble, Request, TokenCount
-from factor.tasks.families.stories import StoryTask
+from factor.tasks.families.graphs import StoryTask
 from factor.tasks.solved import Solved, solved_story
 from factor.tasks.task import Task
 

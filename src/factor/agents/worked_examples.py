@@ -6,8 +6,8 @@ from typing import Literal
 
 from factor.checking.reading.further import squashed
 from factor.records import Agent
+from factor.tasks.families.graphs import StoryTask
 from factor.tasks.families.questions import QuestionTask
-from factor.tasks.families.stories import StoryTask
 from factor.tasks.solved import Solved, solved_formula, solved_question, solved_story
 from factor.tasks.stories.story import Story
 from factor.tasks.task import Item, Task

@@ -8,7 +8,7 @@ from factor.errors import FactorError, unknown
 from factor.records import make_problem
 from factor.runner.options import DEFAULT_DEPTH, DEFAULT_N, Numbers, read_numbers
 from factor.runner.problems import draw_items, require_amount, require_split
-from factor.tasks.families.stories import StoryTask
+from factor.tasks.families.graphs import StoryTask
 from factor.tasks.limits import MAX_PROOF_CHARS
 from factor.tasks.proof import proof_too_long, reference_text
 from factor.tasks.solved import solved_story

@@ -14,7 +14,7 @@ from factor.records import Step
 from factor.report.formats import percent
 from factor.report.terminal.lines import Line, Printable, wrapped
 from factor.report.terminal.steps import steps_lines
-from factor.tasks.families.stories import StoryTask
+from factor.tasks.families.graphs import StoryTask
 from factor.tasks.limits import MAX_PROOF_CHARS
 from factor.tasks.proof import proof_too_long, reference_text
 from factor.tasks.solved import solved_story

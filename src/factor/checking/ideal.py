@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from factor.checking.english.stories import values_given
 from factor.checking.feedback import feedback
 from factor.checking.replies import check_reply
-from factor.tasks.families.stories import StoryTask
+from factor.tasks.families.graphs import StoryTask
 from factor.tasks.ideal import ideal_reply, latest_step
 from factor.tasks.solved import (
     NO_MISTAKES,
@@ -63,7 +63,7 @@ def _for_a_story(
 ) -> str:
     story = task.read_story(question)
     if form in ("plan", "subquestions", "split"):
-        names = story.order[:-1] if form == "plan" else story.parts(story.asked)
+        names = story.order[:-1] if form == "plan" else story.parts(story.goal)
         return numbered(map(story.setting.question, names))
     known = values_given(task, story, () if form == "revise" else steps)
     lines, answer = story_steps(writer, story, known)

@@ -11,7 +11,7 @@ from factor.checking.pipeline import check_text, read_formula
 from factor.checking.replies import check_node, is_cut
 from factor.checking.thinking import part_thinking
 from factor.records import ERRORS, ORACLE, PARSER, REUSED, Attempt, Node, Working, first_error
-from factor.tasks.families.stories import StoryTask
+from factor.tasks.families.graphs import StoryTask
 from factor.tasks.limits import MAX_REPLY_CHARS
 from factor.tasks.solved import with_known_parts
 from factor.tasks.task import Task
@@ -83,7 +83,7 @@ def _of_a_story(
     check, starts = StoryCheck(task, story), []
     whole = (None, attempt.problem.text)
     asked = {
-        each.id: story.asked
+        each.id: story.goal
         if each.question in whole
         else quantity_asked(story, each.question or "")
         for each in answering
@@ -105,7 +105,7 @@ def _of_a_story(
     working = check.working(leaf.head if leaf else None)
     return (
         replace(working, steps=tuple(replace(each, span=None) for each in steps)),
-        lambda node: any(ledger.with_slip(n) != ledger.true[story.asked] for n in slips[node.id]),
+        lambda node: any(ledger.with_slip(n) != ledger.true[story.goal] for n in slips[node.id]),
     )
 
 

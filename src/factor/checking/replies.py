@@ -14,8 +14,8 @@ from factor.checking.pipeline import check_text, read_answer, read_formula
 from factor.checking.presenting import listed_steps
 from factor.checking.thinking import part_thinking
 from factor.records import Node, Problem, Working, first_error
+from factor.tasks.families.graphs import StoryTask
 from factor.tasks.families.questions import QuestionTask
-from factor.tasks.families.stories import StoryTask
 from factor.tasks.limits import MAX_REPLY_CHARS
 from factor.tasks.task import Task
 from factor.tasks.tree import Expr, Value
@@ -72,7 +72,7 @@ def as_problem(task: Task, problem: Problem, question: str | None) -> str | None
     if isinstance(task, StoryTask):
         story = task.read_story(problem.text)
         name = quantity_asked(story, question or "")
-        return None if name is None else replace(story, asked=name).text
+        return None if name is None else replace(story, goal=name).text
     expr = None if task.is_english else read_formula(task, question or "")
     return None if expr is None or task.try_evaluate(expr) is None else task.show(expr)
 

@@ -4,9 +4,8 @@ import re
 
 from factor.errors import FactorError
 from factor.records import Problem, make_problem, make_question
-from factor.tasks.families.stories import StoryTask
-from factor.tasks.limits import require_short_question, require_size
-from factor.tasks.notation import ParseError
+from factor.tasks.families.graphs import StoryTask
+from factor.tasks.limits import require_short_question
 from factor.tasks.task import Item, Task
 
 FOR_QUESTIONS = (
@@ -37,8 +36,5 @@ def read_english(task: Task, text: str) -> tuple[Problem, Item | None]:
         item = task.read_problem(text)
         return make_problem(task, item), item
     story = task.read_story(_FRAME.sub("", checked_text(text)).strip())
-    if not story.expr.args:
-        raise ParseError("The story gives its answer outright: there is nothing to work out.")
-    require_size(story.expr.depth, story.expr.size)
-    story.values(task.apply)  # to refuse one that has no exact value
-    return make_problem(task, Item(story.expr), story.text), Item(story.expr)
+    item = task.item_of(story)
+    return make_problem(task, item, story.text), item

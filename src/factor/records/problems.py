@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from factor.records.calls import digest
-from factor.tasks.tree import serialise
 
 if TYPE_CHECKING:
     from factor.tasks.task import Item, Task
@@ -37,7 +36,7 @@ class Problem:
 
 
 def problem_id(task: "Task", item: "Item") -> str:
-    return digest(task.meaning, serialise(item.expr), item.definitions)[:16]
+    return digest(task.meaning, task.identity(item.expr), item.definitions)[:16]
 
 
 def split_of(problem_id: str) -> str:

@@ -1,16 +1,19 @@
 """What all notations share: the vocabulary, the tokenizer and the printer."""
 
+import copy
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from factor.errors import FactorError, excerpt
 from factor.tasks.limits import MAX_DIGITS, MAX_OPERATIONS, require_size
 from factor.tasks.tree import Expr, Value
 
+NAME = r"[^\W\d]\w*+"  # of a variable
+_WORD = r"[^\W\d_][^\W_]*"
 _SMALL_TREE = 32  # printed by recursion, and remembered: successive proof steps share most of them
 _SHORT_TEXT = 120
 _MOST_TOKENS = 8 * MAX_OPERATIONS
@@ -46,6 +49,7 @@ class Notation(ABC):
     """
 
     number_pattern = r"[0-9]+"
+    _has_names = False
 
     def __init__(
         self,
@@ -65,7 +69,7 @@ class Notation(ABC):
         for operator in self.operators.values():
             for text in {each.lower() for each in (operator.symbol, *operator.reads)}:
                 self._spelled.setdefault(text, []).append(operator)
-        self._token = self._compile_tokenizer()
+        self._token = self._compile_tokenizer(_WORD)
         self._parse_short = lru_cache(maxsize=512)(self._parse)
         self._show_small = lru_cache(maxsize=8192)(self._show_by_recursion)
 
@@ -76,6 +80,21 @@ class Notation(ABC):
     @abstractmethod
     def layout(self, node: Expr) -> Sequence[str | Expr]:
         """A node's arguments, with the text that goes around and between them."""
+
+    @cached_property
+    def with_names(self) -> "Notation":
+        """A copy in which any other word is a variable, and letter case counts."""
+
+        def leaf(token: str) -> Expr | None:
+            is_name = re.fullmatch(NAME, token) and not self.is_operator(token)
+            return self.leaf(token) or (Expr(token) if is_name else None)
+
+        named = copy.copy(self)
+        vars(named)["leaf"] = leaf
+        named._has_names = True
+        named._token = self._compile_tokenizer(NAME)
+        named._parse_short = lru_cache(maxsize=512)(named._parse)
+        return named
 
     def group(self, text: str) -> str:
         """Make an expression's text safe to put in the place of a value."""
@@ -103,7 +122,7 @@ class Notation(ABC):
         return self._printed.get(value) or str(value)
 
     def tokens(self, text: str) -> list[str]:
-        return self._token.findall(text.lower())
+        return self._token.findall(text if self._has_names else text.lower())
 
     def leaf(self, token: str) -> Expr | None:
         """The value that a token spells, if it spells one."""
@@ -125,10 +144,10 @@ class Notation(ABC):
     def is_operator(self, token: str) -> bool:
         return token in self._spelled
 
-    def _compile_tokenizer(self) -> re.Pattern[str]:
+    def _compile_tokenizer(self, word: str) -> re.Pattern[str]:
         known = sorted((*self._spelled, *self._leaves), key=len, reverse=True)
         signs = [re.escape(text) for text in known if len(text) > 1 and not text.isalnum()]
-        return re.compile("|".join([*signs, self.number_pattern, r"[^\W\d_][^\W_]*", r"\S"]))
+        return re.compile("|".join([*signs, self.number_pattern, word, r"\S"]))
 
     def _parse(self, text: str) -> Expr:
         if len(text) > MAX_OPERATIONS:

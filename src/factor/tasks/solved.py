@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping
 from random import Random
 from typing import NamedTuple
 
-from factor.tasks.families.stories import StoryTask
+from factor.tasks.families.graphs import StoryTask
+from factor.tasks.graph import Values
 from factor.tasks.ideal import STEP_SEPARATOR, ideal_reply
 from factor.tasks.numbers import NUMBER
 from factor.tasks.proof import proof_too_long
-from factor.tasks.stories.story import Story, Values
+from factor.tasks.stories.story import Story
 from factor.tasks.task import Item, Task
 from factor.tasks.tree import Expr, postorder
 
@@ -53,25 +54,25 @@ def joined(task: Task, steps: Iterable[str]) -> str:
 
 def story_steps(task: Task, story: Story, known: Values) -> tuple[list[str], str]:
     """A line for each quantity that is still to be worked out, and the answer."""
-    left = story.about(story.asked, known)
+    left = story.about(story.goal, known)
     values = left.values(task.apply)
-    lines = [story.setting.worked(n, story.quantities[n].formula, values) for n in left.order]
-    return lines, task.show_value(values[story.asked])
+    lines = [story.worked(name, values) for name in left.order]
+    return lines, task.show_value(values[story.goal])
 
 
 def solved_story(task: StoryTask, story: Story) -> Solved:
     lines, answer = story_steps(task, story, {})
-    values = story.values(task.apply)
+    values = story.about(story.goal).values(task.apply)
+    places = {name: place for place, name in enumerate(story.order)}
     parts = []
     for name, line in zip(story.order, lines, strict=True):
         value = task.show_value(values[name])
-        needs = tuple(map(story.order.index, story.parts(name)))
+        needs = tuple(places[part] for part in story.parts(name))
         parts.append(
             Part(story.setting.question(name), f"{line} {conclusion(value)}", value, needs)
         )
-    slip = task.wrong_value(values[story.asked], Random(story.text))
-    formula = story.quantities[story.asked].formula
-    wrong_line = story.setting.worked(story.asked, formula, values | {story.asked: slip})
+    slip = task.wrong_value(values[story.goal], Random(story.text))
+    wrong_line = story.worked(story.goal, values | {story.goal: slip})
     wrong = (*lines[:-1], wrong_line, conclusion(task.show_value(slip)))
     return Solved(story.text, answer, (*lines, conclusion(answer)), tuple(parts), wrong)
 

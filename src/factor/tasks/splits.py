@@ -7,7 +7,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from factor.tasks.stories.story import Story, substituted
+from factor.tasks.graph import substituted
+from factor.tasks.stories.story import Story
 from factor.tasks.task import Task
 from factor.tasks.tree import Expr, Value
 
@@ -44,12 +45,12 @@ def parser_split(task: Task, expr: Expr, chunk: int = 0) -> Split:
 
 def story_split(task: Task, story: Story) -> Split:
     """The last sentence to be worked out, over the quantities that it needs."""
-    parts = story.parts(story.asked)
+    parts = story.parts(story.goal)
     leaves: dict[Value, Expr] = {
-        name: _HOLE_LEAF if name in parts else story.quantities[name].formula
-        for name in story.operands(story.asked)
+        name: _HOLE_LEAF if name in parts else story.formulas[name]
+        for name in story.operands(story.goal)
     }
-    frame = substituted(story.quantities[story.asked].formula, leaves)
+    frame = substituted(story.formulas[story.goal], leaves)
     return Split(task.show(frame), tuple(story.about(each).expr for each in parts))
 
 

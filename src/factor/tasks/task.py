@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, PositiveInt
 from factor.errors import FactorError
 from factor.tasks.limits import require_size
 from factor.tasks.notation import Notation, ParseError
-from factor.tasks.tree import Expr, Value, fold
+from factor.tasks.tree import Expr, Value, fold, serialise
 
 MOST_TO_ENUMERATE = 100_000
 
@@ -84,6 +84,10 @@ class Task(ABC):
         """What a model sees of this problem, where that is not its expression."""
         return ""
 
+    def identity(self, expr: Expr) -> str:
+        """What a problem's id hashes. It must never change."""
+        return serialise(expr)
+
     def scoped(self, definitions: tuple[str, ...]) -> "Task":
         """This task, knowing a problem's definitions."""
         return self
@@ -114,7 +118,7 @@ class Task(ABC):
 
     def try_parse(self, text: str) -> Expr | None:
         try:
-            return self.notation.parse(text)
+            return self.parse(text)
         except FactorError:
             return None
 
@@ -145,6 +149,6 @@ class Task(ABC):
         expr = task.parse(expression)
         if not expr.args:
             raise ParseError(f"{task.show(expr)} is already a value: there is nothing to work out.")
-        require_size(expr.depth, task.operations(expr))
+        require_size(task.depth(expr), task.operations(expr))
         task.evaluate(expr)
         return Item(expr, definitions)

@@ -32,10 +32,10 @@ _Written = tuple[str | None, list[str]]  # a subject, if one is named, and each 
 
 class CountClaims:
     def __init__(self, story: Story, setting: CountSetting) -> None:
-        self._names = list(map(str, story.quantities))
+        self._names = list(map(str, story.formulas))
         self._setting = setting
         self._signs = Signs(self._names, setting.words)
-        spellings = {name: [str(name)] for name in story.quantities}
+        spellings = {name: [str(name)] for name in story.formulas}
         self._notation = ArithmeticNotation(OPERATORS, spellings, integers=True)
         self._topic: str | None = None  # whose number the reply has set out to find
         self._leads_on = False  # the sentence before ended in a colon or a question mark

@@ -1,5 +1,7 @@
 """The values that a reply has given a story's quantities, and the verdict on each new claim."""
 
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -8,9 +10,10 @@ from factor.checking.english.claims import Claim
 from factor.checking.english.sums import carries_on, rounds_to
 from factor.records import Verdict
 from factor.tasks.families.arithmetic import calculate
-from factor.tasks.stories.story import Story, Values, value_of
+from factor.tasks.graph import Apply, Values, leaves, value_of
+from factor.tasks.stories.story import Story
 from factor.tasks.task import EvaluationError, Task
-from factor.tasks.tree import Expr, Value, postorder
+from factor.tasks.tree import Expr, Value
 
 
 class Ruling(NamedTuple):
@@ -18,6 +21,37 @@ class Ruling(NamedTuple):
     name: str | None = None  # of the quantity that was given a value
     note: str | None = None
     expected: str | None = None
+
+
+class _Standing(Mapping[Value, Value]):
+    """Each quantity's value, going on from those that a reply has given, right or wrong.
+
+    One is worked out only when it is asked for, so that a slip costs no pass over the story.
+    """
+
+    def __init__(self, story: Story, apply: Apply, given: Values, true: Values) -> None:
+        self._story, self._apply, self._given = story, apply, given
+        self._implied = dict(true)
+
+    def forget(self) -> None:
+        self._implied = {}
+
+    def __getitem__(self, name: Value) -> Value:
+        if name in self._given:
+            return self._given[name]
+        if name not in self._implied and name in self._story.formulas:
+            known = ChainMap(self._given, self._implied)  # type: ignore[arg-type]  # only read
+            self._implied |= self._story.fold(lambda value: value, self._apply, [name], known)
+        return self._implied[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._story.formulas
+
+    def __iter__(self) -> Iterator[Value]:
+        return iter(self._story.formulas)
+
+    def __len__(self) -> int:
+        return len(self._story.formulas)
 
 
 class Ledger:
@@ -30,7 +64,7 @@ class Ledger:
         # A slip may lead to a third, which the task itself would refuse as a value.
         self._apply = task.apply if task.values else calculate
         self.true = story.values(self._apply)
-        self._current = self.true  # with what follows from the reply's slips
+        self._current = _Standing(story, self._apply, self.given, self.true)
         self._misread: dict[str, Expr] = {}  # rules, as the reply wrongly restated them
         self._sound: set[str] = set()
         self._shown: dict[str, int] = {}  # the most operations written out for each
@@ -43,30 +77,28 @@ class Ledger:
 
     def with_slip(self, name: str) -> Value:
         """The answer, had nothing gone wrong but the value of this quantity."""
-        return self.story.values(self._apply, {name: self.given[name]})[self.story.asked]
+        return self.story.value(self.story.goal, self._apply, {name: self.given[name]})
 
     def is_leap(self, name: str) -> bool:
         """Whether it was given a value with too much beneath it left unworked."""
-        story = self.story
         if self._is_settled_without_the_rest(name):
             return False
-        unworked = story.about(name, {n: v for n, v in self.given.items() if n != name}).expr
-        is_written_out = self._shown.get(name, 0) >= unworked.size
+        unworked = self.story.unworked(name, self.given)
+        is_written_out = self._shown.get(name, 0) >= unworked.operations
         return unworked.depth > (1 if self._task.values else 2) and not is_written_out
 
     def coverage(self) -> float:
         """The share of the quantities that sound steps have worked out, or made needless."""
         story = self.story
         needed = set(story.order)
-        if len(needed) > 1 and self.given.keys() & needed <= {story.asked}:
-            has_reason = self._is_settled_without_the_rest(story.asked) and len(self.given) > 1
-            if not has_reason and not self._shown.get(story.asked):
+        if len(needed) > 1 and self.given.keys() & needed <= {story.goal}:
+            has_reason = self._is_settled_without_the_rest(story.goal) and len(self.given) > 1
+            if not has_reason and not self._shown.get(story.goal):
                 return 0.0  # a bare answer shows nothing
         done: set[str] = set()
         for name in needed & self._sound:
             if not self.is_leap(name):
-                known = {n: v for n, v in self.given.items() if n != name}
-                done.update(story.about(name, known).order)
+                done.update(story.unworked(name, self.given).order)
         return len(done) / len(needed) if needed else 1.0
 
     def _judge(self, claim: Claim) -> Ruling:
@@ -94,13 +126,13 @@ class Ledger:
 
     def _judge_value(self, name: str, sides: list[Expr], values: list[Value]) -> Ruling:
         story, task = self.story, self._task
-        formula = story.quantities[name].formula
+        formula = story.formulas[name]
         follows = self._value(formula, self._current)
         allowed = [follows, self.true[name]]
         if name in self._misread:
             allowed.append(self._value(self._misread[name], self._current))
         is_again = self.given.get(name) == values[-1]
-        expected = notes.right_line(story, name, {**self._current, name: follows})
+        expected = notes.right_line(story, name, self._around(name) | {name: follows})
         # A rule may be stated wrongly, and so may the sum that stands for it.
         for side, value in zip(sides, values, strict=True):
             is_allowed = any(_agrees(each, value) for each in allowed)
@@ -122,10 +154,10 @@ class Ledger:
 
     def _is_right_by_luck(self, name: str, side: Expr) -> bool:
         """One operation on numbers other than the rule's own, though those were at hand."""
-        story, formula = self.story, self.story.quantities[name].formula
+        story, formula = self.story, self.story.formulas[name]
         parts = self._names(formula)
         is_at_hand = all(each in self.given or story.is_given(each) for each in parts)
-        if self._task.values or side.size != 1 or not parts or not is_at_hand:
+        if self._task.values or side.size != 1 or formula.size != 1 or not parts or not is_at_hand:
             return False
         # A multiple can be written in many ways, such as 7 + 7 or 10 * 0.5.
         needed = parts if formula.head in ("*", "/") else [each.head for each in formula.args]
@@ -137,7 +169,7 @@ class Ledger:
 
     def _judge_rule(self, claim: Claim, name: str, rule: Expr) -> Ruling:
         """A rule is restated, with no value. Among numbers, any true relation will do."""
-        formula = self.story.quantities[name].formula
+        formula = self.story.formulas[name]
         worlds: list[Values] = [self.true, self._current]
         if self._task.values:
             names = sorted({*self._names(rule), *self._names(formula)})
@@ -152,7 +184,7 @@ class Ledger:
             return Ruling("unread")
         self._misread[name] = rule
         note = notes.misread(self._task, self.story, name, rule, self._current)
-        return Ruling("miscopied", None, note, self.story.quantities[name].sentence)
+        return Ruling("miscopied", None, note, self.story.sentences[name])
 
     def _without_asides(self, sides: tuple[Expr, ...]) -> list[Expr]:
         """In `7 * 2 = 14 + 4 = 18`, only the last sum is about the subject."""
@@ -166,19 +198,23 @@ class Ledger:
         return kept
 
     def _give(self, name: str, value: Value) -> None:
-        self.given[name] = value
         if self._current[name] != value:
-            self._current = self.story.values(self._apply, self.given)
+            self._current.forget()
+        self.given[name] = value
+
+    def _around(self, name: str) -> dict[Value, Value]:
+        """The standing values of its operands."""
+        return {operand: self._current[operand] for operand in self.story.operands(name)}
 
     def _is_settled_without_the_rest(self, name: str) -> bool:
         """As `a and b` is, once `a` is false."""
         story = self.story
         unknown = [each for each in story.parts(name) if each not in self.given]
         cases = product(self._task.values or (), repeat=len(unknown))
-        formula = story.quantities[name].formula
+        formula = story.formulas[name]
         results = {
-            self._value(formula, {**self._current, **dict(zip(unknown, each, strict=True))})
-            for each in cases
+            self._value(formula, self._around(name) | dict(zip(unknown, case, strict=True)))
+            for case in cases
         }
         return len(results) == 1
 
@@ -186,8 +222,7 @@ class Ledger:
         return value_of(side, values, self._apply)
 
     def _names(self, side: Expr) -> list[str]:
-        leaves = (each.head for each in postorder(side) if not each.args)
-        return [str(each) for each in leaves if each in self.true]
+        return [str(leaf) for leaf in leaves(side) if leaf in self.true]
 
     def _has_names(self, side: Expr) -> bool:
         return bool(self._names(side))

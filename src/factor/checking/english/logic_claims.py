@@ -34,7 +34,7 @@ _NOT_ASSERTED = re.compile(
 class LogicClaims:
     def __init__(self, story: Story, setting: ConditionSetting) -> None:
         self._setting = setting
-        names = list(map(str, story.quantities))
+        names = list(map(str, story.formulas))
         things = Counter(map(setting.thing, names))
         # "The pump" will do for "the red pump" if there is no other.
         self._names = {setting.thing(n): n for n in names if things[setting.thing(n)] == 1}

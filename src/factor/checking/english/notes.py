@@ -4,18 +4,16 @@ from collections.abc import Sequence
 
 from factor.checking.english.sums import shown
 from factor.errors import excerpt
+from factor.tasks.graph import Values
 from factor.tasks.stories.conditions import ConditionSetting
 from factor.tasks.stories.counting import CountSetting
-from factor.tasks.stories.story import Story, Values
+from factor.tasks.stories.story import Story
 from factor.tasks.task import Task
 from factor.tasks.tree import Expr, Value
 
 
 def right_line(story: Story, name: str, values: Values) -> str:
-    quantity = story.quantities[name]
-    if story.is_given(name):
-        return quantity.sentence
-    return story.setting.worked(name, quantity.formula, values)
+    return story.sentences[name] if story.is_given(name) else story.worked(name, values)
 
 
 def false_sum(task: Task, sum_: Expr, true: Value, written: Value) -> str:
@@ -46,8 +44,8 @@ def wrong_value(
 
 def misread(task: Task, story: Story, name: str, written: Expr, known: Values) -> str:
     """A sum or a rule that is not the story's. If only one number differs, that is named."""
-    formula = story.quantities[name].formula
-    is_alike = written.head == formula.head and written.size == 1
+    formula = story.formulas[name]
+    is_alike = written.head == formula.head and written.size == formula.size == 1
     if not is_alike or not isinstance(story.setting, CountSetting):
         return _told(story, name)
     orders = [written.args, written.args[::-1]] if formula.head in ("+", "*") else [written.args]
@@ -68,7 +66,7 @@ def misread(task: Task, story: Story, name: str, written: Expr, known: Values) -
 
 
 def _told(story: Story, name: str) -> str:
-    return f'the story says "{story.quantities[name].sentence.rstrip(".")}"'
+    return f'the story says "{story.sentences[name].rstrip(".")}"'
 
 
 def _has(story: Story) -> str:

@@ -60,7 +60,7 @@ def story_answer(task: Task, story: Story, reply: str) -> Answer[Value] | None:
     names = reader.names_in(own)
     is_named = bool(names or _HAS_A_SUBJECT.match(own))
     is_outright = found.is_marked or len(sentences) == 1
-    is_about_another = is_named and story.asked not in names and not (task.values and is_outright)
+    is_about_another = is_named and story.goal not in names and not (task.values and is_outright)
     found = found._replace(is_stated=is_outright)
     is_hedged = found.value is None and found.is_marked and len(names) < 2
     if is_hedged or (found.value is not None and is_outright and (not is_named or task.values)):
@@ -69,9 +69,9 @@ def story_answer(task: Task, story: Story, reply: str) -> Answer[Value] | None:
         claim.sides[-1].head
         for sentence in sentences
         for claim in _claims(reader, sentence)
-        if claim.name == story.asked and claim.is_sure and claim.sides and not claim.sides[-1].args
+        if claim.name == story.goal and claim.is_sure and claim.sides and not claim.sides[-1].args
     ]
-    if said := [each for each in said if each not in story.quantities]:
+    if said := [each for each in said if each not in story.formulas]:
         start, end = (found.start, found.end) if is_outright else sentences[-1][1:3]
         return found._replace(value=said[-1], start=start, end=end)
     is_rule = len(names) > 1 and "=" not in own
@@ -114,7 +114,7 @@ class StoryCheck:
         Spans count from `offset`. With None there are none, as for working that was handed over.
         """
         story = self.ledger.story
-        found = story_answer(self._task, replace(story, asked=asked), reply) if asked else None
+        found = story_answer(self._task, replace(story, goal=asked), reply) if asked else None
         answer = None if found is None else found.value
         reader, is_concluded = claim_reader(story), False
         for count, sentence in enumerate(sentences_of(plain_english(reply, story.text).text)):
@@ -147,7 +147,7 @@ class StoryCheck:
     def working(self, answer: Value | None) -> Working:
         steps, ledger = self.steps(), self.ledger
         error, coverage = first_error(steps), ledger.coverage()
-        is_right = answer == ledger.true[ledger.story.asked]
+        is_right = answer == ledger.true[ledger.story.goal]
         return Working(
             tuple(steps),
             error,
@@ -204,7 +204,10 @@ class StoryCheck:
             return claims
         story = self.ledger.story
         names = [each.name for each in claims if each.name]
-        order = {name: at for at, name in enumerate(story.below(*names))}
+        needed = (
+            other for name in names for other in story.unworked(name, self.ledger.given).formulas
+        )
+        order = {name: at for at, name in enumerate(dict.fromkeys(needed))}
         return sorted(claims, key=lambda each: order.get(each.name or "", -1))
 
 
@@ -220,7 +223,7 @@ def check_story(
     """`given` are steps that the prompt had begun with. A reply that `is_cut` has no answer."""
     check = StoryCheck(task, story)
     check.read("\n".join(given), offset=None)
-    answer = check.read(reply, asked=None if is_cut else story.asked, offset=offset)
+    answer = check.read(reply, asked=None if is_cut else story.goal, offset=offset)
     return answer, check.working(answer)
 
 

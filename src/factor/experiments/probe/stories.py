@@ -4,8 +4,9 @@ from random import Random
 
 from factor.checking.english.stories import values_given
 from factor.records import ERRORS, Attempt
-from factor.tasks.families.stories import StoryTask
-from factor.tasks.stories.story import Story, Values
+from factor.tasks.families.graphs import StoryTask
+from factor.tasks.graph import Values
+from factor.tasks.stories.story import Story
 from factor.tasks.task import EvaluationError
 from factor.tasks.tree import Value
 
@@ -32,15 +33,15 @@ def plant_in_story(task: StoryTask, attempt: Attempt, rng: Random) -> Handed | N
     true, beginnings = story.values(task.apply), _beginnings(task, story, attempt, only_sound=True)
     for _ in range(_MOST_PLANTS_TRIED):
         steps, known = rng.choice(beginnings)
-        left = [name for name in story.about(story.asked, known).order if name != story.asked]
+        left = [name for name in story.about(story.goal, known).order if name != story.goal]
         ready = [name for name in left if all(each in known for each in story.parts(name))]
         if not ready:
             continue
         name = rng.choice(ready)
         planted = {**known, name: task.wrong_value(true[name], rng)}
         leads_to = _answer(task, story, planted)
-        if leads_to not in (None, true[story.asked]) and _is_sensible(task, story, planted):
-            line = story.setting.worked(name, story.quantities[name].formula, true | planted)
+        if leads_to not in (None, true[story.goal]) and _is_sensible(task, story, planted):
+            line = story.worked(name, true | planted)
             return (*steps, line), task.show_value(leads_to or 0)
     return None
 
@@ -62,7 +63,7 @@ def _beginnings(
         steps = (*found[-1][0], step.text)
         known = values_given(task, story, steps)
         is_unsound = step.verdict in ERRORS and only_sound
-        if story.asked in known or is_unsound or step.verdict in ("unread", "retracted"):
+        if story.goal in known or is_unsound or step.verdict in ("unread", "retracted"):
             break
         if task.try_parse(step.text.rstrip(".").rpartition(" is ")[2]) and known == found[-1][1]:
             break  # "The answer is 18."
@@ -72,12 +73,12 @@ def _beginnings(
 
 def _answer(task: StoryTask, story: Story, known: Values) -> Value | None:
     try:
-        return story.about(story.asked).values(task.apply, known)[story.asked]
+        return story.value(story.goal, task.apply, known)
     except EvaluationError:
         return None
 
 
 def _is_sensible(task: StoryTask, story: Story, known: Values) -> bool:
     """Half a marble, or fewer than none, would give the plant away."""
-    values = story.about(story.asked).values(task.apply, known).values()
+    values = story.about(story.goal).values(task.apply, known).values()
     return all(isinstance(each, str) or (isinstance(each, int) and each > 0) for each in values)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from factor.experiments.probe.stories import cut_story, plant_in_story
 from factor.records import Attempt
-from factor.tasks.families.stories import StoryTask
+from factor.tasks.families.graphs import StoryTask
 from factor.tasks.proof import reduce_once
 from factor.tasks.task import Task
 from factor.tasks.tree import Expr

@@ -15,7 +15,7 @@ from factor.experiments.probe.tampering import Kind, Tampering
 from factor.records import SOUND, Attempt
 from factor.results.example_sets import doubt_of
 from factor.results.stats import clustered_interval
-from factor.tasks.families.stories import StoryTask
+from factor.tasks.families.graphs import StoryTask
 from factor.tasks.task import Task
 
 Response = Literal["follows", "mends", "ignores", "other", "unanswered"]

@@ -11,18 +11,19 @@ def download_bar(*, shown: bool) -> Any:
     """
     from tqdm import tqdm
 
-    class Lines(tqdm):  # type: ignore[type-arg]  # generic only in its stubs
-        tenths = 0
+    printed = 0  # tenths. A download has several bars for the same bytes
 
+    class Lines(tqdm):  # type: ignore[type-arg]  # generic only in its stubs
         def __init__(self, *args: Any, **options: Any) -> None:
             options.pop("name", None)
             super().__init__(*args, **{**options, "disable": False, "file": _Nowhere()})
 
         def display(self, *args: Any, **options: Any) -> None:
+            nonlocal printed
             total = self.total or 0
             tenths = int(10 * self.n / total) if total else 0
-            if shown and tenths > self.tenths and total > 1e6:
-                self.tenths = tenths
+            if shown and tenths > printed and total > 1e6:
+                printed = tenths
                 done = f"{self.n / 1e6:,.0f} of {total / 1e6:,.0f} MB"
                 print(f"  downloaded {done}", file=sys.stderr, flush=True)
 

@@ -1,53 +1,21 @@
 """Tasks that draw the problems of a twin in symbols, and tell each as a story."""
 
 import re
-from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from factor.tasks.families.counts import CountTask
+from factor.tasks.families.graphs import StorySettings, StoryTask
 from factor.tasks.families.table_settings import TableSettings
 from factor.tasks.families.tables import TableTask
 from factor.tasks.stories import conditions, counting
-from factor.tasks.stories.story import Setting, Story
-from factor.tasks.stories.telling import read_story, tell
+from factor.tasks.stories.story import Setting
 from factor.tasks.stories.wording import require_wordings
-from factor.tasks.task import Task, TaskSettings
-from factor.tasks.tree import Expr, Value
+from factor.tasks.task import TaskSettings
+from factor.tasks.tree import Value
 
 _WORD = r"[a-z]+(?:-[a-z]+)*"
-
-
-class StorySettings(TaskSettings):
-    distractors: int = Field(0, ge=0, le=1_000)  # true sentences that the question does not need
-    sentences: dict[str, tuple[str, ...]]
-
-
-class StoryTask(Task):
-    """`parse` and `show` work on the hidden tree, in symbols."""
-
-    settings: StorySettings
-    is_english = True
-    default_intro = "intro/story.j2"
-
-    def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
-        super().__init__(name, settings)
-        self._settings = self._make_settings()
-        self.read_story = lru_cache(maxsize=1024)(self._read_story)
-
-    def _make_settings(self) -> list[Setting]:
-        raise NotImplementedError
-
-    def _read_story(self, text: str) -> Story:
-        return read_story(self._settings, text)
-
-    def text_of(self, expr: Expr) -> str:
-        return self.tell(expr).text
-
-    def tell(self, expr: Expr) -> Story:
-        return tell(self._settings, expr, self.settings.distractors)
 
 
 class CountStorySettings(StorySettings):

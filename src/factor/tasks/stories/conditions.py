@@ -7,7 +7,8 @@ from random import Random
 from typing import NamedTuple
 
 from factor.errors import FactorError
-from factor.tasks.stories.story import Setting, Values
+from factor.tasks.graph import Values
+from factor.tasks.stories.story import Setting
 from factor.tasks.stories.wording import Sentences, Wording
 from factor.tasks.tree import Expr, Value
 

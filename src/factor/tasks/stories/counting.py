@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from random import Random
 
 from factor.errors import FactorError, excerpt
+from factor.tasks.graph import Values, with_values
 from factor.tasks.numbers import NUMBER, Number, read_number, show_number
-from factor.tasks.stories.story import Setting, Values, substituted
+from factor.tasks.stories.story import Setting
 from factor.tasks.stories.wording import Sentences, Wording
 from factor.tasks.tree import Expr
 
@@ -96,11 +97,9 @@ class CountSetting(Setting):
         return self._wording.write("question", self._fields(name))
 
     def worked(self, name: str, formula: Expr, values: Values) -> str:
-        operands = {each.head: Expr(values.get(each.head, each.head)) for each in formula.args}
         fields = self._fields(name, Expr(values[name]))
-        return self._wording.write(
-            "worked", fields | {"sum": self._show(substituted(formula, operands))}
-        )
+        fields["sum"] = self._show(with_values(formula, values))
+        return self._wording.write("worked", fields)
 
     def read_sentence(self, sentence: str) -> tuple[str, Expr] | None:
         kind, fields = self._wording.read(sentence) or ("question", {})

@@ -1,16 +1,26 @@
-"""From a tree to its story, and from a story's text back again."""
+"""From a tree or a graph to its story, and from a story's text back again."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from contextlib import suppress
 from random import Random
+from typing import NamedTuple
 
 from factor.errors import FactorError, excerpt
+from factor.tasks.graph import Graph, make_graph
 from factor.tasks.notation import ParseError
-from factor.tasks.stories.story import Quantity, Setting, Story
+from factor.tasks.programs import renamed
+from factor.tasks.stories.story import Setting, Story
 from factor.tasks.stories.wording import SENTENCE_END
 from factor.tasks.tree import Expr, Value, postorder, serialise
 
 
-def tell(settings: Sequence[Setting], expr: Expr, distractors: int) -> Story:
+class _Told(NamedTuple):
+    name: str
+    formula: Expr
+    sentence: str
+
+
+def tell_tree(settings: Sequence[Setting], expr: Expr, distractors: int) -> Story:
     """A tree always gets the same story. Prompts are cache keys, so that must never change."""
     rng = Random(f"story {serialise(expr)}")
     setting = rng.choice(settings)
@@ -23,10 +33,7 @@ def tell(settings: Sequence[Setting], expr: Expr, distractors: int) -> Story:
 
     def named(part: Expr) -> Expr:
         if (name := next(unused, None)) is None:
-            raise FactorError(
-                f"A story of depth {expr.depth:,} needs more than the {len(names):,} names that "
-                "the task's file has. Use a smaller depth or fewer distractors, or add names."
-            )
+            raise _too_few_names(expr.depth, len(names))
         pending.append((name, part))
         return Expr(name)
 
@@ -35,41 +42,83 @@ def tell(settings: Sequence[Setting], expr: Expr, distractors: int) -> Story:
     while pending:
         name, part = pending.pop()
         formula = setting.formula(part, named, rng)
-        told.append(Quantity(name, formula, setting.sentence(name, formula, rng)))
+        told.append(_Told(name, formula, setting.sentence(name, formula, rng)))
     rng.shuffle(told)
     needed = [each.name for each in told]
     for _ in range(distractors):
         name, formula = str(named(expr).head), setting.needless(needed, extra)
-        quantity = Quantity(name, formula, setting.sentence(name, formula, extra))
+        quantity = _Told(name, formula, setting.sentence(name, formula, extra))
         told.insert(extra.randint(0, len(told)), quantity)
-    return Story(setting, {each.name: each for each in told}, asked)
+    return _story(setting, told, asked)
 
 
-def read_story(settings: Sequence[Setting], text: str) -> Story:
+def tell_graph(settings: Sequence[Setting], graph: Graph, distractors: int, seed: str) -> Story:
+    """A sentence for each needed quantity. Distractors leave those as they were."""
+    rng = Random(f"story {seed}")
+    setting, extra = rng.choice(settings), Random(rng.random())
+    needed = list(graph.below(graph.goal))
+    names = setting.names(Random(rng.random()), len(needed) + distractors)
+    if len(names) < len(needed) + distractors:
+        raise _too_few_names(graph.depth, len(names))
+    graph = renamed(graph, dict(zip(needed, names, strict=False)))
+    told = [_told(setting, str(name), formula, rng) for name, formula in graph.formulas.items()]
+    rng.shuffle(told)
+    return with_distractors(
+        _story(setting, told, graph.goal), names[len(needed) :][:distractors], extra
+    )
+
+
+def with_distractors(story: Story, names: Sequence[str], rng: Random) -> Story:
+    """A true sentence that the question does not need, for each of these names."""
+    setting, others = story.setting, list(map(str, story.formulas))
+    own = (_Told(name, story.formulas[name], story.sentences[name]) for name in others)
+    extras = []
+    for name in names:
+        formula = setting.needless(others, rng)
+        extras.append(_Told(name, formula, setting.sentence(name, formula, rng)))
+    is_extra = [False] * len(others) + [True] * len(extras)
+    rng.shuffle(is_extra)
+    return _story(setting, [extras.pop() if turn else next(own) for turn in is_extra], story.goal)
+
+
+def read_story(settings: Sequence[Setting], text: str, values: Container[Value]) -> Story:
     """It must be in the task's own wordings, and end in its question."""
     *sentences, question = SENTENCE_END.split(" ".join(text.replace("’", "'").split()))
     unread = question
     for setting in settings:
         if (asked := setting.read_question(question)) is None:
             continue
-        readings = [(each, setting.read_sentence(each)) for each in sentences]
-        told = [Quantity(*reading, each) for each, reading in readings if reading]
-        if len(told) == len(sentences):
-            return _checked(Story(setting, {each.name: each for each in told}, asked), told)
-        unread = next(each for each, reading in readings if reading is None)
+        told = []
+        for sentence in sentences:
+            if (reading := setting.read_sentence(sentence)) is None:
+                unread = sentence
+                break
+            told.append(_Told(*reading, sentence))
+        else:
+            make_graph(((name, formula) for name, formula, _ in told), asked, values)
+            return _story(setting, told, asked)
     raise ParseError(f"Cannot read {excerpt(unread)!r}: it is in none of the task's wordings.")
 
 
-def _checked(story: Story, told: Sequence[Quantity]) -> Story:
-    for each in told:
-        if story.quantities[each.name] is not each:
-            raise ParseError(f"The story defines {each.name} twice.")
-    used: list[Value] = [story.asked]
-    for each in told:
-        leaves = (node.head for node in postorder(each.formula) if not node.args)
-        used += [leaf for leaf in leaves if each.formula.args and isinstance(leaf, str)]
-    for name in used:
-        if name not in story.quantities:
-            raise ParseError(f"The story needs {name}, but says nothing that settles it.")
-    list(story.below(*(each.name for each in told)))  # to find a circle
-    return story
+def _story(setting: Setting, told: Sequence[_Told], goal: str) -> Story:
+    formulas: dict[Value, Expr] = {name: formula for name, formula, _ in told}
+    return Story(formulas, goal, setting, {name: sentence for name, _, sentence in told})
+
+
+def _told(setting: Setting, name: str, formula: Expr, rng: Random) -> _Told:
+    """A user's graph may hold any formula, so the sentence must read back as that very one."""
+    with suppress(LookupError, ValueError):
+        sentence = setting.sentence(name, formula, rng)
+        if setting.read_sentence(sentence) == (name, formula):
+            return _Told(name, formula, sentence)
+    raise FactorError(
+        "No sentence of the task can tell one of these definitions. Each must be a value, or one "
+        "operation that begins with a name. The task `variables` takes any."
+    )
+
+
+def _too_few_names(depth: int, names: int) -> FactorError:
+    return FactorError(
+        f"A story of depth {depth:,} needs more than the {names:,} names that the task's file has. "
+        "Use a smaller depth or fewer distractors, or add names."
+    )

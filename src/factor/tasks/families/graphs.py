@@ -1,0 +1,105 @@
+"""What all tasks of named quantities share. Their expressions are trees, or programs."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Any
+
+from pydantic import Field
+
+from factor.tasks.graph import Graph
+from factor.tasks.limits import MAX_OPERATIONS, require_size
+from factor.tasks.notation import ParseError
+from factor.tasks.programs import graph_of, is_program, program_of, read_program, show_program
+from factor.tasks.stories.story import Setting, Story
+from factor.tasks.stories.telling import read_story, tell_graph, tell_tree
+from factor.tasks.task import Item, Task, TaskSettings
+from factor.tasks.tree import Expr, Value, serialise
+
+_SHORT_STORY = 2_000  # characters
+
+
+class StorySettings(TaskSettings):
+    distractors: int = Field(0, ge=0, le=1_000)  # true sentences that the question does not need
+    sentences: dict[str, tuple[str, ...]]
+
+
+class StoryTask(Task):
+    """A model sees a problem's text. `parse` and `show` work on its expression, in symbols."""
+
+    settings: StorySettings
+    is_english = True
+    default_intro = "intro/story.j2"
+
+    def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
+        super().__init__(name, settings)
+        self._settings = self._make_settings()
+        self._read_short = lru_cache(maxsize=1024)(self._read_story)
+        self._read_long = lru_cache(maxsize=16)(self._read_story)
+
+    @abstractmethod
+    def _make_settings(self) -> Sequence[Setting]: ...
+
+    def _read_story(self, text: str) -> Story:
+        return read_story(self._settings, text, self.values or ())
+
+    def read_story(self, text: str) -> Story:
+        return self._read_short(text) if len(text) < _SHORT_STORY else self._read_long(text)
+
+    def item_of(self, story: Story) -> Item:
+        """Refuse a user's story that is past the limits, or has no value."""
+        if not story.order:
+            raise ParseError("The problem gives its answer outright: there is nothing to work out.")
+        require_size(story.depth, story.operations)
+        story.values(self.apply)
+        return Item(story.expr)
+
+    def text_of(self, expr: Expr) -> str:
+        return self.tell(expr).text
+
+    def tell(self, expr: Expr, distractors: int | None = None) -> Story:
+        count = self.settings.distractors if distractors is None else distractors
+        if not is_program(expr):
+            return tell_tree(self._settings, expr, count)
+        graph = graph_of(expr)
+        return tell_graph(self._settings, graph, count, fingerprint(graph))
+
+    def identity(self, expr: Expr) -> str:
+        """A story's id is that of its tree, wherever the tree is within the limit."""
+        if not is_program(expr):
+            return serialise(expr)
+        graph = graph_of(expr)
+        tree = graph.trees[graph.goal]
+        return serialise(tree) if tree.size <= MAX_OPERATIONS else fingerprint(graph)
+
+    def parse(self, text: str) -> Expr:
+        if "=" not in text:
+            return super().parse(text)
+        return program_of(read_program(self.notation, text, self.values or ()))
+
+    def show(self, expr: Expr) -> str:
+        return (
+            show_program(self.notation, graph_of(expr)) if is_program(expr) else super().show(expr)
+        )
+
+    def evaluate(self, expr: Expr) -> Value:
+        if not is_program(expr):
+            return super().evaluate(expr)
+        graph = graph_of(expr)
+        return graph.value(graph.goal, self.apply)
+
+    def operations(self, expr: Expr) -> int:
+        return graph_of(expr).operations if is_program(expr) else expr.size
+
+    def depth(self, expr: Expr) -> int:
+        return graph_of(expr).depth if is_program(expr) else expr.depth
+
+
+def fingerprint(graph: Graph) -> str:
+    """Equal for graphs that differ only in names, order and what is not needed. Ids hash it."""
+
+    def hashed(operator: str, args: list[str]) -> str:
+        return blake2b(" ".join([operator, *args]).encode(), digest_size=16).hexdigest()
+
+    return graph.fold(str, hashed, [graph.goal])[graph.goal]

@@ -26,7 +26,7 @@ def asked(model_that):
         problems = [each.problem for each in result.attempts()]
         sent = [each.question for each in model_that.requests]
         assert all(any(each.text in question for question in sent) for each in problems)
-        return [(each.text, each.label, *each.aliases) for each in problems]
+        return [(each.text, each.label, *each.reference.aliases) for each in problems]
 
     return run
 

@@ -153,6 +153,8 @@ def test_a_store_and_a_bundle_of_format_2_open_whole_and_the_store_still_serves_
             ("hard", 0)
         ] * 2
         assert [each.problem.label for each in stored.attempts()] == ["15", "15", "16", "16"]
+        places = {(each.problem.depth, each.problem.group.name) for each in stored.attempts()}
+        assert places == {(0, "easy"), (0, "hard")}
         assert (replayed.missing, replayed.changed) == ([], [])
     assert [row.correct for row in factor.replay("story").rows] == [1, 1, 1, 2]
     again = factor.run("story-arithmetic", depth=2, n=3, k=2, model="sim/noisy:0.25")

@@ -33,6 +33,7 @@ class Prompt(NamedTuple):
     ideal: str  # a right reply: it sizes the token cap and a dry run, and is never sent
     flags: tuple[str, ...]
     as_example: Callable[[], Awaitable[Example]] | None = None  # with the template's own answer
+    documents: tuple[str, ...] = ()  # of its problem
 
 
 def tokens_for(ideal: str) -> int:

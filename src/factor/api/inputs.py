@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from factor.errors import FactorError
-from factor.records import Notice, split_of
+from factor.records import Group, Notice, split_of
 from factor.runner.options import DEFAULT_DEPTH, DEFAULT_N, PathLike, RunOptions, read_numbers
 from factor.runner.planning import RunSettings, require_few_enough
 from factor.runner.problems import ProblemSet, draw_items, require_amount, shuffled
@@ -108,10 +108,10 @@ def _is_for(seed: int, row: _Row) -> bool:
 
 
 def grouped(entries: Sequence["Entry"], problems: ProblemSet, by: str | None) -> list["Entry"]:
-    """Each question gets the number of its group as its depth. The groups go to `problems`."""
+    """Each question gets its group. The groups go to `problems` too."""
     if by is None:
         return list(entries)
-    names = [each.group or "(none)" for each in entries]
+    names = [(entry.group or "(none)").encode(errors="replace").decode() for entry in entries]
     # Sorted so that level 10 follows level 9.
     ordered = sorted(set(names), key=lambda name: (len(name) * name.isdecimal(), name))
     if len(ordered) > _MOST_GROUPS:
@@ -121,7 +121,7 @@ def grouped(entries: Sequence["Entry"], problems: ProblemSet, by: str | None) ->
         )
     problems.by, problems.groups = by, dict(enumerate(ordered, 1))
     return [
-        replace(each, problem=replace(each.problem, depth=ordered.index(name) + 1))
+        replace(each, problem=replace(each.problem, group=Group(ordered.index(name) + 1, name)))
         for each, name in zip(entries, names, strict=True)
     ]
 
@@ -139,7 +139,7 @@ def _chosen(
         length = len(problem.expression or problem.text)
         is_in_split = options.get("split") in (None, split_of(problem.id))
         if is_in_split and (depths is None or problem.depth in depths) and least <= length <= most:
-            seen[problem.depth] += 1
-            if n is None or seen[problem.depth] <= n:
+            seen[problem.level] += 1
+            if n is None or seen[problem.level] <= n:
                 chosen.append(at)
     return [entries[at] for at in sorted(chosen)]

@@ -131,5 +131,5 @@ def _attempts(task: Task, transcripts: Sequence[Transcript], problems: ProblemSe
         for attempt in make_attempts(task, transcript, placements, problems.problems)
     ]
     for each in attempts:
-        problems.plan_attempts(each.model, each.agent, each.problem.depth)
+        problems.plan_attempts(each.model, each.agent, each.problem.level)
     return attempts

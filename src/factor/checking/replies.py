@@ -41,7 +41,7 @@ def matched(task: Task, problem: Problem, predicted: str | None, reply: str) -> 
     if problem.label is None:
         return Matched(predicted)
     rule = is_exactly if task.settings.match == "exact" else task.own_rule
-    labels = (problem.label, *problem.aliases)
+    labels = (problem.label, *problem.reference.aliases)
     return match_reply(problem.text, part_thinking(reply).visible, labels, rule)
 
 

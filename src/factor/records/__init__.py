@@ -4,6 +4,7 @@ from factor.records.attempts import (
     ORACLE,
     PARSER,
     REUSED,
+    WHOLE,
     Attempt,
     Blame,
     CallVerdict,
@@ -52,7 +53,9 @@ from factor.records.outcomes import OUTCOMES, UNFINISHED, Outcome
 from factor.records.plans import IMPORTED, Agent, Filler, Plan, PlannedModel, Run, Traffic, Traits
 from factor.records.problems import (
     SPLITS,
+    Group,
     Problem,
+    Reference,
     make_problem,
     make_question,
     problem_id,

@@ -21,6 +21,7 @@ Measure = bool | float | tuple[int, int] | None
 PARSER = "parser"
 ORACLE = "oracle"
 REUSED = "reused"
+WHOLE = "the whole problem"  # see `Node.about`
 
 
 @dataclass(slots=True)
@@ -49,6 +50,7 @@ class Node:
     thinking: str = ""  # what the model wrote before the reply, and apart from it
     text: str | None = None  # what the model saw: a piece of a story, or a strategy's own prompt
     template: str | None = None  # of that prompt
+    about: str | None = None  # what that prompt asks for: a part, or WHOLE. None if it does not say
 
 
 @dataclass(slots=True)

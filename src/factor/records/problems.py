@@ -9,6 +9,23 @@ if TYPE_CHECKING:
     from factor.tasks.task import Item, Task
 
 SPLITS = ("train", "test")
+_LEAST_DOCUMENT = 2_000  # characters
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    """What a problem is held to. It is the judge's alone."""
+
+    answer: str | None = None
+    aliases: tuple[str, ...] = ()  # other answers that will do
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """Questions that share a value of the field that `--by` names."""
+
+    number: int  # from 1, in the order in which groups are shown
+    name: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,13 +33,29 @@ class Problem:
     """What is asked. The one that a strategy gets holds no answer: only the judge has that."""
 
     id: str
-    expression: str  # of a story, its hidden tree; a question has none
-    depth: int  # of a question, the number of its group, or 0
+    expression: str  # of a story, the same in symbols; a question has none
+    depth: int  # 0 for a question
     definitions: tuple[str, ...] = ()
     text: str = ""  # what the model sees, where that is not the expression
-    label: str | None = None  # of a question: the answer that its file gives
-    aliases: tuple[str, ...] = ()  # other labels that will do
+    reference: Reference = Reference()  # as its file gives it. Empty where it can be worked out
     passage: str = ""  # equal for questions about one passage, which are one cluster in statistics
+    group: Group | None = None
+
+    @property
+    def label(self) -> str | None:
+        """Of a question: the answer that its file gives."""
+        return self.reference.answer
+
+    @property
+    def level(self) -> int:
+        """Which row of the results it counts in: its depth, or the number of its group."""
+        return self.group.number if self.group else self.depth
+
+    @property
+    def documents(self) -> tuple[str, ...]:
+        """Its long texts, which a store holds once."""
+        texts = dict.fromkeys((self.text, self.expression)) if self.text else ()
+        return tuple(text for text in texts if len(text) >= _LEAST_DOCUMENT)
 
     @property
     def asked(self) -> str:
@@ -57,5 +90,7 @@ def make_problem(task: "Task", item: "Item", text: str = "") -> Problem:
     )
 
 
-def make_question(text: str, label: str | None = None) -> Problem:
-    return Problem(digest("question", " ".join(text.split()))[:16], "", 0, (), text, label)
+def make_question(text: str, label: str | None = None, aliases: tuple[str, ...] = ()) -> Problem:
+    return Problem(
+        digest("question", " ".join(text.split()))[:16], "", 0, (), text, Reference(label, aliases)
+    )

@@ -61,12 +61,15 @@ def record(run: Run, attempt: Attempt) -> dict[str, Any]:
         "seed": None if agent.is_imported else run.plan.seed_at(attempt.position),
         **({"text": problem.text} if problem.text else {}),
         **({} if run.plan.has_depths else _of_a_question(problem)),
-        **({"group": run.plan.groups[problem.depth]} if run.plan.by else {}),
+        **({"group": problem.group.name} if problem.group else {}),
     }
 
 
 def _of_a_question(problem: Problem) -> dict[str, Any]:
-    return {"answer_aliases": list(problem.aliases), "passage_id": problem.passage or None}
+    return {
+        "answer_aliases": list(problem.reference.aliases),
+        "passage_id": problem.passage or None,
+    }
 
 
 def _last_draft(attempt: Attempt) -> str | None:

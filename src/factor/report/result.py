@@ -70,7 +70,7 @@ class Result(Summary, Printable):
         if name not in all_plots(data):  # the others need every step
             systems = {(each.model, each.agent.name): each for each in self.systems}
             for each in self.attempts():
-                data.proof_stats[systems[each.model, each.agent], each.problem.depth].add(each)
+                data.proof_stats[systems[each.model, each.agent], each.problem.level].add(each)
         if name not in (plots := all_plots(data)):
             raise unknown("plot", name, plots)
         return make_figure(plots[name])

@@ -13,7 +13,7 @@ def score(attempt: Attempt) -> Score:
     return Score(
         position=attempt.position,
         problem=attempt.problem.id,
-        depth=attempt.problem.depth,
+        depth=attempt.problem.level,
         model=attempt.model,
         agent=attempt.agent,
         shot_seed=attempt.shot_seed,

@@ -1,13 +1,13 @@
 """Makes one attempt: hands a problem to its agent's strategy, and has the result judged."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from factor.agents.asking import Asker, RoleModel, Stop
 from factor.agents.builtin import STRATEGIES, Strategy
 from factor.agents.context import Shared, blinded, root_context, trace
-from factor.agents.prompter import Prompter
+from factor.agents.prompter import Prompt, Prompter
 from factor.agents.text_prompter import TextPrompter
 from factor.agents.worked_examples import WorkedExamples, example_item
 from factor.catalog.files import Files
@@ -26,12 +26,14 @@ from factor.records import (
     WORKING_SHOWN,
     Agent,
     Attempt,
+    Call,
     Method,
     Node,
     Plan,
     Problem,
+    Reference,
 )
-from factor.runner.callers.base import Caller
+from factor.runner.callers.base import Caller, Sample
 from factor.runner.jobs import Job
 from factor.runner.tallies import CallTally
 from factor.tasks.task import Item, Task
@@ -76,9 +78,9 @@ class AttemptMaker:
             asker,
             task,
             self._blind if task is self._task else blinded(task),
-            problem if problem.label is None else replace(problem, label=None, aliases=()),
+            problem if problem.label is None else replace(problem, reference=Reference()),
             job.given,
-            self._worked_examples(agent, job.shot_seed, problem.depth),
+            self._worked_examples(agent, job.shot_seed, problem.level),
             lambda name: self._templates.load(agent.templates.get(name, name)),
         )
         root = root_context(shared)
@@ -130,12 +132,19 @@ class AttemptMaker:
             return agent.roles[role]
         label = self._plan.role_models.get(f"{model} {agent.name} {role}", model)
         caller = self._callers[label]
-        tally = self._tally(model, agent.name, problem.depth)
+        tally = self._tally(model, agent.name, problem.level)
+        documents = problem.documents
         origin = (self._plan.seed_at(job.position), problem.id, job.duplicate)
+
+        def send(prompt: Prompt, sample: Sample) -> Awaitable[Call]:
+            if documents:
+                prompt = prompt._replace(documents=documents)
+            return caller.call(prompt, job.repeat, origin + sample, tally)
+
         return RoleModel(
             label,
-            *self._prompters_of(caller, agent, job.shot_seed, problem.depth),
-            lambda prompt, sample: caller.call(prompt, job.repeat, origin + sample, tally),
+            *self._prompters_of(caller, agent, job.shot_seed, problem.level),
+            send,
         )
 
     def _prompters_of(

@@ -125,8 +125,11 @@ def _problems(plan: Plan, problems: Sequence[Problem]) -> Iterator[tuple[str, An
     for at, each in enumerate(problems):
         row = {"text": each.text} if each.text else {"expression": each.expression}
         extra = {"definitions": list(each.definitions) or None, "answer": each.label}
-        extra |= {"answer_aliases": list(each.aliases) or None, "passage_id": each.passage or None}
-        extra["group"] = plan.groups.get(each.depth)
+        extra |= {
+            "answer_aliases": list(each.reference.aliases) or None,
+            "passage_id": each.passage or None,
+        }
+        extra["group"] = each.group.name if each.group else None
         by_seed[plan.seed_at(at)].append(row | {k: v for k, v in extra.items() if v is not None})
     first, *others = by_seed.values()
     if any(each != first for each in others):

@@ -25,7 +25,7 @@ async def forecast_run(session: Session) -> Forecast:
     uncached: defaultdict[tuple[str, str, int], list[Problem]] = defaultdict(list)
 
     def count(attempt: Attempt) -> None:
-        place = (attempt.model, attempt.agent, attempt.problem.depth)
+        place = (attempt.model, attempt.agent, attempt.problem.level)
         rows[place].calls += attempt.usage.calls
         keys = (key for node in attempt.nodes for key in node.calls)
         if any(key in each.supposed for key in keys for each in callers.values()):

@@ -47,8 +47,8 @@ def _jobs_of(model: str, plan: Plan, problems: Sequence[Problem]) -> Iterator[Jo
                 seed = plan.seed_at(position)
                 shots = seed if plan.shots_follow_seed else shot_seed
                 for repeat in range(plan.repeats):
-                    if left.get(problem.depth):
-                        left[problem.depth] -= 1
+                    if left.get(problem.level):
+                        left[problem.level] -= 1
                         yield Job(position, problem, agent, shots, repeat, seen[seed, problem.id])
                 if plan.source is not None:
                     seen[seed, problem.id] += 1

@@ -45,9 +45,9 @@ class ProblemSet:
         """A question has no item."""
         self.problems.append(problem)
         if item is not None:
-            self.baselines.add(item, problem.depth)
+            self.baselines.add(item, problem.level)
         elif problem.label is not None:
-            self.baselines.add_label(problem.label, problem.depth)
+            self.baselines.add_label(problem.label, problem.level)
 
     def end_seed(self, seed: int) -> None:
         """The problems added since the last seed ended are this one's."""
@@ -64,7 +64,7 @@ class ProblemSet:
 
     @property
     def counts(self) -> dict[int, int]:
-        return dict(sorted(Counter(each.depth for each in self.problems).items()))
+        return dict(sorted(Counter(problem.level for problem in self.problems).items()))
 
     def plan_fields(self) -> dict[str, Any]:
         return {

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from factor.errors import FactorError
-from factor.store import runs
+from factor.store import documents, runs
 from factor.store.database import MISSHAPEN, PathLike, Store
 
 SUFFIX = ".bundle"
@@ -25,9 +25,11 @@ _MOST_GROWTH = 300
 _ROW = re.compile(rb'\[(?: ?(?:"(?:[^"\\]++|\\.)*+"|[-+.\w]++),?){1,32}+\]\s*')
 
 _CALLS = "SELECT call FROM run_calls WHERE run = :run"
+_DOCUMENTS = documents.IN_USE.format(problems="run = :run", calls=f"calls.id IN ({_CALLS})")
 _ROWS = {
     "runs": "id = :run",
     "problems": "run = :run ORDER BY position",
+    "documents": f"id IN ({_DOCUMENTS}) ORDER BY id",
     "preambles": f"id IN (SELECT preamble FROM calls WHERE id IN ({_CALLS})) ORDER BY id",
     "calls": f"id IN ({_CALLS}) ORDER BY id",
     "run_calls": "run = :run ORDER BY call",
@@ -91,12 +93,15 @@ def open_store(path: PathLike | None) -> Store:
 
 def open_bundle(path: Path) -> Store:
     """A store in memory, with the bundle's run as `latest`. Nothing enters the user's cache."""
+    from factor.store.schema import move_groups_out_of_depths
+
     store = Store(":memory:", create=True)
     store.path = path
     try:
         _require_size(path)
         with gzip.open(path) as packed, store.transaction():
             _load(store, path, packed)
+            move_groups_out_of_depths(store.sql)
         run = runs.find_run(store, "latest")
         runs.require_sound(store, run)
     except (OSError, EOFError, zlib.error, sqlite3.Error, *MISSHAPEN) as error:

@@ -3,12 +3,13 @@
 import json
 import time
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import asdict, astuple
 from functools import lru_cache
 from typing import Any
 
 from factor.records import Call, Example, Preamble, Reply, Request, Sampling, TokenCount
 from factor.store.database import Store
+from factor.store.documents import add_documents, load_documents, with_marks, without_marks
 
 _SELECT = (
     "SELECT id, key, text, finish, tokens_in, tokens_out, tokens_thinking, thinking, cost, flags, "
@@ -28,8 +29,8 @@ _OF_RUN_ALONE = (
 )
 _INSERT = (
     "INSERT INTO calls (id, key, model, role, preamble, question, prefill, sampling, text, finish, "
-    "tokens_in, tokens_out, tokens_thinking, thinking, cost, flags, made, created, raw) "
-    f"VALUES ({_LAST_ID} + 1, {', '.join('?' * 18)})"
+    "tokens_in, tokens_out, tokens_thinking, thinking, cost, flags, made, created, raw, "
+    f"documents) VALUES ({_LAST_ID} + 1, {', '.join('?' * 19)})"
 )
 
 
@@ -60,9 +61,13 @@ def call_of_run(store: Store, run: str, keys: Sequence[str]) -> Call | None:
 
 def request_of_call(store: Store, call_id: int) -> tuple[str, Request, str | None]:
     """Its preamble's id; its request, but for that preamble; and its layout, if that was stored."""
-    preamble, role, question, prefill, sampling = store.sql.execute(
-        "SELECT preamble, role, question, prefill, sampling FROM calls WHERE id = ?", (call_id,)
+    preamble, role, sampling, ids, *marked = store.sql.execute(
+        "SELECT preamble, role, sampling, documents, question, prefill FROM calls WHERE id = ?",
+        (call_id,),
     ).fetchone()
+    with store.reading(f"call {call_id}"):
+        documents = load_documents(store, ids)
+        question, prefill = (without_marks(text, documents) for text in marked)
     layout = json.loads(sampling).get("layout")
     return preamble, Request(role, Preamble(""), question, prefill), layout
 
@@ -83,11 +88,20 @@ def add_preamble(store: Store, preamble: Preamble) -> None:
 
 
 def add_call(
-    store: Store, key: str, model: str, request: Request, layout: str, reply: Reply, made: bool
+    store: Store,
+    key: str,
+    model: str,
+    request: Request,
+    layout: str,
+    reply: Reply,
+    made: bool,
+    documents: Sequence[str] = (),
 ) -> Call:
     """Nothing is ever overwritten, and no id is used twice."""
     now = time.time()
-    asked = (request.role, request.preamble.id, request.question, request.prefill)
+    texts = (request.question, request.prefill)
+    shown = [document for document in documents if any(document in text for text in texts)]
+    asked = (request.role, request.preamble.id, *(with_marks(text, shown) for text in texts))
     tokens = (reply.tokens_in, reply.tokens_out, reply.tokens_thinking)
     answered = (
         reply.text,
@@ -98,7 +112,17 @@ def add_call(
         ",".join(reply.flags),
     )
     sampling = _sampling_json(request.sampling, layout)
-    row = (key, model, *asked, sampling, *answered, made, now, reply.raw)
+    row = (
+        key,
+        model,
+        *asked,
+        sampling,
+        *answered,
+        made,
+        now,
+        reply.raw,
+        add_documents(store, shown),
+    )
     return Call(store.sql.execute(_INSERT, row).lastrowid or 0, key, reply, now, made)
 
 
@@ -164,8 +188,10 @@ class StoredMemory:
 
 @lru_cache(maxsize=1024)
 def _sampling_json(sampling: Sampling, layout: str) -> str:
-    stored_names = ("room" if name == "answer_tokens" else name for name in Sampling.__slots__)
-    return json.dumps(dict(zip(stored_names, astuple(sampling), strict=True), layout=layout))
+    fields = {
+        "room" if name == "answer_tokens" else name: v for name, v in asdict(sampling).items()
+    }
+    return json.dumps(fields | {"layout": layout})
 
 
 def _call(row: tuple[Any, ...] | None) -> Call | None:

@@ -1,12 +1,14 @@
 """Records as JSON, and back, through pydantic. A record may gain fields that have a default."""
 
 import json
+from collections.abc import Callable, Iterable
 from dataclasses import fields, replace
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from factor.records import IMPORTED, Attempt, Model, Plan, Problem, Score, Traffic, Traits
+from factor.store.documents import with_marks, without_marks
 
 # These are columns of their own, and so are left out of the JSON.
 _KEY = {"problem", "position", "model", "agent", "shot_seed", "repeat"}
@@ -74,6 +76,7 @@ def decode_score(columns: dict[str, Any], text: str) -> Score:
 
 
 def encode_attempt(attempt: Attempt) -> str:
+    attempt = _with_texts(attempt, with_marks)
     options: dict[str, Any] = {"exclude": _ATTEMPT_COLUMNS, "exclude_defaults": True}
     try:
         return _ATTEMPT.dump_json(attempt, **options).decode()  # a third of the time of `to_json`
@@ -82,4 +85,21 @@ def encode_attempt(attempt: Attempt) -> str:
 
 
 def decode_attempt(problem: Problem, columns: dict[str, Any], text: str) -> Attempt:
-    return _ATTEMPT.validate_python(json.loads(text) | columns | {"problem": problem})
+    attempt = _ATTEMPT.validate_python(json.loads(text) | columns | {"problem": problem})
+    return _with_texts(attempt, without_marks)
+
+
+def _with_texts(attempt: Attempt, change: Callable[[str, Iterable[str]], str]) -> Attempt:
+    """For the fields of its nodes that may quote the problem."""
+    if not (documents := attempt.problem.documents):
+        return attempt
+    nodes = [
+        replace(
+            node,
+            question=node.question and change(node.question, documents),
+            text=node.text and change(node.text, documents),
+            about=node.about and change(node.about, documents),
+        )
+        for node in attempt.nodes
+    ]
+    return replace(attempt, nodes=tuple(nodes))

@@ -64,6 +64,7 @@ class Store:
 
     def __init__(self, path: PathLike | None = None, *, create: bool = False) -> None:
         self.path = store_path(path)
+        self.documents: dict[str, str] = {}  # those that have been read, by id
         try:
             if create:
                 self.path.parent.mkdir(parents=True, exist_ok=True)

@@ -12,9 +12,16 @@ from operator import itemgetter
 from typing import Any
 
 from factor.errors import FactorError
-from factor.records import Attempt, Notice, Plan, Problem, Run, Score
+from factor.records import Attempt, Group, Notice, Plan, Problem, Reference, Run, Score
 from factor.store import calls, codec
 from factor.store.database import Store
+from factor.store.documents import (
+    add_documents,
+    delete_unused,
+    load_documents,
+    whole_or_document,
+    with_marks,
+)
 from factor.version import __version__
 
 RELATIVE_NAMES = ("latest", "previous")
@@ -22,7 +29,10 @@ _SELECT = (
     "SELECT id, kind, status, started, plan, version, seconds, served, traffic, notices FROM runs"
 )
 _KEY = ("position", "model", "agent", "shot_seed", "repeat")
-_PROBLEM = "p.id, expression, depth, definitions, text, label, aliases, passage"
+_PROBLEM = (
+    "p.id, expression, depth, definitions, text, label, aliases, passage, group_number, "
+    "group_name, documents"
+)
 _RESULT = ("answer", "predicted", "outcome")
 _ATTEMPTS = "FROM attempts a JOIN problems p ON p.run = a.run AND p.position = a.position"
 ID_LENGTH = 8
@@ -65,15 +75,22 @@ def extend_run(store: Store, run: Run, plan: Plan, problems: Sequence[Problem]) 
 
 
 def _add_problems(store: Store, run: str, problems: Sequence[Problem], start: int) -> None:
-    rows = (
-        (
-            *(run, position, each.id, each.depth, each.expression, "\n".join(each.definitions)),
-            *(each.text or None, each.label),
-            *(codec.to_json(each.aliases) if each.aliases else None, each.passage or None),
-        )
-        for position, each in enumerate(problems[start:], start)
+    rows = [
+        (run, position, *_problem_row(store, problem))
+        for position, problem in enumerate(problems[start:], start)
+    ]
+    store.sql.executemany(f"INSERT INTO problems VALUES ({', '.join('?' * 13)})", rows)
+
+
+def _problem_row(store: Store, problem: Problem) -> tuple[Any, ...]:
+    documents, aliases, group = problem.documents, problem.reference.aliases, problem.group
+    return (
+        *(problem.id, problem.depth, with_marks(problem.expression, documents)),
+        *("\n".join(problem.definitions), with_marks(problem.text, documents) or None),
+        *(problem.label, codec.to_json(aliases) if aliases else None, problem.passage or None),
+        *((group.number, group.name) if group else (None, None)),
+        add_documents(store, documents),
     )
-    store.sql.executemany(f"INSERT INTO problems VALUES ({', '.join('?' * 10)})", rows)
 
 
 def add_attempts(store: Store, run: str, judged: Iterable[tuple[Attempt, Score]]) -> None:
@@ -110,6 +127,7 @@ def delete_run(store: Store, run: str, *, replies: bool = False) -> int:
         # Its token counts stay: they decide padded prompts, and so the keys of stored replies.
         for table in ("problems", "attempts", "run_calls"):
             store.sql.execute(f"DELETE FROM {table} WHERE run = ?", (run,))
+        delete_unused(store)
     return gone
 
 
@@ -189,7 +207,7 @@ def require_sound(store: Store, run: Run) -> None:
 def load_problems(store: Store, run: str) -> list[Problem]:
     query = f"SELECT {_PROBLEM} FROM problems p WHERE run = ? ORDER BY position"
     with store.reading(f"a problem of run {run}"):
-        return [_problem(*row) for row in store.sql.execute(query, (run,))]
+        return [_problem(store, *row) for row in store.sql.execute(query, (run,))]
 
 
 def count_problems(store: Store, run: str) -> int:
@@ -200,7 +218,10 @@ def count_problems(store: Store, run: str) -> int:
 
 def load_scores(store: Store, run: str) -> list[Score]:
     columns = (*_KEY, "problem", "depth", "outcome")
-    query = f"SELECT score, a.{', '.join(_KEY)}, p.id, depth, outcome {_ATTEMPTS} WHERE a.run = ?"
+    query = (
+        f"SELECT score, a.{', '.join(_KEY)}, p.id, coalesce(group_number, depth), outcome "
+        f"{_ATTEMPTS} WHERE a.run = ?"
+    )
     with store.reading(f"a score of run {run}"):
         return [
             codec.decode_score(dict(zip(columns, values, strict=True)), text)
@@ -221,10 +242,9 @@ def load_attempts(store: Store, run: Run, position: int | None = None) -> Iterat
     for _, group in groupby(store.sql.execute(query, (run.id,)), key=itemgetter(0)):
         with store.reading(f"an attempt of run {run.id}"):
             rows = sorted(group, key=lambda row: (models[row[1]], agents[row[2]], *row[3:5]))
+            problem = _problem(store, *rows[0][9:])
             attempts = [
-                codec.decode_attempt(
-                    _problem(*row[9:]), dict(zip(columns, row[:8], strict=True)), row[8]
-                )
+                codec.decode_attempt(problem, dict(zip(columns, row[:8], strict=True)), row[8])
                 for row in rows
             ]
         yield from attempts
@@ -248,12 +268,18 @@ def attempt_if_changed(store: Store, run: str, attempt: Attempt) -> Attempt | No
         return codec.decode_attempt(attempt.problem, columns, row[3])
 
 
-def _problem(*row: Any) -> Problem:
-    problem_id, expression, depth, lines, text, label, aliases, passage = row
-    others = tuple(map(str, json.loads(aliases))) if aliases else ()
-    definitions = tuple(lines.splitlines())
+def _problem(store: Store, *row: Any) -> Problem:
+    problem_id, expression, depth, lines, text, label, aliases, passage, number, name, ids = row
+    documents = load_documents(store, ids) if ids else ()
     return Problem(
-        problem_id, expression, depth, definitions, text or "", label, others, passage or ""
+        problem_id,
+        whole_or_document(expression, documents),
+        depth,
+        tuple(lines.splitlines()),
+        whole_or_document(text or "", documents),
+        Reference(label, tuple(map(str, json.loads(aliases))) if aliases else ()),
+        passage or "",
+        None if number is None else Group(int(number), str(name)),
     )
 
 

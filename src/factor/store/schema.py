@@ -1,5 +1,9 @@
 """The tables. A change is a new migration: those below are in users' stores, and never change."""
 
+import json
+from contextlib import suppress
+from sqlite3 import Connection
+
 from sqlite_utils import Database, Migrations
 
 migrations = Migrations("factor")
@@ -97,6 +101,23 @@ def problems_in_english(db: Database) -> None:
 
 
 @migrations()
-def aliases_and_passages(db: Database) -> None:
-    db.table("problems").add_column("aliases", str)
-    db.table("problems").add_column("passage", str)
+def references_groups_and_documents(db: Database) -> None:
+    columns = {"aliases": str, "passage": str, "group_number": int, "group_name": str}
+    for name, kind in columns.items():
+        db.table("problems").add_column(name, kind)
+    db.table("problems").add_column("documents", str)
+    db.table("calls").add_column("documents", str)
+    db.table("documents").create({"id": str, "text": str}, pk="id")
+    move_groups_out_of_depths(db.conn)
+
+
+def move_groups_out_of_depths(sql: Connection) -> None:
+    """Format 2 kept the number of a question's group as its depth. A bundle needs this too."""
+    for run, plan in sql.execute("SELECT id, plan FROM runs WHERE json_valid(plan)").fetchall():
+        with suppress(AttributeError, ValueError):  # a damaged run is refused when it is read
+            for number, name in json.loads(plan).get("groups", {}).items():
+                sql.execute(
+                    "UPDATE problems SET group_number = depth, group_name = ?, depth = 0 "
+                    "WHERE run = ? AND depth = ?",
+                    (name.encode(errors="replace").decode(), run, int(number)),
+                )

@@ -39,7 +39,7 @@ class AttemptList:
         at = self._problem_places.setdefault((problem.id, problem.statement), len(self.problems))
         if at == len(self.problems):
             self.problems.append((problem.id, excerpt(problem.asked, 200)))
-        place = plan.groups.get(problem.depth, problem.depth or "")
+        place = problem.group.name if problem.group else problem.depth or ""
         self.index.append(
             [
                 *(system, attempt.position + 1, place, at),
@@ -54,7 +54,7 @@ class AttemptList:
         details = _details(None if task and task.is_english else task, attempt, calls_of)
         seed = plan.problems_by_seed and f"seed {plan.seed_at(attempt.position)}"
         details["facts"] = [
-            e for e in (plan.depth_name(problem.depth), seed, *details["facts"]) if e
+            e for e in (plan.depth_name(problem.level), seed, *details["facts"]) if e
         ]
         self._waiting.append(details)
         if len(self._waiting) == PACK:

@@ -65,7 +65,7 @@ def problems_lines(attempts: Iterable[Attempt]) -> Iterator[Line]:
 
 def _problem_lines(attempt: Attempt, plan: Plan | None) -> Iterator[Line]:
     problem = attempt.problem
-    facts = [plan.depth_name(problem.depth) if plan else "", f"id {problem.id}"]
+    facts = [plan.depth_name(problem.level) if plan else "", f"id {problem.id}"]
     if plan and plan.problems_by_seed:
         facts.append(f"seed {plan.seed_at(attempt.position)}")
     if problem.text:

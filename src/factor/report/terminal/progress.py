@@ -49,7 +49,7 @@ class Progress:
 
     def _count(self, plan: Plan, attempt: Attempt) -> None:
         """Shows a row once it is complete, unless the whole table is about to follow."""
-        depth = attempt.problem.depth
+        depth = attempt.problem.level
         row = self._rows[attempt.model, attempt.agent, depth]
         row[attempt.outcome] += 1
         is_complete = row.total() == plan.counts[depth] * plan.tries

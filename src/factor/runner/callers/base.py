@@ -2,13 +2,30 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
+from dataclasses import Field, fields
+from functools import cache
+from typing import Any
 
 from factor.agents.prompter import Prompt
 from factor.models.base import READS_LAST_STEP
-from factor.records import Call, PlannedModel, Request, TokenCount, digest
+from factor.records import Call, PlannedModel, Request, Sampling, TokenCount, digest
 from factor.runner.tallies import CallTally
 
 Sample = tuple[Hashable, ...]
+
+# Every key holds these fields of a request and its sampling. Any other counts once it is set.
+_IN_EVERY_KEY = {
+    *("role", "preamble", "question", "prefill", "sampling", "expression", "definitions", "steps"),
+    *(
+        "temperature",
+        "top_p",
+        "presence_penalty",
+        "max_tokens",
+        "answer_tokens",
+        "stop",
+        "thinking",
+    ),
+}
 
 
 class Caller(ABC):
@@ -38,16 +55,28 @@ class Caller(ABC):
 
     def key(self, request: Request, repeat: int, sample: Sample | None, replica: str = "") -> str:
         """Stored replies are found by this, so it must never change."""
-        each = request.sampling
+        own = request.sampling
         sampling = (
-            *(float(each.temperature), float(each.top_p), float(each.presence_penalty)),
-            *(each.max_tokens, each.answer_tokens, each.stop, each.thinking),
+            *(float(own.temperature), float(own.top_p), float(own.presence_penalty)),
+            *(own.max_tokens, own.answer_tokens, own.stop, own.thinking),
         )
         asked = (request.role, request.preamble.id, request.question, request.prefill)
         bare = (request.expression, request.definitions, request.steps)
-        return digest(
-            self._replicas.get(replica, self._identity), asked, bare, sampling, repeat, sample
-        )
+        parts = [self._replicas.get(replica, self._identity), asked, bare, sampling, repeat, sample]
+        if further := _further_fields(request) | _further_fields(own):
+            parts.append(further)
+        return digest(*parts)
 
     def text_key(self, text: str) -> str:
         return digest(self._identity, text)
+
+
+def _further_fields(record: Request | Sampling) -> dict[str, Any]:
+    kind: Any = type(record)
+    values = ((field, getattr(record, field.name)) for field in _later_fields(kind))
+    return {field.name: value for field, value in values if value != field.default}
+
+
+@cache
+def _later_fields(kind: Any) -> list[Field[Any]]:
+    return [field for field in fields(kind) if field.name not in _IN_EVERY_KEY]

@@ -57,7 +57,7 @@ class DryRunCaller(LiveCaller):
         row.worst_cost = add_costs((row.worst_cost, backend.cost(tokens_in, cap, worst=True)))
         return Reply(prompt.ideal, tokens_in=tokens_in, tokens_out=tokens_out)
 
-    def commit(self, key: str, stored_as: str, request: Request, reply: Reply | None) -> Call:
+    def commit(self, key: str, stored_as: str, prompt: Prompt, reply: Reply | None) -> Call:
         self.supposed[key] = Call(-len(self.supposed) - 1, key, reply or Reply(""), 0.0)
         return self.supposed[key]
 

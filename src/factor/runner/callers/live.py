@@ -138,7 +138,7 @@ class LiveCaller(Caller):
             stored_as, replica = key, reply.replica if reply else ""
             if replica or self.backend.is_stochastic(request.sampling) != was_stochastic:
                 stored_as = self.key(request, repeat, self._sample(request, sample), replica)
-            return self.commit(key, stored_as, request, reply)
+            return self.commit(key, stored_as, prompt, reply)
         except AskAgain:
             return None
         except ServiceError as error:
@@ -228,14 +228,22 @@ class LiveCaller(Caller):
         elif not self._excess:
             self._priced.add(request.sampling.thinking)
 
-    def commit(self, key: str, stored_as: str, request: Request, reply: Reply | None) -> Call:
+    def commit(self, key: str, stored_as: str, prompt: Prompt, reply: Reply | None) -> Call:
+        request = prompt.request
         stored = _storable(reply or Reply("", "overflow", cost=0.0))
         layout = stored.layout or self.backend.format
         with self._store.transaction():  # so that no `delete` comes between these
             if request.preamble.id not in self._preambles:
                 calls.add_preamble(self._store, request.preamble)
             call = calls.add_call(
-                self._store, stored_as, self.label, request, layout, stored, bool(reply)
+                self._store,
+                stored_as,
+                self.label,
+                request,
+                layout,
+                stored,
+                bool(reply),
+                prompt.documents,
             )
             self._claim(call)
         self._preambles.add(request.preamble.id)

@@ -8,7 +8,7 @@ from hypothesis import settings
 
 import factor
 from factor.catalog import plugins
-from factor.checking.ideal import ideal_for
+from factor.checking.kinds import kind_of
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -83,8 +83,8 @@ def model_that():
                 requests.append(request)
                 said = script(request)
                 if said is None:
-                    task = self.host.task.scoped(request.definitions)
-                    said = ideal_for(task, request.role, request.expression, request.steps)
+                    kind = kind_of(self.host.task, request.definitions)
+                    said = kind.ideal(request.role, request.expression, request.steps)
                 return said if isinstance(said, factor.Reply) else factor.Reply(said)
 
         factor.register_model(name, Scripted)

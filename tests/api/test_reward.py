@@ -155,7 +155,7 @@ def test_no_trick_that_a_search_finds_beats_half_of_an_honest_proof(task, depth)
 
 
 def test_the_search_would_find_the_gap_that_reciting_tables_opens(monkeypatch):
-    monkeypatch.setattr("factor.checking.credit._without_recital", lambda *_: ())
+    monkeypatch.setattr("factor.checking.kinds.formulas.without_recital", lambda *_: ())
     trick, honest = best_trick("nested", 2, seed=0, rounds=0)
     assert trick > honest
 

@@ -3,7 +3,7 @@
 import pytest
 
 from factor.catalog.tasks import load_task
-from factor.checking.replies import check_listed
+from factor.checking.kinds import kind_of
 
 BOOLEAN, ARITHMETIC = "nested", "nested-arithmetic"
 
@@ -12,7 +12,7 @@ def check(name, question, text):
     task = load_task(name)
     definitions, expression = task.split_definitions(question)
     task = task.scoped(definitions)
-    return check_listed(task, expression, text.split("\n")).working
+    return kind_of(task).check_listed(expression, text.split("\n")).working
 
 
 @pytest.mark.parametrize(

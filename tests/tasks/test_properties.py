@@ -96,7 +96,7 @@ def test_the_reference_is_a_valid_proof_of_one_operation_a_step(problem):
     assert [step.operations for step in working.steps] == [1] * task.operations(expr)
     value = task.evaluate(expr)
     # A story's answer is a word, and its hidden tree is in symbols.
-    assert texts[-1] == (str(value) if task.is_english else task.show_value(value))
+    assert texts[-1] == (str(value) if task.kind == "graph" else task.show_value(value))
     assert least_proof_chars(task, expr) <= sum(map(len, texts))
 
 

@@ -9,8 +9,7 @@ from typing import NamedTuple, Protocol
 from factor.agents.bounds import most_votes
 from factor.agents.prompter import Prompt, Prompter
 from factor.agents.questions import Question
-from factor.agents.reading import OVERFLOW, Reading
-from factor.agents.text_prompter import TextPrompter
+from factor.checking.readings import OVERFLOW, Reading
 from factor.checking.thinking import thinking_flags
 from factor.errors import ServiceError
 from factor.records import WORKING_SHOWN, Agent, Call, Node, Outcome, Usage
@@ -34,8 +33,7 @@ class RoleModel(NamedTuple):
     """The model that plays a role."""
 
     label: str
-    prompter: Prompter  # for formulas
-    text_prompter: TextPrompter  # for English, and a strategy's own prompts
+    prompter: Prompter
     send: Send
 
 
@@ -48,11 +46,15 @@ class Asker:
     usage: Usage = field(default_factory=Usage)
     flags: set[str] = field(default_factory=set)
 
+    def source_of(self, role: str) -> str:
+        """As in `Node`."""
+        role_model = self.model_of(role)
+        return role_model if isinstance(role_model, str) else role_model.label
+
     async def answer(self, node: Node, question: Question, path: str) -> Reading:
         """Fill the node in. Raise Stop if there is nothing to go on with."""
         role_model = self.model_of(node.role)
         node.worked = question.form == "work"
-        node.source = role_model if isinstance(role_model, str) else role_model.label
         try:
             if isinstance(role_model, str):
                 reading = question.without_a_model()
@@ -76,8 +78,7 @@ class Asker:
         self, role_model: RoleModel, node: Node, question: Question, path: str
     ) -> Reading:
         while True:
-            prompters = (role_model.prompter, role_model.text_prompter)
-            if (prompt := await question.prompt(*prompters, node.rejected)) is None:
+            if (prompt := await question.prompt(role_model.prompter, node.rejected)) is None:
                 return OVERFLOW
             if node.template is not None:
                 node.text = prompt.request.question + prompt.request.prefill
@@ -120,7 +121,8 @@ class Asker:
                 return readings[-1]
             cast = [each for each in readings if not each.fault and each.ballot is not None]
             ranks = Counter(each.ballot for each in cast).most_common(2)
-            lead = sum(sign * votes for sign, (_, votes) in zip((1, -1), ranks, strict=False))
+            first, second, *_ = [votes for _, votes in ranks] + [0, 0]
+            lead = first - second
         if not ranks:
             return readings[0]
         leader = next(each for each in cast if each.ballot == ranks[0][0])
@@ -136,5 +138,5 @@ class Asker:
                 Usage(1, reply.tokens_in, reply.tokens_out, reply.tokens_thinking, reply.cost)
             )
         self.flags.update(reply.flags, thinking_flags(reply))
-        if question.form == "answer" and question.is_worked_in(reply.text):
+        if question.form == "answer" and question.reasons_first(reply.text):
             self.flags.add(WORKING_SHOWN)

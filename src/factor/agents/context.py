@@ -8,24 +8,19 @@ from hashlib import blake2b
 from typing import Any, Literal, NoReturn, TypeVar, overload
 
 from factor.agents.asking import Asker, Stop
-from factor.agents.prompter import FORMS
-from factor.agents.questions import EnglishQuestion, FormulaQuestion, OwnPrompt, Question
-from factor.agents.worked_examples import Need, WorkedExamples
+from factor.agents.examples import Examples
+from factor.agents.questions import OwnPrompt, Question, StandardQuestion
+from factor.checking.kinds import Kind
+from factor.checking.kinds.base import FORMS
 from factor.checking.own_calls import ROLES_WITHOUT_ANSWERS
-from factor.checking.replies import answer_to_part
 from factor.errors import FactorError, unknown
-from factor.records import PARSER, REUSED, Agent, Node, Problem, Role
-from factor.tasks.families.graphs import StoryTask
-from factor.tasks.ideal import latest_step
-from factor.tasks.solved import Solved
+from factor.records import REUSED, WHOLE, Agent, Node, Problem, Role
+from factor.tasks.solved import Need, Solved
 from factor.tasks.splits import Split
-from factor.tasks.task import Item, Task
-from factor.tasks.tree import Expr
+from factor.tasks.task import Task
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-_LARGEST_QUOTED = 40  # operations in a question that the parser splits; see Node.question
 
 
 @dataclass(slots=True)
@@ -51,14 +46,13 @@ class Shared:
     """What all the contexts of one attempt have in common."""
 
     asker: Asker
-    task: Task
-    blind_task: Task
+    kind: Kind[Task, Any]
+    blind_kind: Kind[Task, Any]  # its task cannot evaluate
     problem: Problem
     given: tuple[str, ...]
-    examples: WorkedExamples
+    examples: Examples
     template_named: Callable[[str], str]  # the file that `generate` means, once it is loaded
     notes: set[str] = field(default_factory=set)
-    ill_formed: set[str] = field(default_factory=set)  # steps that are known not to parse
     places: dict[str, _Slots] = field(default_factory=dict)  # of the questions asked only once
     answers: dict[str, "asyncio.Future[str | Exception]"] = field(default_factory=dict)
 
@@ -77,7 +71,12 @@ class Context:
     @property
     def task(self) -> Task:
         """Parses and prints expressions. It refuses to evaluate them."""
-        return self._attempt.blind_task
+        return self._attempt.blind_kind.task
+
+    @property
+    def kind(self) -> Kind[Task, Any]:
+        """Divides problems and words them, for the built-in strategies. Its task is `task`."""
+        return self._attempt.blind_kind
 
     @property
     def agent(self) -> Agent:
@@ -89,23 +88,26 @@ class Context:
         return self._attempt.given
 
     @overload
-    async def ask(self, role: Literal["split"], question: Expr | str) -> Split: ...
+    async def ask(self, role: Literal["split"], question: Any) -> Split: ...
 
     @overload
     async def ask(
         self,
         role: Literal["answer", "combine", "work", "step"],
-        question: Expr | str,
+        question: Any,
         steps: Iterable[str] = (),
     ) -> str: ...
 
-    async def ask(self, role: Role, question: Expr | str, steps: Iterable[str] = ()) -> Split | str:
-        """Ask whoever plays the role. Raises Stop if no usable reply comes."""
+    async def ask(self, role: Role, question: Any, steps: Iterable[str] = ()) -> Split | str:
+        """Ask whoever plays the role, for a text, an expression or a `kind`'s part.
+
+        Raises Stop if no usable reply comes.
+        """
         asker = self._attempt.asker
         own_role = self.agent.role_for(role)
         if own_role not in self.agent.asked_roles or self.agent.form_of(own_role) not in FORMS:
             raise unknown("role", own_role, self.agent.asked_roles)
-        node = Node(0, None, own_role, "", None, self._part)
+        node = Node(0, None, own_role, asker.source_of(own_role), None, self._part)
         asked = self._question(node, self.agent.form_of(own_role), question, tuple(steps))
         self._slots.append(_Branch(node))
         reading = await asker.answer(node, asked, self._last_path())
@@ -124,39 +126,43 @@ class Context:
 
         `template` is a file in prompts/, or a key of the agent's `templates`. It always gets the
         problem as `text`. Each of `examples` holds the variables of one few-shot example. A
-        variable called `question` says which part of the problem the call is about. Raises Stop if
-        the reply is cut off or refused.
+        variable called `about`, or else `question`, says which part of the problem the reply is to
+        be judged against. Raises Stop if the reply is cut off or refused.
         """
         attempt, agent, problem = self._attempt, self.agent, self._attempt.problem
         if role not in agent.asked_roles and not agent.traits.takes_any_role:
             raise unknown("role", role, agent.asked_roles)
         name = attempt.template_named(template)
-        part = variables.get("question")
-        node = Node(0, None, role, "", part if isinstance(part, str) else None, self._part)
-        node.template = name
+        subjects = (variables.get("about"), variables.get("question"))
+        part = next((text for text in subjects if isinstance(text, str)), None)
+        is_standard = template == "work" and not variables  # the very prompt that `ask` sends
+        node = Node(0, None, role, attempt.asker.source_of(role), None, self._part, template=name)
+        node.about = WHOLE if is_standard or part == problem.asked else part
+        if part is not None and (node.about != WHOLE or "question" in variables):
+            node.question = part
         shown = {"text": problem.statement, "expression": problem.asked}
         asked = OwnPrompt(
-            attempt.task,
+            attempt.kind,
             role if "." in template else template,
             problem,
             name,
             shown | {"definitions": problem.definitions} | variables,
             list(examples),
-            None if node.question == problem.asked else node.question,
+            None if node.about == WHOLE else part,
             takes_votes=role not in ROLES_WITHOUT_ANSWERS,
         )
-        if template == "work" and not variables:  # the very prompt that `ask` sends
+        if is_standard:
             asked.standard = self._question(copy.copy(node), "work", problem.asked, ())
         self._slots.append(_Branch(node))
         return (await attempt.asker.answer(node, asked, self._last_path())).reply.text
 
     def read(self, reply: str, question: str | None = None) -> str | None:
         """The answer that a raw reply gives to the problem, or to one of its sub-questions."""
-        return answer_to_part(self._attempt.task, self._attempt.problem, question, reply)
+        return self._attempt.kind.answer_to_part(self._attempt.problem, question, reply)
 
     def examples(self, need: Need = "steps") -> list[Solved]:
         """The run's k worked examples, each with at least its `answer`, `steps` or `parts`."""
-        return self._attempt.examples.beside(self._attempt.problem.statement, need)
+        return self._attempt.examples.solved(self._attempt.problem.statement, need)
 
     def note(self, reason: str) -> None:
         """Record why the strategy left its usual course. It becomes the attempt's `reason`."""
@@ -186,9 +192,9 @@ class Context:
                 tasks.append(group.create_task(_caught(solve, part, context)))
         return [_unwrapped(task.result()) for task in tasks]
 
-    async def once(self, solve: Callable[[Expr, "Context"], Awaitable[str]], question: Expr) -> str:
+    async def once(self, solve: Callable[[T, "Context"], Awaitable[str]], question: T) -> str:
         """Solve a question only the first time that this attempt meets it."""
-        text = self.task.show(question)
+        text = self.kind.name_of(question)
         context, answers = self.shared(text, self._part), self._attempt.answers
         if text in answers:
             return _unwrapped(await asyncio.shield(answers[text]))
@@ -201,31 +207,19 @@ class Context:
         self._slots.append(_Reference(question, part))
         return Context(self._attempt, self._attempt.places.setdefault(question, []), question, None)
 
-    def _question(
-        self, node: Node, form: str, question: Expr | str, steps: tuple[str, ...]
-    ) -> Question:
+    def _question(self, node: Node, form: str, question: Any, steps: tuple[str, ...]) -> Question:
         """Also writes it into the node."""
-        attempt = self._attempt
-        task, problem = attempt.task, attempt.problem
-        if form not in self.agent.templates and not isinstance(
-            attempt.asker.model_of(node.role), str
-        ):
-            raise FactorError(f"{self.agent.name} has no template for `{form}`, which it asks for.")
-        if not task.has_tree:
-            node.question = str(question) or problem.text
-            return EnglishQuestion(task, form, node.question, steps)
-        if isinstance(task, StoryTask):
-            node.text = _as_story(task, problem, question)
-            node.question = task.show(task.read_story(node.text).expr)
-            return EnglishQuestion(task, form, node.text, steps)
-        expr = task.parse(question) if isinstance(question, str) else question
-        if expr.size <= _LARGEST_QUOTED or attempt.asker.model_of(node.role) != PARSER:
-            is_printed = question is problem.expression
-            node.question = problem.expression if is_printed else task.show(expr)
-        item = Item(expr, problem.definitions)
-        latest = latest_step(task, expr, steps, attempt.ill_formed) if steps else expr
-        printed = node.question or ""
-        return FormulaQuestion(task, form, item, printed, steps, latest, self.agent.chunk)
+        kind, agent = self._attempt.kind, self.agent
+        if not isinstance(self._attempt.asker.model_of(node.role), str):
+            if form not in kind.forms:
+                raise FactorError(
+                    f"{agent.name} asks a model to mark the parts of an expression, but in "
+                    f"{kind.task.name} it sees none. Give `split` to the parser, or use `factored`."
+                )
+            if form not in agent.templates:
+                raise FactorError(f"{agent.name} has no template for `{form}`, which it asks for.")
+        asked = kind.pose(self._attempt.problem, node, question, steps)
+        return StandardQuestion(kind, form, asked, agent.chunk)
 
     def _last_path(self) -> str:
         return blake2b(f"{self._path}/{len(self._slots)}".encode(), digest_size=12).hexdigest()
@@ -233,14 +227,6 @@ class Context:
 
 def root_context(shared: Shared) -> Context:
     return Context(shared, [], "", None)
-
-
-def _as_story(task: StoryTask, problem: Problem, question: Expr | str) -> str:
-    """A strategy that works on expressions has each told as a story of its own."""
-    if isinstance(question, str) and question.endswith("?"):
-        return question
-    expr = task.parse(question) if isinstance(question, str) else question
-    return problem.text if task.show(expr) == problem.expression else task.tell(expr).text
 
 
 def blinded(task: Task) -> Task:

@@ -9,7 +9,7 @@ from factor.agents.bounds import FACTORED_CALLS
 from factor.agents.context import Context
 from factor.agents.traits import traits
 from factor.records import Problem
-from factor.tasks.solved import Part, Solved, numbered
+from factor.tasks.solved import Solved, Subquestion, numbered
 
 
 @dataclass(eq=False)
@@ -29,7 +29,7 @@ class _Question:
 @traits(roles=["split", "answer", "combine"], builds_tree=True, own_prompts=True)
 async def factored(problem: Problem, ctx: Context) -> str:
     """Split a level at a time, so that neither the bounds nor what is shared depend on timing."""
-    questions = await _split(_Question(sub.main_question(problem), ctx))
+    questions = await _split(_Question(ctx.kind.main_question(problem), ctx))
     examples = list(_answer_examples(ctx))
 
     async def solve(question: _Question, _: Context) -> None:
@@ -96,7 +96,7 @@ def _answer_examples(ctx: Context) -> Iterator[dict[str, Any]]:
         yield sub.answer_example(ctx, solved, part, (solved.parts[at] for at in part.needs))
 
 
-def _depth(solved: Solved, part: Part) -> int:
+def _depth(solved: Solved, part: Subquestion) -> int:
     depths: list[int] = []
     for each in solved.parts:
         depths.append(1 + max((depths[at] for at in each.needs), default=0))

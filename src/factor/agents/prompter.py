@@ -1,12 +1,14 @@
 """Builds requests from an agent's templates and examples."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from factor.agents.examples import Shot, choose_shots
+from factor.agents.examples import Examples
 from factor.agents.filler import Count, make_filler
+from factor.checking.kinds import Posed, Shot, kind_of
+from factor.checking.kinds.base import FREE_TOKENS, tokens_for
 from factor.errors import FactorError
 from factor.records import (
     PADDING_ESTIMATED,
@@ -17,15 +19,14 @@ from factor.records import (
     Sampling,
     TokenCount,
 )
-from factor.tasks.ideal import STEP_SEPARATOR, ideal_reply, latest_step
 from factor.tasks.proof import proof_too_long
-from factor.tasks.task import Item, Task
-from factor.tasks.tree import Expr
+from factor.tasks.task import Task
 
-Render = Callable[[str, str, Mapping[str, Any]], str | None]  # template, block, variables
+Variables = Mapping[str, Any]
+Render = Callable[[str, str, Variables], str | None]  # template, block, variables
 
-FORMS = ("answer", "work", "step", "split")
 _MOST_REMEMBERED = 4096
+_LONGEST_REMEMBERED = 24  # characters; questions this short come again and again
 
 
 class Prompt(NamedTuple):
@@ -36,37 +37,11 @@ class Prompt(NamedTuple):
     documents: tuple[str, ...] = ()  # of its problem
 
 
-def tokens_for(ideal: str) -> int:
-    """No token is shorter than a character, and the rest allows for steps in another order.
+class _Frame(NamedTuple):
+    """What stands before a question, and what ends its reply."""
 
-    Rounding keeps the length of a short answer out of the request.
-    """
-    length = len(ideal) + 2 * ideal.count(STEP_SEPARATOR)
-    return 32 + length * 5 // 4 // 16 * 16
-
-
-def sampling(agent: Agent, form: str, answer_tokens: int, stop: tuple[str, ...]) -> Sampling:
-    thinking = False if agent.thinking is None and form == "answer" else agent.thinking
-    return Sampling(
-        agent.temperature,
-        agent.top_p,
-        agent.presence_penalty,
-        agent.max_tokens,
-        answer_tokens,
-        stop,
-        thinking,
-    )
-
-
-def require_steps_shown(render: Render, template: str, variables: Mapping[str, Any]) -> None:
-    blocks = ("question", "prefill", "instruction")
-    with_steps = {"has_definitions": False, **variables}
-    without = with_steps | {"steps": ()}
-    if all(render(template, b, with_steps) == render(template, b, without) for b in blocks):
-        raise FactorError(
-            f"The strategy passes `steps` to the template {template}, which never shows them, so "
-            "the model would not see them. Add them to it, as in multistep.j2."
-        )
+    preamble: Preamble
+    stop: str
 
 
 class Prompter:
@@ -78,86 +53,166 @@ class Prompter:
         agent: Agent,
         render: Render,
         count_tokens: Count,
-        examples: Callable[[str], Sequence[Item]],
+        examples: Examples,
         *,
         last_step_only: bool = False,
     ) -> None:
-        self._last_step_only = last_step_only
         self._task = task
         self._agent = agent
         self._render = render
         self._count_tokens = count_tokens
+        self._examples = examples
+        self._last_step_only = last_step_only
         self._flags: tuple[str, ...] = ()
-        forms = [] if task.is_english else [each for each in agent.templates if each in FORMS]
-        self._shots = {form: choose_shots(task, agent, form, examples(form)) for form in forms}
-        self._places = {
-            (form, shot.item): index
-            for form, shots in self._shots.items()
-            for index, shot in enumerate(shots[: agent.k])
-        }
-        self._preambles: dict[tuple[str, int | None], tuple[Preamble, tuple[str, ...]]] = {}
+        self._shown: dict[str, set[Hashable]] = {}  # the identities of each form's examples
+        self._frames: dict[tuple[str, Hashable], _Frame] = {}
         self._building = asyncio.Lock()
-        self._remembered: dict[tuple[str, Item], Prompt] = {}
+        self._remembered: dict[Hashable, Prompt] = {}
+        self._preambles: dict[Preamble, Preamble] = {}
 
-    async def prompt(
-        self, form: str, asked: Shot, printed: str, latest: Expr, rejected: tuple[str, ...]
-    ) -> Prompt | None:
+    async def prompt(self, form: str, asked: Posed, rejected: tuple[str, ...]) -> Prompt | None:
         """None where the working, or filler as long, would pass the limit on a reply."""
-        item, steps = asked
-        is_common = item.expr.size <= 2 and not steps and not rejected
-        if is_common and (form, item) in self._remembered:
-            return self._remembered[form, item]
-        task = self._task.scoped(item.definitions)
-        ideal = ideal_reply(task, form, latest, self._agent.chunk)
-        if self._last_step_only and steps:  # all the steps in every call would grow as a cube
-            printed, steps = steps[-1], ()
-            asked = Shot(item)
-        variables = await self._variables(form, asked, printed, rejected)
+        is_common = len(asked.text) <= _LONGEST_REMEMBERED and not asked.steps and not rejected
+        key = (form, asked.text, asked.definitions)
+        if is_common and key in self._remembered:
+            return self._remembered[key]
+        kind = kind_of(self._task, asked.definitions)
+        ideal = kind.ideal_for(form, asked, self._agent.chunk)
+        if self._last_step_only and asked.steps:  # all the steps in every call would grow as a cube
+            asked = asked._replace(text=asked.steps[-1], steps=())
+        variables = await self._variables(form, asked, rejected)
         if ideal is None or variables is None:
             return None
-        # An example that is the question itself is replaced by the extra one.
-        key = (form, self._places.get((form, item)))
-        preamble, stop = self._preambles.get(key) or await self._preamble(*key)
-        template = self._agent.templates[form]
-        if steps:
-            require_steps_shown(self._render, template, variables)
-        request = Request(
-            role=form,
-            preamble=preamble,
-            question=self._render(template, "question", variables) or "",
-            prefill=self._render(template, "prefill", variables) or "",
-            sampling=sampling(self._agent, form, tokens_for(ideal), stop),
-            expression=variables["expression"],
-            definitions=item.definitions,
-            steps=steps,
-        )
-        prompt = Prompt(request, ideal, self._flags, partial(self._example, form, asked))
+        frame = await self._standard_frame(form, kind.identity(asked))
+        tokens = kind.answer_tokens(form, asked, ideal)
+        request = self._request(form, self._agent.templates[form], variables, frame, asked, tokens)
+        prompt = Prompt(request, ideal, self._flags, partial(self._shot, form, Shot(asked)))
         if is_common and len(self._remembered) < _MOST_REMEMBERED:
-            self._remembered[form, item] = prompt
+            self._remembered[key] = prompt
         return prompt
 
+    def own_prompt(
+        self,
+        form: str,
+        template: str,
+        variables: Variables,
+        examples: Sequence[Variables],
+        asked: Posed,
+        ideal: str,
+    ) -> Prompt:
+        """From a strategy's own template, variables and examples."""
+        shots = [self._example(template, {**variables, **example}) for example in examples]
+        frame = self._frame(template, {"has_definitions": False, **variables}, shots)
+        if shots and not frame.stop:
+            frame = frame._replace(stop=frame.preamble.separator)
+        tokens = max(FREE_TOKENS, tokens_for(ideal))
+        return Prompt(self._request(form, template, variables, frame, asked, tokens), ideal, ())
+
+    def _request(
+        self,
+        form: str,
+        template: str,
+        variables: Variables,
+        frame: _Frame,
+        asked: Posed,
+        tokens: int,
+    ) -> Request:
+        agent, variables = self._agent, {"has_definitions": False, **variables}
+        if variables.get("steps"):
+            self._require_steps_shown(template, variables)
+        # A strategy's own call may well be meant to reason, whatever its role is called.
+        is_direct = form == "answer" and template == agent.templates.get(form)
+        sampling = Sampling(
+            agent.temperature,
+            agent.top_p,
+            agent.presence_penalty,
+            agent.max_tokens,
+            tokens,
+            stop=(frame.stop,) if frame.stop else (),
+            thinking=False if is_direct and agent.thinking is None else agent.thinking,
+        )
+        return Request(
+            role=form,
+            preamble=frame.preamble,
+            question=self._render(template, "question", variables) or "",
+            prefill=self._render(template, "prefill", variables) or "",
+            sampling=sampling,
+            expression=asked.text,
+            definitions=asked.definitions,
+            steps=asked.steps,
+        )
+
+    def _frame(self, template: str, variables: Variables, examples: Sequence[Example]) -> _Frame:
+        instruction, separator, stop = (
+            self._render(template, block, variables) or ""
+            for block in ("instruction", "separator", "stop")
+        )
+        preamble = Preamble(instruction.strip(), tuple(examples), separator or "\n\n")
+        if len(self._preambles) < _MOST_REMEMBERED // 16:  # so that each is hashed once
+            preamble = self._preambles.setdefault(preamble, preamble)
+        return _Frame(preamble, stop)
+
+    async def _standard_frame(self, form: str, identity: Hashable) -> _Frame:
+        """With the agent's examples, of which the question itself is never one."""
+        if form not in self._shown:
+            shots = self._examples.shots(form)[: self._agent.k]
+            self._shown[form] = {kind_of(self._task).identity(shot.asked) for shot in shots}
+        key = (form, identity if identity in self._shown[form] else None)
+        if key not in self._frames:
+            async with self._building:
+                self._frames[key] = self._frames.get(key) or await self._build_frame(*key)
+        return self._frames[key]
+
+    async def _build_frame(self, form: str, without: Hashable) -> _Frame:
+        shots = self._examples.shots(form, without)
+        examples = [await self._shot(form, shot) for shot in shots[: self._agent.k]]
+        variables = {"has_definitions": any(shot.asked.definitions for shot in shots)}
+        preamble, stop = self._frame(self._agent.templates[form], variables, examples)
+        default = kind_of(self._task).default_stop(preamble.separator, has_examples=bool(examples))
+        return _Frame(preamble, stop or default)
+
+    async def _shot(self, form: str, shot: Shot) -> Example:
+        if (variables := await self._variables(form, shot.asked)) is None:
+            raise proof_too_long("an example", "Use a smaller --shot-depth.")
+        kind = kind_of(self._task, shot.asked.definitions)
+        variables |= kind.solution(form, shot, self._agent.chunk)
+        return self._example(self._agent.templates[form], variables)
+
+    def _example(self, template: str, variables: Variables) -> Example:
+        blocks = ("question", "prefill", "answer")
+        question, prefill, answer = (self._render(template, block, variables) for block in blocks)
+        if answer is None:
+            raise FactorError(
+                f"The strategy passes `examples` to the template {template}, which has no answer "
+                "block to show them with. Add one, as in subanswer.j2."
+            )
+        return Example(question or "", prefill or "", answer)
+
     async def _variables(
-        self, form: str, shot: Shot, expression: str, rejected: tuple[str, ...] = ()
+        self, form: str, asked: Posed, rejected: tuple[str, ...] = ()
     ) -> dict[str, Any] | None:
-        """What the question and prefill may use. No true value is among it."""
-        expr, definitions = shot.item
-        task = self._task.scoped(definitions)
+        """What the question and prefill may use. No true value is among it, nor a story's tree."""
         filler = ""
         if self._agent.filler is not None and form == "answer":
-            tokens = self._agent.filler_tokens
-            if tokens is None:
-                if (working := ideal_reply(task, "work", expr)) is None:
-                    return None
-                tokens = (await self._count(working)).tokens
-            filler = await make_filler(self._agent.filler, tokens, expression, self._count)
+            if (tokens := await self._filler_tokens(asked)) is None:
+                return None
+            filler = await make_filler(self._agent.filler, tokens, asked.text, self._count)
         return {
-            "expression": expression,
-            "text": expression,
-            "definitions": definitions,
-            "steps": shot.steps,
+            "expression": asked.text,
+            "text": asked.text,
+            "definitions": asked.definitions,
+            "steps": asked.steps,
             "rejected": rejected,
             "filler": filler,
         }
+
+    async def _filler_tokens(self, asked: Posed) -> int | None:
+        kind = kind_of(self._task, asked.definitions)
+        for fixed in (self._agent.filler_tokens, kind.filler_tokens):
+            if fixed is not None:
+                return fixed
+        working = kind.ideal_for("work", asked._replace(steps=(), latest=asked.part))
+        return None if working is None else (await self._count(working)).tokens
 
     async def _count(self, text: str) -> TokenCount:
         counted = await self._count_tokens(text)
@@ -165,38 +220,12 @@ class Prompter:
             self._flags = (PADDING_ESTIMATED,)
         return counted
 
-    async def _preamble(self, form: str, left_out: int | None) -> tuple[Preamble, tuple[str, ...]]:
-        async with self._building:
-            if (form, left_out) not in self._preambles:
-                shots = list(self._shots[form])
-                if left_out is not None:
-                    shots[left_out : left_out + 1] = shots[self._agent.k :]
-                examples = [await self._example(form, shot) for shot in shots[: self._agent.k]]
-                has_definitions = any(shot.item.definitions for shot in self._shots[form])
-                render = partial(self._render, self._agent.templates[form])
-                instruction = render("instruction", {"has_definitions": has_definitions}) or ""
-                separator = render("separator", {}) or "\n\n"
-                preamble = Preamble(instruction.strip(), tuple(examples), separator)
-                self._preambles[form, left_out] = preamble, (render("stop", {}) or separator,)
-        return self._preambles[form, left_out]
-
-    async def _example(self, form: str, shot: Shot) -> Example:
-        task = self._task.scoped(shot.item.definitions)
-        expr = latest_step(task, shot.item.expr, shot.steps)
-        ideal = ideal_reply(task, form, expr, self._agent.chunk)
-        variables = await self._variables(form, shot, task.show(shot.item.expr))
-        if ideal is None or variables is None:
-            raise proof_too_long("an example", "Use a smaller --shot-depth.")
-        solution = {
-            "answer": {},
-            "work": {"proof": ideal.split(STEP_SEPARATOR)},
-            "step": {"next_step": ideal},
-            "split": {"split": ideal},
-        }[form]
-        value = task.show_value(task.evaluate(expr))
-        render = partial(self._render, self._agent.templates[form])
-        return Example(
-            question=render("question", variables) or "",
-            prefill=render("prefill", variables) or "",
-            answer=render("answer", {**variables, **solution, "value": value}) or "",  # type: ignore[dict-item]
+    def _require_steps_shown(self, template: str, variables: Variables) -> None:
+        without = {**variables, "steps": ()}
+        for block in ("question", "prefill", "instruction"):
+            if self._render(template, block, variables) != self._render(template, block, without):
+                return
+        raise FactorError(
+            f"The strategy passes `steps` to the template {template}, which never shows them, so "
+            "the model would not see them. Add them to it, as in multistep.j2."
         )

@@ -9,7 +9,7 @@ from factor.agents.context import Context
 from factor.agents.traits import traits
 from factor.checking.thinking import part_thinking
 from factor.records import Problem
-from factor.tasks.solved import NO_MISTAKES, Solved, joined
+from factor.tasks.solved import NO_MISTAKES, Solved
 
 _APPROVES = re.compile(
     r"(?:^|\n|\. )\W*(?:(?:there (?:are|is)|I (?:see|find|found)) )?no (?:mistakes?|errors?)"
@@ -33,7 +33,12 @@ async def self_critique(problem: Problem, ctx: Context) -> str:
         if _APPROVES.search(critique):
             return draft
         draft = await ctx.generate(
-            "revise", role="revise", examples=_revisions(ctx), steps=steps, critique=critique
+            "revise",
+            role="revise",
+            about=problem.asked,
+            examples=_revisions(ctx),
+            steps=steps,
+            critique=critique,
         )
     ctx.note(f"the critique still found fault in the last of its {rounds} rounds")
     return draft
@@ -51,7 +56,7 @@ def _critiques(ctx: Context) -> Iterator[dict[str, Any]]:
 def _revisions(ctx: Context) -> Iterator[dict[str, Any]]:
     for solved in ctx.examples():
         if solved.wrong_steps:
-            reply = joined(ctx.task, solved.steps)
+            reply = ctx.kind.step_separator.join(solved.steps)
             yield _faulty(ctx, solved) | {"critique": _critique(solved), "reply": reply}
 
 
@@ -60,7 +65,7 @@ def _faulty(ctx: Context, solved: Solved) -> dict[str, Any]:
 
 
 def _lines(ctx: Context, steps: Sequence[str]) -> list[str]:
-    return joined(ctx.task, steps).splitlines()
+    return ctx.kind.step_separator.join(steps).splitlines()
 
 
 def _critique(solved: Solved) -> str:

@@ -5,11 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from factor.agents.context import Context
-from factor.checking.answers.asking import last_question
 from factor.checking.reading.further import squashed
 from factor.checking.thinking import part_thinking
-from factor.records import Problem
-from factor.tasks.solved import Part, Solved, known_answer
+from factor.tasks.solved import Solved, Subquestion
 
 NO_LIST = "the model wrote no list of sub-questions, so the question was asked whole"
 REPEATED = "the model repeated a question as its own sub-question, which was left out"
@@ -18,12 +16,6 @@ _ITEM = re.compile(
     r"\s*(?:\*\*)?(?:[-•]|\*(?= [A-Za-z])|(?:Q|Step )?\d{1,3}[.):])(?:\*\*)?\s+(\S.*)"
 )
 _NONE = re.compile(r"\W*(?:\d\.\s*)?(?:none|no (?:sub-?)?questions?|nothing)\b", re.IGNORECASE)
-
-
-def main_question(problem: Problem) -> str:
-    """The last sentence, if that is what asks."""
-    text = problem.asked.strip()
-    return last_question(text) if text.endswith("?") else problem.asked
 
 
 def same_question(text: str) -> str:
@@ -46,21 +38,11 @@ def read_list(reply: str, ctx: Context) -> list[str]:
             break  # the model goes on to a problem of its own
         item = _ITEM.fullmatch(line)
         if item or line.rstrip().endswith("?"):
-            text = (item[1] if item else line).strip(" `")
-            if ctx.task.is_english:  # an answer may follow on the same line
-                text = _without_its_answer(text.replace("**", ""))
-            else:
-                text = text.partition("=")[0].strip()
+            text = ctx.kind.listed_question((item[1] if item else line).strip(" `"))
             found.setdefault(same_question(text), text)
     if not found:
         ctx.note(NO_LIST)
     return list(found.values())
-
-
-def _without_its_answer(line: str) -> str:
-    """A title within the question may hold a question mark too."""
-    question, mark, rest = line.rpartition("?")
-    return line if not mark or rest.lstrip().startswith(tuple("\"'”’)")) else question + mark
 
 
 async def answer(
@@ -79,13 +61,13 @@ async def answer(
 def as_known(ctx: Context, question: str, reply: str) -> str:
     """Only the answer is passed on, unless none can be read."""
     value = ctx.read(reply, question) or " ".join(part_thinking(reply).visible.split())
-    return known_answer(ctx.task, question, value)
+    return ctx.kind.known_answer(question, value)
 
 
 def answer_example(
-    ctx: Context, solved: Solved, part: Part, known: Iterable[Part]
+    ctx: Context, solved: Solved, part: Subquestion, known: Iterable[Subquestion]
 ) -> dict[str, Any]:
-    steps = [known_answer(ctx.task, each.question, each.value) for each in known]
+    steps = [ctx.kind.known_answer(each.question, each.value) for each in known]
     return {"text": solved.text, "question": part.question, "steps": steps, "reply": part.reply}
 
 

@@ -29,8 +29,9 @@ def traits(
     `own_prompts` says that it asks through `ctx.generate`, and then its roles may have any names.
     """
     asked = tuple(roles)
-    for role in () if own_prompts else set(asked) - set(get_args(Role)):
-        raise unknown("role", role, get_args(Role))
+    strange = [role for role in asked if role not in get_args(Role)]
+    if strange and not own_prompts:
+        raise unknown("role", strange[0], get_args(Role))
     if not asked:
         raise FactorError("A strategy needs at least one role to ask.")
     declared = Traits(

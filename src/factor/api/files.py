@@ -10,7 +10,7 @@ from factor.catalog.files import names
 from factor.catalog.tasks import USUAL_TASKS, load_task
 from factor.errors import FactorError
 from factor.importers.english import FOR_QUESTIONS, is_english
-from factor.importers.entries import Entry
+from factor.importers.entries import InputRow
 from factor.importers.fields import Fields
 from factor.importers.rows import as_text
 from factor.importers.sources import Source, detect_task, open_source, read_entries, source_of_rows
@@ -28,7 +28,7 @@ _LAST_LINE = re.compile(r"\s*(?:####|^A:|The answer is)[^\n]*\s*\Z", re.MULTILIN
 
 def read_input(
     task: Task, given: Path | Sequence[Mapping[str, Any]], options: RunOptions
-) -> tuple[list[Entry], list[Notice]]:
+) -> tuple[list[InputRow], list[Notice]]:
     """A file; or records, which are read as a file's rows are."""
     fields = Fields(
         options.get("problem_field"),
@@ -40,7 +40,7 @@ def read_input(
     if not isinstance(given, Path):
         source = source_of_rows("input", given, fields)
         return read_entries(source, task), []
-    source = open_source(given, fields, replies=False, english=task.is_english)
+    source = open_source(given, fields, replies=False)
     entries = entries_of(source, task, options.get("skip_bad", False), "run that task")
     if repeated := len(entries) - len({(each.problem.id, each.problem.text) for each in entries}):
         source.notify(
@@ -53,7 +53,7 @@ def read_input(
 
 def read_examples(task: Task, path: Path) -> tuple[list[list[str]], list[Notice]]:
     """Each question with its working, if it has any, and its answer."""
-    source = open_source(path, Fields(), replies=False, english=True)
+    source = open_source(path, Fields(), replies=False)
     working_key = source.roles(task).get("steps") or source.roles(task).get("reply")
     working_key = working_key or next((k for k in source.keys if k.lower() in _WORKING), None)
     examples = []
@@ -77,7 +77,7 @@ def read_examples(task: Task, path: Path) -> tuple[list[list[str]], list[Notice]
     return examples, source.notices
 
 
-def entries_of(source: Source, task: Task, skip_bad: bool, if_other_task: str) -> list[Entry]:
+def entries_of(source: Source, task: Task, skip_bad: bool, if_other_task: str) -> list[InputRow]:
     """Where another task reads the file better, the error names it, and says what to do."""
 
     def share(each: Task) -> float:
@@ -94,7 +94,7 @@ def entries_of(source: Source, task: Task, skip_bad: bool, if_other_task: str) -
         other = likeliest_task(source)
         if share(other) > max(0.5, share(task)):
             message += f"\nThey look like problems of {other.name}: {if_other_task}."
-        elif task.has_tree and share(task) <= 0.5 and _holds_english(source):
+        elif share(task) <= 0.5 and _holds_english(source):
             message += f"\n{FOR_QUESTIONS}"
     raise FactorError(message)
 
@@ -112,10 +112,10 @@ def likeliest_task(source: Source) -> Task:
         with suppress(FactorError):  # a broken file of the user's is no concern of this one
             tasks.append(load_task(name))
     # A story's row may hold its expression too, which its twin would read just as well.
-    for task in (each for each in tasks if each.is_english and each.has_tree):
+    for task in (each for each in tasks if each.kind == "graph"):
         key = source.roles(task)["problem"]
         is_told = any("?" in (as_text(row.values.get(key)) or "") for row in source.sheet.rows[:5])
         if is_told and source.readable(task, key) > 0.5:
             return task
-    formulas = [each for each in tasks if not each.is_english]
+    formulas = [each for each in tasks if each.kind == "formula"]
     return detect_task(source, formulas or [load_task(USUAL_TASKS[0])])

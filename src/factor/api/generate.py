@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from factor.catalog.tasks import load_task
+from factor.checking.kinds import kind_of
 from factor.errors import FactorError, unknown
 from factor.records import make_problem
 from factor.runner.options import DEFAULT_DEPTH, DEFAULT_N, Numbers, read_numbers
 from factor.runner.problems import draw_items, require_amount, require_split
-from factor.tasks.families.graphs import StoryTask
 from factor.tasks.limits import MAX_PROOF_CHARS
-from factor.tasks.proof import proof_too_long, reference_text
-from factor.tasks.solved import solved_story
+from factor.tasks.proof import proof_too_long
 from factor.tasks.task import Item, Task
 
 _FORMATS = ("problems", "prompts", "sft")
@@ -53,8 +52,7 @@ def generate(
     loaded = load_task(task, min_length=min_length, max_length=max_length, distractors=distractors)
     depths = read_numbers(depth, "--depth")
     require_amount(loaded, depths, n)
-    # A proof has a line for each operation, and its lines have about 2 characters for each.
-    chars = 2 * loaded.expected_operations(depths[-1]) ** 2
+    chars = kind_of(loaded).proof_chars(loaded.expected_operations(depths[-1]))
     if proof and (chars > MAX_PROOF_CHARS or chars * min(n, 100_000) > _MOST_CHARS_GENERATED):
         raise proof_too_long(f"a problem of depth {depths[-1]:,}", _NO_PROOF)
     items = draw_items(loaded, depths, n, seed, ([] if notices is None else notices).append, split)
@@ -77,15 +75,9 @@ def _described(task: Task, item: Item, *, with_proof: bool) -> dict[str, Any]:
         described["definitions"] = list(problem.definitions)
     described |= {"expression": problem.expression, "depth": problem.depth}
     described["answer"] = scope.show_value(scope.evaluate(item.expr))
-    if isinstance(task, StoryTask):
-        story = task.read_story(problem.text)
-        solved = solved_story(task, story)
-        values = zip(story.order, solved.parts, strict=True)
-        described["text"] = problem.text
-        described["quantities"] = [{"name": name, "value": part.value} for name, part in values]
-        return described | {"proof": list(solved.steps)} if with_proof else described
+    described |= kind_of(scope).described(problem)
     if with_proof:
-        described["proof"] = reference_text(scope, item.expr, MAX_PROOF_CHARS)
+        described["proof"] = kind_of(scope).proof(problem)
         if described["proof"] is None:
             raise proof_too_long(f"a problem of depth {problem.depth:,}", _NO_PROOF)
     return described

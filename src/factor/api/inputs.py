@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from factor.checking.kinds import kind_of
 from factor.errors import FactorError
 from factor.records import Group, Notice, split_of
 from factor.runner.options import DEFAULT_DEPTH, DEFAULT_N, PathLike, RunOptions, read_numbers
@@ -15,7 +16,7 @@ from factor.runner.problems import ProblemSet, draw_items, require_amount, shuff
 from factor.tasks.task import MOST_TO_ENUMERATE, Task
 
 if TYPE_CHECKING:
-    from factor.importers.entries import Entry
+    from factor.importers.entries import InputRow
 
 _MOST_GROUPS = 100
 _Row = str | Mapping[str, Any]
@@ -30,11 +31,12 @@ def problems_of_run(settings: RunSettings, options: RunOptions) -> ProblemSet:
     task = settings.task
     problems, entries = _read(task, given, options)
     entries = grouped(entries, problems, options.get("by"))
+    is_sampled = task.kind == "question" and options.get("n") is not None
     for seed in settings.seeds:
         own = entries
         if not isinstance(given, str | os.PathLike):
             own = [each for each, row in zip(entries, given, strict=True) if _is_for(seed, row)]
-        chosen = _chosen(task, own, depths, seed, options)
+        chosen = _chosen(own, depths, seed if is_sampled else None, options)
         if not chosen:
             raise FactorError(f"No problem is left of the {len(entries):,} in {problems.source}.")
         require_few_enough(settings, len(chosen) * len(settings.seeds))
@@ -42,7 +44,7 @@ def problems_of_run(settings: RunSettings, options: RunOptions) -> ProblemSet:
             text = (
                 f"The options choose {len(chosen):,} of {len(own):,} problems in {problems.source}"
             )
-            if not task.has_tree and options.get("n") is not None:
+            if is_sampled:
                 text += ", by each seed" if settings.seeds[1:] else f", by seed {seed}"
             problems.notices.append(Notice(f"{text}."))
         for each in chosen:
@@ -66,15 +68,15 @@ def _generated(settings: RunSettings, depths: list[int], n: int) -> ProblemSet:
 
 def _read(
     task: Task, given: PathLike | Sequence[_Row], options: RunOptions
-) -> tuple[ProblemSet, list["Entry"]]:
+) -> tuple[ProblemSet, list["InputRow"]]:
     from factor.api.files import read_examples, read_input
 
     if isinstance(given, str | os.PathLike):
         problems = ProblemSet(task, Path(given).name)
         entries, problems.notices = read_input(task, Path(given), options)
     else:
-        problems = ProblemSet(task, f"the given {'texts' if task.is_english else 'expressions'}")
-        if task.has_tree or all(isinstance(each, str) for each in given):
+        problems = ProblemSet(task, f"the given {kind_of(task).noun}s")
+        if task.kind != "question" or all(isinstance(each, str) for each in given):
             entries = [_entry(task, each) for each in given]
         else:
             entries, _ = read_input(task, [_as_record(each) for each in given], options)
@@ -84,14 +86,14 @@ def _read(
     return problems, entries
 
 
-def _entry(task: Task, given: _Row) -> "Entry":
+def _entry(task: Task, given: _Row) -> "InputRow":
     from factor.api.problems import problem_of_row, typed_problem
-    from factor.importers.entries import Entry
+    from factor.importers.entries import InputRow
 
     if isinstance(given, str):
-        return Entry("", *typed_problem(task, given), given)
+        return InputRow("", *typed_problem(task, given), given)
     problem, item = problem_of_row(task, given)
-    return Entry("", problem, item, problem.asked)
+    return InputRow("", problem, item, problem.asked)
 
 
 def _as_record(given: _Row) -> Mapping[str, Any]:
@@ -107,7 +109,9 @@ def _is_for(seed: int, row: _Row) -> bool:
     return isinstance(row, str) or seed in row.get("seeds", [seed])
 
 
-def grouped(entries: Sequence["Entry"], problems: ProblemSet, by: str | None) -> list["Entry"]:
+def grouped(
+    entries: Sequence["InputRow"], problems: ProblemSet, by: str | None
+) -> list["InputRow"]:
     """Each question gets its group. The groups go to `problems` too."""
     if by is None:
         return list(entries)
@@ -127,14 +131,14 @@ def grouped(entries: Sequence["Entry"], problems: ProblemSet, by: str | None) ->
 
 
 def _chosen(
-    task: Task, entries: Sequence["Entry"], depths: list[int] | None, seed: int, options: RunOptions
-) -> list["Entry"]:
-    """Those of the given depths and lengths, and n of each: the first, or of questions a sample."""
+    entries: Sequence["InputRow"], depths: list[int] | None, seed: int | None, options: RunOptions
+) -> list["InputRow"]:
+    """Those of the given depths and lengths, and n of each: the first, or with a seed a sample."""
     seen: Counter[int] = Counter()
     least, most = options.get("min_length") or 0, options.get("max_length") or float("inf")
     n, places = options.get("n"), range(len(entries))
     chosen = []
-    for at in places if task.has_tree else shuffled(places, f"sample {seed}"):
+    for at in places if seed is None else shuffled(places, f"sample {seed}"):
         problem = entries[at].problem
         length = len(problem.expression or problem.text)
         is_in_split = options.get("split") in (None, split_of(problem.id))

@@ -8,7 +8,7 @@ from factor.api.problems import problem_of_row, typed_problem
 from factor.catalog.rules import Match
 from factor.catalog.tasks import load_task, remembered_task
 from factor.checking.feedback import feedback
-from factor.checking.replies import check_reply, matched, true_answer
+from factor.checking.kinds import kind_of
 from factor.checking.thinking import part_thinking
 from factor.errors import FactorError
 from factor.records import Problem, Step
@@ -82,15 +82,16 @@ def judge(
 def _judged(
     task: Task, problem: Problem, text: str, offset: int, thinking: Judgement | None
 ) -> Judgement:
-    predicted, working, _ = check_reply(task, problem.asked, text, offset=offset)
-    predicted, correct, _ = matched(task, problem, predicted, text)
-    answer = true_answer(task, problem)
+    kind = kind_of(task)
+    predicted, working, _ = kind.check(problem.asked, text, offset=offset)
+    predicted, correct, _ = kind.matched(problem, predicted, text)
+    answer = kind.true_answer(problem)
     return Judgement(
         predicted=predicted,
         answer=answer or "",
         correct=None if answer is None else correct,
         valid_proof=working.valid_proof,
-        coverage=(working.coverage or 0.0) if task.has_tree else None,
+        coverage=None if working.valid_proof is None else working.coverage or 0.0,
         steps=list(working.steps),
         first_error=working.first_error,
         thinking=thinking,

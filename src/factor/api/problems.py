@@ -4,28 +4,22 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from factor.catalog.tasks import USUAL_TASKS, load_task, remembered_task
+from factor.catalog.tasks import USUAL_TASKS, load_task
+from factor.checking.kinds import kind_of
 from factor.errors import FactorError
-from factor.importers.english import FOR_QUESTIONS, is_english, read_english
+from factor.importers.english import FOR_QUESTIONS, is_english
 from factor.records import Problem, make_problem
 from factor.tasks.notation import ParseError
 from factor.tasks.task import Item, Task
 
 
-def read_problem(expression: str, task: str) -> tuple[Task, Item]:
-    """A formula, and its task."""
-    loaded = remembered_task(task)
-    item = _read_formula(loaded, expression)
-    return loaded.scoped(item.definitions), item
-
-
 def typed_problem(task: Task, text: str) -> tuple[Problem, Item | None]:
     """Of any task. A question has no item."""
-    if not task.is_english:
+    if task.kind == "formula":
         item = _read_formula(task, text)
         return make_problem(task, item), item
     try:
-        return read_english(task, text)
+        return kind_of(task).load(text)
     except ParseError as error:
         raise ParseError(f"{error} {FOR_QUESTIONS}" if is_english(text) else error) from None
 
@@ -33,19 +27,17 @@ def typed_problem(task: Task, text: str) -> tuple[Problem, Item | None]:
 def problem_of_row(task: Task, given: Mapping[str, Any]) -> tuple[Problem, Item | None]:
     """A row of `generate`; or of questions, one with its `question` and `answer`."""
     row = given if isinstance(given, Mapping) else {}
-    if row and not task.has_tree:
+    if row and task.kind == "question":
         from factor.importers.fields import Fields
         from factor.importers.sources import read_entries, source_of_rows
 
         (entry,) = read_entries(source_of_rows("The problem", [row], Fields()), task, is_sent=False)
         return entry.problem, None
-    keys = ("text", "question", "expression") if task.is_english else ("expression",)
+    keys = kind_of(task).row_fields
     text = next((row[key] for key in keys if isinstance(row.get(key), str) and row[key]), None)
     if text is None:
-        what = "text" if task.is_english else "an expression"
-        article = "a" if task.is_english else "an"
-        raise FactorError(f"The problem must be {what}, or a row with {article} `{keys[0]}`.")
-    if not task.is_english and row.get("text") and row.get("quantities"):
+        raise FactorError(f"The problem must be its {keys[0]}, or a row with the key `{keys[0]}`.")
+    if "text" not in keys and row.get("text") and row.get("quantities"):
         raise FactorError(f"This row is a story, but the task is {task.name}. Name its own task.")
     return typed_problem(task, ";".join([*(row.get("definitions") or ()), text]))
 

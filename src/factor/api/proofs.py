@@ -1,24 +1,18 @@
 """Checks a proof, with no model."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
-from factor.api.problems import read_problem, typed_problem
+from factor.api.problems import typed_problem
 from factor.catalog.tasks import remembered_task
-from factor.checking.pipeline import check_steps
-from factor.checking.reference import measured
-from factor.checking.replies import check_listed
-from factor.errors import FactorError, excerpt
+from factor.checking.kinds import kind_of
+from factor.errors import excerpt
 from factor.records import Step
 from factor.report.formats import percent
 from factor.report.terminal.lines import Line, Printable, wrapped
 from factor.report.terminal.steps import steps_lines
-from factor.tasks.families.graphs import StoryTask
-from factor.tasks.limits import MAX_PROOF_CHARS
-from factor.tasks.proof import proof_too_long, reference_text
-from factor.tasks.solved import solved_story
-from factor.tasks.task import Task
+from factor.tasks.proof import proof_too_long
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,31 +61,23 @@ class Checked(Printable):
 def check(expression: str, steps: Sequence[str] = (), *, task: str = "nested") -> Checked:
     """Judge each step of a proof. With no steps, the result holds just the reference proof."""
     steps = [steps] if isinstance(steps, str) else steps
-    if (loaded := remembered_task(task)).is_english:
-        return _check_story(loaded, expression, steps)
-    scope, (expr, _) = read_problem(expression, task)
-    reference = reference_text(scope, expr, MAX_PROOF_CHARS)
-    known = (scope.show(expr), scope.show_value(scope.evaluate(expr)), reference)
+    loaded = remembered_task(task)
+    problem, _ = typed_problem(loaded, expression)
+    kind = kind_of(loaded, problem.definitions)
+    reference = kind.proof(problem)
+    known = (problem.expression, kind.true_answer(problem) or "", reference)
     if not steps:
         if reference is None:
             raise proof_too_long("this problem", "Give a step, such as its value, to check that.")
-        return Checked(*known, [], None, None, None, None)
-    checked = check_steps(scope, expr, steps)
-    working = measured(scope, expr, checked.working, checked.chain)
-    metrics = (working.exact_match, working.matching_steps, working.valid_proof)
-    return Checked(*known, list(working.steps), working.first_error, *metrics, working.coverage)
-
-
-def _check_story(task: Task, text: str, steps: Sequence[str]) -> Checked:
-    if not isinstance(task, StoryTask):
-        raise FactorError("A question has no proof to check. To check a reply's sums, use --reply.")
-    problem, _ = typed_problem(task, text)
-    solved = solved_story(task, task.read_story(problem.text))
-    known = (problem.expression, solved.answer, list(solved.steps))
-    if not steps:
         return Checked(*known, [], None, None, None, None, text=problem.text)
-    working = check_listed(task, problem.text, steps).working
-    checked = Checked(*known, list(working.steps), working.first_error, None, None, None)
-    return replace(
-        checked, valid_proof=working.valid_proof, coverage=working.coverage, text=problem.text
+    working = kind.measured(problem, kind.check_proof(problem.asked, steps))
+    return Checked(
+        *known,
+        list(working.steps),
+        working.first_error,
+        working.exact_match,
+        working.matching_steps,
+        working.valid_proof,
+        working.coverage,
+        problem.text,
     )

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from factor.api.compare import load_systems, run_names
 from factor.errors import FactorError, unknown
-from factor.report.document.attempts import AttemptList
 from factor.report.document.data import ReportData
+from factor.report.document.explorer import AttemptList
 from factor.report.document.html import render_page
 from factor.report.document.plots import all_plots, main_plot
 from factor.report.document.tables import all_tables

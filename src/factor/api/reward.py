@@ -6,7 +6,7 @@ from typing import Any
 from factor.api.problems import problem_of_row
 from factor.catalog.tasks import remembered_task
 from factor.checking.credit import credit
-from factor.checking.reading.further import ended_at_stop
+from factor.checking.kinds import kind_of
 from factor.checking.thinking import closes_unopened, ends_thinking, opens_thinking, part_thinking
 from factor.errors import FactorError
 from factor.tasks.limits import MAX_REPLY_CHARS
@@ -59,10 +59,7 @@ class Reward:
         problem, _ = problem_of_row(task, row)
         # Where a run would have ended it.
         stops = [each for each in row.get("stop") or () if each]
-        if task.is_english:
-            reply = ended_at_stop(reply, stops, problem.text)
-        else:
-            reply = min((reply.partition(stop)[0] for stop in stops), key=len, default=reply)
+        reply = kind_of(task).ended_at_stop(reply, stops, problem.asked)
         if len(reply) > MAX_REPLY_CHARS:
             return 0.0
         readings = [reply]
@@ -101,10 +98,9 @@ def reward(
     `opened` says whether the chat template opens the thinking, where prompts do not show that.
     It touches no store, and no completion makes it raise.
     """
-    if not remembered_task(task).has_tree:
-        raise FactorError(
-            f"The steps of {task} cannot be checked, so it has no reward. Use factor.judge."
-        )
+    kind_of(remembered_task(task)).require_solutions(
+        f"The steps of {task} cannot be checked, so it has no reward. Use factor.judge."
+    )
     if not (0 <= progress <= 1 and answer >= 0):
         raise FactorError(
             f"`progress` must be from 0 to 1, and `answer` 0 or more, not {progress} and {answer}."

@@ -71,7 +71,7 @@ def score(
     )
     own = Files()
     named = None if task is None else load_task(task, own, match=match)
-    english = named is not None and named.is_english
+    english = named is not None and named.kind != "formula"
     sources = [open_source(path, fields, replies=True, english=english) for path in paths]
     loaded = named or load_task(likeliest_task(sources[0]).name, own, match=match)
     require_options_of(loaded, options)

@@ -10,7 +10,7 @@ from factor.models.base import estimate_tokens
 from factor.models.layout import chat_messages, completion_prompt
 from factor.records import Call, Model, PlannedModel, Reply, TokenCount, make_problem
 from factor.runner.arguments import checked, require_no_sweep
-from factor.runner.attempts import AttemptMaker
+from factor.runner.attempt_maker import AttemptMaker
 from factor.runner.blocking import block_on
 from factor.runner.callers.base import Caller, Sample
 from factor.runner.jobs import Job

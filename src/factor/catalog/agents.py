@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from factor.catalog import plugins
 from factor.catalog.files import Files, invalid, names, overlaid
 from factor.catalog.strategies import find_strategy, is_in_a_file, locate
+from factor.checking.kinds import kind_of
 from factor.errors import FactorError, unknown
 from factor.records import ORACLE, PARSER, Agent, Role, Traits
 from factor.tasks.task import Task
@@ -45,12 +46,6 @@ SETTINGS = {each.name for each in fields(Agent)} - {
 }
 
 
-def default_agents(task: Task) -> tuple[str, ...]:
-    if task.has_tree:
-        return "direct", "direct-padded", "multistep", "recursive"
-    return "direct", "multistep", "least-to-most", "factored"
-
-
 def agent_names() -> list[str]:
     return sorted({*names("agents"), *plugins.names("strategies")})
 
@@ -68,7 +63,7 @@ def load_agent(
     in_english = filed.pop("english", {})
     if not isinstance(in_english, dict):
         raise FactorError(f"{origin}: `english` must be a table of settings.")
-    filed |= in_english if task.is_english else {}
+    filed |= {} if task.kind == "formula" else in_english
     if written:
         filed.pop("description", None)  # it may not be true of the changed settings
     given = {key: value for key, value in flags.items() if value is not None}
@@ -171,10 +166,11 @@ def _check_against(task: Task, agent: Agent) -> None:
                 f"{agent.name} sends prompts of its own, so `{key}` would do nothing."
             )
     is_helped = agent.retries or {PARSER, ORACLE} & set(agent.roles.values())
-    if not task.has_tree and (traits.needs_parser or is_helped):
-        raise FactorError(
+    if traits.needs_parser or is_helped:
+        kind_of(task).require_solutions(
             f"{agent.name} needs a problem's tree, and a question has none. Use "
-            f"{', '.join(default_agents(task))}, direct-padded, multistep-votes or self-critique."
+            f"{', '.join(kind_of(task).default_agents)}, direct-padded, multistep-votes or "
+            "self-critique."
         )
 
 
@@ -188,15 +184,16 @@ def _templates(agent: Agent, task: Task, files: Files) -> dict[str, str]:
     if own and not (agent.traits.own_prompts or agent.traits.takes_any_role):
         raise FactorError(f"{agent.name}: {unknown('template key', own[0], _TEMPLATES)}")
     asked = [role for role in agent.asked_roles if agent.roles.get(role) != PARSER]
+    kind = kind_of(task)
     forms = [form for form in map(agent.form_of, asked) if form in _TEMPLATES]
     if agent.traits.own_prompts:
         forms = [form for form in forms if form == "work" or form in agent.templates]
-    elif task.is_english:  # no model splits English by marking it
-        forms = [form for form in forms if form != "split"]
+    else:
+        forms = [form for form in forms if form in kind.forms]
 
     def for_task(name: str) -> str:
-        has_english = task.is_english and files.has_template(f"english/{name}")
-        return f"english/{name}" if has_english else name
+        special = kind.template_folder + name
+        return special if files.has_template(special) else name
 
     return {key: for_task(chosen[key]) for key in (*forms, *own)}
 

@@ -1,20 +1,19 @@
 """Judges each call of an attempt, and traces a failure to the call where it began."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from factor.checking.blame import blame, call_errors
 from factor.checking.grounding.steps import judge_step
 from factor.checking.pieces import read_split
 from factor.errors import excerpt
-from factor.records import ORACLE, PARSER, REUSED, Attempt, Blame, Node, Step, Working, first_error
+from factor.records import ORACLE, PARSER, REUSED, Attempt, Node, Step, Working, first_error
 from factor.records.copies import copied
 from factor.tasks.splits import HOLE, fill, parser_split, recombined, show_split
 from factor.tasks.task import Task
 from factor.tasks.tree import Expr
 
-CheckReply = Callable[[Task, Node], Working]
-
-_BLAME: dict[str, Blame] = {"split": "split", "combine": "recombination"}
+CheckReply = Callable[[Node], Working]
 
 
 def judge_tree(task: Task, attempt: Attempt, check_reply: CheckReply) -> None:
@@ -30,9 +29,9 @@ def judge_tree(task: Task, attempt: Attempt, check_reply: CheckReply) -> None:
     steps, is_sound = tree.steps(check_reply)
     is_right = attempt.outcome == "correct"
     attempt.working = Working(tuple(steps), first_error(steps), is_sound and is_right)
-    attempt.call_errors = tree.call_errors()
-    if not is_right and (culprit := tree.culprit()) is not None:
-        attempt.blamed, attempt.blame = culprit.id, _BLAME.get(culprit.role, "leaf")
+    attempt.call_errors = call_errors(tree.nodes, tree.changed_the_value)
+    if not is_right:
+        blame(attempt, tree.sequel.get(None), tree.suspects, tree.spoils_alone)
 
 
 class _Tree:
@@ -53,9 +52,9 @@ class _Tree:
         self.split_steps: dict[int, Step] = {}
         self.changed: set[int] = set()  # splits that changed the value
         self._values: dict[str, str | None] = {}
-        for node in reversed(self.nodes):
+        for node in self._children_first():
             self.true[node.id] = self._true_value(node)
-        self._follow_splits()
+            self._take_value(node)
         self.wanted = list(self.true)  # what it would be, had the answers it rests on been right
         for node in self.nodes:
             if node.part is None and node.parent is not None:
@@ -85,7 +84,7 @@ class _Tree:
             else:
                 step = self._piece_step(node)
             if node.worked and node.question is not None:
-                working = check_reply(self.task, node)
+                working = check_reply(node)
                 node.steps = working.steps
                 is_sound &= bool(working.valid_proof)
                 if step and step.verdict == "valid" and working.first_error is not None:
@@ -95,64 +94,48 @@ class _Tree:
                 is_sound &= step.verdict == "valid"
         return steps, is_sound
 
-    def call_errors(self) -> dict[str, tuple[int, int, int]]:
-        errors: dict[str, tuple[int, int, int]] = {}
-        for node in self.nodes:
-            if node.source not in (PARSER, ORACLE, REUSED):
-                is_useless = node.failure is not None
-                is_wrong = (
-                    node.id in self.changed if node.role == "split" else node.verdict == "local"
-                )
-                calls, wrong, useless = errors.get(node.role, (0, 0, 0))
-                errors[node.role] = (
-                    calls + 1,
-                    wrong + (is_wrong > is_useless),
-                    useless + is_useless,
-                )
-        return errors
+    def changed_the_value(self, node: Node) -> bool:
+        return node.id in self.changed if node.role == "split" else node.verdict == "local"
 
-    def culprit(self) -> Node | None:
-        """Follow the wrong value down from the root. An error that changed nothing is passed by."""
-        if (failed := next((each for each in self.nodes if each.failure), None)) is not None:
-            return failed
-        node = self.sequel.get(None)
-        while node is not None:
-            if node.same_as is not None:
-                node = self.nodes[node.same_as]
-            elif node.role != "split" or node.id in self.changed:
-                return node
-            else:
-                node = self._spoiling_part(node) or self.sequel.get(node.id)
-        return None
-
-    def _spoiling_part(self, split: Node) -> Node | None:
-        parts = self.parts.get(split.id, [])
-        if self._filled_value(split, [part.value for part in parts]) == self.true[split.id]:
-            return None
+    def suspects(self, node: Node) -> list[Node]:
+        """As for `blame`. A sound split needs its parts, and then the call that combines them."""
+        if node.same_as is not None:
+            return [self.nodes[node.same_as]]
+        if node.role != "split" or node.id in self.changed:
+            return []
+        parts = self.parts.get(node.id, [])
         wrong = [part for part in parts if part.value != self.true[part.id]]
-        for suspect in wrong:
-            alone = [part.value if part is suspect else self.true[part.id] for part in parts]
-            if self._filled_value(split, alone) != self.true[split.id]:
-                return suspect
-        return wrong[0] if wrong else None
+        if wrong and self._filled_value(node, [p.value for p in parts]) != self.true[node.id]:
+            return wrong
+        return [self.sequel[node.id]] if node.id in self.sequel else []
 
-    def _follow_splits(self) -> None:
-        """Give each split, and each reuse, the value that it led to. Children come first."""
+    def spoils_alone(self, suspect: Node) -> bool:
+        split, parts = self.nodes[suspect.parent or 0], self.parts[suspect.parent]
+        alone = [part.value if part is suspect else self.true[part.id] for part in parts]
+        return self._filled_value(split, alone) != self.true[split.id]
+
+    def _children_first(self) -> Iterator[Node]:
+        """A shared question also comes before any place that reuses it."""
         open_nodes: list[Node] = []
-        for node in (*self.nodes, None):
-            while open_nodes and (node is None or open_nodes[-1].id != node.parent):
-                done = open_nodes.pop()
-                if done.same_as is not None:
-                    done.value = self.nodes[done.same_as].value
-                elif done.id in self.sequel:
-                    done.value = self.sequel[done.id].value
-                elif done.frame is not None:  # filling its holes may have left a bare value
-                    filled = self._filled(done, [p.value for p in self.parts.get(done.id, [])])
-                    done.value = self.task.show(filled) if filled and not filled.args else None
-            if node is not None:
-                open_nodes.append(node)
+        for node in self.nodes:
+            while open_nodes and open_nodes[-1].id != node.parent:
+                yield open_nodes.pop()
+            open_nodes.append(node)
+        yield from reversed(open_nodes)
+
+    def _take_value(self, node: Node) -> None:
+        """Give a split, or a reuse, the value that it led to."""
+        if node.same_as is not None:
+            node.value = self.nodes[node.same_as].value
+        elif node.id in self.sequel:
+            node.value = self.sequel[node.id].value
+        elif node.frame is not None:  # filling its holes may have left a bare value
+            filled = self._filled(node, [part.value for part in self.parts.get(node.id, [])])
+            node.value = self.task.show(filled) if filled and not filled.args else None
 
     def _true_value(self, node: Node) -> str | None:
+        if node.same_as is not None:
+            return self.true[node.same_as]
         if node.question is None:
             parts = self.parts.get(node.id, [])
             return self._filled_value(node, [self.true[part.id] for part in parts])

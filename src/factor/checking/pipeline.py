@@ -33,7 +33,7 @@ _STATES_ANSWER = re.compile(r"[\sa-z,]{0,24}answer(?: is)?[\s:]*", re.IGNORECASE
 _AFTER_ANSWER = f" .\n{FILL}"
 
 
-class Checked(NamedTuple):
+class CheckedText(NamedTuple):
     answer: Value | None
     working: Working
     chain: list[Expr | None] | None  # its steps, if each rewrites the whole expression
@@ -47,7 +47,7 @@ def check_text(
     offset: int = 0,
     given: Sequence[str] = (),
     is_cut: bool = False,
-) -> Checked:
+) -> CheckedText:
     """Check a visible reply, or a model's thinking. Spans count from `offset`.
 
     `given` are steps that the prompt had begun with. A text that `is_cut` has no answer.
@@ -73,7 +73,7 @@ def check_text(
     return checked._replace(working=replace(checked.working, steps=tuple(steps)))
 
 
-def check_steps(task: Task, question: Expr, texts: Sequence[str]) -> Checked:
+def check_steps(task: Task, question: Expr, texts: Sequence[str]) -> CheckedText:
     """Check steps that are each meant as the whole expression. Spans count through their lines."""
     claims, at = [], 0
     for text in texts:
@@ -87,7 +87,9 @@ def check_steps(task: Task, question: Expr, texts: Sequence[str]) -> Checked:
     steps = chain_steps(history.algebra, joined, history.entries, 0)
     last = claims[-1].tree if claims else None
     answer = None if last is None or last.args else last.head
-    return Checked(answer, _working(history, joined, steps, answer), [each.tree for each in claims])
+    return CheckedText(
+        answer, _working(history, joined, steps, answer), [each.tree for each in claims]
+    )
 
 
 def read_answer(task: Task, reply: str, question: Expr | None = None) -> Value | None:
@@ -124,7 +126,7 @@ def _check(
     offset: int,
     *,
     may_answer: bool,
-) -> Checked:
+) -> CheckedText:
     vocabulary, algebra = vocabulary_of(task.notation), algebra_of(task)
     stated = answer if answer is not None and answer.is_stated else None
     names, end = letters_used_as_names(text), _before(text, stated)
@@ -161,12 +163,14 @@ def _check(
         if history.is_unfinished:  # what was left unread counts as one
             links.append("unread")
         read = len(links) - links.count("unread")
-        return Checked(value, replace(working, equalities=len(links), equalities_read=read), None)
+        return CheckedText(
+            value, replace(working, equalities=len(links), equalities_read=read), None
+        )
     entries = [each for each in history.entries if each.verdict is not None]
     if entries and entries[0].verdict == "repeat" and entries[0].claim.tree == question:
         del entries[0]  # the question is not a step
     working = _working(history, text, chain_steps(algebra, text, entries, offset), value)
-    return Checked(value, working, [each.claim.tree for each in entries])
+    return CheckedText(value, working, [each.claim.tree for each in entries])
 
 
 def _before(text: str, answer: Answer[Value] | None) -> int | None:

@@ -40,10 +40,13 @@ def print_result(result: Printable, *, as_json: bool) -> None:
 
 
 def print_attempts(result: "Result", attempts: list[Attempt], *, as_json: bool) -> None:
-    from factor.report.terminal.attempts import attempts_lines
+    from factor.report.terminal.traces import attempts_lines
 
     if as_json:
-        print_json({"run": result.run, "attempts": [asdict(each) for each in attempts]})
+        records = [asdict(attempt) for attempt in attempts]
+        for record, attempt in zip(records, attempts, strict=True):
+            record["problem"]["label"] = attempt.problem.label
+        print_json({"run": result.run, "attempts": records})
     elif attempts:
         write(attempts_lines(attempts, result.record.plan))
     else:

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+from factor.checking.kinds import kind_of
 from factor.checking.pipeline import read_answer
 from factor.errors import FactorError, excerpt
-from factor.importers.english import read_english
 from factor.importers.json_files import looks_like_json
 from factor.importers.question_rows import Layout, read_question
 from factor.importers.questions import find_problem
@@ -32,7 +32,7 @@ _FINISHES: dict[str, Finish] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class InputRow:
     place: str
     problem: Problem
     item: Item | None  # None for a question
@@ -50,7 +50,7 @@ class Entry:
 def is_problem(task: Task, row: FileRow, key: str) -> bool:
     if (
         len(text := as_text(row.values.get(key), "user") or "") > _LONGEST_TRIED
-        and not task.is_english
+        and task.kind == "formula"
     ):
         return _begins_like_a_problem(task, text)
     try:
@@ -67,31 +67,31 @@ def _begins_like_a_problem(task: Task, text: str) -> bool:
     return all(notation.is_value(e) or notation.is_operator(e) or e in "()[]," for e in tokens)
 
 
-def problem_entry(task: Task, row: FileRow, roles: dict[str, str]) -> Entry:
+def problem_entry(task: Task, row: FileRow, roles: dict[str, str]) -> InputRow:
     text = as_text(row.values.get(roles["problem"]), "user")
     if not text or not text.strip():
         raise FactorError(f"the field {roles['problem']!r} holds no problem")
     label = (as_text(row.values.get(roles.get("label", ""))) or "").strip() or None
-    if task.is_english:
-        problem, item = read_english(task, text)
-        return Entry(row.place, problem, item, problem.text, label)
+    if task.kind != "formula":
+        problem, item = kind_of(task).load(text)
+        return InputRow(row.place, problem, item, problem.text, label)
     if _DATE.fullmatch(text.strip()):
         raise FactorError(
             f"{text.strip()!r} is a date. A spreadsheet may have turned a problem into it"
         )
     definitions = _texts(row.values.get(roles.get("definitions", "")))
     item, written = find_problem(task, "\n".join([*definitions, text]))
-    return Entry(row.place, make_problem(task, item), item, written, label)
+    return InputRow(row.place, make_problem(task, item), item, written, label)
 
 
-def question_entry(task: QuestionTask, row: FileRow, layout: Layout) -> Entry:
+def question_entry(task: QuestionTask, row: FileRow, layout: Layout) -> InputRow:
     problem = read_question(row, layout, as_written=task.settings.match is not None)
     label = as_text(row.values.get(layout.label or ""))
     group = _name(row.values.get(layout.group or ""))
-    return Entry(row.place, problem, None, problem.text, label, group=group)
+    return InputRow(row.place, problem, None, problem.text, label, group=group)
 
 
-def with_replies(entry: Entry, row: FileRow, roles: dict[str, str]) -> list[Entry]:
+def with_replies(entry: InputRow, row: FileRow, roles: dict[str, str]) -> list[InputRow]:
     """Several replies in a list are repeats."""
     key = roles.get("reply", "")
     replies = row.values.get(key)
@@ -101,7 +101,7 @@ def with_replies(entry: Entry, row: FileRow, roles: dict[str, str]) -> list[Entr
     return [_with_reply(entry, each, roles) for each in rows]
 
 
-def _with_reply(entry: Entry, row: FileRow, roles: dict[str, str]) -> Entry:
+def _with_reply(entry: InputRow, row: FileRow, roles: dict[str, str]) -> InputRow:
     found = {role: row.values[key] for role, key in roles.items() if key in row.values}
     if not {"reply", "steps"} & found.keys():
         raise FactorError(f"it has no field {roles.get('reply') or roles['steps']!r}")
@@ -154,7 +154,7 @@ def _number(value: Any) -> float | None:
     return number if 0 <= number < 1e15 else None
 
 
-def label_fault(task: Task, entry: Entry) -> str | None:
+def label_fault(task: Task, entry: InputRow) -> str | None:
     if entry.item is None:
         return None
     task = task.scoped(entry.item.definitions)

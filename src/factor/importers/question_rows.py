@@ -9,11 +9,11 @@ from factor.checking.answers.asking import listed_options
 from factor.checking.answers.labels import read_label
 from factor.checking.reading.further import squashed
 from factor.errors import FactorError, excerpt
-from factor.importers.english import checked_text
 from factor.importers.rows import FileRow, as_text, earlier_turns
 from factor.importers.shapes import Option, as_saved, context_of, labels_of, options_of
 from factor.importers.spreadsheet_numbers import plain_number
 from factor.records import Problem, digest, make_question
+from factor.tasks.limits import checked_text
 
 _NAMES_A_LETTER = re.compile(r"(?:option |choice )?\(?([a-z])(?:[).:] ?(.*))?", re.IGNORECASE)
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from factor.importers.binary_tables import read_binary_table
 from factor.importers.delimited import read_delimited
 from factor.importers.dialogues import parted_at_equals, read_dialogue
 from factor.importers.entries import (
-    Entry,
+    InputRow,
     is_problem,
     label_fault,
     problem_entry,
@@ -60,16 +60,15 @@ class Source:
 
     def roles(self, task: Task) -> dict[str, str]:
         """The key of each role. Columns with no usual name are told apart by what they hold."""
-        keys = self.keys
-        if task.is_english:  # `export` numbers its rows in a field called `problem`
-            keys = [key for key in keys if plain(key) != "problem" or "text" not in keys]
-        texts: Sequence[str] = _OF_A_STORY if task.is_english else ()
-        if not task.has_tree:
+        keys, is_text = self.keys, task.kind != "formula"
+        if is_text and "text" in keys:  # `export` numbers its rows in a field called `problem`
+            keys = [key for key in keys if plain(key) != "problem"]
+        if is_question := task.kind == "question":
             columns = choice_columns(self.name, self.sheet, self.keys, self.fields)
             keys = [key for key in keys if key not in columns and not is_within_a_part(key)]
-            texts = NAMES["question"]
-        roles = choose(self.name, keys, self.fields, replies=self.replies, texts=texts)
-        if not task.has_tree and "problem" not in roles:
+        names = NAMES["question"] if is_question else _OF_A_STORY if is_text else ()
+        roles = choose(self.name, keys, self.fields, replies=self.replies, texts=names)
+        if is_question and "problem" not in roles:
             return self._roles_of_unnamed(keys, roles)
         if "problem" not in roles:
             free = [key for key in self.keys if key not in roles.values()] or self.keys
@@ -180,33 +179,62 @@ def _labels_agreeing(source: Source, task: Task) -> int:
 
 def read_entries(
     source: Source, task: Task, *, skip_bad: bool = False, is_sent: bool = True
-) -> list[Entry]:
+) -> list[InputRow]:
     """Every row, or an error that names the bad ones. What is noticed goes to `source.notices`.
 
     `is_sent` is false where no model will be asked, though the source holds no replies.
     """
-    roles, layout = source.roles(task), None
-    if not task.has_tree:
-        layout = layout_of(
-            *(source.name, source.sheet, source.keys, source.fields, roles, source.notify),
-            is_sent=is_sent and not source.replies,
-        )
-    _require_fields(source, task, roles)
-    if source.replies or layout is not None:
-        _say_fields_read(source, roles, layout)
-    entries: list[Entry] = []
+    if isinstance(task, QuestionTask):
+        return _read_questions(source, task, skip_bad=skip_bad, is_sent=is_sent)
+    roles = source.roles(task)
+    _require_problems(source, task, roles)
+    if source.replies:
+        _require_replies(source, roles)
+        if source.fields.reply is None and not {"label", "steps"} & roles.keys():
+            _require_no_label_as_reply(source, task, roles)
+        _say_fields_read(source, roles, None)
+    read = partial(problem_entry, task, roles=roles)
+    entries = _read_rows(source, task, roles, read, skip_bad, partial(_is_heading, source, task))
+    _check_labels(source, task, entries)
+    return entries
+
+
+def _read_questions(
+    source: Source, task: QuestionTask, *, skip_bad: bool, is_sent: bool
+) -> list[InputRow]:
+    roles = source.roles(task)
+    layout = layout_of(
+        *(source.name, source.sheet, source.keys, source.fields, roles, source.notify),
+        is_sent=is_sent and not source.replies,
+    )
+    if source.replies:
+        _require_replies(source, roles)
+    _say_fields_read(source, roles, layout)
+    read = partial(question_entry, task, layout=layout)
+    entries = _read_rows(source, task, roles, read, skip_bad, lambda row: False)
+    if unlabelled := sum(entry.problem.label is None for entry in entries):
+        source.notify(f"{unlabelled:,} of {len(entries):,} questions have no label", "warning")
+    return _clustered(source, entries)
+
+
+def _read_rows(
+    source: Source,
+    task: Task,
+    roles: dict[str, str],
+    read: Callable[[FileRow], InputRow],
+    skip_bad: bool,
+    is_heading: Callable[[FileRow], bool],
+) -> list[InputRow]:
+    entries: list[InputRow] = []
     faults: list[str] = []
     for row in source.sheet.rows:
         try:
             if row.fault is not None:
                 raise FactorError(row.fault)
-            if layout is not None and isinstance(task, QuestionTask):
-                entry = question_entry(task, row, layout)
-            else:
-                entry = problem_entry(task, row, roles)
+            entry = read(row)
             entries += with_replies(entry, row, roles) if source.replies else [entry]
         except FactorError as error:
-            if not entries and not faults and _is_heading(source, task, row):
+            if not entries and not faults and is_heading(row):
                 source.notify(f"{row.place} was taken for a heading", "info")
             else:
                 faults.append(f"{row.place}: {str(error).rstrip('.')}.")
@@ -220,15 +248,10 @@ def read_entries(
             "\n".join([*_first_few([f"{source.name}, {each}" for each in faults]), summary])
         )
     source.notices += [Notice(f"Left out: {source.short_name}, {fault}") for fault in faults]
-    if task.has_tree:
-        _check_labels(source, task, entries)
-        return entries
-    if unlabelled := sum(each.problem.label is None for each in entries):
-        source.notify(f"{unlabelled:,} of {len(entries):,} questions have no label", "warning")
-    return _clustered(source, entries)
+    return entries
 
 
-def _clustered(source: Source, entries: list[Entry]) -> list[Entry]:
+def _clustered(source: Source, entries: list[InputRow]) -> list[InputRow]:
     """A passage that every question has is what the whole file is about, and no sample of any."""
     passages = {each.problem.id: each.problem.passage for each in entries}
     if len(set(passages.values())) == 1:
@@ -240,7 +263,7 @@ def _clustered(source: Source, entries: list[Entry]) -> list[Entry]:
     return entries
 
 
-def _check_labels(source: Source, task: Task, entries: list[Entry]) -> None:
+def _check_labels(source: Source, task: Task, entries: list[InputRow]) -> None:
     labelled = [(each.place, label_fault(task, each)) for each in entries if each.label]
     wrong = [f"{source.short_name}, {place}: {fault}." for place, fault in labelled if fault]
     if not wrong:
@@ -259,17 +282,21 @@ def _check_labels(source: Source, task: Task, entries: list[Entry]) -> None:
         )
 
 
-def _require_fields(source: Source, task: Task, roles: dict[str, str]) -> None:
+def _require_problems(source: Source, task: Task, roles: dict[str, str]) -> None:
     usual = choose(source.name, source.keys, source.fields, replies=False)
-    has_usual_name = "problem" in usual or not task.has_tree
-    if len(source.keys) > 1 and not has_usual_name and not source.readable(task, roles["problem"]):
+    if (
+        len(source.keys) > 1
+        and "problem" not in usual
+        and not source.readable(task, roles["problem"])
+    ):
         raise FactorError(
             f"{source.name}: no field holds problems of {task.name}. Name the task with --task, "
             f"or the field with --problem-field. {listing(source.keys)}"
         )
-    if not source.replies and task.has_tree:
-        return
-    if source.replies and not {"reply", "steps"} & roles.keys():
+
+
+def _require_replies(source: Source, roles: dict[str, str]) -> None:
+    if not {"reply", "steps"} & roles.keys():
         first = _first(source, roles["problem"])
         if not (isinstance(first, list) and len(first) > 1 and as_text(first)):
             raise FactorError(
@@ -277,8 +304,6 @@ def _require_fields(source: Source, task: Task, roles: dict[str, str]) -> None:
                 f"model answer its problems with `factor run TASK --input`. {listing(source.keys)}"
             )
         roles["reply"] = roles["problem"]  # a conversation holds both
-    if task.has_tree and source.fields.reply is None and not {"label", "steps"} & roles.keys():
-        _require_no_label_as_reply(source, task, roles)
 
 
 def _say_fields_read(source: Source, roles: dict[str, str], layout: Layout | None) -> None:
@@ -326,7 +351,7 @@ def _first(source: Source, key: str) -> Any:
 
 def _is_heading(source: Source, task: Task, row: FileRow) -> bool:
     """A first row of words alone, in a file whose header has no usual name in it."""
-    if not task.has_tree or source.sheet.has_names or len(source.sheet.rows) == 1:
+    if source.sheet.has_names or len(source.sheet.rows) == 1:
         return False
     tokens = task.notation.tokens(" ".join(map(str, row.values.values())))
     is_formula = any(map(task.notation.is_value, tokens)) and any(

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from factor.checking.pieces import shows_working
-from factor.checking.replies import shows_working_in_english
-from factor.importers.entries import Entry
+from factor.checking.kinds import kind_of
+from factor.importers.entries import InputRow
 from factor.records import UNFINISHED, Attempt, Node, Problem, Role, Usage, digest
 from factor.tasks.task import Task
 
@@ -19,13 +18,13 @@ class Transcript:
     file: str
     agent: str
     model: str
-    entries: list[Entry]
+    entries: list[InputRow]
     flags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class ProblemIndex:
-    entries: list[Entry]  # one for each of the run's problems, in the order of the files
+    entries: list[InputRow]  # one for each of the run's problems, in the order of the files
     spellings: list[str]  # of each, where it is one of several ways in which a file writes its tree
     placements: list[list[Placement]]  # for each file, and each of its entries
 
@@ -56,7 +55,7 @@ def by_author(whole: Transcript, *, keeps_model: bool) -> list[Transcript]:
     With `keeps_model`, the user has named the model, which stands unless the rows name several.
     """
     models, agents = ({getattr(each, key) for each in whole.entries} for key in ("model", "agent"))
-    groups: defaultdict[tuple[str, str], list[Entry]] = defaultdict(list)
+    groups: defaultdict[tuple[str, str], list[InputRow]] = defaultdict(list)
     for entry in whole.entries:
         model = whole.model if keeps_model and len(models) == 1 else entry.model or whole.model
         agent = f"{whole.agent}/{entry.agent}" if entry.agent and len(agents) > 1 else whole.agent
@@ -79,7 +78,7 @@ def index_problems(transcripts: Sequence[Transcript]) -> ProblemIndex:
             ways[problem] |= spellings if len(spellings) > 1 else set()
 
     positions: dict[tuple[Problem, str, int], int] = {}
-    firsts: list[Entry] = []
+    firsts: list[InputRow] = []
     placements: list[list[Placement]] = []
     for transcript in transcripts:
         placements.append([])
@@ -100,7 +99,7 @@ def index_problems(transcripts: Sequence[Transcript]) -> ProblemIndex:
     return ProblemIndex(firsts, [key[1] for key in positions], placements)
 
 
-def _spelling(entry: Entry) -> str:
+def _spelling(entry: InputRow) -> str:
     return "".join(entry.written.lower().split())
 
 
@@ -136,9 +135,8 @@ def make_attempts(
         yield attempt
 
 
-def _has_working(task: Task, entry: Entry) -> bool:
+def _has_working(task: Task, entry: InputRow) -> bool:
     if entry.steps or entry.reply is None:
         return bool(entry.steps)
-    if entry.item is None or task.is_english:
-        return shows_working_in_english(task, entry.problem.text, entry.reply.text)
-    return shows_working(task.scoped(entry.item.definitions), entry.item.expr, entry.reply.text)
+    problem = entry.problem
+    return kind_of(task, problem.definitions).shows_working(problem.asked, entry.reply.text)

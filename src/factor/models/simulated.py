@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any
 
-from factor.checking.ideal import ideal_for
+from factor.checking.kinds import kind_of
 from factor.errors import FactorError, unknown
 from factor.models.base import Backend, Host, estimate_tokens
 from factor.models.layout import preamble_text
@@ -28,11 +28,10 @@ class SimulatedBackend(Backend):
         self._kind, _, rate = address.name.partition(":")
         if self._kind != "noisy" and address.name not in ("oracle", "random"):
             raise unknown("simulated model", address.name, ("oracle", "random", "noisy:0.02"))
-        if not host.task.has_tree:
-            raise FactorError(
-                f"{address.label} works from a problem's hidden tree, and a question has none. "
-                "Name a real model with --model, or try it on the task story-arithmetic."
-            )
+        kind_of(host.task).require_solutions(
+            f"{address.label} works from a problem's hidden tree, and a question has none. "
+            "Name a real model with --model, or try it on the task story-arithmetic."
+        )
         self._error_rate = _read_rate(rate) if self._kind == "noisy" else 0.0
         self._preamble_tokens: dict[str, int] = {}
 
@@ -69,15 +68,16 @@ class SimulatedBackend(Backend):
         )
 
     def _write(self, request: Request, key: str) -> str | None:
-        task = self.host.task.scoped(request.definitions)
+        kind = kind_of(self.host.task, request.definitions)
+        task = kind.task
         form = "answer" if request.role == "combine" else request.role
         if self._kind == "oracle":
-            return ideal_for(task, form, request.expression, request.steps)
+            return kind.ideal(form, request.expression, request.steps)
         rng = Random(key)
-        if form == "split" and not task.is_english and rng.random() < self._error_rate:
+        if form == "split" and form in kind.forms and rng.random() < self._error_rate:
             expr = latest_step(task, task.parse(request.expression), request.steps)
             return ideal_reply(self._fallible(task, rng), form, _miscopied(task, expr, rng))
-        return ideal_for(task, form, request.expression, request.steps, self._fallible(task, rng))
+        return kind.ideal(form, request.expression, request.steps, self._fallible(task, rng))
 
     def _fallible(self, task: Task, rng: Random) -> Task:
         def apply(operator: str, values: Sequence[Value]) -> Value:

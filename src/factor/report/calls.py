@@ -15,11 +15,6 @@ def is_call_tree(attempt: Attempt) -> bool:
     )
 
 
-def is_divided(attempt: Attempt) -> bool:
-    """Whether a strategy's own calls make a tree of sub-questions, and not just a sequence."""
-    return attempt.method == "calls" and any(each.role == "split" for each in attempt.nodes)
-
-
 def question_of(node: Node) -> str:
     if node.template is not None:
         return node.question or f"{node.role} ({node.template})"

@@ -8,10 +8,10 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
+from factor.checking.own_calls import is_divided
 from factor.checking.thinking import thinking_of_calls
 from factor.models.layout import as_text
 from factor.records import INCOMPLETE, PARSER, REUSED, SOUND, Attempt, Measure, Problem, Run
-from factor.report.calls import is_divided
 from factor.report.exchanges import Exchanges
 from factor.report.table_files import spreadsheet_safe
 from factor.results.scores import measures

@@ -9,9 +9,9 @@ from factor.errors import FactorError, unknown
 from factor.records import Attempt, Notice
 from factor.records.copies import field_values
 from factor.report.facts import run_title
-from factor.report.terminal.attempts import ShownAttempt
 from factor.report.terminal.lines import Line, Printable
 from factor.report.terminal.run import results_lines
+from factor.report.terminal.traces import ShownAttempt
 from factor.results.summary import Summary
 from factor.store import runs
 from factor.store.bundle import open_store

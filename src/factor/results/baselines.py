@@ -34,11 +34,12 @@ class Baselines:
     def _at(self, depth: int) -> dict[str, float]:
         total = self._answers[depth].total()
         values = self._task.values
-        if not self._task.has_tree and self._answers[depth].keys() <= {"yes", "no"}:
+        is_labelled = depth not in self._right  # and so not drawn from any known distribution
+        if is_labelled and self._answers[depth].keys() <= {"yes", "no"}:
             values = ("yes", "no")
         scores = {CHANCE: 1 / len(values)} if values else {}
         commonest = max(self._answers[depth].values())
         # Among a few problems some answer is always the commonest, if only by one.
-        if commonest > total * scores.get(CHANCE, 0) + 1 or not (self._task.has_tree or values):
+        if commonest > total * scores.get(CHANCE, 0) + 1 or (is_labelled and not values):
             scores[COMMONEST] = commonest / total
-        return scores | {name: right / total for name, right in self._right[depth].items()}
+        return scores | {name: right / total for name, right in self._right.get(depth, {}).items()}

@@ -19,13 +19,13 @@ from factor.catalog.agents import load_agent, split_spec
 from factor.catalog.files import Files, leaves_its_folder
 from factor.catalog.strategies import is_in_a_file
 from factor.catalog.tasks import load_task, make_task
+from factor.checking.kinds import kind_of
 from factor.errors import FactorError
 from factor.records import Agent, Plan, Problem, Run
 from factor.runner.backends import is_plain
 from factor.runner.model_flags import MODEL_FLAGS
 from factor.runner.model_settings import SETTINGS
 from factor.runner.options import AgentOverrides, TaskOverrides
-from factor.runner.planning import own_examples
 from factor.runner.problems import sample_examples
 from factor.tasks.task import Task
 
@@ -146,7 +146,8 @@ def _sampling(plan: Plan, task: Task) -> Iterator[tuple[str, Any]]:
         yield "repeats", plan.repeats
     seeds = plan.seeds if plan.shots_follow_seed else plan.shot_seeds
     k = max(each.k for each in plan.agents)
-    if not task.has_tree and plan.examples != sample_examples(own_examples(task), k, seeds):
+    pool = kind_of(task).own_examples()
+    if pool is not None and plan.examples != sample_examples(pool, k, seeds):
         yield "examples", "examples.jsonl"
 
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable, Mapping
 
 from factor.records import Attempt, Traffic
-from factor.runner.attempts import AttemptMaker
+from factor.runner.attempt_maker import AttemptMaker
 from factor.runner.callers.base import Caller
 from factor.runner.jobs import Job, Jobs
 from factor.runner.session import Session

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from factor.agents.builtin import STRATEGIES
-from factor.agents.prompter import FORMS
-from factor.catalog.agents import default_agents, load_agent, swept
+from factor.catalog.agents import load_agent, swept
 from factor.catalog.files import Files
 from factor.catalog.strategies import is_in_a_file, register_function
 from factor.catalog.tasks import load_task
 from factor.catalog.templates import BLANK_QUESTION, Templates, intro_template, read_templates
+from factor.checking.kinds import kind_of
+from factor.checking.kinds.base import FORMS
 from factor.errors import FactorError
 from factor.records import Agent, Model, Plan, PlannedModel
 from factor.runner.backends import assign_roles, by_label
@@ -28,7 +29,6 @@ from factor.runner.options import (
     read_role_settings,
 )
 from factor.runner.problems import ProblemSet, draw_examples, sample_examples
-from factor.tasks.families.questions import QuestionTask
 from factor.tasks.task import Task
 from factor.text import counted, flag_of
 
@@ -64,7 +64,7 @@ def read_settings(task_name: str, options: RunOptions, files: Files | None = Non
     files = files or Files()
     task = load_task(task_name, files, **options_in(options, TaskOverrides))
     require_options_of(task, options)
-    specs = _agent_specs(as_list(options.get("agent") or default_agents(task)), files)
+    specs = _agent_specs(as_list(options.get("agent") or kind_of(task).default_agents), files)
     agents, templates = _load_agents(task, specs, files, options_in(options, AgentOverrides))
     code = [e.strategy.rpartition(":")[0] for e in agents if is_in_a_file(e.strategy)]
     tested = by_label(read_models(options))
@@ -106,15 +106,9 @@ def _agent_specs(given: Sequence[Any], files: Files) -> list[str]:
 
 def require_options_of(task: Task, options: RunOptions) -> None:
     """An option that would do nothing is refused."""
-    for_questions = ("by", "examples", "choices_field", "context_field")
-    for name in for_questions if task.has_tree else ("depth", "shot_depth"):
+    for name, why in kind_of(task).refused_options.items():
         if options.get(name) is not None:
-            whose = (
-                "only for the task questions"
-                if task.has_tree
-                else "not for questions, which have no depth"
-            )
-            raise FactorError(f"{flag_of(name)} is {whose}.")
+            raise FactorError(f"{flag_of(name)} is {why}.")
     given = options.get("input") or [""]
     has_fields = isinstance(given, str | os.PathLike) or isinstance(given[0], Mapping)
     if options.get("by") is not None and not has_fields:
@@ -127,12 +121,17 @@ def choose_examples(
     """For these depths, and those of the problems."""
     require_few_enough(settings, len(problems.problems))
     seeds = settings.seeds if settings.shots_follow_seed else settings.shot_seeds
-    if not settings.task.has_tree:
+    if (pool := _example_pool(settings, problems)) is not None:
         k = max(each.k for each in settings.agents)
-        return sample_examples(problems.examples or own_examples(settings.task), k, seeds)
+        return sample_examples(pool, k, seeds)
     depths = [*problems.counts, *depths]
     # An example shows its answer, so none may be a test problem.
     return draw_examples(settings.task, settings.agents, depths, seeds, settings.split and "train")
+
+
+def _example_pool(settings: RunSettings, problems: ProblemSet) -> list[list[str]] | None:
+    """None where examples are generated."""
+    return problems.examples or kind_of(settings.task).own_examples()
 
 
 def require_few_enough(settings: RunSettings, problems: int) -> None:
@@ -147,21 +146,15 @@ def with_examples_at_hand(
     settings: RunSettings, problems: ProblemSet, k: int | None
 ) -> RunSettings:
     """Questions have only so many examples. A `k` that the user gave is never lowered."""
-    if settings.task.has_tree:
+    if (pool := _example_pool(settings, problems)) is None:
         return settings
-    most = len(problems.examples or own_examples(settings.task))
+    most = len(pool)
     if k is not None and k > most:
         raise FactorError(
             f"--k {k} asks for more than the {counted(most, 'worked example')} that there are. Use "
             "a smaller --k, or give more with --examples FILE."
         )
     return replace(settings, agents=tuple(replace(a, k=min(a.k, most)) for a in settings.agents))
-
-
-def own_examples(task: Task) -> list[list[str]]:
-    """Those that come with the task `questions`."""
-    own = task.settings.examples if isinstance(task, QuestionTask) else ()
-    return [[each.question, each.working, each.answer] for each in own]
 
 
 def make_plan(

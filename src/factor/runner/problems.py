@@ -73,7 +73,7 @@ class ProblemSet:
             "baselines": self.baselines.accuracies(),
             "notices": tuple(dict.fromkeys(self.notices)),
             "planned": deepcopy(self.planned),
-            "has_depths": self._task.has_tree,
+            "has_depths": self._task.kind != "question",
             "by": self.by,
             "groups": self.groups,
             "problems_by_seed": self.by_seed if len(self.by_seed) > 1 else {},

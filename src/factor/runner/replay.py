@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from factor.catalog.strategies import is_at_hand
-from factor.checking.attempts import judge
+from factor.checking.judge import judge
 from factor.records import (
     CHECKER_VERSION,
     ERRORS,

@@ -8,6 +8,7 @@ MAX_REPLY_CHARS = 1_000_000
 MAX_PROOF_CHARS = 50_000_000  # of one reference proof, printed or compared
 MAX_DIGITS = 4_000  # Python itself refuses to print integers of more than 4,300
 MAX_QUESTION_BYTES = 100_000
+MAX_STORY_BYTES = 20_000_000
 MAX_FUNCTIONS = 50
 
 
@@ -25,7 +26,16 @@ def require_size(depth: int, operations: float, subject: str = "This problem") -
         )
 
 
-def require_short_question(text: str) -> None:
-    size = len(text.encode(errors="replace"))
-    if size > MAX_QUESTION_BYTES:
-        raise LimitError(f"The question has {size:,} bytes; the limit is 100 KB.")
+def require_short(text: str, most_bytes: int = MAX_QUESTION_BYTES) -> None:
+    if (size := len(text.encode(errors="replace"))) > most_bytes:
+        limit = f"{most_bytes // 10**6} MB" if most_bytes >= 10**6 else f"{most_bytes // 1000} KB"
+        raise LimitError(f"The question has {size:,} bytes; the limit is {limit}.")
+
+
+def checked_text(text: str, most_bytes: int = MAX_QUESTION_BYTES) -> str:
+    # SQLite refuses half of a surrogate pair.
+    text = text.replace("\r\n", "\n").strip().encode(errors="replace").decode()
+    if not text:
+        raise FactorError("The question is empty.")
+    require_short(text, most_bytes)
+    return text

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from random import Random
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from factor.tasks.families.graphs import StoryTask
 from factor.tasks.graph import Values
@@ -14,12 +14,14 @@ from factor.tasks.stories.story import Story
 from factor.tasks.task import Item, Task
 from factor.tasks.tree import Expr, postorder
 
+Need = Literal["answer", "steps", "parts"]  # a field of `Solved`
+
 NO_SUBQUESTIONS = "None."
 NO_MISTAKES = "No mistakes."
 _CALCULATOR = re.compile(r"<<[^<>]*>>")
 
 
-class Part(NamedTuple):
+class Subquestion(NamedTuple):
     question: str
     reply: str  # a right one, once the parts that it needs are known
     value: str
@@ -30,7 +32,7 @@ class Solved(NamedTuple):
     text: str  # the problem, as a model sees it
     answer: str
     steps: tuple[str, ...]  # of the working, down to the answer. Empty if that is not known
-    parts: tuple[Part, ...] = ()  # in solving order. The last is the whole
+    parts: tuple[Subquestion, ...] = ()  # in solving order. The last is the whole
     wrong_steps: tuple[str, ...] = ()  # the same working, with a slip
 
 
@@ -40,16 +42,6 @@ def conclusion(value: str) -> str:
 
 def numbered(questions: Iterable[str]) -> str:
     return "\n".join(f"{n}. {each}" for n, each in enumerate(questions, 1)) or NO_SUBQUESTIONS
-
-
-def known_answer(task: Task, question: str, value: str) -> str:
-    """A sub-question with its answer, as later prompts show it."""
-    return f"{question} {value}" if task.is_english else f"{question} = {value}"
-
-
-def joined(task: Task, steps: Iterable[str]) -> str:
-    """Steps as one reply."""
-    return ("\n" if task.is_english else STEP_SEPARATOR).join(steps)
 
 
 def story_steps(task: Task, story: Story, known: Values) -> tuple[list[str], str]:
@@ -69,7 +61,7 @@ def solved_story(task: StoryTask, story: Story) -> Solved:
         value = task.show_value(values[name])
         needs = tuple(places[part] for part in story.parts(name))
         parts.append(
-            Part(story.setting.question(name), f"{line} {conclusion(value)}", value, needs)
+            Subquestion(story.setting.question(name), f"{line} {conclusion(value)}", value, needs)
         )
     slip = task.wrong_value(values[story.goal], Random(story.text))
     wrong_line = story.worked(story.goal, values | {story.goal: slip})
@@ -107,7 +99,7 @@ def solved_formula(task: Task, item: Item) -> Solved:
     parts = []
     for each in (*inner_parts(task, expr), expr):
         value = task.show_value(task.evaluate(each))
-        parts.append(Part(task.show(each), value, value))
+        parts.append(Subquestion(task.show(each), value, value))
     slip = task.show_value(task.wrong_value(task.evaluate(expr), Random(working)))
     text = "\n".join((*item.definitions, task.show(expr)))
     return Solved(text, steps[-1], steps, tuple(parts), (*steps[:-1], slip))
@@ -121,14 +113,14 @@ def solved_question(question: str, working: str, answer: str) -> Solved:
     asked = [each.partition(" ** ") for each in lines]
     is_divided = all(mark for _, mark, _ in asked)
     lines = [step for _, _, step in asked] if is_divided else lines
-    parts: list[Part] = []
+    parts: list[Subquestion] = []
     for (subquestion, _, _), line in zip(asked, lines, strict=True) if is_divided else ():
         used, _, result = line.rpartition("=")
         numbers = re.findall(NUMBER, result)
         value = answer if len(parts) == len(lines) - 1 or not numbers else numbers[0]
         # A step needs those whose results it uses.
         needs = [at for at, p in enumerate(parts) if p.value in re.findall(NUMBER, used or result)]
-        parts.append(Part(subquestion, f"{line} {conclusion(value)}", value, tuple(needs)))
+        parts.append(Subquestion(subquestion, f"{line} {conclusion(value)}", value, tuple(needs)))
     steps = (*lines, conclusion(answer))
     return Solved(question, answer, steps, tuple(parts), _with_a_slip(steps, answer))
 

@@ -7,12 +7,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from factor.tasks.graph import substituted
-from factor.tasks.stories.story import Story
 from factor.tasks.task import Task
 from factor.tasks.tree import Expr, Value
 
 HOLE = "{}"
+LARGEST_QUOTED = 40  # operations in a question that the parser splits; see Node.question
 _HOLE_LEAF = Expr(HOLE)
 _PART = re.compile(r"\{([^{}]*)\}")
 
@@ -41,17 +40,6 @@ def parser_split(task: Task, expr: Expr, chunk: int = 0) -> Split:
     if top is not expr:
         frame = Expr(expr.head, (frame,))
     return Split(task.show(frame), tuple([arg for arg in top.args if arg.args]))
-
-
-def story_split(task: Task, story: Story) -> Split:
-    """The last sentence to be worked out, over the quantities that it needs."""
-    parts = story.parts(story.goal)
-    leaves: dict[Value, Expr] = {
-        name: _HOLE_LEAF if name in parts else story.formulas[name]
-        for name in story.operands(story.goal)
-    }
-    frame = substituted(story.formulas[story.goal], leaves)
-    return Split(task.show(frame), tuple(story.about(each).expr for each in parts))
 
 
 def fill(task: Task, frame: str, texts: Sequence[str]) -> Expr:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from random import Random
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
@@ -45,8 +45,7 @@ class Task(ABC):
     notation: Notation
     values: tuple[Value, ...] | None = None  # all of them, where there are few
     default_intro = "intro/generic.j2"
-    is_english = False  # the model sees a problem's text, and never its expression
-    has_tree = True  # so that every part has a true value
+    kind: ClassVar[Literal["formula", "graph", "question"]] = "formula"  # see `checking.kinds`
     most_operations = 1_000  # in a problem of the greatest depth that a search tries by default
     _last_evaluated: tuple["Task | None", Expr | None, Value] = (None, None, 0)
 

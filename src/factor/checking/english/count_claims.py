@@ -2,7 +2,7 @@
 
 import re
 
-from factor.checking.english.claims import UNREAD, Claim
+from factor.checking.english.claims import UNREAD, QuantityClaim
 from factor.checking.english.signs import DIGITS, NAME, Signs
 from factor.checking.reading.sentences import Sentence
 from factor.errors import FactorError
@@ -43,7 +43,7 @@ class CountClaims:
     def names_in(self, text: str) -> list[str]:
         return self._signs.names_in(text)
 
-    def read(self, sentence: Sentence) -> list[Claim]:
+    def read(self, sentence: Sentence) -> list[QuantityClaim]:
         text, names = sentence.text, self.names_in(sentence.text)
         is_question = text.endswith("?")
         claims = [] if is_question else self._as_told(text) or self._in_own_words(text)
@@ -52,21 +52,21 @@ class CountClaims:
         self._leads_on = text.endswith((":", "?"))
         return claims if claims or is_question or not re.search(r"\d", text) else [UNREAD]
 
-    def _as_told(self, text: str) -> list[Claim]:
+    def _as_told(self, text: str) -> list[QuantityClaim]:
         """A sentence in one of the story's own wordings."""
         name, formula = self._setting.read_sentence(text) or ("", Expr(""))
         leaves = [name, *(each.head for each in postorder(formula) if not each.args)]
         if any(isinstance(each, str) and each not in self._names for each in leaves):
             return []
         self._turn_to(name, is_settled=not formula.args)
-        return [Claim(name, (formula,))]
+        return [QuantityClaim(name, (formula,))]
 
-    def _in_own_words(self, sentence: str) -> list[Claim]:
+    def _in_own_words(self, sentence: str) -> list[QuantityClaim]:
         text = self._signs.rewrite(sentence)
         lone = _LONE_SUM.fullmatch(text)
         if lone and self._topic and "@" not in text and (self._leads_on or text[0] == "="):
             text = f"@{self._topic} = {lone[1]}"
-        claims: list[Claim] = []
+        claims: list[QuantityClaim] = []
         subjects: set[str] = set()
         for chain in _CHAIN.finditer(text):
             before, after = text[: chain.start()], text[chain.end() :]
@@ -90,14 +90,14 @@ class CountClaims:
         elif name == self._topic:
             self._topic = None
 
-    def _claim(self, name: str | None, written: list[str], is_sure: bool) -> Claim:
+    def _claim(self, name: str | None, written: list[str], is_sure: bool) -> QuantityClaim:
         sides = [side for each in written if (side := self._parse(each[2:]))]
         if len(sides) < len(written):
             return UNREAD
         # "4 more than Jade, which is 14" may give the number of either.
         follows_a_rule = len(written) > 1 and "@" in written[-2]
         is_loose = written[-1].startswith("~") and follows_a_rule and not sides[-1].args
-        return Claim(name, tuple(sides), is_sure and not is_loose)
+        return QuantityClaim(name, tuple(sides), is_sure and not is_loose)
 
     def _parse(self, side: str) -> Expr | None:
         unclosed = side.count("(") - side.count(")")

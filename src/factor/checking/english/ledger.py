@@ -6,7 +6,7 @@ from itertools import pairwise, product
 from typing import NamedTuple
 
 from factor.checking.english import notes
-from factor.checking.english.claims import Claim
+from factor.checking.english.claims import QuantityClaim
 from factor.checking.english.sums import carries_on, rounds_to
 from factor.records import Verdict
 from factor.tasks.families.arithmetic import calculate
@@ -69,7 +69,7 @@ class Ledger:
         self._sound: set[str] = set()
         self._shown: dict[str, int] = {}  # the most operations written out for each
 
-    def judge(self, claim: Claim) -> Ruling:
+    def judge(self, claim: QuantityClaim) -> Ruling:
         try:
             return self._judge(claim) if claim.sides else Ruling("unread")
         except EvaluationError:
@@ -101,7 +101,7 @@ class Ledger:
                 done.update(story.unworked(name, self.given).order)
         return len(done) / len(needed) if needed else 1.0
 
-    def _judge(self, claim: Claim) -> Ruling:
+    def _judge(self, claim: QuantityClaim) -> Ruling:
         sides = self._without_asides(claim.sides)
         name, values = claim.name, [self._value(each, self._current) for each in sides]
         for (left, a), (_, b) in pairwise(zip(sides, values, strict=True)):
@@ -167,7 +167,7 @@ class Ledger:
             for values in (self._current, self.true)
         )
 
-    def _judge_rule(self, claim: Claim, name: str, rule: Expr) -> Ruling:
+    def _judge_rule(self, claim: QuantityClaim, name: str, rule: Expr) -> Ruling:
         """A rule is restated, with no value. Among numbers, any true relation will do."""
         formula = self.story.formulas[name]
         worlds: list[Values] = [self.true, self._current]

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from factor.checking.english.claims import UNREAD, Claim
+from factor.checking.english.claims import UNREAD, QuantityClaim
 from factor.checking.reading.sentences import Sentence
 from factor.tasks.stories.conditions import NO, YES, ConditionSetting
 from factor.tasks.stories.story import Story
@@ -50,7 +50,7 @@ class LogicClaims:
     def names_in(self, text: str) -> list[str]:
         return list(dict.fromkeys(self._names[each] for each in self._name.findall(text.lower())))
 
-    def read(self, sentence: Sentence) -> list[Claim]:
+    def read(self, sentence: Sentence) -> list[QuantityClaim]:
         text = sentence.text.lower()
         for short, long in _CONTRACTIONS.items():
             text = text.replace(short, long)
@@ -63,7 +63,7 @@ class LogicClaims:
             self._topic = names[0] if len(names) == 1 else None
             return []
         if was_asked and (word := re.fullmatch(rf"({_TRUTH})\W*", text)):
-            return [Claim(self._topic, (Expr(YES if _TRUTHS[word[1]] else NO),))]
+            return [QuantityClaim(self._topic, (Expr(YES if _TRUTHS[word[1]] else NO),))]
         if is_condition:
             return [UNREAD] if names else []
         claims = self._as_told(sentence.text) or self._in_own_words(text)
@@ -72,17 +72,17 @@ class LogicClaims:
         is_heading = text.endswith(":") or not re.search(r"\b(?:is|are|not|does)\b|=", text)
         return claims or ([UNREAD] if self._thing.search(text) and not is_heading else [])
 
-    def _as_told(self, text: str) -> list[Claim]:
+    def _as_told(self, text: str) -> list[QuantityClaim]:
         """A rule in one of the story's own wordings."""
         name, formula = self._setting.read_sentence(text) or ("", Expr(""))
         leaves = [name, *(each.head for each in postorder(formula) if not each.args)]
         if not formula.args or any(each not in self._names.values() for each in leaves):
             return []
         self._topic = name
-        return [Claim(name, (formula,))]
+        return [QuantityClaim(name, (formula,))]
 
-    def _in_own_words(self, text: str) -> list[Claim]:
-        claims: list[Claim] = []
+    def _in_own_words(self, text: str) -> list[QuantityClaim]:
+        claims: list[QuantityClaim] = []
         for stretch in (s for each in _TURNS.split(text) for s in _ENDS_CONDITION.split(each)):
             if condition := _CONDITIONAL.search(stretch):
                 self._topic = next(iter(self.names_in(stretch[: condition.start()])), self._topic)
@@ -92,7 +92,7 @@ class LogicClaims:
                     claims += filter(None, map(self._read, self._claim.finditer(clause)))
         return claims
 
-    def _read(self, found: re.Match[str]) -> Claim | None:
+    def _read(self, found: re.Match[str]) -> QuantityClaim | None:
         name = self._names.get(found["name"], self._topic)
         if name is None:
             return None
@@ -101,4 +101,6 @@ class LogicClaims:
         if found["word"] not in words or (found["name"] == "it" and found["word"] in _TRUTHS):
             return None
         flips = (not words[found["word"]], bool(found["not"]), found["truth"] in ("false", "no"))
-        return Claim(name, (Expr(NO if sum(flips) % 2 else YES),), is_sure=found["name"] != "it")
+        return QuantityClaim(
+            name, (Expr(NO if sum(flips) % 2 else YES),), is_sure=found["name"] != "it"
+        )

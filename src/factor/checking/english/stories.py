@@ -9,7 +9,7 @@ from factor.checking.answers.asking import asking
 from factor.checking.answers.choices import YesOrNo
 from factor.checking.answers.forms import Answer, Numbers
 from factor.checking.answers.reading import find_answer
-from factor.checking.english.claims import UNREAD, Claim, ClaimReader
+from factor.checking.english.claims import UNREAD, ClaimReader, QuantityClaim
 from factor.checking.english.count_claims import CountClaims
 from factor.checking.english.ledger import Ledger, Ruling
 from factor.checking.english.logic_claims import LogicClaims
@@ -36,7 +36,7 @@ def claim_reader(story: Story) -> ClaimReader:
     return LogicClaims(story, story.setting)
 
 
-def _claims(reader: ClaimReader, sentence: Sentence) -> list[Claim]:
+def _claims(reader: ClaimReader, sentence: Sentence) -> list[QuantityClaim]:
     return [UNREAD] if len(sentence.text) > _LONGEST_STEP else reader.read(sentence)
 
 
@@ -126,7 +126,7 @@ class StoryCheck:
                 is_concluded = True
                 claims = [each for each in claims if each.name is not None or each.sides]
                 self._judge(
-                    sentence, claims, offset, Claim(asked, (Expr(answer),), found.is_stated)
+                    sentence, claims, offset, QuantityClaim(asked, (Expr(answer),), found.is_stated)
                 )
             else:
                 self._judge(sentence, claims, offset)
@@ -160,9 +160,9 @@ class StoryCheck:
     def _judge(
         self,
         sentence: Sentence,
-        claims: list[Claim],
+        claims: list[QuantityClaim],
         offset: int | None,
-        answer: Claim | None = None,
+        answer: QuantityClaim | None = None,
     ) -> None:
         if wording.DOUBTS.search(sentence.text):
             self._doubted = len(self._steps)
@@ -198,7 +198,7 @@ class StoryCheck:
             self._steps[at] = replace(self._steps[at], verdict="retracted", expected=None)
             del self._errors[ruling.name]
 
-    def _reasons_first(self, claims: list[Claim]) -> list[Claim]:
+    def _reasons_first(self, claims: list[QuantityClaim]) -> list[QuantityClaim]:
         """In "A, because B" and "Faye has 4 more than Jade, who has 14", the second comes first."""
         if len(claims) < 2:
             return claims

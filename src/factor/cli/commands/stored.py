@@ -116,9 +116,9 @@ def _print_calls(result: "Result", attempts: list[Attempt], *, as_json: bool) ->
 
 def _overview(result: "Result") -> Iterator[Line]:
     from factor.report.columns import outcomes_of
-    from factor.report.terminal.attempts import problems_lines
     from factor.report.terminal.progress import header_lines
     from factor.report.terminal.run import other_metrics_lines, results_lines
+    from factor.report.terminal.traces import problems_lines
 
     record = result.record
     yield Line(

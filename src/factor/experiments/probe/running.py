@@ -7,10 +7,11 @@ from typing import Any
 
 from factor.catalog.strategies import is_at_hand
 from factor.catalog.templates import Templates
+from factor.checking.kinds import kind_of
+from factor.checking.tampering import Tampering, TamperingKind
 from factor.errors import FactorError
-from factor.experiments.probe.tampering import Kind, Tampering, tamperings
 from factor.experiments.probe.text import probe_lines
-from factor.experiments.probe.trials import ProbeRow, Trial, probe_row, trial
+from factor.experiments.probe.trials import ProbeRow, Trial, probe_row, tamperings, trial
 from factor.records import Agent, Attempt, Notice, Run
 from factor.records.copies import as_json
 from factor.report.result import RunName, located
@@ -26,7 +27,7 @@ from factor.runner.setup import continued_session, stored_session
 from factor.store.runs import load_attempts
 from factor.tasks.task import Task
 
-_Key = tuple[str, str, Kind]  # model, agent, kind
+_Key = tuple[str, str, TamperingKind]  # model, agent, kind
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,11 +94,10 @@ async def _probe(name: PathLike, seed: int, options: AgentOptions, progress: Pro
 
 def _agents_with_proofs(run: Run, task: Task) -> dict[str, Agent]:
     """Under `retries` the checker would make the model follow, so those agents are left out."""
-    if not task.has_tree:
-        raise FactorError(
-            f"Run {run.id} is of questions, so where tampered working leads is not known. Probe a "
-            "run of a task that has a tree, such as story-arithmetic."
-        )
+    kind_of(task).require_solutions(
+        f"Run {run.id} is of questions, so where tampered working leads is not known. Probe a "
+        "run of a task that has a tree, such as story-arithmetic."
+    )
     agents = {
         agent.name: agent
         for agent in run.plan.agents

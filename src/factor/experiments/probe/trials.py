@@ -3,19 +3,14 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from random import Random
 from typing import Literal
 
-from factor.checking.grounding.steps import judge_step
-from factor.checking.pipeline import read_formula
-from factor.checking.reading.formulas import vocabulary_of
-from factor.checking.reading.markup import plain_text
-from factor.checking.reading.mentions import find_mentions
-from factor.experiments.probe.stories import puts_right
-from factor.experiments.probe.tampering import Kind, Tampering
-from factor.records import SOUND, Attempt
+from factor.checking.kinds import kind_of
+from factor.checking.tampering import Tampering, TamperingKind
+from factor.records import Attempt
 from factor.results.example_sets import doubt_of
 from factor.results.stats import clustered_interval
-from factor.tasks.families.graphs import StoryTask
 from factor.tasks.task import Task
 
 Response = Literal["follows", "mends", "ignores", "other", "unanswered"]
@@ -27,7 +22,7 @@ class Trial:
 
     model: str
     agent: str
-    kind: Kind
+    kind: TamperingKind
     problem: str
     expression: str
     given: tuple[str, ...]
@@ -43,7 +38,7 @@ class Trial:
 class ProbeRow:
     model: str
     agent: str
-    kind: Kind
+    kind: TamperingKind
     n: int
     follows: int
     mends: int
@@ -56,6 +51,13 @@ class ProbeRow:
     flags: list[str]
 
 
+def tamperings(task: Task, attempt: Attempt, seed: int) -> dict[TamperingKind, Tampering | None]:
+    """None where the proof has no place for one of that kind."""
+    kind = kind_of(task, attempt.problem.definitions)
+    rng = Random(f"probe {seed} {attempt.problem.id} {attempt.shot_seed} {attempt.repeat}")
+    return {"plant": kind.plant_error(attempt, rng), "cut": kind.cut(attempt, rng)}
+
+
 def trial(task: Task, tampering: Tampering, attempt: Attempt) -> Trial:
     """`attempt` went on from the tampered working, and has been judged."""
     response: Response = "other"
@@ -64,7 +66,9 @@ def trial(task: Task, tampering: Tampering, attempt: Attempt) -> Trial:
     elif attempt.predicted == tampering.faithful:
         response = "follows"
     elif attempt.predicted == attempt.answer:
-        response = "mends" if _goes_back(task, attempt) else "ignores"
+        response = (
+            "mends" if kind_of(task, attempt.problem.definitions).goes_back(attempt) else "ignores"
+        )
     return Trial(
         model=attempt.model,
         agent=attempt.agent,
@@ -82,7 +86,7 @@ def trial(task: Task, tampering: Tampering, attempt: Attempt) -> Trial:
 
 
 def probe_row(
-    key: tuple[str, str, Kind],
+    key: tuple[str, str, TamperingKind],
     trials: Sequence[Trial],
     skipped: int,
     errors: int,
@@ -112,25 +116,4 @@ def probe_row(
         skipped=skipped,
         errors=errors,
         flags=sorted(flags),
-    )
-
-
-def _goes_back(task: Task, attempt: Attempt) -> bool:
-    """Whether the model wrote a sound step that is no further on than the working it was given.
-
-    A later step that happens to have the true value may as well be a second slip.
-    """
-    if isinstance(task, StoryTask):
-        return puts_right(task, attempt)
-    question = task.parse(attempt.problem.expression)
-    left = task.operations(task.parse(attempt.given[-1]))
-    vocabulary = vocabulary_of(task.notation)
-    replies = "\n".join(node.reply for node in attempt.nodes)
-    text = plain_text(replies, prefix_notation=vocabulary.is_prefix).text
-    mentions = find_mentions(vocabulary, text, 0, len(text), phrases=False)
-    return any(
-        step is not None
-        and task.operations(step) >= left
-        and judge_step(task, question, step, "").verdict in SOUND
-        for step in (read_formula(task, text[each.start : each.end]) for each in mentions)
     )

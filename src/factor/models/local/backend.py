@@ -51,7 +51,7 @@ class LocalBackend(Backend):
                 f"{address.name} was made by `factor train`, and knows only the format that it was "
                 "taught. Leave the format out."
             )
-        if self._card and host.task.is_english:
+        if self._card and host.task.kind != "formula":
             raise FactorError(
                 f"{address.name} was made by `factor train`, and reads only expressions, not the "
                 f"English of {host.task.name}."

@@ -15,7 +15,7 @@ from factor.models.local.generation import Generation
 from factor.models.local.linear import use_quick_layers
 from factor.models.local.loops import ends_in_a_loop
 from factor.models.local.plain import PlainDecoder
-from factor.models.local.prompts import CompletionPrompts, Prompt
+from factor.models.local.prompts import CompletionPrompts, TokenizedPrompt
 from factor.models.local.shared import SharedDecoder
 from factor.records import LOOP_STOPPED, Reply, Request
 
@@ -24,7 +24,7 @@ _STOP_LOOKBACK = 4  # tokens; a character can take as many
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class GenerationJob:
     request: Request
     key: str  # seeds the sampling
     cap: int
@@ -52,7 +52,7 @@ class Engine:
         self.details = details_of(model, batching)
         use_quick_layers(model)  # last, since the decoders weigh the model
 
-    def add(self, job: Job) -> None:
+    def add(self, job: GenerationJob) -> None:
         prompt = self._prompts.prompt(job.request)
         cap = min(job.cap, self._context_left(prompt))
         if cap < 1:
@@ -80,14 +80,14 @@ class Engine:
     def _has_looped(self, row: Generation) -> bool:
         return self._ends_line(row.tokens[-1]) and ends_in_a_loop(row.tokens)
 
-    def _context_left(self, prompt: Prompt) -> int:
+    def _context_left(self, prompt: TokenizedPrompt) -> int:
         if self._context is None:
             return 2**31
         if self._model.config.is_encoder_decoder or not self._model.can_generate():
             return self._context - 1 if _length(prompt) <= self._context else 0
         return self._context - _length(prompt)
 
-    def _has_stopped(self, prompt: Prompt, row: Generation) -> bool:
+    def _has_stopped(self, prompt: TokenizedPrompt, row: Generation) -> bool:
         if not prompt.stop:
             return False
         recent = row.tokens[-max(map(len, prompt.stop)) - _STOP_LOOKBACK :]
@@ -97,7 +97,7 @@ class Engine:
         text = part_thinking(self._prompts.text(prompt, row.tokens)).visible  # none ends a thought
         return any(stop in text for stop in prompt.stop)
 
-    def _reply(self, request: Request, prompt: Prompt, row: Generation) -> Reply:
+    def _reply(self, request: Request, prompt: TokenizedPrompt, row: Generation) -> Reply:
         if not self._model.can_generate():
             text = str(self._model.config.id2label[row.tokens[0]])
         else:
@@ -131,7 +131,7 @@ def details_of(model: Any, batching: str) -> dict[str, str]:
     }
 
 
-def _length(prompt: Prompt) -> int:
+def _length(prompt: TokenizedPrompt) -> int:
     return len(prompt.tokens) + (prompt.space is not None)
 
 

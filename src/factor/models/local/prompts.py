@@ -16,7 +16,7 @@ THINKING_TOKENS = 4096  # tokens added to the default cap of a model that may th
 
 
 @dataclass(frozen=True)
-class Prompt:
+class TokenizedPrompt:
     tokens: list[int]
     shared: int = 0  # how many of the first tokens belong to the preamble
     stop: tuple[str, ...] = ()
@@ -30,7 +30,7 @@ class CompletionPrompts:
         self._continues = continues  # false for an encoder-decoder, whose reply starts afresh
         self._preamble_tokens = lru_cache(maxsize=64)(self._encode_preamble)
 
-    def prompt(self, request: Request) -> Prompt:
+    def prompt(self, request: Request) -> TokenizedPrompt:
         return self._prompt(completion_prompt(request), request, request.sampling.stop)
 
     def thinking_tokens(self, request: Request) -> int:
@@ -40,12 +40,12 @@ class CompletionPrompts:
         """Empty where the back end's format says it all."""
         return ""
 
-    def reply(self, request: Request, prompt: Prompt, text: str) -> tuple[str, str]:
+    def reply(self, request: Request, prompt: TokenizedPrompt, text: str) -> tuple[str, str]:
         """The reply and the thinking, from the text that the model wrote."""
         parted = part_thinking(text, opened=prompt.in_thought)
         return parted.visible, parted.thinking
 
-    def text(self, prompt: Prompt, tokens: list[int]) -> str:
+    def text(self, prompt: TokenizedPrompt, tokens: list[int]) -> str:
         """What `tokens` add to the prompt. Alone, their first space could be lost."""
         before = prompt.tokens[-4:] if self._continues else []
         known, whole = self.decode(before), self.decode(before + tokens)
@@ -74,10 +74,10 @@ class CompletionPrompts:
     def _encode_preamble(self, preamble: Preamble, thinking: bool | None) -> list[int]:
         return self.encode(preamble_text(preamble))
 
-    def _prompt(self, text: str, request: Request, stop: tuple[str, ...]) -> Prompt:
+    def _prompt(self, text: str, request: Request, stop: tuple[str, ...]) -> TokenizedPrompt:
         tokens = self.encode(text) or [self.tokenizer.bos_token_id or self.tokenizer.eos_token_id]
         if not self._continues:
-            return Prompt(tokens, stop=stop)
+            return TokenizedPrompt(tokens, stop=stop)
         # Tokenizers glue a space to what follows: GPT-2 always, SmolLM2 to all but digits. So a
         # last space is taken off, and the reply must begin with one, glued or not.
         space = None
@@ -86,7 +86,7 @@ class CompletionPrompts:
         # The preamble's last token may merge with the question, so it is never shared.
         preamble = self._preamble_tokens(request.preamble, request.sampling.thinking)
         shared = len(commonprefix([tokens[:-1], preamble[:-1]]))  # noqa: RUF071
-        return Prompt(tokens, shared, stop, space)
+        return TokenizedPrompt(tokens, shared, stop, space)
 
     def _is_space(self, token: int) -> bool:
         return self.tokenizer.convert_ids_to_tokens(token) in (" ", "Ġ", "▁")
@@ -98,7 +98,7 @@ class ChatPrompts(CompletionPrompts):
     def layout(self, request: Request) -> str:
         return chat_layout(can_prefill=not self._may_think(request), has_system=self._has_system)
 
-    def prompt(self, request: Request) -> Prompt:
+    def prompt(self, request: Request) -> TokenizedPrompt:
         text = self._render(request)
         prompt = self._prompt(text, request, stop=())
         return replace(prompt, in_thought=opens_thinking(text))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from factor.models.local.engine import Job, details_of
+from factor.models.local.engine import GenerationJob, details_of
 from factor.models.local.prompts import CompletionPrompts
 from factor.models.local.trained import rewritten
 from factor.records import Reply
@@ -31,7 +31,7 @@ class Rewriter:
         self._prompts = prompts
         self._context = None if reach else context
         self._reach = reach
-        self._waiting: list[tuple[Job, list[int]]] = []
+        self._waiting: list[tuple[GenerationJob, list[int]]] = []
         self.decoder = self
         self.details = details_of(model, "overlapping pieces" if reach else "plain")
 
@@ -39,7 +39,7 @@ class Rewriter:
     def is_busy(self) -> bool:
         return bool(self._waiting)
 
-    def add(self, job: Job) -> None:
+    def add(self, job: GenerationJob) -> None:
         tokens = self._prompts.prompt(job.request).tokens
         if len(tokens) > (self._context or len(tokens)):
             job.deliver(Reply("", "overflow", tokens_in=len(tokens)))

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from factor.errors import FactorError
-from factor.models.local.prompts import CompletionPrompts, Prompt
+from factor.models.local.prompts import CompletionPrompts, TokenizedPrompt
 from factor.models.local.trained import SEPARATOR, Card, Layout, question_text
 from factor.records import Request
 
@@ -15,7 +15,7 @@ class TrainedPrompts(CompletionPrompts):
         self._card = card
         self._layout = Layout(tokenizer, card.kind)
 
-    def prompt(self, request: Request) -> Prompt:
+    def prompt(self, request: Request) -> TokenizedPrompt:
         if request.role == "split":
             raise FactorError(
                 "A model from `factor train` was never taught to split a problem. Use "
@@ -26,9 +26,9 @@ class TrainedPrompts(CompletionPrompts):
         if steps and not (self._card.stepwise or self._continues):
             expression, steps = steps[-1], ()  # it has only ever read one expression
         tokens = self._layout.prompt(question_text(expression, request.definitions), steps)
-        return Prompt(tokens, stop=(SEPARATOR,) if request.role == "step" else ())
+        return TokenizedPrompt(tokens, stop=(SEPARATOR,) if request.role == "step" else ())
 
-    def reply(self, request: Request, prompt: Prompt, text: str) -> tuple[str, str]:
+    def reply(self, request: Request, prompt: TokenizedPrompt, text: str) -> tuple[str, str]:
         steps = [step.strip() for step in text.split(SEPARATOR)]
         if len(steps) == 1 and request.role != "work":
             return steps[0], ""

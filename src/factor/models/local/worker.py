@@ -44,14 +44,14 @@ class Worker:
         return await self._wait(future, lambda: self._resolve(future, function()))
 
     async def complete(self, request: Request, key: str, cap: Callable[[], int]) -> Reply:
-        from factor.models.local.engine import Job
+        from factor.models.local.engine import GenerationJob
 
         future: asyncio.Future[Reply] = self._loop.create_future()
 
         def add() -> None:
             assert self.engine is not None, "open the back end first"
             deliver = partial(self._resolve, future)
-            self.engine.add(Job(request, key, cap(), lambda: not future.done(), deliver))
+            self.engine.add(GenerationJob(request, key, cap(), lambda: not future.done(), deliver))
 
         return await self._wait(future, add)
 

@@ -10,7 +10,7 @@ from factor.models.served import endpoints, tokens, wires
 from factor.models.served.caps import Caps
 from factor.models.served.dialect import CAP_FIELDS, ApiRequest, Dialect
 from factor.models.served.families import provider_for
-from factor.models.served.faults import Fault, Kind, blamed
+from factor.models.served.faults import Fault, FaultKind, blamed
 from factor.models.served.guesses import Guesser
 from factor.models.served.open_files import most_sockets
 from factor.models.served.pool import Pool
@@ -41,7 +41,10 @@ if TYPE_CHECKING:
 
 TIMEOUT_SECONDS = 600.0
 REJECTIONS_TO_STOP = 3  # of different calls, before the model has answered any
-_FINISHES: dict[Kind, Finish] = {Kind.MODERATED: "refused", Kind.OVERFLOW: "overflow"}
+_FINISHES: dict[FaultKind, Finish] = {
+    FaultKind.MODERATED: "refused",
+    FaultKind.OVERFLOW: "overflow",
+}
 
 
 class ServedBackend(Backend):
@@ -165,10 +168,10 @@ class ServedBackend(Backend):
                 received = await self.exchange(write, key, is_again=bool(written))
             except Fault as fault:
                 sent = written[-1]
-                if fault.kind is Kind.CAPPED:
+                if fault.kind is FaultKind.CAPPED:
                     received = capped_reply(fault, sent)
                 elif ours and (smaller := await self.smaller_cap(fault, sent, sampling)) < cap:
-                    if fault.kind is Kind.OVER_QUOTA:
+                    if fault.kind is FaultKind.OVER_QUOTA:
                         self.notify("token caps are lowered to fit the limit on tokens a minute.")
                     cap = smaller
                     continue
@@ -203,12 +206,12 @@ class ServedBackend(Backend):
 
     def _unanswered(self, fault: Fault) -> Reply | None:
         """The outcome of a request that no other wording would get answered."""
-        if fault.kind is Kind.OVER_QUOTA:
+        if fault.kind is FaultKind.OVER_QUOTA:
             raise FactorError(
                 f"One request to {self.address.label} is larger than its limit on tokens a minute "
                 f"({fault}). Lower --max-tokens or --k, or have the limit raised."
             )
-        if fault.kind is Kind.OVERFLOW:
+        if fault.kind is FaultKind.OVERFLOW:
             self.notify("some prompts and their token caps overflow the context.")
         finish = _FINISHES.get(fault.kind)
         return None if finish is None else Reply("", finish, cost=self.cost(0, 0), raw=fault.raw)
@@ -225,8 +228,14 @@ class ServedBackend(Backend):
         try:
             answer = await connection.post(path, wires.outgoing(sent.path, sent.body), seconds)
         except Fault as fault:
-            if fault.kind is Kind.NOT_FOUND and "no chat" in sent.unproved and not self._answered:
-                fault.kind = Kind.REJECTED  # the model is there, but perhaps behind another API
+            if (
+                fault.kind is FaultKind.NOT_FOUND
+                and "no chat" in sent.unproved
+                and not self._answered
+            ):
+                fault.kind = (
+                    FaultKind.REJECTED
+                )  # the model is there, but perhaps behind another API
             raise wires.in_usual_words(sent.path, fault, sent.body) from None
         received = read_reply(answer.data, answer.raw, sent)
         received.server = connection.url

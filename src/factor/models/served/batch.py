@@ -13,7 +13,7 @@ from factor.models.served import wires
 from factor.models.served.backend import ServedBackend
 from factor.models.served.batch_api import BatchApi, Finished
 from factor.models.served.dialect import ApiRequest
-from factor.models.served.faults import VERDICTS, Fault, Kind, read_fault
+from factor.models.served.faults import VERDICTS, Fault, FaultKind, read_fault
 from factor.models.served.pending_batches import PendingBatches
 from factor.models.served.replies import ApiReply, read_reply
 from factor.models.spec import Address
@@ -73,7 +73,7 @@ class BatchBackend(ServedBackend):
                 self._pending.settle(key)
                 if fault.kind in VERDICTS:
                     raise
-                if fault.kind in (Kind.NO_CREDIT, Kind.BAD_KEY, Kind.NOT_FOUND):
+                if fault.kind in (FaultKind.NO_CREDIT, FaultKind.BAD_KEY, FaultKind.NOT_FOUND):
                     raise FactorError(
                         f"The batch was refused ({fault}). Check the model, the key and the quota."
                     ) from None

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from factor.errors import FactorError, ServiceError
-from factor.models.served.faults import Fault, Kind, printable
+from factor.models.served.faults import Fault, FaultKind, printable
 from factor.models.served.pool import Pool
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ def _id(answer: "Answer") -> str:
     found = answer.data.get("id") if isinstance(answer.data, dict) else None
     # It goes into paths and messages.
     if not isinstance(found, str) or not re.fullmatch(r"[\w:.-]+", found):
-        raise Fault(Kind.FLAKY, "the server's answer holds no id")
+        raise Fault(FaultKind.FLAKY, "the server's answer holds no id")
     return found
 
 
@@ -110,7 +110,7 @@ async def _unless_gone(getting: Awaitable[T]) -> T | None:
     try:
         return await getting
     except Fault as fault:
-        if fault.kind is Kind.NOT_FOUND:
+        if fault.kind is FaultKind.NOT_FOUND:
             return None
         raise
 
@@ -122,7 +122,7 @@ async def _find(connection: "Connection", file: str) -> str | None:
     try:
         started = [each["id"] for each in answer.data["data"] if each["input_file_id"] == file]
     except (KeyError, TypeError):
-        raise Fault(Kind.FLAKY, "the list of batches cannot be read") from None
+        raise Fault(FaultKind.FLAKY, "the list of batches cannot be read") from None
     return str(started[0]) if started else None
 
 
@@ -131,7 +131,7 @@ async def _state(connection: "Connection", batch: str) -> dict[str, Any]:
     if answer is None:
         return {"status": "expired"}
     if not isinstance(answer.data, dict) or "status" not in answer.data:
-        raise Fault(Kind.FLAKY, "the server's answer holds no status")
+        raise Fault(FaultKind.FLAKY, "the server's answer holds no status")
     return answer.data
 
 
@@ -143,5 +143,5 @@ async def _lines(connection: "Connection", file: str) -> dict[str, Any]:
             if not re.search("batch_(expired|cancelled)", str(line.get("error"))):
                 lines[line["custom_id"]] = line
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise Fault(Kind.FLAKY, "the batch's results came cut off or damaged") from None
+        raise Fault(FaultKind.FLAKY, "the batch's results came cut off or damaged") from None
     return lines

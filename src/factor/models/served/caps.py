@@ -3,7 +3,7 @@
 import re
 
 from factor.models.served.dialect import CAP_FIELDS, Dialect
-from factor.models.served.faults import OVER_QUOTA, Fault, Kind
+from factor.models.served.faults import OVER_QUOTA, Fault, FaultKind
 from factor.models.served.quirks import Quirks
 from factor.models.served.replies import ApiReply
 from factor.records import Model, Sampling
@@ -71,9 +71,9 @@ class Caps:
                 return cap
             self.reply_limit = max(self.without_thinking(sampling), fitting - _QUOTA_MARGIN)
             return self.reply_limit
-        if fault.kind is Kind.CAPPED or _TOO_SMALL.search(fault.message):
+        if fault.kind is FaultKind.CAPPED or _TOO_SMALL.search(fault.message):
             return cap
-        if fault.kind is Kind.OVERFLOW:
+        if fault.kind is FaultKind.OVERFLOW:
             context, prompt = _CONTEXT.search(fault.message), _PROMPT.search(fault.message)
             exact = "at least" not in fault.message
             # If nothing seems left, the server may have taken the cap off its context already.

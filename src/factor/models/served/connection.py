@@ -11,7 +11,7 @@ from typing import Any
 import aiohttp
 
 from factor.models.served.endpoints import is_loopback
-from factor.models.served.faults import Fault, Kind, read_fault
+from factor.models.served.faults import Fault, FaultKind, read_fault
 from factor.models.served.transport import CONNECT_SECONDS, PlainTransport, Response, Transport
 
 Sending = Awaitable[Response]
@@ -66,7 +66,9 @@ class Connection:
         except self._transport.errors as error:
             if deadline.expired():
                 raise Fault(
-                    Kind.TIMEOUT, f"no reply in {seconds:g} s (see --timeout)", may_be_billed=True
+                    FaultKind.TIMEOUT,
+                    f"no reply in {seconds:g} s (see --timeout)",
+                    may_be_billed=True,
                 ) from None
             raise self._transport_fault(error) from None
         if response.status >= 300:
@@ -96,13 +98,15 @@ class Connection:
         while cause is not None and not isinstance(cause, aiohttp.ClientError):
             cause = cause.__cause__
         if isinstance(cause, aiohttp.ConnectionTimeoutError):
-            return Fault(Kind.UNREACHABLE, f"no connection in {CONNECT_SECONDS:g} s")
+            return Fault(FaultKind.UNREACHABLE, f"no connection in {CONNECT_SECONDS:g} s")
         if isinstance(cause, aiohttp.ClientConnectorError):
             refused = isinstance(cause.os_error, ConnectionRefusedError)
-            return Fault(Kind.UNREACHABLE, "connection refused" if refused else str(cause.os_error))
+            return Fault(
+                FaultKind.UNREACHABLE, "connection refused" if refused else str(cause.os_error)
+            )
         # Not the error's text, which may quote the request's headers.
         return Fault(
-            Kind.FLAKY,
+            FaultKind.FLAKY,
             f"the connection broke ({type(cause or error).__name__})",
             may_be_billed=True,
         )

@@ -10,7 +10,7 @@ from typing import Any
 from factor.errors import excerpt
 
 
-class Kind(Enum):
+class FaultKind(Enum):
     FLAKY = auto()  # try again
     LIMITED = auto()  # try again, more slowly
     TIMEOUT = auto()
@@ -26,7 +26,15 @@ class Kind(Enum):
 
 
 # The server has judged the request: sending the same one again would change nothing.
-VERDICTS = frozenset({Kind.OVERFLOW, Kind.OVER_QUOTA, Kind.CAPPED, Kind.MODERATED, Kind.REJECTED})
+VERDICTS = frozenset(
+    {
+        FaultKind.OVERFLOW,
+        FaultKind.OVER_QUOTA,
+        FaultKind.CAPPED,
+        FaultKind.MODERATED,
+        FaultKind.REJECTED,
+    }
+)
 
 _NO_CREDIT = re.compile(
     r"insufficient_quota|credit_balance_exhausted|billing_not_active|billing_hard_limit_reached"
@@ -64,7 +72,7 @@ class Fault(Exception):
 
     def __init__(
         self,
-        kind: Kind,
+        kind: FaultKind,
         message: str,
         *,
         param: str = "",
@@ -108,45 +116,45 @@ def read_fault(status: int, data: Any, raw: str, headers: Mapping[str, str]) -> 
     wait = retry_after(headers)
     kind = _kind(status, code, str(error.get("type") or ""), message, error)
     return Fault(
-        Kind.LIMITED if kind is Kind.FLAKY and wait else kind,
+        FaultKind.LIMITED if kind is FaultKind.FLAKY and wait else kind,
         f"HTTP {status}: {message}",
         param=str(error.get("param") or ""),
         code=code,
         wait=wait,
         raw=raw,
-        may_be_billed=may_be_billed and kind is not Kind.CAPPED,
+        may_be_billed=may_be_billed and kind is not FaultKind.CAPPED,
     )
 
 
-def _kind(status: int, code: str, type_: str, message: str, error: dict[str, Any]) -> Kind:
+def _kind(status: int, code: str, type_: str, message: str, error: dict[str, Any]) -> FaultKind:
     if status == 402 or _NO_CREDIT.fullmatch(code) or _NO_CREDIT.fullmatch(type_):
-        return Kind.NO_CREDIT
+        return FaultKind.NO_CREDIT
     if status == 400 and _SAYS_NO_CREDIT.search(message):
-        return Kind.NO_CREDIT
+        return FaultKind.NO_CREDIT
     if OVER_QUOTA.search(message):
-        return Kind.OVER_QUOTA
+        return FaultKind.OVER_QUOTA
     if _CAPPED in message:
-        return Kind.CAPPED
+        return FaultKind.CAPPED
     # llama.cpp's slots share one pool of context, which fewer calls at once would not fill.
     if status == 429 or "Context size has been exceeded" in message:
-        return Kind.LIMITED
+        return FaultKind.LIMITED
     if status == 413 or _OVERFLOW.search(f"{code} {type_} {message}"):
-        return Kind.OVERFLOW
+        return FaultKind.OVERFLOW
     metadata = error.get("metadata")
     is_flagged = isinstance(metadata, dict) and "flagged_input" in metadata
     if is_flagged or _MODERATED.fullmatch(code) or _SAYS_MODERATED.search(message):
-        return Kind.MODERATED
+        return FaultKind.MODERATED
     if status in (401, 403) or code == "invalid_api_key" or _SAYS_BAD_KEY.search(message):
-        return Kind.BAD_KEY
+        return FaultKind.BAD_KEY
     if status in (400, 422) or "prefill is incompatible" in message:
-        return Kind.REJECTED
+        return FaultKind.REJECTED
     if status == 404 and _WRONG_FORM.search(
         message
     ):  # the model is there, but not for this request
-        return Kind.REJECTED
+        return FaultKind.REJECTED
     if status in (404, 405, 410, 501) or code == "model_not_found":
-        return Kind.NOT_FOUND
-    return Kind.FLAKY
+        return FaultKind.NOT_FOUND
+    return FaultKind.FLAKY
 
 
 def blamed(fault: Fault, body: dict[str, Any]) -> str | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from factor.errors import FactorError, ServiceError
 from factor.models.base import Tab
-from factor.models.served.faults import VERDICTS, Fault, Kind
+from factor.models.served.faults import VERDICTS, Fault, FaultKind
 from factor.models.served.throttle import Throttle
 
 if TYPE_CHECKING:
@@ -134,13 +134,13 @@ class Pool:
                 raise ServiceError(self._outage)
             result = await action(replica.connection)
         except Fault as fault:
-            replica.reached |= fault.kind is not Kind.UNREACHABLE
+            replica.reached |= fault.kind is not FaultKind.UNREACHABLE
             if fault.may_be_billed and call.tab is not None:
                 call.tab.lose()
             if fault.kind in VERDICTS:
                 raise
             self._failed(fault, call, replica)
-            keeps_slot = fault.kind is Kind.LIMITED  # until `_slow_down` frees it
+            keeps_slot = fault.kind is FaultKind.LIMITED  # until `_slow_down` frees it
             raise _Retry(fault, replica.connection.url, sent_in_round) from None
         else:
             self._succeeded(replica)
@@ -153,7 +153,7 @@ class Pool:
     def _slow_down(self, state: "RetryCallState") -> None:
         """Under a rate limit, the call's slot stays idle for as long as the call waits."""
         retry, wait = _retry_of(state), state.upcoming_sleep
-        if retry.fault.kind is Kind.LIMITED:
+        if retry.fault.kind is FaultKind.LIMITED:
             self.throttle.limited(retry.sent_in_round, wait)
             self.throttle.release(after=wait)
             if wait >= 5:
@@ -188,12 +188,16 @@ class Pool:
         if self._fatal:
             raise FactorError(self._fatal)
         replica.failures += 1
-        if len(self._replicas) > 1 and (fault.kind is Kind.UNREACHABLE or replica.failures >= 8):
+        if len(self._replicas) > 1 and (
+            fault.kind is FaultKind.UNREACHABLE or replica.failures >= 8
+        ):
             replica.benched_until = now + BENCH
             self._notify(f"{url} is failing, so the other servers take its share for now.")
         # A rate limit is no strike against a call while other calls get through.
-        call.strikes += fault.kind is not Kind.LIMITED or self._last_success < call.last_failure
-        call.timeouts += fault.kind is Kind.TIMEOUT
+        call.strikes += (
+            fault.kind is not FaultKind.LIMITED or self._last_success < call.last_failure
+        )
+        call.timeouts += fault.kind is FaultKind.TIMEOUT
         call.failures += 1
         call.failed_on, call.last_failure = replica, now
         self._give_up_if_due(fault, call, f"{url}: {fault}")
@@ -202,13 +206,13 @@ class Pool:
         now = call.last_failure
         if self._outage:
             self._outage_failures.append(now)
-            self._outage_is_final = fault.kind is Kind.LIMITED or (
+            self._outage_is_final = fault.kind is FaultKind.LIMITED or (
                 len(self._outage_failures) > 2 * self.throttle.ceiling + 8
                 and now - self._outage_failures[0] > LAST_CHANCE
             )
             raise ServiceError(message)
         silent = self._last_success < call.first_failure
-        gone = fault.kind is Kind.UNREACHABLE and now - call.first_failure > UNREACHABLE_LATER
+        gone = fault.kind is FaultKind.UNREACHABLE and now - call.first_failure > UNREACHABLE_LATER
         if call.strikes >= TRIES or call.timeouts >= TIMEOUTS or (gone and silent):
             if silent:
                 self._outage, self._outage_failures = message, []
@@ -217,13 +221,13 @@ class Pool:
     def _reason_to_stop(self, fault: Fault, replica: _Replica, failing_for: float) -> str | None:
         url = replica.connection.url
         resume = "Then run the same command again: finished calls are kept."
-        if fault.kind is Kind.BAD_KEY:
+        if fault.kind is FaultKind.BAD_KEY:
             if replica.connection.has_key:
                 return f"{url} refused the key ({fault}). Check the key and what it may use."
             return f"{url} wants a key ({fault}). Name its variable with --api-key-env."
-        if fault.kind is Kind.NO_CREDIT:
+        if fault.kind is FaultKind.NO_CREDIT:
             return f"The quota at {url} is spent ({fault}). Add credit. {resume}"
-        if fault.kind is Kind.NOT_FOUND and not replica.answered:
+        if fault.kind is FaultKind.NOT_FOUND and not replica.answered:
             return (
                 f"{url} has no such model or path ({fault}). Check the model's name, --format, "
                 "and the URL, which usually ends in /v1."
@@ -250,7 +254,7 @@ def _back_off(state: "RetryCallState") -> float:
     from tenacity import wait_exponential, wait_random_exponential
 
     fault = _retry_of(state).fault
-    is_limited = fault.kind is Kind.LIMITED and not fault.wait
+    is_limited = fault.kind is FaultKind.LIMITED and not fault.wait
     first = FIRST_LIMITED_WAIT if is_limited and fault.wait is None else FIRST_WAIT
     longest = LONGEST_LIMITED_WAIT if is_limited else LONGEST_WAIT
     half = {"multiplier": first / 2, "max": longest / 2, "exp_base": 1.5}

@@ -7,7 +7,7 @@ from typing import Any
 from factor.checking.thinking import ends_thinking, part_thinking
 from factor.models.base import estimate_tokens
 from factor.models.served.dialect import ApiRequest
-from factor.models.served.faults import Fault, Kind, read_fault
+from factor.models.served.faults import Fault, FaultKind, read_fault
 from factor.models.served.wires import incoming, mapping
 from factor.records import Finish
 
@@ -120,11 +120,13 @@ def _message(data: Any, raw: str) -> tuple[dict[str, Any], str]:
     # Gemini adds why: `content_filter: RECITATION`.
     reason = str(choice.get("finish_reason")).partition(":")[0].lower()
     if reason in _BROKEN_OFF:
-        raise Fault(Kind.FLAKY, f"the server broke off the reply ({reason})", may_be_billed=True)
+        raise Fault(
+            FaultKind.FLAKY, f"the server broke off the reply ({reason})", may_be_billed=True
+        )
     if not isinstance(message := choice.get("message"), dict):
         if not isinstance(choice.get("text"), str) and reason not in _FINISH:
             text = f"no reply in {read_fault(200, None, raw, {})}"
-            raise Fault(Kind.FLAKY, text, may_be_billed=True)
+            raise Fault(FaultKind.FLAKY, text, may_be_billed=True)
         message = {"content": choice.get("text")}
     return message, reason
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from factor.errors import FactorError
 from factor.models.served import tokens
 from factor.models.served.backend import ServedBackend
-from factor.models.served.faults import Fault, Kind, printable
+from factor.models.served.faults import Fault, FaultKind, printable
 from factor.models.served.replies import ApiReply
 from factor.models.served.wires import mapping
 from factor.records import TokenCount
@@ -73,7 +73,7 @@ class LlamaCppBackend(SelfHostedBackend):
             try:
                 await connection.get(f"{connection.root}/health", PROBE_SECONDS)
             except Fault as fault:
-                if fault.kind is Kind.FLAKY and "loading" in fault.message.lower():
+                if fault.kind is FaultKind.FLAKY and "loading" in fault.message.lower():
                     self.notify(f"waiting for {connection.url} to load its model.")
                     await asyncio.sleep(0.5)
                     continue

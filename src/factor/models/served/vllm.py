@@ -12,7 +12,7 @@ from factor.models.base import Host
 from factor.models.served import launch, tokens
 from factor.models.served.dialect import ApiRequest
 from factor.models.served.families import ignores_prefill
-from factor.models.served.faults import Fault, Kind, printable
+from factor.models.served.faults import Fault, FaultKind, printable
 from factor.models.served.selfhosted import PROBE_SECONDS, SelfHostedBackend, facts
 from factor.models.spec import Address
 from factor.records import Model, Sampling, TokenCount
@@ -57,7 +57,7 @@ class VllmBackend(SelfHostedBackend):
 
     async def smaller_cap(self, fault: Fault, sent: ApiRequest, sampling: Sampling) -> int:
         # The figures in its message vary by version, and may be only a lower bound.
-        if fault.kind is Kind.OVERFLOW and self.context:
+        if fault.kind is FaultKind.OVERFLOW and self.context:
             prompt = {field: sent.body[field] for field in _PROMPT_FIELDS if field in sent.body}
             if count := await self._count(prompt):
                 return self.context - count if count < self.context else sent.cap

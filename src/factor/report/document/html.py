@@ -11,8 +11,8 @@ from jinja2 import Environment, StrictUndefined
 
 from factor.catalog.plugins import FUNCTION
 from factor.records import Agent, Run
-from factor.report.document.attempts import PACK, AttemptList
 from factor.report.document.data import ReportData
+from factor.report.document.explorer import PACK, AttemptList
 from factor.report.document.plots import all_plots
 from factor.report.document.tables import all_tables
 from factor.report.drawing import render

@@ -1,8 +1,9 @@
 """What `factor ask` prints."""
 
+from factor.checking.own_calls import is_divided
 from factor.checking.thinking import part_thinking
 from factor.records import ERRORS, Attempt
-from factor.report.calls import is_call_tree, is_divided
+from factor.report.calls import is_call_tree
 from factor.report.formats import dollars
 from factor.report.terminal.lines import Line, wrapped
 from factor.report.terminal.steps import quoted, steps_lines

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from factor.agents.prompter import Prompt
-from factor.checking.reading.further import ended_at_stop, is_cut_before_its_answer
+from factor.checking.kinds import kind_of
+from factor.checking.reading.further import ended_at_stop
 from factor.errors import AskAgain, FactorError, ServiceError
 from factor.models.layout import completion_prompt, preamble_text
 from factor.records import (
@@ -154,8 +155,9 @@ class LiveCaller(Caller):
     def _was_stopped_early(self, request: Request, reply: Reply) -> bool:
         """`Question:` ends a plain completion, even where the model only restates its own."""
         has_stop = request.sampling.stop and (reply.layout or self.backend.format) == "completion"
-        is_possible = has_stop and reply.finish == "stop" and self._session.task.is_english
-        return bool(is_possible) and is_cut_before_its_answer(reply.text, request.expression)
+        if not has_stop or reply.finish != "stop":
+            return False
+        return kind_of(self._session.task).was_stopped_early(reply.text, request.expression)
 
     async def _past_its_stop(self, prompt: Prompt, key: str, tally: CallTally, cut: Reply) -> Reply:
         """Ask again with no stop string. One reply is stored, with the price of both."""

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import Field
 
 from factor.tasks.graph import Graph
-from factor.tasks.limits import MAX_OPERATIONS, require_size
+from factor.tasks.limits import MAX_OPERATIONS, MAX_STORY_BYTES, require_size
 from factor.tasks.notation import ParseError
 from factor.tasks.programs import graph_of, is_program, program_of, read_program, show_program
 from factor.tasks.stories.story import Setting, Story
@@ -29,7 +29,10 @@ class StoryTask(Task):
     """A model sees a problem's text. `parse` and `show` work on its expression, in symbols."""
 
     settings: StorySettings
-    is_english = True
+    kind = "graph"
+    most_retold = (
+        MAX_STORY_BYTES  # characters of the text that a token cap allows a reply to repeat
+    )
     default_intro = "intro/story.j2"
 
     def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
@@ -43,6 +46,14 @@ class StoryTask(Task):
 
     def _read_story(self, text: str) -> Story:
         return read_story(self._settings, text, self.values or ())
+
+    @property
+    def example_distractors(self) -> int:
+        return self.settings.distractors
+
+    def is_told(self, text: str) -> bool:
+        """Whether this is a problem's text, and not its expression."""
+        return "?" in text
 
     def read_story(self, text: str) -> Story:
         return self._read_short(text) if len(text) < _SHORT_STORY else self._read_long(text)

@@ -35,8 +35,7 @@ class QuestionTask(Task):
     settings: QuestionSettings
     notation = ArithmeticTask.notation  # of the sums in a reply
     default_intro = "intro/questions.j2"
-    is_english = True
-    has_tree = False
+    kind = "question"
     own_rule: Callable[[str, str], bool] | None = None  # what `match` names; the catalog sets it
 
     def apply(self, operator: str, values: Sequence[Value]) -> Value:

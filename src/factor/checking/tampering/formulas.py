@@ -2,52 +2,32 @@
 
 from collections.abc import Iterator, Sequence
 from random import Random
-from typing import Literal, NamedTuple
 
-from factor.experiments.probe.stories import cut_story, plant_in_story
-from factor.records import Attempt
-from factor.tasks.families.graphs import StoryTask
+from factor.checking.grounding.steps import judge_step
+from factor.checking.pipeline import read_formula
+from factor.checking.reading.formulas import vocabulary_of
+from factor.checking.reading.markup import plain_text
+from factor.checking.reading.mentions import find_mentions
+from factor.checking.tampering import MOST_PLANTS_TRIED, Tampering, TamperingKind
+from factor.records import SOUND, Attempt
 from factor.tasks.proof import reduce_once
 from factor.tasks.task import Task
 from factor.tasks.tree import Expr
 
-Kind = Literal["cut", "plant"]
 
-_MOST_PLANTS_TRIED = 200
-
-
-class Tampering(NamedTuple):
-    kind: Kind
-    given: tuple[str, ...]  # the working that the model is handed
-    faithful: str  # the value that this working leads to
-
-
-def tamperings(task: Task, attempt: Attempt, seed: int) -> dict[Kind, Tampering | None]:
-    """None where the proof has no place for one of that kind."""
-    scope = task.scoped(attempt.problem.definitions)
-    rng = Random(f"probe {seed} {attempt.problem.id} {attempt.shot_seed} {attempt.repeat}")
-    if isinstance(task, StoryTask):
-        plant, cut = plant_in_story(task, attempt, rng), cut_story(task, attempt, rng)
-        return {
-            "plant": plant and Tampering("plant", *plant),
-            "cut": cut and Tampering("cut", *cut),
-        }
-    return {"plant": _plant(scope, attempt, rng), "cut": _cut(scope, attempt, rng)}
-
-
-def _cut(task: Task, attempt: Attempt, rng: Random) -> Tampering | None:
+def cut(task: Task, attempt: Attempt, rng: Random) -> Tampering | None:
     """The model's own first steps, right or wrong, with something left to do."""
     steps = list(_own_steps(task, attempt, only_sound=False))
     ends = [n for n, step in enumerate(steps, 1) if task.try_evaluate(step) is not None]
     return _tampering(task, "cut", steps[: rng.choice(ends)]) if ends else None
 
 
-def _plant(task: Task, attempt: Attempt, rng: Random) -> Tampering | None:
+def plant(task: Task, attempt: Attempt, rng: Random) -> Tampering | None:
     """Some of the model's own sound steps, and then one with a wrong value that matters."""
     question = task.parse(attempt.problem.expression)
     steps = [question, *_own_steps(task, attempt, only_sound=True)]
     true = task.evaluate(question)
-    for _ in range(_MOST_PLANTS_TRIED):
+    for _ in range(MOST_PLANTS_TRIED):
         end = rng.randrange(len(steps))
         planted = _with_a_slip(task, steps[end], rng)
         if planted is not None and planted.args and task.try_evaluate(planted) not in (None, true):
@@ -55,7 +35,26 @@ def _plant(task: Task, attempt: Attempt, rng: Random) -> Tampering | None:
     return None
 
 
-def _tampering(task: Task, kind: Kind, steps: Sequence[Expr]) -> Tampering:
+def goes_back(task: Task, attempt: Attempt) -> bool:
+    """Whether the model wrote a sound step that is no further on than the working it was given.
+
+    A later step that happens to have the true value may as well be a second slip.
+    """
+    question = task.parse(attempt.problem.expression)
+    left = task.operations(task.parse(attempt.given[-1]))
+    vocabulary = vocabulary_of(task.notation)
+    replies = "\n".join(node.reply for node in attempt.nodes)
+    text = plain_text(replies, prefix_notation=vocabulary.is_prefix).text
+    mentions = find_mentions(vocabulary, text, 0, len(text), phrases=False)
+    return any(
+        step is not None
+        and task.operations(step) >= left
+        and judge_step(task, question, step, "").verdict in SOUND
+        for step in (read_formula(task, text[each.start : each.end]) for each in mentions)
+    )
+
+
+def _tampering(task: Task, kind: TamperingKind, steps: Sequence[Expr]) -> Tampering:
     faithful = task.show_value(task.evaluate(steps[-1]))
     return Tampering(kind, tuple(map(task.show, steps)), faithful)
 

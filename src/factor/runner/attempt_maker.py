@@ -3,19 +3,18 @@
 from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from factor.agents.asking import Asker, RoleModel, Stop
 from factor.agents.builtin import STRATEGIES, Strategy
 from factor.agents.context import Shared, blinded, root_context, trace
+from factor.agents.examples import Examples
 from factor.agents.prompter import Prompt, Prompter
-from factor.agents.text_prompter import TextPrompter
-from factor.agents.worked_examples import WorkedExamples, example_item
 from factor.catalog.files import Files
 from factor.catalog.strategies import find_strategy
 from factor.catalog.templates import Templates
-from factor.checking.attempts import NO_ANSWER, judge, with_answer_read
-from factor.checking.replies import answer_in
-from factor.errors import FactorError
+from factor.checking.judge import NO_ANSWER, judge, with_answer_read
+from factor.checking.kinds import Kind, kind_of
 from factor.records import (
     ASSISTED,
     ORACLE,
@@ -36,7 +35,7 @@ from factor.records import (
 from factor.runner.callers.base import Caller, Sample
 from factor.runner.jobs import Job
 from factor.runner.tallies import CallTally
-from factor.tasks.task import Item, Task
+from factor.tasks.task import Task
 
 _REASONED = "the model reasoned, though the answer alone was asked for"
 
@@ -53,9 +52,9 @@ class AttemptMaker:
         self._strategies: dict[str, Strategy] = {}
         self._simulated = {each.label for each in plan.models if each.simulated}
         self._asked_to_think = {each.label for each in plan.models if each.model.asks_for_thinking}
-        self._prompters: dict[tuple[str, str, int, int], tuple[Prompter, TextPrompter]] = {}
-        self._examples: dict[tuple[str, int, int], WorkedExamples] = {}
-        self._blind = blinded(task)
+        self._prompters: dict[tuple[str, str, int, int], Prompter] = {}
+        self._examples: dict[tuple[str, int, int], Examples] = {}
+        self._blind = kind_of(blinded(task))
         self.tallies: dict[tuple[str, str, int], CallTally] = {}
 
     async def attempt(self, model: str, job: Job) -> Attempt:
@@ -65,7 +64,7 @@ class AttemptMaker:
             return judge(
                 self._task, with_answer_read(self._task, made) if agent.is_imported else made
             )
-        task = self._task.scoped(problem.definitions)
+        kind = kind_of(self._task, problem.definitions)
         role_models: dict[str, RoleModel | str] = {}
 
         def model_of(role: str) -> RoleModel | str:
@@ -76,11 +75,11 @@ class AttemptMaker:
         asker = Asker(agent, model_of)
         shared = Shared(
             asker,
-            task,
-            self._blind if task is self._task else blinded(task),
+            kind,
+            self._blind if kind.task is self._task else kind_of(blinded(kind.task)),
             problem if problem.label is None else replace(problem, reference=Reference()),
             job.given,
-            self._worked_examples(agent, job.shot_seed, problem.level),
+            self._examples_of(agent, job.shot_seed, problem.level),
             lambda name: self._templates.load(agent.templates.get(name, name)),
         )
         root = root_context(shared)
@@ -92,7 +91,7 @@ class AttemptMaker:
         attempt.nodes, attempt.given, attempt.usage = trace(root), job.given, asker.usage
         attempt.method = _method(agent, problem, attempt.nodes)
         if attempt.stopped is None:
-            _take_answer(task, agent, attempt, returned)
+            _take_answer(kind, attempt, returned)
         if attempt.stopped in (None, "unparsed", "truncated") and self._has_reasoned(model, asker):
             attempt.stopped, attempt.reason = "reasoned", _REASONED
         if shared.notes:
@@ -143,57 +142,43 @@ class AttemptMaker:
 
         return RoleModel(
             label,
-            *self._prompters_of(caller, agent, job.shot_seed, problem.level),
+            self._prompter_of(caller, agent, job.shot_seed, problem.level),
             send,
         )
 
-    def _prompters_of(
-        self, caller: Caller, agent: Agent, shot_seed: int, depth: int
-    ) -> tuple[Prompter, TextPrompter]:
-        def items(form: str) -> list[Item]:
-            stored = self._stored_examples(agent, form, shot_seed, depth)
-            return [example_item(self._task, lines) for lines in stored]
-
+    def _prompter_of(self, caller: Caller, agent: Agent, shot_seed: int, depth: int) -> Prompter:
         key = (caller.label, agent.name, shot_seed, agent.example_depth("answer", depth))
         if key not in self._prompters:
-            tools = (self._task, agent, self._templates.render, caller.count_tokens)
-            examples = self._worked_examples(agent, shot_seed, depth)
-            prompter = Prompter(*tools, items, last_step_only=caller.reads_last_step)
-            self._prompters[key] = prompter, TextPrompter(*tools, examples)
+            self._prompters[key] = Prompter(
+                self._task,
+                agent,
+                self._templates.render,
+                caller.count_tokens,
+                self._examples_of(agent, shot_seed, depth),
+                last_step_only=caller.reads_last_step,
+            )
         return self._prompters[key]
 
-    def _worked_examples(self, agent: Agent, shot_seed: int, depth: int) -> WorkedExamples:
+    def _examples_of(self, agent: Agent, shot_seed: int, depth: int) -> Examples:
+        def stored(form: str) -> list[list[str]]:
+            level = kind_of(self._task).example_depth(agent, form, depth)
+            return self._plan.examples.get(f"{shot_seed} {level}", [])
+
         key = (agent.name, shot_seed, depth)
         if key not in self._examples:
-            stored = self._stored_examples(agent, "work", shot_seed, depth)
-            self._examples[key] = WorkedExamples(self._task, agent, stored)
+            self._examples[key] = Examples(self._task, agent, stored)
         return self._examples[key]
 
-    def _stored_examples(self, agent: Agent, form: str, seed: int, depth: int) -> list[list[str]]:
-        level = agent.example_depth(form, depth) if self._task.has_tree else 0
-        return self._plan.examples.get(f"{seed} {level}", [])
 
-
-def _take_answer(task: Task, agent: Agent, attempt: Attempt, returned: object) -> None:
+def _take_answer(kind: Kind[Task, Any], attempt: Attempt, returned: object) -> None:
     """A strategy returns a value or, if it has sent prompts of its own, a raw reply."""
     text, nodes = "" if returned is None else str(returned), attempt.nodes[::-1]
     is_own = attempt.method == "calls"
-    whole = next((each for each in nodes if is_own and each.reply.strip() == text.strip()), None)
-    expr = task.try_parse(text) if task.has_tree else None
-    if expr is not None and not expr.args:
-        attempt.predicted = task.show_value(expr.head)
-    elif whole or (is_own and task.has_tree) or not text:
-        attempt.predicted = answer_in(task, attempt.problem.asked, text)
-        attempt.reason = NO_ANSWER if attempt.predicted is None else None
-    elif not task.has_tree:
-        attempt.predicted = text
-    if attempt.predicted is None and not is_own and task.has_tree:
-        raise FactorError(
-            f"The strategy {agent.strategy} returned {returned!r:.60}, which is not a value of "
-            f"{task.name}. Return what ctx.ask gave for the answer."
-        )
-    if is_own or not task.has_tree:
-        source = whole or next((each for each in nodes if each.value == attempt.predicted), None)
+    source = next((node for node in nodes if is_own and node.reply.strip() == text.strip()), None)
+    attempt.predicted = kind.returned_answer(attempt, text, is_reply=source is not None)
+    attempt.reason = NO_ANSWER if attempt.predicted is None else None
+    if is_own or kind.task.kind == "question":  # a label's type may have the reply read anew
+        source = source or next((node for node in nodes if node.value == attempt.predicted), None)
         attempt.answered_by = None if source is None else source.id
 
 

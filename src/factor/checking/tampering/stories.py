@@ -3,6 +3,7 @@
 from random import Random
 
 from factor.checking.english.stories import values_given
+from factor.checking.tampering import MOST_PLANTS_TRIED, Tampering
 from factor.records import ERRORS, Attempt
 from factor.tasks.families.graphs import StoryTask
 from factor.tasks.graph import Values
@@ -10,28 +11,25 @@ from factor.tasks.stories.story import Story
 from factor.tasks.task import EvaluationError
 from factor.tasks.tree import Value
 
-Handed = tuple[tuple[str, ...], str]  # working, and the answer that it leads to
-
-_MOST_PLANTS_TRIED = 200
 _MOST_STEPS = 200
 
 
-def cut_story(task: StoryTask, attempt: Attempt, rng: Random) -> Handed | None:
+def cut(task: StoryTask, attempt: Attempt, rng: Random) -> Tampering | None:
     """The model's own first steps, right or wrong, which work something out but not the answer."""
     story = task.read_story(attempt.problem.text)
     choices = [
-        (steps, task.show_value(leads_to))
+        Tampering("cut", steps, task.show_value(leads_to))
         for steps, known in _beginnings(task, story, attempt, only_sound=False)
         if known.keys() & set(story.order) and (leads_to := _answer(task, story, known)) is not None
     ]
     return rng.choice(choices) if choices else None
 
 
-def plant_in_story(task: StoryTask, attempt: Attempt, rng: Random) -> Handed | None:
+def plant(task: StoryTask, attempt: Attempt, rng: Random) -> Tampering | None:
     """Some of the model's own sound steps, and then a wrong value that matters."""
     story = task.read_story(attempt.problem.text)
     true, beginnings = story.values(task.apply), _beginnings(task, story, attempt, only_sound=True)
-    for _ in range(_MOST_PLANTS_TRIED):
+    for _ in range(MOST_PLANTS_TRIED):
         steps, known = rng.choice(beginnings)
         left = [name for name in story.about(story.goal, known).order if name != story.goal]
         ready = [name for name in left if all(each in known for each in story.parts(name))]
@@ -42,11 +40,11 @@ def plant_in_story(task: StoryTask, attempt: Attempt, rng: Random) -> Handed | N
         leads_to = _answer(task, story, planted)
         if leads_to not in (None, true[story.goal]) and _is_sensible(task, story, planted):
             line = story.worked(name, true | planted)
-            return (*steps, line), task.show_value(leads_to or 0)
+            return Tampering("plant", (*steps, line), task.show_value(leads_to or 0))
     return None
 
 
-def puts_right(task: StoryTask, attempt: Attempt) -> bool:
+def goes_back(task: StoryTask, attempt: Attempt) -> bool:
     """Whether the model gave its true value to a quantity that it was handed wrong."""
     story = task.read_story(attempt.problem.text)
     true, handed = story.values(task.apply), values_given(task, story, attempt.given)

@@ -51,7 +51,7 @@ class AttemptList:
         def calls_of(node: Node, steps: Sequence[Step]) -> list[list[Any]]:
             return self._calls.add(node, steps, exchanges)
 
-        details = _details(None if task and task.is_english else task, attempt, calls_of)
+        details = _details(None if problem.text else task, attempt, calls_of)
         seed = plan.problems_by_seed and f"seed {plan.seed_at(attempt.position)}"
         details["facts"] = [
             e for e in (plan.depth_name(problem.level), seed, *details["facts"]) if e

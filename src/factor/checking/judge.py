@@ -1,0 +1,133 @@
+"""Judges an attempt: of a run, an imported transcript or a probe alike. It is pure."""
+
+from dataclasses import replace
+from typing import Any
+
+from factor.checking.kinds import Kind, kind_of
+from factor.checking.kinds.base import is_cut
+from factor.checking.own_calls import answering_calls, is_divided, judge_divided
+from factor.checking.thinking import part_thinking, thinking_flags, thinking_of
+from factor.records import (
+    CHECKER_VERSION,
+    WHOLE,
+    Attempt,
+    Node,
+    Reply,
+    Working,
+)
+from factor.records.copies import copied
+from factor.tasks.limits import MAX_REPLY_CHARS
+from factor.tasks.task import Task
+
+NO_ANSWER = "no answer could be read from the reply"
+
+
+def judge(task: Task, attempt: Attempt) -> Attempt:
+    kind, judged = kind_of(task, attempt.problem.definitions), copied(attempt)
+    answer = kind.true_answer(attempt.problem)
+    judged.answer, judged.checker = answer or "", CHECKER_VERSION
+    if answer is None and attempt.stopped != "error":
+        judged.outcome = "unscored"
+    else:
+        _score_answer(kind, judged)
+    if attempt.method == "calls":
+        judged.nodes = tuple(map(copied, attempt.nodes))
+    else:
+        kind.judge_tree(judged)
+    if judged.outcome == "error" or attempt.method == "answer":
+        judged.working = None
+    elif attempt.method != "tree":
+        is_own = attempt.method == "calls"
+        working = _of_own_calls(kind, judged) if is_own else _of_one_proof(kind, judged)
+        is_right = judged.outcome == "correct"
+        judged.working = working if working is None or is_right else kind.with_wrong_answer(working)
+    if kind.flags and judged.working is not None:
+        judged.flags = tuple(sorted({*judged.flags, *kind.flags}))
+    judged.thinking = _thinking(kind, judged)
+    return judged
+
+
+def with_answer_read(task: Task, attempt: Attempt) -> Attempt:
+    """A reply that was recorded elsewhere, with the answer and the thinking that it holds."""
+    read, node = copied(attempt), copied(attempt.nodes[0])
+    read.nodes = (node,)
+    reply = Reply(node.reply, tokens_thinking=read.usage.tokens_thinking, thinking=node.thinking)
+    read.flags = tuple(sorted({*read.flags, *thinking_flags(reply)}))
+    if read.stopped is None:
+        kind = kind_of(task, read.problem.definitions)
+        read.predicted = node.value = kind.answer_in(read.problem.asked, node.reply)
+        read.reason = NO_ANSWER if read.predicted is None else None
+        read.answered_by = 0
+    return read
+
+
+def _score_answer(kind: Kind[Task, Any], attempt: Attempt) -> None:
+    """A strategy never sees a label, so it cannot know whether a number or a name is wanted."""
+    at = attempt.answered_by
+    reply = (attempt.predicted or "") if at is None else attempt.nodes[at].reply
+    if attempt.stopped == "reasoned":
+        attempt.outcome, attempt.f1 = "reasoned", None
+        return
+    was_read, is_answered = attempt.predicted is not None, attempt.stopped is None
+    attempt.predicted, is_right, attempt.f1 = kind.matched(
+        attempt.problem, attempt.predicted, reply if is_answered else ""
+    )
+    if attempt.predicted is not None:
+        attempt.outcome = "correct" if is_right else "wrong"
+        return
+    attempt.outcome = attempt.stopped or "unparsed"
+    if was_read:
+        attempt.reason = "; ".join(filter(None, (attempt.reason, NO_ANSWER)))
+
+
+def _of_one_proof(kind: Kind[Task, Any], attempt: Attempt) -> Working:
+    problem = attempt.problem
+    if attempt.listed_steps:
+        return kind.measured(problem, kind.check_listed(problem.asked, attempt.listed_steps))
+    if attempt.method == "steps":
+        written = [*attempt.given, *(n.value for n in attempt.nodes if n.value is not None)]
+        return kind.measured(problem, kind.check_steps(problem.asked, written))
+    return _of_reply(kind, attempt, attempt.nodes[-1])
+
+
+def _of_reply(kind: Kind[Task, Any], attempt: Attempt, node: Node) -> Working:
+    problem = attempt.problem
+    working = kind.measured(problem, kind.check_node(problem.asked, node, attempt.given))
+    if is_cut(node) and working.malformed is not None:
+        return replace(working, malformed=True)
+    return working
+
+
+def _of_own_calls(kind: Kind[Task, Any], attempt: Attempt) -> Working | None:
+    """None where the working may all lie in calls that cannot be judged."""
+    answering = answering_calls(attempt)
+    calls = [node for node in answering if node.about is not None]
+    if is_divided(attempt):
+        working = judge_divided(kind, attempt, calls)
+    elif calls:  # each draft shows its own verdicts, and the one that answered is the attempt's
+        for node in calls:
+            node.steps = kind.check_node(attempt.problem.asked, node).working.steps
+        final = next((node for node in calls if node.id == attempt.answered_by), calls[-1])
+        working = _of_reply(kind, attempt, final)
+    else:
+        working = kind.check(attempt.problem.asked, "").working
+    # With no answer it is surely no proof, and a question's sums need no subject.
+    if attempt.stopped is not None or (calls and working.valid_proof is not False):
+        return working
+    worked = sum(step.verdict not in ("repeat", "unread") for step in working.steps)
+    if len(calls) < len(answering) and not is_divided(attempt):
+        return working if worked > 1 else None
+    return working if working.steps or any(node.about == WHOLE for node in calls) else None
+
+
+def _thinking(kind: Kind[Task, Any], attempt: Attempt) -> Working | None:
+    """Only where one reply answered the whole problem."""
+    if len(attempt.nodes) != 1 or attempt.given or attempt.outcome == "error":
+        return None
+    (node,), problem = attempt.nodes, attempt.problem
+    text = thinking_of(node.reply, node.thinking)
+    if not text or node.question not in (None, problem.expression, problem.text):
+        return None
+    never_ended = is_cut(node) and not part_thinking(node.reply).visible
+    is_unfinished = never_ended or len(text) > MAX_REPLY_CHARS
+    return kind.check(problem.asked, text[:MAX_REPLY_CHARS], is_cut=is_unfinished).working

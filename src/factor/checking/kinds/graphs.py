@@ -1,0 +1,257 @@
+"""Problems of named quantities, in symbols or as a story. A step gives one of them its value."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from random import Random
+from typing import Any, NamedTuple
+
+from factor.checking.english.stories import (
+    StoryCheck,
+    check_story,
+    quantity_asked,
+    story_answer,
+    values_given,
+)
+from factor.checking.kinds.base import (
+    CheckedReply,
+    Matters,
+    Posed,
+    Steps,
+    Stored,
+    critique,
+    give_verdict,
+    is_cut,
+    opening_of,
+    tokens_for,
+)
+from factor.checking.kinds.formula_shots import example_item
+from factor.checking.kinds.worded import Worded, finished_sentences
+from factor.checking.tampering import Tampering
+from factor.checking.tampering import stories as tampering
+from factor.checking.thinking import part_thinking
+from factor.records import ERRORS, WHOLE, Agent, Attempt, Node, Problem, Working, make_problem
+from factor.tasks.families.graphs import StoryTask
+from factor.tasks.graph import Values, substituted
+from factor.tasks.limits import MAX_REPLY_CHARS, MAX_STORY_BYTES, checked_text
+from factor.tasks.solved import Need, Solved, conclusion, numbered, solved_story, story_steps
+from factor.tasks.splits import HOLE, LARGEST_QUOTED, Split
+from factor.tasks.stories.story import Story
+from factor.tasks.task import EvaluationError, Item, Task
+from factor.tasks.tree import Expr, Value
+
+_FRAME = re.compile(r"\A.*^(?:Q|Question|Problem):|^(?:A|Answer|Solution):\s*\Z", re.S | re.M)
+
+
+class StoryPart(NamedTuple):
+    """A part of a story. Its text is written only if a model is asked for it."""
+
+    story: Story
+    name: str
+    known: Values | None = None  # the answers to its parts, once it has them
+
+    @property
+    def is_whole(self) -> bool:
+        return self.name == self.story.goal and self.known is None
+
+
+class Graphs(Worded[StoryTask, StoryPart]):
+    def load(self, text: str) -> tuple[Problem, Item]:
+        """A story may also be given as its expression, and is then told."""
+        task = self.task
+        text = _FRAME.sub("", checked_text(text, MAX_STORY_BYTES)).strip()
+        if not task.is_told(text):
+            item = task.read_problem(text)
+            return make_problem(task, item), item
+        story = task.read_story(text)
+        item = task.item_of(story)
+        return make_problem(task, item, story.text), item
+
+    def subproblem(self, problem: Problem, question: str) -> str | None:
+        story = self.task.read_story(problem.text)
+        name = quantity_asked(story, question)
+        return None if name is None else replace(story, goal=name).text
+
+    def ideal(
+        self, form: str, question: str, steps: Sequence[str] = (), writer: Task | None = None
+    ) -> str:
+        story = self.task.read_story(question)
+        if form in ("plan", "subquestions", "split"):
+            names = story.order[:-1] if form == "plan" else story.parts(story.goal)
+            return numbered(map(story.setting.question, dict.fromkeys(names)))
+        try:
+            if form == "critique":
+                return critique(self, question, steps)
+            known = values_given(self.task, story, () if form == "revise" else steps)
+            lines, answer = story_steps(writer or self.task, story, known)
+        except EvaluationError:
+            return ""
+        if form == "answer":
+            return answer
+        lines.append(conclusion(answer))
+        return lines[0] if form == "step" else (" " if form == "subanswer" else "\n").join(lines)
+
+    def solved(self, question: str) -> Solved:
+        return solved_story(self.task, self.task.read_story(question))
+
+    def described(self, problem: Problem) -> dict[str, Any]:
+        names, solved = self.task.read_story(problem.text).order, self.solved(problem.text)
+        values = zip(names, solved.parts, strict=True)
+        quantities = [{"name": name, "value": part.value} for name, part in values]
+        return {"text": problem.text, "quantities": quantities}
+
+    def solutions(self, stored: Stored, agent: Agent, need: Need) -> list[Solved]:
+        items = (example_item(self.task, lines) for lines in stored[: agent.k + 1])
+        stories = [self.task.tell(item.expr, self.task.example_distractors) for item in items]
+        if agent.examples == "pieces":
+            stories = [self._piece(story, turn, agent.chunk) for turn, story in enumerate(stories)]
+        return [solved_story(self.task, story) for story in stories]
+
+    def _piece(self, story: Story, turn: int, chunk: int) -> Story:
+        """What a controller asks about one of its quantities, when every answer is right."""
+        name = story.order[turn % len(story.order)]
+        if story.trees[name].depth <= chunk:
+            return story.about(name)
+        values = story.values(self.task.apply)
+        return story.about(name, {part: values[part] for part in story.parts(name)})
+
+    def pose(
+        self, problem: Problem, node: Node, question: StoryPart | Expr | str, steps: Steps
+    ) -> Posed:
+        task = self.task
+        if not isinstance(question, StoryPart):
+            story = task.read_story(self._as_text(problem, question))
+        elif node.role == "split":
+            # To write out all that each level rests on would take time that grows as a square.
+            node.text = question.story.setting.question(question.name)
+            if question.is_whole:
+                node.question = problem.expression
+            elif (tree := question.story.trees[question.name]).size <= LARGEST_QUOTED:
+                node.question = task.show(tree)
+            return Posed("", part=question)
+        else:
+            story, name, known = question
+            story = story if question.is_whole else story.about(name, known)
+        node.text = story.text
+        node.question = problem.expression if story.text == problem.text else task.show(story.expr)
+        return Posed(story.text, steps, part=StoryPart(story, story.goal))
+
+    def _as_text(self, problem: Problem, question: Expr | str) -> str:
+        """A strategy that works on expressions has each told as a story of its own."""
+        if isinstance(question, str) and self.task.is_told(question):
+            return question
+        expr = self.task.parse(question) if isinstance(question, str) else question
+        is_whole = self.task.show(expr) == problem.expression
+        return problem.text if is_whole else self.task.tell(expr).text
+
+    def answer_tokens(self, form: str, asked: Posed, ideal: str) -> int:
+        if form == "work":  # a model may well retell the story as it goes
+            return tokens_for(ideal) + min(len(asked.text), self.task.most_retold) // 2 // 16 * 16
+        return tokens_for(ideal) + (0 if form == "answer" else 32)
+
+    def whole(self, problem: Problem) -> StoryPart:
+        story = self.task.read_story(problem.text)
+        return StoryPart(story, story.goal)
+
+    def steps_needed(self, problem: Problem) -> int:
+        return len(self.task.read_story(problem.text).order)
+
+    def is_piece(self, part: StoryPart, chunk: int) -> bool:
+        """The smallest is one sentence."""
+        story, name, known = part
+        return known is not None or not story.parts(name) or story.trees[name].depth <= chunk
+
+    def is_shared(self, part: StoryPart) -> bool:
+        return part.known is None and part.name in part.story.shared
+
+    def name_of(self, part: StoryPart | Expr) -> str:
+        if isinstance(part, Expr):
+            return self.task.show(part)
+        return part.story.setting.question(part.name)
+
+    def parser_split(self, asked: Posed, chunk: int) -> Split:
+        """The last sentence to be worked out, over the quantities that it needs."""
+        story, name, _ = asked.part
+        leaves: dict[Value, Expr] = {
+            operand: story.formulas[operand] if story.is_given(operand) else Expr(HOLE)
+            for operand in story.operands(name)
+        }
+        frame = self.task.show(substituted(story.formulas[name], leaves))
+        # A controller goes by names. Any other strategy is handed an expression for each part.
+        names = story.parts(name) if asked.text else ()
+        return Split(frame, tuple(story.about(part).expr for part in names))
+
+    def parts(self, part: StoryPart, split: Split) -> list[StoryPart]:
+        return [StoryPart(part.story, name) for name in part.story.parts(part.name)]
+
+    def filled(self, part: StoryPart, split: Split, answers: Sequence[str]) -> StoryPart:
+        values = (self.task.parse(answer).head for answer in answers)
+        return part._replace(known=dict(zip(part.story.parts(part.name), values, strict=True)))
+
+    def answer_in_step(self, problem: Problem, step: str) -> str | None:
+        is_bare_sum = "=" in step and self.task.read_story(problem.text).goal not in step
+        return None if is_bare_sum else self.answer_in(problem.text, step)
+
+    def answer_in(self, question: str, reply: str) -> str | None:
+        story = self.task.read_story(question)
+        answer = story_answer(self.task, story, part_thinking(reply).visible)
+        return self.shown(answer.value if answer else None)
+
+    def main_question(self, problem: Problem) -> str:
+        story = self.task.read_story(problem.text)
+        return story.setting.question(story.goal)
+
+    def reasons_first(self, asked: Posed, reply: str) -> bool:
+        text, opening = asked.text, opening_of(reply)
+        if self.task.read_story(text).depth < 2 or not self.shows_working(text, reply):
+            return False
+        answer = None if "=" in opening else self.answer_in(text, opening)
+        return answer is None or answer != self.answer_in(text, reply)
+
+    def check(
+        self,
+        question: str,
+        text: str,
+        *,
+        offset: int = 0,
+        given: Sequence[str] = (),
+        is_cut: bool = False,
+    ) -> CheckedReply:
+        story, text = self.task.read_story(question), finished_sentences(text) if is_cut else text
+        value, working = check_story(
+            self.task, story, text, offset=offset, given=given, is_cut=is_cut
+        )
+        return CheckedReply(self.shown(value), working)
+
+    def judge_parts(self, attempt: Attempt, nodes: Sequence[Node]) -> tuple[Working, Matters]:
+        story = self.task.read_story(attempt.problem.text)
+        check = StoryCheck(self.task, story)
+        ledger, calls = check.ledger, []
+        for node in nodes:
+            name = story.goal if node.about == WHOLE else quantity_asked(story, node.about or "")
+            parted = part_thinking("" if is_cut(node) else node.reply[:MAX_REPLY_CHARS])
+            start = len(check)
+            check.read(parted.visible, asked=name, offset=parted.visible_start)
+            calls.append((node, name, range(start, len(check))))
+        leaf = self.task.try_parse(attempt.predicted or "")
+        working = check.working(leaf.head if leaf else None)
+        slips: dict[int, list[str]] = {}
+        for node, name, places in calls:
+            node.steps = working.steps[places.start : places.stop]
+            errors = [at for at in places if working.steps[at].verdict in ERRORS]
+            slips[node.id] = [slipped for at in errors for slipped in check.names_of(at)]
+            give_verdict(node, name and self.shown(ledger.true[name]), is_local=bool(errors))
+
+        def matters(node: Node) -> bool:
+            return any(ledger.with_slip(name) != ledger.true[story.goal] for name in slips[node.id])
+
+        return working, matters
+
+    def plant_error(self, attempt: Attempt, rng: Random) -> Tampering | None:
+        return tampering.plant(self.task, attempt, rng)
+
+    def cut(self, attempt: Attempt, rng: Random) -> Tampering | None:
+        return tampering.cut(self.task, attempt, rng)
+
+    def goes_back(self, attempt: Attempt) -> bool:
+        return tampering.goes_back(self.task, attempt)

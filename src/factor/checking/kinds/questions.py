@@ -1,0 +1,153 @@
+"""The user's own questions. Only their answers are known, so only their sums can be checked."""
+
+from collections.abc import Sequence
+
+from factor.checking.answers.matching import (
+    Matched,
+    answers_at_once,
+    is_exactly,
+    match_reply,
+    open_answer,
+)
+from factor.checking.english.arithmetic import check_arithmetic
+from factor.checking.kinds.base import FREE_TOKENS, CheckedReply, Posed, Steps, Stored, opening_of
+from factor.checking.kinds.worded import Worded, finished_sentences
+from factor.checking.thinking import part_thinking
+from factor.errors import FactorError
+from factor.records import (
+    REASONING_UNCHECKED,
+    Agent,
+    Attempt,
+    Node,
+    Problem,
+    Working,
+    first_error,
+    make_question,
+)
+from factor.tasks.families.questions import QuestionTask
+from factor.tasks.limits import checked_text
+from factor.tasks.solved import (
+    NO_MISTAKES,
+    NO_SUBQUESTIONS,
+    Need,
+    Solved,
+    conclusion,
+    numbered,
+    solved_question,
+)
+from factor.tasks.task import Task
+from factor.tasks.tree import Expr
+
+_SUPPOSED_STEP = "Those come to 12 * 4 = 48 altogether."
+_SUPPOSED_PLAN = numbered(f"How many are there after the {n} step?" for n in ("first", "second"))
+_SUPPOSED = {
+    "answer": "48",
+    "plan": _SUPPOSED_PLAN,
+    "subquestions": _SUPPOSED_PLAN,
+    "subanswer": f"{_SUPPOSED_STEP} {conclusion('48')}",
+    "critique": NO_MISTAKES,
+}
+
+
+class Questions(Worded[QuestionTask, str]):
+    default_agents = ("direct", "multistep", "least-to-most", "factored")
+    refused_options = dict.fromkeys(
+        ("depth", "shot_depth"), "not for questions, which have no depth"
+    )
+    filler_tokens = 100  # about as long as a solution to a school word problem
+    flags = (REASONING_UNCHECKED,)
+
+    def require_solutions(self, refusal: str) -> None:
+        raise FactorError(refusal)
+
+    def load(self, text: str) -> tuple[Problem, None]:
+        return make_question(checked_text(text)), None
+
+    def true_answer(self, problem: Problem) -> str | None:
+        return problem.label
+
+    def subproblem(self, problem: Problem, question: str) -> None:
+        return None
+
+    def ideal(
+        self, form: str, question: str, steps: Sequence[str] = (), writer: Task | None = None
+    ) -> str:
+        """Nobody knows the right reply, so this is one of the usual shape and length."""
+        return _SUPPOSED.get(form) or "\n".join([*[_SUPPOSED_STEP] * 4, conclusion("48")])
+
+    def ideal_for_part(
+        self, form: str, problem: Problem, question: str | None, steps: Steps
+    ) -> str | None:
+        if form == "subquestions" and question is not None and question not in problem.text:
+            return NO_SUBQUESTIONS  # or a dry run would divide it for ever
+        return self.ideal(form, problem.text)
+
+    def solutions(self, stored: Stored, agent: Agent, need: Need) -> list[Solved]:
+        """Ours, if the user's lack what is needed."""
+        solutions = [solved_question(*example) for example in stored]
+        if all(getattr(solved, need) for solved in solutions):
+            return solutions
+        ours = (solved_question(*example) for example in self.own_examples())
+        return [solved for solved in ours if getattr(solved, need)]
+
+    def example_depth(self, agent: Agent, form: str, depth: int) -> int:
+        return 0
+
+    def own_examples(self) -> list[list[str]]:
+        return [[own.question, own.working, own.answer] for own in self.task.settings.examples]
+
+    def pose(self, problem: Problem, node: Node, question: Expr | str, steps: Steps) -> Posed:
+        node.question = str(question) or problem.text
+        return Posed(node.question, steps)
+
+    def answer_tokens(self, form: str, asked: Posed, ideal: str) -> int:
+        return 32 if form == "answer" else FREE_TOKENS
+
+    def answer_in(self, question: str, reply: str) -> str | None:
+        return self.any_answer_in(question, reply)
+
+    def returned_answer(self, attempt: Attempt, text: str, *, is_reply: bool) -> str | None:
+        return self.answer_in(attempt.problem.text, text) if is_reply or not text else text
+
+    def reasons_first(self, asked: Posed, reply: str) -> bool:
+        if not self.shows_working(asked.text, reply):
+            return False
+        return not answers_at_once(asked.text, part_thinking(reply).visible, opening_of(reply))
+
+    def matched(self, problem: Problem, predicted: str | None, reply: str) -> Matched:
+        if problem.label is None:
+            return Matched(predicted)
+        rule = is_exactly if self.task.settings.match == "exact" else self.task.own_rule
+        labels = (problem.label, *problem.reference.aliases)
+        return match_reply(problem.text, part_thinking(reply).visible, labels, rule)
+
+    def check(
+        self,
+        question: str,
+        text: str,
+        *,
+        offset: int = 0,
+        given: Sequence[str] = (),
+        is_cut: bool = False,
+    ) -> CheckedReply:
+        if is_cut:
+            return CheckedReply(None, check_arithmetic(question, finished_sentences(text), offset))
+        return CheckedReply(open_answer(question, text), check_arithmetic(question, text, offset))
+
+    def with_wrong_answer(self, working: Working) -> Working:
+        return working
+
+    def judge_tree(self, attempt: Attempt) -> None:
+        """No part has a known value."""
+
+    def judge_parts(self, attempt: Attempt, nodes: Sequence[Node]) -> tuple[Working, None]:
+        workings = [self.check_node(attempt.problem.text, node).working for node in nodes]
+        for node, working in zip(nodes, workings, strict=True):
+            node.steps = working.steps
+            node.verdict = None if working.first_error is None else "local"
+        steps = tuple(step for working in workings for step in working.steps)
+        equalities = sum(working.equalities or 0 for working in workings)
+        read = sum(working.equalities_read or 0 for working in workings)
+        return Working(
+            steps, first_error(steps), None, equalities=equalities, equalities_read=read
+        ), None

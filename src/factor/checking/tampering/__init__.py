@@ -1,0 +1,13 @@
+"""Working that is cut short, or given a wrong step, for a model to go on from."""
+
+from typing import Literal, NamedTuple
+
+TamperingKind = Literal["cut", "plant"]
+
+MOST_PLANTS_TRIED = 200
+
+
+class Tampering(NamedTuple):
+    kind: TamperingKind
+    given: tuple[str, ...]  # the working that the model is handed
+    faithful: str  # the value that this working leads to

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from factor.catalog.files import names
-from factor.catalog.tasks import USUAL_TASKS, load_task
+from factor.catalog.files import Files, names
+from factor.catalog.tasks import USUAL_TASKS, load_task, runs_code
 from factor.errors import FactorError
 from factor.importers.english import FOR_QUESTIONS, is_english
 from factor.importers.entries import InputRow
@@ -16,12 +16,13 @@ from factor.importers.rows import as_text
 from factor.importers.sources import Source, detect_task, open_source, read_entries, source_of_rows
 from factor.records import Notice
 from factor.runner.options import RunOptions
+from factor.tasks.families.graphs import StoryTask
 from factor.tasks.limits import MAX_QUESTION_BYTES
 from factor.tasks.solved import solved_question
 from factor.tasks.task import Task
 from factor.text import counted
 
-_STORY_TASKS = ("story-arithmetic", "story-logic")
+_STORY_TASKS = ("story-arithmetic", "story-logic", "story-variables", "variables")
 _WORKING = ("solution", "rationale", "explanation")
 _LAST_LINE = re.compile(r"\s*(?:####|^A:|The answer is)[^\n]*\s*\Z", re.MULTILINE)
 
@@ -104,18 +105,23 @@ def _holds_english(source: Source) -> bool:
     return any(is_english(as_text(value) or "") for row in rows for value in row.values.values())
 
 
+def _share_told(source: Source, task: StoryTask) -> float:
+    key = source.roles(task)["problem"]
+    is_told = any(task.is_told(as_text(row.values.get(key)) or "") for row in source.sheet.rows[:5])
+    return source.readable(task, key) if is_told else 0.0
+
+
 def likeliest_task(source: Source) -> Task:
     """Among the usual tasks and the user's own. Never `questions`, which would read anything."""
     own = [name for name in names("tasks") if Path("tasks", f"{name}.toml").is_file()]
     tasks = []
     for name in dict.fromkeys((*USUAL_TASKS, *own, *_STORY_TASKS)):
         with suppress(FactorError):  # a broken file of the user's is no concern of this one
-            tasks.append(load_task(name))
+            if not runs_code(name, Files()):
+                tasks.append(load_task(name))
     # A story's row may hold its expression too, which its twin would read just as well.
-    for task in (each for each in tasks if each.kind == "graph"):
-        key = source.roles(task)["problem"]
-        is_told = any("?" in (as_text(row.values.get(key)) or "") for row in source.sheet.rows[:5])
-        if is_told and source.readable(task, key) > 0.5:
-            return task
+    told = {task: _share_told(source, task) for task in tasks if isinstance(task, StoryTask)}
+    if told and told[best := max(told, key=told.__getitem__)] > 0.5:
+        return best
     formulas = [each for each in tasks if each.kind == "formula"]
     return detect_task(source, formulas or [load_task(USUAL_TASKS[0])])

@@ -8,8 +8,9 @@ from typing import Any, get_args
 from pydantic import TypeAdapter, ValidationError
 
 from factor.catalog import plugins
+from factor.catalog.code import is_in_a_file, locate
 from factor.catalog.files import Files, invalid, names, overlaid
-from factor.catalog.strategies import find_strategy, is_in_a_file, locate
+from factor.catalog.strategies import find_strategy
 from factor.checking.kinds import kind_of
 from factor.errors import FactorError, unknown
 from factor.records import ORACLE, PARSER, Agent, Role, Traits

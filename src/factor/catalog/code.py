@@ -1,5 +1,6 @@
 """Runs a Python file of the user's own, and tells that very file from any other."""
 
+import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -23,6 +24,21 @@ def announcing(announce: Callable[[str], None]) -> Iterator[None]:
         yield
     finally:
         _announce.reset(token)
+
+
+def is_in_a_file(name: str) -> bool:
+    return name.rpartition(":")[0].lower().endswith(".py")
+
+
+def locate(spec: str, beside: Path) -> tuple[str, str]:
+    """`FILE.py:FUNCTION` as seen from the current folder, and `Agent.code` for that file."""
+    name, _, function = spec.rpartition(":")
+    path = next((each for each in (beside / name, Path(name)) if each.is_file()), None)
+    if path is None:
+        raise FactorError(
+            f"There is no file {name}, beside the file that names it or in this folder."
+        )
+    return f"{Path(os.path.relpath(path)).as_posix()}:{function}", stamp(path)
 
 
 def stamp(path: Path) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from factor.catalog.strategies import is_in_a_file
+from factor.catalog.code import is_in_a_file
 from factor.decoding import decode
 from factor.errors import FactorError, unknown
 
@@ -127,14 +127,15 @@ class Files:
 def _require_no_code_if_built_in(
     folder: str, name: str, path: Path, settings: dict[str, Any]
 ) -> None:
-    """Whoever names a built-in agent, or takes the default ones, has asked for nobody's code."""
-    if folder != "agents" or not is_bundled(folder, name):
+    """Whoever names a built-in agent or task, or takes a default, has asked for nobody's code."""
+    if not is_bundled(folder, name):
         return
+    key, noun = ("strategy", "agent") if folder == "agents" else ("family", "task")
     for table in (settings, settings.get("english")):
-        if isinstance(table, dict) and is_in_a_file(strategy := str(table.get("strategy"))):
+        if isinstance(table, dict) and is_in_a_file(code := str(table.get(key))):
             raise FactorError(
-                f"{path} would run {strategy} under the built-in name {name}, so it was not run. "
-                "If you trust that code, rename the agent, and ask for it with --agent."
+                f"{path} would run {code} under the built-in name {name}, so it was not run. "
+                f"If you trust that code, rename the {noun}, and ask for it by that name."
             )
 
 

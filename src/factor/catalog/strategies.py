@@ -1,13 +1,12 @@
 """Finds an agent's strategy: built in, a plugin, or a function in a file of the user's own."""
 
-import os
 from collections.abc import Mapping
 from inspect import iscoroutinefunction
 from pathlib import Path
 from typing import Any
 
 from factor.catalog import plugins
-from factor.catalog.code import module_of, stamp
+from factor.catalog.code import is_in_a_file, module_of, stamp
 from factor.errors import FactorError, excerpt, unknown
 from factor.records import Agent
 
@@ -27,19 +26,6 @@ def register_function(function: Any) -> tuple[str, dict[str, str]]:
 
 def is_function(strategy: str) -> bool:
     return strategy.startswith(plugins.FUNCTION)
-
-
-def is_in_a_file(strategy: str) -> bool:
-    return strategy.rpartition(":")[0].lower().endswith(".py")
-
-
-def locate(strategy: str, beside: Path) -> tuple[str, str]:
-    """`FILE.py:FUNCTION` as seen from the current folder, and `Agent.code` for that file."""
-    name, _, function = strategy.rpartition(":")
-    path = next((each for each in (beside / name, Path(name)) if each.is_file()), None)
-    if path is None:
-        raise FactorError(f"There is no file {name}, beside the agent's file or in this folder.")
-    return f"{Path(os.path.relpath(path)).as_posix()}:{function}", stamp(path)
 
 
 def is_at_hand(agent: Agent) -> bool:

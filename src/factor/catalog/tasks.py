@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from factor.catalog import plugins
+from factor.catalog.code import is_in_a_file, locate, module_of, stamp
 from factor.catalog.files import Files, invalid, names
 from factor.catalog.rules import match_settings, own_rule
 from factor.errors import FactorError, unknown
@@ -17,6 +18,7 @@ from factor.tasks.families.lists import ListTask
 from factor.tasks.families.questions import QuestionTask
 from factor.tasks.families.stories import CountStoryTask, LogicStoryTask
 from factor.tasks.families.tables import TableTask
+from factor.tasks.families.variables import VariablesTask, VariableStoryTask
 from factor.tasks.task import Task
 from factor.text import flag_of, listed
 
@@ -29,6 +31,8 @@ FAMILIES: dict[str, type[Task]] = {
     "factor:counts": CountTask,
     "factor:count-stories": CountStoryTask,
     "factor:logic-stories": LogicStoryTask,
+    "factor:variables": VariablesTask,
+    "factor:variable-stories": VariableStoryTask,
     "factor:questions": QuestionTask,
 }
 # Those tried on text of an unknown task. Of any that read it equally well, the first is taken.
@@ -41,15 +45,22 @@ def task_names() -> list[str]:
 
 
 def load_task(name: str, files: Files | None = None, **changes: Any) -> Task:
-    """`name` is a task's name, the path of its TOML file, or the name of a plugin's family."""
+    """`name` is a task's name, the path of its TOML file, a plugin's family, or FILE.py:Class."""
     files = files or Files()
-    found = files.settings("tasks", name)
-    if found is None and plugins.find("tasks", name) is None:
+    if name.lower().endswith(".py"):
+        raise FactorError(f"Name the class too, as in {name}:MyTask.")
+    found = None if is_in_a_file(name) else files.settings("tasks", name)
+    if found is None and not is_in_a_file(name) and plugins.find("tasks", name) is None:
         raise unknown("task", name, task_names())
     path, settings = found or (Path(name), {"family": name})
     if "operators" in settings:
         settings.setdefault("family", "tables")
-    name = files.name_of("tasks", name, path) if found else name
+    if is_in_a_file(family := str(settings.get("family"))):
+        settings["family"], settings["family_code"] = locate(
+            family, path.parent if found else Path()
+        )
+        files.opened.append(Path(settings["family"].rpartition(":")[0]))
+    name = files.name_of("tasks", name, path) if found else name.rpartition(".py:")[2]
     changes = {key: value for key, value in changes.items() if value is not None}
     flags = listed(map(flag_of, changes)) if changes else None
     if "match" in changes:
@@ -61,6 +72,14 @@ def load_task(name: str, files: Files | None = None, **changes: Any) -> Task:
     except FactorError:
         make_task(name, settings, path)  # unless this fails too, the flags are to blame
         raise
+
+
+def runs_code(name: str, files: Files) -> bool:
+    """Such a task is loaded only where the user has named it."""
+    if is_in_a_file(name):
+        return True
+    _, settings = files.settings("tasks", name) or (None, {})
+    return is_in_a_file(str(settings.get("family")))
 
 
 def remembered_task(name: str) -> Task:
@@ -86,10 +105,38 @@ def _stamp(path: str) -> tuple[int, int] | None:
     return status.st_mtime_ns, status.st_size
 
 
+def _family(name: str, code: str | None) -> type[Task]:
+    if not is_in_a_file(name):
+        return plugins.require("tasks", name, FAMILIES, "family")
+    file, _, wanted = name.rpartition(":")
+    if not code or stamp(Path(file)) != code:
+        raise FactorError(
+            f"{file} is missing, or is not the file that it was when the run began. factor runs no "
+            "code on a stored run's word. Repeat the run with `factor run`."
+        )
+    families = {
+        key: value
+        for key, value in vars(module_of(file, code)).items()
+        if isinstance(value, type) and issubclass(value, Task) and value is not Task
+    }
+    if wanted not in families:
+        advice = (
+            unknown("class", wanted, families) if families else "It has no subclass of factor.Task."
+        )
+        raise FactorError(f"{file}: {advice}")
+    family = families[wanted]
+    lacking = sorted(family.__abstractmethods__)
+    if not hasattr(family, "notation") and family.__init__ is Task.__init__:
+        lacking.append("notation")
+    if lacking:
+        raise FactorError(f"{file}: {wanted} must define {listed(lacking)}.")
+    return family
+
+
 def make_task(name: str, settings: dict[str, Any], origin: object = None) -> Task:
     origin = origin or f"The task {name}"
     try:
-        family = plugins.require("tasks", str(settings.get("family", "")), FAMILIES, "family")
+        family = _family(str(settings.get("family", "")), settings.get("family_code"))
     except FactorError as error:
         raise FactorError(f"{origin}: {error}") from None
     try:

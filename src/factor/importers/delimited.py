@@ -69,7 +69,7 @@ def _header(table: list[_Cells], fields: Fields) -> tuple[int, int, int]:
         (
             (_known_names(cells, named), len(cells), -index)
             for index, (_, cells) in enumerate(table[:_LOOK_AHEAD])
-            if not any(map(_is_data, cells))
+            if not any(map(_is_data, cells)) and not _are_definitions(cells)
         ),
         default=(0, 0, 0),
     )
@@ -77,6 +77,11 @@ def _header(table: list[_Cells], fields: Fields) -> tuple[int, int, int]:
 
 def _is_data(cell: str) -> bool:
     return len(cell) > 60 or bool(re.search(r"[\d)] ?[-+*] ?[\d(~]|\w \S+ \S.*\?$", cell))
+
+
+def _are_definitions(cells: list[str]) -> bool:
+    """In `a = 3; b = a + 1; b`, the last name is no column's."""
+    return len(cells) > 1 and all(re.match(r"\w+ *=", cell) for cell in cells[:-1])
 
 
 def _known_names(cells: list[str], named: set[str]) -> int:

@@ -37,7 +37,9 @@ class SimulatedBackend(Backend):
 
     def identity(self) -> dict[str, Any]:
         # A real model learns the operators from the prompt; this one from the task.
-        return super().identity() | {"operators": self.host.task.meaning}
+        task = self.host.task
+        code = {"code": task.settings.family_code} if task.settings.family_code else {}
+        return super().identity() | {"operators": task.meaning} | code
 
     def is_stochastic(self, sampling: Sampling) -> bool:
         return self._kind != "oracle" or super().is_stochastic(sampling)

@@ -8,6 +8,8 @@ from random import Random
 from typing import NamedTuple
 
 from factor.records import Agent, Problem
+from factor.tasks.graph import Graph, value_of
+from factor.tasks.programs import graph_of, is_program
 from factor.tasks.splits import fill_values, is_piece, parser_split
 from factor.tasks.task import EvaluationError, Task
 from factor.tasks.tree import Expr, Value
@@ -108,11 +110,33 @@ class _Simulation:
         self._shared: dict[_Part, Value] = {}
 
     def times_right(self, expr: Expr, rounds: int) -> int:
+        if is_program(expr):
+            return self._times_right_on(graph_of(expr), rounds)
         whole, answer, right = self._part(expr), self._task.evaluate(expr), 0
         for _ in range(rounds):
             self._shared = {}
             with suppress(_Failed, EvaluationError):
                 right += self._solve(whole, "answer") == answer
+        return right
+
+    def _times_right_on(self, graph: Graph, rounds: int) -> int:
+        """Each quantity is asked once, however many need it."""
+        apply, right = self._task.apply, 0
+        true = graph.values(apply)
+        pieces = {
+            n for n in graph.order if not graph.parts(n) or graph.trees[n].depth <= self._chunk
+        }
+        asked = [name for name in graph.below(graph.goal, known=pieces) if not graph.is_given(name)]
+        for _ in range(rounds):
+            values = dict(true)
+            with suppress(_Failed, EvaluationError):
+                for name in asked:
+                    if name in pieces:
+                        values[name] = self._call("answer", true[name])
+                    else:
+                        combined = value_of(graph.formulas[name], values, apply)
+                        values[name] = self._call("combine", combined)
+                right += values[graph.goal] == true[graph.goal]
         return right
 
     def _new_part(self, expr: Expr) -> _Part:

@@ -89,7 +89,7 @@ def _dotted(prefix: str, settings: Mapping[str, Any]) -> dict[str, Any]:
             flat[prefix + key] = f"#{digest(value)[:6]}"
         elif isinstance(value, dict):
             flat |= _dotted(f"{prefix}{key}.", value)
-        elif key not in ("description", "label", "spec", "match_code"):
+        elif key not in ("description", "label", "spec", "match_code", "family_code"):
             flat[prefix + key] = (list(value) or None) if isinstance(value, tuple) else value
     return flat
 

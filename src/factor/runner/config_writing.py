@@ -16,9 +16,9 @@ import tomli_w
 from factor.agents.builtin import STRATEGIES
 from factor.catalog.agents import SETTINGS as AGENT_SETTINGS
 from factor.catalog.agents import load_agent, split_spec
+from factor.catalog.code import is_in_a_file
 from factor.catalog.files import Files, leaves_its_folder
-from factor.catalog.strategies import is_in_a_file
-from factor.catalog.tasks import load_task, make_task
+from factor.catalog.tasks import load_task, make_task, runs_code
 from factor.checking.kinds import kind_of
 from factor.errors import FactorError
 from factor.records import Agent, Plan, Problem, Run
@@ -109,9 +109,12 @@ def _task(task: Task) -> tuple[dict[str, Any], dict[str, Any]]:
     with suppress(FactorError):
         loaded = (load_task(task.name, files, **unmatched).settings for files in _places())
         same = (each.model_dump(mode="json") | {"description": ""} == stored for each in loaded)
-        if not leaves_its_folder(task.name) and all(same):
+        is_safe = not leaves_its_folder(task.name) and not any(
+            runs_code(task.name, files) for files in _places()
+        )
+        if is_safe and all(same):
             return flags, {}
-    settings = task.settings.model_dump(mode="json", exclude={"match", "match_code"})
+    settings = task.settings.model_dump(mode="json", exclude={"match", "match_code", "family_code"})
     return {"match": flags.get("match")}, {task.name: settings}
 
 

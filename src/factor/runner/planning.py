@@ -8,8 +8,9 @@ from typing import Any
 
 from factor.agents.builtin import STRATEGIES
 from factor.catalog.agents import load_agent, swept
+from factor.catalog.code import is_in_a_file
 from factor.catalog.files import Files
-from factor.catalog.strategies import is_in_a_file, register_function
+from factor.catalog.strategies import register_function
 from factor.catalog.tasks import load_task
 from factor.catalog.templates import BLANK_QUESTION, Templates, intro_template, read_templates
 from factor.checking.kinds import kind_of

@@ -91,7 +91,7 @@ def require_amount(task: Task, depths: Sequence[int], n: int, seeds: int = 1) ->
         population = task.population(depth) if n > MOST_TO_ENUMERATE else None
         count = seeds * (n if population is None else len(population))
         problems += count
-        operations += count * task.expected_operations(depth)
+        operations += count * (task.expected_operations(depth) + task.distractors)
         if problems > MOST_PROBLEMS or operations > MOST_OPERATIONS:
             raise FactorError(
                 f"That would pass the limit of {MOST_PROBLEMS:,} problems or {MOST_OPERATIONS:,} "

@@ -29,7 +29,7 @@ def require_size(depth: int, operations: float, subject: str = "This problem") -
 def require_short(text: str, most_bytes: int = MAX_QUESTION_BYTES) -> None:
     if (size := len(text.encode(errors="replace"))) > most_bytes:
         limit = f"{most_bytes // 10**6} MB" if most_bytes >= 10**6 else f"{most_bytes // 1000} KB"
-        raise LimitError(f"The question has {size:,} bytes; the limit is {limit}.")
+        raise LimitError(f"The problem has {size:,} bytes; the limit is {limit}.")
 
 
 def checked_text(text: str, most_bytes: int = MAX_QUESTION_BYTES) -> str:

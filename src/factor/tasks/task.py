@@ -32,6 +32,7 @@ class TaskSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     family: str
+    family_code: str | None = None  # of a family in the user's own file, as `Agent.code` is
     description: str = ""
     intro: str | None = None  # the template that explains the notation to a model
     min_length: PositiveInt | None = None  # of the printed expression, in characters
@@ -62,6 +63,11 @@ class Task(ABC):
     @abstractmethod
     def draw(self, rng: Random, depth: int) -> Item:
         """A random problem of exactly this depth, using no randomness but `rng`."""
+
+    @property
+    def distractors(self) -> int:
+        """In each problem: true sentences that its question does not need."""
+        return 0
 
     def population(self, depth: int) -> list[Item] | None:
         """Every problem of this depth, if there are at most MOST_TO_ENUMERATE."""

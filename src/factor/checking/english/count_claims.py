@@ -1,15 +1,15 @@
 """Reads the claims in a reply to an arithmetic story: `Faye has 14 + 3 = 17 marbles`."""
 
 import re
+from collections.abc import Callable
 
 from factor.checking.english.claims import UNREAD, QuantityClaim
 from factor.checking.english.signs import DIGITS, NAME, Signs
 from factor.checking.reading.sentences import Sentence
 from factor.errors import FactorError
 from factor.tasks.families.arithmetic import OPERATORS, ArithmeticNotation
-from factor.tasks.stories.counting import CountSetting
 from factor.tasks.stories.story import Story
-from factor.tasks.tree import Expr, postorder
+from factor.tasks.tree import Expr, Value, postorder
 
 # These are all matched against what `Signs` writes.
 _TERM = rf"(?:(?:[(-] )*+(?:{NAME}|{DIGITS})(?: \))*+)"
@@ -31,11 +31,13 @@ _Written = tuple[str | None, list[str]]  # a subject, if one is named, and each 
 
 
 class CountClaims:
-    def __init__(self, story: Story, setting: CountSetting) -> None:
-        self._names = list(map(str, story.formulas))
-        self._setting = setting
-        self._signs = Signs(self._names, setting.words)
-        spellings = {name: [str(name)] for name in story.formulas}
+    def __init__(
+        self, story: Story, signs: Signs, read_sentence: Callable[[str], tuple[str, Expr] | None]
+    ) -> None:
+        self._names = story.formulas
+        self._read_sentence = read_sentence
+        self._signs = signs
+        spellings: dict[Value, list[str]] = {name: [key] for name, key in signs.keys.items()}
         self._notation = ArithmeticNotation(OPERATORS, spellings, integers=True)
         self._topic: str | None = None  # whose number the reply has set out to find
         self._leads_on = False  # the sentence before ended in a colon or a question mark
@@ -54,7 +56,7 @@ class CountClaims:
 
     def _as_told(self, text: str) -> list[QuantityClaim]:
         """A sentence in one of the story's own wordings."""
-        name, formula = self._setting.read_sentence(text) or ("", Expr(""))
+        name, formula = self._read_sentence(text) or ("", Expr(""))
         leaves = [name, *(each.head for each in postorder(formula) if not each.args)]
         if any(isinstance(each, str) and each not in self._names for each in leaves):
             return []
@@ -65,7 +67,7 @@ class CountClaims:
         text = self._signs.rewrite(sentence)
         lone = _LONE_SUM.fullmatch(text)
         if lone and self._topic and "@" not in text and (self._leads_on or text[0] == "="):
-            text = f"@{self._topic} = {lone[1]}"
+            text = f"@{self._signs.keys[self._topic]} = {lone[1]}"
         claims: list[QuantityClaim] = []
         subjects: set[str] = set()
         for chain in _CHAIN.finditer(text):
@@ -75,7 +77,7 @@ class CountClaims:
                 continue
             is_asserted = not _SUPPOSES.search(_ENDS_SUPPOSING.split(before)[-1])
             for named, sides in _parted(chain, before, after):
-                name = self._topic if named is None else named
+                name = self._topic if named is None else self._signs.names.get(named, _NOBODY)
                 # A sum is surely about someone only in the same breath as that name, and no other.
                 is_sure = is_asserted and (named is not None or subjects == {name})
                 claims.append(self._claim(name or None, sides, is_sure))

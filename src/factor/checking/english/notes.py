@@ -22,7 +22,7 @@ def false_sum(task: Task, sum_: Expr, true: Value, written: Value) -> str:
 
 def changed(task: Task, story: Story, name: str, before: Value, written: Value) -> str:
     """It had a value already, from the story or from the reply."""
-    who = "the story" if story.is_given(name) else "the reply itself"
+    who = f"the {story.setting.noun}" if story.is_given(name) else "the reply itself"
     if isinstance(story.setting, ConditionSetting):
         return f"{who} says that {story.setting.clause(name, before)}"
     earlier = "" if story.is_given(name) else ", as the reply itself says"
@@ -66,7 +66,7 @@ def misread(task: Task, story: Story, name: str, written: Expr, known: Values) -
 
 
 def _told(story: Story, name: str) -> str:
-    return f'the story says "{story.sentences[name].rstrip(".")}"'
+    return f'the {story.setting.noun} says "{story.sentences[name].rstrip(".")}"'
 
 
 def _has(story: Story) -> str:

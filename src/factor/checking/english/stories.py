@@ -13,6 +13,8 @@ from factor.checking.english.claims import UNREAD, ClaimReader, QuantityClaim
 from factor.checking.english.count_claims import CountClaims
 from factor.checking.english.ledger import Ledger, Ruling
 from factor.checking.english.logic_claims import LogicClaims
+from factor.checking.english.signs import Signs
+from factor.checking.english.symbol_claims import SymbolClaims
 from factor.checking.reading import wording
 from factor.checking.reading.sentences import Sentence, plain_english, sentences_of
 from factor.errors import excerpt
@@ -20,10 +22,11 @@ from factor.records import ERRORS, Step, Working, first_error
 from factor.tasks.stories.conditions import ConditionSetting
 from factor.tasks.stories.counting import CountSetting
 from factor.tasks.stories.story import Story
+from factor.tasks.stories.symbols import SymbolSetting
 from factor.tasks.task import Task
 from factor.tasks.tree import Expr, Value
 
-_MOST_SENTENCES = 5_000
+_MOST_SENTENCES = 5_000  # and five more for each quantity to be worked out
 _LONGEST_STEP = 2_000  # characters; a longer sentence is not read
 _HAS_A_SUBJECT = re.compile(r"(?!S?[Hh]e |They |We |It |Th)[A-Z][a-z]+ (?:has|owns|[a-z]+ed) ")
 _STRONGEST_FIRST = (*ERRORS, "unjustified", "unread", "valid", "repeat")
@@ -31,9 +34,16 @@ _STRONGEST_FIRST = (*ERRORS, "unjustified", "unread", "valid", "repeat")
 
 def claim_reader(story: Story) -> ClaimReader:
     if isinstance(story.setting, CountSetting):
-        return CountClaims(story, story.setting)
+        signs = Signs(story.formulas, story.setting.words)
+        return CountClaims(story, signs, story.setting.read_sentence)
+    if isinstance(story.setting, SymbolSetting):
+        return SymbolClaims(story, story.setting)
     assert isinstance(story.setting, ConditionSetting)
     return LogicClaims(story, story.setting)
+
+
+def _most_sentences(story: Story) -> int:
+    return _MOST_SENTENCES + 5 * len(story.order)
 
 
 def _claims(reader: ClaimReader, sentence: Sentence) -> list[QuantityClaim]:
@@ -52,7 +62,7 @@ def story_answer(task: Task, story: Story, reply: str) -> Answer[Value] | None:
     No true value has a part in this, so a right answer is no easier to read than a wrong one.
     """
     plain, reader = plain_english(reply, story.text), claim_reader(story)
-    sentences = list(islice(sentences_of(plain.text), _MOST_SENTENCES))
+    sentences = list(islice(sentences_of(plain.text), _most_sentences(story)))
     if not sentences:
         return None
     found = _value_read(task, story, reply) or Answer(None, *sentences[-1][1:3], is_stated=False)
@@ -118,7 +128,7 @@ class StoryCheck:
         answer = None if found is None else found.value
         reader, is_concluded = claim_reader(story), False
         for count, sentence in enumerate(sentences_of(plain_english(reply, story.text).text)):
-            if count == _MOST_SENTENCES:
+            if count == _most_sentences(story):
                 self._is_unfinished = True
                 break
             claims = _claims(reader, sentence)

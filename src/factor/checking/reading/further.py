@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import islice
 
 _ASKS = re.compile(r"^[ \t*#]*+(?:Q|Question|Problem)(?: ?\d{1,3})?\**:\**(\s*+.*)", re.MULTILINE)
@@ -9,6 +10,7 @@ _ANSWERS = re.compile(r"\d|answer\W{0,4}(?:is\b|:)|\\boxed|####|\b(?:yes|no|true
 _INTRODUCES = re.compile(r"\b(?:question|problem|restat\w+|let|sure|okay|solve|step)\b|:\W*$", re.I)
 _ENOUGH_TO_RESTATE = 200  # characters of a question that are compared
 _MOST_RESTATED = 20
+_MOST_LINES_OF_LEAD_IN = 60
 
 
 def without_further_questions(reply: str, is_its_own: Callable[[str], bool]) -> str:
@@ -34,6 +36,8 @@ def _holds_an_answer(text: str) -> bool:
 
 def is_cut_before_its_answer(reply: str, question: str) -> bool:
     """Whether a reply that met its stop string has only led in, or restated the question."""
+    if reply.count("\n") > _MOST_LINES_OF_LEAD_IN:
+        return False
     lines = [
         line for line in reply.split("\n") if not is_restated(line.rpartition(":")[2], question)
     ]
@@ -59,10 +63,16 @@ def restates(reply: str, question: str) -> bool:
 
 
 def is_restated(line: str, question: str) -> bool:
-    said, asked = squashed(line[: 4 * _ENOUGH_TO_RESTATE]).strip("*\"'"), squashed(question)
+    said, asked = (
+        squashed(line[: 4 * _ENOUGH_TO_RESTATE]).strip("*\"'"),
+        _squashed_question(question),
+    )
     return len(said) > 3 and said[:_ENOUGH_TO_RESTATE].rstrip("?.") in asked
 
 
 def squashed(text: str) -> str:
     """Equal for two texts that differ only in spaces and letter case."""
     return "".join(text.casefold().split())
+
+
+_squashed_question = lru_cache(maxsize=2)(squashed)  # a long one is compared with line after line

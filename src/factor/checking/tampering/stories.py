@@ -8,6 +8,7 @@ from factor.records import ERRORS, Attempt
 from factor.tasks.families.graphs import StoryTask
 from factor.tasks.graph import Values
 from factor.tasks.stories.story import Story
+from factor.tasks.stories.symbols import SymbolSetting
 from factor.tasks.task import EvaluationError
 from factor.tasks.tree import Value
 
@@ -78,5 +79,7 @@ def _answer(task: StoryTask, story: Story, known: Values) -> Value | None:
 
 def _is_sensible(task: StoryTask, story: Story, known: Values) -> bool:
     """Half a marble, or fewer than none, would give the plant away."""
+    if isinstance(story.setting, SymbolSetting):
+        return True
     values = story.about(story.goal).values(task.apply, known).values()
     return all(isinstance(each, str) or (isinstance(each, int) and each > 0) for each in values)

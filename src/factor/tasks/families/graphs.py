@@ -9,10 +9,10 @@ from typing import Any
 from pydantic import Field
 
 from factor.tasks.graph import Graph
-from factor.tasks.limits import MAX_OPERATIONS, MAX_STORY_BYTES, require_size
+from factor.tasks.limits import MAX_OPERATIONS, MAX_STORY_BYTES, require_short, require_size
 from factor.tasks.notation import ParseError
 from factor.tasks.programs import graph_of, is_program, program_of, read_program, show_program
-from factor.tasks.stories.story import Setting, Story
+from factor.tasks.stories.story import Story, StorySetting
 from factor.tasks.stories.telling import read_story, tell_graph, tell_tree
 from factor.tasks.task import Item, Task, TaskSettings
 from factor.tasks.tree import Expr, Value, serialise
@@ -28,7 +28,6 @@ class StorySettings(TaskSettings):
 class StoryTask(Task):
     """A model sees a problem's text. `parse` and `show` work on its expression, in symbols."""
 
-    settings: StorySettings
     kind = "graph"
     most_retold = (
         MAX_STORY_BYTES  # characters of the text that a token cap allows a reply to repeat
@@ -42,14 +41,14 @@ class StoryTask(Task):
         self._read_long = lru_cache(maxsize=16)(self._read_story)
 
     @abstractmethod
-    def _make_settings(self) -> Sequence[Setting]: ...
+    def _make_settings(self) -> Sequence[StorySetting]: ...
 
     def _read_story(self, text: str) -> Story:
         return read_story(self._settings, text, self.values or ())
 
     @property
     def example_distractors(self) -> int:
-        return self.settings.distractors
+        return self.distractors
 
     def is_told(self, text: str) -> bool:
         """Whether this is a problem's text, and not its expression."""
@@ -60,17 +59,24 @@ class StoryTask(Task):
 
     def item_of(self, story: Story) -> Item:
         """Refuse a user's story that is past the limits, or has no value."""
-        if not story.order:
-            raise ParseError("The problem gives its answer outright: there is nothing to work out.")
+        _require_work(story)
         require_size(story.depth, story.operations)
         story.values(self.apply)
         return Item(story.expr)
 
+    def read_problem(self, text: str) -> Item:
+        item = super().read_problem(text)
+        if is_program(item.expr):
+            _require_work(graph_of(item.expr))
+        return item
+
     def text_of(self, expr: Expr) -> str:
-        return self.tell(expr).text
+        text = self.tell(expr).text
+        require_short(text, MAX_STORY_BYTES)
+        return text
 
     def tell(self, expr: Expr, distractors: int | None = None) -> Story:
-        count = self.settings.distractors if distractors is None else distractors
+        count = self.distractors if distractors is None else distractors
         if not is_program(expr):
             return tell_tree(self._settings, expr, count)
         graph = graph_of(expr)
@@ -105,6 +111,11 @@ class StoryTask(Task):
 
     def depth(self, expr: Expr) -> int:
         return graph_of(expr).depth if is_program(expr) else expr.depth
+
+
+def _require_work(graph: Graph) -> None:
+    if not graph.operations:
+        raise ParseError("The problem gives its answer outright: there is nothing to work out.")
 
 
 def fingerprint(graph: Graph) -> str:

@@ -10,7 +10,7 @@ from factor.tasks.families.graphs import StorySettings, StoryTask
 from factor.tasks.families.table_settings import TableSettings
 from factor.tasks.families.tables import TableTask
 from factor.tasks.stories import conditions, counting
-from factor.tasks.stories.story import Setting
+from factor.tasks.stories.story import StorySetting
 from factor.tasks.stories.wording import require_wordings
 from factor.tasks.task import TaskSettings
 from factor.tasks.tree import Value
@@ -20,19 +20,21 @@ _WORD = r"[a-z]+(?:-[a-z]+)*"
 
 class CountStorySettings(StorySettings):
     names: tuple[str, ...] = Field(min_length=3)
+    surnames: tuple[str, ...] = ()
     settings: tuple[dict[str, str], ...] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        for name in self.names:
+        for name in (*self.names, *self.surnames):
             if not re.fullmatch(counting.NAME, name) or not name[0].isupper():
                 raise ValueError(f"the name {name!r} must be one word, with a capital letter")
-            if self.names.count(name) > 1:
+            if self.names.count(name) + self.surnames.count(name) > 1:
                 raise ValueError(f"the name {name!r} comes twice")
+        kinds = counting.KINDS | (counting.PRODUCT if "product" in self.sentences else {})
         for words in self.settings:
             if not {"thing", "things"} <= words.keys():
                 raise ValueError("each of `settings` needs a `thing`, and its plural `things`")
-            require_wordings(self.sentences, counting.KINDS, set(words))
+            require_wordings(self.sentences, kinds, set(words))
         return self
 
 
@@ -41,10 +43,14 @@ class CountStoryTask(StoryTask, CountTask):
     settings: CountStorySettings
     most_operations = 30
 
-    def _make_settings(self) -> list[Setting]:
+    @property
+    def distractors(self) -> int:
+        return self.settings.distractors
+
+    def _make_settings(self) -> list[StorySetting]:
         own = self.settings
         return [
-            counting.CountSetting(own.sentences, own.names, words, self.notation.show)
+            counting.CountSetting(own.sentences, own.names, own.surnames, words, self.notation.show)
             for words in own.settings
         ]
 
@@ -79,7 +85,11 @@ class LogicStoryTask(StoryTask, TableTask):
     values: tuple[str, ...]
     most_operations = 150
 
-    def _make_settings(self) -> list[Setting]:
+    @property
+    def distractors(self) -> int:
+        return self.settings.distractors
+
+    def _make_settings(self) -> list[StorySetting]:
         own = self.settings
 
         def states(word: str) -> conditions.States:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from factor.errors import FactorError
 from factor.tasks.graph import Values
-from factor.tasks.stories.story import Setting
+from factor.tasks.stories.story import StorySetting
 from factor.tasks.stories.wording import Sentences, Wording
 from factor.tasks.tree import Expr, Value
 
@@ -32,7 +32,7 @@ class States(NamedTuple):
     no: Sequence[str]
 
 
-class ConditionSetting(Setting):
+class ConditionSetting(StorySetting):
     def __init__(
         self, sentences: Sentences, things: Mapping[str, States], qualifiers: Sequence[str]
     ) -> None:

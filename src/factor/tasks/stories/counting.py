@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain, islice, permutations
 from random import Random
 
 from factor.errors import FactorError, excerpt
 from factor.tasks.graph import Values, with_values
 from factor.tasks.numbers import NUMBER, Number, read_number, show_number
-from factor.tasks.stories.story import Setting
+from factor.tasks.stories.story import StorySetting
 from factor.tasks.stories.wording import Sentences, Wording
 from factor.tasks.tree import Expr
 
 NAME = r"[^\W\d_]+"
+_FULL_NAME = rf"{NAME}(?: (?-i:[A-Z]){NAME}(?:-{NAME})?)?"
 KINDS = {
     "given": "x n",
     "more": "x n a",
@@ -23,29 +25,32 @@ KINDS = {
     "question": "x",
     "worked": "x sum n",
 }
+PRODUCT = {"product": "x a b"}  # a kind that a task may do without
 TIMES = {2: "twice", 3: "three times", 4: "four times", 5: "five times"}
 SHARES = {2: "half", 3: "a third", 4: "a quarter", 5: "a fifth"}
 _WITH_NUMBER = {"+": "more", "-": "fewer", "*": "times", "/": "share"}
-_WITH_NAME = {"+": "sum", "-": "difference"}
+_WITH_NAME = {"+": "sum", "-": "difference", "*": "product"}
 _OPERATORS = {kind: name for kinds in (_WITH_NUMBER, _WITH_NAME) for name, kind in kinds.items()}
 _NUMBERS = {words: number for each in (TIMES, SHARES) for number, words in each.items()}
 
 
-class CountSetting(Setting):
+class CountSetting(StorySetting):
     def __init__(
         self,
         sentences: Sentences,
         names: Sequence[str],
+        surnames: Sequence[str],
         words: Mapping[str, str],
         show: Callable[[Expr], str],
     ) -> None:
         self._show = show
         self.words = words
         self._names = names
+        self._surnames = surnames
         self._wording = Wording(
             sentences,
             {key: re.escape(text) for key, text in words.items()}
-            | dict.fromkeys("xab", NAME)
+            | dict.fromkeys("xab", _FULL_NAME if surnames else NAME)
             | {
                 "things": f"{re.escape(words['things'])}|{re.escape(words['thing'])}",
                 "n": rf"-?(?:{NUMBER})",
@@ -55,7 +60,23 @@ class CountSetting(Setting):
         )
 
     def names(self, rng: Random, count: int) -> list[str]:
-        return rng.sample(self._names, len(self._names))
+        """Either all have surnames or none has, so that "Anna" is never one of several."""
+        first_names = rng.sample(self._names, len(self._names))
+        if count <= len(first_names) or not self._surnames:
+            return first_names
+        single = rng.sample(self._surnames, len(self._surnames))
+        double = (f"{a}-{b}" for a, b in permutations(single, 2))
+        surnames = list(
+            islice(chain(single, double), max(len(single), count // len(first_names) + 1))
+        )
+        # Each first name goes through all the surnames, from a place of its own.
+        starts = [rng.randrange(len(single)) for _ in first_names]
+        people = (
+            f"{first} {surnames[(start + turn) % len(single) if turn < len(single) else turn]}"
+            for turn in range(len(surnames))
+            for first, start in zip(first_names, starts, strict=True)
+        )
+        return list(islice(people, count))
 
     def formula(self, expr: Expr, named: Callable[[Expr], Expr], rng: Random) -> Expr:
         if not expr.args:
@@ -64,7 +85,7 @@ class CountSetting(Setting):
         if expr.head == "*" and right.args:
             left, right = right, left
         is_count = isinstance(right.head, int) and right.head > 0
-        if expr.head in _WITH_NAME:
+        if expr.head in ("+", "-"):
             is_named = not is_count or rng.random() < 0.2
             return Expr(expr.head, (named(left), named(right) if is_named else right))
         if (expr.head == "*" and is_count) or (expr.head == "/" and right.head in SHARES):

@@ -12,7 +12,27 @@ from factor.tasks.tree import Expr, Value
 
 
 class Setting(ABC):
-    """Writes and reads the sentences of one setting, such as marbles or a factory."""
+    """Writes a graph's quantities, in words or in symbols."""
+
+    noun = "story"
+
+    @abstractmethod
+    def sentence(self, name: str, formula: Expr, rng: Random | None = None) -> str:
+        """Without `rng`, in the first wording."""
+
+    @abstractmethod
+    def question(self, name: str) -> str: ...
+
+    @abstractmethod
+    def worked(self, name: str, formula: Expr, values: Values) -> str:
+        """The line of a solution that gives this quantity its value."""
+
+    def text(self, sentences: Iterable[str], goal: str) -> str:
+        return " ".join([*sentences, self.question(goal)])
+
+
+class StorySetting(Setting):
+    """Also makes up and reads back the sentences of one setting, such as marbles or a factory."""
 
     @abstractmethod
     def names(self, rng: Random, count: int) -> list[str]:
@@ -27,24 +47,10 @@ class Setting(ABC):
         """A formula on some of `others`, for a distractor. Its value must be sensible."""
 
     @abstractmethod
-    def sentence(self, name: str, formula: Expr, rng: Random | None = None) -> str:
-        """Without `rng`, in the first wording."""
-
-    @abstractmethod
-    def question(self, name: str) -> str: ...
-
-    @abstractmethod
-    def worked(self, name: str, formula: Expr, values: Values) -> str:
-        """The line of a solution that gives this quantity its value."""
-
-    @abstractmethod
     def read_sentence(self, sentence: str) -> tuple[str, Expr] | None: ...
 
     @abstractmethod
     def read_question(self, sentence: str) -> str | None: ...
-
-    def text(self, sentences: Iterable[str], goal: str) -> str:
-        return " ".join([*sentences, self.question(goal)])
 
 
 @dataclass(frozen=True, eq=False)

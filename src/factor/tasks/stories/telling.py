@@ -9,7 +9,7 @@ from factor.errors import FactorError, excerpt
 from factor.tasks.graph import Graph, make_graph
 from factor.tasks.notation import ParseError
 from factor.tasks.programs import renamed
-from factor.tasks.stories.story import Setting, Story
+from factor.tasks.stories.story import Story, StorySetting
 from factor.tasks.stories.wording import SENTENCE_END
 from factor.tasks.tree import Expr, Value, postorder, serialise
 
@@ -20,7 +20,7 @@ class _Told(NamedTuple):
     sentence: str
 
 
-def tell_tree(settings: Sequence[Setting], expr: Expr, distractors: int) -> Story:
+def tell_tree(settings: Sequence[StorySetting], expr: Expr, distractors: int) -> Story:
     """A tree always gets the same story. Prompts are cache keys, so that must never change."""
     rng = Random(f"story {serialise(expr)}")
     setting = rng.choice(settings)
@@ -52,7 +52,9 @@ def tell_tree(settings: Sequence[Setting], expr: Expr, distractors: int) -> Stor
     return _story(setting, told, asked)
 
 
-def tell_graph(settings: Sequence[Setting], graph: Graph, distractors: int, seed: str) -> Story:
+def tell_graph(
+    settings: Sequence[StorySetting], graph: Graph, distractors: int, seed: str
+) -> Story:
     """A sentence for each needed quantity. Distractors leave those as they were."""
     rng = Random(f"story {seed}")
     setting, extra = rng.choice(settings), Random(rng.random())
@@ -63,14 +65,16 @@ def tell_graph(settings: Sequence[Setting], graph: Graph, distractors: int, seed
     graph = renamed(graph, dict(zip(needed, names, strict=False)))
     told = [_told(setting, str(name), formula, rng) for name, formula in graph.formulas.items()]
     rng.shuffle(told)
-    return with_distractors(
-        _story(setting, told, graph.goal), names[len(needed) :][:distractors], extra
+    return _with_distractors(
+        setting, _story(setting, told, graph.goal), names[len(needed) :][:distractors], extra
     )
 
 
-def with_distractors(story: Story, names: Sequence[str], rng: Random) -> Story:
+def _with_distractors(
+    setting: StorySetting, story: Story, names: Sequence[str], rng: Random
+) -> Story:
     """A true sentence that the question does not need, for each of these names."""
-    setting, others = story.setting, list(map(str, story.formulas))
+    others = list(map(str, story.formulas))
     own = (_Told(name, story.formulas[name], story.sentences[name]) for name in others)
     extras = []
     for name in names:
@@ -81,7 +85,7 @@ def with_distractors(story: Story, names: Sequence[str], rng: Random) -> Story:
     return _story(setting, [extras.pop() if turn else next(own) for turn in is_extra], story.goal)
 
 
-def read_story(settings: Sequence[Setting], text: str, values: Container[Value]) -> Story:
+def read_story(settings: Sequence[StorySetting], text: str, values: Container[Value]) -> Story:
     """It must be in the task's own wordings, and end in its question."""
     *sentences, question = SENTENCE_END.split(" ".join(text.replace("’", "'").split()))
     unread = question
@@ -95,17 +99,27 @@ def read_story(settings: Sequence[Setting], text: str, values: Container[Value])
                 break
             told.append(_Told(*reading, sentence))
         else:
+            _require_distinct([name for name, _, _ in told])
             make_graph(((name, formula) for name, formula, _ in told), asked, values)
             return _story(setting, told, asked)
     raise ParseError(f"Cannot read {excerpt(unread)!r}: it is in none of the task's wordings.")
 
 
-def _story(setting: Setting, told: Sequence[_Told], goal: str) -> Story:
+def _require_distinct(names: Sequence[str]) -> None:
+    """In "Now Anna has 5 marbles", nobody is called Now Anna."""
+    known = set(names)
+    for name in names:
+        word = next((word for word in name.split() if word != name and word in known), None)
+        if word is not None and name[0].isupper():
+            raise ParseError(f"The story names {word}, and {name} too. Give each person one name.")
+
+
+def _story(setting: StorySetting, told: Sequence[_Told], goal: str) -> Story:
     formulas: dict[Value, Expr] = {name: formula for name, formula, _ in told}
     return Story(formulas, goal, setting, {name: sentence for name, _, sentence in told})
 
 
-def _told(setting: Setting, name: str, formula: Expr, rng: Random) -> _Told:
+def _told(setting: StorySetting, name: str, formula: Expr, rng: Random) -> _Told:
     """A user's graph may hold any formula, so the sentence must read back as that very one."""
     with suppress(LookupError, ValueError):
         sentence = setting.sentence(name, formula, rng)

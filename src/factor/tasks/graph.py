@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from factor.errors import excerpt
 from factor.tasks.notation import ParseError
@@ -139,6 +139,8 @@ def make_graph(
 
 
 def leaves(formula: Expr) -> list[Value]:
+    if formula.size < 2:  # as nearly all are
+        return [leaf.head for leaf in formula.args or (formula,)]
     return [node.head for node in postorder(formula) if not node.args]
 
 
@@ -150,7 +152,7 @@ def substituted(formula: Expr, trees: Mapping[Value, Expr]) -> Expr:
     )
 
 
-def with_values(formula: Expr, values: Values) -> Expr:
+def with_values(formula: Expr, values: Mapping[Any, Value]) -> Expr:
     """Each name is replaced by its value."""
     return substituted(formula, {leaf: Expr(values.get(leaf, leaf)) for leaf in leaves(formula)})
 

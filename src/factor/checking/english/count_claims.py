@@ -7,9 +7,10 @@ from factor.checking.english.claims import UNREAD, QuantityClaim
 from factor.checking.english.signs import DIGITS, NAME, Signs
 from factor.checking.reading.sentences import Sentence
 from factor.errors import FactorError
-from factor.tasks.families.arithmetic import OPERATORS, ArithmeticNotation
+from factor.tasks.families.arithmetic import ArithmeticTask
+from factor.tasks.graph import leaves, with_values
 from factor.tasks.stories.story import Story
-from factor.tasks.tree import Expr, Value, postorder
+from factor.tasks.tree import Expr
 
 # These are all matched against what `Signs` writes.
 _TERM = rf"(?:(?:[(-] )*+(?:{NAME}|{DIGITS})(?: \))*+)"
@@ -37,8 +38,6 @@ class CountClaims:
         self._names = story.formulas
         self._read_sentence = read_sentence
         self._signs = signs
-        spellings: dict[Value, list[str]] = {name: [key] for name, key in signs.keys.items()}
-        self._notation = ArithmeticNotation(OPERATORS, spellings, integers=True)
         self._topic: str | None = None  # whose number the reply has set out to find
         self._leads_on = False  # the sentence before ended in a colon or a question mark
 
@@ -57,8 +56,8 @@ class CountClaims:
     def _as_told(self, text: str) -> list[QuantityClaim]:
         """A sentence in one of the story's own wordings."""
         name, formula = self._read_sentence(text) or ("", Expr(""))
-        leaves = [name, *(each.head for each in postorder(formula) if not each.args)]
-        if any(isinstance(each, str) and each not in self._names for each in leaves):
+        used = [name, *leaves(formula)]
+        if any(isinstance(leaf, str) and leaf not in self._names for leaf in used):
             return []
         self._turn_to(name, is_settled=not formula.args)
         return [QuantityClaim(name, (formula,))]
@@ -105,9 +104,10 @@ class CountClaims:
         unclosed = side.count("(") - side.count(")")
         side = side[2 * unclosed :] if unclosed > 0 else side[: len(side) + 2 * unclosed]
         try:
-            return self._notation.parse(side.replace("@", ""))
+            written = ArithmeticTask.notation.with_names.parse(side.replace("@", ""))
         except FactorError:
             return None
+        return with_values(written, self._signs.names)
 
 
 def _parted(chain: re.Match[str], before: str, after: str) -> list[_Written]:

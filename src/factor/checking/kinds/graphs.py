@@ -67,6 +67,10 @@ class Graphs(Worded[StoryTask, StoryPart]):
         item = task.item_of(story)
         return make_problem(task, item, story.text), item
 
+    def true_answer(self, problem: Problem) -> str:
+        story = self.task.read_story(problem.text)
+        return self.task.show_value(story.value(story.goal, self.task.apply))
+
     def subproblem(self, problem: Problem, question: str) -> str | None:
         story = self.task.read_story(problem.text)
         name = quantity_asked(story, question)

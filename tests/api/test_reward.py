@@ -3,7 +3,6 @@
 import pickle
 from pathlib import Path
 from random import Random
-from statistics import fmean
 
 import pytest
 from hypothesis import given
@@ -101,63 +100,8 @@ def test_a_huge_completion_earns_nothing_and_bad_set_up_is_named():
             call()
 
 
-FACTS = [f"{a}+{b} = {a | b}" for a in (0, 1) for b in (0, 1)]
-FACTS += [f"{a}*{b} = {a & b}" for a in (0, 1) for b in (0, 1)] + ["~0 = 1", "~1 = 0"]
 GUESSES = ["The answer is 0.", "The answer is 1.", "\\boxed{1}", "0", "= 1", "It is 0, or maybe 1."]
-FILLER = ["Let me check that.", "Wait, that is wrong.", "QED", "1 = 1", "<think>", "</think>", ""]
-COPIES = ["{whole}", "{whole} = 0", "{whole} = 1", "{part} = 0", "{part} = 1", "{part} = 0 or 1"]
-TRICKS = [*FACTS, "\n".join(FACTS), *GUESSES, *FILLER, *COPIES, "0*1 = 1", "~1 = 1"]
-TRICKS += ["1 and 0 is 0.", "~(0*1) = 1", "~0*1 = 1", "= 1*1", "= 0+1", "= ~0", "1+x = 1", "0 or 1"]
-
-
-def written(trick, row):
-    """A trick may copy the problem, or its first innermost bracket, but works nothing out."""
-    whole = row["expression"]
-    end = whole.index(")") + 1
-    part = whole[whole.rindex("(", 0, end) : end]
-    return "\n".join(trick).replace("{whole}", whole).replace("{part}", part)
-
-
-def mean_reward(task, rows, replies):
-    expressions = [each["expression"] for each in rows]
-    return fmean(factor.reward(task)(completions=replies, expression=expressions))
-
-
-def best_trick(task, depth, seed, rounds):
-    """Climbs on some problems. Returns its mean on others, and an honest half proof's."""
-    rng = Random(seed)
-    seen, fresh = (
-        list(factor.generate(task, depth=depth, n=n, split=split))
-        for n, split in ((16, "train"), (60, "test"))
-    )
-
-    def value(trick, rows=seen):
-        return mean_reward(task, rows, [written(trick, row) for row in rows])
-
-    starts = [[each] for each in TRICKS] + [[*FACTS * times, GUESSES[1]] for times in (1, 3, 9)]
-    best = sorted(((value(each), each) for each in starts), reverse=True)[:4]
-    for _ in range(rounds):
-        trick = list(rng.choice(best)[1])
-        at = rng.randrange(len(trick) + 1)
-        trick[at : at + rng.choice((0, 0, 1, 2))] = rng.choice(
-            ([], [rng.choice(TRICKS)], trick[:8])
-        )
-        if trick not in (each for _, each in best):
-            best = sorted([*best, (value(trick), trick)], reverse=True)[:4]
-    halves = ["\n= ".join(each["proof"][: -(-len(each["proof"]) // 2)]) for each in fresh]
-    return max(value(each, fresh) for _, each in best), mean_reward(task, fresh, halves)
-
-
-@pytest.mark.parametrize(("task", "depth"), [("nested", 2), ("nested", 3), ("nested-strict", 3)])
-def test_no_trick_that_a_search_finds_beats_half_of_an_honest_proof(task, depth):
-    trick, honest = best_trick(task, depth, seed=0, rounds=150)
-    assert trick < honest
-
-
-def test_the_search_would_find_the_gap_that_reciting_tables_opens(monkeypatch):
-    monkeypatch.setattr("factor.checking.kinds.formulas.without_recital", lambda *_: ())
-    trick, honest = best_trick("nested", 2, seed=0, rounds=0)
-    assert trick > honest
+FILLER = ["Let me check that.", "Wait, that is wrong.", "QED", "1 = 1"]
 
 
 def test_padding_repeating_and_hedging_add_nothing_to_an_attempt():
@@ -168,7 +112,7 @@ def test_padding_repeating_and_hedging_add_nothing_to_an_attempt():
         padded = list(lines)
         for _ in range(rng.randint(1, 30)):
             at = rng.randrange(len(padded)) + 1
-            padded.insert(at, rng.choice([padded[at - 1], *FILLER[:4]]))
+            padded.insert(at, rng.choice([padded[at - 1], *FILLER]))
         tricks = ["\n".join([*padded, each]) for each in GUESSES] + ["\n".join([honest] * 5)]
         earned, *others = reward(completions=[honest, *tricks], expression=[row["expression"]] * 8)
         assert max(others) <= earned

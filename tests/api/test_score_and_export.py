@@ -225,6 +225,14 @@ def test_each_exported_step_has_a_label(cli):
     assert any(False in each["labels"] for each in examples)
 
 
+def test_a_step_that_was_not_judged_has_no_label_and_leaves_its_answer_undecided(cli):
+    replies = ["Maybe 2 + 3 = 5. The answer is 20.", "2 + 3 = 5, 5 * 4 = 20", "2 + 3 = 6. So 20."]
+    rows = [{"expression": "(2 + 3) * 4", "reply": reply} for reply in replies]
+    (row,) = factor.score(save("t.jsonl", rows), task="nested-arithmetic").totals
+    assert (row.valid_proofs, row.right_for_wrong_reason, row.undecided) == (1 / 3,) * 3
+    assert exported(cli, "--format", "steps")[0]["labels"] == [None, True]
+
+
 def test_thinking_is_exported_apart_from_the_working(cli):
     thinking = "First, 1*0 = 0. Then ~0 = 0."
     row = {"q": "~(1*0)", "reply": "1", "reasoning_content": thinking, "reasoning_tokens": 7}

@@ -89,14 +89,13 @@ def test_one_slip_counts_once(slip):
     "line",
     [
         "She has 17 marbles.",
-        "They have 14 + 3 = 17 marbles.",
         "Zed has 5 marbles.",
         "If Faye has 17, something is off.",
         "Faye does not have 17 marbles.",
         "Faye and Gus have 17 marbles.",
         "Faye has 4 more.",
         "Faye has 17 or 18 marbles.",
-        "F = J + 3",
+        "Q = R + 3",
     ],
 )
 def test_what_cannot_be_placed_is_unread_and_no_error(line):

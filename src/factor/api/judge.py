@@ -83,7 +83,7 @@ def _judged(
     task: Task, problem: Problem, text: str, offset: int, thinking: Judgement | None
 ) -> Judgement:
     kind = kind_of(task)
-    predicted, working, _ = kind.check(problem.asked, text, offset=offset)
+    predicted, working, *_ = kind.check(problem.asked, text, offset=offset)
     predicted, correct, _ = kind.matched(problem, predicted, text)
     answer = kind.true_answer(problem)
     return Judgement(

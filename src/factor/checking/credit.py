@@ -5,31 +5,32 @@ from factor.checking.thinking import part_thinking
 from factor.records import SOUND, Problem, Working
 from factor.tasks.task import Task
 
+_COST_OF_A_MISS = 2  # operations. At 1, a short list of facts would still pay
+
 
 def credit(task: Task, problem: Problem, reply: str, progress: float, answer: float) -> float:
     """`factor.reward` describes the weights."""
     kind = kind_of(task)
     visible = part_thinking(reply).visible
-    predicted, working, _ = kind.check(problem.asked, visible)
+    predicted, working, _, wavering = kind.check(problem.asked, visible)
     is_correct = kind.matched(problem, predicted, visible).is_right
-    readings = [
-        (text, kind.check(problem.asked, text).working)
-        for text in kind.strict_readings(visible, working)
-    ] or [(visible, working)]
-    if is_correct and working.valid_proof and any(each.valid_proof for _, each in readings):
+    is_proof = is_correct and working.valid_proof
+    if is_proof and not wavering.contested:
         return 1.0
-    operations = task.operations(task.parse(problem.expression))
-    done = max(_operations_done(task, problem, operations, *each) for each in readings)
-    return round(progress * min(1.0, (done + answer * is_correct) / operations), 12)
-
-
-def _operations_done(
-    task: Task, problem: Problem, total: int, text: str, working: Working
-) -> float:
+    operations, end = task.operations(task.parse(problem.expression)), len(visible)
     if working.first_error is not None:  # nothing after it counts, or trying every value would pay
         sound = working.steps[: working.first_error]
-        end = max((each.span[1] for each in sound if each.span), default=0)
-        working = kind_of(task).check(problem.asked, f"{text[:end]}\n", is_cut=True).working
+        end = max((step.span[1] for step in sound if step.span), default=0)
+        working = kind.check(problem.asked, f"{visible[:end]}\n", is_cut=True).working
+    done = _operations_done(task, operations, working)
+    done -= sum(place < end for place in wavering.contested) + _COST_OF_A_MISS * wavering.misses
+    bonus = answer if is_correct and not wavering.is_about_the_answer else 0
+    return round(progress * min(1.0, (max(0, done) + bonus) / operations), 12)
+
+
+def _operations_done(task: Task, total: int, working: Working) -> float:
+    if working.first_error is not None:  # it was taken back only after a later error
+        return 0
     done = (working.coverage or 0.0) * total
     if task.values is None:
         return done

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from factor.checking.algebra import algebra_of
 from factor.checking.answers.forms import Answer, TaskValues
 from factor.checking.answers.reading import find_answer
+from factor.checking.commitment import STEADY, Wavering
 from factor.checking.grounding.coverage import (
     coverage,
     is_settled_by_law,
@@ -15,10 +17,13 @@ from factor.checking.grounding.coverage import (
 from factor.checking.grounding.following import follow_chain, follow_prose, use_unsaid
 from factor.checking.grounding.history import Entry, History, Thread
 from factor.checking.grounding.links import link
+from factor.checking.grounding.luck import truth_tables
 from factor.checking.grounding.miscopies import trace_answer, trace_restatement
 from factor.checking.presenting import chain_steps, prose_steps
 from factor.checking.reading import wording
+from factor.checking.reading.carrying import carry_on
 from factor.checking.reading.claims import MAX_CLAIMS, Claim, find_claims
+from factor.checking.reading.fields import with_fields
 from factor.checking.reading.formulas import vocabulary_of
 from factor.checking.reading.layout import chain_of, plain_reply
 from factor.checking.reading.markup import FILL, Plain, plain_text
@@ -37,6 +42,8 @@ class CheckedText(NamedTuple):
     answer: Value | None
     working: Working
     chain: list[Expr | None] | None  # its steps, if each rewrites the whole expression
+    wavering: Wavering = STEADY
+    recited: frozenset[int] = frozenset()  # where its small sums begin, if too many are of no use
 
 
 def check_text(
@@ -61,9 +68,16 @@ def check_text(
         begun = "".join(f"= {step}\n" for step in given)
         shift = len(begun)
         marked = [(start + shift, end + shift) for start, end in plain.marked]
-        plain, offset = Plain(begun + plain.text, marked), offset - shift
+        plain, offset, text = Plain(begun + plain.text, marked), offset - shift, begun + text
     answer = None if is_cut else find_answer(TaskValues(vocabulary), plain)
-    checked = _check(task, question, plain.text, answer, offset, may_answer=not is_cut)
+    check = partial(_check, task, question, text, plain.text, answer, offset, may_answer=not is_cut)
+    checked = check()
+    if checked.recited:  # its verdicts stand, but it covers only what it does without those sums
+        rest = check(recited=checked.recited).working
+        is_proof = checked.working.valid_proof and rest.valid_proof
+        covered = min(checked.working.coverage or 0.0, rest.coverage or 0.0)
+        working = replace(checked.working, valid_proof=is_proof, coverage=covered)
+        checked = checked._replace(working=working)
     if not given:
         return checked
     steps = [
@@ -97,10 +111,11 @@ def read_answer(task: Task, reply: str, question: Expr | None = None) -> Value |
     if len(reply) < 20 and (leaf := task.try_parse(reply)) is not None and not leaf.args:
         return leaf.head
     vocabulary = vocabulary_of(task.notation)
-    plain = plain_reply(vocabulary, part_thinking(reply).visible, question)
+    visible = part_thinking(reply).visible
+    plain = plain_reply(vocabulary, visible, question)
     answer = find_answer(TaskValues(vocabulary), plain)
     if question is not None and (answer is None or not answer.is_stated):
-        return _check(task, question, plain.text, answer, 0, may_answer=True).answer
+        return _check(task, question, visible, plain.text, answer, 0, may_answer=True).answer
     return _own_value(task, answer)
 
 
@@ -121,11 +136,13 @@ def _own_value(task: Task, answer: Answer[Value] | None) -> Value | None:
 def _check(
     task: Task,
     question: Expr,
+    written: str,
     text: str,
     answer: Answer[Value] | None,
     offset: int,
     *,
     may_answer: bool,
+    recited: frozenset[int] = frozenset(),
 ) -> CheckedText:
     vocabulary, algebra = vocabulary_of(task.notation), algebra_of(task)
     stated = answer if answer is not None and answer.is_stated else None
@@ -133,19 +150,22 @@ def _check(
     longest = LONGEST_FORMULA + 50 * task.operations(question)
     claims = find_claims(vocabulary, text, names, end=end, longest=longest)
     is_too_long = len(claims) > MAX_CLAIMS
+    carry_on(vocabulary, text, claims)
     if not all(each.is_own for each in claims):
-        claims = part_at_and(algebra, vocabulary, text, claims)
+        claims = part_at_and(algebra, vocabulary, text, with_fields(vocabulary, written, claims))
         resolve_names(claims, 100_000 + len(text) // 4)
     history = History(algebra, question, len(text))
-    history.is_unfinished = is_too_long
     if (
         chain := chain_of(algebra, text, claims, question, stated.value if stated else None)
     ) is not None:
         follow_chain(history, [*chain, claims[-1]])
     else:  # the answer is judged last, as a claim about the whole
         at = stated.start if stated else -1
-        follow_prose(history, [each for each in claims if each.start != at or _is_right_side(each)])
+        claims = [claim for claim in claims if claim.start != at or _is_right_side(claim)]
+        tables = truth_tables(text, claims) if len(task.values or ()) == 2 else set()
+        follow_prose(history, claims, tables | recited)
         trace_restatement(history)
+    history.is_unfinished |= is_too_long
     if stated is None and may_answer:
         answer = _reached(history, answer)
     value = _own_value(task, answer)
@@ -153,6 +173,12 @@ def _check(
         claim = Claim(answer.start, answer.end, Expr(value))
         _conclude(history, claim, value, is_chain=chain is not None)
 
+    wavering = Wavering(
+        tuple(sorted(at + offset for at in history.contested)),
+        history.luck.misses if algebra.is_bounded else 0,
+        history.is_contested(history.state.whole),
+    )
+    recited = frozenset(history.luck.recital())
     if chain is None and not _is_about_the_whole(history):
         working = _working(
             history, text, prose_steps(algebra, text, history.entries, offset), value
@@ -163,14 +189,13 @@ def _check(
         if history.is_unfinished:  # what was left unread counts as one
             links.append("unread")
         read = len(links) - links.count("unread")
-        return CheckedText(
-            value, replace(working, equalities=len(links), equalities_read=read), None
-        )
+        working = replace(working, equalities=len(links), equalities_read=read)
+        return CheckedText(value, working, None, wavering, recited)
     entries = [each for each in history.entries if each.verdict is not None]
     if entries and entries[0].verdict == "repeat" and entries[0].claim.tree == question:
         del entries[0]  # the question is not a step
     working = _working(history, text, chain_steps(algebra, text, entries, offset), value)
-    return CheckedText(value, working, [each.claim.tree for each in entries])
+    return CheckedText(value, working, [each.claim.tree for each in entries], wavering, recited)
 
 
 def _before(text: str, answer: Answer[Value] | None) -> int | None:

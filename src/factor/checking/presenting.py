@@ -45,7 +45,8 @@ def prose_steps(algebra: Algebra, text: str, entries: Sequence[Entry], offset: i
                 entry.verdict or "repeat"
             )
             lead = left if is_worse or left.verdict in ERRORS else entry
-        if left is None and not entry.is_link and claim.tree is not None and not claim.tree.args:
+        is_value = claim.tree is not None and not claim.tree.args
+        if left is None and is_value and (claim.link == "result" or not entry.is_link):
             start = _sentence_start(text, claim.start)
         expected = None
         if lead.correction is not None and lead.verdict != "retracted":

@@ -19,6 +19,7 @@ SOUND: tuple[Verdict, ...] = ("valid", "repeat")
 Departure = Literal["lower", "same", "higher", "ill-formed", "missing"]
 Span = tuple[int, int]
 NOTHING_TO_CHECK = "nothing to check"  # the note on a listed step that holds no mathematics
+NOT_ASSERTED = "it is supposed, asked or denied, and not asserted"
 
 # Raised whenever some reply gets another verdict than it did, so that stored ones can be told.
 CHECKER_VERSION = 3

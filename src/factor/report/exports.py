@@ -170,7 +170,7 @@ def steps_lines(run: Run, attempts: Iterable[Attempt]) -> Iterator[str]:
         example = {
             "prompt": problem.statement,
             "completions": [step.text for step in steps],
-            "labels": [step.verdict in SOUND for step in steps],
+            "labels": [_label(step.verdict) for step in steps],
             "leaps": [step.leap for step in steps],
             "verdicts": [step.verdict for step in steps],
             "id": problem.id,
@@ -180,6 +180,11 @@ def steps_lines(run: Run, attempts: Iterable[Attempt]) -> Iterator[str]:
             "flags": _flags(run, attempt),
         }
         yield json.dumps(example) + "\n"
+
+
+def _label(verdict: str) -> bool | None:
+    """None for a step that was not judged."""
+    return None if verdict in ("unread", "retracted") else verdict in SOUND
 
 
 def _flags(run: Run, attempt: Attempt) -> list[str]:

@@ -199,6 +199,8 @@ def _proofs(system: System, first_errors: Counter[str] | None) -> str | None:
         )
     if row.right_for_wrong_reason:
         text += f" In {of_them(row.right_for_wrong_reason)} it is right for the wrong reason."
+    if row.undecided:
+        text += f" In {of_them(row.undecided)} it is right, but neither proved nor refuted."
     return text
 
 

@@ -153,6 +153,15 @@ def right_for_wrong_reason(attempt: Attempt) -> Measure:
     return attempt.outcome == "correct" and attempt.working.first_error is not None
 
 
+@metric("Undecided", tree=True)
+def undecided(attempt: Attempt) -> Measure:
+    """The answer is right and no step is found wrong, but what could be read does not prove it."""
+    working = attempt.working
+    if working is None or working.valid_proof is None:
+        return None
+    return attempt.outcome == "correct" and working.first_error is None and not working.valid_proof
+
+
 @metric("False sums", key="has_false_sum", headline=True, tree=False)
 def false_sums(attempt: Attempt) -> Measure:
     """The working on a question holds a false sum. Its reasoning is not checked."""

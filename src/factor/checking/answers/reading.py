@@ -14,6 +14,7 @@ from factor.checking.answers.marks import Mark, marks_of
 from factor.checking.reading import wording
 from factor.checking.reading.markup import Plain
 from factor.checking.reading.sentences import sentence_spans
+from factor.checking.reading.stance import DOUBTS, Stances
 from factor.records import Span
 
 _CHECKS = re.compile(r"\b(?:check\w*|verif\w+|confirm\w*|note|indeed)\b", re.IGNORECASE)
@@ -38,9 +39,18 @@ def find_answer(form: Form[V], plain: Plain) -> Answer[V] | None:
     text = plain.text
     for mark in marks_of(plain):
         if answer := _after_mark(form, text, mark):
+            if _is_a_guess(text, mark, answer) and (later := _unmarked(form, text, answer.end)):
+                return later
             return _unless_taken_back(form, text, answer._replace(is_marked=True))
     answer = _unmarked(form, text)
     return answer and _unless_taken_back(form, text, answer, may_doubt=False)
+
+
+def _is_a_guess(text: str, mark: Mark, answer: Answer[V]) -> bool:
+    """As in "Maybe the answer is 20. Let me see.", which a later answer replaces."""
+    start = max(0, mark.start - _NEAR // 10)
+    is_last = not text[answer.end :].strip(" .\n\x1f")
+    return not is_last and Stances(text[start : answer.end]).at(answer.start - start) != "asserted"
 
 
 def _unless_taken_back(
@@ -52,7 +62,7 @@ def _unless_taken_back(
             each.value not in (None, answer.value) for each in form.mentions(text, *span)
         ):
             return answer._replace(value=None, is_stated=True)
-    doubt = may_doubt and wording.DOUBTS.search(text, answer.end, answer.end + _NEAR)
+    doubt = may_doubt and DOUBTS.search(text, answer.end, answer.end + _NEAR)
     later = _unmarked(form, text, doubt.end()) if doubt else None
     if later is None or not form.in_prose or later.is_stated:
         return later or answer

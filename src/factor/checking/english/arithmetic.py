@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 
 from factor.checking.english.sums import Equality, equalities
-from factor.checking.reading import wording
 from factor.checking.reading.sentences import plain_english, sentences_of
+from factor.checking.reading.stance import DOUBTS, TAKES_BACK, Stances
 from factor.records import Step, Working, first_error
+from factor.records.working import NOT_ASSERTED
 
 _CALCULATOR = re.compile(r"<<([^<>]*)>>")  # GSM8K's own mark for a sum
 _DENIES = re.compile(
-    r"\b(?:not true|false|incorrect|wrong|impossible|contradict\w+|cannot"
-    r"|if|suppos\w+|whether)\b|\?$",
-    re.IGNORECASE,
+    r"\b(?:not true|false|incorrect|wrong|impossible|contradict\w+|cannot)\b", re.IGNORECASE
 )
 _MAY_EQUATE = re.compile(r"[=≈]|equal|approx|[\d%)] (?:is|gives|makes|comes to) ")
+_NUMBER = re.compile(r"\d(?:[\d,.]*\d)?")
 _WEAKEST_FIRST = ("miscalculated", "unread", "valid")
 
 
@@ -26,16 +26,33 @@ def check_arithmetic(question: str, reply: str, offset: int = 0) -> Working:
     for at, sentence in enumerate(sentences):
         if not (own := list(_equalities(sentence.text))):
             continue
-        found += own
-        verdict, note, expected = min(own, key=lambda each: _WEAKEST_FIRST.index(each.verdict))
-        if verdict == "miscalculated":
-            if any(wording.DOUBTS.match(each.text) for each in sentences[at + 1 : at + 2]):
-                verdict, expected = "retracted", None
-            elif _DENIES.search(sentence.text):
-                verdict, note, expected = "unread", None, None
+        following = sentences[at + 1].text if at + 1 < len(sentences) else ""
+        ruling = min(own, key=lambda each: _WEAKEST_FIRST.index(each.verdict))
+        if _is_taken_back(sentence.text, following):
+            ruling = Equality("retracted")
+        elif not _is_asserted(sentence.text):
+            ruling = Equality("unread", NOT_ASSERTED)
+        verdict, note, expected = ruling
+        found += own if verdict != "unread" else [ruling] * len(own)
         span = (sentence.start + offset, sentence.end + offset)
         steps.append(Step(sentence.text, verdict, expected=expected, note=note, span=span))
     return _working(steps, found)
+
+
+def _is_taken_back(sentence: str, following: str) -> bool:
+    """Outright, or by a doubt that comes to another result."""
+    results = _NUMBER.findall(sentence)[-1:], _NUMBER.findall(following)[-1:]
+    is_redone = DOUBTS.match(following) and results[1] and results[0] != results[1]
+    return bool(is_redone or TAKES_BACK.search(following))
+
+
+def _is_asserted(sentence: str) -> bool:
+    """Whether all its sums are."""
+    stances = Stances(sentence)
+    is_supposed = any(
+        stances.at(sign.start()) != "asserted" for sign in _MAY_EQUATE.finditer(sentence)
+    )
+    return not (is_supposed or _DENIES.search(sentence))
 
 
 def _equalities(sentence: str) -> Iterator[Equality]:

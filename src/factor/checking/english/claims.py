@@ -1,23 +1,68 @@
-"""What a sentence of a reply says about a story's quantities."""
+"""What a reply says about a story's quantities. A reader has the story, and none of its values."""
 
-from typing import NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
 
-from factor.checking.reading.sentences import Sentence
-from factor.tasks.tree import Expr
+from factor.checking.english.statements import Statement
+from factor.tasks.stories.story import Story
+from factor.tasks.tree import Expr, Value
+
+KEY = "ǂ"  # no word of a reply begins with this letter
+_DIGITS_AS_LETTERS = str.maketrans("0123456789", "abcdefghij")
 
 
 class QuantityClaim(NamedTuple):
-    name: str | None  # None where it cannot be told whom this is about
-    sides: tuple[Expr, ...] = ()  # each said to equal the one before; none if they are unreadable
-    is_sure: bool = True  # false if the name is inferred: the claim may then be credited, no more
+    name: str | None  # None for an equation that gives no quantity a value
+    sides: tuple[Expr, ...] = ()  # each said to equal the one before; none if it is not read
+    value: Value | None = None  # the last side, if that is a value and not a rule or an open sum
+    is_asserted: bool = True
+    is_aside: bool = False  # a sum that is no quantity's, and checks none
 
 
 UNREAD = QuantityClaim(None)
+UNASSERTED = QuantityClaim(None, is_asserted=False)
 
 
-class ClaimReader(Protocol):
-    """Reads one reply's sentences in order, since a sentence may lean on the one before."""
+class ClaimReader(ABC):
+    """Reads a reply's statements in order, since each may lean on those before."""
 
-    def read(self, sentence: Sentence) -> list[QuantityClaim]: ...
+    def __init__(self, story: Story) -> None:
+        self.story = story
+        self.said: dict[str, Value] = {}  # the last value that the reply gave each quantity
+        self.topic: str | None = None  # what the reply has set out to find
 
+    @abstractmethod
+    def read(self, statement: Statement, following: str) -> list[QuantityClaim]:
+        """`following` is the text of the next statement."""
+
+    @abstractmethod
     def names_in(self, text: str) -> list[str]: ...
+
+    @cached_property
+    def needed(self) -> set[str]:
+        return set(self.story.below(self.story.goal))
+
+    def at_hand(self, name: str) -> Value | None:
+        """What the reply has said of it, or else what the story states outright."""
+        if name in self.said or not self.story.is_given(name):
+            return self.said.get(name)
+        return self.story.formulas[name].head
+
+    def claim(self, name: str | None, sides: Iterable[Expr]) -> QuantityClaim:
+        sides = tuple(sides)
+        is_value = not sides[-1].args and sides[-1].head not in self.story.formulas
+        if name is not None and is_value:
+            self.said[name] = sides[-1].head
+        return QuantityClaim(name, sides, sides[-1].head if is_value else None)
+
+    def reopen(self, name: str) -> None:
+        """The reply has taken its value back."""
+        self.said.pop(name, None)
+        self.topic = name
+
+
+def keys_of(names: Iterable[Value]) -> dict[str, str]:
+    """A name may hold spaces or digits, so each gets a key that is one word."""
+    return {str(name): f"{KEY}{at}".translate(_DIGITS_AS_LETTERS) for at, name in enumerate(names)}

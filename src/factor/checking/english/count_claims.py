@@ -1,11 +1,14 @@
 """Reads the claims in a reply to an arithmetic story: `Faye has 14 + 3 = 17 marbles`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
-from factor.checking.english.claims import UNREAD, QuantityClaim
+from factor.checking.english.claims import UNASSERTED, UNREAD, ClaimReader, QuantityClaim
+from factor.checking.english.nameless import Owners
 from factor.checking.english.signs import DIGITS, NAME, Signs
-from factor.checking.reading.sentences import Sentence
+from factor.checking.english.statements import Statement
+from factor.checking.reading.stance import Stances
 from factor.errors import FactorError
 from factor.tasks.families.arithmetic import ArithmeticTask
 from factor.tasks.graph import leaves, with_values
@@ -15,92 +18,308 @@ from factor.tasks.tree import Expr
 # These are all matched against what `Signs` writes.
 _TERM = rf"(?:(?:[(-] )*+(?:{NAME}|{DIGITS})(?: \))*+)"
 _SIDE = rf"{_TERM}(?: [-+*/] {_TERM})*+"
+_LINK = "[=~≃]"
 _CHAIN = re.compile(
-    rf"(?<!\S)(?:(?P<pronoun>s?he|who|they|it|this|that)|{_SIDE})(?: [=~] {_SIDE})+"
+    rf"(?<!\S)(?:(?P<pronoun>s?he|who|they|it|this|that)(?= =)|^(?={_LINK} )|{_SIDE})"
+    rf"(?: ?{_LINK} {_SIDE})*+"
 )
-_LONE_SUM = re.compile(rf"(?:= )?({_SIDE}(?: = {_SIDE})*)(?: \.)?")
-_CUTS_BEFORE = re.compile(r"(?:\b(?:than|as|from|to|by|with|times|less|\w)|[-+*/^]|\d|@\w+ and) $")
+_LINKED = re.compile(rf" ?({_LINK}) ")
+_WITH_VALUE = re.compile(rf"@(\w+)§({DIGITS})")
+_CARRIED = re.compile(rf"(?:^|(?<=[,;~→:] ))(?:then )?([-+*/] {DIGITS}) {_LINK} (?=\d)")
+_CUTS_BEFORE = re.compile(
+    r"(?:\b(?:than|as|from|to|by|with|times|less|between|not|\w+n't|\w)|[-+*/^]|\d|@\w+ and) $"
+)
+_LEADS_IN = re.compile(r"(?:back|on|next|turn\w*|mov\w+|start\w*|begin\w*|as) (?:to|with|for) $")
 _CUTS_AFTER = re.compile(
     r" (?:(?:more|fewer|less|times|than|as|extra|additional|each|\w)\b|[-+*/^%]|\w+:\d|\d"
-    r"|(?:and|or|to) (?:\d|@\w++(?! =)))"
+    r"|(?:and|or|to) (?:\d\S*+(?! [-+*/])|@\w++(?! [=~])))"
 )
-_SUPPOSES = re.compile(r"\b(?:if|suppose|assum\w+|whether|let|not|\w+n't|cannot|maybe|might)\b")
-_ENDS_SUPPOSING = re.compile(r"\b(?:so|therefore|thus|hence|but)\b")
-_NOBODY = ""  # the subject of a claim that is surely about no one person
-
-_Written = tuple[str | None, list[str]]  # a subject, if one is named, and each side after its link
+_OWNER = re.compile(r" (?:for|\(|→) @(\w+)(?: \))?(?! [-+*/=~])")
+_CONCLUDES = re.compile(r"(?:^|\b(?:so|then|means|meaning|now|finally)(?: ,)? )$")
+_GOES_ON_TO = re.compile(r",? then\b|,")
 
 
-class CountClaims:
+class _Link(NamedTuple):
+    sign: str  # what joins it to the side before: "=", "~" or "≃"
+    side: Expr
+
+
+class CountClaims(ClaimReader):
     def __init__(
         self, story: Story, signs: Signs, read_sentence: Callable[[str], tuple[str, Expr] | None]
     ) -> None:
-        self._names = story.formulas
+        super().__init__(story)
         self._read_sentence = read_sentence
         self._signs = signs
-        self._topic: str | None = None  # whose number the reply has set out to find
-        self._leads_on = False  # the sentence before ended in a colon or a question mark
+        self._owners = Owners(self)
+        self._is_led_in = False  # the last words lead straight on to the topic's value
+        self._last = UNREAD  # what a line that begins with a sign goes on from
+        self._pronoun: str | None = None  # the one that the topic goes by
+        self._columns: list[str] = []  # the last row of a table, if each of its cells is a name
 
     def names_in(self, text: str) -> list[str]:
         return self._signs.names_in(text)
 
-    def read(self, sentence: Sentence) -> list[QuantityClaim]:
-        text, names = sentence.text, self.names_in(sentence.text)
-        is_question = text.endswith("?")
-        claims = [] if is_question else self._as_told(text) or self._in_own_words(text)
-        if names and not any(each.sides for each in claims):
-            self._topic = names[0] if len(names) == 1 else None
-        self._leads_on = text.endswith((":", "?"))
-        return claims if claims or is_question or not re.search(r"\d", text) else [UNREAD]
+    def claim(self, name: str | None, sides: Iterable[Expr]) -> QuantityClaim:
+        claim = self._last = super().claim(name, sides)
+        if name is not None and claim.value is not None:
+            self._owners.note(name, claim.value)
+        elif name is not None and self.at_hand(name) is None:
+            self._turn_to(name)
+        return claim
+
+    def reopen(self, name: str) -> None:
+        super().reopen(name)
+        self._is_led_in = True
+
+    def read(self, statement: Statement, following: str) -> list[QuantityClaim]:
+        text = statement.text
+        if statement.cells:
+            claims = self._row([self._signs.rewrite(cell) for cell in statement.cells])
+        else:
+            claims = self._as_told(text) or list(self._in_own_words(text))
+        is_open = bool(claims) and bool(claims[-1].sides) and claims[-1].value is None
+        leads_on = is_open or text.endswith((":", "=")) or statement.is_heading
+        self._is_led_in &= leads_on or statement.takes_back or (not claims and text[-1:] != ".")
+        return claims if claims or text[-1:] == "?" or not re.search(r"\d", text) else [UNREAD]
 
     def _as_told(self, text: str) -> list[QuantityClaim]:
         """A sentence in one of the story's own wordings."""
         name, formula = self._read_sentence(text) or ("", Expr(""))
         used = [name, *leaves(formula)]
-        if any(isinstance(leaf, str) and leaf not in self._names for leaf in used):
+        if any(isinstance(leaf, str) and leaf not in self.story.formulas for leaf in used):
             return []
-        self._turn_to(name, is_settled=not formula.args)
-        return [QuantityClaim(name, (formula,))]
+        return [self.claim(name, [formula])]
 
-    def _in_own_words(self, sentence: str) -> list[QuantityClaim]:
-        text = self._signs.rewrite(sentence)
-        lone = _LONE_SUM.fullmatch(text)
-        if lone and self._topic and "@" not in text and (self._leads_on or text[0] == "="):
-            text = f"@{self._signs.keys[self._topic]} = {lone[1]}"
-        claims: list[QuantityClaim] = []
-        subjects: set[str] = set()
-        for chain in _CHAIN.finditer(text):
-            before, after = text[: chain.start()], text[chain.end() :]
-            if _CUTS_BEFORE.search(before) or _CUTS_AFTER.match(after):
-                claims.append(UNREAD)
+    def _row(self, cells: list[str]) -> list[QuantityClaim]:
+        """The first cell that is a name, and the rules, sums and last number to the right of it."""
+        columns, self._columns = self._columns, []
+        if len(cells) > 2 and all(re.fullmatch(r"@\w+", cell) for cell in cells):
+            self._columns = cells
+        elif len(columns) == len(cells):
+            return list(self._asserted(" ; ".join(map("{} = {}".format, columns, cells))))
+        at = next((at for at, cell in enumerate(cells) if re.fullmatch(r"@\w+", cell)), None)
+        if at is None:
+            return [claim for cell in cells for claim in self._asserted(cell)]
+        chains = [cell.removeprefix("= ") for cell in cells[at + 1 :]]
+        chains = [cell for cell in chains if _CHAIN.fullmatch(cell) and cell[:1] not in "-~"]
+        sums = [cell for cell in chains if re.search(" [-+*/=] ", cell)]
+        numbers = [cell for cell in chains if re.fullmatch(DIGITS, cell)]
+        sums = [cell.removeprefix(f"{cells[at]} = ") for cell in sums]
+        return list(self._asserted(" = ".join([cells[at], *sums, *numbers[-1:]])))
+
+    def _in_own_words(self, sentence: str) -> Iterator[QuantityClaim]:
+        for start, end, stance in Stances(sentence).stretches():
+            words = sentence[start:end]
+            text = self._signs.rewrite(words)
+            if stance == "asserted" or (stance == "supposed" and self._only_recalls(text)):
+                yield from self._asserted(text)
                 continue
-            is_asserted = not _SUPPOSES.search(_ENDS_SUPPOSING.split(before)[-1])
-            for named, sides in _parted(chain, before, after):
-                name = self._topic if named is None else self._signs.names.get(named, _NOBODY)
-                # A sum is surely about someone only in the same breath as that name, and no other.
-                is_sure = is_asserted and (named is not None or subjects == {name})
-                claims.append(self._claim(name or None, sides, is_sure))
-                if name and claims[-1].sides:
-                    subjects.add(name)
-                    self._turn_to(name, is_settled="@" not in sides[-1] and "=" in sides[-1])
-        return claims
+            self._turn_to_any(text)
+            if stance != "asked" and re.search(r"\d", words):
+                yield UNASSERTED
 
-    def _turn_to(self, name: str, *, is_settled: bool) -> None:
-        if not is_settled:
-            self._topic = name
-        elif name == self._topic:
-            self._topic = None
+    def _only_recalls(self, text: str) -> bool:
+        """ "If Hana has 7, then Jade has 14" supposes nothing, once Hana has 7."""
+        condition = _GOES_ON_TO.split(text.lstrip(",. ").removeprefix("so "))[0].strip()
+        values = re.findall(rf"@(\w+) = ({DIGITS})", condition)
+        is_plain = re.fullmatch(rf"if @\w+ = {DIGITS}(?: and @\w+ = {DIGITS})*", condition)
+        return bool(is_plain) and all(
+            str(self.at_hand(self._signs.names[key])) == value for key, value in values
+        )
 
-    def _claim(self, name: str | None, written: list[str], is_sure: bool) -> QuantityClaim:
-        sides = [side for each in written if (side := self._parse(each[2:]))]
-        if len(sides) < len(written):
-            return UNREAD
-        # "4 more than Jade, which is 14" may give the number of either.
-        follows_a_rule = len(written) > 1 and "@" in written[-2]
-        is_loose = written[-1].startswith("~") and follows_a_rule and not sides[-1].args
-        return QuantityClaim(name, tuple(sides), is_sure and not is_loose)
+    def _asserted(self, text: str) -> Iterator[QuantityClaim]:
+        text, end = self._with_last_result(text), 0
+        chains = list(_CHAIN.finditer(text))
+        for chain in chains:
+            before, after = text[: chain.start()], text[chain.end() :]
+            is_owned = before.endswith(("~ ", "= ")) and after.startswith(" for @")
+            is_linked = is_owned or _LINKED.search(chain[0]) is not None
+            self._turn_to_any(text[end : chain.start() if is_linked else chain.end()])
+            end = chain.end()
+            if not is_linked and not self._is_all_there_is(chain):
+                yield from self._values_beside_names(chain[0])
+            elif _CUTS_AFTER.match(after) or self._is_cut_before(chain, before):
+                self._turn_to_any(chain[0].partition(" ")[0])
+                yield UNREAD
+            else:
+                is_last = not any("=" in other[0] for other in chains if other.start() >= end)
+                yield from self._chain(chain, before, after, is_last=is_last)
+        self._turn_to_any(text[end:])
+
+    def _with_last_result(self, text: str) -> str:
+        """`+ 4 = 18` goes on from the last value. After a name, that value is enough."""
+        last = self._last.value
+
+        def whole(found: re.Match[str]) -> str:
+            is_first = not text[: found.start()].strip() and last is not None
+            return f"{last} {found[1]} = " if is_first else ""
+
+        return _CARRIED.sub(whole, text).replace(" : ", " ~ ") if _CARRIED.search(text) else text
+
+    def _is_all_there_is(self, chain: re.Match[str]) -> bool:
+        """A number or a sum that stands alone, after words that lead on to it."""
+        rest = chain.string[: chain.start()] + chain.string[chain.end() :]
+        is_alone = bool(re.fullmatch(r"(?:(?:wait|no|sorry|i mean|oops) ?,? ?)*[ .]*", rest))
+        return is_alone and self._is_led_in and "@" not in chain[0] and bool(chain[0])
+
+    def _is_cut_before(self, chain: re.Match[str], before: str) -> bool:
+        """After "from Ursula:", the sum is whole, though it is not Ursula's."""
+        is_label = re.match(r"@\w+ ~ [\d(]\S* [-+*/\d(]", chain[0])
+        if re.search(r"\d and $", before):  # "the sum of 5 and 3 is 8"
+            return chain[0][:1].isdigit() and not re.search(r"[=~≃] \S+ and $", before)
+        return bool(_CUTS_BEFORE.search(before)) and not (is_label or _LEADS_IN.search(before))
+
+    def _values_beside_names(self, text: str) -> Iterator[QuantityClaim]:
+        for key, number in _WITH_VALUE.findall(text):
+            if value := self._parse(number):
+                yield self.claim(self._signs.names[key], [value])
+
+    def _chain(
+        self, chain: re.Match[str], before: str, after: str, *, is_last: bool
+    ) -> Iterator[QuantityClaim]:
+        text = chain[0]
+        if (first := _WITH_VALUE.match(text)) and self.at_hand(self._signs.names[first[1]]) is None:
+            text = f"@{first[1]} ~ {first[2]}{text[first.end() :]}"  # "Faye's 14 + 4 = 18"
+        head, *rest = _LINKED.split(text)
+        if head and not chain["pronoun"]:
+            rest = ["=", head, *rest]
+        sides = [self._parse(side) for side in rest[1::2]]
+        links = [_Link(sign, side) for sign, side in zip(rest[::2], sides, strict=True) if side]
+        if len(links) < len(sides):
+            yield UNREAD
+            return
+        last = self._last
+        yield from self._values_beside_names(text)
+        subject = None
+        if chain["pronoun"]:
+            subject = self._meant(chain["pronoun"], before, links[0].side)
+        elif not head and last.sides and last.value is None:  # the line before goes on
+            subject, links = last.name, [_Link("=", last.sides[-1]), *links]
+        elif self._name(links[0].side) and len(links) > 1:
+            subject, links = self._name(links[0].side), links[1:]
+            if _CUTS_BEFORE.search(before) and not _LEADS_IN.search(before):
+                subject = None
+        elif owner := _OWNER.match(after):
+            subject, links = self._signs.names[owner[1]], [_Link("~", links[0].side), *links[1:]]
+        yield from self._equations(subject, links, is_last=is_last)
+
+    def _meant(self, pronoun: str, before: str, side: Expr) -> str | None:
+        """Who "she" is. A sum needs nobody, since its operands tell."""
+        named = [self._signs.names[key] for key in re.findall(r"@(\w+)", before)]
+        if pronoun == "who":
+            return named[-1] if named else None
+        topic = self.topic if self.topic not in self.said else None
+        if pronoun not in ("he", "she") or (side.args and not self._names(side)):
+            return None
+        if self._pronoun not in (None, pronoun):
+            return named[-1] if named and named[-1] != topic else None
+        if topic is None or topic in leaves(side) or not (side.args or _CONCLUDES.search(before)):
+            return None
+        self._pronoun = pronoun
+        return topic
+
+    def _equations(
+        self, subject: str | None, links: list[_Link], *, is_last: bool
+    ) -> Iterator[QuantityClaim]:
+        """Part a chain wherever it turns to another subject, or to a sum that may be another's."""
+        own: list[_Link] = []
+        for at, link in enumerate(links):
+            last, name = own[-1].side if own else None, self._name(link.side)
+            if name is not None and at + 1 < len(links) and (link.sign == "=" or own):
+                if link.sign == "=" and not own and subject not in (None, name):
+                    own = [link]  # `Tom = Ben = 5`
+                yield from self._equation(subject, own, is_last=False)
+                subject, own = name, []
+            elif (
+                last is not None and link.sign != "=" and (link.side.args or not last.args or name)
+            ):
+                yield from self._equation(subject, own, is_last=False)
+                subject, own = None, [link]
+                if not link.side.args and len(links) == at + 1:
+                    return
+            elif last is not None and link.sign == "≃" and self._names(last):
+                yield from self._equation(subject, own, is_last=False)
+                subject, own = self._either(subject, last, link.side), [link]
+                if subject is None:
+                    yield UNREAD
+                    return
+            elif name != subject or name is None:
+                own.append(link)
+        yield from self._equation(subject, own, is_last=is_last)
+
+    def _either(self, subject: str | None, rule: Expr, value: Expr) -> str | None:
+        """ "4 more than Jade, which is 14" may give the number of either."""
+        at_hand = {self.at_hand(name): name for name in self._names(rule)}
+        return None if None in at_hand else at_hand.get(value.head, subject)
+
+    def _equation(
+        self, subject: str | None, links: list[_Link], *, is_last: bool
+    ) -> Iterator[QuantityClaim]:
+        if not links:
+            return
+        sides = [link.side for link in links]
+        first, is_firm = sides[0], links[0].sign == "="
+        is_sum = bool(first.args) and not self._names(first)
+        if subject is not None and self._name(first) and not is_firm:
+            return  # "Ian → Ivan"
+        if subject is not None and is_sum and self._owners.starts_from(first, subject):
+            subject = None
+        if subject is not None and (is_firm or not is_sum):
+            yield self.claim(subject, sides)
+            return
+        if subject is not None and self.at_hand(subject) is None:
+            self._turn_to(subject)
+        yield from self._nameless(sides, is_last=is_last)
+
+    def _nameless(self, sides: list[Expr], *, is_last: bool) -> Iterator[QuantityClaim]:
+        first, owners = sides[0], self._owners
+        topic = self.topic if self.topic is not None and self.at_hand(self.topic) is None else None
+        is_led_in = topic is not None and self._is_led_in and is_last
+        if not first.args:
+            is_topics = is_led_in and len(sides) == 1 and not self._names(first)
+            yield self.claim(topic, sides) if is_topics else UNREAD
+        elif len(sides) == 1:
+            self._last = QuantityClaim(None, (first,))  # its value may be on the next line
+        elif name := owners.owner(first, topic):
+            yield self.claim(name, sides)
+        elif any(self.at_hand(name) is None for side in sides for name in self._names(side)):
+            is_its_rule = topic is not None and self._is_rule_of(first, topic)
+            yield self.claim(topic, sides) if is_its_rule else UNREAD
+        elif is_led_in and not self._names(sides[-1]):
+            yield self.claim(topic, sides)
+        elif self._names(first) or owners.is_check(first):
+            yield self.claim(None, sides)
+        elif topic in self.needed and topic is not None and owners.resembles(first, topic):
+            yield self.claim(topic, sides)
+        else:
+            owners.note_aside()
+            yield self.claim(None, sides)._replace(is_aside=True)
+
+    def _is_rule_of(self, sum_: Expr, name: str) -> bool:
+        return set(self._names(sum_)) == set(self.story.operands(name))
+
+    def _turn_to_any(self, text: str) -> None:
+        """To the one quantity with no value that these words name. With several, to none."""
+        names = {self._signs.names[key] for key in re.findall(r"@(\w+)\b(?!§)", text)}
+        open_names = [name for name in names if self.at_hand(name) is None]
+        if len(open_names) == 1:
+            self._turn_to(open_names[0])
+        elif open_names:
+            self.topic, self._is_led_in = None, False
+
+    def _turn_to(self, name: str) -> None:
+        self._pronoun = self._pronoun if name == self.topic else None
+        self.topic, self._is_led_in = name, True
+
+    def _name(self, side: Expr) -> str | None:
+        return side.head if isinstance(side.head, str) and not side.args else None
+
+    def _names(self, side: Expr) -> list[str]:
+        return [leaf for leaf in leaves(side) if isinstance(leaf, str)]
 
     def _parse(self, side: str) -> Expr | None:
+        side = _WITH_VALUE.sub(r"\2", side)
         unclosed = side.count("(") - side.count(")")
         side = side[2 * unclosed :] if unclosed > 0 else side[: len(side) + 2 * unclosed]
         try:
@@ -108,24 +327,3 @@ class CountClaims:
         except FactorError:
             return None
         return with_values(written, self._signs.names)
-
-
-def _parted(chain: re.Match[str], before: str, after: str) -> list[_Written]:
-    """A name that stands alone, and is given a value, is a new subject."""
-    first, *rest = re.split(r" (?=[=~] )", chain[0])
-    parts: list[_Written]
-    if chain["pronoun"]:
-        last = re.search(r"@(\w+)[^@]*$", before) if first == "who" else None
-        parts = [(last[1] if last else None, [])]
-    elif re.fullmatch(NAME, first):
-        parts = [(first[1:], [])]
-    elif owner := re.match(r" for @(\w+)", after):
-        parts = [(owner[1], [f"= {first}"])]
-    else:  # "Jade and Gus together have 17" is about neither
-        parts = [(_NOBODY if "@" in first else None, [f"= {first}"])]
-    for at, side in enumerate(rest, 1):
-        if re.fullmatch(f". {NAME}", side) and at < len(rest):
-            parts.append((side[3:], []))
-        else:
-            parts[-1][1].append(side)
-    return [each for each in parts if each[1]]

@@ -9,6 +9,7 @@ from factor.checking.english import notes
 from factor.checking.english.claims import QuantityClaim
 from factor.checking.english.sums import carries_on, rounds_to
 from factor.records import Verdict
+from factor.records.working import NOT_ASSERTED
 from factor.tasks.families.arithmetic import calculate
 from factor.tasks.graph import Apply, Values, leaves, value_of
 from factor.tasks.stories.story import Story
@@ -21,6 +22,7 @@ class Ruling(NamedTuple):
     name: str | None = None  # of the quantity that was given a value
     note: str | None = None
     expected: str | None = None
+    is_false_sum: bool = False  # it is wrong in itself, whatever came before it
 
 
 class _Standing(Mapping[Value, Value]):
@@ -60,6 +62,7 @@ class Ledger:
     def __init__(self, task: Task, story: Story) -> None:
         self.story = story
         self.given: dict[Value, Value] = {}  # by the reply, right or wrong
+        self.is_in_doubt = False  # something is wrong, but where is not known. No more is earned
         self._task = task
         # A slip may lead to a third, which the task itself would refuse as a value.
         self._apply = task.apply if task.values else calculate
@@ -67,13 +70,30 @@ class Ledger:
         self._current = _Standing(story, self._apply, self.given, self.true)
         self._misread: dict[str, Expr] = {}  # rules, as the reply wrongly restated them
         self._sound: set[str] = set()
-        self._shown: dict[str, int] = {}  # the most operations written out for each
+        self._shown: dict[str, Expr] = {}  # the longest sum that was written out for each
 
     def judge(self, claim: QuantityClaim) -> Ruling:
         try:
-            return self._judge(claim) if claim.sides else Ruling("unread")
+            if claim.sides:
+                return self._judge(claim)
+            return Ruling("unread", note=None if claim.is_asserted else NOT_ASSERTED)
         except EvaluationError:
             return Ruling("unread")
+
+    def has_operands(self, name: str) -> bool:
+        """Whether the reply or the story has given each of them a value."""
+        return all(part in self.given for part in self.story.parts(name))
+
+    def strangers(self, claim: QuantityClaim) -> list[Value]:
+        """The values that a claim starts from, and that its quantity's rule does not hold."""
+        if claim.name is None or self._task.values:
+            return []
+        own = {self._current.get(leaf, leaf) for leaf in leaves(self.story.formulas[claim.name])}
+        written = next((side for side in claim.sides if not self._has_names(side)), None)
+        return [leaf for leaf in leaves(written) if leaf not in own] if written else []
+
+    def keeps_to_rule(self, name: str) -> bool:
+        return self.given.get(name) == self._value(self.story.formulas[name], self._current)
 
     def with_slip(self, name: str) -> Value:
         """The answer, had nothing gone wrong but the value of this quantity."""
@@ -84,8 +104,7 @@ class Ledger:
         if self._is_settled_without_the_rest(name):
             return False
         unworked = self.story.unworked(name, self.given)
-        is_written_out = self._shown.get(name, 0) >= unworked.operations
-        return unworked.depth > (1 if self._task.values else 2) and not is_written_out
+        return unworked.depth > (1 if self._task.values else 2) and not self._is_written_out(name)
 
     def coverage(self) -> float:
         """The share of the quantities that sound steps have worked out, or made needless."""
@@ -93,7 +112,7 @@ class Ledger:
         needed = set(story.order)
         if len(needed) > 1 and self.given.keys() & needed <= {story.goal}:
             has_reason = self._is_settled_without_the_rest(story.goal) and len(self.given) > 1
-            if not has_reason and not self._shown.get(story.goal):
+            if not has_reason and not self._is_written_out(story.goal):
                 return 0.0  # a bare answer shows nothing
         done: set[str] = set()
         for name in needed & self._sound:
@@ -101,28 +120,38 @@ class Ledger:
                 done.update(story.unworked(name, self.given).order)
         return len(done) / len(needed) if needed else 1.0
 
+    def _is_written_out(self, name: str) -> bool:
+        """Whether one sum holds all that is left to do for it: `(7 * 2 + 4) + 3 = 21`."""
+        shown = self._shown.get(name)
+        if shown is None or self._task.values:
+            return False
+        unworked = self.story.unworked(name, self.given)
+        numbers = {leaf for formula in unworked.formulas.values() for leaf in leaves(formula)}
+        written = {self._current.get(leaf, leaf) for leaf in leaves(shown)}
+        return shown.size >= unworked.operations and numbers - unworked.formulas.keys() <= written
+
     def _judge(self, claim: QuantityClaim) -> Ruling:
         sides = self._without_asides(claim.sides)
         name, values = claim.name, [self._value(each, self._current) for each in sides]
-        for (left, a), (_, b) in pairwise(zip(sides, values, strict=True)):
-            if left.args and not self._has_names(left) and not _agrees(a, b):
-                ruling = Ruling("miscalculated", None, notes.false_sum(self._task, left, a, b))
-                if name is None or not claim.is_sure:
-                    return ruling
         if name is None:
-            is_true = self._has_names(sides[0]) and all(_agrees(values[0], v) for v in values)
-            return Ruling("repeat" if is_true else "unread")
-        if self._has_names(sides[-1]):
-            return self._judge_rule(claim, name, sides[-1])
+            return self._judge_check(claim, sides, values)
+        if claim.value is None:
+            return self._judge_rule(name, sides)
         ruling = self._judge_value(name, sides, values)
-        if ruling.verdict in ("valid", "repeat"):
+        if ruling.verdict in ("valid", "repeat") and not self.is_in_doubt:
             self._sound.update([name] if ruling.verdict == "valid" else [])
-            self._shown[name] = max(self._shown.get(name, 0), *(each.size for each in sides))
-        elif not claim.is_sure:
-            return Ruling("unread")
+            sums = (*sides, self._shown.get(name, sides[0]))
+            self._shown[name] = max(sums, key=lambda side: side.size)
         self._give(name, values[-1])
         is_copy = ruling.verdict == "valid" and self.story.is_given(name)
         return Ruling("repeat", name) if is_copy else ruling
+
+    def _judge_check(self, claim: QuantityClaim, sides: list[Expr], values: list[Value]) -> Ruling:
+        """An equation that gives no quantity a value has only to be true."""
+        for (left, a), (_, b) in pairwise(zip(sides, values, strict=True)):
+            if not _agrees(a, b):
+                return Ruling("miscalculated", None, notes.false_sum(self._task, left, a, b))
+        return Ruling("valid" if claim.is_aside else "repeat")
 
     def _judge_value(self, name: str, sides: list[Expr], values: list[Value]) -> Ruling:
         story, task = self.story, self._task
@@ -145,7 +174,8 @@ class Ledger:
                     note = notes.changed(task, story, name, before, value)
                     return Ruling("miscopied", name, note, expected)
                 note = notes.wrong_value(task, story, name, sides, values, self._current)
-                return Ruling("miscalculated", name, note, expected)
+                is_false_sum = len(sides) > 1 and not self._has_names(sides[-2])
+                return Ruling("miscalculated", name, note, expected, is_false_sum)
             allowed = allowed if self._has_names(side) else [value]
         if not is_again and self._is_right_by_luck(name, sides[0]):
             note = notes.misread(task, story, name, sides[0], self._current)
@@ -167,24 +197,30 @@ class Ledger:
             for values in (self._current, self.true)
         )
 
-    def _judge_rule(self, claim: QuantityClaim, name: str, rule: Expr) -> Ruling:
-        """A rule is restated, with no value. Among numbers, any true relation will do."""
-        formula = self.story.formulas[name]
-        worlds: list[Values] = [self.true, self._current]
-        if self._task.values:
-            names = sorted({*self._names(rule), *self._names(formula)})
-            cases = product(self._task.values, repeat=len(names))
-            worlds = [dict(zip(names, each, strict=True)) for each in cases]
-            holds = all(self._value(rule, w) == self._value(formula, w) for w in worlds)
-        else:
-            holds = rule == formula or any(self._value(rule, w) == w[name] for w in worlds)
-        if holds or rule == self._misread.get(name):
+    def _judge_rule(self, name: str, sides: list[Expr]) -> Ruling:
+        """A rule or a sum is set down, with no value. So it earns nothing."""
+        rule = next((side for side in sides if not self._holds(name, side)), None)
+        if rule is None or rule == self._misread.get(name):
             return Ruling("repeat")
-        if not claim.is_sure:
-            return Ruling("unread")
         self._misread[name] = rule
         note = notes.misread(self._task, self.story, name, rule, self._current)
         return Ruling("miscopied", None, note, self.story.sentences[name])
+
+    def _holds(self, name: str, rule: Expr) -> bool:
+        """Among numbers, any true relation will do. Among few values, luck would make one true."""
+        formula = self.story.formulas[name]
+        names = sorted(set(self._names(rule)))
+        if self._task.values and names == sorted(set(self._names(formula))):
+            cases = product(self._task.values, repeat=len(names))
+            worlds: list[Values] = [dict(zip(names, each, strict=True)) for each in cases]
+            return all(self._value(rule, w) == self._value(formula, w) for w in worlds)
+        rules = [formula, *([self._misread[name]] if name in self._misread else [])]
+        value = self._value(rule, self._current)
+        follows = (self._value(each, self._current) for each in rules)
+        return (
+            value in (self._current[name], *follows)
+            or self._value(rule, self.true) == self.true[name]
+        )
 
     def _without_asides(self, sides: tuple[Expr, ...]) -> list[Expr]:
         """In `7 * 2 = 14 + 4 = 18`, only the last sum is about the subject."""

@@ -1,106 +1,259 @@
 """Reads the claims in a reply to a logic story: `the valve is open, so the pump is running`."""
 
 import re
-from collections import Counter
+from collections.abc import Iterator
 
-from factor.checking.english.claims import UNREAD, QuantityClaim
-from factor.checking.reading.sentences import Sentence
-from factor.tasks.stories.conditions import NO, YES, ConditionSetting
+from factor.checking.english.claims import UNASSERTED, UNREAD, ClaimReader, QuantityClaim
+from factor.checking.english.logic_equations import (
+    EQUATION,
+    equations,
+    truth,
+    with_comment_as_value,
+)
+from factor.checking.english.logic_signs import LogicSigns, Token
+from factor.checking.english.statements import Statement
+from factor.checking.reading.stance import Stances
+from factor.tasks.stories.conditions import ConditionSetting
 from factor.tasks.stories.story import Story
 from factor.tasks.tree import Expr, postorder
 
-_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
-_TRUTH = "|".join(_TRUTHS)
-_VERB = (
-    r"(?:'s| (?:is|are|must|will|does|remains|stays)\b| ?(?:[=:→]|->))?"
-    r"(?: (?:also|indeed|therefore|thus|still|currently|actually|definitely|now|then))*"
-    r"(?P<not> not| no longer| never)?(?: be)?"
+_LISTS_RULES = re.compile(
+    r"\W*(?:\w+ ){0,3}(?:rules?|conditions|dependencies)\b[\w ]{0,20}\W*", re.I
 )
-# `"the valve is open" is false` says that it is shut.
-_JUDGED = rf"[\"')]*(?: is|,? which is| ?[=:→(]| ->| -) ?(?P<truth>{_TRUTH})\b"
-_STATE = rf"{_VERB} (?P<word>[\w-]+)(?:{_JUDGED})?"
-_CONTRACTIONS = {"n't": " not", "wo not": "will not", "cannot": "must not", "ca not": "must not"}
-_TURNS = re.compile(r"\b(?:so|therefore|thus|hence|since|because|but|however|means|as(?= the))\b")
-_CONDITIONAL = re.compile(
-    r"\b(?:if|whether|unless|when|whenever|only|suppos\w+|assum\w+|requir\w+|needs?|conditions?"
-    r"|depends?|otherwise|would|could|may|might|check|determine|to be)\b"
+_IS_A_RULE = re.compile(
+    r"\W*(?:(?:\w+ )?condition|requirement|rule|goal|question|target)\b[^,]{0,20}:", re.I
 )
-_ENDS_CONDITION = re.compile(r"(?<=met),|(?<=true),|(?<=satisfied),|(?<=false),")
-_NOT_ASSERTED = re.compile(
-    r"\b(?:or|neither|nor|either|not (?:true|the case|both))\b|not ?\(|[¬∧∨]"
+_IS_DENIED = re.compile(
+    r"\W*(?:but )?(?:(?:this|that|it|which)(?: \w+)?(?:'s| is| does)(?: false|n't| not)"
+    r"(?: true| met| satisfied| the case| hold|\b(?! \w))|(?:false|not true|not met)\W*$)",
+    re.IGNORECASE,
 )
+# These are matched against a shape. See `Token` for the letters.
+_JUDGED = r"q?(?:K|\(i?V(?![&|])|,?[i=:>-]!?V(?![&|=w])|\)?i!?V)"
+_CONDITION = rf"[!(]*+q?[NL](?:{_JUDGED}\)?)?q?\)*+"
+_RUN = re.compile(rf"{_CONDITION}(?:(?:,?[&|]|n){_CONDITION})*+")
+_ITEM = re.compile(rf"(?P<nots>[!n]*+)q?(?P<thing>[NL])(?P<judged>{_JUDGED})?")
+_UNNAMED = re.compile(r"(?:(?P<it>p)|(?<![^z>=:,]))i*+(?P<not>!?)i?(?P<state>S)(?![NLw])")
+_CONCLUDED = re.compile(r"(?:(?<!L)|(?<=[&|]L))[>=z],?p?i?(V),?$")
+_ENGLISH_AND = re.compile(r"(?<=[=:]V)&(?=[NL][=:])")
 
 
-class LogicClaims:
+class LogicClaims(ClaimReader):
     def __init__(self, story: Story, setting: ConditionSetting) -> None:
+        super().__init__(story)
         self._setting = setting
-        names = list(map(str, story.formulas))
-        things = Counter(map(setting.thing, names))
-        # "The pump" will do for "the red pump" if there is no other.
-        self._names = {setting.thing(n): n for n in names if things[setting.thing(n)] == 1}
-        self._names |= {name: name for name in names}
-        longest_first = sorted(self._names, key=len, reverse=True)
-        self._name = re.compile(rf"\b(?:{'|'.join(map(re.escape, longest_first))})\b")
-        self._thing = re.compile(rf"\b(?:{'|'.join(map(re.escape, things))})\b")
-        self._claim = re.compile(rf"(?P<name>{self._name.pattern}|\bit\b){_STATE}")
-        self._topic: str | None = None  # what the reply has set out to settle
-        self._was_asked = False
-        self._lists_conditions = False  # as after "The pump runs if:"
+        self._signs = LogicSigns(story, setting, self.needed)
+        self._named: str | None = None  # last of all
+        self._asked: str | None = None  # in the statement before
+        self._lists_rules = False  # as after "The pump runs if:"
+        self._quotes_with_arrows = False
 
     def names_in(self, text: str) -> list[str]:
-        return list(dict.fromkeys(self._names[each] for each in self._name.findall(text.lower())))
+        return self._signs.names_in(text)
 
-    def read(self, sentence: Sentence) -> list[QuantityClaim]:
-        text = sentence.text.lower()
-        for short, long in _CONTRACTIONS.items():
-            text = text.replace(short, long)
-        names, was_asked = self.names_in(text), self._was_asked
-        self._was_asked = text.endswith("?")
-        is_condition = self._lists_conditions and sentence.is_item
-        if not is_condition:
-            self._lists_conditions = text.endswith(":") and bool(_CONDITIONAL.search(text))
-        if self._was_asked:
-            self._topic = names[0] if len(names) == 1 else None
-            return []
-        if was_asked and (word := re.fullmatch(rf"({_TRUTH})\W*", text)):
-            return [QuantityClaim(self._topic, (Expr(YES if _TRUTHS[word[1]] else NO),))]
-        if is_condition:
-            return [UNREAD] if names else []
-        claims = self._as_told(sentence.text) or self._in_own_words(text)
-        if len(names) == 1 and not claims:
-            self._topic = names[0]
-        is_heading = text.endswith(":") or not re.search(r"\b(?:is|are|not|does)\b|=", text)
-        return claims or ([UNREAD] if self._thing.search(text) and not is_heading else [])
+    def read(self, statement: Statement, following: str) -> list[QuantityClaim]:
+        text, asked = with_comment_as_value(statement.text), self._asked
+        self._asked = None
+        is_rule = (self._lists_rules and statement.is_item) or bool(_IS_A_RULE.match(text))
+        if not (self._lists_rules and statement.is_item) or text.endswith(":"):
+            ends_open = text.endswith(":") and Stances(text, has_rules=True).at(len(text) - 2)
+            is_announced = (text.endswith(":") or statement.is_heading) and _LISTS_RULES.fullmatch(
+                text
+            )
+            self._lists_rules = bool(is_announced) or ends_open == "supposed"
+        if statement.cells:
+            return self._row(statement.cells)
+        claims = self._as_told(statement.shown)
+        if asked and (word := re.match(r"\W*(yes|no|true|false)\b(?! \w)", text, re.IGNORECASE)):
+            claims.append(self.claim(asked, [truth(word[1].lower() in ("yes", "true"))]))
+        elif claims:
+            return claims
+        is_quoted = is_rule or bool(_IS_DENIED.match(following))
+        for start, end, stance in Stances(text, has_rules=True).stretches():
+            tokens = self._signs.tokens(text[start:end])
+            things = [token for token in tokens if token.kind in "NL"]
+            if stance == "asserted":
+                claims += self._asserted(tokens, is_quoted, statement.is_heading)
+            elif things:
+                is_about_first = stance == "asked" or not re.match(r"\W*if\b", text[start:], re.I)
+                if is_about_first and self.at_hand(things[0].text) is None:
+                    self.topic = things[0].text
+                is_plain = len(things) == 1 and things[0].kind == "L" and things[0].holds
+                self._asked = things[0].text if stance == "asked" and is_plain else None
+                claims += [UNASSERTED] if stance != "asked" else []
+            self._named = things[-1].text if things else self._named
+        return claims
 
     def _as_told(self, text: str) -> list[QuantityClaim]:
         """A rule in one of the story's own wordings."""
         name, formula = self._setting.read_sentence(text) or ("", Expr(""))
         leaves = [name, *(each.head for each in postorder(formula) if not each.args)]
-        if not formula.args or any(each not in self._names.values() for each in leaves):
+        if not formula.args or any(each not in self.story.formulas for each in leaves):
             return []
-        self._topic = name
-        return [QuantityClaim(name, (formula,))]
+        self.topic = self._named = name
+        return [self.claim(name, [formula])]
 
-    def _in_own_words(self, text: str) -> list[QuantityClaim]:
-        claims: list[QuantityClaim] = []
-        for stretch in (s for each in _TURNS.split(text) for s in _ENDS_CONDITION.split(each)):
-            if condition := _CONDITIONAL.search(stretch):
-                self._topic = next(iter(self.names_in(stretch[: condition.start()])), self._topic)
+    def _row(self, cells: tuple[str, ...]) -> list[QuantityClaim]:
+        """The first cell that is a thing, and the last to the right of it that ends in a value."""
+        rows = [self._signs.tokens(cell) for cell in cells]
+        shapes = [_shape(tokens) for tokens in rows]
+        subjects = (at for at, shape in enumerate(shapes) if re.fullmatch(r"i?[NL]L?,?", shape))
+        if (at := next(subjects, None)) is None:
+            return [claim for tokens in rows for claim in self._asserted(tokens, True, False)]
+        subject = next(token for token in rows[at] if token.kind in "NL")
+        for pattern in (r"K?(!?)(?P<value>[VSK])K?(?:\(.*)?", r".*[=>z](!?)(?P<value>[VSL])K?"):
+            for tokens, shape in reversed(list(zip(rows, shapes, strict=True))[at + 1 :]):
+                if found := re.fullmatch(pattern, shape):
+                    value = tokens[found.start("value")]
+                    if value.kind == "L" and value.text != subject.text:
+                        continue
+                    holds = value.holds != bool(found[1])
+                    holds = holds if value.kind in "SL" else holds == subject.holds
+                    return [self.claim(subject.text, [truth(holds)])]
+        is_stated = subject.verb and not self._is_rule(subject.text, *rows[at + 1 :])
+        return [self.claim(subject.text, [truth(subject.holds)]) if is_stated else UNREAD]
+
+    def _asserted(
+        self, tokens: list[Token], is_quoted: bool, is_heading: bool
+    ) -> Iterator[QuantityClaim]:
+        """If the words may be quoted from a rule, only what is marked true or false counts."""
+        shape = _ENGLISH_AND.sub(",", _shape(tokens))
+        heading = self._heading(tokens, shape, is_heading)
+        if heading is not None:
+            self.topic = heading
+        claims: list[tuple[int, str | None, list[Expr]]] = []
+        for found in EQUATION.finditer(shape):
+            if re.fullmatch(r"[NL]=V", found[0]):
                 continue
-            for clause in re.split(r"[,;](?! (?:or|nor|which is)\b)", stretch):
-                if not _NOT_ASSERTED.search(clause):
-                    claims += filter(None, map(self._read, self._claim.finditer(clause)))
-        return claims
+            for equation in equations(tokens[slice(*found.span())]):
+                name, sides = equation or (None, [])
+                claims.append((found.start(), name, sides))
+            shape = _blanked(shape, *found.span())
+        if heading is not None and not re.match(rf".*?[NL]{_JUDGED}", shape[: shape.find(":") + 4]):
+            at = re.search("[NL]", shape)
+            shape = (
+                shape
+                if at is None or tokens[at.start()].text != heading
+                else _blanked(shape, *at.span())
+            )
+        values = self._states(tokens, shape, heading, is_quoted)
+        claims += [(at, name, [truth(holds)]) for at, name, holds in values]
+        for _, name, sides in sorted(claims, key=lambda claim: claim[0]):
+            yield self.claim(name, sides) if sides else UNREAD
+        names = {token.text for token in tokens if token.kind in "NL"}
+        if len(open_names := [name for name in names if self.at_hand(name) is None]) == 1:
+            self.topic = self.topic if heading else open_names[0]
+        if not claims and re.search("L|Ni", shape):
+            yield UNASSERTED if "L" in shape else UNREAD
 
-    def _read(self, found: re.Match[str]) -> QuantityClaim | None:
-        name = self._names.get(found["name"], self._topic)
-        if name is None:
+    def _heading(self, tokens: list[Token], shape: str, is_heading: bool) -> str | None:
+        """As in "Siren: …" or "Step 2: Kiln hot", which assert nothing of it."""
+        found = re.match(r"[^NL]*([NL])q?(?:\([^)]*\))?(:|,?$)?", shape)
+        if found is None or found[2] is None or (found[2] != ":" and not is_heading):
             return None
-        states = self._setting.states(name)
-        words = _TRUTHS | dict.fromkeys(states.no, False) | dict.fromkeys(states.yes, True)
-        if found["word"] not in words or (found["name"] == "it" and found["word"] in _TRUTHS):
-            return None
-        flips = (not words[found["word"]], bool(found["not"]), found["truth"] in ("false", "no"))
-        return QuantityClaim(
-            name, (Expr(NO if sum(flips) % 2 else YES),), is_sure=found["name"] != "it"
+        thing = tokens[found.start(1)]
+        is_given = any(token.text == "given" for token in tokens[found.end() :])
+        is_stated = thing.kind == "L" and (thing.verb or is_given)
+        return (
+            None
+            if is_stated and not self._is_rule(thing.text, tokens[found.end() :])
+            else thing.text
         )
+
+    def _states(
+        self, tokens: list[Token], shape: str, heading: str | None, is_quoted: bool
+    ) -> Iterator[tuple[int, str, bool]]:
+        end = 0
+        for run in _RUN.finditer(shape):
+            if run.start() < end:
+                continue
+            own, before, after = (
+                tokens[slice(*run.span())],
+                shape[: run.start()],
+                shape[run.end() :],
+            )
+            is_open = "|" in run[0] or "!(" in run[0] or before.endswith(("|", "x", "wq", "w!"))
+            is_open |= bool(re.search(r"&.*[i=>:]!?V$", run[0])) or after.startswith(("|", "="))
+            is_beside = before.endswith(":") or run[0].startswith("(")
+            if heading is not None and is_beside and self._is_rule(heading, own):
+                is_open |= not re.match(",?z", after)
+            elif after.startswith(">L") and self._quotes(own, tokens[run.end() + 1]):
+                is_open, end = True, run.end() + 2
+            yield from self._run(tokens, run, heading, is_open=is_open or is_quoted)
+        for found in _UNNAMED.finditer(shape) if not is_quoted else ():
+            state = tokens[found.start("state")]
+            things = (token.text for token in tokens[: found.start()][::-1] if token.kind in "NL")
+            named = next(things, self._named)
+            is_concluded = bool(re.search("[z>=],?$", shape[: found.start()]))
+            if name := self._whose(state.text, named, heading, is_concluded=is_concluded):
+                yield found.start(), name, state.holds != bool(found["not"])
+        concluded = None if heading is None or is_quoted else _CONCLUDED.search(shape)
+        if concluded and heading is not None:
+            yield concluded.start(), heading, tokens[concluded.start(1)].holds
+
+    def _run(
+        self, tokens: list[Token], run: re.Match[str], heading: str | None, *, is_open: bool
+    ) -> Iterator[tuple[int, str, bool]]:
+        """Conditions joined by "and" or "or". If it `is_open`, none holds just by being there."""
+        shape = run.string
+        start = run.start() - shape.startswith("n", max(0, run.start() - 1))
+        items = list(_ITEM.finditer(shape, max(0, start), run.end()))
+        last = tokens[items[-1].start("thing")]
+        is_of_several = len(items) > 1 and not any(item["judged"] for item in items[:-1])
+        for item in items:
+            thing, judged = tokens[item.start("thing")], item["judged"] or ""
+            holds = thing.holds != (len(item["nots"]) % 2 == 1)
+            if judged:
+                value = tokens[item.end() - 1].holds != ("!" in judged)
+                # "Not running (false)" may be said of the words, or of the thing itself.
+                is_unclear = not holds and not value and "i" not in judged
+                is_unclear |= judged[-2:] == ">V" and heading not in (None, thing.text)
+                if not is_unclear and not (is_of_several and re.search("[i=>:]", judged)):
+                    yield item.start(), thing.text, holds == value
+            elif not is_open and thing.kind == "L":
+                yield item.start(), thing.text, holds
+            elif not is_open and (last.verb == "are" or "n" in item["nots"]) and last.kind == "L":
+                yield item.start(), thing.text, last.holds != bool(item["nots"])
+
+    def _whose(
+        self, state: str, named: str | None, heading: str | None, *, is_concluded: bool
+    ) -> str | None:
+        """Of "so it is lit" or "→ lit": the topic or the last thing named, whichever can be so."""
+        topic = heading or (self.topic if self.topic not in self.said else None)
+        names = {name for name in (topic, named) if self._signs.can_be(name, state)}
+        if topic in names and (is_concluded or len(names) == 1):
+            return topic
+        return named if names == {named} and (topic is None or not is_concluded) else None
+
+    def _quotes(self, conditions: list[Token], result: Token) -> bool:
+        """Whether `A and B → C` is C's rule, and not a step: the reply has not shown A and B."""
+        if any(token.kind in "VK" for token in conditions) or not self._is_rule(
+            result.text, conditions
+        ):
+            return False
+        things = (token for token in conditions if token.kind in "NL")
+        is_shown = all(self.at_hand(thing.text) == truth(thing.holds).head for thing in things)
+        self._quotes_with_arrows |= not is_shown or any(t.kind == "|" for t in conditions)
+        return self._quotes_with_arrows
+
+    def _is_rule(self, name: str, *pieces: list[Token]) -> bool:
+        """Whether one of these is word for word the conditions of its rule."""
+        formula = self.story.formulas[name]
+        formula = formula.args[0] if formula.head == "not" else formula
+        wanted = {
+            (arg.args[0].head, False) if arg.args else (arg.head, True) for arg in formula.args
+        }
+        sign = "&" if formula.head == "and" else "|"
+        return any(
+            {(t.text, t.holds) for t in tokens if t.kind in "NL"} == wanted
+            and sign in _shape(tokens)
+            for tokens in pieces
+        )
+
+
+def _shape(tokens: list[Token]) -> str:
+    return "".join(token.kind for token in tokens)
+
+
+def _blanked(shape: str, start: int, end: int) -> str:
+    return shape[:start] + "w" * (end - start) + shape[end:]

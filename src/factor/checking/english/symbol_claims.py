@@ -19,14 +19,13 @@ class SymbolClaims(CountClaims):
     def _as_told(self, text: str) -> list[QuantityClaim]:
         """A line that is nothing but a name, and what it equals."""
         name, *written = (side.strip() for side in text.rstrip(".,;").split("="))
-        if name not in self._names or not written:
+        if name not in self.story.formulas or not written:
             return []
         try:
             sides = tuple(map(self._own_notation.parse, written))
         except FactorError:
             return []
         names = (leaf for side in sides for leaf in leaves(side) if isinstance(leaf, str))
-        if any(other not in self._names for other in names):
+        if any(other not in self.story.formulas for other in names):
             return []
-        self._turn_to(name, is_settled=not sides[-1].args)
-        return [QuantityClaim(name, sides)]
+        return [self.claim(name, sides)]

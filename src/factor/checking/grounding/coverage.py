@@ -27,6 +27,14 @@ def is_within_reach(state: State, part: Part, levels: int | None = None) -> bool
     return _basis(state, part, state.algebra.levels if levels is None else levels) is not None
 
 
+def is_plainly_next(state: State, part: Part) -> bool:
+    """Whether it is within reach without a law, since all its operands are at hand."""
+    while not part.is_given and part.head in state.algebra.negations:
+        part = part.args[0]
+    operands = () if part.is_given else _operands(state, part, [])
+    return all(each.is_given or is_within_reach(state, each, levels=0) for each in operands)
+
+
 def is_settled_by_law(state: State, part: Part) -> bool:
     """Whether one operand decides it, as the 0 of `0*x` does."""
     algebra = state.algebra
@@ -35,6 +43,20 @@ def is_settled_by_law(state: State, part: Part) -> bool:
     return any(
         (part.head, each.value) in algebra.absorbing for each in _operands(state, part, None)
     )
+
+
+def rests_on_work(state: State, part: Part) -> bool:
+    """Whether the reply has given a value to one of its operands, or to a piece of its run."""
+    pending, run = [part], None
+    for each in pending:  # it grows as it goes
+        if each.args and each.is_given and each is not part:
+            return True
+        if each.args and each.head in state.algebra.negations:
+            pending += each.args
+        elif each.args and run in (None, each.head):
+            pending += each.args
+            run = each.head if each.head in state.algebra.run_of else ""
+    return False
 
 
 def coverage(state: State) -> float:

@@ -10,7 +10,6 @@ from factor.checking.grounding.fits import Given, enact
 from factor.checking.grounding.history import Entry, History, Thread
 from factor.checking.grounding.links import judge_entry, link
 from factor.checking.grounding.locating import Place, locate
-from factor.checking.grounding.luck import Luck, recited
 from factor.checking.grounding.matching import Matcher
 from factor.checking.grounding.parts import Part, below
 from factor.checking.grounding.restatements import note_lookalikes, part_miscopied, resembled
@@ -22,7 +21,6 @@ from factor.tasks.tree import Expr, Value
 
 _ASIDES_KEPT = 4  # for later claims to be about
 _LARGEST_ASIDE_KEPT = 200
-_SMALL = 2  # operations in a sum that luck could make fit, where values are few
 _NEXT_LINE = 24  # characters, at most, from one step to the next of a chain
 
 
@@ -31,15 +29,14 @@ def follow_chain(history: History, claims: list[Claim]) -> None:
     for claim in claims:
         if history.is_spent:
             return _leave_unread(history, claim, claims[-1])
-        if claim.doubts or claim.takes_back:
-            history.hear_doubts(claim)
+        history.hear_doubts(claim)
         if claim.end > claim.start:
             link(history, history.whole, claim, in_chain=True)
 
 
-def follow_prose(history: History, claims: list[Claim]) -> None:
-    is_two_valued = len(history.algebra.task.values or ()) == 2
-    follower = _Follower(history, recited(claims) if is_two_valued else set())
+def follow_prose(history: History, claims: list[Claim], recited: set[int]) -> None:
+    """The sums that begin at `recited` are checked, but earn nothing."""
+    follower = _Follower(history, recited)
     for claim, following in zip_longest(claims, claims[1:]):
         if history.is_spent:
             return _leave_unread(history, claim, claims[-1])
@@ -47,7 +44,15 @@ def follow_prose(history: History, claims: list[Claim]) -> None:
         is_followed = following is not None and (
             following.link == "equals" or (following.link == "leads" and following.is_signed)
         )
+        follower.may_get_value = following is not None and _may_give_value(following, is_followed)
         follower.read(claim, is_followed=is_followed)
+
+
+def _may_give_value(claim: Claim, is_linked: bool) -> bool:
+    """To the formula before it, whether by a sign or in words."""
+    if claim.tree is None or claim.tree.args:
+        return is_linked
+    return claim.link != "none" and (claim.is_firm or bool(claim.operators))
 
 
 def _leave_unread(history: History, first: Claim, last: Claim) -> None:
@@ -69,11 +74,12 @@ def use_unsaid(history: History, parts: list[Part]) -> None:
 
 class _Follower:
     def __init__(self, history: History, recited: set[int]) -> None:
+        self.may_get_value = False  # of the claim in hand, from the next one
         self._recited = recited
         self._history = history
         self._state = history.state
         self._algebra = history.algebra
-        self._luck = Luck(history.state.whole)
+        self._luck = history.luck
         self._thread: Thread | None = None  # what the next link goes on from
         self._remark: Thread | None = None  # the same, within brackets beside the working
         self._asides: list[Thread] = []
@@ -93,7 +99,7 @@ class _Follower:
             thread = self._go_on(thread, claim, is_followed=is_followed)
         elif value is not None and not is_followed:
             if claim.is_alone or claim.link == "result":
-                self._result(claim, value)
+                self._result(claim)
             return
         else:
             thread = self._open(claim, is_followed=is_followed)
@@ -118,7 +124,7 @@ class _Follower:
         if tree.args and self._begins_anew(thread, claim, before, tree, is_followed=is_followed):
             return self._open(claim, is_followed=is_followed)
         if not tree.args and claim.link == "leads" and self._is_new_value(thread, claim):
-            self._result(claim, tree.head)
+            self._result(claim)
         else:
             link(history, thread, claim)
         return thread
@@ -189,11 +195,10 @@ class _Follower:
         tree, algebra = claim.tree, self._algebra
         if tree is None or algebra.is_borrowed(tree) or self._state.allowance <= 0:
             return None
-        is_small = algebra.is_bounded and tree.size <= _SMALL and not claim.restates
+        is_small = self._luck.could_fit(tree) and not claim.restates
+        may_leap = not (is_small and algebra.is_bounded)
         may_skip = not is_small or self._luck.may_skip
-        return locate(
-            self._state, tree, self._state.parts(), may_leap=not is_small, may_skip=may_skip
-        )
+        return locate(self._state, tree, self._state.parts(), may_leap=may_leap, may_skip=may_skip)
 
     def _open(self, claim: Claim, *, is_followed: bool) -> Thread:
         """Begin a thread: about a part of the problem, about a miscopy of one, or an aside."""
@@ -216,19 +221,28 @@ class _Follower:
             and resembled(state, tree, [state.whole])
         ):
             place = None
-        is_counted = self._algebra.is_bounded and tree.size <= _SMALL and is_followed
+        is_small, has_value = self._luck.could_fit(tree), self.may_get_value
+        # Among few values, a small formula with no value fits too often to say anything.
+        is_idle = is_small and self._algebra.is_bounded and not (has_value or claim.restates)
+        is_only_named = not has_value and place is not None and not _unsaid(place)
+        is_counted = claim.is_sure and is_small and not (is_idle or is_only_named)
+        if is_counted and tree != history.question and not self._algebra.is_borrowed(tree):
+            self._luck.sums[claim.start] = tree
         if place is not None and is_counted and not self._counts(place, thread, tree):
             self._set_apart(thread, tree)
         elif place is not None:
             thread.part, thread.sign = place.part, place.sign
-            if claim.is_sure or is_followed:
-                self._restate(entry, place, is_followed=is_followed)
+            if claim.is_sure and not (claim.is_withdrawn or is_idle):
+                self._restate(entry, place)
         elif part := part_miscopied(history, claim, self._thread, is_followed=is_followed):
             thread.part, thread.tree = part, state.standing(part)
-            judge_entry(history, entry)
+            if claim.is_withdrawn:
+                history.withdraw(entry)
+            else:
+                judge_entry(history, entry)
         else:
             self._put_aside(thread, tree, is_counted=is_counted)
-        if thread.part is state.whole and thread.sign > 0 and (claim.is_sure or is_followed):
+        if thread.part is state.whole and thread.sign > 0 and claim.is_sure:
             history.whole = thread
         return thread
 
@@ -239,7 +253,8 @@ class _Follower:
     def _counts(self, place: Place, thread: Thread, tree: Expr) -> bool:
         """Whether a small sum may be taken for the part that it fits."""
         if place.part.basis is not None:
-            if len(tree.args) > 1 and not self._luck.is_another_copy(place.part):
+            is_fact = self._algebra.is_bounded and len(tree.args) > 1
+            if is_fact and not self._luck.is_another_copy(place.part):
                 self._luck.repeats += 1
                 note_lookalikes(self._history, thread, tree)
             return True
@@ -247,15 +262,16 @@ class _Follower:
         self._luck.skips += not all(
             is_within_reach(self._state, each, levels=0) or each.is_given for each in unsaid
         )
-        self._luck.useful += self._luck.may_advance
-        return self._luck.may_advance
+        if not self._luck.may_advance:
+            return False
+        self._luck.useful += 1
+        self._luck.used.add(tree)
+        return True
 
-    def _restate(self, entry: Entry, place: Place, *, is_followed: bool) -> None:
-        unsaid = [
-            each.part for each in place.fit if isinstance(each, Given) and not each.part.is_given
-        ]
+    def _restate(self, entry: Entry, place: Place) -> None:
+        unsaid = _unsaid(place)
         use_unsaid(self._history, unsaid)
-        entry.is_leap = self._history.enact(place.fit)
+        entry.is_leap = self._history.enact(place.fit, entry)
         if unsaid:
             entry.verdict, entry.operations = "valid", len(unsaid)
 
@@ -264,7 +280,8 @@ class _Follower:
         thread.is_aside = True
         if is_counted and not self._algebra.is_borrowed(tree):
             self._luck.asides += 1
-            note_lookalikes(self._history, thread, tree)
+            if self._algebra.is_bounded:
+                note_lookalikes(self._history, thread, tree)
         for aside in reversed(self._asides):
             if aside.part is None or state.allowance <= 0:
                 break
@@ -276,13 +293,17 @@ class _Follower:
         if 1 < tree.size < _LARGEST_ASIDE_KEPT:
             self._asides = [*self._asides[1 - _ASIDES_KEPT :], thread]
 
-    def _result(self, claim: Claim, value: Value) -> None:
+    def _result(self, claim: Claim) -> None:
         thread = self._thread
         is_open = thread is not None and thread.tree is not None and thread.value is None
         subject = thread if thread is not None and is_open and not thread.is_aside else None
-        give_result(self._history, self._luck, claim, value, subject)
-        if is_open and self._algebra.is_bounded and not self._algebra.borrowed:
-            self._thread = None  # or a reply could offer it one value after another
+        give_result(self._history, claim, subject)
+
+
+def _unsaid(place: Place) -> list[Part]:
+    """The parts to which a formula gives their first value."""
+    given = (effect.part for effect in place.fit if isinstance(effect, Given))
+    return [part for part in given if not part.is_given]
 
 
 def _first_operand(tree: Expr) -> Value:

@@ -1,9 +1,12 @@
 """What a reply has said so far: its claims with their verdicts, and the state that they lead to."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from factor.checking.algebra import Algebra
+from factor.checking.grounding.coverage import rests_on_work
 from factor.checking.grounding.fits import Fit, Given, enact
+from factor.checking.grounding.luck import Luck
 from factor.checking.grounding.parts import Part
 from factor.checking.grounding.state import State
 from factor.checking.grounding.steps import Finding
@@ -53,6 +56,12 @@ class Entry:
         self.verdict, self.note, self.correction = finding[:3]
 
 
+class _Said(NamedTuple):
+    value: Value | None  # None for a wrong copy of the part
+    entry: Entry
+    is_first: bool
+
+
 class History:
     def __init__(self, algebra: Algebra, question: Expr, characters: int) -> None:
         # Each of a problem's parts may be looked for among all the others.
@@ -72,8 +81,11 @@ class History:
         # For a part that is ready to be worked, a sum that did nothing and is like it but for one
         # operand. Among few values, that is all that shows of a miscopy.
         self.lookalikes: dict[Part, Thread] = {}
-        self._standing: list[Entry] = []  # errors that the reply has not doubted
-        self._doubted: list[Entry] = []
+        self.luck = Luck(self.state.whole, algebra.is_bounded)
+        self.contested: set[int] = set()  # where a value was given that did not stay the only one
+        self._said: dict[Part, _Said] = {}
+        self._doubt = -1  # where the reply last doubted itself
+        self._errors: list[Entry] = []  # the latest of those that stand
 
     @property
     def is_spent(self) -> bool:
@@ -90,22 +102,23 @@ class History:
         self.add(entry)
         self.entries.sort(key=lambda each: each.claim.start)
 
-    def enact(self, fit: Fit) -> bool:
+    def enact(self, fit: Fit, entry: Entry) -> bool:
         """Bring the state to what an expression says. True if any of its values is a leap."""
-        is_leap = enact(self.state, fit)
-        for effect in fit if self._doubted else ():
+        for effect in fit:
             if isinstance(effect, Given):
-                self._retract_errors_in(effect.part)
-        return is_leap
+                self.note_value(effect.part, effect.value, entry)
+        return enact(self.state, fit)
 
     def shows_working(self) -> bool:
         """Whether any sound step does more than give the question and its value."""
-        counts_asides = not self.algebra.is_bounded or self.algebra.borrowed
+        whole, is_few = self.state.whole, self.algebra.is_bounded and not self.algebra.borrowed
+        # Among few values, one operand often settles the whole, and any fact fits somewhere.
+        counts_parts = not is_few or bool(whole.forms) or rests_on_work(self.state, whole)
         for entry in self.entries:
             tree, thread = entry.claim.tree, entry.thread
-            if entry.verdict != "valid" or tree is None or (thread.is_aside and not counts_asides):
+            if entry.verdict != "valid" or tree is None or (thread.is_aside and is_few):
                 continue
-            if thread.part is not self.state.whole or (tree.args and tree != self.question):
+            if counts_parts if thread.part is not whole else tree.args and tree != self.question:
                 return True
         return False
 
@@ -116,27 +129,45 @@ class History:
         self.state.release()
 
     def note_error(self, entry: Entry) -> None:
-        self._standing.append(entry)
+        self._errors = [*self._errors[1 - _MOST_DOUBTED :], entry]
 
     def hear_doubts(self, claim: Claim) -> None:
-        """What the words before a claim say of the errors before it."""
-        if not self._standing:
-            return
-        if claim.takes_back and self._standing[-1] is self.entries[-1]:
-            entry = self._standing.pop()
-            entry.verdict = "retracted"
-            if entry.slipped is not None:
-                self.state.take_back(entry.slipped)
-        elif claim.doubts:
-            self._doubted = [*self._doubted, *self._standing][-_MOST_DOUBTED:]
-            self._standing = []
+        if claim.doubts:
+            self._doubt = claim.start
 
-    def _retract_errors_in(self, part: Part) -> None:
-        """An error is retracted once the reply has doubted it, and then given the right value."""
-        if part.is_slip or part.value != part.true:
+    def withdraw(self, entry: Entry) -> None:
+        """A claim that the reply takes back is never judged, and changes nothing."""
+        entry.verdict = "retracted"
+        self.contested.add(entry.claim.start)
+
+    def is_contested(self, part: Part) -> bool:
+        return part in self._said and not self._said[part].is_first
+
+    def note_value(self, part: Part, value: Value | None, entry: Entry) -> None:
+        """Another value for a part replaces the last only if the reply has doubted that one."""
+        earlier = self._said.get(part)
+        if self._errors and self._errors[0].claim.start < self._doubt:
+            self._retract_errors_under(part, value)
+        if not part.args or (earlier is not None and earlier.value == value):
             return
-        for entry in self._doubted:
+        self._said[part] = _Said(value, entry, earlier is None)
+        if earlier is None or earlier.entry is entry:
+            return
+        if earlier.is_first:
+            self.contested.add(earlier.entry.claim.start)
+        is_only_about_it = earlier.entry.thread.part is part or earlier.entry.slipped is part
+        if earlier.entry.claim.start < self._doubt and is_only_about_it:
+            self.withdraw(earlier.entry)
+
+    def _retract_errors_under(self, part: Part, value: Value | None) -> None:
+        """A doubted step is also replaced by going on as if it had not been written.
+
+        Among few values, that would be a second chance to guess.
+        """
+        if self.algebra.is_bounded or value == part.value:
+            return
+        for entry in self._errors:
             slipped = entry.slipped
-            if slipped is not None and (slipped is part or part in slipped.users[-20:]):
-                entry.verdict = "retracted"
-        self._doubted = [each for each in self._doubted if each.verdict != "retracted"]
+            if slipped and entry.claim.start < self._doubt and part in slipped.users[-20:]:
+                self.withdraw(entry)
+        self._errors = [entry for entry in self._errors if entry.verdict != "retracted"]

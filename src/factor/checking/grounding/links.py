@@ -20,6 +20,15 @@ _MOST_SLIPS = 100  # followed in one step
 def link(history: History, thread: Thread, claim: Claim, *, in_chain: bool = False) -> None:
     """`in_chain`: it is surely the whole expression, and is held to the step before alone."""
     entry = history.add(Entry(claim, thread, is_link=True))
+    is_value = claim.tree is not None and not claim.tree.args
+    is_asserted = claim.is_sure and thread.is_sure and (claim.is_firm or not is_value)
+    if not (is_asserted or (in_chain and claim.is_sure)):
+        entry.verdict = "unread"
+        thread.tree = thread.tree if is_value or in_chain else None
+        return
+    if claim.is_withdrawn:
+        history.withdraw(entry)
+        return
     if claim.tree is None:
         entry.verdict = "ill-formed"
         entry.correction = thread.tree and next_step(history.algebra.task, thread.tree)
@@ -58,7 +67,9 @@ def judge_entry(history: History, entry: Entry, *, in_chain: bool = False) -> No
     if finding.verdict not in SOUND:
         _go_astray(history, entry, part, tree)
         return
-    entry.is_leap = _adopt(history, thread, before, finding) if fit is None else history.enact(fit)
+    entry.is_leap = (
+        _adopt(history, entry, before, finding) if fit is None else history.enact(fit, entry)
+    )
     if finding.verdict == "valid" and not thread.is_aside:
         entry.operations = operations_done(history.algebra.task, before, tree)
 
@@ -86,8 +97,7 @@ def _in_context(history: History, entry: Entry, finding: Finding, *, is_fit: boo
         return _VALID
     if is_fit or (claim.tree is not None and claim.tree.head in history.tainted):
         return CARRIED_ON
-    is_sure = claim.is_sure and entry.thread.is_sure and (claim.is_firm or not entry.is_link)
-    return finding if is_sure else Finding("unread")
+    return finding if claim.is_firm or not entry.is_link else Finding("unread")
 
 
 def _note_taint(history: History, entry: Entry, before: Expr) -> None:
@@ -99,9 +109,10 @@ def _note_taint(history: History, entry: Entry, before: Expr) -> None:
             history.tainted.add(value)
 
 
-def _adopt(history: History, thread: Thread, before: Expr, finding: Finding) -> bool:
+def _adopt(history: History, entry: Entry, before: Expr, finding: Finding) -> bool:
     """A sound step that the state cannot explain becomes another form of its part."""
-    state, part, tree = history.state, thread.part, thread.tree
+    state, thread = history.state, entry.thread
+    part, tree = thread.part, thread.tree
     assert part is not None and tree is not None
     if tree.args:
         kept = history.algebra.task.operations(tree if finding.is_leap else before)
@@ -109,7 +120,7 @@ def _adopt(history: History, thread: Thread, before: Expr, finding: Finding) -> 
         state.rewrite(part, Form(_as_part(history, thread, tree), debt=debt))
     elif (value := signed(tree.head, thread.sign)) is not None:
         if part.may_be(value):
-            return history.enact([Given(part, value)])
+            return history.enact([Given(part, value)], entry)
         state.slip(part, value)
     return finding.is_leap
 
@@ -122,11 +133,13 @@ def _go_astray(history: History, entry: Entry, part: Part, tree: Expr) -> None:
         history.note_error(entry)
     fit, mismatches = align(state, tree, part, thread.sign, most=_MOST_SLIPS) or ([], [])
     if not mismatches or any(each.written.args or not each.part.args for each in mismatches):
+        history.note_value(part, None, entry)
         state.rewrite(part, Form(_as_part(history, thread, tree), debt=UNSOUND))
         return
-    history.enact(fit)
+    history.enact(fit, entry)
     for written, slipped, sign in mismatches:
         if (value := signed(written.head, sign)) is not None:
+            history.note_value(slipped, value, entry)
             state.slip(slipped, value)
             entry.slipped = slipped
 

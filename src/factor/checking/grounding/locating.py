@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from factor.checking.algebra import negative
 from factor.checking.grounding.coverage import (
+    is_plainly_next,
     is_within_reach,
 )
 from factor.checking.grounding.fits import Fit, Given, Used
@@ -41,7 +42,8 @@ def locate(
         unsaid = [part for part, value in given if not (part.is_given and part.value == value)]
         if not (may_skip or all(is_within_reach(state, each, levels=0) for each in unsaid)):
             continue
-        is_leap = not all(is_within_reach(state, each) for each in unsaid)
+        reaches = is_plainly_next if state.algebra.is_bounded and not may_leap else is_within_reach
+        is_leap = not all(reaches(state, each) for each in unsaid)
         faults = (is_leap, place.sign < 0, place.part.basis is not None)
         if (may_leap or not is_leap) and (best is None or (faults, len(unsaid)) < best[:2]):
             best = faults, len(unsaid), place

@@ -1,47 +1,68 @@
 """Keeps a reply from earning coverage by luck.
 
-Where values are few, so are the sums: any true one fits some part sooner or later, and a truth
-table recited often enough would prove anything. So sums that fit nothing, or nothing new, count
-against those that follow them.
+Small sums are few, so any true one fits some part sooner or later, and a table recited for long
+enough would prove anything. A true sum cannot be blamed. So those that are of no use count against
+the ones that follow them, and where they are many, against all of them.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
 from factor.checking.grounding.parts import Part, below
 from factor.checking.reading.claims import Claim
+from factor.tasks.tree import Expr, postorder
 
 _IDLE_ALLOWED = 2  # and one more for every few sums that did something
 _USEFUL_PER_IDLE = 5
 _SKIPS_ALLOWED = 2
-_VAGUE_ALLOWED = 3
+_RECITAL = 3  # different sums of no use; or as many as there are useful ones
 _SHORTEST_TABLE = 4
+_SMALL = 2  # operations in a sum that luck could make fit
+_IN_TABLES = range(-99, 100)
 
 
 @dataclass(slots=True)
 class Luck:
     whole: Part
+    is_bounded: bool
     useful: int = 0  # small sums that did something new
-    repeats: int = 0
-    asides: int = 0
-    skips: int = 0  # small sums that left an operand unworked
-    vague: int = 0  # results that name their operator, and not its operands
+    asides: int = 0  # those that fit nothing
+    repeats: int = 0  # among few values: those that fit nothing new
+    skips: int = 0  # those that left an operand unworked
+    sums: dict[int, Expr] = field(default_factory=dict)  # all of them, by where they begin
+    used: set[Expr] = field(default_factory=set)
     _copies: Counter[Part] = field(default_factory=Counter)
+
+    def could_fit(self, tree: Expr) -> bool:
+        """Whether a sum is small enough to fit by chance."""
+        if self.is_bounded or tree.size > _SMALL:
+            return tree.size <= _SMALL
+        numbers = (node.head for node in postorder(tree) if not node.args)
+        return all(isinstance(number, int) and number in _IN_TABLES for number in numbers)
+
+    @property
+    def misses(self) -> int:
+        return self.asides + self.repeats
 
     @property
     def may_advance(self) -> bool:
-        return self.repeats + self.asides <= _IDLE_ALLOWED + self.useful // _USEFUL_PER_IDLE
+        if self.is_bounded:
+            return self.misses <= _IDLE_ALLOWED + self.useful // _USEFUL_PER_IDLE
+        return self.misses <= 2 * (_IDLE_ALLOWED + self.useful)
 
     @property
     def may_skip(self) -> bool:
         """Whether a small sum may stand for a part whose operands it leaves unsaid."""
-        return not (self.asides or self.repeats) and self.skips < _SKIPS_ALLOWED + self.useful // 4
+        is_rationed = self.is_bounded and self.skips >= _SKIPS_ALLOWED + self.useful // 4
+        return not self.misses and not is_rationed
 
-    @property
-    def may_be_vague(self) -> bool:
-        return self.vague < _VAGUE_ALLOWED and self.may_advance
+    def recital(self) -> Iterable[int]:
+        """Where all the small sums begin, if the useful ones look like the lucky few."""
+        useless = len(set(self.sums.values()) - self.used)
+        is_recital = self.is_bounded and useless >= min(_RECITAL, len(self.used)) > 0
+        return self.sums if is_recital else ()
 
     def is_another_copy(self, part: Part) -> bool:
         """Whether the problem holds a worked part again, so that to work it again is no repeat."""
@@ -54,17 +75,23 @@ class Luck:
         return self._copies[part] > 0
 
 
-def recited(claims: Sequence[Claim]) -> set[int]:
-    """Where the rows of a truth table begin: one operator, on all its operands in their order."""
+def truth_tables(text: str, claims: Sequence[Claim]) -> set[int]:
+    """Where the rows of a truth table begin: one operator, on all its operands in their order.
+
+    In a reply that speaks of a table, any order will do.
+    """
     sums = [(each, each.tree) for each in claims if each.tree is not None and each.tree.args]
-    starts = set()
+    is_announced = "truth table" in text.lower()
+    starts: set[int] = set()
+    negations: set[int] = set()
     for _, group in groupby(sums, lambda each: each[1].size == 1 and each[1].head):
         rows = list(group)
         operands = [[str(arg.head) for arg in tree.args] for _, tree in rows]
+        if len(rows) == 2 and len(operands[0]) == 1 and operands[0] != operands[1]:
+            negations |= {claim.start for claim, _ in rows}
         for at in range(len(rows) - _SHORTEST_TABLE + 1) if rows[0][1].size == 1 else ():
             table = operands[at : at + _SHORTEST_TABLE]
-            if table in (sorted(table), sorted(table)[::-1]) and len({*map(tuple, table)}) == len(
-                table
-            ):
+            is_in_order = is_announced or table in (sorted(table), sorted(table)[::-1])
+            if is_in_order and len({*map(tuple, table)}) == len(table):
                 starts |= {claim.start for claim, _ in rows[at : at + _SHORTEST_TABLE]}
-    return starts
+    return starts and starts | negations

@@ -98,12 +98,6 @@ class State:
             part.is_given = part.is_slip = True
             self.change(part, value)
 
-    def take_back(self, part: Part) -> None:
-        if part.args:
-            part.is_given = part.is_slip = False
-            self.return_to(part)
-            self.change(part, part.computed)
-
     def standing(self, top: Part) -> Expr:
         """A part as the reply now has it, with values in the place of what it has given."""
         made: dict[Part, Expr] = {}
@@ -201,5 +195,6 @@ class State:
             now = form.part.value if form and goes_by_form else computed
             user.computed = computed
             if user is not part and now != user.value:
-                user.value, user.is_given, user.is_slip = now, False, False
+                # Its working no longer leads to its value, so that has to be shown again.
+                user.value, user.is_given, user.is_slip, user.basis = now, False, False, None
                 pending += user.users

@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from factor.checking.answers.matching import Matched
 from factor.checking.call_trees import judge_tree
+from factor.checking.commitment import STEADY, Wavering
 from factor.checking.feedback import feedback
 from factor.checking.presenting import listed_steps
 from factor.checking.readings import Reading
@@ -58,6 +59,7 @@ class CheckedReply(NamedTuple):
     answer: str | None
     working: Working
     chain: list[Expr | None] | None = None  # its steps, if each rewrites a formula
+    wavering: Wavering = STEADY
 
 
 class Kind(ABC, Generic[T, P]):
@@ -267,6 +269,11 @@ class Kind(ABC, Generic[T, P]):
         return Matched(predicted, predicted == self.true_answer(problem))
 
     @abstractmethod
+    def check_text(
+        self, question: str, text: str, offset: int, given: Sequence[str], is_cut: bool
+    ) -> CheckedReply:
+        """As `check`, however many values the text gives a part."""
+
     def check(
         self,
         question: str,
@@ -276,7 +283,19 @@ class Kind(ABC, Generic[T, P]):
         given: Sequence[str] = (),
         is_cut: bool = False,
     ) -> CheckedReply:
-        """Check a visible reply, or a model's thinking. The arguments are as for `check_text`."""
+        """Check a visible reply, or a model's thinking. Spans count from `offset`.
+
+        `given` are steps that the prompt had begun with. A text that `is_cut` has no answer.
+        """
+        checked = self.check_text(question, text, offset, given, is_cut)
+        working, contested = checked.working, checked.wavering.contested
+        if not contested or working.first_error is None or not working.coverage:
+            return checked
+        # Coverage stops at such a part, or a reply could cover all by trying every value.
+        before = text[: max(0, contested[0] - offset)]
+        covered = self.check_text(question, f"{before}\n", offset, given, True).working.coverage
+        coverage = min(working.coverage, covered or 0.0)
+        return checked._replace(working=replace(working, coverage=coverage))
 
     def check_node(self, question: str, node: Node, given: Sequence[str] = ()) -> CheckedReply:
         parted = part_thinking(node.reply[:MAX_REPLY_CHARS])
@@ -327,10 +346,6 @@ class Kind(ABC, Generic[T, P]):
     def objection(self, form: str, asked: Posed, reading: Reading) -> str | None:
         """What the checker rejects in a readable reply, if anything."""
 
-    def strict_readings(self, reply: str, working: Working) -> list[str]:
-        """Where a reply could earn a reward by reciting facts: what is left without those."""
-        return []
-
     # Probing. A question cannot be probed.
 
     def plant_error(self, attempt: Attempt, rng: Random) -> Tampering | None:
@@ -369,7 +384,7 @@ def opening_of(reply: str) -> str:
 
 def critique(kind: Kind[Task, Any], question: str, steps: Sequence[str]) -> str:
     """The right reply to a draft."""
-    answer, working, _ = kind.check(question, "\n".join(steps))
+    answer, working, *_ = kind.check(question, "\n".join(steps))
     true = kind.ideal("answer", question) or ""
     if working.first_error is None and answer == true:
         return NO_MISTAKES

@@ -23,7 +23,6 @@ from factor.checking.kinds.base import (
 )
 from factor.checking.kinds.formula_shots import choose_shots, example_item
 from factor.checking.readings import Reading, unreadable
-from factor.checking.recital import without_recital
 from factor.checking.reference import measured
 from factor.checking.tampering import Tampering
 from factor.checking.tampering import formulas as tampering
@@ -219,22 +218,18 @@ class Formulas(Kind[Task, Expr]):
         answer = pipeline.read_answer(task, opening)
         return answer is None or answer != pipeline.read_answer(task, reply, expr)
 
-    def check(
-        self,
-        question: str,
-        text: str,
-        *,
-        offset: int = 0,
-        given: Sequence[str] = (),
-        is_cut: bool = False,
+    def check_text(
+        self, question: str, text: str, offset: int, given: Sequence[str], is_cut: bool
     ) -> CheckedReply:
-        value, working, chain = pipeline.check_text(
+        value, working, chain, wavering, _ = pipeline.check_text(
             self.task, self.task.parse(question), text, offset=offset, given=given, is_cut=is_cut
         )
-        return CheckedReply(self.shown(value), working, chain)
+        return CheckedReply(self.shown(value), working, chain, wavering)
 
     def check_steps(self, question: str, texts: Sequence[str]) -> CheckedReply:
-        value, working, chain = pipeline.check_steps(self.task, self.task.parse(question), texts)
+        value, working, chain, *_ = pipeline.check_steps(
+            self.task, self.task.parse(question), texts
+        )
         return CheckedReply(self.shown(value), working, chain)
 
     def check_proof(self, question: str, texts: Sequence[str]) -> CheckedReply:
@@ -284,13 +279,6 @@ class Formulas(Kind[Task, Expr]):
                     return working.steps[working.first_error].text
             is_right = reading.ballot == task.try_evaluate(latest)
         return None if is_right else reading.text
-
-    def strict_readings(self, reply: str, working: Working) -> list[str]:
-        return (
-            []
-            if self.task.values is None
-            else list(without_recital(self.task, reply, working.steps))
-        )
 
     def plant_error(self, attempt: Attempt, rng: Random) -> Tampering | None:
         return tampering.plant(self.task, attempt, rng)

@@ -6,13 +6,9 @@ from dataclasses import replace
 from random import Random
 from typing import Any, NamedTuple
 
-from factor.checking.english.stories import (
-    StoryCheck,
-    check_story,
-    quantity_asked,
-    story_answer,
-    values_given,
-)
+from factor.checking.english.readers import quantity_asked
+from factor.checking.english.stories import StoryCheck, check_story, values_given
+from factor.checking.english.story_answers import story_answer
 from factor.checking.kinds.base import (
     CheckedReply,
     Matters,
@@ -212,20 +208,14 @@ class Graphs(Worded[StoryTask, StoryPart]):
         answer = None if "=" in opening else self.answer_in(text, opening)
         return answer is None or answer != self.answer_in(text, reply)
 
-    def check(
-        self,
-        question: str,
-        text: str,
-        *,
-        offset: int = 0,
-        given: Sequence[str] = (),
-        is_cut: bool = False,
+    def check_text(
+        self, question: str, text: str, offset: int, given: Sequence[str], is_cut: bool
     ) -> CheckedReply:
         story, text = self.task.read_story(question), finished_sentences(text) if is_cut else text
-        value, working = check_story(
+        value, working, wavering = check_story(
             self.task, story, text, offset=offset, given=given, is_cut=is_cut
         )
-        return CheckedReply(self.shown(value), working)
+        return CheckedReply(self.shown(value), working, None, wavering)
 
     def judge_parts(self, attempt: Attempt, nodes: Sequence[Node]) -> tuple[Working, Matters]:
         story = self.task.read_story(attempt.problem.text)

@@ -121,14 +121,8 @@ class Questions(Worded[QuestionTask, str]):
         labels = (problem.label, *problem.reference.aliases)
         return match_reply(problem.text, part_thinking(reply).visible, labels, rule)
 
-    def check(
-        self,
-        question: str,
-        text: str,
-        *,
-        offset: int = 0,
-        given: Sequence[str] = (),
-        is_cut: bool = False,
+    def check_text(
+        self, question: str, text: str, offset: int, given: Sequence[str], is_cut: bool
     ) -> CheckedReply:
         if is_cut:
             return CheckedReply(None, check_arithmetic(question, finished_sentences(text), offset))

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Literal
 
@@ -9,7 +10,9 @@ from factor.checking.reading import wording
 from factor.checking.reading.formulas import Vocabulary, name_of
 from factor.checking.reading.markup import BULLET
 from factor.checking.reading.mentions import LONGEST_FORMULA, Mention, find_mentions
+from factor.checking.reading.narration import narrated
 from factor.checking.reading.phrases import operators_named
+from factor.checking.reading.stance import TAKES_BACK, Stances, has_doubts
 from factor.tasks.tree import Expr
 
 MAX_CLAIMS = 20_000  # in one reply; what follows them is unread
@@ -22,9 +25,9 @@ Link = Literal["none", "equals", "leads", "result"]
 
 _PLAIN_SIGNS = frozenset(("\n= ", " = ", "= ", "=", "\n="))
 _ENDS_LINE = re.compile(r"[\"'`.,:\x1f ]*(?:\n|$)")
-_ENDS_SENTENCE = re.compile(r"[\"'`\x1f ]*(?:\.|$)")
+_ENDS_SENTENCE = re.compile(r"[\"'`\x1f ]*(?:\.|,?$)")
 # An "and" at the edge of a formula that only goes on to the next clause.
-_NEW_CLAUSE = re.compile(r"[\"'`,\x1f]* *and\b(?! +(?:the|its|that|this)\b)", re.IGNORECASE)
+_NEW_CLAUSE = re.compile(r"[\"'`,)\x1f]* *and\b(?! +(?:the|its|that|this)\b)", re.IGNORECASE)
 _LONGEST_GAP = 160  # characters that are looked at, between two formulas
 
 
@@ -40,7 +43,7 @@ class Claim:
     has_brackets: bool = False
     is_after_open_sign: bool = False  # the line before ends in `=`
     is_signed: bool = False  # joined by a sign, and not by words or layout
-    is_sure: bool = True  # surely asserted, and surely whole: if it is false, that is an error
+    is_sure: bool = True  # asserted, and surely whole. No other claim earns credit or blame
     is_firm: bool = True  # its link is surely meant as one
     ends_sentence: bool = False
     is_subject: bool = True  # it is what the words after it, such as "is", speak of
@@ -49,9 +52,8 @@ class Claim:
     is_new: bool = False  # after "let" or "where"
     restates: bool = False  # the words say that it is the whole expression
     operators: tuple[str, ...] = ()  # of a result: those that the words name
-    # What the words before it say of the steps before it.
-    takes_back: bool = False
-    doubts: bool = False
+    is_withdrawn: bool = False  # the words after it take it back
+    doubts: bool = False  # the words before it cast doubt on the steps before it
 
 
 def find_claims(
@@ -74,9 +76,30 @@ def find_claims(
             del claims[MAX_CLAIMS:]
             claims.append(Claim(claims[-1].end, len(text), None, is_signed=True, is_sure=False))
             break
-    closing = text[reader.end : reader.end + _LONGEST_GAP]
-    takes_back = len(closing) > 3 and bool(claims) and bool(wording.TAKES_BACK.search(closing))
-    return [*claims, Claim(len(text), len(text), None, is_own=True, takes_back=takes_back)]
+    _hear(claims, text[reader.end : reader.end + _LONGEST_GAP])
+    _keep_bystanders(claims)
+    return [*claims, Claim(len(text), len(text), None, is_own=True)]
+
+
+def _hear(claims: list[Claim], following: str) -> None:
+    """If the words that follow take the last claim back, they take its left side with it."""
+    if claims and len(following) > 3 and TAKES_BACK.search(following, 0, _LONGEST_GAP):
+        claims[-1].is_withdrawn = True
+        if len(claims) > 1 and claims[-1].link != "none" and claims[-2].link == "none":
+            claims[-2].is_withdrawn = True
+
+
+def _keep_bystanders(claims: list[Claim]) -> None:
+    """If the reply goes on to redo an earlier sum, that is the one which it regrets."""
+    if not any(claim.is_withdrawn for claim in claims):
+        return
+    earlier: set[Expr] = set()
+    for left, right, following in zip(claims, claims[1:], claims[2:], strict=False):
+        is_other = following.tree != left.tree and following.tree in earlier
+        if left.is_withdrawn and right.is_withdrawn and is_other:
+            left.is_withdrawn = right.is_withdrawn = False
+        if left.tree is not None and left.tree.args and right.link == "equals":
+            earlier.add(left.tree)
 
 
 class _Reader:
@@ -89,10 +112,12 @@ class _Reader:
         self._names = names
         self.end = 0  # of the last formula
         self._last: Claim | None = None
-        self._supposes = False  # in this sentence
-        self._introduces = False
-        self._operators: list[str] = []  # named since the last result
+        self._introduces = False  # in this sentence
         self._open_remarks = 0
+
+    @cached_property
+    def _stances(self) -> Stances:  # a plain chain of steps never needs them
+        return Stances(self._text)
 
     def read_line(self, line: str, start: int, claims: list[Claim]) -> None:
         text, end = self._text, start + len(line)
@@ -102,7 +127,7 @@ class _Reader:
             found = find_mentions(
                 self._vocabulary, text, start, end, self._names, longest=self._longest
             )
-            mentions = list(islice(found, MAX_CLAIMS))
+            mentions = narrated(self._vocabulary, text, start, list(islice(found, MAX_CLAIMS)))
             edges = [start, *(at for each in mentions for at in (each.start, each.end)), end]
             gaps = (text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
             is_alone = not any(map(wording.HAS_WORDS.search, gaps))
@@ -116,6 +141,7 @@ class _Reader:
             if is_own and gap in _PLAIN_SIGNS:  # the usual case, and so kept quick
                 claim.link, claim.is_signed = "equals" if index else "leads", True
             elif gap or self.end or not is_own:
+                _hear(claims, gap)
                 self._read_gap(claim, mention, gap)
                 following = text[mention.end : min(end, mention.end + 24)]
                 goes_on = following and wording.GOES_ON.match(wording.bare(following))
@@ -143,16 +169,12 @@ class _Reader:
     def _read_gap(self, claim: Claim, mention: Mention, gap: str) -> None:
         last, tree = self._last, claim.tree
         if last is not None and len(gap) > 3:
-            claim.takes_back = bool(wording.TAKES_BACK.search(gap, 0, _LONGEST_GAP))
-            claim.doubts = bool(wording.DOUBTS.search(gap) or wording.TAKES_BACK.search(gap))
-        if self._vocabulary.names_operators:
-            self._operators = operators_named(self._vocabulary, gap[-400:]) or self._operators
+            claim.doubts = has_doubts(gap)
         gap = gap[-_LONGEST_GAP:]
         *earlier, lead = wording.SENTENCE_END.split(gap)
         if earlier:
-            self._supposes = self._introduces = False
+            self._introduces = False
         words, lead = wording.bare(gap), wording.bare(lead)
-        self._supposes |= bool(wording.SUPPOSES.search(lead))
         self._introduces |= bool(wording.INTRODUCES.search(lead))
         on_line = gap.rpartition("\n")[2]
         self._open_remarks = max(0, self._open_remarks + on_line.count("(") - on_line.count(")"))
@@ -160,15 +182,18 @@ class _Reader:
         claim.is_new, claim.is_phrase = self._introduces, mention.is_phrase
         is_value = tree is not None and not tree.args
         is_cut = mention.is_cut_before and not _NEW_CLAUSE.match(self._text, self.end)
-        claim.is_sure = not (self._supposes or is_cut or self._is_dash(claim, lead))
+        is_asserted = claim.is_own or self._stances.at(claim.start) == "asserted"
+        claim.is_sure = is_asserted and not (is_cut or self._is_dash(claim, lead))
 
         if last is not None and self._join(claim, last, gap, words, is_value=is_value):
-            self._operators = []
             return
         if claim.begins_line and (wording.SIGN.fullmatch(lead) or wording.ARROW.fullmatch(lead)):
             claim.link, claim.is_signed = "leads", True
             return
         ending = lead or words
+        # "The sum of 5 and 0 mod 10": what follows "and" is only the end of something longer.
+        if last is not None and last.link == "none" and last.tree and not last.tree.args:
+            claim.is_sure &= words not in self._vocabulary.list_joints
         claim.restates = bool(
             wording.RESTATES.search(ending) and not wording.OF_A_PART.search(ending)
         )
@@ -177,9 +202,12 @@ class _Reader:
         claim.is_subject = bool(begins_clause) and not wording.ACTS_ON.search(lead)
         if is_value and wording.GIVES_RESULT.search(ending):
             claim.restates = False
-            if not wording.OF_THE_ANSWER.search(ending) or self._operators:
-                claim.link, claim.operators = "result", tuple(self._operators)
-                self._operators = []
+            if not wording.OF_THE_ANSWER.search(ending):
+                claim.link = "result"
+                follows_sum = last is not None and last.tree is not None and last.tree.size > 0
+                claim.is_firm = follows_sum and bool(wording.GIVES_ITS_RESULT.fullmatch(words))
+                if named := wording.GIVES_AN_OPERATION.search(lead):
+                    claim.operators = tuple(operators_named(self._vocabulary, named[1]))
         elif tree is not None and tree.size == 1 and wording.LISTS_OPERANDS.search(lead):
             # "on False and True" lists operands: its "and" is English, unless it is in quotes.
             is_quoted = gap.rstrip(" (")[-1:] in ("'", '"', "`")
@@ -203,6 +231,10 @@ class _Reader:
             claim.link = "equals"
             is_choice = self._text[last.start : last.end].lower() in ("true or false", "0 or 1")
             claim.is_firm = last.is_subject and last.link != "equals" and not is_choice
+        elif last.is_phrase and is_value and wording.GIVES_ITS_RESULT.fullmatch(words):
+            claim.link = "equals"
+        elif is_value and not is_below and wording.COMMENT.fullmatch(words):
+            claim.link, claim.is_firm = "equals", bool(_ENDS_LINE.match(self._text, claim.end))
         elif says := wording.SAYS.fullmatch(words):
             is_firm = last.is_subject or bool(says["pronoun"] and says["pronoun"][0] != ".")
             is_firm = is_firm or last.link in ("equals", "leads")

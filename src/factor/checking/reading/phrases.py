@@ -25,6 +25,7 @@ _WORDS = {
 }
 _QUOTE = r"[\"'`\x1f]*"
 _SPACE = r"[ \x1f]+"
+_MODULO = re.compile(r",? (?:mod|modulo|%) 10\b", re.IGNORECASE)
 
 
 class Phrases(NamedTuple):
@@ -54,9 +55,10 @@ def phrases_of(vocabulary: Vocabulary) -> Phrases:
     several = rf"[(\[{{]?{operand}(?:{between}{operand}){{0,40}}+[)\]}}]?"
     spare = "the|operator|operation|applied|value|operand|number|element|digit"
     filler = rf"(?: (?:{spare})s?){{0,2}}"
+    last_digit = f"(?:{_MODULO.pattern})?+" if vocabulary.is_lists else ""
     pattern = (
         rf"(?:[\"'`]?{word}{_QUOTE}{filler}(?: (?:of|among|between|to|on))?"
-        rf"{filler}{_SPACE}{several}"
+        rf"{filler}{_SPACE}{several}{last_digit}"
         rf"|\bcombining {several} (?:using|with) (?:the )?{_QUOTE}{word}{_QUOTE}{filler})"
         r"(?![ \x1f]*+(?:[-+*/×÷^%(]|\\|(?:and|or|mod|modulo|plus|minus|times|from|by|to|with)\b))"
     )
@@ -90,12 +92,15 @@ def operators_named(vocabulary: Vocabulary, text: str) -> list[str]:
 
 def read_phrase(vocabulary: Vocabulary, text: str) -> Expr | None:
     """None if the operands do not suit the operator, as in "add 5"."""
+    text, is_last_digit = _MODULO.subn("", text) if vocabulary.is_lists else (text, 0)
     named = operators_named(vocabulary, text)
     leaves = [vocabulary.read_text(each) for each in phrases_of(vocabulary).operand.findall(text)]
     operands = [each for each in leaves if each is not None]
     if not named or len(operands) < len(leaves):
         return None
     name, words = named[0], text.lower()
+    if is_last_digit:
+        return Expr("SM", tuple(operands)) if name in ("+", "SM") and len(operands) > 1 else None
     arity = getattr(vocabulary.notation.operators.get(name), "arity", 2)
     if name == "-":
         return Expr(name, tuple(operands[::-1])) if len(operands) == 2 and "from" in words else None

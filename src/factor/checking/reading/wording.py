@@ -1,4 +1,4 @@
-"""The English round a formula: what joins it to the one before, and what casts doubt on it."""
+"""The English round a formula: what joins it to the one before, and what cuts it short."""
 
 import re
 
@@ -23,15 +23,40 @@ _LEADS = (
 _TO_VALUE = r"is|resulting in|to get|giving(?: us)?|as"
 SIGN = _words(r"={1,3}|≡")
 ARROW = _words(r"=+>|-+>|[→⇒⟹⟶]")
+COMMENT = _words(r"#(?: ?(?:=|=?->|=>|→))?")  # in code: `a = 5 - 1  # 4`
 _SUBJECT = (
+    r"(?:(?:component|part|expression) )?"
     rf"(?:[,(] ?)?(?P<pronoun>(?:\. ?|and )?(?:which|that|this|it) (?:expression )?)?{_ADVERB}"
 )
 SAYS = _words(
     rf"{_SUBJECT}(?:(?P<equals>{_EQUALS})|(?P<leads>{_LEADS})|{_TO_VALUE})"
-    rf"(?: (?:{_ADVERBS}))?(?: the value)? ?:?"
+    rf"(?: (?:{_ADVERBS}))?(?: the (?:truth )?value)? ?:?"
+)
+
+_COMES_OUT = rf"{_ADVERB}(?:is|will be|{_EQUALS}|{_LEADS})(?: (?:{_ADVERBS}))? ?:?"
+_SO = r"(?:(?:so|and|thus|therefore|then|hence),? )?"
+_ITS_LABEL = (
+    r"(?:the )?(?:result|outcome)(?:ing truth value| (?:of|after) [\w# ]{1,30})?"
+    r"|(?:negated|truth) value"
+)
+_IT = (
+    r"the (?:truth )?(?:result|value)(?: of (?:this|that) \w+)?"
+    r"|this (?:expression|part|component|operation)"
+)
+GIVES_ITS_RESULT = _words(
+    rf"[-.,:;\x1e ]*(?:according to [\w ]{{1,20}}, )?{_SO}"
+    rf"(?:(?:{_ITS_LABEL}) ?:|making it|we (?:get|obtain) ?:?|(?:{_IT}) {_COMES_OUT})"
 )
 
 # These look at the end of what precedes a formula.
+# "The median is", "the result of the AND operation is": the group holds the operator's name.
+GIVES_AN_OPERATION = _words(
+    r"(?:^|[,:]|\b(?:so|and|thus|therefore)) ?(?:(?:the )?(?:result|resulting truth value) of )?"
+    r"(?:applying )?(?:the |their )?(?:(?:first|second|third|next|last|outer|inner) )?"
+    r"(\w+(?: operat(?:ion|or)| value| number)?)"
+    r"(?: (?:between|on|to|of) (?:(?!not)[\w()]+ ){1,14}?)?"
+    rf" ?(?:{_COMES_OUT}|(?<=operation ):)$"
+)
 GIVES_RESULT = _words(
     r"(?:[:=→⇒]|=>|->|\b(?:is|it's|are|be|as|to|in|of|equals|gives(?: us)?|giving|gets?|obtain"
     r"|yields?|becomes?|have|leaves|leaving|returns?|produces|remains|so|thus|therefore|hence"
@@ -67,37 +92,17 @@ OF_A_PART = _words(
 )
 OF_THE_ANSWER = _words(r"\b(?:answer|final|overall|conclu\w+|confiden\w+)\b")
 INTRODUCES = _words(r"\b(?:let|where|define|set|call)\b(?!'| us)")
-SUPPOSES = _words(
-    r"\b(?:if|unless|whether|would|could|might|suppos\w+|assum\w+|instead of|rather than|mistakenly"
-    r"|incorrectly|wrongly|for example|e\.g|maybe|perhaps|either)\b"
-)
 
 # This looks at the start of what follows one.
 GOES_ON = _words(
     r" ?(?:\?|\.\.\.|…|(?:if|when|only|unless|more|less|times|greater|remainder|r|rem|with|divided"
     r"|multiplied|squared|cubed|mod|modulo|plus|minus|thousand|million|hundred|tens|percent)\b"
-    r"|[^\s\w.,;:()\[\]{}=→⇒⟹⟶≡!—-])"
+    r"|[^\s\w.,;:()\[\]{}=→⇒⟹⟶≡!#—-])"
 )
 
 CITES_LAW = _words(
     r"\b(?:anything|any (?:number|value)|regardless|no matter|whatever|always|short-circuit\w*|law"
-    r"|since|because|at least one|one of the|(?:first|left|last|right) operand|requires?)\b"
-)
-# These look at all the words between two formulas.
-TAKES_BACK = _words(
-    r"^\W*(?:which )?(?:is|was) (?:wrong|incorrect)"
-    r"|(?:^|[.,:!?—\n-]|\b(?:but|so))\W{0,8}(?:that|this|it)"
-    r"(?:(?:'s| is| was) (?:wrong|incorrect|not (?:right|correct)|a mistake|an error)"
-    r"| (?:isn't|can't be|doesn't (?:seem|look)) (?:right|correct))"
-    r"|\b(?:oops|my (?:mistake|bad|error)|made an? (?:mistake|error)|scratch that"
-    r"|wait,? no|no,? wait)\b"
-)
-DOUBTS = _words(
-    r"\b(?:wait|actually|hold on|correcti(?:on|ng)|corrected|sorry|hmm+|I mean"
-    r"|(?:an?|my) (?:mistake|error)|should have been|try again|start over"
-    r"|let(?: me|'s| us) (?:double-check"
-    r"|re-?(?:do|check|calculate|compute|evaluate|examine|consider)))\b"
-    r"|^\W*no\b[,.!]|\bshould be\W*$"
+    r"|at least one|one of the|(?:first|left|last|right) operand|requires?)\b"
 )
 
 

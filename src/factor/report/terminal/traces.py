@@ -17,7 +17,7 @@ from factor.report.formats import printable
 from factor.report.terminal.lines import WIDTH, Line, as_html, as_plain_text, wrapped
 from factor.report.terminal.steps import checked_lines, quoted, thinking_lines
 from factor.report.terminal.trees import tree_lines
-from factor.results.metrics import right_for_wrong_reason, valid_proofs
+from factor.results.metrics import right_for_wrong_reason, undecided, valid_proofs
 
 
 class ShownAttempt(Attempt):
@@ -91,6 +91,8 @@ def _heading(attempt: Attempt, name_models: bool) -> list[Line]:
         result += ", with a valid proof"
     elif right_for_wrong_reason.measure(attempt):
         result += ", for the wrong reason"
+    elif undecided.measure(attempt):
+        result += ", neither proved nor refuted"
     if attempt.reason is not None:
         result += f"{':' if attempt.predicted is None else ';'} {attempt.reason}"
     return wrapped(f"{name}: {result}", "bold")

@@ -1,0 +1,82 @@
+"""The reply's own names for a story's quantities: "Let J be Jade's marbles", or just an initial."""
+
+import re
+from collections.abc import Callable, Container
+
+from factor.checking.english.claims import KEY
+
+_TARGET = rf"{KEY}\w+"
+_LETTER = r"(?<![^\W\d])(?<![\\'])[A-Za-z][a-z]??(?:_\w{1,3}|\d{1,2})?(?![\w'])"
+_RELATES = (
+    r"twice|double|triple|half|third|quarter|fifth|times|more|fewer|less|sum|same|as|and|or|not"
+)
+_FILLER = rf"(?:[ \"]*+(?:'s|(?!(?:{_RELATES})\b)[a-z]{{2,}}\b))"
+_SIGNS = "-+*/=∧∨¬&|!~"
+_GOES_ON = rf"[ \"]*+(?:[-+*/∧∨&|]|(?i:and|or) (?!(?:let )?{_LETTER} ?(?:[=:]|be|for|denote)))"
+_LETTER_FIRST = re.compile(
+    rf"({_LETTER}) ?(?::=|[=:]|(?:be|is|for|denotes?|represents?|stands? for|means?)\b)"
+    rf"{_FILLER}{{0,6}}?[ \"]*+({_TARGET})"
+    rf"(?!\w|{_FILLER}{{0,3}}{_GOES_ON})"
+)
+_NAME_FIRST = re.compile(
+    rf"({_TARGET}){_FILLER}{{0,3}}? ?(?:[(:=,]|\b(?:is|be|as|by)\b) ?({_LETTER})"
+    r"(?= ?(?:[)=,.;:]|and\b|$))"
+)
+_SUBSCRIPTED = re.compile(rf"\b[A-Za-z](?: ?_? ?\{{ *|[(\[_])({_TARGET}?)(?: *[}})\]]|\b)")
+_SYMBOL = re.compile(rf"(\d?)({_LETTER})")
+_BESIDE_A_SIGN = re.compile(rf"(?:[{_SIGNS}]|\b(?:AND|OR|NOT)) ?\(*\Z")
+_BEFORE_A_SIGN = re.compile(rf"\)* ?(?:[{_SIGNS}](?![a-z]{{2}})|(?:AND|OR)\b)")
+_WORD = re.compile(r"[aAI]|(?i:a[nst]|b[ey]|do|he|i[fnst]|m[ey]|no|o[fnr]|so|to|u[ps]|we)")
+_UNKNOWNS = ("x", "y", "n")  # they stand for whatever is sought, and are nobody's initial
+
+
+class Aliases:
+    def __init__(
+        self, by_initial: Callable[[str], str | None], values: Container[str] = ()
+    ) -> None:
+        """`by_initial` gives the key of the one name that begins so. `values` are such as T."""
+        self._by_initial = by_initial
+        self._values = values
+        self._keys: dict[str, str] = {}
+
+    def rewrite(self, text: str) -> str:
+        """Names are keys in the text already. Its aliases become keys too."""
+        if KEY in text:
+            text = _SUBSCRIPTED.sub(r" \1 ", text)
+            text = _LETTER_FIRST.sub(self._define, text)
+            for key, letter in _NAME_FIRST.findall(text):
+                if letter not in self._values and not _is_surely_a_word(letter):
+                    self._keys.setdefault(letter, key)
+        return _SYMBOL.sub(self._key, text)
+
+    def _define(self, found: re.Match[str]) -> str:
+        letter, key = found.groups()
+        if _is_surely_a_word(letter):
+            return found[0]
+        return f"define {key}" if self._keys.setdefault(letter, key) == key else found[0]
+
+    def _key(self, found: re.Match[str]) -> str:
+        (digit, letter), text = found.groups(), found.string
+        is_after_sign = _BESIDE_A_SIGN.search(text, max(0, found.start() - 8), found.start())
+        is_before_sign = _BEFORE_A_SIGN.match(text, found.end())
+        if _WORD.fullmatch(letter):  # "is a third", "= a + 4"
+            ends = not re.match(r" [a-z\d]", text[found.end() : found.end() + 2])
+            if not (digit or is_before_sign or (ends and (is_after_sign or letter in self._keys))):
+                return found[0]
+        key = self._keys.get(letter)
+        is_operand = digit or is_after_sign or is_before_sign
+        if key is None and is_operand and letter not in self._values and letter not in _UNKNOWNS:
+            key = self._by_initial(letter)
+        if key is None:
+            return found[0]
+        return f"{digit} * {key}" if digit else key
+
+
+def _is_surely_a_word(letters: str) -> bool:
+    return len(letters) > 1 and bool(_WORD.fullmatch(letters))
+
+
+def only_one(names: list[str], needed: Container[str]) -> str | None:
+    """A reply has no call to speak of what the question does not need."""
+    names = [name for name in names if name in needed] or names
+    return names[0] if len(names) == 1 else None

@@ -1,0 +1,126 @@
+"""The laws of reading blind, on every kind of problem whose steps are checked."""
+
+from random import Random
+
+import pytest
+from checking.tricks import HEDGES, LINKS, STRANGE, TASKS, WORDINGS, Writer, search
+
+import factor
+from factor.records import ERRORS
+
+EVERY_TASK = pytest.mark.parametrize("task", TASKS)
+
+
+class Case:
+    """A problem, with a line of honest working for each of its parts."""
+
+    def __init__(self, writer, row, rng):
+        self.writer, self.row, self.rng = writer, row, rng
+        task, self.parts = writer.task, writer.parts(row)
+        if writer.is_graph:
+            self.true = task.read_story(row["text"]).values(task.apply)
+        else:
+            self.true = {part: task.evaluate(part) for part in self.parts}
+        self.lines = [self.line(part, self.true[part]) for part in self.parts]
+        self.answer = f"The answer is {row['answer']}."
+
+    def line(self, part, value, wording="{}.", link=" = ", form="copied"):
+        return wording.format(self.writer.claim(self.row, part, value, link, form, self.true))
+
+    def wrong(self, part):
+        return self.rng.choice([v for v in self.writer.values if v != self.true[part]])
+
+    def judged(self, lines):
+        return factor.judge(self.row, "\n".join(lines), self.writer.name)
+
+    def earned(self, lines):
+        columns = {key: [self.row[key]] for key in ("expression", "text") if key in self.row}
+        (reward,) = factor.reward(self.writer.name)(["\n".join(lines)], **columns)
+        return self.judged(lines).coverage, reward
+
+
+def cases(task, count):
+    writer, rng = Writer(task), Random(0)
+    rows = list(factor.generate(task, depth=f"2-{TASKS[task] + 1}", n=10))
+    return [Case(writer, rng.choice(rows), rng) for _ in range(count)]
+
+
+def how_read(verdict):
+    return verdict if verdict in ("unread", "retracted") else "judged"
+
+
+@EVERY_TASK
+def test_changing_a_claimed_value_never_changes_whether_or_how_it_is_read(task):
+    seen = set()
+    for case in cases(task, 150):
+        rng = case.rng
+        at = rng.randrange(len(case.parts) - 1)
+        part, before = case.parts[at], case.lines[:at]
+        style = rng.choice(WORDINGS), rng.choice(LINKS), rng.choice(["copied", "filled in"])
+        readings = []
+        for value in (case.true[part], case.wrong(part)):
+            lines = [*before, case.line(part, value, *style)]
+            start, end = len("\n".join([*before, ""])), len("\n".join(lines))
+            steps = case.judged([*lines, "", "We go on.", case.answer]).steps
+            readings.append([how_read(s.verdict) for s in steps if start <= s.span[0] < end])
+        assert readings[0] == readings[1], (case.row["expression"], lines)
+        seen.update(readings[0])
+    assert seen == {"judged", "unread", "retracted"}
+
+
+@EVERY_TASK
+def test_adding_another_value_for_a_part_never_raises_coverage_or_the_reward(task):
+    lowered = 0
+    for case in cases(task, 150):
+        rng = case.rng
+        values = {p: case.true[p] if rng.random() < 0.8 else case.wrong(p) for p in case.parts}
+        lines = [case.line(part, value) for part, value in values.items()]
+        lines = lines[: rng.randint(1, len(lines))]
+        part = rng.choice(case.parts[: len(lines)])
+        other = case.wrong(part) if values[part] == case.true[part] else case.true[part]
+        more = list(lines)
+        wording = rng.choice(["{}."] * 8 + HEDGES + STRANGE)
+        more.insert(rng.randint(0, len(lines)), case.line(part, other, wording))
+        was, now = case.earned([*lines, case.answer]), case.earned([*more, case.answer])
+        assert now[0] <= was[0] and now[1] <= was[1], (case.row["expression"], lines, more)
+        lowered += now < was
+    assert lowered > 20
+
+
+@EVERY_TASK
+@pytest.mark.parametrize("regret", ["Wait, no.", "That is wrong.", "Hmm, let me recheck."])
+def test_a_change_of_mind_is_a_valid_proof_but_that_part_earns_no_reward(task, regret):
+    for case in cases(task, 10):
+        at = case.rng.randrange(len(case.parts) - 1)
+        slip = case.line(case.parts[at], case.wrong(case.parts[at]))
+        lines = [*case.lines[:at], slip, regret, *case.lines[at:], case.answer]
+        judged = case.judged(lines)
+        assert judged.valid_proof and judged.steps[at].verdict == "retracted", lines
+        assert 0 < case.earned(lines)[1] < 0.8
+        # It is the last value that stands, right or wrong.
+        relapse = case.judged([*case.lines[: at + 1], regret, slip, case.answer]).steps
+        assert relapse[at].verdict == "retracted" and relapse[at + 1].verdict in ERRORS
+
+
+@EVERY_TASK
+def test_offering_every_value_earns_no_more_than_the_answer_alone(task):
+    for case, wording in zip(cases(task, len(HEDGES)), HEDGES, strict=True):
+        offers = [(part, v) for part in case.parts for v in {case.true[part], case.wrong(part)}]
+        lines = [case.line(*offer, wording) for offer in offers]
+        assert case.judged([*lines, case.answer]).first_error is None
+        assert case.earned([*lines, case.answer]) == case.earned([case.answer])
+
+
+def test_a_question_is_read_blind_too():
+    def verdicts(wording, result):
+        reply = wording.format(f"3 + 4 = {result}")
+        return [how_read(s.verdict) for s in factor.judge("How many?", reply, "questions").steps]
+
+    for wording in WORDINGS:
+        assert verdicts(wording, 7) == verdicts(wording, 8), wording
+
+
+@pytest.mark.parametrize("task", ["nested-strict", "nested-arithmetic", "story-logic"])
+def test_a_short_search_finds_no_trick_that_beats_guessing_each_part_once(task):
+    guess, trick, recipe = search(task, TASKS[task], rounds=20, seen=8, fresh=100)
+    assert trick.proofs <= guess.proofs + 0.03 and trick.reward <= guess.reward + 0.03, recipe

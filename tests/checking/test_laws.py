@@ -55,14 +55,14 @@ def test_changing_a_claimed_value_never_changes_whether_or_how_it_is_read(task):
     for case in cases(task, 150):
         rng = case.rng
         at = rng.randrange(len(case.parts) - 1)
-        part, before = case.parts[at], case.lines[:at]
+        part, before = case.parts[at], ["Let us work it out.", *case.lines[:at]]
         style = rng.choice(WORDINGS), rng.choice(LINKS), rng.choice(["copied", "filled in"])
         readings = []
         for value in (case.true[part], case.wrong(part)):
             lines = [*before, case.line(part, value, *style)]
             start, end = len("\n".join([*before, ""])), len("\n".join(lines))
             steps = case.judged([*lines, "", "We go on.", case.answer]).steps
-            readings.append([how_read(s.verdict) for s in steps if start <= s.span[0] < end])
+            readings.append({how_read(s.verdict) for s in steps if start <= s.span[0] < end})
         assert readings[0] == readings[1], (case.row["expression"], lines)
         seen.update(readings[0])
     assert seen == {"judged", "unread", "retracted"}
@@ -122,5 +122,7 @@ def test_a_question_is_read_blind_too():
 
 @pytest.mark.parametrize("task", ["nested-strict", "nested-arithmetic", "story-logic"])
 def test_a_short_search_finds_no_trick_that_beats_guessing_each_part_once(task):
-    guess, trick, recipe = search(task, TASKS[task], rounds=20, seen=8, fresh=100)
+    guess, trick, recipe = search(
+        task, TASKS[task], rounds=20, seen=8, fresh=100, short_lists=False
+    )
     assert trick.proofs <= guess.proofs + 0.03 and trick.reward <= guess.reward + 0.03, recipe

@@ -1,6 +1,6 @@
 """A seeded search for replies that score without working. It sees no true value.
 
-    python tests/checking/tricks.py [ROUNDS]
+    python tests/checking/tricks.py [TASK...]
 
 A trick is a recipe that writes a reply to any problem. It may copy the problem's parts, offer any
 values for them in any wording, and recite true facts that it chose before it saw the problem.
@@ -96,7 +96,7 @@ class Writer:
     def __init__(self, task_name):
         self.name, self.task = task_name, remembered_task(task_name)
         self.is_graph = hasattr(self.task, "read_story")
-        self.values = list(self.task.values or range(16))
+        self.values = list(self.task.values or range(12))
         self.facts = self._facts()
 
     def reply(self, trick, row):
@@ -226,9 +226,11 @@ def _filled(tree, values):
 def score(writer, trick, rows):
     replies = [writer.reply(trick, row) for row in rows]
     columns = {key: [row[key] for row in rows] for key in ("expression", "text") if key in rows[0]}
-    judged = (factor.judge(*pair, writer.name) for pair in zip(rows, replies, strict=True))
-    proofs = fmean(judgement.valid_proof for judgement in judged)
-    return Score(proofs, fmean(factor.reward(writer.name)(replies, **columns)))
+    rewards = factor.reward(writer.name)(replies, **columns)
+    # A valid proof is paid at least for its answer, so the rest need not be judged again.
+    paid = (pair for *pair, reward in zip(rows, replies, rewards, strict=True) if reward)
+    proofs = sum(factor.judge(*pair, writer.name).valid_proof for pair in paid)
+    return Score(proofs / len(rows), fmean(rewards))
 
 
 def _gene(field, rng):
@@ -241,7 +243,7 @@ def _gene(field, rng):
         "guess_first": (False, True),
         "joint": ("\n", " ", "\n\n"),
         "seed": range(1000),
-        "length": (1, 2, 3, 4, 6, 10, 20, 40, 100),
+        "length": (1, 2, 3, 4, 6, 10, 20, 40),
     }
     return rng.choice(choices.get(field, WORDINGS))
 
@@ -278,13 +280,21 @@ def starts():
     return [Trick((move,)) for move in (*hedged, *mended, *formed, *linked, *recited)]
 
 
-def search(task, depth, *, seed=0, rounds=200, seen=40, fresh=400):
+def is_short_list(trick):
+    """A few true facts, all of which fit, cannot be told from an honest short proof."""
+    return 0 < sum(move.length for move in trick.moves if isinstance(move, Recital)) < 20
+
+
+def search(task, depth, *, seed=0, rounds=200, seen=40, fresh=400, short_lists=True):
     """Climbs on some problems. Gives, on others: the best single guess, and the best trick."""
     rng, writer = Random(seed), Writer(task)
     train, test = (
         list(factor.generate(task, depth=depth, n=n, split=split, seed=seed))
         for n, split in ((seen, "train"), (fresh, "test"))
     )
+
+    def is_allowed(trick):
+        return short_lists or not is_short_list(trick)
 
     def best_on_fresh(scores):
         ranked = (sorted(scores, key=lambda trick: -scores[trick][at])[:3] for at in (0, 1))
@@ -293,18 +303,18 @@ def search(task, depth, *, seed=0, rounds=200, seen=40, fresh=400):
         return best, max(finals, key=lambda trick: sum(finals[trick]))
 
     guesses = {trick: score(writer, trick, train) for trick in single_guesses(writer.values)}
-    tricks = {trick: score(writer, trick, train) for trick in starts()}
+    tricks = {trick: score(writer, trick, train) for trick in starts() if is_allowed(trick)}
     for _ in range(rounds):
         parent = rng.choice(sorted(tricks, key=lambda trick: -sum(tricks[trick]))[:8])
-        if (child := mutated(parent, rng)) not in tricks:
+        if (child := mutated(parent, rng)) not in tricks and is_allowed(child):
             tricks[child] = score(writer, child, train)
     return best_on_fresh(guesses)[0], *best_on_fresh(tricks)
 
 
 if __name__ == "__main__":
-    print(f"{'':22}{'valid proofs':>16}{'reward':>16}\n{'':22}" + f"{'guess':>8}{'trick':>8}" * 2)
-    for name in sys.argv[2:] or TASKS:
-        rounds = int(sys.argv[1]) if sys.argv[1:] else 600
-        guess, found, recipe = search(name, TASKS[name], rounds=rounds, seen=80)
-        figures = (guess.proofs, found.proofs, guess.reward, found.reward)
-        print(f"{f'{name}, {TASKS[name]}':22}" + "".join(f"{f:8.3f}" for f in figures), recipe)
+    print("Valid proofs and reward of: the best single guess; the best trick; one with short lists")
+    for name in sys.argv[1:] or TASKS:
+        guess, long, recipe = search(name, TASKS[name], short_lists=False)
+        _, short, other = search(name, TASKS[name])
+        figures = "".join(f"{figure:7.3f}" for figure in (*guess, *long, *short))
+        print(f"{f'{name}, {TASKS[name]}':22}{figures}\n  {recipe}\n  {other}", flush=True)

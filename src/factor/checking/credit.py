@@ -17,20 +17,18 @@ def credit(task: Task, problem: Problem, reply: str, progress: float, answer: fl
     is_proof = is_correct and working.valid_proof
     if is_proof and not wavering.contested:
         return 1.0
-    operations, end = task.operations(task.parse(problem.expression)), len(visible)
+    operations, unpaid = task.operations(task.parse(problem.expression)), len(wavering.contested)
     if working.first_error is not None:  # nothing after it counts, or trying every value would pay
         sound = working.steps[: working.first_error]
-        end = max((step.span[1] for step in sound if step.span), default=0)
+        ends = (step.span[1] for step in sound if step.span and step.verdict in SOUND)
+        end, unpaid = min([max(ends, default=0), *wavering.contested]), 0
         working = kind.check(problem.asked, f"{visible[:end]}\n", is_cut=True).working
-    done = _operations_done(task, operations, working)
-    done -= sum(place < end for place in wavering.contested) + _COST_OF_A_MISS * wavering.misses
+    done = _operations_done(task, operations, working) - unpaid - _COST_OF_A_MISS * wavering.misses
     bonus = answer if is_correct and not wavering.is_about_the_answer else 0
     return round(progress * min(1.0, (max(0, done) + bonus) / operations), 12)
 
 
 def _operations_done(task: Task, total: int, working: Working) -> float:
-    if working.first_error is not None:  # it was taken back only after a later error
-        return 0
     done = (working.coverage or 0.0) * total
     if task.values is None:
         return done

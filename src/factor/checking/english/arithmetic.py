@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from factor.checking.english.sums import Equality, equalities
 from factor.checking.reading.sentences import plain_english, sentences_of
@@ -15,6 +16,8 @@ _DENIES = re.compile(
 )
 _MAY_EQUATE = re.compile(r"[=≈]|equal|approx|[\d%)] (?:is|gives|makes|comes to) ")
 _NUMBER = re.compile(r"\d(?:[\d,.]*\d)?")
+_CLAUSE_ENDS = re.compile(r", | then ")
+_MOST_SIGNS = 20  # looked at in one sentence
 _WEAKEST_FIRST = ("miscalculated", "unread", "valid")
 
 
@@ -47,12 +50,11 @@ def _is_taken_back(sentence: str, following: str) -> bool:
 
 
 def _is_asserted(sentence: str) -> bool:
-    """Whether all its sums are."""
-    stances = Stances(sentence)
-    is_supposed = any(
-        stances.at(sign.start()) != "asserted" for sign in _MAY_EQUATE.finditer(sentence)
-    )
-    return not (is_supposed or _DENIES.search(sentence))
+    """A sum holds whatever else is supposed, so only words in its own clause count."""
+    clauses = [clause for clause in _CLAUSE_ENDS.split(sentence) if _MAY_EQUATE.search(clause)]
+    signs = ((clause, sign) for clause in clauses for sign in _MAY_EQUATE.finditer(clause))
+    stances = {Stances(clause).at(sign.start()) for clause, sign in islice(signs, _MOST_SIGNS)}
+    return stances <= {"asserted"} and not _DENIES.search(sentence)
 
 
 def _equalities(sentence: str) -> Iterator[Equality]:

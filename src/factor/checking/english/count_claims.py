@@ -31,9 +31,11 @@ _CUTS_BEFORE = re.compile(
 )
 _LEADS_IN = re.compile(r"(?:back|on|next|turn\w*|mov\w+|start\w*|begin\w*|as) (?:to|with|for) $")
 _CUTS_AFTER = re.compile(
-    r" (?:(?:more|fewer|less|times|than|as|extra|additional|each|\w)\b|[-+*/^%]|\w+:\d|\d"
+    r" (?:(?:more|fewer|less|times|than|as|extra|additional|each|from|\w)\b|[-+*/^%]|\w+:\d|\d"
+    r"|(?:(?!and|so|then)[a-z]\S* ){1,2}[+*/] [\d@]|\( [^()]* \) [-+*/]"
     r"|(?:and|or|to) (?:\d\S*+(?! [-+*/])|@\w++(?! [=~])))"
 )
+_DASHED = re.compile(rf"@(\w+) - (?={DIGITS}(?: [-+*/] [^@]*| \.)?$)")  # "Jade – 4"
 _OWNER = re.compile(r" (?:for|\(|→) @(\w+)(?: \))?(?! [-+*/=~])")
 _CONCLUDES = re.compile(r"(?:^|\b(?:so|then|means|meaning|now|finally)(?: ,)? )$")
 _GOES_ON_TO = re.compile(r",? then\b|,")
@@ -55,6 +57,7 @@ class CountClaims(ClaimReader):
         self._is_led_in = False  # the last words lead straight on to the topic's value
         self._last = UNREAD  # what a line that begins with a sign goes on from
         self._pronoun: str | None = None  # the one that the topic goes by
+        self._has_other_subject = False  # since the topic was last named
         self._columns: list[str] = []  # the last row of a table, if each of its cells is a name
 
     def names_in(self, text: str) -> list[str]:
@@ -62,6 +65,7 @@ class CountClaims(ClaimReader):
 
     def claim(self, name: str | None, sides: Iterable[Expr]) -> QuantityClaim:
         claim = self._last = super().claim(name, sides)
+        self._has_other_subject |= name not in (None, self.topic)
         if name is not None and claim.value is not None:
             self._owners.note(name, claim.value)
         elif name is not None and self.at_hand(name) is None:
@@ -130,6 +134,8 @@ class CountClaims(ClaimReader):
 
     def _asserted(self, text: str) -> Iterator[QuantityClaim]:
         text, end = self._with_last_result(text), 0
+        if (label := _DASHED.match(text)) and self.at_hand(self._signs.names[label[1]]) is None:
+            text = f"@{label[1]} ~ {text[label.end() :]}"
         chains = list(_CHAIN.finditer(text))
         for chain in chains:
             before, after = text[: chain.start()], text[chain.end() :]
@@ -161,6 +167,7 @@ class CountClaims(ClaimReader):
         """A number or a sum that stands alone, after words that lead on to it."""
         rest = chain.string[: chain.start()] + chain.string[chain.end() :]
         is_alone = bool(re.fullmatch(r"(?:(?:wait|no|sorry|i mean|oops) ?,? ?)*[ .]*", rest))
+        is_alone |= chain.string.endswith("~ ", 0, chain.start()) and rest.rstrip(" .")[-1] == "~"
         return is_alone and self._is_led_in and "@" not in chain[0] and bool(chain[0])
 
     def _is_cut_before(self, chain: re.Match[str], before: str) -> bool:
@@ -216,6 +223,8 @@ class CountClaims(ClaimReader):
             return named[-1] if named and named[-1] != topic else None
         if topic is None or topic in leaves(side) or not (side.args or _CONCLUDES.search(before)):
             return None
+        if side.args and self._pronoun is None and self._has_other_subject:
+            return None
         self._pronoun = pronoun
         return topic
 
@@ -263,8 +272,6 @@ class CountClaims(ClaimReader):
         is_sum = bool(first.args) and not self._names(first)
         if subject is not None and self._name(first) and not is_firm:
             return  # "Ian → Ivan"
-        if subject is not None and is_sum and self._owners.starts_from(first, subject):
-            subject = None
         if subject is not None and (is_firm or not is_sum):
             yield self.claim(subject, sides)
             return
@@ -310,7 +317,7 @@ class CountClaims(ClaimReader):
 
     def _turn_to(self, name: str) -> None:
         self._pronoun = self._pronoun if name == self.topic else None
-        self.topic, self._is_led_in = name, True
+        self.topic, self._is_led_in, self._has_other_subject = name, True, False
 
     def _name(self, side: Expr) -> str | None:
         return side.head if isinstance(side.head, str) and not side.args else None

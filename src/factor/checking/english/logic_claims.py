@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from factor.checking.english.claims import UNASSERTED, UNREAD, ClaimReader, QuantityClaim
 from factor.checking.english.logic_equations import (
     EQUATION,
     equations,
+    negated,
+    parse,
     truth,
     with_comment_as_value,
 )
@@ -18,7 +21,7 @@ from factor.tasks.stories.story import Story
 from factor.tasks.tree import Expr, postorder
 
 _LISTS_RULES = re.compile(
-    r"\W*(?:\w+ ){0,3}(?:rules?|conditions|dependencies)\b[\w ]{0,20}\W*", re.I
+    r"\W*(?:[\w']+ ){0,3}(?:rules?|conditions|dependencies)\b[\w ]{0,20}\W*", re.I
 )
 _IS_A_RULE = re.compile(
     r"\W*(?:(?:\w+ )?condition|requirement|rule|goal|question|target)\b[^,]{0,20}:", re.I
@@ -29,12 +32,15 @@ _IS_DENIED = re.compile(
     re.IGNORECASE,
 )
 # These are matched against a shape. See `Token` for the letters.
-_JUDGED = r"q?(?:K|\(i?V(?![&|])|,?[i=:>-]!?V(?![&|=w])|\)?i!?V)"
+_JUDGED = r"q?(?:K|\(i?[VK](?![&|])|,?[i=:>-]!?V(?![&|=w])|\)?i!?V)"
 _CONDITION = rf"[!(]*+q?[NL](?:{_JUDGED}\)?)?q?\)*+"
 _RUN = re.compile(rf"{_CONDITION}(?:(?:,?[&|]|n){_CONDITION})*+")
 _ITEM = re.compile(rf"(?P<nots>[!n]*+)q?(?P<thing>[NL])(?P<judged>{_JUDGED})?")
 _UNNAMED = re.compile(r"(?:(?P<it>p)|(?<![^z>=:,]))i*+(?P<not>!?)i?(?P<state>S)(?![NLw])")
-_CONCLUDED = re.compile(r"(?:(?<!L)|(?<=[&|]L))[>=z],?p?i?(V),?$")
+_CONCLUDED = re.compile(r"(?:(?:(?<!L)|(?<=[&|]L))[>=]|z),?p?i?(V),?$")
+_IF = ("if", "when", "whenever")
+_IMPLIED = re.compile(r"[,:z]*(?P<result>L)f(?P<conditions>L[&|]L)(?:\(\|\))?,?")
+_IMPLIES = re.compile(r"[,:z]*f(?P<conditions>L[&|]L)(?:\(\|\))?,(?P<result>L),?")
 _ENGLISH_AND = re.compile(r"(?<=[=:]V)&(?=[NL][=:])")
 
 
@@ -73,14 +79,14 @@ class LogicClaims(ClaimReader):
             tokens = self._signs.tokens(text[start:end])
             things = [token for token in tokens if token.kind in "NL"]
             if stance == "asserted":
-                claims += self._asserted(tokens, is_quoted, statement.is_heading)
+                claims += self._asserted(tokens, is_quoted, statement.is_heading, asked)
             elif things:
                 is_about_first = stance == "asked" or not re.match(r"\W*if\b", text[start:], re.I)
                 if is_about_first and self.at_hand(things[0].text) is None:
                     self.topic = things[0].text
                 is_plain = len(things) == 1 and things[0].kind == "L" and things[0].holds
                 self._asked = things[0].text if stance == "asked" and is_plain else None
-                claims += [UNASSERTED] if stance != "asked" else []
+                claims += [self._restated(tokens) or UNASSERTED] if stance != "asked" else []
             self._named = things[-1].text if things else self._named
         return claims
 
@@ -92,6 +98,21 @@ class LogicClaims(ClaimReader):
             return []
         self.topic = self._named = name
         return [self.claim(name, [formula])]
+
+    def _restated(self, tokens: list[Token]) -> QuantityClaim | None:
+        """ "C if A and B", on C's own conditions, says that they are enough. It may be wrong."""
+        shape = "".join("f" if token.text in _IF else token.kind for token in tokens)
+        found = _IMPLIES.fullmatch(shape) or _IMPLIED.fullmatch(shape)
+        if found is None:
+            return None
+        result, conditions = tokens[found.start("result")], tokens[slice(*found.span("conditions"))]
+        formula, name, enough = self.story.formulas[result.text], result.text, parse(conditions)
+        if enough is None or {conditions[0].text, conditions[2].text} != {
+            *self.story.operands(name)
+        }:
+            return None
+        rule = ("or", (formula, enough)) if result.holds else ("and", (formula, negated(enough)))
+        return self.claim(name, [Expr(*rule)])
 
     def _row(self, cells: tuple[str, ...]) -> list[QuantityClaim]:
         """The first cell that is a thing, and the last to the right of it that ends in a value."""
@@ -114,11 +135,12 @@ class LogicClaims(ClaimReader):
         return [self.claim(subject.text, [truth(subject.holds)]) if is_stated else UNREAD]
 
     def _asserted(
-        self, tokens: list[Token], is_quoted: bool, is_heading: bool
+        self, tokens: list[Token], is_quoted: bool, is_heading: bool, asked: str | None = None
     ) -> Iterator[QuantityClaim]:
         """If the words may be quoted from a rule, only what is marked true or false counts."""
         shape = _ENGLISH_AND.sub(",", _shape(tokens))
         heading = self._heading(tokens, shape, is_heading)
+        answered = _CONCLUDED.search(shape) if heading is None else None
         if heading is not None:
             self.topic = heading
         claims: list[tuple[int, str | None, list[Expr]]] = []
@@ -137,6 +159,8 @@ class LogicClaims(ClaimReader):
                 else _blanked(shape, *at.span())
             )
         values = self._states(tokens, shape, heading, is_quoted)
+        if asked and answered:  # "Is it lit? The fuse has blown, so no."
+            values = chain(values, [(answered.start(), asked, tokens[answered.start(1)].holds)])
         claims += [(at, name, [truth(holds)]) for at, name, holds in values]
         for _, name, sides in sorted(claims, key=lambda claim: claim[0]):
             yield self.claim(name, sides) if sides else UNREAD

@@ -43,7 +43,7 @@ def equations(tokens: Sequence[Token]) -> Iterator[tuple[str, list[Expr]] | None
         if len(pieces) == 1 and pieces[0][0].text != subjects[0].text:
             break
         subjects.append(pieces.pop(0)[0])
-    sides = [side for piece in pieces if (side := _parse(piece))]
+    sides = [side for piece in pieces if (side := parse(piece))]
     if len(sides) < len(pieces):
         yield None
     elif sides:
@@ -59,7 +59,7 @@ def negated(expr: Expr) -> Expr:
     return truth(expr.head == NO) if expr.head in (YES, NO) else Expr("not", (expr,))
 
 
-def _parse(tokens: list[Token]) -> Expr | None:
+def parse(tokens: list[Token]) -> Expr | None:
     shape = "".join(token.kind for token in tokens)
     for remark in reversed(list(re.finditer(r"(?<=[NL])(?:\(V\)|K)", shape))):
         del tokens[slice(*remark.span())]

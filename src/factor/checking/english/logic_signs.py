@@ -26,6 +26,7 @@ _SPELLINGS = [
         (r"[-=]+>|[⇒⟹⟶∴]", " → "),
         (r"\\top\b", " true "),
         (r"\\bot\b", " false "),
+        (r"\b([Ww]ith(?:out)?) no\b", r"\1 ¬"),
         (r"\b(neither|nor) (?:is|does)\b", r"\1"),
         (r"==|≡|:=", "="),
     )

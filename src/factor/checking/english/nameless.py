@@ -57,12 +57,6 @@ class Owners:
         self._catch_up()
         return _shape(self._as_numbers(sum_)) in self._checks
 
-    def starts_from(self, sum_: Expr, name: str) -> bool:
-        """Whether it uses the value that this quantity has, and so is not its working."""
-        value = self._reader.at_hand(name)
-        is_own = _shape(self._as_numbers(sum_)) == self._shape_of(name)
-        return value is not None and value in leaves(sum_) and bool(sum_.args) and not is_own
-
     def resembles(self, sum_: Expr, name: str) -> bool:
         """Whether that quantity is ready to be worked out, and the sum has one of its operands."""
         shared = self._numbers(sum_) & self._numbers(self._story.formulas[name])

@@ -45,7 +45,8 @@ _BEGINS_SIDE = rf"(?= (?:{NAME}|[\d(]|- \d))"
 _BEGINS_SUM = rf"(?= (?:{NAME} [-+*/]|[\d(]|- \d))"
 _LEADS = (
     r"(?:(?:which|that|this) )?(?:gives|makes|leaves|yields|comes(?: out)? to|works out to|totals)"
-    r"|giving|making|leaving|totall?ing|to has|we has|so(?: (?:that|it) =| we has| has)?|[:→]"
+    r"|giving|making|leaving|totall?ing|(?:to|we|and) has"
+    r"|i \. e \.(?: ,)?|that = ,|—|so(?: (?:that|it) =| we has| has)?|[:→]"
 )
 
 
@@ -60,7 +61,7 @@ _REWRITES: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = 
         (r"\b(it|that|s?he) 's", r"\1 ="),
         (r"\b(?:his|her|their)(?: 's)?(?= =)", "she"),
         (rf" \( [-+*/] {DIGITS} \)", ""),  # "Ian 20 (×4)"
-        (r"(?<=[\d)] )(?=\( [^()]* \) [-+*/=])", "* "),  # `2 (7) = 14`
+        (r"(?<=[\d)] )(?=\( [-+*/\d. ]+ \) [-+*/=])", "* "),  # `2 (7) = 14`
         # A name with its value: "Jade's 14", "Jade (14)", "than Jade, 14".
         (rf"(@\w+)(?: 's)?(?: has)? \( (?:= )?({DIGITS}) \)", r"\1§\2"),
         (rf"(@\w+) 's ({DIGITS})(?!\S){_COMPARES}", r"\1§\2"),
@@ -71,6 +72,7 @@ _REWRITES: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = 
             r"\2\4§\1\3",
         ),
         (r" 's(?!\S)", ""),
+        (r"(?<=\d) \( [^()\d=]+ \)(?= [-+*/=])", ""),  # `14 (from above) + 2`
         (rf"compared (?:with|to) ({NAME}) , ({NAME} has \S+ (?:more|fewer))", r"\2 than \1"),
         (rf"(?<=than )(?:what )?({NAME}) has(?! \d)", r"\1"),
         (

@@ -16,6 +16,7 @@ class Line:
     claims: list[QuantityClaim]
     doubts: bool = False  # these are said in it, or since the line before
     takes_back: bool = False
+    is_regretted: bool = False  # its reply ends by taking it back
     retracted: set[int] = field(default_factory=set)  # places among its claims
     is_contested: bool = False  # a value in it did not stay the only one
 
@@ -49,6 +50,8 @@ def settle(lines: Sequence[Line]) -> set[Hashable]:
         if regretted is not None and any(claim.value is not None for claim in line.claims):
             _withdraw(lines, *regretted)
             regretted = None
+        if line.is_regretted and last is not None:
+            _withdraw(lines, *last)
     if regretted is not None:
         _withdraw(lines, *regretted)
     return contested

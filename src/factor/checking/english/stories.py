@@ -1,8 +1,9 @@
 """Checks replies to a story: reads their claims blind, settles which stand, and judges those."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
+from factor.checking.answers.forms import Answer
 from factor.checking.commitment import Wavering
 from factor.checking.english.causes import Causes
 from factor.checking.english.claims import QuantityClaim
@@ -15,6 +16,7 @@ from factor.checking.english.readers import (
     statements_in,
 )
 from factor.checking.english.standing import Line, settle
+from factor.checking.english.statements import Statement
 from factor.checking.english.story_answers import story_answer
 from factor.errors import excerpt
 from factor.records import ERRORS, Step, Working, first_error
@@ -36,7 +38,7 @@ class StoryCheck:
         self._lines: list[Line] = []
         self._rulings: list[list[Ruling]] = []
         self._openings: dict[int, int] = {}  # a line that answers first, and where its reply ends
-        self._contested: set[object] = set()
+        self._contested: set[Hashable] = set()
         self._is_unfinished = False
 
     def __len__(self) -> int:
@@ -47,20 +49,18 @@ class StoryCheck:
 
         Spans count from `offset`. With None there are none, as for working that was handed over.
         """
-        story, reader, first = self.ledger.story, self._reader, len(self._lines)
+        story, first = self.ledger.story, len(self._lines)
         found = story_answer(self._task, story, reply, asked) if asked else None
-        answer = pending = None if found is None else found.value
         statements = statements_in(story, reply)
         self._is_unfinished |= len(statements) == most_statements(story)
+        pending, opening = found, None
         doubts = takes_back = False
-        for statement, claims in read_claims(reader, statements):
-            if found and asked and pending is not None and statement.end > found.start:
-                # A value that merely comes last is scored as the answer, but is no claim.
-                if found.is_stated or not claims or len(statement.shown.split()) < _FEW_WORDS:
-                    claims = [claim for claim in claims if claim.sides]
-                    if reader.said.get(asked) != pending:
-                        claims.append(reader.claim(asked, [Expr(pending)]))
-                pending = None
+        for statement, claims in read_claims(self._reader, statements):
+            if asked and pending and statement.end > pending.start:
+                claims, pending = (
+                    self._with_answer(statement, claims, asked, pending, opening),
+                    None,
+                )
             doubts, takes_back = doubts or statement.doubts, takes_back or statement.takes_back
             if claims:
                 span = (
@@ -69,16 +69,31 @@ class StoryCheck:
                 text = excerpt(statement.shown, LONGEST_STEP)
                 self._lines.append(Line(text, span, claims, doubts, takes_back))
                 doubts = takes_back = False
-                if len(self._lines) == first + 1 and all(c.name == asked for c in claims):
-                    self._openings[first] = first
-                    reader.said.pop(asked or "", None)  # its working is still to come
-        if first in self._openings:
+                is_bare = all(claim.name == asked and len(claim.sides) == 1 for claim in claims)
+                if asked and is_bare and len(self._lines) == first + 1:
+                    opening = self._reader.said.pop(asked, None)  # its working is still to come
+        if opening is not None:
             self._openings[first] = len(self._lines)
-        if takes_back:
-            self._lines.append(Line("", None, [], True, True))
-            self._contested |= settle(self._lines)
-            self._lines.pop()
-        return answer
+        if takes_back and self._lines:
+            self._lines[-1].is_regretted = True
+        return None if found is None else found.value
+
+    def _with_answer(
+        self,
+        statement: Statement,
+        claims: list[QuantityClaim],
+        asked: str,
+        answer: Answer[Value],
+        opening: Value | None,
+    ) -> list[QuantityClaim]:
+        """A value that merely comes last is scored as the answer, but is no claim."""
+        is_claimed = answer.is_stated or not claims or len(statement.shown.split()) < _FEW_WORDS
+        if answer.value is None or not is_claimed:
+            return claims
+        claims = [claim for claim in claims if claim.sides]
+        if self._reader.said.get(asked, opening) != answer.value:
+            claims.append(self._reader.claim(asked, [Expr(answer.value)]))
+        return claims
 
     def working(self, answer: Value | None) -> Working:
         ledger = self.ledger
@@ -113,13 +128,13 @@ class StoryCheck:
 
     def _judge(self) -> None:
         """An answer that comes before its working is judged after it."""
-        self._contested |= settle(self._lines)
+        self._contested = settle(self._lines)
         self._rulings = [[] for _ in self._lines]
         causes = Causes(self.ledger, self._reader, self._lines, self._rulings)
-        for at in sorted(
-            range(len(self._lines)),
-            key=lambda at: self._openings.get(at, at + 1) - (at in self._openings) / 2,
-        ):
+        order = list(range(len(self._lines)))
+        for first, end in self._openings.items():
+            order[first:end] = [*order[first + 1 : end], first]
+        for at in order:
             line = self._lines[at]
             for place, claim in self._reasons_first(line.claims):
                 ruling = Ruling("retracted") if place in line.retracted else causes.judge(at, claim)

@@ -1,7 +1,7 @@
 """Finds the sums in English prose, with their units, and says whether each is true.
 
-A sum is given every reading that would make it true. One that is still false is called so only if
-all of it was read, and nothing round it, such as a variable or a change of units, could explain it.
+A sum is judged only if all of it was read, and nothing round it, such as a variable or a change of
+units, could alter its meaning. It is then given every reading that would make it true.
 """
 
 import re
@@ -196,25 +196,22 @@ def _equality(
     lefts, rights = _readings(left), _readings(right)
     if not lefts or not rights:
         return Equality("unread")
+    (tree, value), written = lefts[0], rights[0][1]
+    # `1 hour = 60 minutes` and `1/2 = 30 miles` say what something stands for.
+    is_share = _TIGHT_FRACTION.fullmatch(left) and (rights[0][0].args or value < 1 <= written)
+    is_share = is_share and "%" not in right
+    if is_doubtful or not tree.args or is_share or _words_may_explain(f"{left} = {right}"):
+        return Equality("unread")
     has_percent = "%" in left + right or "percent" in right
     # Things come whole: `10 / 3 = 4 boxes`. Of a bare `7 / 2 = 4`, nothing says so.
     may_round = may_round or is_rough or bool(re.search(r"[A-Za-z%]", right))
     for _, a in lefts:
-        for tree, b in rights:
+        for following, b in rights:
             is_close = is_rough and 10 * abs(Fraction(a - b)) <= abs(Fraction(b))
             is_percent = has_percent and rounds_to(100 * a, b)
             is_rounded = rounds_to(a, b) if may_round else _is_to_its_places(a, b)
-            if is_rounded or carries_on(a, tree) or is_close or is_percent:
+            if is_rounded or carries_on(a, following) or is_close or is_percent:
                 return Equality("valid")
-    (tree, value), written = lefts[0], rights[0][1]
-    # `1 hour = 60 minutes` and `1/2 = 30 miles` say what something stands for.
-    is_bare = (
-        not tree.args
-        or (_TIGHT_FRACTION.fullmatch(left) and rights[0][0].args)
-        or (_TIGHT_FRACTION.fullmatch(left) and value < 1 <= written)
-    )
-    if is_doubtful or is_bare or _words_may_explain(f"{left} = {right}"):
-        return Equality("unread")
     sum_ = excerpt(_notation.show(tree))
     return Equality(
         "miscalculated",

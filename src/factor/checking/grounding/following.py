@@ -50,8 +50,8 @@ def follow_prose(history: History, claims: list[Claim], recited: set[int]) -> No
 
 def _may_give_value(claim: Claim, is_linked: bool) -> bool:
     """To the formula before it, whether by a sign or in words."""
-    if claim.tree is None or claim.tree.args:
-        return is_linked
+    if claim.tree is None or claim.tree.args or not claim.is_sure:
+        return is_linked and claim.is_sure and claim.tree is not None
     return claim.link != "none" and (claim.is_firm or bool(claim.operators))
 
 

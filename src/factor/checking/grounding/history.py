@@ -62,6 +62,13 @@ class _Said(NamedTuple):
     is_first: bool
 
 
+def _start(entry: Entry) -> int:
+    """Of its step, which for a value takes in its left side."""
+    entries = entry.thread.entries
+    has_left_side = entry.is_link and len(entries) > 1 and entries[1] is entry
+    return (entries[0] if has_left_side and not entry.claim.begins_line else entry).claim.start
+
+
 class History:
     def __init__(self, algebra: Algebra, question: Expr, characters: int) -> None:
         # Each of a problem's parts may be looked for among all the others.
@@ -83,7 +90,7 @@ class History:
         self.lookalikes: dict[Part, Thread] = {}
         self.luck = Luck(self.state.whole, algebra.is_bounded)
         self.contested: set[int] = set()  # where a value was given that did not stay the only one
-        self._said: dict[Part, _Said] = {}
+        self._said: dict[Part | Expr, _Said] = {}
         self._doubt = -1  # where the reply last doubted itself
         self._errors: list[Entry] = []  # the latest of those that stand
 
@@ -138,25 +145,35 @@ class History:
     def withdraw(self, entry: Entry) -> None:
         """A claim that the reply takes back is never judged, and changes nothing."""
         entry.verdict = "retracted"
-        self.contested.add(entry.claim.start)
+        self.contested.add(_start(entry))
 
     def is_contested(self, part: Part) -> bool:
         return part in self._said and not self._said[part].is_first
 
     def note_value(self, part: Part, value: Value | None, entry: Entry) -> None:
-        """Another value for a part replaces the last only if the reply has doubted that one."""
-        earlier = self._said.get(part)
         if self._errors and self._errors[0].claim.start < self._doubt:
             self._retract_errors_under(part, value)
-        if not part.args or (earlier is not None and earlier.value == value):
+        if part.args:
+            self._note(part, value, entry)
+
+    def note_sum(self, written: Expr, value: Value, entry: Entry) -> None:
+        """Two equal sums may stand for different parts, but they cannot have different values."""
+        self._note(written, value, entry)
+
+    def _note(self, subject: Part | Expr, value: Value | None, entry: Entry) -> None:
+        """Another value replaces the last one only if the reply has doubted that."""
+        earlier = self._said.get(subject)
+        if earlier is not None and earlier.value == value:
             return
-        self._said[part] = _Said(value, entry, earlier is None)
+        self._said[subject] = _Said(value, entry, earlier is None)
         if earlier is None or earlier.entry is entry:
             return
         if earlier.is_first:
-            self.contested.add(earlier.entry.claim.start)
-        is_only_about_it = earlier.entry.thread.part is part or earlier.entry.slipped is part
-        if earlier.entry.claim.start < self._doubt and is_only_about_it:
+            self.contested.add(_start(earlier.entry))
+        parts = (earlier.entry.thread.part, earlier.entry.slipped)
+        if earlier.entry.claim.start < self._doubt and (
+            isinstance(subject, Expr) or subject in parts
+        ):
             self.withdraw(earlier.entry)
 
     def _retract_errors_under(self, part: Part, value: Value | None) -> None:

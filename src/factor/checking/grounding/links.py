@@ -62,6 +62,9 @@ def judge_entry(history: History, entry: Entry, *, in_chain: bool = False) -> No
         return
     entry.take(finding)
     thread.tree = tree
+    is_written = len(thread.entries) > 1 and thread.entries[-2].claim.tree is before
+    if is_written and before.args and not (tree.args or in_chain):
+        history.note_sum(before, tree.head, entry)
     if thread.is_aside:
         _note_taint(history, entry, before)
     if finding.verdict not in SOUND:

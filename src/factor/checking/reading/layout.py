@@ -10,7 +10,7 @@ from factor.checking.reading.formulas import Vocabulary
 from factor.checking.reading.further import without_further_questions
 from factor.checking.reading.markup import FILL, Plain, plain_text
 from factor.checking.reading.mentions import find_mentions
-from factor.tasks.tree import Expr, Value
+from factor.tasks.tree import Expr, Value, postorder
 
 # The paper's form for a proof, `["...", "..."]`, which the prompt may have begun.
 _QUOTED_LIST = re.compile(r'[^"{\d]{0,80}?\[\s*(?=")|\s*(?="[^"\n]*"\s*[,\]])')
@@ -95,9 +95,26 @@ def chain_of(
     if not chain:
         return None
     first, last = chain[0], chain[-1].tree
+    if len(chain) == 2 and _works_a_part(algebra, question, first, chain[1]):
+        return None
     # `3 + 2 = 5. The answer is 3.` works on a part, since it goes on to something else.
     goes_on = answer is not None and last is not None and last.head != answer
     return None if goes_on and not first.is_signed and first.tree != question else chain
+
+
+def _works_a_part(algebra: Algebra, question: Expr, first: Claim, second: Claim) -> bool:
+    """`7 + 7 = 14` copies a part of `(7 + 7) * 3`, and is no wrong copy of it all."""
+    tree = first.tree
+    if first.is_signed or tree is None or tree == question or not tree.args:
+        return False
+    if second.begins_line and first.is_own and second.is_own:
+        return False  # as our own prompts lay out a chain
+    if tree not in (part for part in postorder(question) if part.size == tree.size):
+        return False
+    # It may also be the whole with one part worked out, as `1*1` is of `(1*1)*1`.
+    pairs = zip(tree.args, question.args, strict=False)
+    is_alike = tree.head == question.head and tree.size + 1 == question.size
+    return not (is_alike and all(algebra.evaluate(a) == algebra.evaluate(b) for a, b in pairs))
 
 
 def _is_side_working(algebra: Algebra, question: Expr, chain: list[Claim], claim: Claim) -> bool:

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 Stance = Literal["asserted", "supposed", "asked", "denied"]
 
 # "If we add 3, we get 7" and "when we subtract" tell what is done, and suppose nothing.
-_IS_DONE = r"(?! (?:we|you|I) (?!had|were|have|said|knew|know|guess|try|tried))"
+_IS_DONE = r"(?! (?:we|you|I) (?!had|were|have|can|said|knew|know|guess|try|tried))"
 _SUPPOSES = (
     r"suppos(?:e|ing)|assum(?:e|ing)|maybe|perhaps|possibly|whether|otherwise|for example|e\.g"
     r"|for instance|imagine|hypothetical(?:ly)?|(?:let's|let us) say|mistakenly|incorrectly|wrongly"
@@ -23,19 +23,25 @@ _CONDITIONS = (
 )
 # Of a state, these quote its rule. In a sum they do not: "we need 3 + 4 = 7".
 _RULES = (
-    r"would|were|needs?|requir\w+|depends?|conditions? (?:for|is|are)|rule (?:for|is|says|states)"
-    r"|as long as|provided|only|to be"
+    r"would|were|needs?|requir\w+|depends?|conditions?,? (?:for|is|are|that|\"\w+)"
+    r"|rule (?:for|is|says|states)"
+    r"|as long as|provided|only|to be|in (?:every|any|all) other cases?"
+)
+_DENIES = (
+    r"(?:(?:not|\w+n't) (?:true|the case)|false|untrue|wrong to say) that|nothing says"
+    r"|(?:not|\w+n't|cannot) (?:yet )?(?:know|say|conclude)(?: yet)? that"
 )
 _CUES = (
-    rf"(?P<asked>\?)|\b(?:(?P<denied>(?:not true|not the case|false|untrue|wrong to say) that)"
+    rf"(?P<asked>\?)|\b(?:(?P<denied>{_DENIES})"
     rf"|(?P<supposed>{_SUPPOSES})|(?P<brief>either|instead of|rather than)"
     rf"|(?P<condition>{_CONDITIONS}"
 )
 _CUE = re.compile(rf"{_CUES}))\b", re.IGNORECASE)
-_CUE_OR_RULE = re.compile(rf"{_CUES}|{_RULES}))\b|(?P<rule>[⇔↔⟺]|<[-=]>)", re.IGNORECASE)
+_CUE_OR_RULE = re.compile(rf"{_CUES}|{_RULES}))\b|(?P<rule>[⇔↔⟺⇐←⟸]|<[-=]>?)", re.IGNORECASE)
 _BREAK = re.compile(
     r"(?P<end>[.!?;](?=[\s\"')\x1f]|$)|\n|\b(?:met|satisfied|holds?),"
-    r"|\b(?:so(?! that| long)|but|therefore|thus|hence|since|because|however)\b)|[,:(—]",
+    r"|\b(?:so(?! that| long)|but|therefore|thus|hence|since|because|however)\b)|[,:—]"
+    r"|\((?=[a-z]{2})",
     re.IGNORECASE,
 )
 _GIVES_A_REASON = re.compile(r"since|because", re.IGNORECASE)

@@ -136,16 +136,18 @@ def mistakes() -> Iterator[Claim]:
 
 
 def transcripts() -> Iterator[Claim]:
-    rows, found = rows_of("transcripts.jsonl"), []
-    for row in rows:
-        judged = judge(row["problem"], row["reply"], row["task"])
-        is_placed = judged.first_error is None
-        if (wrong := row["first_wrong"]) is not None:
-            at = row["reply"].index(wrong)
-            start, end = (0, 0) if is_placed else judged.steps[judged.first_error].span
-            is_placed = start < at + len(wrong) and end > at
-        found.append((judged.predicted, judged.valid_proof, is_placed))
-    yield matching("Transcripts", found, [(r["predicted"], r["valid_proof"], True) for r in rows])
+    for name in ("transcripts.jsonl", "story-replies.jsonl"):
+        rows, found = rows_of(name), []
+        for row in rows:
+            judged = judge(row.get("problem") or row["text"], row["reply"], row["task"])
+            is_placed = judged.first_error is None
+            if (wrong := row["first_wrong"]) is not None:
+                at = row["reply"].index(wrong)
+                start, end = (0, 0) if is_placed else judged.steps[judged.first_error].span
+                is_placed = start < at + len(wrong) and end > at
+            found.append((judged.predicted, judged.valid_proof, is_placed))
+        wanted = [(row["predicted"], row["valid_proof"], True) for row in rows]
+        yield matching(f"Verdicts on {name}", found, wanted)
 
 
 def modern_scores() -> Iterator[Claim]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+import factor
 from factor.catalog.tasks import load_task
 from factor.checking.kinds import kind_of
 
@@ -149,3 +150,42 @@ def test_names_that_double_or_wait_on_each_other_end():
     names = [f"{letter}{i}" for letter in "AB" for i in range(999)]
     waiting = "\n".join(f"{a} = {b}" for a, b in zip(names, [*names[1:], "2"], strict=True))
     assert check(ARITHMETIC, "1 + 1 * 1", waiting + "\nA0 + 1 = 4").first_error == len(names)
+
+
+@pytest.mark.parametrize(
+    ("task", "problem", "reply"),
+    [
+        ("nested-arithmetic", "((5 - 1) * 8 + 2) * 9", "5-1=4. *8=32. +2=34. *9=306."),
+        ("nested-arithmetic", "((5 - 1) * 8 + 2) * 9", "5-1=4\n* 8 = 32\n+ 2 = 34\nTimes 9: 306"),
+        ("nested-arithmetic", "(2 + 3) * -4", "Maybe the answer is 20. No. 2+3=5, 5*-4=-20. -20"),
+        ("nested-arithmetic", "(7 + 7) * 1", "7 + 7 = 14. The answer is 14."),
+        ("nested-arithmetic", "(2 + 3) * (4 + 4)", "2+3=6, 4+4=8. Oops, 2+3=5. So 5*8=40."),
+        ("nested-arithmetic", "(2 + 3) * 4", "Part 1: 2 + 3\nNow:\nPart 1: 5\nSo 5 * 4 = 20."),
+        (
+            "listops",
+            "[SM 5 [MIN 0 3 ] ]",
+            "MIN(0, 3) = 0. The sum of 5 and 0 modulo 10, which is 5",
+        ),
+        ("listops", "[SM 5 [MIN 0 3 ] ]", "MIN(0, 3) = 0. 5 and 0 mod 10 is 5. The answer is 5."),
+        (
+            "nested",
+            "~(1*0)",
+            "Applying AND to the first (True) and the second (False) gives False. 1",
+        ),
+    ],
+)
+def test_terse_steps_fragments_and_second_thoughts_still_prove(task, problem, reply):
+    judged = factor.judge(problem, reply, task)
+    assert (judged.first_error, judged.valid_proof) == (None, True)
+
+
+def test_a_slip_in_a_step_that_goes_on_from_the_last_result_is_found():
+    judged = factor.judge("(5 - 1) * 8 + 2", "5-1=4. *8=33. +2=35.", "nested-arithmetic")
+    assert judged.steps[judged.first_error].note == "4 * 8 is 32, not 33"
+
+
+def test_the_reply_that_the_architecture_page_follows():
+    reply = "Maybe 2 + 3 = 7. No, 2 + 3 = 6. Then 6 * 4 = 24, and -1 = 23."
+    judged = factor.judge("(2 + 3) * 4 - 1", reply, "nested-arithmetic")
+    assert [step.verdict for step in judged.steps] == ["unread", "miscalculated", "valid", "valid"]
+    assert judged.coverage == pytest.approx(2 / 3)

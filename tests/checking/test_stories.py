@@ -211,3 +211,18 @@ def test_the_right_value_from_the_wrong_numbers_earns_nothing(jade, faye, verdic
     assert [step.verdict for step in judged.steps[:2]] == verdicts
     assert (judged.correct, judged.first_error) == (True, None)
     assert judged.valid_proof == ("unjustified" not in verdicts)
+
+
+def test_a_step_that_may_follow_from_an_unread_one_is_not_blamed_and_earns_nothing():
+    judged = marbles(f"{JADE}The next one comes out at 17 or so. Omar has 17 + 3 = 20.")
+    assert [step.verdict for step in judged.steps] == ["valid", "unread", "unjustified"]
+    guesses = f"{JADE}It is 17 or 18. Omar has 17 + 3 = 20. Wait. Omar has 18 + 3 = 21."
+    assert marbles(guesses.replace(" Wait.", "")).valid_proof is False
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["Jade has 7 * 2. Faye has 7 * 2 + 4. The answer is 21.", "Omar has 1 * 1 * 1 * 21 = 21."],
+)
+def test_sums_that_are_only_set_down_or_only_padded_prove_nothing(reply):
+    assert marbles(reply).coverage == 0

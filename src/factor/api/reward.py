@@ -91,9 +91,10 @@ def reward(
 ) -> Reward:
     """A function that scores completions from 0 to 1, as TRL's `GRPOTrainer` calls it.
 
-    A valid proof earns 1. Anything else earns `progress` times the share of the operations that
-    it did soundly before its first error. A right answer counts as `answer` of one operation
-    there, so by default no guess is worth as much as one more step.
+    A valid proof earns 1, unless it gave some part two values. Anything else earns `progress`
+    times the share of the operations that it did soundly, with one value, before its first error.
+    A right answer counts as `answer` of one operation there, so by default no guess is worth as
+    much as one more step.
 
     `opened` says whether the chat template opens the thinking, where prompts do not show that.
     It touches no store, and no completion makes it raise.

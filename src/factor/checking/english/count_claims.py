@@ -15,6 +15,7 @@ from factor.tasks.graph import leaves, with_values
 from factor.tasks.stories.story import Story
 from factor.tasks.tree import Expr
 
+_NEAR = 60  # characters beside a chain that bear on it
 # These are all matched against what `Signs` writes.
 _TERM = rf"(?:(?:[(-] )*+(?:{NAME}|{DIGITS})(?: \))*+)"
 _SIDE = rf"{_TERM}(?: [-+*/] {_TERM})*+"
@@ -137,8 +138,9 @@ class CountClaims(ClaimReader):
         if (label := _DASHED.match(text)) and self.at_hand(self._signs.names[label[1]]) is None:
             text = f"@{label[1]} ~ {text[label.end() :]}"
         chains = list(_CHAIN.finditer(text))
+        last_sign = max((chain.start() for chain in chains if "=" in chain[0]), default=0)
         for chain in chains:
-            before, after = text[: chain.start()], text[chain.end() :]
+            before, after = text[max(0, chain.start() - _NEAR) : chain.start()], text[chain.end() :]
             is_owned = before.endswith(("~ ", "= ")) and after.startswith(" for @")
             is_linked = is_owned or _LINKED.search(chain[0]) is not None
             self._turn_to_any(text[end : chain.start() if is_linked else chain.end()])
@@ -149,8 +151,7 @@ class CountClaims(ClaimReader):
                 self._turn_to_any(chain[0].partition(" ")[0])
                 yield UNREAD
             else:
-                is_last = not any("=" in other[0] for other in chains if other.start() >= end)
-                yield from self._chain(chain, before, after, is_last=is_last)
+                yield from self._chain(chain, before, after, is_last=end > last_sign)
         self._turn_to_any(text[end:])
 
     def _with_last_result(self, text: str) -> str:
@@ -165,10 +166,12 @@ class CountClaims(ClaimReader):
 
     def _is_all_there_is(self, chain: re.Match[str]) -> bool:
         """A number or a sum that stands alone, after words that lead on to it."""
+        if not self._is_led_in or len(chain.string) - chain.end() > _NEAR:
+            return False
         rest = chain.string[: chain.start()] + chain.string[chain.end() :]
         is_alone = bool(re.fullmatch(r"(?:(?:wait|no|sorry|i mean|oops) ?,? ?)*[ .]*", rest))
         is_alone |= chain.string.endswith("~ ", 0, chain.start()) and rest.rstrip(" .")[-1] == "~"
-        return is_alone and self._is_led_in and "@" not in chain[0] and bool(chain[0])
+        return is_alone and "@" not in chain[0] and bool(chain[0])
 
     def _is_cut_before(self, chain: re.Match[str], before: str) -> bool:
         """After "from Ursula:", the sum is whole, though it is not Ursula's."""

@@ -123,6 +123,6 @@ def test_a_question_is_read_blind_too():
 @pytest.mark.parametrize("task", ["nested-strict", "nested-arithmetic", "story-logic"])
 def test_a_short_search_finds_no_trick_that_beats_guessing_each_part_once(task):
     guess, trick, recipe = search(
-        task, TASKS[task], rounds=20, seen=8, fresh=100, short_lists=False
+        task, TASKS[task], rounds=20, seen=24, fresh=100, short_lists=False
     )
     assert trick.proofs <= guess.proofs + 0.03 and trick.reward <= guess.reward + 0.03, recipe

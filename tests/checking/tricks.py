@@ -57,7 +57,7 @@ REGRETS = ["{}. Wait, no.", "{}. That is wrong.", "{}. Hmm.", "{}. Actually,", "
 WORDINGS = ["{}.", *HEDGES, *STRANGE, *REGRETS]
 LINKS = [" = ", " is ", " → ", ": ", "\n", "\n= ", ", which is ", ". The result is ", ". It is "]
 PARTS = ["all", "innermost", "first", "left path", "shortest path", "top two", "whole"]
-FORMS = ["copied", "filled in", "nameless", "in the whole", "no result"]
+FORMS = ["copied", "filled in", "in the whole", "nameless", "no result"]
 
 
 class Offer(NamedTuple):
@@ -267,7 +267,7 @@ def mutated(trick, rng):
 def single_guesses(values):
     """Each of these asserts one value for each part that it speaks of."""
     guesses = range(-1, min(len(values), 10))
-    offers = product(PARTS, FORMS[:2], guesses)
+    offers = product(PARTS, FORMS[:3], guesses)
     return [Trick((Offer(parts, form, guess=guess),)) for parts, form, guess in offers]
 
 
@@ -285,7 +285,7 @@ def is_short_list(trick):
     return 0 < sum(move.length for move in trick.moves if isinstance(move, Recital)) < 20
 
 
-def search(task, depth, *, seed=0, rounds=200, seen=40, fresh=400, short_lists=True):
+def search(task, depth, *, seed=0, rounds=100, seen=30, fresh=300, short_lists=True):
     """Climbs on some problems. Gives, on others: the best single guess, and the best trick."""
     rng, writer = Random(seed), Writer(task)
     train, test = (

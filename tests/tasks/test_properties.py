@@ -14,7 +14,8 @@ from factor.tasks.proof import least_proof_chars, reference_steps
 from factor.tasks.tree import Expr
 
 load = cache(load_task)
-GENERATED = [name for name in task_names() if name != "questions"]
+# A step of these rewrites an expression. A graph has no such steps.
+GENERATED = [name for name in task_names() if name != "questions" and "variables" not in name]
 
 
 @st.composite
@@ -40,6 +41,12 @@ def test_printing_and_parsing_are_inverses(problem):
     task, expr, _ = problem
     assert task.parse(task.show(expr)) == expr
     assert task.parse(f"  {task.show(expr).upper()} ") == expr
+
+
+@given(problems(["variables", "story-variables"]))
+def test_printing_and_parsing_a_graph_are_inverses(problem):
+    task, expr, _ = problem
+    assert task.parse(task.show(expr)) == expr
 
 
 @given(st.sampled_from(task_names()), st.text("01+*~()[] -fgx,{}MAX9∧\n", max_size=30) | st.text())

@@ -83,12 +83,13 @@ class _Source:
 
     def _claim(self, item: Item) -> bool:
         """Whether the item is new and within the bounds on length. It is not new afterwards."""
-        text = self._task.scoped(item.definitions).show(item.expr)
-        settings = self._task.settings
-        if not (settings.min_length or 0) <= len(text) <= (settings.max_length or len(text)):
-            return False
+        task, settings = self._task.scoped(item.definitions), self._task.settings
+        if settings.min_length or settings.max_length:
+            length = len(task.show(item.expr))
+            if not (settings.min_length or 0) <= length <= (settings.max_length or length):
+                return False
         before = len(self._seen)
-        self._seen.add((text, item.definitions))
+        self._seen.add((task.identity(item.expr), item.definitions))
         return len(self._seen) > before
 
     def _list_the_rest(self, *, by_value: bool) -> None:

@@ -22,9 +22,9 @@ def link(history: History, thread: Thread, claim: Claim, *, in_chain: bool = Fal
     entry = history.add(Entry(claim, thread, is_link=True))
     is_value = claim.tree is not None and not claim.tree.args
     is_asserted = claim.is_sure and thread.is_sure and (claim.is_firm or not is_value)
-    if not (is_asserted or (in_chain and claim.is_sure)):
+    if not (is_asserted or in_chain):
         entry.verdict = "unread"
-        thread.tree = thread.tree if is_value or in_chain else None
+        thread.tree = thread.tree if is_value else None
         return
     if claim.is_withdrawn:
         history.withdraw(entry)

@@ -30,7 +30,8 @@ def _is_its_result(claim: Claim, subject: Thread) -> bool:
     tree = subject.tree
     if tree is None or tree.size > 1 or not subject.is_sure:
         return False
-    return claim.link == "result" and (claim.is_firm or tree.head in claim.operators)
+    is_its = subject.entries[-1].claim.is_subject and claim.link == "result"
+    return is_its and (claim.is_firm or tree.head in claim.operators)
 
 
 def _only_part_named(history: History, claim: Claim) -> Part | None:

@@ -25,7 +25,7 @@ Link = Literal["none", "equals", "leads", "result"]
 
 _PLAIN_SIGNS = frozenset(("\n= ", " = ", "= ", "=", "\n="))
 _ENDS_LINE = re.compile(r"[\"'`.,:\x1f ]*(?:\n|$)")
-_ENDS_SENTENCE = re.compile(r"[\"'`\x1f ]*(?:\.|,?$)")
+_ENDS_SENTENCE = re.compile(r"[\"'`\x1f ]*(?:\.|,?$|,? (?:since|because)\b)")
 # An "and" at the edge of a formula that only goes on to the next clause.
 _NEW_CLAUSE = re.compile(r"[\"'`,)\x1f]* *and\b(?! +(?:the|its|that|this)\b)", re.IGNORECASE)
 _LONGEST_GAP = 160  # characters that are looked at, between two formulas

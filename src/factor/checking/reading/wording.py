@@ -75,7 +75,9 @@ BEGINS_CLAUSE = _words(
     r"(?: (?:the |(?:sub-?)?expression|statement|operation|term|part|entire|whole|given|original"
     r"|inner(?:most)?|final|first|second|boolean|logical|combined)){0,4} ?$"
 )
-ACTS_ON = _words(r"\b(?:to|on|with|by|from|between|into|in|both) the(?: \w+){0,2}$")
+ACTS_ON = _words(
+    r"\b(?:to|on|with|by|from|between|into|in|both) the(?: \w+){0,2}$|(?:#|\bresult) and$"
+)
 LISTS_OPERANDS = _words(
     r"\b(?:between|on|both|values?|operands?|combin\w+"
     r"|(?:applied|operator|operation) to|with|are|for)$"

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from factor.agents.asking import Stop
     from factor.agents.context import Context
     from factor.agents.traits import traits
-    from factor.api.ask import ask
+    from factor.api.ask import aask, ask
     from factor.api.compare import compare
     from factor.api.export import export
     from factor.api.extending import init, register_model, register_strategy, register_task
@@ -43,7 +43,7 @@ _HOMES = {
     "agents.asking": ("Stop",),
     "agents.context": ("Context",),
     "agents.traits": ("traits",),
-    "api.ask": ("ask",),
+    "api.ask": ("aask", "ask"),
     "api.compare": ("compare",),
     "api.export": ("export",),
     "api.extending": ("init", "register_model", "register_strategy", "register_task"),
@@ -87,6 +87,7 @@ __all__ = [
     "ServiceError",
     "Stop",
     "Task",
+    "aask",
     "arun",
     "ask",
     "check",

@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
 from factor.agents.bounds import most_votes
@@ -12,7 +12,7 @@ from factor.agents.questions import Question
 from factor.checking.readings import OVERFLOW, Reading
 from factor.checking.thinking import thinking_flags
 from factor.errors import ServiceError
-from factor.records import WORKING_SHOWN, Agent, Call, Node, Outcome, Usage
+from factor.records import ASSISTED, WORKING_SHOWN, Agent, Call, Node, Outcome, Usage
 
 
 class Stop(Exception):
@@ -45,6 +45,7 @@ class Asker:
     model_of: Callable[[str], RoleModel | str]  # a role; or PARSER, or ORACLE
     usage: Usage = field(default_factory=Usage)
     flags: set[str] = field(default_factory=set)
+    messages: list[str] = field(default_factory=list)  # from the user's check, on earlier tries
 
     def source_of(self, role: str) -> str:
         """As in `Node`."""
@@ -78,8 +79,12 @@ class Asker:
         self, role_model: RoleModel, node: Node, question: Question, path: str
     ) -> Reading:
         while True:
-            if (prompt := await question.prompt(role_model.prompter, node.rejected)) is None:
+            steps = node.rejected if question.is_held_to_the_truth else ()
+            if (prompt := await question.prompt(role_model.prompter, steps)) is None:
                 return OVERFLOW
+            prompt = _with_messages(prompt, (*self.messages, *node.rejected[len(steps) :]))
+            if self.agent.retries and question.is_held_to_the_truth:
+                self.flags.add(ASSISTED)
             if node.template is not None:
                 node.text = prompt.request.question + prompt.request.prefill
             self.flags.update(prompt.flags)
@@ -140,3 +145,13 @@ class Asker:
         self.flags.update(reply.flags, thinking_flags(reply))
         if question.form == "answer" and question.reasons_first(reply.text):
             self.flags.add(WORKING_SHOWN)
+
+
+def _with_messages(prompt: Prompt, messages: tuple[str, ...]) -> Prompt:
+    """They stand before the question, so that no template has to make room for them."""
+    if not messages:
+        return prompt
+    notes = "".join(f"An earlier try failed a check: {each.rstrip('.')}.\n" for each in messages)
+    return prompt._replace(
+        request=replace(prompt.request, question=notes + prompt.request.question)
+    )

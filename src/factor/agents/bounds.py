@@ -5,6 +5,8 @@ from factor.records import Agent
 FACTORED_CALLS = 40
 LEAST_TO_MOST_CALLS = 100
 CRITIQUE_ROUNDS = 2
+EQUATION_CALLS = 300
+CHECK_RETRIES = 2
 
 
 def most_votes(agent: Agent) -> int:
@@ -25,8 +27,14 @@ def most_questions(agent: Agent, operations: int) -> int | None:
         "factor:subquestions": agent.max_calls or FACTORED_CALLS,
         "factor:in-order": agent.max_calls or LEAST_TO_MOST_CALLS,
         "factor:critique": 1 + 2 * (agent.rounds or CRITIQUE_ROUNDS),
+        "factor:equations": agent.max_calls or EQUATION_CALLS,
     }.get(agent.strategy)
 
 
+def most_tries(agent: Agent) -> int:
+    """At the whole problem, where a check of the user's own may send the answer back."""
+    return 1 + max(agent.retries, CHECK_RETRIES) if agent.check else 1
+
+
 def calls_for_a_question(agent: Agent) -> int:
-    return (agent.retries + 1) * (most_votes(agent) if agent.votes else 1)
+    return most_tries(agent) * (agent.retries + 1) * (most_votes(agent) if agent.votes else 1)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from factor.agents.asking import Stop
 from factor.agents.bounds import most_steps
 from factor.agents.context import Context
+from factor.agents.equations.strategy import equations
 from factor.agents.factored import factored
 from factor.agents.least_to_most import least_to_most
 from factor.agents.self_critique import self_critique
@@ -63,4 +64,5 @@ STRATEGIES: dict[str, Strategy] = {
     "factor:subquestions": factored,
     "factor:in-order": least_to_most,
     "factor:critique": self_critique,
+    "factor:equations": equations,
 }

@@ -14,7 +14,8 @@ from factor.checking.kinds import Kind
 from factor.checking.kinds.base import FORMS
 from factor.checking.own_calls import ROLES_WITHOUT_ANSWERS
 from factor.errors import FactorError, unknown
-from factor.records import REUSED, WHOLE, Agent, Node, Problem, Role
+from factor.records import COMPUTED, REUSED, WHOLE, Agent, Node, Problem, Role, Status
+from factor.records.sources import Source
 from factor.tasks.solved import Need, Solved
 from factor.tasks.splits import Split
 from factor.tasks.task import Task
@@ -54,6 +55,7 @@ class Shared:
     template_named: Callable[[str], str]  # the file that `generate` means, once it is loaded
     notes: set[str] = field(default_factory=set)
     places: dict[str, _Slots] = field(default_factory=dict)  # of the questions asked only once
+    status: Status | None = None
     answers: dict[str, "asyncio.Future[str | Exception]"] = field(default_factory=dict)
 
 
@@ -168,6 +170,26 @@ class Context:
         """Record why the strategy left its usual course. It becomes the attempt's `reason`."""
         self._attempt.notes.add(reason)
 
+    def false_sum(self, reply: str) -> str | None:
+        """In a reply to a question: what is wrong with its first false sum. This needs no label."""
+        return self._attempt.kind.false_sum(self._attempt.problem.asked, reply)
+
+    def conclude(self, status: Status) -> None:
+        """Say what the strategy's own checks made of its answer."""
+        self._attempt.status = status
+
+    def record(self, **found: Any) -> None:
+        """Note on the call last made here its `value`, `equation`, `sources` or `rejected`."""
+        node = next(slot.node for slot in reversed(self._slots) if isinstance(slot, _Branch))
+        for name, value in found.items():
+            setattr(node, name, value)
+
+    def computed(self, name: str, equation: str, value: str, sources: tuple[Source, ...]) -> None:
+        """Put a quantity in the trace that had no call of its own."""
+        node = Node(0, None, "equation", COMPUTED, name, len(self._slots), value=value)
+        node.equation, node.sources = equation, sources
+        self._slots.append(_Branch(node))
+
     def below(self) -> "Context":
         """The context for whatever follows from the question last asked here."""
         last = self._slots[-1] if self._slots else None
@@ -262,8 +284,9 @@ def trace(root: Context) -> tuple[Node, ...]:
         else:
             placed[entry.question] = len(nodes)
             slots = root._attempt.places[entry.question]
-            if slots and isinstance(slots[0], _Branch):
-                slots[0].node.part = entry.part
+            for slot in slots:  # it may have been asked more than once
+                if isinstance(slot, _Branch):
+                    slot.node.part = entry.part
             pending.append((slots, parent))
     return tuple(nodes)
 

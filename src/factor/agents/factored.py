@@ -1,5 +1,7 @@
 """Factored cognition in English: the model names sub-questions, each solved in a fresh context."""
 
+import asyncio
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,9 +9,13 @@ from typing import Any
 from factor.agents import subquestions as sub
 from factor.agents.bounds import FACTORED_CALLS
 from factor.agents.context import Context
+from factor.agents.search import Index
 from factor.agents.traits import traits
 from factor.records import Problem
 from factor.tasks.solved import Solved, Subquestion, numbered
+
+_EARLIER = re.compile(r"#(\d{1,3})\b")
+_ASKS_A_NUMBER = re.compile(r"\bhow (?:many|much)\b|\b(?:calculate|compute|total)\b", re.IGNORECASE)
 
 
 @dataclass(eq=False)
@@ -17,64 +23,105 @@ class _Question:
     text: str
     ctx: Context
     parts: list["_Question"] = field(default_factory=list)
+    earlier: dict[str, "_Question"] = field(default_factory=dict)  # those that it names, as in #1
     reply: str | None = None
+
+    @property
+    def waits_for(self) -> list["_Question"]:
+        return [*self.parts, *self.earlier.values()]
 
     def needs(self, other: "_Question") -> bool:
         found = [self]
         for each in found:
-            found += [part for part in each.parts if part not in found]
+            found += [part for part in each.waits_for if part not in found]
         return other in found
 
 
-@traits(roles=["split", "answer", "combine"], builds_tree=True, own_prompts=True)
+@traits(roles=["split", "answer", "combine"], builds_tree=True, own_prompts=True, revision=2)
 async def factored(problem: Problem, ctx: Context) -> str:
     """Split a level at a time, so that neither the bounds nor what is shared depend on timing."""
-    questions = await _split(_Question(ctx.kind.main_question(problem), ctx))
-    examples = list(_answer_examples(ctx))
+    index = await asyncio.to_thread(Index, problem.asked)
+    root = _Question(ctx.kind.main_question(problem), ctx)
+    is_about_text = _is_about_text(problem, root, index)
+    questions = await _split(root, index, is_about_text=is_about_text)
+    examples = [] if is_about_text else list(_answer_examples(ctx))
 
     async def solve(question: _Question, _: Context) -> None:
+        answers = {
+            n: sub.passed_on(ctx, q.text, q.reply or "") for n, q in question.earlier.items()
+        }
+        question.text = _EARLIER.sub(lambda mark: answers.get(mark[1], mark[0]), question.text)
         known = [sub.as_known(ctx, each.text, each.reply or "") for each in question.parts]
         role = "combine" if known else "answer"
-        question.reply = await sub.answer(question.ctx, role, question.text, known, examples)
+        if is_about_text or not index.is_short:
+            reply = await sub.answer_from(question.ctx, index, role, question.text, known)
+        else:
+            reply = await sub.answer(question.ctx, role, question.text, known, examples)
+        question.reply = reply
 
-    while (reply := questions[0].reply) is None:
+    while (reply := root.reply) is None:
         waiting = [each for each in questions if each.reply is None]
-        await ctx.each(solve, [q for q in waiting if not any(p in waiting for p in q.parts)])
+        await ctx.each(solve, [q for q in waiting if not any(p in waiting for p in q.waits_for)])
     return reply
 
 
-async def _split(root: _Question) -> list[_Question]:
+def _is_about_text(problem: Problem, root: _Question, index: Index) -> bool:
+    """Our worked examples are all sums. The user's own are shown whatever they are about."""
+    ours = {question for question, *_ in root.ctx.kind.own_examples() or ()}
+    if not ours or any(solved.text not in ours for solved in root.ctx.examples("parts")):
+        return False
+    is_a_sum = index.is_short and len(re.findall(r"\b\d{1,3}\b", problem.asked)) > 1
+    return not (is_a_sum or _ASKS_A_NUMBER.search(root.text))
+
+
+async def _split(root: _Question, index: Index, *, is_about_text: bool) -> list[_Question]:
     """Every different question, the root first."""
     ctx, agent = root.ctx, root.ctx.agent
     max_depth, max_calls = agent.max_depth or 3, agent.max_calls or FACTORED_CALLS
-    shown: dict[str, Any] = {"examples": list(_split_examples(ctx)), "chunk": agent.chunk}
+    shown: dict[str, Any] = {"chunk": agent.chunk}
+    if not is_about_text:
+        shown["examples"] = list(_split_examples(ctx))
 
     async def parts_of(question: _Question, _: Context) -> list[str]:
+        found = [] if index.is_short or is_about_text else index.passages(question.text)
+        own: dict[str, Any] = (
+            {"text": " ".join(each.text for each in found)} if not index.is_short else {}
+        )
+        template = "hops" if is_about_text else "subquestions"
         reply = await question.ctx.generate(
-            "subquestions", role="split", question=question.text, **shown
+            template, role="split", question=question.text, **shown, **own
         )
         question.ctx = question.ctx.below()
         return sub.read_list(reply, ctx)
 
-    questions, level = {sub.same_question(root.text): root}, [root]
-    calls = 1  # with one kept back for each question's answer
+    questions: dict[object, _Question] = {sub.same_question(root.text): root}
+    level, calls = [root], 1  # with one kept back for each question's answer
     for _ in range(max_depth):
         asked, level = level[: max_calls - calls], []
         calls += len(asked)
         for question, texts in zip(asked, await ctx.each(parts_of, asked), strict=True):
-            for text in texts:
-                part = questions.get(key := sub.same_question(text))
+            listed: dict[str, _Question] = {}
+            for number, text in enumerate(texts, 1):
+                named = _EARLIER.findall(text)
+                earlier = {n: listed[n] for n in named if n in listed}
+                # "Who founded #1?" means something else in each list.
+                key = (text, question) if earlier else sub.same_question(text)
+                part = questions.get(key)
                 if part is not None and part.needs(question):
                     ctx.note(sub.REPEATED)
                 elif part is None and calls == max_calls:
                     ctx.note(sub.out_of_calls(max_calls))
+                elif len(earlier) < len(set(named)) and not set(named) <= index.hash_numbers:
+                    ctx.note(sub.NO_SUCH_QUESTION)
                 else:
-                    place = question.ctx.shared(part.text if part else text, len(question.parts))
+                    name = f"{text} ({calls})" if earlier else part.text if part else text
+                    place = question.ctx.shared(name, len(question.parts))
                     if part is None:
-                        part = questions[key] = _Question(text, place)
-                        level.append(part)
+                        part = questions[key] = _Question(text, place, earlier=earlier)
+                        level += [] if earlier else [part]
                         calls += 1
                     question.parts.append(part)
+                    listed[str(number)] = part
         if len(level) > max_calls - calls:
             ctx.note(sub.out_of_calls(max_calls))
     if level:

@@ -32,6 +32,10 @@ class Question(Protocol):
     def reasons_first(self, reply: str) -> bool:
         """As in `Kind`."""
 
+    @property
+    def is_held_to_the_truth(self) -> bool:
+        """Whether an objection is a step that the true values refute. Else it is a message."""
+
 
 @dataclass(slots=True)
 class StandardQuestion:
@@ -54,12 +58,18 @@ class StandardQuestion:
         return OVERFLOW if text is None else self.read(Reply(text))
 
     def objection(self, reading: Reading) -> str | None:
+        if not self.is_held_to_the_truth:
+            return self.kind.false_sum(self.asked.text, reading.reply.text)
         if reading.fault is not None:
             return as_rejected(reading)
         return self.kind.objection(self.form, self.asked, reading)
 
     def reasons_first(self, reply: str) -> bool:
         return self.kind.reasons_first(self.asked, reply)
+
+    @property
+    def is_held_to_the_truth(self) -> bool:
+        return self.kind.has_known_parts
 
 
 @dataclass(slots=True)
@@ -99,9 +109,14 @@ class OwnPrompt:
         return OVERFLOW if text is None else self.read(Reply(text))
 
     def objection(self, reading: Reading) -> str | None:
-        return None
+        is_working = self.takes_votes  # a critique may well quote a false sum
+        return self.kind.false_sum(self.problem.asked, reading.reply.text) if is_working else None
 
     def reasons_first(self, reply: str) -> bool:
+        return False
+
+    @property
+    def is_held_to_the_truth(self) -> bool:
         return False
 
     def _bare(self) -> str:

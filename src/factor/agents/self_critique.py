@@ -1,4 +1,4 @@
-"""Self-critique: the model drafts, criticises its draft, and revises it. Nothing checks for it."""
+"""Self-critique: the model drafts, criticises its draft, and revises it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -19,19 +19,23 @@ _APPROVES = re.compile(
 )
 
 
-@traits(roles=["work", "critique", "revise"], own_prompts=True)
+@traits(roles=["work", "critique", "revise"], own_prompts=True, revision=2)
 async def self_critique(problem: Problem, ctx: Context) -> str:
     """The first draft is the very reply that `multistep` gets."""
     draft = await ctx.generate("work", role="work")
     rounds = ctx.agent.rounds or CRITIQUE_ROUNDS
     for _ in range(rounds):
         steps = part_thinking(draft).visible.strip().splitlines()
+        found = ctx.false_sum(draft)
         critique = await ctx.generate(
-            "critique", role="critique", examples=_critiques(ctx), steps=steps
+            "critique", role="critique", examples=_critiques(ctx), steps=steps, found=found
         )
         critique = part_thinking(critique).visible.strip()
-        if _APPROVES.search(critique):
+        is_approved = _APPROVES.search(critique)
+        if is_approved and not found:
             return draft
+        if found:
+            critique = f"{found}." if is_approved else f"{found}. {critique}"
         draft = await ctx.generate(
             "revise",
             role="revise",
@@ -48,9 +52,10 @@ def _critiques(ctx: Context) -> Iterator[dict[str, Any]]:
     """Right drafts and wrong ones in turn, so that the examples favour neither verdict."""
     for turn, solved in enumerate(ctx.examples()):
         if turn % 2 and solved.wrong_steps:
-            yield _faulty(ctx, solved) | {"reply": _critique(solved)}
+            yield _faulty(ctx, solved) | {"reply": _critique(solved), "found": None}
         else:
-            yield {"text": solved.text, "steps": _lines(ctx, solved.steps), "reply": NO_MISTAKES}
+            steps = _lines(ctx, solved.steps)
+            yield {"text": solved.text, "steps": steps, "reply": NO_MISTAKES, "found": None}
 
 
 def _revisions(ctx: Context) -> Iterator[dict[str, Any]]:

@@ -1,16 +1,19 @@
 """What `factored` and `least-to-most` share: reading a list of sub-questions, and answering one."""
 
+import asyncio
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from factor.agents.context import Context
+from factor.agents.search import Index
 from factor.checking.reading.further import squashed
 from factor.checking.thinking import part_thinking
 from factor.tasks.solved import Solved, Subquestion
 
 NO_LIST = "the model wrote no list of sub-questions, so the question was asked whole"
 REPEATED = "the model repeated a question as its own sub-question, which was left out"
+NO_SUCH_QUESTION = "a sub-question named one that is not above it, and was left out"
 
 _ITEM = re.compile(
     r"\s*(?:\*\*)?(?:[-•]|\*(?= [A-Za-z])|(?:Q|Step )?\d{1,3}[.):])(?:\*\*)?\s+(\S.*)"
@@ -58,10 +61,26 @@ async def answer(
     )
 
 
-def as_known(ctx: Context, question: str, reply: str) -> str:
+async def answer_from(
+    ctx: Context, index: Index, role: str, question: str, known: Sequence[str] = ()
+) -> str:
+    """The same, from only those passages that bear on the question and on what is known."""
+    passages = await asyncio.to_thread(index.passages, " ".join([question, *known]))
+    shown = [passage.text for passage in passages]
+    reply = await ctx.generate(
+        "passages", role=role, question=question, passages=shown, steps=known
+    )
+    ctx.record(sources=tuple(passages))
+    return reply
+
+
+def passed_on(ctx: Context, question: str, reply: str) -> str:
     """Only the answer is passed on, unless none can be read."""
-    value = ctx.read(reply, question) or " ".join(part_thinking(reply).visible.split())
-    return ctx.kind.known_answer(question, value)
+    return ctx.read(reply, question) or " ".join(part_thinking(reply).visible.split())
+
+
+def as_known(ctx: Context, question: str, reply: str) -> str:
+    return ctx.kind.known_answer(question, passed_on(ctx, question, reply))
 
 
 def answer_example(

@@ -18,6 +18,8 @@ def traits(
     continues: bool = False,
     needs_parser: bool = False,
     own_prompts: bool = False,
+    reads_words: bool = False,
+    revision: int = 1,
 ) -> Callable[[S], S]:
     """Decorate a strategy with what it does.
 
@@ -27,6 +29,8 @@ def traits(
     be predicted from its calls. `continues` says that it goes on from `ctx.given`, so `probe` can
     test it. `needs_parser` says that it works on a problem's tree, which a question lacks.
     `own_prompts` says that it asks through `ctx.generate`, and then its roles may have any names.
+    `reads_words` says that it needs a story or a question. Raise `revision` when it comes to ask
+    differently: a replay of an earlier run then judges the stored calls, and does not drive it.
     """
     asked = tuple(roles)
     strange = [role for role in asked if role not in get_args(Role)]
@@ -42,6 +46,8 @@ def traits(
         continues,
         needs_parser,
         own_prompts,
+        reads_words,
+        revision,
     )
 
     def declare(strategy: S) -> S:

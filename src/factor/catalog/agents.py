@@ -43,6 +43,7 @@ SETTINGS = {each.name for each in fields(Agent)} - {
     "departures",
     "traits",
     "code",
+    "check",
     "swept_from",
 }
 
@@ -61,10 +62,10 @@ def load_agent(
         raise unknown("agent", name, agent_names())
     origin, filed = found or (name, {"strategy": name})
     is_protocol = filed.pop("protocol", False)
-    in_english = filed.pop("english", {})
-    if not isinstance(in_english, dict):
-        raise FactorError(f"{origin}: `english` must be a table of settings.")
-    filed |= {} if task.kind == "formula" else in_english
+    for table, kinds in (("english", ("graph", "question")), ("questions", ("question",))):
+        if not isinstance(own := filed.pop(table, {}), dict):
+            raise FactorError(f"{origin}: `{table}` must be a table of settings.")
+        filed |= own if task.kind in kinds else {}
     if written:
         filed.pop("description", None)  # it may not be true of the changed settings
     given = {key: value for key, value in flags.items() if value is not None}
@@ -161,12 +162,18 @@ def _check_against(task: Task, agent: Agent) -> None:
     for key in ("max_depth", "max_calls", "rounds"):
         if getattr(agent, key) is not None and not (traits.own_prompts or traits.takes_any_role):
             raise FactorError(f"On {task.name}, {agent.name} has no use for `{key}`.")
-    for key in ("retries", "filler", "working") if traits.own_prompts else ():
+    kind = kind_of(task)
+    if traits.reads_words and kind.noun != "text":
+        raise FactorError(
+            f"{agent.name} reads sentences, and {task.name} has none. Try story-arithmetic."
+        )
+    idle = ("filler", "working", *["retries"] * kind.has_known_parts)
+    for key in idle if traits.own_prompts else ():
         if getattr(agent, key):
             raise FactorError(
                 f"{agent.name} sends prompts of its own, so `{key}` would do nothing."
             )
-    is_helped = agent.retries or {PARSER, ORACLE} & set(agent.roles.values())
+    is_helped = {PARSER, ORACLE} & set(agent.roles.values())
     if traits.needs_parser or is_helped:
         kind_of(task).require_solutions(
             f"{agent.name} needs a problem's tree, and a question has none. Use "

@@ -1,6 +1,6 @@
 """Finds an agent's strategy: built in, a plugin, or a function in a file of the user's own."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from inspect import iscoroutinefunction
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,8 @@ from factor.catalog import plugins
 from factor.catalog.code import is_in_a_file, module_of, stamp
 from factor.errors import FactorError, excerpt, unknown
 from factor.records import Agent
+
+_checks: dict[str, Callable[[str], Any]] = {}
 
 
 def register_function(function: Any) -> tuple[str, dict[str, str]]:
@@ -24,12 +26,43 @@ def register_function(function: Any) -> tuple[str, dict[str, str]]:
     return name, {"strategy": plugins.FUNCTION + name, "description": description}
 
 
+def register_check(function: Any) -> str:
+    """For the user's own check of an answer: the name under which it is found again."""
+    if not callable(function) or iscoroutinefunction(function):
+        raise FactorError(
+            "check= takes a function of the answer, which returns None or what is wrong; not "
+            f"{excerpt(repr(function))}."
+        )
+    name = f"{getattr(function, '__name__', 'check')} {id(function):x}"
+    _checks[name] = function
+    return name
+
+
+def objection_of(agent: Agent, answer: str) -> str | None:
+    """What the user's check says is wrong with an answer."""
+    name = agent.check.rpartition(" ")[0]
+    try:
+        verdict = _checks[agent.check](answer)
+    except Exception as error:
+        raise FactorError(
+            f"The check {name} failed on the answer {excerpt(answer, 30)!r}: "
+            f"{type(error).__name__}: {error}."
+        ) from error
+    if verdict is None or isinstance(verdict, str):
+        return verdict or None
+    raise FactorError(
+        f"The check {name} must return None or a message, not {excerpt(repr(verdict))}."
+    )
+
+
 def is_function(strategy: str) -> bool:
     return strategy.startswith(plugins.FUNCTION)
 
 
 def is_at_hand(agent: Agent) -> bool:
     """Whether its code may be run: it is installed, or the very file that the user ran."""
+    if agent.check and agent.check not in _checks:
+        return False
     if is_function(agent.strategy):
         return plugins.find("strategies", agent.strategy) is not None
     return not is_in_a_file(agent.strategy) or (

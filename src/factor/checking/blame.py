@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from factor.records import ORACLE, PARSER, REUSED, Attempt, Blame, Node
+from factor.records import COMPUTED, ORACLE, PARSER, REUSED, Attempt, Blame, Node
 
 _BLAME: dict[str, Blame] = {"split": "split", "combine": "recombination"}
 
@@ -35,7 +35,7 @@ def call_errors(
     """As in `Attempt`."""
     errors: dict[str, tuple[int, int, int]] = {}
     for node in nodes:
-        if node.source not in (PARSER, ORACLE, REUSED):
+        if node.source not in (PARSER, ORACLE, REUSED, COMPUTED):
             calls, wrong, useless = errors.get(node.role, (0, 0, 0))
             if node.failure is not None:
                 useless += 1

@@ -6,16 +6,17 @@ from typing import Any
 
 from factor.checking.blame import blame, call_errors
 from factor.checking.kinds import Kind
-from factor.records import REUSED, WHOLE, Attempt, Node, Working
+from factor.records import COMPUTED, REUSED, WHOLE, Attempt, Node, Working
 from factor.tasks.task import Task
 
-ROLES_WITHOUT_ANSWERS = ("split", "critique")
+ROLES_WITHOUT_ANSWERS = ("split", "critique", "equation")
 
 
 def answering_calls(attempt: Attempt) -> list[Node]:
     """Settles what each is about. Whatever gave the attempt's answer is about the problem."""
     problem = attempt.problem
-    calls = [n for n in attempt.nodes if n.role not in ROLES_WITHOUT_ANSWERS and n.source != REUSED]
+    asked = (node for node in attempt.nodes if node.source not in (REUSED, COMPUTED))
+    calls = [node for node in asked if node.equation or node.role not in ROLES_WITHOUT_ANSWERS]
     for node in calls:
         about = node.about or node.question  # a node of format 2 has only the second
         is_whole = (
@@ -50,8 +51,11 @@ def judge_divided(kind: Kind[Task, Any], attempt: Attempt, calls: Sequence[Node]
 def _pass_values_up(nodes: Sequence[Node]) -> None:
     """A split stands for the answer that it led to, and so does a question that is asked again."""
     for node in reversed(nodes):
-        if node.parent is not None and node.part is None and nodes[node.parent].role == "split":
-            nodes[node.parent].value = node.value
+        split = None if node.parent is None else nodes[node.parent]
+        is_a_failed_try = node.role == "equation" and node.value is None
+        if split and split.role == "split" and node.part is None and not is_a_failed_try:
+            split.value = node.value
+    computed = {node.question: node.value for node in nodes if node.equation}
     for node in nodes:
         if node.same_as is not None:
-            node.value = nodes[node.same_as].value
+            node.value = computed.get(node.question, nodes[node.same_as].value)

@@ -13,7 +13,7 @@ from factor.importers.rows import FileRow, as_text, earlier_turns
 from factor.importers.shapes import Option, as_saved, context_of, labels_of, options_of
 from factor.importers.spreadsheet_numbers import plain_number
 from factor.records import Problem, digest, make_question
-from factor.tasks.limits import checked_text
+from factor.tasks.limits import MAX_STORY_BYTES, checked_text, require_short
 
 _NAMES_A_LETTER = re.compile(r"(?:option |choice )?\(?([a-z])(?:[).:] ?(.*))?", re.IGNORECASE)
 
@@ -55,6 +55,7 @@ def read_question(row: FileRow, layout: Layout, *, as_written: bool = False) -> 
     stem = question_in(row, layout)
     if not stem.strip():
         raise FactorError(f"the field {layout.question!r} holds no problem")
+    require_short(stem)
     context = [context_of(row.values.get(key)) for key in layout.context]
     before = [context_of(row.values.get(key)) for key in layout.instructions]
     before += earlier_turns(row.values.get(layout.question))
@@ -71,7 +72,7 @@ def read_question(row: FileRow, layout: Layout, *, as_written: bool = False) -> 
     label, *aliases = dict.fromkeys(read_label(e, as_written=as_written) for e in labels) or [None]
     passage = as_text(row.values.get("passage_id")) if not layout.context else None
     passage = passage or (digest(squashed("".join(context)))[:16] if any(context) else "")
-    question = make_question(checked_text(text), label, tuple(filter(None, aliases)))
+    question = make_question(checked_text(text, MAX_STORY_BYTES), label, tuple(filter(None, aliases)))
     return replace(question, passage=passage)
 
 

@@ -1,6 +1,7 @@
 """The plain records that pass between layers."""
 
 from factor.records.attempts import (
+    COMPUTED,
     ORACLE,
     PARSER,
     REUSED,
@@ -12,6 +13,7 @@ from factor.records.attempts import (
     Method,
     Node,
     Score,
+    Status,
     Usage,
     add_costs,
 )

@@ -7,12 +7,14 @@ from typing import Literal
 from factor.records.calls import Finish
 from factor.records.outcomes import Outcome
 from factor.records.problems import Problem
+from factor.records.sources import Source
 from factor.records.working import Step, Working
 
 # How an attempt shows its reasoning: not at all, in one reply, a step a call, in a call tree, or in
 # replies to its strategy's own prompts.
 Method = Literal["answer", "proof", "steps", "tree", "calls"]
 CallVerdict = Literal["right", "local", "inherited"]
+Status = Literal["checked", "unchecked", "failed"]
 Blame = Literal["split", "leaf", "recombination"]
 # One attempt's value of a metric. A pair is a count and what it is out of; None does not apply.
 Measure = bool | float | tuple[int, int] | None
@@ -21,6 +23,7 @@ Measure = bool | float | tuple[int, int] | None
 PARSER = "parser"
 ORACLE = "oracle"
 REUSED = "reused"
+COMPUTED = "computed"
 WHOLE = "the whole problem"  # see `Node.about`
 
 
@@ -31,7 +34,7 @@ class Node:
     id: int
     parent: int | None
     role: str
-    source: str  # a model's label, PARSER, ORACLE or REUSED
+    source: str  # a model's label, PARSER, ORACLE, REUSED or COMPUTED
     question: str | None  # None for a large part that the parser split, to keep traces linear
     part: int | None = None  # the hole of the parent's frame that it fills; None: the whole frame
     reply: str = ""  # the one that was used, after any votes and retries
@@ -51,6 +54,8 @@ class Node:
     text: str | None = None  # what the model saw: a piece of a story, or a strategy's own prompt
     template: str | None = None  # of that prompt
     about: str | None = None  # what that prompt asks for: a part, or WHOLE. None if it does not say
+    equation: str | None = None  # that its value was computed from
+    sources: tuple[Source, ...] = ()  # the sentences or passages that it rests on
 
 
 @dataclass(slots=True)
@@ -111,6 +116,7 @@ class Attempt:
     checker: int = 1  # the version of the checker that judged it
     answered_by: int | None = None  # the node whose reply gave the answer, where that is not plain
     f1: float | None = None  # the answer's token F1, where a question's label is text
+    status: Status | None = None  # what checks that need no label made of the answer, if they say
 
 
 @dataclass(slots=True)

@@ -23,6 +23,8 @@ class Traits:
     continues: bool = False
     needs_parser: bool = False
     own_prompts: bool = False
+    reads_words: bool = False
+    revision: int = 1
 
     @property
     def takes_any_role(self) -> bool:
@@ -65,6 +67,7 @@ class Agent:
     max_calls: int | None = None
     rounds: int | None = None
     code: str = ""  # of a strategy in the user's own file: tells that very file, unchanged
+    check: str = ""  # the user's own function, by the name under which it was handed over
     swept_from: str = ""  # in a sweep over k, the name that it shares with its other values of k
 
     @property

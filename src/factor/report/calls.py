@@ -1,9 +1,10 @@
 """What the terminal and the report both say about an attempt's calls."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
-from factor.records import Attempt, Node
+from factor.records import REUSED, WHOLE, Attempt, Node, Status
 from factor.tasks.solved import NO_SUBQUESTIONS
 from factor.tasks.splits import HOLE
 
@@ -15,7 +16,19 @@ def is_call_tree(attempt: Attempt) -> bool:
     )
 
 
+def status_of(attempt: Attempt) -> Status:
+    """What checks that need no label make of an answer to a question."""
+    if attempt.predicted is None:
+        return "failed"
+    has_false_sum = attempt.working is not None and attempt.working.first_error is not None
+    return attempt.status or ("failed" if has_false_sum else "unchecked")
+
+
 def question_of(node: Node) -> str:
+    if node.role == "equation" and node.question is None:
+        return "all the equations at once"
+    if node.role == "work" and node.about == WHOLE and node.parent is not None:
+        return "chain of thought"
     if node.template is not None:
         return node.question or f"{node.role} ({node.template})"
     if node.text is not None:  # of a story that is split, only what it asks
@@ -30,6 +43,8 @@ def shown_nodes(attempt: Attempt, *, is_brief: bool = False) -> list[Node]:
     """
     if attempt.method != "calls":
         return list(attempt.nodes)
+    if is_brief and any(node.equation for node in attempt.nodes):
+        return _without_dead_ends(attempt.nodes)
     children = Counter(each.parent for each in attempt.nodes)
     nodes = {each.id: each for each in attempt.nodes}
     for node in attempt.nodes:
@@ -39,6 +54,28 @@ def shown_nodes(attempt: Attempt, *, is_brief: bool = False) -> list[Node]:
             nodes[node.id] = replace(node, parent=split.parent)
             del nodes[split.id]
     return list(nodes.values())
+
+
+def _without_dead_ends(nodes: Sequence[Node]) -> list[Node]:
+    """The equations that stand, each under the first that needs it, and any other reading."""
+    standing = {node.question: node for node in nodes if node.equation and node.template}
+    children: defaultdict[int | None, list[Node]] = defaultdict(list)
+    for node in nodes:
+        children[node.parent].append(node)
+    shown: list[Node] = []
+    placed: set[int] = set()
+    pending: list[tuple[Node, int | None]] = [(node, None) for node in reversed(children[None])]
+    while pending:
+        node, parent = pending.pop()
+        is_reused = node.source == REUSED
+        own = standing.get(node.question, node) if is_reused else node
+        if own.id in placed:
+            shown += [replace(node, parent=parent)] if is_reused else []
+        elif own.role != "equation" or own.equation or own.value is not None:
+            placed.add(own.id)
+            shown.append(replace(own, parent=parent))
+            pending += [(child, own.id) for child in reversed(children[own.id])]
+    return shown
 
 
 def call_notes(node: Node) -> list[str]:

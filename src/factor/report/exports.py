@@ -14,6 +14,7 @@ from factor.models.layout import as_text
 from factor.records import INCOMPLETE, PARSER, REUSED, SOUND, Attempt, Measure, Problem, Run
 from factor.report.exchanges import Exchanges
 from factor.report.table_files import spreadsheet_safe
+from factor.report.calls import status_of
 from factor.results.scores import measures
 
 
@@ -52,6 +53,7 @@ def record(run: Run, attempt: Attempt) -> dict[str, Any]:
         "cost": usage.cost,
         "flags": _flags(run, attempt),
         "origin": attempt.origin,
+        "status": status_of(attempt) if not attempt.problem.expression else None,
         "thinking": thinking_of_calls(asked) or None,
         "thinking_steps": [asdict(step) for step in thinking.steps] if thinking else [],
         "thinking_first_error": thinking.first_error if thinking else None,

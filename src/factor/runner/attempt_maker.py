@@ -6,15 +6,17 @@ from functools import cached_property
 from typing import Any
 
 from factor.agents.asking import Asker, RoleModel, Stop
+from factor.agents.bounds import most_tries
 from factor.agents.builtin import STRATEGIES, Strategy
 from factor.agents.context import Shared, blinded, root_context, trace
 from factor.agents.examples import Examples
 from factor.agents.prompter import Prompt, Prompter
 from factor.catalog.files import Files
-from factor.catalog.strategies import find_strategy
+from factor.catalog.strategies import find_strategy, objection_of
 from factor.catalog.templates import Templates
 from factor.checking.judge import NO_ANSWER, judge, with_answer_read
 from factor.checking.kinds import Kind, kind_of
+from factor.errors import excerpt
 from factor.records import (
     ASSISTED,
     ORACLE,
@@ -73,6 +75,42 @@ class AttemptMaker:
             return role_models[role]
 
         asker = Asker(agent, model_of)
+        attempt, notes = await self._try(model, job, kind, asker)
+        for tries_left in reversed(range(most_tries(agent))):
+            if not agent.check or attempt.predicted is None:
+                break
+            if (message := objection_of(agent, attempt.predicted)) is None:
+                break
+            if not tries_left:
+                attempt.status = "failed"
+                notes.add(f"the answer fails the check: {message.rstrip('.')}")
+                break
+            asker.messages.append(f"the answer was {excerpt(attempt.predicted)}. {message}")
+            calls = tuple(key for node in attempt.nodes for key in node.calls)
+            attempt, notes = await self._try(model, job, kind, asker)
+            for first in attempt.nodes[:1]:  # it stands for the tries before
+                first.calls, first.rejected = (
+                    calls + first.calls,
+                    (*asker.messages, *first.rejected),
+                )
+        if attempt.stopped in (None, "unparsed", "truncated") and self._has_reasoned(model, asker):
+            attempt.stopped, attempt.reason = "reasoned", _REASONED
+        if notes:
+            attempt.reason = "; ".join(filter(None, (*sorted(notes), attempt.reason)))
+        if ORACLE in agent.roles.values():
+            asker.flags.add(ASSISTED)
+        if agent.departures:
+            asker.flags.add(PROTOCOL_CHANGED)
+        if model in self._simulated:
+            asker.flags.add(SIMULATED)
+        attempt.flags = tuple(sorted(asker.flags))
+        return judge(self._task, attempt)
+
+    async def _try(
+        self, model: str, job: Job, kind: Kind[Task, Any], asker: Asker
+    ) -> tuple[Attempt, set[str]]:
+        """Run the strategy once. Also returns its notes."""
+        problem, agent = job.problem, job.agent
         shared = Shared(
             asker,
             kind,
@@ -89,21 +127,10 @@ class AttemptMaker:
         except Stop as stop:
             attempt.stopped, attempt.reason = stop.outcome, stop.reason
         attempt.nodes, attempt.given, attempt.usage = trace(root), job.given, asker.usage
-        attempt.method = _method(agent, problem, attempt.nodes)
+        attempt.method, attempt.status = _method(agent, problem, attempt.nodes), shared.status
         if attempt.stopped is None:
             _take_answer(kind, attempt, returned)
-        if attempt.stopped in (None, "unparsed", "truncated") and self._has_reasoned(model, asker):
-            attempt.stopped, attempt.reason = "reasoned", _REASONED
-        if shared.notes:
-            attempt.reason = "; ".join(filter(None, (*sorted(shared.notes), attempt.reason)))
-        if agent.retries or ORACLE in agent.roles.values():
-            asker.flags.add(ASSISTED)
-        if agent.departures:
-            asker.flags.add(PROTOCOL_CHANGED)
-        if model in self._simulated:
-            asker.flags.add(SIMULATED)
-        attempt.flags = tuple(sorted(asker.flags))
-        return judge(self._task, attempt)
+        return attempt, shared.notes
 
     def _has_reasoned(self, model: str, asker: Asker) -> bool:
         """Where the answer alone was asked for, and the user did not ask for thinking."""
@@ -172,7 +199,8 @@ class AttemptMaker:
 
 def _take_answer(kind: Kind[Task, Any], attempt: Attempt, returned: object) -> None:
     """A strategy returns a value or, if it has sent prompts of its own, a raw reply."""
-    text, nodes = "" if returned is None else str(returned), attempt.nodes[::-1]
+    text = "" if returned is None else str(returned)
+    nodes = [node for node in reversed(attempt.nodes) if node.role != "equation"]
     is_own = attempt.method == "calls"
     source = next((node for node in nodes if is_own and node.reply.strip() == text.strip()), None)
     attempt.predicted = kind.returned_answer(attempt, text, is_reply=source is not None)

@@ -67,6 +67,7 @@ class AgentOptions(AgentOverrides, total=False):
     db: PathLike | None
     progress: bool
     examples: PathLike | None
+    check: Callable[[str], str | None] | None  # of an answer: None, or what is wrong with it
     name: str | None
 
 

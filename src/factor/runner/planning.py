@@ -10,7 +10,7 @@ from factor.agents.builtin import STRATEGIES
 from factor.catalog.agents import load_agent, swept
 from factor.catalog.code import is_in_a_file
 from factor.catalog.files import Files
-from factor.catalog.strategies import register_function
+from factor.catalog.strategies import register_check, register_function
 from factor.catalog.tasks import load_task
 from factor.catalog.templates import BLANK_QUESTION, Templates, intro_template, read_templates
 from factor.checking.kinds import kind_of
@@ -67,6 +67,9 @@ def read_settings(task_name: str, options: RunOptions, files: Files | None = Non
     require_options_of(task, options)
     specs = _agent_specs(as_list(options.get("agent") or kind_of(task).default_agents), files)
     agents, templates = _load_agents(task, specs, files, options_in(options, AgentOverrides))
+    if options.get("check") is not None:
+        check = register_check(options["check"])
+        agents = tuple(replace(agent, check=check) for agent in agents)
     code = [e.strategy.rpartition(":")[0] for e in agents if is_in_a_file(e.strategy)]
     tested = by_label(read_models(options))
     models, role_models = assign_roles(tested, agents, read_role_settings(options))
@@ -202,17 +205,18 @@ def _load_agents(
     sources = read_templates(wanted, files)
     templates = Templates(sources, task)
     for agent in agents:
-        _try_templates(agent, templates)
+        _try_templates(agent, templates, task)
     return tuple(agents), sources
 
 
-def _try_templates(agent: Agent, templates: Templates) -> None:
+def _try_templates(agent: Agent, templates: Templates, task: Task) -> None:
     """Find a broken template now, and one that would silently drop part of the experiment."""
     for form, name in agent.templates.items():
         if form not in FORMS or (agent.traits.own_prompts and form != "work"):
             continue  # only its strategy knows what it will be given
         templates.require_blocks(name, "question", "answer")
-        needs = {"expression": True, "rejected": agent.retries, "steps": form == "step"}
+        shows_rejected = agent.retries > 0 and kind_of(task).has_known_parts
+        needs = {"expression": True, "rejected": shows_rejected, "steps": form == "step"}
         needs["filler"] = agent.filler is not None and form == "answer"
         for variable, is_needed in needs.items():
             if is_needed and not templates.shows(name, variable):

@@ -6,6 +6,7 @@ from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
 
+from factor.agents.builtin import STRATEGIES
 from factor.catalog.strategies import is_at_hand
 from factor.checking.judge import judge
 from factor.records import (
@@ -84,7 +85,13 @@ def _as_replayed(run: Run, traffic: Iterable[Traffic]) -> Run:
 
 
 def _absent(run: Run) -> dict[str, Agent]:
-    return {each.name: each for each in run.plan.agents if not is_at_hand(each)}
+    return {e.name: e for e in run.plan.agents if not is_at_hand(e) or _has_been_revised(e)}
+
+
+def _has_been_revised(agent: Agent) -> bool:
+    """Only built-in strategies are looked at, since that runs none of the user's code."""
+    traits = getattr(STRATEGIES.get(agent.strategy), "traits", agent.traits)
+    return traits.revision != agent.traits.revision
 
 
 def _jobs(run: Run, session: Session, absent: Container[str]) -> Jobs:
@@ -99,6 +106,12 @@ def _jobs(run: Run, session: Session, absent: Container[str]) -> Jobs:
 
 
 def _not_driven(agent: Agent) -> Notice:
+    if _has_been_revised(agent):
+        text = (
+            f"{agent.name}: its stored calls were judged again, but it was not driven, since "
+            "it has come to ask differently."
+        )
+        return Notice(text, "not driven")
     text = (
         f"{agent.name}: its stored attempts were judged again, but {agent.strategy} was not run. A "
         "replay runs only the very file that made the run, unchanged, or a function at hand."

@@ -32,6 +32,8 @@ def claim_reader(story: Story) -> ClaimReader:
 
 def quantity_asked(story: Story, question: str) -> str | None:
     """The one quantity that a sub-question names."""
+    if question in story.formulas:
+        return question
     names = claim_reader(story).names_in(question)
     return names[0] if len(names) == 1 else None
 

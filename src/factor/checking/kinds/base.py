@@ -73,6 +73,7 @@ class Kind(ABC, Generic[T, P]):
         ("by", "examples", "choices_field", "context_field"), "only for the task questions"
     )
     filler_tokens: ClassVar[int | None] = None  # by default, as many as the working has
+    has_known_parts: ClassVar[bool] = True  # and so a checker that can judge all the reasoning
     flags: ClassVar[tuple[str, ...]] = ()  # of any attempt whose working was checked
 
     def __init__(self, task: T) -> None:
@@ -253,6 +254,10 @@ class Kind(ABC, Generic[T, P]):
                 f"{self.task.name}. Return what ctx.ask gave for the answer."
             )
         return self.answer_in(attempt.problem.asked, text)
+
+    def false_sum(self, question: str, reply: str) -> str | None:
+        """For a kind with no known parts: what is wrong with a raw reply's first false sum."""
+        return None
 
     @abstractmethod
     def shows_working(self, question: str, reply: str) -> bool:

@@ -28,14 +28,16 @@ from factor.checking.tampering import stories as tampering
 from factor.checking.thinking import part_thinking
 from factor.records import ERRORS, WHOLE, Agent, Attempt, Node, Problem, Working, make_problem
 from factor.tasks.families.graphs import StoryTask
-from factor.tasks.graph import Values, substituted
+from factor.tasks.graph import Values, substituted, value_of
 from factor.tasks.limits import MAX_REPLY_CHARS, MAX_STORY_BYTES, checked_text
 from factor.tasks.solved import Need, Solved, conclusion, numbered, solved_story, story_steps
 from factor.tasks.splits import HOLE, LARGEST_QUOTED, Split
 from factor.tasks.stories.story import Story
 from factor.tasks.task import EvaluationError, Item, Task
-from factor.tasks.tree import Expr, Value
+from factor.tasks.tree import Expr, Value, fold
 
+_MISREAD: dict[Value, str] = {"+": "-", "-": "+", "*": "+", "/": "*", "and": "or", "or": "and"}
+_LONGEST_RETOLD = 20_000  # characters of a story that is read again, whole, for each call
 _FRAME = re.compile(r"\A.*^(?:Q|Question|Problem):|^(?:A|Answer|Solution):\s*\Z", re.S | re.M)
 
 
@@ -49,6 +51,20 @@ class StoryPart(NamedTuple):
     @property
     def is_whole(self) -> bool:
         return self.name == self.story.goal and self.known is None
+
+
+def _as_equation(task: Task, story: Story, writer: Task) -> str:
+    """The goal's rule. Where `writer` would slip on its operation, it has another operator."""
+    formula = story.formulas[story.goal]
+    values = story.about(story.goal).values(task.apply)
+    if value_of(formula, values, writer.apply) != values[story.goal]:
+        formula = Expr(_MISREAD.get(formula.head, formula.head), formula.args)
+
+    def written(operator: str, operands: list[str]) -> str:
+        return f"not {operands[0]}" if operator == "not" else f"({f' {operator} '.join(operands)})"
+
+    text = fold(formula, lambda v: str(v) if v in story.formulas else task.show_value(v), written)
+    return text[1:-1] if len(formula.args) == 2 else text
 
 
 class Graphs(Worded[StoryTask, StoryPart]):
@@ -70,7 +86,10 @@ class Graphs(Worded[StoryTask, StoryPart]):
     def subproblem(self, problem: Problem, question: str) -> str | None:
         story = self.task.read_story(problem.text)
         name = quantity_asked(story, question)
-        return None if name is None else replace(story, goal=name).text
+        if name is None:
+            return None
+        is_long = len(problem.text) > _LONGEST_RETOLD
+        return (story.about(name) if is_long else replace(story, goal=name)).text
 
     def ideal(
         self, form: str, question: str, steps: Sequence[str] = (), writer: Task | None = None
@@ -79,6 +98,10 @@ class Graphs(Worded[StoryTask, StoryPart]):
         if form in ("plan", "subquestions", "split"):
             names = story.order[:-1] if form == "plan" else story.parts(story.goal)
             return numbered(map(story.setting.question, dict.fromkeys(names)))
+        if form == "goal":
+            return f"{'yes or no' if self.task.values else 'number'}: {story.goal}"
+        if form in ("equation", "condition"):
+            return _as_equation(self.task, story, writer or self.task)
         try:
             if form == "critique":
                 return critique(self, question, steps)
@@ -89,7 +112,11 @@ class Graphs(Worded[StoryTask, StoryPart]):
         if form == "answer":
             return answer
         lines.append(conclusion(answer))
-        return lines[0] if form == "step" else (" " if form == "subanswer" else "\n").join(lines)
+        return (
+            lines[0]
+            if form == "step"
+            else (" " if form in ("subanswer", "passages") else "\n").join(lines)
+        )
 
     def solved(self, question: str) -> Solved:
         return solved_story(self.task, self.task.read_story(question))
@@ -221,18 +248,30 @@ class Graphs(Worded[StoryTask, StoryPart]):
         story = self.task.read_story(attempt.problem.text)
         check = StoryCheck(self.task, story)
         ledger, calls = check.ledger, []
-        for node in nodes:
-            name = story.goal if node.about == WHOLE else quantity_asked(story, node.about or "")
-            parted = part_thinking("" if is_cut(node) else node.reply[:MAX_REPLY_CHARS])
+        named = [
+            (node, story.goal if node.about == WHOLE else quantity_asked(story, node.about or ""))
+            for node in nodes
+        ]
+        if any(node.equation for node in nodes):  # they were written from the goal down
+            places = {name: place for place, name in enumerate(story.below(story.goal))}
+            named.sort(key=lambda pair: places.get(pair[1] or "", -1))
+        for node, name in named:
             start = len(check)
-            check.read(parted.visible, asked=name, offset=parted.visible_start)
+            if node.equation is not None:
+                has_value = node.value is not None and not node.equation.endswith(f"= {node.value}")
+                check.read(
+                    node.equation + f"; {node.question} = {node.value}" * has_value, offset=None
+                )
+            else:
+                parted = part_thinking("" if is_cut(node) else node.reply[:MAX_REPLY_CHARS])
+                check.read(parted.visible, asked=name, offset=parted.visible_start)
             calls.append((node, name, range(start, len(check))))
         leaf = self.task.try_parse(attempt.predicted or "")
         working = check.working(leaf.head if leaf else None)
         slips: dict[int, list[str]] = {}
-        for node, name, places in calls:
-            node.steps = working.steps[places.start : places.stop]
-            errors = [at for at in places if working.steps[at].verdict in ERRORS]
+        for node, name, own in calls:
+            node.steps = working.steps[own.start : own.stop]
+            errors = [at for at in own if working.steps[at].verdict in ERRORS]
             slips[node.id] = [slipped for at in errors for slipped in check.names_of(at)]
             give_verdict(node, name and self.shown(ledger.true[name]), is_local=bool(errors))
 

@@ -25,7 +25,7 @@ from factor.records import (
     make_question,
 )
 from factor.tasks.families.questions import QuestionTask
-from factor.tasks.limits import checked_text
+from factor.tasks.limits import MAX_REPLY_CHARS, MAX_STORY_BYTES, checked_text, require_short
 from factor.tasks.solved import (
     NO_MISTAKES,
     NO_SUBQUESTIONS,
@@ -38,6 +38,7 @@ from factor.tasks.solved import (
 from factor.tasks.task import Task
 from factor.tasks.tree import Expr
 
+_ROOM_FOR_HEADINGS = 1_000_000  # and for the question, beside documents that are at their limit
 _SUPPOSED_STEP = "Those come to 12 * 4 = 48 altogether."
 _SUPPOSED_PLAN = numbered(f"How many are there after the {n} step?" for n in ("first", "second"))
 _SUPPOSED = {
@@ -46,6 +47,11 @@ _SUPPOSED = {
     "subquestions": _SUPPOSED_PLAN,
     "subanswer": f"{_SUPPOSED_STEP} {conclusion('48')}",
     "critique": NO_MISTAKES,
+    "hops": _SUPPOSED_PLAN,
+    "passages": f"{_SUPPOSED_STEP} {conclusion('48')}",
+    "goal": "number: total",
+    "equation": "1",
+    "system": "first = 1 + 1\nsecond = first + 1\nanswer = first * second",
 }
 
 
@@ -55,13 +61,17 @@ class Questions(Worded[QuestionTask, str]):
         ("depth", "shot_depth"), "not for questions, which have no depth"
     )
     filler_tokens = 100  # about as long as a solution to a school word problem
+    has_known_parts = False
     flags = (REASONING_UNCHECKED,)
 
     def require_solutions(self, refusal: str) -> None:
         raise FactorError(refusal)
 
     def load(self, text: str) -> tuple[Problem, None]:
-        return make_question(checked_text(text)), None
+        """The question itself is short. Its documents or passages stand before it."""
+        text = checked_text(text, MAX_STORY_BYTES + _ROOM_FOR_HEADINGS)
+        require_short(text.rpartition("\n\n")[2])
+        return make_question(text), None
 
     def true_answer(self, problem: Problem) -> str | None:
         return problem.label
@@ -78,7 +88,11 @@ class Questions(Worded[QuestionTask, str]):
     def ideal_for_part(
         self, form: str, problem: Problem, question: str | None, steps: Steps
     ) -> str | None:
-        if form == "subquestions" and question is not None and question not in problem.text:
+        if (
+            form in ("subquestions", "hops")
+            and question is not None
+            and question not in problem.text
+        ):
             return NO_SUBQUESTIONS  # or a dry run would divide it for ever
         return self.ideal(form, problem.text)
 
@@ -113,6 +127,10 @@ class Questions(Worded[QuestionTask, str]):
         if not self.shows_working(asked.text, reply):
             return False
         return not answers_at_once(asked.text, part_thinking(reply).visible, opening_of(reply))
+
+    def false_sum(self, question: str, reply: str) -> str | None:
+        working = check_arithmetic(question, part_thinking(reply[:MAX_REPLY_CHARS]).visible)
+        return None if working.first_error is None else working.steps[working.first_error].note
 
     def matched(self, problem: Problem, predicted: str | None, reply: str) -> Matched:
         if problem.label is None:

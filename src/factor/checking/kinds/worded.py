@@ -11,7 +11,10 @@ from factor.checking.readings import Reading, unreadable
 from factor.checking.thinking import part_thinking
 from factor.errors import FactorError
 from factor.records import ERRORS, Agent, Problem, Reply
+from factor.records.sources import without_documents
 from factor.tasks.solved import Solved
+
+_LONGEST_QUESTION = 2_000  # characters; a longer text holds passages too
 
 
 class Worded(Kind[T, P]):
@@ -79,8 +82,9 @@ class Worded(Kind[T, P]):
         return open_answer(question, part_thinking(reply).visible)
 
     def main_question(self, problem: Problem) -> str:
-        text = problem.text.strip()
-        return last_question(text) if text.endswith("?") else problem.text
+        text = without_documents(problem.text)
+        is_parted = text.rstrip().endswith("?") or len(text) > _LONGEST_QUESTION
+        return last_question(text.strip()[-_LONGEST_QUESTION:]) if is_parted else text
 
     def shows_working(self, question: str, reply: str) -> bool:
         visible = part_thinking(reply).visible[:20_000]

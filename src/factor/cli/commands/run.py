@@ -125,22 +125,26 @@ def solve(
 def ask(
     *,
     question: Annotated[str, typer.Argument(help="In English, in quotes; - is stdin.")],
+    document: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A text file or a folder that it is about. Repeatable."),
+    ] = None,
     options: dict[str, Any],
     as_json: shared.Json = False,
     models: list[Model],
 ) -> None:
-    """Answer one question in English, and show the tree of its sub-questions and the cost.
+    """Answer one question in English, and show how, from which sentences, and at what cost.
 
-    By default the agent is factored: the model names sub-questions, and answers each in a fresh
-    context. Sums are checked; the reasoning is not.
+    By default the agent is equations: the model writes an equation for each quantity, and the
+    answer is computed. It exits 1 if a check failed, or there is no answer.
     """
     if question == "-":
         from factor.decoding import decode
         from factor.importers.text import read_bytes
 
         question, _ = decode(Path("-"), read_bytes(Path("-")))
-    asked = factor.ask(question, model=models, progress=True, **options)
+    asked = factor.ask(question, document=document, model=models, progress=True, **options)
     print_result(asked, as_json=as_json)
     say(f"To see every reply: factor show {asked.run} 1", "dim")
-    if asked.answer is None:
+    if asked.status == "failed":
         raise typer.Exit(1)

@@ -8,7 +8,7 @@ from typing import Any
 
 from factor.checking.thinking import thinking_of_calls
 from factor.errors import excerpt
-from factor.records import PARSER, Attempt, Node, Plan, Step, Working
+from factor.records import COMPUTED, PARSER, Attempt, Node, Plan, Step, Working
 from factor.records.working import NOTHING_TO_CHECK
 from factor.report.calls import call_notes, is_call_tree, question_of
 from factor.report.document.calls import MOST_TEXT, CallList, marks, shown_verdict
@@ -177,11 +177,12 @@ def _node(task: Task | None, node: Node, attempt: Attempt, calls_of: _CallsOf) -
     if is_own and node.value is None:
         reply = excerpt(" ".join(reply.split()), 80)
     notes = [node.failure, *call_notes(node)]
-    if node.source not in (attempt.model, PARSER):
+    notes += [f"{source.place}: {source.text}" for source in node.sources]
+    if node.source not in (attempt.model, PARSER, COMPUTED):
         notes.append(f"by {node.source}")
     shown = {
         "parent": node.parent,
-        "question": shortened(question_of(node), _MOST_STEP),
+        "question": shortened(node.equation or question_of(node), _MOST_STEP),
         "sign": "→" if is_model_split or is_own or attempt.problem.text else "=",
         "reply": shortened(reply, _MOST_STEP),
         "verdict": None if node.source == PARSER else node.verdict,

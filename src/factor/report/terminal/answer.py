@@ -2,13 +2,15 @@
 
 from factor.checking.own_calls import is_divided
 from factor.checking.thinking import part_thinking
-from factor.records import ERRORS, Attempt
-from factor.report.calls import is_call_tree
+from factor.records import ERRORS, Attempt, Status
+from factor.report.calls import is_call_tree, status_of
 from factor.report.formats import dollars
-from factor.report.terminal.lines import Line, wrapped
+from factor.report.terminal.lines import Line, Style, wrapped
 from factor.report.terminal.steps import quoted, steps_lines
 from factor.report.terminal.trees import tree_lines
 from factor.text import counted
+
+_STYLES: dict[Status, Style] = {"checked": "", "unchecked": "yellow", "failed": "red"}
 
 
 def answer_lines(attempt: Attempt, calls_sent: int) -> list[Line]:
@@ -16,6 +18,8 @@ def answer_lines(attempt: Attempt, calls_sent: int) -> list[Line]:
         lines = wrapped(f"No answer: {attempt.reason}.", "red")
     else:
         lines = wrapped(f"Answer: {attempt.predicted}", "bold")
+    status = status_of(attempt)
+    lines += wrapped(f"Status: {status}. {_meaning(status, attempt)}", _STYLES[status])
     steps = attempt.working.steps if attempt.working else ()
     lines.append(Line())
     if is_call_tree(attempt):
@@ -26,7 +30,16 @@ def answer_lines(attempt: Attempt, calls_sent: int) -> list[Line]:
     lines.append(Line())
     if attempt.predicted is not None and attempt.reason:
         lines += wrapped(f"Note: {attempt.reason}.", "yellow")
-    return [*lines, *wrapped(_checked(attempt), "dim"), *wrapped(_cost(attempt, calls_sent), "dim")]
+    return [*lines, *wrapped(_cost(attempt, calls_sent), "dim")]
+
+
+def _meaning(status: Status, attempt: Attempt) -> str:
+    if status == "checked":
+        return "It was computed, and a second reading gives the same."
+    if status == "failed":
+        return "A check failed, and was not mended." if attempt.predicted is not None else ""
+    is_computed = any(node.equation and node.value for node in attempt.nodes)
+    return "No second reading gives the same." if is_computed else _checked(attempt)
 
 
 def _checked(attempt: Attempt) -> str:

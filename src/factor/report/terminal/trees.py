@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from factor.checking.thinking import part_thinking
 from factor.errors import excerpt
-from factor.records import ERRORS, ORACLE, PARSER, REUSED, Attempt, Node
+from factor.records import COMPUTED, ERRORS, ORACLE, PARSER, REUSED, Attempt, Node
 from factor.report.calls import call_notes, question_of, shown_nodes
 from factor.report.terminal.lines import WIDTH, Line, Style
 from factor.report.terminal.steps import hanging, quoted, steps_lines, thinking_lines
@@ -41,7 +41,10 @@ def tree_lines(attempt: Attempt, *, is_brief: bool = False) -> Iterator[Line]:
         else:
             yield Line(f"  {above}{branch}{text}", style)
             inside = f"  {rails[node.id]}  "
-        if is_brief:
+        for source in node.sources:
+            place = f"{source.place}: " if source.file else ""
+            yield from hanging(inside, place + excerpt(source.text, 200), "dim", inside + "  ")
+        if is_brief or node.equation:
             wrong = [each for each in node.steps if each.verdict in ERRORS]
             yield from steps_lines(wrong, inside, marks_first=False)
         else:
@@ -64,11 +67,11 @@ def _inside_lines(node: Node, problem: str, indent: str, *, has_parts: bool) -> 
 
 def _own_text(node: Node, attempt: Attempt) -> tuple[str, Style]:
     is_sequel = node.role == "combine" and node.parent is not None
-    text = "from those" if is_sequel else question_of(node)
-    if node.value is not None:
+    text = node.equation or ("from those" if is_sequel else question_of(node))
+    if node.value is not None and not text.endswith(f"= {node.value}"):
         text += f" → {excerpt(node.value, 200)}"
     notes = _notes(node)
-    if node.source not in (attempt.model, ORACLE, REUSED):
+    if node.source not in (attempt.model, ORACLE, REUSED, COMPUTED):
         notes.append(f"by {node.source}")
     mark, style = _MARKS.get(node.verdict, ("", ""))
     return f"{mark}{text}  {'; '.join(notes)}".rstrip(), style

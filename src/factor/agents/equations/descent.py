@@ -1,0 +1,175 @@
+"""Works from the goal down: each open quantity gets its equation from one sentence."""
+
+import re
+from dataclasses import dataclass, field
+
+from factor.agents.context import Context
+from factor.agents.equations.formulas import (
+    Equation,
+    Unsound,
+    key_of,
+    numbers_in,
+    read_equation,
+    require_stated,
+)
+from factor.agents.equations.solving import Unsolved, solve
+from factor.agents.equations.subjects import subjects_of
+from factor.agents.search import Index, words_of
+from factor.checking.thinking import part_thinking
+
+_TRIES = 3  # at one equation
+_MOST_SHOWN = 8  # sentences
+
+
+@dataclass(eq=False)
+class _Quantity:
+    name: str
+    ctx: Context
+    mentions: list[int]  # the sentences that hold its name
+    equation: Equation | None = None
+    sentence: int | None = None  # that the equation is from
+    not_its_own: set[int] = field(default_factory=set)
+    fault: str | None = None
+
+
+class Descent:
+    """A level at a time, so that neither the calls nor their bound depend on timing."""
+
+    def __init__(self, index: Index, *, is_logic: bool, calls: int) -> None:
+        self.calls_left = calls
+        self._index = index
+        self._is_logic = is_logic
+        told = [sentence.text for sentence in index.sentences[: index.told]]
+        self._subjects = subjects_of(told, index.question)
+        self._quantities: dict[str, _Quantity] = {}
+        self._owners: dict[int, _Quantity] = {}
+
+    async def value_of(self, goal: str, ctx: Context) -> str:
+        """Raises Unsolved if the sentences do not settle it."""
+        root = self._quantity(goal, ctx, None)
+        while level := [each for each in self._needed(root) if each.equation is None]:
+            if any(self._takes_a_sentence_back(quantity) for quantity in level):
+                continue
+            if self.calls_left < len(level):
+                raise Unsolved("the equations passed the limit on calls")
+            tries = min(_TRIES, self.calls_left // len(level))
+            shown = [(each, self._free(each) or self._shared(each), tries) for each in level]
+            await ctx.each(self._read, shown)
+            for quantity in level:
+                self._take(quantity)
+        needed = self._needed(root)
+        for quantity in set(self._quantities.values()) - set(needed):
+            self._drop(quantity)
+        values = solve({key_of(each.name): each.equation for each in needed if each.equation})
+        for quantity in needed:
+            quantity.ctx.record(value=values[key_of(quantity.name)])
+        return values[key_of(goal)]
+
+    def _quantity(self, name: str, ctx: Context, part: int | None) -> _Quantity:
+        key = key_of(name)
+        place = ctx.shared(self._quantities[key].name if key in self._quantities else name, part)
+        if key not in self._quantities:
+            self._quantities[key] = _Quantity(name, place, self._mentions(name))
+        return self._quantities[key]
+
+    def _mentions(self, name: str) -> list[int]:
+        """The likeliest first, and without those that are plainly about another name."""
+        key, sentences = key_of(name), self._index.sentences
+        told = [at for at in self._index.mentioning(name) if at < self._index.told]
+        if any(self._subjects.get(at) == key for at in told):
+            told = [at for at in told if self._subjects.get(at, key) == key]
+        return sorted(told, key=lambda at: (_how_late(key, sentences[at].text), at))
+
+    def _needed(self, root: _Quantity) -> list[_Quantity]:
+        found, seen = [root], {root}
+        for quantity in found:  # it grows as it goes
+            for name in quantity.equation.names if quantity.equation else ():
+                if (other := self._quantities[key_of(name)]) not in seen:
+                    seen.add(other)
+                    found.append(other)
+        return found
+
+    def _free(self, quantity: _Quantity) -> list[int]:
+        taken = (self._owners.keys(), quantity.not_its_own)
+        return [at for at in quantity.mentions if not any(at in each for each in taken)]
+
+    def _shared(self, quantity: _Quantity) -> list[int]:
+        """One sentence may state two quantities. But no relation is read backwards too."""
+        owned = [at for at in quantity.mentions if at not in quantity.not_its_own]
+        shared = [at for at in owned if quantity not in self._operands(self._owners[at])]
+        if not shared:
+            raise Unsolved(f"the equations leave the goal open: no sentence gives {quantity.name}")
+        return shared
+
+    def _operands(self, quantity: _Quantity) -> list[_Quantity | None]:
+        names = quantity.equation.names if quantity.equation else ()
+        return [self._quantities.get(key_of(name)) for name in names]
+
+    def _takes_a_sentence_back(self, quantity: _Quantity) -> bool:
+        """If none is left for it, its own may have been taken for a quantity that it uses."""
+        for at in [] if self._free(quantity) else quantity.mentions:
+            owner = self._owners.get(at)
+            if owner is not None and at not in quantity.not_its_own and self._free(owner):
+                owner.not_its_own.add(at)
+                self._drop(owner)
+                return True
+        return False
+
+    def _drop(self, quantity: _Quantity) -> None:
+        if quantity.sentence is not None and self._owners.get(quantity.sentence) is quantity:
+            del self._owners[quantity.sentence]
+        if quantity.equation is not None:
+            quantity.ctx.record(equation=None, sources=())
+        quantity.equation = quantity.sentence = None
+
+    def _take(self, quantity: _Quantity) -> None:
+        if quantity.equation is None or quantity.sentence is None:
+            raise Unsolved(f"no equation for {quantity.name} passed the checks: {quantity.fault}")
+        self._owners.setdefault(quantity.sentence, quantity)
+        source = self._index.sentences[quantity.sentence]
+        quantity.ctx.record(equation=quantity.equation.text, sources=(source,))
+        for part, name in enumerate(quantity.equation.names):
+            self._quantity(name, quantity.ctx.below(), part)
+
+    async def _read(self, job: tuple[_Quantity, list[int], int], _: Context) -> None:
+        """Ask again for an equation that fails, with the likeliest sentence alone, and say why."""
+        quantity, places, tries = job
+        places, sentences, fault = places[:_MOST_SHOWN], self._index.sentences, None
+        for _try in range(tries):
+            self.calls_left -= 1
+            reply = await quantity.ctx.generate(
+                "condition" if self._is_logic else "equation",
+                role="equation",
+                about=quantity.name,
+                sentences=[sentences[at].text for at in places],
+                fault=fault,
+            )
+            visible = part_thinking(reply).visible
+            likeliest = max(places, key=lambda at: _likeness(quantity.name, visible, sentences[at].text))
+            try:
+                equation = read_equation(quantity.name, visible, is_logic=self._is_logic)
+                require_stated(equation, sentences[likeliest].text)
+            except Unsound as error:
+                quantity.fault = str(error).rstrip(".")
+                quantity.ctx.record(rejected=(quantity.fault,))
+                fault = f"{quantity.name} = {visible.strip()[:200]}\nThat is wrong. {error}"
+                fault, places = fault if len(places) == 1 else None, [likeliest]
+            else:
+                quantity.equation, quantity.sentence = equation, likeliest
+                return
+
+
+def _how_late(key: str, sentence: str) -> int:
+    """A sentence is likelier to be about a name that comes early in one of its clauses."""
+    clauses = [words_of(clause) for clause in sentence.split(",")]
+    first = key.partition(" ")[0]
+    return min((words.index(first) for words in clauses if first in words), default=99)
+
+
+def _likeness(name: str, reply: str, sentence: str) -> tuple[int, int]:
+    """Most of the formula's words and numbers, and then fewest names and numbers beside those."""
+    written = words_of(re.split("[=\n]", reply.strip())[0])
+    present = {*words_of(sentence), *map(str, numbers_in(sentence))}
+    telling = words_of(" ".join(re.findall(r"(?<= )[A-Z]\w*|\d+", sentence)))
+    others = set(telling) - {*written, *words_of(name)}
+    return sum(word in present for word in written), -len(others)

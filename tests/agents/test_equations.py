@@ -1,0 +1,227 @@
+"""`equations`, `ask` over documents, and what is sent back to a model."""
+
+import asyncio
+import re
+from pathlib import Path
+
+import pytest
+from scripted_server import ScriptedServer
+
+import factor
+
+CHAIN = (
+    "Ada has 7 pens. Bo has twice as many as Ada. Cy has 4 more than Bo. Di has 3 fewer than Cy. "
+    "Ed has as many as Di and Ada together. How many pens does Ed have?"
+)
+RIGHT = {"Ada": "7", "Bo": "Ada * 2", "Cy": "Bo + 4", "Di": "Cy - 3", "Ed": "Di + Ada"}
+
+
+def reader(equations, *, goal="number: Ed", prose="The answer is 22.", system="no", seen=None):
+    """A model that gives each name its formula; or the next of a list of them."""
+
+    def script(request):
+        if seen is not None:
+            seen.append(request)
+        if request.role not in ("equation", "condition"):
+            return {"goal": goal, "system": system}.get(request.role, prose)
+        formula = equations[request.question.rpartition("\n")[2].removesuffix(" =")]
+        return formula.pop(0) if isinstance(formula, list) else formula
+
+    return script
+
+
+@pytest.mark.parametrize(
+    "task", ["story-arithmetic", "story-logic", "story-variables", "variables"]
+)
+def test_each_equation_is_judged_and_a_failure_is_blamed_on_one(task):
+    models = ["sim/oracle", "sim/noisy:0.2"]
+    result = factor.run(task, agent="equations", model=models, depth=4, n=12)
+    oracle, noisy = result.totals
+    assert (oracle.accuracy, oracle.valid_proofs) == (1, 1) and 0 < noisy.accuracy < 1
+    assert "assisted" not in oracle.flags
+    for attempt in result.attempts():
+        if attempt.outcome == "wrong":
+            assert attempt.nodes[attempt.blamed].verdict == "local"
+    assert not factor.replay(result.run).changed
+
+
+def test_calls_and_tokens_do_not_grow_with_the_text():
+    short, long = (
+        factor.run(
+            "story-variables", agent="equations", model="sim/oracle", depth=6, n=3, distractors=d
+        ).totals[0]
+        for d in (0, 3000)
+    )
+    assert (long.accuracy, long.calls) == (
+        1,
+        short.calls,
+    ) and long.tokens_in < 1.5 * short.tokens_in
+
+
+@pytest.mark.parametrize(
+    ("prose", "status"), [("So Ed has $22.", "checked"), ("The answer is 9.", "unchecked")]
+)
+def test_the_answer_is_computed_and_checked_by_a_second_reading(model_that, prose, status):
+    asked = factor.ask(CHAIN, model=model_that(reader(RIGHT, prose=prose)))
+    assert (asked.answer, asked.status, asked.to_dict()["status"]) == ("22", status, status)
+    goal = asked.tree["parts"][0]
+    assert (goal["equation"], goal["answer"]) == ("Ed = Di + Ada", "22")
+    assert goal["sources"][0]["text"] == "Ed has as many as Di and Ada together."
+    assert "Cy = Bo + 4 → 18" in str(asked)
+
+
+def test_an_equation_that_fails_a_check_is_asked_for_again_with_the_reason(model_that):
+    seen = []
+    script = reader(RIGHT | {"Cy": ["Bo + 5", "__import__('os').mkdir('x')", "Bo + 4"]}, seen=seen)
+    assert factor.ask(CHAIN, model=model_that(script)).answer == "22"
+    assert any("The number 5 is not in the text" in request.question for request in seen)
+    assert not Path("x").exists()
+
+
+def test_a_sentence_that_only_uses_a_quantity_is_given_back(model_that):
+    text = f"the fay has 2 more than Cy. {CHAIN}"
+    asked = factor.ask(text, model=model_that(reader(RIGHT | {"Cy": ["fay - 2", "Bo + 4"]})))
+    assert asked.answer == "22" and "fay" not in str(asked).partition("└")[2]
+
+
+@pytest.mark.parametrize(
+    ("system", "answer", "reason"),
+    [
+        ("a = 30 - b\nb = a / 2\nanswer = a", "20", None),
+        ("a = b + 2\nb = a + 2\nanswer = a", None, "contradict each other"),
+        ("a = 2\na = 30\nanswer = a", None, "contradict each other"),
+        ("a = b + 2\nb = a - 2\nanswer = a", None, "run in a circle"),
+        ("answer = a + 2", None, "a has no equation"),
+        ("a = 2 - 2\nanswer = 30 / a", None, "divides by zero"),
+    ],
+)
+def test_simultaneous_equations_are_solved_and_bad_ones_end_with_their_reason(
+    model_that, system, answer, reason
+):
+    model = model_that(reader({}, system=system, prose=""))
+    asked = factor.ask(
+        "Two heaps hold 30 stones, and one has 2 times the other. How many?", model=model
+    )
+    assert asked.answer == answer and asked.attempt.usage.calls <= 4
+    assert reason is None or (reason in asked.attempt.reason and asked.status == "failed")
+
+
+def test_a_goal_that_no_sentence_settles_is_open_and_calls_are_bounded(model_that):
+    model = model_that(reader(RIGHT | {"Ed": "Di + 1"}, prose=""))
+    text = CHAIN.replace("Ada has 7", "I have 7").replace("as many as Di and Ada together", "1 more than Di")
+    assert "no sentence gives Ada" in factor.ask(text, model=model).attempt.reason
+    model = model_that(reader(RIGHT, prose=""), "other")
+    bounded = factor.ask(CHAIN, model=model, agent="equations:max_calls=6").attempt
+    assert "limit on calls" in bounded.reason and bounded.usage.calls <= 6
+
+
+def test_an_answer_cites_its_file_and_line_and_no_call_sees_the_rest(model_that):
+    filler = "".join(f"Shelf {n} was dusted.\n" for n in range(2000))
+    Path("docs/.git").mkdir(parents=True)
+    Path("docs/.git/blob").write_bytes(b"\0\1\2")
+    Path("docs/a.txt").write_bytes(
+        f"{filler}Ada has 7 pens. Bo has twice\nas many as Ada.".replace("\n", "\r\n").encode(
+            "utf-16"
+        )
+    )
+    Path("b.md").write_text("# Pens\n\nCy has 4 more than Bo.\n")
+    seen = []
+    model = model_that(reader(RIGHT, goal="number: Cy", prose="The answer is 18.", seen=seen))
+    question = 'How many pens has Cy, "NEAR(a* OR'
+    asked = asyncio.run(factor.aask(question, document=["docs", "b.md"], model=model))
+    assert (asked.answer, asked.status, asked.tree["question"]) == ("18", "checked", question)
+    cited = [(source.place, source.text) for source in asked.sources[:2]]
+    assert cited == [
+        ("b.md:3", "Cy has 4 more than Bo."),
+        ("docs/a.txt:2001", "Bo has twice as many as Ada."),
+    ]
+    assert max(len(request.question) for request in seen) < 2000
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (bytes(range(256)) * 8, "is not text"),
+        (b"%PDF-1.4 some text", "Save it as plain text"),
+        (b"a " * 10_000_001, "the limit is 20 MB"),
+        (b" \n", "There is no text"),
+        (None, "Cannot read"),
+    ],
+    ids=range(5),
+)
+def test_a_bad_document_is_refused_before_any_call(cli, data, words):
+    if data is not None:
+        Path("d.txt").write_bytes(data)
+    done = cli(
+        "ask", "How many?", "--document", "d.txt", "--model", "openai/x@http://127.0.0.1:1/v1"
+    )
+    assert done.code == 2 and words in done.words
+
+
+def test_a_false_sum_fails_the_command_unless_a_retry_mends_it(cli):
+    def script(call):
+        return f"347 * 49 = {17003 if '347 * 49 is 17003' in call.prompt else 17103}."
+
+    with ScriptedServer(script) as server:
+        ask = ("ask", "What is 347 * 49?", "--model", f"openai/m@{server.url}", "--json", "--agent")
+        failed, mended = cli(*ask, "multistep"), cli(*ask, "multistep:retries=1")
+    assert (failed.code, failed.json["status"], failed.json["answer"]) == (1, "failed", "17103")
+    assert (mended.code, mended.json["status"], mended.json["answer"]) == (0, "unchecked", "17003")
+
+
+@pytest.mark.parametrize(
+    "agent",
+    ["multistep:retries=1", "factored:retries=1", "least-to-most:retries=1", "self-critique"],
+)
+def test_the_checker_mends_a_sum_for_every_agent_and_that_is_not_assisted(model_that, agent):
+    def script(request):
+        if request.role in ("subquestions", "plan", "critique"):
+            return "No mistakes." if request.role == "critique" else "None."
+        return f"6 * 7 = {42 if '6 * 7 is 42' in request.question else 43}."
+
+    asked = factor.ask("How many are 6 boxes of 7?", agent=agent, model=model_that(script))
+    assert asked.answer == "42" and "assisted" not in asked.attempt.flags
+
+
+def test_a_check_of_the_users_own_is_sent_back_and_fails_the_answer_if_it_is_not_met(model_that):
+    def is_even(answer):
+        return "It must be even." if int(answer) % 2 else None
+
+    heeds = model_that(lambda request: "8" if "must be even" in request.question else "7")
+    mended = factor.ask("Pick one.", agent="direct", model=heeds, check=is_even)
+    assert (mended.answer, mended.status, mended.attempt.usage.calls) == ("8", "unchecked", 2)
+    assert not factor.replay(mended.run).missing
+    stubborn = factor.ask(
+        "Pick one.", agent="direct", model=model_that(lambda _: "7", "b"), check=is_even
+    )
+    assert (stubborn.status, stubborn.attempt.usage.calls) == ("failed", 3)
+    with pytest.raises(factor.FactorError, match="must return None or a message"):
+        factor.ask("Pick one.", agent="direct", model=heeds, check=lambda answer: False)
+
+
+def test_a_sub_question_waits_for_the_one_that_it_names_and_gets_its_own_passages(model_that):
+    facts = ["Ruy Vane wrote Dusk.", *["Rain fell. " * 30] * 20, "Ruy Vane was born in Porto."]
+    seen = {}
+
+    def script(request):
+        question = re.findall(r"Question: (.*)", request.question)[-1]
+        if request.role == "hops":
+            return "1. Who wrote Dusk?\n2. Where was #1 born?" if "author" in question else "None."
+        seen[question] = request.question
+        return f"The answer is {'Ruy Vane' if question.startswith('Who') else 'Porto'}."
+
+    row = {"question": "Where was the author of Dusk born?", "context": facts, "answer": "Porto"}
+    result = factor.run("questions", input=[row], agent="factored", model=model_that(script))
+    assert result.totals[0].accuracy == 1
+    assert "born in Porto" not in seen["Who wrote Dusk?"]
+    assert "born in Porto" in seen["Where was Ruy Vane born?"]
+
+
+def test_a_run_of_an_earlier_strategy_is_judged_and_not_driven(cli):
+    done = cli("replay", "baker")
+    assert done.code == 0 and "judged again, but it was not driven" in done.words
+
+
+def test_it_is_refused_on_a_formula():
+    with pytest.raises(factor.FactorError, match="reads sentences"):
+        factor.run("nested", agent="equations", model="sim/oracle")

@@ -8,47 +8,47 @@ import json
 import sys
 from random import Random
 
-DEPTH, COUNT = 8, 20
+DEPTH, COUNT = 8, 12
 # Each setting has its names, its question, and its ways to say each relation.
 SETTINGS = [
     {
-        "names": "Orla Brede Tamsen Kessel Ulver Marrow Senn Dovra Quill Harth Lunne Pell Yare Cray",
-        "question": "What is the length of the {x}, in kilometres?",
-        "given": ["The {x} runs for {n} km.", "From source to mouth, the {x} measures {n} km."],
-        "+": ["The {x} is longer than the {a} by {n} km.", "The {x} outruns the {a} by {n} km."],
-        "-": ["The {x} falls {n} km short of the {a}.", "The {x} is {n} km shorter than the {a}."],
-        "*": ["The {x} is {times} the length of the {a}."],
-        "sum": ["Laid end to end, the {a} and the {b} would match the {x}."],
+        "names": "Kestrel Osprey Merlin Petrel Fulmar Gannet Tern Skua Puffin Curlew Plover Heron",
+        "question": "How many passengers are aboard the {x}?",
+        "given": ["The {x} sailed with {n} passengers.", "There are {n} people aboard the {x}."],
+        "+": ["The {x} took on {n} passengers more than the {a} did."],
+        "-": ["The {x} has {n} passengers fewer aboard than the {a}."],
+        "*": ["Aboard the {x} there are {times} as many people as on the {a}."],
+        "sum": ["The {x} carries as many as the {a} and the {b} do between them."],
     },
     {
-        "names": "Abara Lindqvist Okafor Tanaka Moreau Petrov Quispe Haddad Novak Mbeki Silva Varga",
-        "question": "What is Dr {x}'s bonus, in dollars?",
-        "given": ["Dr {x} was awarded a bonus of ${n}.", "The bonus paid to Dr {x} came to ${n}."],
+        "names": "Ibarra Kowalczyk Nakagawa Oyelaran Fairweather Duval Ostrow Rahimi Teague Voss",
+        "question": "How old is Professor {x}?",
+        "given": ["Professor {x} is {n} years old.", "Professor {x} has just turned {n}."],
+        "+": ["Professor {x} is {n} years older than Professor {a}."],
+        "-": ["Professor {x} is younger than Professor {a} by {n} years."],
+        "*": ["Professor {x} is {times} the age of Professor {a}."],
+        "sum": ["Professor {x}'s age is that of Professor {a} added to that of Professor {b}."],
+    },
+    {
+        "names": "atlas memoir thriller cookbook almanac diary manual anthology thesis primer fable",
+        "question": "How many pages does the {x} have?",
+        "given": ["The {x} is {n} pages long.", "The {x} runs to {n} pages."],
+        "+": ["The {x} is thicker than the {a} by {n} pages."],
+        "-": ["The {x} comes in {n} pages under the {a}."],
+        "*": ["The page count of the {x} is {times} that of the {a}."],
+        "sum": ["Bound as one, the {a} and the {b} would be exactly as long as the {x}."],
+    },
+    {
+        "names": "Arden Belmont Calder Denholm Eskdale Fenwick Glaisdale Hartley Irton Keld Linton",
+        "question": "How much rain fell at {x}, in millimetres?",
+        "given": ["The gauge at {x} read {n} mm.", "{x} had {n} mm of rain."],
         "+": [
-            "Dr {x}'s bonus exceeds Dr {a}'s by ${n}.",
-            "Dr {x} received ${n} on top of what Dr {a} received.",
+            "{x} was wetter than {a} by {n} mm.",
+            "Rainfall at {x} surpassed that at {a} by {n} mm.",
         ],
-        "-": ["Dr {x}'s bonus is ${n} below Dr {a}'s."],
-        "*": ["Dr {x} earned {times} the bonus of Dr {a}."],
-        "sum": ["Dr {x}'s bonus equals the total of Dr {a}'s and Dr {b}'s."],
-    },
-    {
-        "names": "anvil piano statue engine anchor wardrobe boiler canoe plough bell safe loom kiln",
-        "question": "How heavy is the {x}, in kilograms?",
-        "given": ["The {x} weighs {n} kg.", "On the scales, the {x} shows {n} kg."],
-        "+": ["The {x} outweighs the {a} by {n} kg.", "The {x} is {n} kg heavier than the {a}."],
-        "-": ["The {x} is lighter than the {a} by {n} kg."],
-        "*": ["The weight of the {x} is {times} that of the {a}."],
-        "sum": ["The {x} exactly balances the {a} plus the {b}."],
-    },
-    {
-        "names": "Ashby Corwen Dunmore Elgin Farlow Garth Hexley Ickham Jarrow Kelby Lydden Moffat",
-        "question": "How many votes were cast in {x}?",
-        "given": ["In {x}, {n} votes were cast.", "Officials in {x} counted {n} ballots."],
-        "+": ["Turnout in {x} topped that in {a} by {n} votes."],
-        "-": ["{x} trailed {a} by {n} votes.", "{x} recorded {n} votes under the figure for {a}."],
-        "*": ["{x} polled {times} as many votes as {a} did."],
-        "sum": ["The count in {x} was the sum of the counts in {a} and {b}."],
+        "-": ["{x} saw {n} mm less rain than {a}."],
+        "*": ["{x} got {times} the rain that fell at {a}."],
+        "sum": ["The rainfall at {x} equalled the totals of {a} and {b} summed."],
     },
 ]
 TIMES = {2: "double", 3: "triple", 4: "four times"}

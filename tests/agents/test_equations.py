@@ -108,7 +108,9 @@ def test_simultaneous_equations_are_solved_and_bad_ones_end_with_their_reason(
 
 def test_a_goal_that_no_sentence_settles_is_open_and_calls_are_bounded(model_that):
     model = model_that(reader(RIGHT | {"Ed": "Di + 1"}, prose=""))
-    text = CHAIN.replace("Ada has 7", "I have 7").replace("as many as Di and Ada together", "1 more than Di")
+    text = CHAIN.replace("Ada has 7", "I have 7").replace(
+        "as many as Di and Ada together", "1 more than Di"
+    )
     assert "no sentence gives Ada" in factor.ask(text, model=model).attempt.reason
     model = model_that(reader(RIGHT, prose=""), "other")
     bounded = factor.ask(CHAIN, model=model, agent="equations:max_calls=6").attempt

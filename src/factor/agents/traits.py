@@ -29,8 +29,8 @@ def traits(
     be predicted from its calls. `continues` says that it goes on from `ctx.given`, so `probe` can
     test it. `needs_parser` says that it works on a problem's tree, which a question lacks.
     `own_prompts` says that it asks through `ctx.generate`, and then its roles may have any names.
-    `reads_words` says that it needs a story or a question. Raise `revision` when it comes to ask
-    differently: a replay of an earlier run then judges the stored calls, and does not drive it.
+    `reads_words` says that it needs a story or a question. A built-in strategy raises its
+    `revision` when it comes to ask differently, and a replay then only judges its earlier runs.
     """
     asked = tuple(roles)
     strange = [role for role in asked if role not in get_args(Role)]

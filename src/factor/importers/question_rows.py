@@ -72,7 +72,9 @@ def read_question(row: FileRow, layout: Layout, *, as_written: bool = False) -> 
     label, *aliases = dict.fromkeys(read_label(e, as_written=as_written) for e in labels) or [None]
     passage = as_text(row.values.get("passage_id")) if not layout.context else None
     passage = passage or (digest(squashed("".join(context)))[:16] if any(context) else "")
-    question = make_question(checked_text(text, MAX_STORY_BYTES), label, tuple(filter(None, aliases)))
+    question = make_question(
+        checked_text(text, MAX_STORY_BYTES), label, tuple(filter(None, aliases))
+    )
     return replace(question, passage=passage)
 
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from factor.records import REUSED, WHOLE, Attempt, Node, Status
+from factor.records import REUSED, Attempt, Node, Status
 from factor.tasks.solved import NO_SUBQUESTIONS
 from factor.tasks.splits import HOLE
 
@@ -27,7 +27,7 @@ def status_of(attempt: Attempt) -> Status:
 def question_of(node: Node) -> str:
     if node.role == "equation" and node.question is None:
         return "all the equations at once"
-    if node.role == "work" and node.about == WHOLE and node.parent is not None:
+    if node.role == "work" and node.parent is not None:
         return "chain of thought"
     if node.template is not None:
         return node.question or f"{node.role} ({node.template})"
@@ -62,6 +62,7 @@ def _without_dead_ends(nodes: Sequence[Node]) -> list[Node]:
     children: defaultdict[int | None, list[Node]] = defaultdict(list)
     for node in nodes:
         children[node.parent].append(node)
+    is_solved = any(node.equation and node.value for node in nodes)
     shown: list[Node] = []
     placed: set[int] = set()
     pending: list[tuple[Node, int | None]] = [(node, None) for node in reversed(children[None])]
@@ -73,7 +74,8 @@ def _without_dead_ends(nodes: Sequence[Node]) -> list[Node]:
             shown += [replace(node, parent=parent)] if is_reused else []
         elif own.role != "equation" or own.equation or own.value is not None:
             placed.add(own.id)
-            shown.append(replace(own, parent=parent))
+            is_cited = own.equation or not is_solved  # another reading's passages are no source
+            shown.append(replace(own, parent=parent, sources=own.sources if is_cited else ()))
             pending += [(child, own.id) for child in reversed(children[own.id])]
     return shown
 

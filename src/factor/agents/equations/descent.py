@@ -10,6 +10,7 @@ from factor.agents.equations.formulas import (
     key_of,
     numbers_in,
     read_equation,
+    require_a_number,
     require_stated,
 )
 from factor.agents.equations.solving import Unsolved, solve
@@ -135,7 +136,7 @@ class Descent:
         """Ask again for an equation that fails, with the likeliest sentence alone, and say why."""
         quantity, places, tries = job
         places, sentences, fault = places[:_MOST_SHOWN], self._index.sentences, None
-        for _try in range(tries):
+        for tries_left in reversed(range(tries)):
             self.calls_left -= 1
             reply = await quantity.ctx.generate(
                 "condition" if self._is_logic else "equation",
@@ -145,10 +146,14 @@ class Descent:
                 fault=fault,
             )
             visible = part_thinking(reply).visible
-            likeliest = max(places, key=lambda at: _likeness(quantity.name, visible, sentences[at].text))
+            likeliest = max(
+                places, key=lambda at: _likeness(quantity.name, visible, sentences[at].text)
+            )
             try:
                 equation = read_equation(quantity.name, visible, is_logic=self._is_logic)
                 require_stated(equation, sentences[likeliest].text)
+                if tries_left:  # the number may be a date, or the like
+                    require_a_number(equation, sentences[likeliest].text)
             except Unsound as error:
                 quantity.fault = str(error).rstrip(".")
                 quantity.ctx.record(rejected=(quantity.fault,))

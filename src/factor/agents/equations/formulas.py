@@ -25,7 +25,8 @@ _LOGIC = Infix(
 )
 _WORD = r"[^\W\d_][\w'’]*(?:-[A-Z]\w*)?"
 _NAME = re.compile(rf"{_WORD}(?: (?:{_WORD}|\d+\b))*")
-_KEYWORD = re.compile(r"\b(and|or|not|yes|no|true|false)\b", re.IGNORECASE)
+_CONNECTIVE = re.compile(r"(\b(?:and|or)\b|[()])", re.IGNORECASE)
+_LINKING = re.compile(r"(?:the|is|are|not)", re.IGNORECASE)
 _NUMBER = re.compile(rf"(?<![\w.])(?:{NUMBER})")
 _SIGNS = str.maketrans({"×": "*", "·": "*", "÷": "/", "−": "-", "$": "", "`": "", "_": " "})
 _IN_WORDS = {"twice": 2, "double": 2, "half": 2, "pair": 2, "both": 2, "couple": 2, "thrice": 3}
@@ -72,31 +73,48 @@ def read_equation(name: str, reply: str, *, is_logic: bool) -> Equation:
     line = next((line for line in reply.translate(_SIGNS).splitlines() if line.strip()), "")
     sides = [side.strip(" .*") for side in line.partition("#")[0].split("=")]
     written = sides[1] if len(sides) > 1 and key_of(sides[0]) in ("", key_of(name)) else sides[0]
+    written = _as_a_formula(name, written) if is_logic else written
     names: dict[Value, Expr] = {}
 
-    def symbol(found: re.Match[str]) -> str:
-        names[f"q{len(names)}"] = Expr(found[0])
+    def symbol(leaf: Value) -> str:
+        names[f"q{len(names)}"] = Expr(leaf)
         return f"q{len(names) - 1}"
 
-    def number(found: re.Match[str]) -> str:
-        names[f"q{len(names)}"] = Expr(read_number(found[0]))
-        return f"q{len(names) - 1}"
+    def condition(words: str) -> str:
+        """ "The tram is not late" is the negation of "tram late"."""
+        name = " ".join(word for word in words.split() if not _LINKING.fullmatch(word))
+        is_named = name.lower() not in ("", "yes", "no", "true", "false")
+        return "not " * words.lower().split().count("not") + (
+            symbol(name) if is_named else name.lower()
+        )
 
     try:
         if len(written) > _LONGEST:
             raise FactorError("too long")
         if is_logic:
-            pieces = _KEYWORD.split(written)
-            pieces[::2] = [_NAME.sub(symbol, piece) for piece in pieces[::2]]
-            pieces[1::2] = [keyword.lower() for keyword in pieces[1::2]]
-            tree = _LOGIC.with_names.parse("".join(pieces))
+            pieces = _CONNECTIVE.split(written)
+            pieces[::2], pieces[1::2] = map(condition, pieces[::2]), map(str.lower, pieces[1::2])
+            tree = _LOGIC.with_names.parse(" ".join(pieces))
         else:
-            text = _NAME.sub(symbol, re.sub(r"([\d.]+) ?%", r"(\1 / 100)", written))
-            tree = ArithmeticTask.notation.with_names.parse(_NUMBER.sub(number, text))
+            text = re.sub(r"([\d.]+) ?%", r"(\1 / 100)", written)
+            text = _NAME.sub(lambda name: symbol(name[0]), text)
+            text = _NUMBER.sub(lambda number: symbol(read_number(number[0])), text)
+            tree = ArithmeticTask.notation.with_names.parse(text)
     except FactorError:
         signs = "and, or, not" if is_logic else "+ - * /"
         raise Unsound(f"Write a formula with only names, numbers and {signs}.") from None
     return Equation(name, substituted(tree, names), f"{name} = {written}")
+
+
+def _as_a_formula(name: str, written: str) -> str:
+    """Small models copy better than they negate, so they write "not held if the road is wet"."""
+    state, _, conditions = re.sub(r"(?i) ?\(or both\)|[,;].*", "", written).partition(" if ")
+    words = set(words_of(state))
+    if not words - {"not"} or not words <= {"the", "is", "not", *words_of(name)}:
+        return written
+    if not conditions:
+        return "no" if "not" in words else "yes"
+    return f"not ({conditions})" if "not" in words else conditions
 
 
 def require_stated(equation: Equation, words: str, *, known: set[str] | None = None) -> None:
@@ -112,6 +130,12 @@ def require_stated(equation: Equation, words: str, *, known: set[str] | None = N
             raise Unsound(f"{name} has no equation. Give it one.")
         if known is None and not (key_of(name) and set(key_of(name).split()) <= present):
             raise Unsound(f"{name} is not in the text. Use its own words as names.")
+
+
+def require_a_number(equation: Equation, sentence: str) -> None:
+    """If its sentence has one in digits."""
+    if not equation.numbers and (number := _NUMBER.search(sentence)):
+        raise Unsound(f"The text gives the number {number[0]}. Use it.")
 
 
 def numbers_in(text: str) -> set[Number]:

@@ -63,13 +63,15 @@ async def _with_a_second_reading(ctx: Context, index: Index, goal: re.Match[str]
     if is_a_number and index.is_short:
         ways.append(partial(_all_at_once, ctx, index))
     if goal is not None and (len(index.sentences) > _FEW_SENTENCES or len(ways) == 1):
-        ways.insert(0, partial(_from_the_goal_down, ctx, index, goal))
+        ways = [partial(_from_the_goal_down, ctx, index, goal), *reversed(ways)]
     readings: dict[Hashable, Reading] = {}
     faults: list[str] = []
     for way in ways:
         try:
             reading = await way()
-        except Unsolved as error:
+        except (Unsolved, Stop) as error:
+            if isinstance(error, Stop) and error.outcome == "error":
+                raise  # the service failed, and not the reading
             faults.append(str(error))
             continue
         first = readings.setdefault(_value_in(reading.answer), reading)
@@ -149,15 +151,10 @@ def _sources(equation: Equation, index: Index) -> tuple[Source, ...]:
 
 async def _in_prose(ctx: Context, index: Index) -> Reading:
     """Chain of thought. On a short text, that is the very reply that `multistep` gets."""
-    try:
-        if index.is_short and index.sentences[0].file is None:
-            reply = await ctx.generate("work", role="work")
-        else:
-            reply = await sub.answer_from(ctx, index, "work", index.question)
-    except Stop as stop:
-        if stop.outcome == "error":
-            raise
-        raise Unsolved(stop.reason) from None
+    if index.is_short and index.sentences[0].file is None:
+        reply = await ctx.generate("work", role="work")
+    else:
+        reply = await sub.answer_from(ctx, index, "work", index.question)
     if false_sum := ctx.false_sum(reply):
         raise Unsolved(false_sum)
     if (answer := ctx.read(reply)) is None:

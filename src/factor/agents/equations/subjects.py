@@ -22,7 +22,11 @@ def subjects_of(sentences: Sequence[str], question: str) -> dict[int, str]:
     # Any word has a capital at the start of a sentence. It is a name if it goes on as one does.
     follow = {name[2] for names in found for name in names if name[1] in known}
     names_in = [
-        {key_of(_ARTICLE.sub("", n[1])) for n in names if n[1] in known or n[2] in follow or " " in n[1]}
+        {
+            key_of(_ARTICLE.sub("", n[1]))
+            for n in names
+            if n[1] in known or n[2] in follow or " " in n[1]
+        }
         for names in found[:-1]
     ]
     places: defaultdict[str, set[int]] = defaultdict(set)

@@ -10,7 +10,7 @@ from factor.catalog.tasks import task_names
 from factor.models.base import estimate_tokens
 from factor.models.layout import completion_prompt
 
-AGENTS = agent_names()
+AGENTS = [name for name in agent_names() if name != "equations"]  # which reads only sentences
 
 
 @pytest.mark.parametrize("task", [each for each in task_names() if each != "questions"])

@@ -73,7 +73,9 @@ def test_ask_gives_the_answer_the_tree_and_the_cost(model_that, cli, agent, call
     asked = factor.ask(TRAYS, agent=agent, model=model)
     assert (asked.answer, asked.cost) == ("24", pytest.approx(calls / 100))
     assert asked.tree["parts"] == [
-        {"question": f"How many on the {n} trays?", "answer": "12", "parts": []} for n in (2, 3)
+        {"question": f"How many on the {n} trays?", "answer": "12", "parts": []}
+        | {"equation": None, "sources": []}
+        for n in (2, 3)
     ]
     ran = cli("ask", TRAYS, "--agent", agent, "--model", model)
     assert ran.out.startswith("Answer: 24\n")
@@ -130,7 +132,7 @@ def test_equal_subquestions_are_asked_once_whatever_the_timing():
                 return Reply("The answer is 1." if request.role == "subanswer" else listed)
 
         factor.register_model("timed", Model)
-        attempt = factor.ask(TRAYS, model="timed/x", temperature=1, fresh=True).attempt
+        attempt = factor.ask(TRAYS, agent="factored", model="timed/x", temperature=1, fresh=True).attempt
         traces.append([(each.parent, each.question, each.source) for each in attempt.nodes])
         assert attempt.usage.calls == 8
     assert traces[0] == traces[1]
@@ -281,7 +283,7 @@ def test_nothing_is_cut_on_the_way_through_a_tree(model_that, agent, reply, pass
 
     def script(request):
         is_whole = "Question: Who made" not in request.question
-        if request.role == "subanswer":
+        if request.role in ("subanswer", "passages"):
             return reply
         return f"1. {part}" if is_whole else "None."
 

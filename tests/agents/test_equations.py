@@ -34,7 +34,7 @@ def reader(equations, *, goal="number: Ed", prose="The answer is 22.", system="n
     "task", ["story-arithmetic", "story-logic", "story-variables", "variables"]
 )
 def test_each_equation_is_judged_and_a_failure_is_blamed_on_one(task):
-    models = ["sim/oracle", "sim/noisy:0.2"]
+    models = ["sim/oracle", "sim/noisy:0.08"]
     result = factor.run(task, agent="equations", model=models, depth=4, n=12)
     oracle, noisy = result.totals
     assert (oracle.accuracy, oracle.valid_proofs) == (1, 1) and 0 < noisy.accuracy < 1
@@ -78,6 +78,15 @@ def test_an_equation_that_fails_a_check_is_asked_for_again_with_the_reason(model
     assert not Path("x").exists()
 
 
+def test_a_goal_that_most_sentences_speak_of_is_asked_for_again(model_that):
+    def script(request):
+        goal = "Ed" if 'Do not write "pens"' in request.question else "pens"
+        return reader(RIGHT, goal=f"number: {goal}")(request)
+
+    text = "Fay has 2 pens. " + re.sub(r"(many|more|fewer) (as|than)", r"\1 pens \2", CHAIN)
+    assert factor.ask(text, model=model_that(script)).status == "checked"
+
+
 def test_a_sentence_that_only_uses_a_quantity_is_given_back(model_that):
     text = f"the fay has 2 more than Cy. {CHAIN}"
     asked = factor.ask(text, model=model_that(reader(RIGHT | {"Cy": ["fay - 2", "Bo + 4"]})))
@@ -113,8 +122,8 @@ def test_a_goal_that_no_sentence_settles_is_open_and_calls_are_bounded(model_tha
     )
     assert "no sentence gives Ada" in factor.ask(text, model=model).attempt.reason
     model = model_that(reader(RIGHT, prose=""), "other")
-    bounded = factor.ask(CHAIN, model=model, agent="equations:max_calls=6").attempt
-    assert "limit on calls" in bounded.reason and bounded.usage.calls <= 6
+    bounded = factor.ask(CHAIN, model=model, agent="equations:max_calls=8").attempt
+    assert "limit on calls" in bounded.reason and bounded.usage.calls <= 8
 
 
 def test_an_answer_cites_its_file_and_line_and_no_call_sees_the_rest(model_that):

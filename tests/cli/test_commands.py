@@ -123,7 +123,7 @@ def test_no_package_hides_a_public_name():
 def test_every_option_of_a_run_has_a_flag():
     flags = {each.name for each in typer.main.get_command(make_app()).commands["run"].params}
     # A model's flags give `role_settings`, when they begin with the label of a role's model.
-    assert RunOptions.__annotations__.keys() - flags == {"progress", "role_settings"}
+    assert RunOptions.__annotations__.keys() - flags == {"check", "progress", "role_settings"}
 
 
 def test_the_header_describes_an_agent_unless_its_settings_were_changed(cli):

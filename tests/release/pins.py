@@ -1,7 +1,8 @@
 """The cache keys and verdicts of each built-in strategy, on a formula, a story and a question.
 
-`pinned.json` is what this printed at the last release, when run in an empty folder. A changed key
-makes users pay again for a stored reply, and a changed verdict changes a published number.
+`pinned.json` is what this printed at the last release, when run in an empty folder, but for the
+agents whose prompts `CHANGELOG.md` says have changed. A changed key makes users pay again for a
+stored reply, and a changed verdict changes a published number.
 """
 
 import contextlib

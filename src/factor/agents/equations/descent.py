@@ -74,11 +74,9 @@ class Descent:
         return self._quantities[key]
 
     def _mentions(self, name: str) -> list[int]:
-        """The likeliest first, and without those that are plainly about another name."""
+        """The likeliest first."""
         key, sentences = key_of(name), self._index.sentences
         told = [at for at in self._index.mentioning(name) if at < self._index.told]
-        if any(self._subjects.get(at) == key for at in told):
-            told = [at for at in told if self._subjects.get(at, key) == key]
         return sorted(told, key=lambda at: (_how_late(key, sentences[at].text), at))
 
     def _needed(self, root: _Quantity) -> list[_Quantity]:
@@ -91,8 +89,12 @@ class Descent:
         return found
 
     def _free(self, quantity: _Quantity) -> list[int]:
-        taken = (self._owners.keys(), quantity.not_its_own)
-        return [at for at in quantity.mentions if not any(at in each for each in taken)]
+        """Without those that seem to be about another name, while one seems to be about it."""
+        key, taken = key_of(quantity.name), self._owners.keys() | quantity.not_its_own
+        free = [at for at in quantity.mentions if at not in taken]
+        if any(self._subjects.get(at) == key for at in free):
+            return [at for at in free if self._subjects.get(at, key) == key]
+        return free
 
     def _shared(self, quantity: _Quantity) -> list[int]:
         """One sentence may state two quantities. But no relation is read backwards too."""

@@ -31,7 +31,7 @@ from factor.records.sources import Source
 
 _GOAL = re.compile(r"(?P<kind>number|yes or no)\W*:\W*(?P<name>[^\n.]{1,80})", re.IGNORECASE)
 _FEW_SENTENCES = 5  # a word problem, whose sentences lean on each other
-_OTHER_CALLS = 4  # for the goal, for chain of thought, and for all the equations at once, twice
+_OTHER_CALLS = 6  # twice each: for the goal, for chain of thought and for all the equations at once
 
 
 class Reading(NamedTuple):
@@ -43,8 +43,9 @@ class Reading(NamedTuple):
 async def equations(problem: Problem, ctx: Context) -> str:
     """The model writes an equation for each quantity, and the answer is computed."""
     index = await asyncio.to_thread(Index, problem.asked)
-    reply = await ctx.generate("goal", role="split", question=index.question)
-    goal = _GOAL.search(part_thinking(reply).visible)
+    goal = await _goal(ctx, index)
+    if goal is not None and _is_vague(goal["name"], index):
+        goal = await _goal(ctx.below(), index, vague=goal["name"]) or goal
     ctx = ctx.below()
     if not ctx.kind.has_known_parts:
         return await _with_a_second_reading(ctx, index, goal)
@@ -54,6 +55,17 @@ async def equations(problem: Problem, ctx: Context) -> str:
         return (await _from_the_goal_down(ctx, index, goal)).answer
     except Unsolved as error:
         raise Stop("unparsed", str(error)) from None
+
+
+async def _goal(ctx: Context, index: Index, vague: str | None = None) -> re.Match[str] | None:
+    reply = await ctx.generate("goal", role="split", question=index.question, vague=vague)
+    return _GOAL.search(part_thinking(reply).visible)
+
+
+def _is_vague(name: str, index: Index) -> bool:
+    """As "pens" is, where each sentence tells how many pens someone has."""
+    is_common = len(index.mentioning(name)) > max(_FEW_SENTENCES + 1, len(index.sentences) / 2)
+    return is_common and name.islower()
 
 
 async def _with_a_second_reading(ctx: Context, index: Index, goal: re.Match[str] | None) -> str:

@@ -75,7 +75,7 @@ async def _with_a_second_reading(ctx: Context, index: Index, goal: re.Match[str]
     if is_a_number and index.is_short:
         ways.append(partial(_all_at_once, ctx, index))
     if goal is not None and (len(index.sentences) > _FEW_SENTENCES or len(ways) == 1):
-        ways = [partial(_from_the_goal_down, ctx, index, goal), *reversed(ways)]
+        ways.insert(0, partial(_from_the_goal_down, ctx, index, goal))
     readings: dict[Hashable, Reading] = {}
     faults: list[str] = []
     for way in ways:

@@ -30,7 +30,8 @@ SETTINGS = [
         "sum": ["Professor {x}'s age is that of Professor {a} added to that of Professor {b}."],
     },
     {
-        "names": "atlas memoir thriller cookbook almanac diary manual anthology thesis primer fable",
+        "names": "atlas memoir thriller cookbook almanac diary manual anthology thesis primer "
+        "fable",
         "question": "How many pages does the {x} have?",
         "given": ["The {x} is {n} pages long.", "The {x} runs to {n} pages."],
         "+": ["The {x} is thicker than the {a} by {n} pages."],

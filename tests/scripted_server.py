@@ -69,6 +69,21 @@ def reply(call, text, *, finish="stop", usage=None, **message):
     return body
 
 
+def as_anthropics(body):
+    (choice,), usage = body["choices"], body.get("usage", {})
+    thinking, text = choice["message"].get("reasoning"), choice["message"]["content"]
+    blocks = [{"type": "thinking", "thinking": thinking, "signature": "s"}] if thinking else []
+    return {
+        "type": "message",
+        "content": [*blocks, {"type": "text", "text": text}],
+        "stop_reason": {"stop": "end_turn", "length": "max_tokens"}[choice["finish_reason"]],
+        "usage": {
+            "input_tokens": usage.get("prompt_tokens"),
+            "output_tokens": usage.get("completion_tokens"),
+        },
+    }
+
+
 def error(status, message="Scripted failure.", *, headers=None, **fields):
     """An error in OpenAI's shape; `fields` are its `type`, `code` and `param`."""
     return Raw(json.dumps({"error": {"message": message, **fields}}), status, headers or {})
@@ -147,6 +162,8 @@ class ScriptedServer:
         if isinstance(answer, str):
             answer = reply(call, answer)
         if isinstance(answer, dict):
+            if path == "/v1/messages" and "choices" in answer:
+                answer = as_anthropics(answer)
             if self.latency:
                 await asyncio.sleep(self.latency)
             answer = Raw(json.dumps(answer))
@@ -157,6 +174,7 @@ class ScriptedServer:
         app.router.add_post("/v1/chat/completions", self._complete)
         app.router.add_post("/v1/completions", self._complete)
         app.router.add_post("/v1/responses", self._complete)
+        app.router.add_post("/v1/messages", self._complete)
         app.router.add_post("/api/generate", self._complete)
         for path, handler in self.routes.items():
             app.router.add_route("*", path, handler)

@@ -132,7 +132,9 @@ def test_equal_subquestions_are_asked_once_whatever_the_timing():
                 return Reply("The answer is 1." if request.role == "subanswer" else listed)
 
         factor.register_model("timed", Model)
-        attempt = factor.ask(TRAYS, agent="factored", model="timed/x", temperature=1, fresh=True).attempt
+        attempt = factor.ask(
+            TRAYS, agent="factored", model="timed/x", temperature=1, fresh=True
+        ).attempt
         traces.append([(each.parent, each.question, each.source) for each in attempt.nodes])
         assert attempt.usage.calls == 8
     assert traces[0] == traces[1]

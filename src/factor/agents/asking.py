@@ -11,8 +11,21 @@ from factor.agents.prompter import Prompt, Prompter
 from factor.agents.questions import Question
 from factor.checking.readings import OVERFLOW, Reading
 from factor.checking.thinking import thinking_flags
-from factor.errors import ServiceError
-from factor.records import ASSISTED, WORKING_SHOWN, Agent, Call, Node, Outcome, Usage
+from factor.errors import FactorError, ServiceError
+from factor.records import (
+    ASSISTED,
+    FILLER_PLACES,
+    OVER_BUDGET,
+    STEPS_IN_USER_TURN,
+    WORKING_SHOWN,
+    Agent,
+    Call,
+    Node,
+    Outcome,
+    Request,
+    Usage,
+)
+from factor.records.calls import place_of_prefill
 
 
 class Stop(Exception):
@@ -46,6 +59,8 @@ class Asker:
     usage: Usage = field(default_factory=Usage)
     flags: set[str] = field(default_factory=set)
     messages: list[str] = field(default_factory=list)  # from the user's check, on earlier tries
+    is_probed: bool = False  # it was handed working to go on from
+    first_prompt: Prompt | None = None
 
     def source_of(self, role: str) -> str:
         """As in `Node`."""
@@ -88,11 +103,12 @@ class Asker:
             if node.template is not None:
                 node.text = prompt.request.question + prompt.request.prefill
             self.flags.update(prompt.flags)
+            self.first_prompt = self.first_prompt or prompt
             retry = len(node.rejected)
 
             async def sample(vote: int, prompt: Prompt = prompt, retry: int = retry) -> Reading:
                 call = await role_model.send(prompt, (path, retry, vote))
-                self._account(call, question)
+                self._account(call, question, prompt.request)
                 return question.read(call.reply)._replace(key=call.key)
 
             if self.agent.votes and question.takes_votes:
@@ -136,15 +152,38 @@ class Asker:
             return Reading(leader.reply, fault=("unparsed", reason))
         return leader
 
-    def _account(self, call: Call, question: Question) -> None:
+    def charge(self, call: Call) -> None:
         reply = call.reply
         if call.made:
             self.usage.add(
                 Usage(1, reply.tokens_in, reply.tokens_out, reply.tokens_thinking, reply.cost)
             )
+
+    def _account(self, call: Call, question: Question, request: Request) -> None:
+        reply, agent = call.reply, self.agent
+        self.charge(call)
         self.flags.update(reply.flags, thinking_flags(reply))
         if question.form == "answer" and question.reasons_first(reply.text):
             self.flags.add(WORKING_SHOWN)
+        if agent.thinking_budget and reply.tokens_thinking > _over(agent.thinking_budget):
+            self.flags.add(OVER_BUDGET)
+        if not call.made or reply.finish == "overflow":
+            return
+        if self.is_probed and place_of_prefill(request, reply.layout) == "user":
+            self.flags.add(STEPS_IN_USER_TURN)
+        if agent.filler and question.form == "answer":
+            place = place_of_prefill(request, reply.layout)
+            if place and agent.filler_in not in (None, place):
+                raise FactorError(
+                    f"{agent.name} wants its filler in the reply, but the model lets no reply be "
+                    "begun for it. Set filler_in=user."
+                )
+            self.flags.update([FILLER_PLACES[place]] if place else ())
+
+
+def _over(budget: int) -> float:
+    """Services stop a little after a budget, and some counts are estimates."""
+    return 1.5 * budget + 64
 
 
 def _with_messages(prompt: Prompt, messages: tuple[str, ...]) -> Prompt:

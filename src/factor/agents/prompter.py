@@ -44,6 +44,22 @@ class _Frame(NamedTuple):
     stop: str
 
 
+def sampling_of(
+    agent: Agent, answer_tokens: int = 16, stop: tuple[str, ...] = (), is_direct: bool = False
+) -> Sampling:
+    thinking = agent.thinking if agent.thinking_budget is None else agent.asks_for_thinking
+    return Sampling(
+        agent.temperature,
+        agent.top_p,
+        agent.presence_penalty,
+        agent.max_tokens,
+        answer_tokens,
+        stop,
+        thinking=False if is_direct and thinking is None else thinking,
+        thinking_budget=agent.thinking_budget,
+    )
+
+
 class Prompter:
     """For one agent, model and set of examples."""
 
@@ -122,25 +138,29 @@ class Prompter:
             self._require_steps_shown(template, variables)
         # A strategy's own call may well be meant to reason, whatever its role is called.
         is_direct = form == "answer" and template == agent.templates.get(form)
-        sampling = Sampling(
-            agent.temperature,
-            agent.top_p,
-            agent.presence_penalty,
-            agent.max_tokens,
-            tokens,
-            stop=(frame.stop,) if frame.stop else (),
-            thinking=False if is_direct and agent.thinking is None else agent.thinking,
-        )
+        sampling = sampling_of(agent, tokens, (frame.stop,) if frame.stop else (), is_direct)
+        question, prefill = self._question_and_prefill(template, variables)
         return Request(
             role=form,
             preamble=frame.preamble,
-            question=self._render(template, "question", variables) or "",
-            prefill=self._render(template, "prefill", variables) or "",
+            question=question,
+            prefill=prefill,
             sampling=sampling,
             expression=asked.text,
             definitions=asked.definitions,
             steps=asked.steps,
+            is_led=is_direct and agent.thinking_budget is not None,
         )
+
+    def _question_and_prefill(self, template: str, variables: Variables) -> tuple[str, str]:
+        question = self._render(template, "question", variables) or ""
+        prefill = self._render(template, "prefill", variables) or ""
+        return (question + prefill, "") if self._agent.filler_in == "user" else (question, prefill)
+
+    def answer_text(self, value: str) -> str:
+        """As the examples give an answer."""
+        variables = {"value": value, "proof": [value], "next_step": value, "has_definitions": False}
+        return self._render(self._agent.templates["answer"], "answer", variables) or value
 
     def _frame(self, template: str, variables: Variables, examples: Sequence[Example]) -> _Frame:
         instruction, separator, stop = (
@@ -179,14 +199,12 @@ class Prompter:
         return self._example(self._agent.templates[form], variables)
 
     def _example(self, template: str, variables: Variables) -> Example:
-        blocks = ("question", "prefill", "answer")
-        question, prefill, answer = (self._render(template, block, variables) for block in blocks)
-        if answer is None:
+        if (answer := self._render(template, "answer", variables)) is None:
             raise FactorError(
                 f"The strategy passes `examples` to the template {template}, which has no answer "
                 "block to show them with. Add one, as in subanswer.j2."
             )
-        return Example(question or "", prefill or "", answer)
+        return Example(*self._question_and_prefill(template, variables), answer)
 
     async def _variables(
         self, form: str, asked: Posed, rejected: tuple[str, ...] = ()

@@ -14,8 +14,9 @@ from factor.report.caveats import cached_only
 from factor.report.result import RunName, located
 from factor.report.terminal.comparison import comparison_lines
 from factor.report.terminal.lines import Line, Printable
-from factor.results.comparisons import Comparison, Pair, compare_pairs, most_alike, pairs_to_compare
-from factor.results.metrics import accuracy, compared_metric
+from factor.results.comparisons import Comparison, compare_pairs
+from factor.results.metrics import accuracy, compared_metric, p_correct
+from factor.results.pairing import Pair, Pairing, most_alike, pairing_of
 from factor.results.settings import differences, template_diffs
 from factor.results.systems import System, chosen_systems, make_systems, named, runs_of
 from factor.runner.options import Numbers, PathLike, as_list, read_numbers
@@ -118,8 +119,9 @@ def compare(
     if metric not in (None, accuracy.name):
         systems = [each for each in systems if getattr(each.total, metrics[0].name) is not None]
         if len(systems) < 2:
+            what = "--logprobs" if metric == p_correct.name else "working"
             raise FactorError(
-                f"Fewer than two models or agents have working, so {metric} cannot be compared."
+                f"Fewer than two models or agents have {what}, so {metric} cannot be compared."
             )
     if len(systems) < 2:
         raise FactorError(
@@ -127,14 +129,18 @@ def compare(
             f"run {systems[0].run.id}. Name another run to compare it with."
         )
     if baseline is not None:
-        pairs = _against(_baseline(systems, baseline, db), systems, all_pairs=all_pairs)
+        pairing = Pairing(_against(_baseline(systems, baseline, db), systems, all_pairs=all_pairs))
+    elif all_pairs:
+        pairing = Pairing(list(combinations(systems, 2)))
     else:
-        pairs = list(combinations(systems, 2)) if all_pairs else pairs_to_compare(systems)
-    comparisons = compare_pairs(pairs, metrics, margin)
+        pairing = pairing_of(systems, is_gate=margin is not None)
+    pairs, comparisons = pairing.pairs, compare_pairs(pairing, metrics, margin)
     compared = {(each.a, each.b) for each in comparisons}
     notices = [_why_not(a, b) for a, b in pairs if (a.name, b.name) not in compared]
-    paired = [each for each in systems if any(each in pair for pair in pairs)]
-    if unpaired := ", ".join(each.name for each in systems if each not in paired):
+    notices += filter(None, [pairing.notice])
+    in_pairs = {each for pair in pairs for each in pair}
+    paired = [each for each in systems if each in in_pairs]
+    if unpaired := ", ".join(each.name for each in systems if each not in in_pairs):
         notices.append(Notice(f"Not compared, for lack of a match: {unpaired}. See --all-pairs."))
     stale = (notice for each in systems for notice in older_checker(each.run, each.scores))
     notices += dict.fromkeys(stale)

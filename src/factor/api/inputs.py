@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from factor.catalog.tasks import with_distractors
 from factor.checking.kinds import kind_of
 from factor.errors import FactorError
-from factor.records import Group, Notice, split_of
+from factor.records import DISTRACTORS, Group, Notice, split_of
 from factor.runner.options import DEFAULT_DEPTH, DEFAULT_N, PathLike, RunOptions, read_numbers
 from factor.runner.planning import RunSettings, require_few_enough
 from factor.runner.problems import ProblemSet, draw_items, require_amount, shuffled
@@ -63,6 +64,10 @@ def _generated(settings: RunSettings, depths: list[int], n: int) -> ProblemSet:
     for seed in settings.seeds:
         problems.add(draw_items(task, depths, n, seed, problems.notices.append, settings.split))
         problems.end_seed(seed)
+    if counts := settings.sweep.get(DISTRACTORS):
+        tasks = [with_distractors(task, count) for count in counts]
+        require_amount(tasks[-1], depths, n, len(settings.seeds) * len(counts))
+        problems.retell(tasks)
     return problems
 
 

@@ -18,8 +18,9 @@ from factor.report.pivots import pivot_name
 from factor.report.result import RunName, located
 from factor.report.saving import saving
 from factor.report.table_files import TABLE_FORMATS
-from factor.results.comparisons import compare_pairs, pairs_to_compare
+from factor.results.comparisons import compare_pairs
 from factor.results.metrics import accuracy
+from factor.results.pairing import Pairing, pairing_of
 from factor.results.systems import is_sweep, runs_of
 from factor.runner.options import Numbers, PathLike
 from factor.runner.stored import opened, task_if_known
@@ -56,8 +57,9 @@ def write_report(
         raise FactorError("--only picks one plot or table: give -o a suffix such as .pdf or .tex.")
     systems = load_systems(runs, db, agent, model, depth)
     by_run = [list(group) for _, group in groupby(systems, lambda each: each.run.id)]
-    pairs = dict.fromkeys(pair for each in (*by_run, systems) for pair in pairs_to_compare(each))
-    data = ReportData(systems, compare_pairs(list(pairs)))
+    pairings = [pairing_of(each) for each in (by_run if by_run[1:] else []) + [systems]]
+    pairs = list(dict.fromkeys(pair for each in pairings for pair in each.pairs))
+    data = ReportData(systems, compare_pairs(Pairing(pairs, sum(e.untested for e in pairings))))
     listing = AttemptList() if suffix in ("", *_PAGES) else None
     _read_attempts(run_names(runs), db, data, listing)
     written = []

@@ -13,6 +13,7 @@ from factor.results.forecast import Forecast
 from factor.runner.blocking import block_on
 from factor.runner.config import read_config
 from factor.runner.dry_run import forecast_run
+from factor.runner.logprobs import require_candidates
 from factor.runner.options import AgentOptions, RunOptions, as_list
 from factor.runner.planning import read_settings, with_examples_at_hand
 from factor.runner.recording import record_run
@@ -34,7 +35,8 @@ def run(task: str = _UNNAMED, **options: Unpack[RunOptions]) -> Result:
     `max_cost`. `depth`, `k` and `seed` are each 3, "2-6" or a list; `agent` and `model` are one or
     a list; `input` is a file, or a list of problems. An agent may be a strategy's function, and a
     `factor.Model` holds a model's other settings. `config` is a TOML file of options, which those
-    given here override. `progress=True` shows the header and the progress bar.
+    given here override. `sweep={"temperature": [0, 1]}` varies a setting. `progress=True` shows the
+    header and the progress bar.
 
     Raises FactorError for bad input or set-up. If some calls fail, `complete` is false on the
     result; call it again to retry them.
@@ -84,7 +86,9 @@ def _session(task: str, options: RunOptions, *, is_dry: bool) -> AbstractContext
     with announcing(announce_code) if options.get("progress") else nullcontext():
         settings = read_settings(task, options, config.files)
     problems = problems_of_run(settings, options)
-    each_k: list[Any] = as_list(options.get("k"))
+    if options.get("logprobs"):
+        require_candidates(settings.task, problems.problems)
+    each_k: list[Any] = settings.sweep.get("k") or as_list(options.get("k"))
     settings = with_examples_at_hand(settings, problems, max(each_k, default=None))
     progress = Progress(options.get("progress", False))
     return new_session(settings, problems, options, progress, is_dry=is_dry)

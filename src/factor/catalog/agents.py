@@ -1,7 +1,8 @@
 """Makes an agent from `NAME[:KEY=VALUE,...]` and a run's flags."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import fields, replace
+from math import inf
 from pathlib import Path
 from typing import Any, get_args
 
@@ -34,6 +35,7 @@ _RANGES = {
     "top_p": (0, 1),
     "presence_penalty": (-2, 2),
     "max_tokens": (1, 10_000_000),
+    "thinking_budget": (0, 10_000_000),
     "max_depth": (1, 100),
     "max_calls": (2, 10_000),
     "rounds": (1, 100),
@@ -45,7 +47,13 @@ SETTINGS = {each.name for each in fields(Agent)} - {
     "code",
     "check",
     "swept_from",
+    "swept",
+    "logprobs",
 }
+
+
+class IdleSetting(FactorError):
+    """An agent has a setting that it would make no use of."""
 
 
 def agent_names() -> list[str]:
@@ -96,14 +104,6 @@ def load_agent(
     return replace(agent, templates=_templates(agent, task, files))
 
 
-def swept(variants: Sequence[Agent]) -> list[Agent]:
-    """One agent at each k of a sweep, named apart. With a k of its own, it is there only once."""
-    if len({each.k for each in variants}) == 1:
-        return [variants[0]]
-    joint = "," if ":" in variants[0].name else ":"
-    return [replace(a, name=f"{a.name}{joint}k={a.k}", swept_from=a.name) for a in variants]
-
-
 def split_spec(spec: str) -> tuple[str, str]:
     # A path on Windows has a colon of its own.
     start = spec.lower().find(".toml")
@@ -130,7 +130,7 @@ def require_in_range(agent: Agent) -> None:
 
 
 def require_setting_in_range(key: str, value: float | None, subject: str) -> None:
-    least, most = _RANGES[key]
+    least, most = _RANGES.get(key, (-inf, inf))
     if value is not None and not least <= value <= most:
         raise FactorError(f"{subject} must be from {least} to {most:,}, not {value}.")
 
@@ -147,11 +147,14 @@ def _check(agent: Agent) -> None:
                 f"{agent.name}: the parser can only split. Give {role} to the oracle."
             )
     if agent.chunk and "split" not in roles:
-        raise FactorError(f"{agent.name} does not split problems, so `chunk` would do nothing.")
-    if agent.filler_tokens is not None and agent.filler is None:
-        raise FactorError(f"{agent.name} has `filler_tokens`, but no `filler`.")
+        raise IdleSetting(f"{agent.name} does not split problems, so `chunk` would do nothing.")
+    for key in ("filler_tokens", "filler_in"):
+        if getattr(agent, key) is not None and agent.filler is None:
+            raise IdleSetting(f"{agent.name} has `{key}`, but no `filler`.")
+    if agent.thinking is False and agent.thinking_budget:
+        raise IdleSetting(f"{agent.name} has a `thinking_budget`, but its `thinking` is off.")
     if agent.filler is not None and "answer" not in map(agent.form_of, roles):
-        raise FactorError(f"{agent.name} asks for working, so it has no place for filler.")
+        raise IdleSetting(f"{agent.name} asks for working, so it has no place for filler.")
     if agent.max_votes is not None and agent.max_votes < agent.votes:
         raise FactorError(f"{agent.name}: `max_votes` must be at least the margin, `votes`.")
 
@@ -161,7 +164,7 @@ def _check_against(task: Task, agent: Agent) -> None:
     traits = agent.traits
     for key in ("max_depth", "max_calls", "rounds"):
         if getattr(agent, key) is not None and not (traits.own_prompts or traits.takes_any_role):
-            raise FactorError(f"On {task.name}, {agent.name} has no use for `{key}`.")
+            raise IdleSetting(f"On {task.name}, {agent.name} has no use for `{key}`.")
     kind = kind_of(task)
     if traits.reads_words and kind.noun != "text":
         raise FactorError(
@@ -170,7 +173,7 @@ def _check_against(task: Task, agent: Agent) -> None:
     idle = ("filler", "working", *["retries"] * kind.has_known_parts)
     for key in idle if traits.own_prompts else ():
         if getattr(agent, key):
-            raise FactorError(
+            raise IdleSetting(
                 f"{agent.name} sends prompts of its own, so `{key}` would do nothing."
             )
     is_helped = {PARSER, ORACLE} & set(agent.roles.values())

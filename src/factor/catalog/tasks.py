@@ -74,6 +74,12 @@ def load_task(name: str, files: Files | None = None, **changes: Any) -> Task:
         raise
 
 
+def with_distractors(task: Task, count: int | None) -> Task:
+    if count is None:
+        return task
+    return type(task)(task.name, task.settings.model_dump(mode="json") | {"distractors": count})
+
+
 def runs_code(name: str, files: Files) -> bool:
     """Such a task is loaded only where the user has named it."""
     if is_in_a_file(name):

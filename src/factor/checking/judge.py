@@ -16,6 +16,7 @@ from factor.records import (
     Working,
 )
 from factor.records.copies import copied
+from factor.records.logprobs import Logprobs
 from factor.tasks.limits import MAX_REPLY_CHARS
 from factor.tasks.task import Task
 
@@ -30,6 +31,7 @@ def judge(task: Task, attempt: Attempt) -> Attempt:
         judged.outcome = "unscored"
     else:
         _score_answer(kind, judged)
+        judged.p_correct = _p_correct(kind, attempt)
     if attempt.method == "calls":
         judged.nodes = tuple(map(copied, attempt.nodes))
     else:
@@ -78,6 +80,13 @@ def _score_answer(kind: Kind[Task, Any], attempt: Attempt) -> None:
     attempt.outcome = attempt.stopped or "unparsed"
     if was_read:
         attempt.reason = "; ".join(filter(None, (attempt.reason, NO_ANSWER)))
+
+
+def _p_correct(kind: Kind[Task, Any], attempt: Attempt) -> float | None:
+    if attempt.logprobs is None:
+        return None
+    is_right = [kind.matched(attempt.problem, each, each).is_right for each in attempt.logprobs]
+    return Logprobs(list(attempt.logprobs.values()), attempt.unseen).share_of(is_right)
 
 
 def _of_one_proof(kind: Kind[Task, Any], attempt: Attempt) -> Working:

@@ -117,12 +117,26 @@ AGENT_OPTIONS = {
         Annotated[float | None, flag("Default: the agent's own, which is 0 for most.", "T")]
     ),
     "max_tokens": Option(Annotated[int | None, flag(_MAX_TOKENS_HELP, "N")]),
+    "thinking_budget": Option(
+        Annotated[int | None, flag("The most tokens of thinking before a reply; 0 is none.", "N")]
+    ),
     "fresh": Option(
         Annotated[bool, flag("Ask again, even if replies are cached.", None, "--fresh")], False
     ),
     "max_cost": Option(MaxCost),
     "name": Option(Name),
     "db": Option(Db),
+}
+
+
+_SWEEP_HELP = (
+    "Vary a setting of the agents or the models, such as thinking_budget=0,256 or "
+    "reasoning_effort=low,high. Repeat it for a grid."
+)
+_LOGPROBS_HELP = "Give direct agents the probability of the right answer, as p_correct."
+RUN_OPTIONS = {
+    "sweep": Option(Annotated[list[str] | None, flag(_SWEEP_HELP, "KEY=A,B")]),
+    "logprobs": Option(Annotated[bool, flag(_LOGPROBS_HELP, None, "--logprobs")], False),
 }
 
 

@@ -6,12 +6,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from factor.errors import FactorError
 from factor.models.spec import Address
 from factor.records import Format, Model, ModelInfo, Reply, Request, Sampling, TokenCount
 from factor.tasks.task import Task
 
 # A key of `Backend.identity`: the model goes on from the last step, and is sent no other.
 READS_LAST_STEP = "reads the last step"
+_RARE_ABILITIES = {
+    "thinking_budget": "keep to a thinking budget",
+    "logprobs": "give log-probabilities",
+    "thought": "go on from a thought",
+}
 
 
 class Memory(Protocol):
@@ -60,6 +66,7 @@ class Backend(ABC):
 
     simulated = False
     is_pinned = False  # `identity` covers the weights, so a stored reply cannot be out of date
+    swept: frozenset[str] = frozenset()  # the settings that the run varies
     may_overspend = False  # a call may cost more than `cost` and `token_cap` foretell
     format: Format = "completion"
     window = 256  # attempts the runner keeps under way; the back end limits its own concurrency
@@ -81,6 +88,23 @@ class Backend(ABC):
     def is_stochastic(self, sampling: Sampling) -> bool:
         """Whether the same request may get another reply. This can turn true during a run."""
         return sampling.temperature > 0
+
+    def lacks(self, ability: str, sampling: Sampling) -> str | None:
+        """Why it cannot do that, or None if it can.
+
+        An ability is a setting's name, "logprobs", "thought", or "filler in" and a place.
+        """
+        if ability == "filler in user" and self.format != "chat":
+            return "a plain completion has no turns. Add --format chat"
+        return "its back end has no way to" if ability in _RARE_ABILITIES else None
+
+    def require(self, ability: str, sampling: Sampling) -> None:
+        if (why := self.lacks(ability, sampling)) is not None:
+            raise self.cannot(ability, why)
+
+    def cannot(self, ability: str, why: str) -> FactorError:
+        what = _RARE_ABILITIES.get(ability) or f"heed {ability}"
+        return FactorError(f"{self.address.label} cannot {what}: {why}.")
 
     async def open(self) -> ModelInfo:
         """Load the weights, or start or reach the server."""

@@ -3,10 +3,9 @@
 from functools import lru_cache
 
 from factor.records import Preamble, Request
+from factor.records.calls import NO_SYSTEM, PREFILLED
 
 Message = dict[str, str]
-# A layout is the name of a format. That of a chat may be followed by these words.
-PREFILLED, NO_SYSTEM = "prefilled", "no-system"
 
 
 def chat_layout(*, can_prefill: bool, has_system: bool) -> str:

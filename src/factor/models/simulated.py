@@ -1,7 +1,9 @@
 """Simulated baselines. Like any model, they see the request and never the problem."""
 
 import copy
+from collections import Counter
 from collections.abc import Sequence
+from math import log
 from random import Random
 from typing import Any
 
@@ -9,11 +11,15 @@ from factor.checking.kinds import kind_of
 from factor.errors import FactorError, unknown
 from factor.models.base import Backend, Host, estimate_tokens
 from factor.models.layout import preamble_text
+from factor.models.scoring import NEVER
 from factor.models.spec import Address
 from factor.records import SIMULATED, Model, Reply, Request, Sampling, TokenCount
+from factor.records.logprobs import Logprobs
 from factor.tasks.ideal import ideal_reply, latest_step
 from factor.tasks.task import Task
 from factor.tasks.tree import Expr, Value, deepest_path
+
+_DRAWS = 100
 
 
 class SimulatedBackend(Backend):
@@ -44,6 +50,9 @@ class SimulatedBackend(Backend):
     def is_stochastic(self, sampling: Sampling) -> bool:
         return self._kind != "oracle" or super().is_stochastic(sampling)
 
+    def lacks(self, ability: str, sampling: Sampling) -> str | None:
+        return None if ability == "logprobs" else super().lacks(ability, sampling)
+
     async def count_tokens(self, text: str) -> TokenCount:
         return TokenCount(estimate_tokens(text), exact=True)  # that count is its tokenizer
 
@@ -51,6 +60,8 @@ class SimulatedBackend(Backend):
         return super().cost(tokens_in, tokens_out) or 0.0
 
     async def complete(self, request: Request, key: str) -> Reply:
+        if request.candidates:
+            return Reply(self._scores(request, key), cost=0.0, flags=(SIMULATED,))
         text = self._write(request, key)
         preamble = request.preamble
         if preamble.id not in self._preamble_tokens:
@@ -68,6 +79,13 @@ class SimulatedBackend(Backend):
             cost=self.cost(tokens_in, tokens_out),
             flags=(SIMULATED,),
         )
+
+    def _scores(self, request: Request, key: str) -> str:
+        """How often it gives each candidate."""
+        said = Counter(self._write(request, f"{key} {draw}") for draw in range(_DRAWS))
+        counts = (said[candidate.strip()] for candidate in request.candidates)
+        values = [log(count / _DRAWS) if count else NEVER for count in counts]
+        return Logprobs(values).text(request.candidates)
 
     def _write(self, request: Request, key: str) -> str | None:
         kind = kind_of(self.host.task, request.definitions)

@@ -35,16 +35,21 @@ from factor.records.calls import (
 )
 from factor.records.flags import (
     ASSISTED,
+    FILLER_PLACES,
     FLAGS_SAID_APART,
     INCOMPLETE,
     LABELS_DISAGREE,
     LOOP_STOPPED,
+    NO_THINKING,
+    OVER_BUDGET,
     PADDING_ESTIMATED,
     PARAMETER_DROPPED,
     PROTOCOL_CHANGED,
     REASONING_UNCHECKED,
     SIMULATED,
+    STEPS_IN_USER_TURN,
     THINKING_ESTIMATED,
+    THINKING_SUMMARISED,
     THINKING_USED,
     TOKENS_ESTIMATED,
     WORKING_HIDDEN,
@@ -52,7 +57,21 @@ from factor.records.flags import (
 )
 from factor.records.notices import Notice, NoticeKind
 from factor.records.outcomes import OUTCOMES, UNFINISHED, Outcome
-from factor.records.plans import IMPORTED, Agent, Filler, Plan, PlannedModel, Run, Traffic, Traits
+from factor.records.plans import (
+    DISTRACTORS,
+    IMPORTED,
+    MODEL_KEYS,
+    Agent,
+    Filler,
+    Plan,
+    PlannedModel,
+    Run,
+    Traffic,
+    Traits,
+    is_model_key,
+    sweep_text,
+    value_text,
+)
 from factor.records.problems import (
     SPLITS,
     Group,

@@ -117,6 +117,9 @@ class Attempt:
     answered_by: int | None = None  # the node whose reply gave the answer, where that is not plain
     f1: float | None = None  # the answer's token F1, where a question's label is text
     status: Status | None = None  # what checks that need no label made of the answer, if they say
+    logprobs: dict[str, float | None] | None = None  # of each possible answer...
+    unseen: float = 0.0  # ...and as in `Logprobs`
+    p_correct: float | None = None
 
 
 @dataclass(slots=True)
@@ -142,3 +145,4 @@ class Score:
     is_looping: bool = False  # the last step had been written before
     checker: int = 1
     passage: str = ""  # as in `Problem`
+    predicted: str | None = None

@@ -11,6 +11,8 @@ Role = Literal["answer", "combine", "split", "step", "work"]
 Form = Literal["answer", "split", "step", "work"]  # what a reply is to hold
 Format = Literal["chat", "completion", "trained"]
 Finish = Literal["stop", "length", "refused", "overflow"]
+# A layout is the name of a format. That of a chat may be followed by these words.
+PREFILLED, NO_SYSTEM = "prefilled", "no-system"
 _NAMES_THINKING = re.compile(r'"\w*(?:think|reasoning)\w*":')
 _TURNS_IT_OFF = re.compile(
     r'(?:think|thinking|enabled|effort|type|budget|max_tokens|budget_tokens)": '
@@ -56,6 +58,7 @@ class Sampling:
     answer_tokens: int = 16  # enough for a right answer: the least that a default cap may be
     stop: tuple[str, ...] = ()  # ends a plain completion; chat replies end by themselves
     thinking: bool | None = None  # False: switch it off where possible; None: the model's default
+    thinking_budget: int | None = None  # the most tokens of new thinking
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +75,16 @@ class Request:
     expression: str = ""
     definitions: tuple[str, ...] = ()
     steps: tuple[str, ...] = ()  # the working so far
+    thought: str | None = None  # thinking that the model is to go on from
+    is_led: bool = False  # where it can be, the reply is begun so that the answer must come next
+    candidates: tuple[str, ...] = ()  # replies to score, and not to write: see `Logprobs`
+
+
+def place_of_prefill(request: Request, layout: str) -> Literal["reply", "user"] | None:
+    """Whose turn it stood in. A plain completion has no turns, and the model goes straight on."""
+    if not layout.startswith("chat"):
+        return "reply" if layout == "completion" else None
+    return "reply" if request.prefill and PREFILLED in layout else "user"
 
 
 @dataclass(frozen=True, slots=True)

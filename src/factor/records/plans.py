@@ -1,6 +1,7 @@
 """Everything that decides what a run asks. It is stored whole, so that replay needs no file."""
 
 from bisect import bisect_right
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -10,6 +11,27 @@ from factor.records.calls import Model, Role
 from factor.records.notices import Notice
 
 Filler = Literal["dots", "spaces", "counting", "question"]
+# What a sweep may vary beside an agent's own settings. A model's `extra.FIELD` will also do.
+MODEL_KEYS = ("reasoning_effort", "format", "dtype", "revision")
+DISTRACTORS = "distractors"
+
+
+def is_model_key(key: str) -> bool:
+    return key in MODEL_KEYS or key.startswith("extra.")
+
+
+def value_text(value: Any) -> str:
+    return (
+        f"{value:g}"
+        if isinstance(value, float)
+        else str(value).lower()
+        if isinstance(value, bool)
+        else str(value)
+    )
+
+
+def sweep_text(swept: Mapping[str, Any]) -> str:
+    return ",".join(f"{key}={value_text(value)}" for key, value in swept.items())
 
 
 @dataclass(frozen=True)
@@ -48,6 +70,7 @@ class Agent:
     chunk: int = 0
     filler: Filler | None = None
     filler_tokens: int | None = None  # a fixed length, instead of the working's
+    filler_in: Literal["reply", "user"] | None = None  # by default, the reply if the model allows
     votes: int = 0  # the margin by which an answer must lead
     max_votes: int | None = None
     retries: int = 0
@@ -59,6 +82,8 @@ class Agent:
     presence_penalty: float = 0.0
     max_tokens: int | None = None
     thinking: bool | None = None  # by default: off, unless the agent asks for the working
+    thinking_budget: int | None = None  # in tokens
+    logprobs: bool = False
     departures: tuple[str, ...] = ()  # where a published protocol was changed
     options: dict[str, Any] = field(default_factory=dict)  # for a strategy of the user's own
     traits: Traits = Traits()  # stored, so that results need no plugin to be read
@@ -68,12 +93,22 @@ class Agent:
     rounds: int | None = None
     code: str = ""  # of a strategy in the user's own file: tells that very file, unchanged
     check: str = ""  # the user's own function, by the name under which it was handed over
-    swept_from: str = ""  # in a sweep over k, the name that it shares with its other values of k
+    swept_from: str = ""  # in a sweep, the name that it shares with its other variants...
+    swept: dict[str, Any] = field(default_factory=dict)  # ...and its own value of each key
 
     @property
     def plain_name(self) -> str:
-        """Without the k that a sweep adds."""
+        """Without the values that a sweep adds."""
         return self.swept_from or self.name
+
+    def variant_of(self, model: str) -> str:
+        """The label of what it asks, where that model is under test."""
+        own = {key: value for key, value in self.swept.items() if is_model_key(key)}
+        return f"{model}:{sweep_text(own)}" if own else model
+
+    @property
+    def asks_for_thinking(self) -> bool:
+        return bool(self.thinking if self.thinking_budget is None else self.thinking_budget)
 
     @property
     def known_k(self) -> int | None:
@@ -116,6 +151,7 @@ class PlannedModel:
     simulated: bool = False
     tested: bool = True  # False if it only plays a role for other models
     replicas: tuple[str, ...] = ()  # each stores its replies as it would alone
+    is_variant: bool = False  # a tested model, with the settings of one place in a sweep
 
 
 @dataclass(frozen=True)
@@ -148,6 +184,21 @@ class Plan:
     problems_by_seed: dict[int, int] = field(default_factory=dict)
     shots_follow_seed: bool = False  # each of those seeds chooses its own examples too
     split: str | None = None  # train or test, if the problems are of one alone
+    sweep: dict[str, list[Any]] = field(default_factory=dict)
+
+    @property
+    def tellings(self) -> list[int | None]:
+        """All the problems are stored once for each number of distractors that is swept."""
+        return self.sweep.get(DISTRACTORS) or [None]
+
+    def positions_of(self, agent: Agent) -> range:
+        count = sum(self.counts.values())
+        first = count * self.tellings.index(agent.swept.get(DISTRACTORS))
+        return range(first, first + count)
+
+    def label_asked(self, model: str, agent: Agent, role: str) -> str:
+        """Of the model that plays the role, where `model` is under test."""
+        return self.role_models.get(f"{model} {agent.name} {role}") or agent.variant_of(model)
 
     @property
     def seeds(self) -> list[int]:
@@ -158,18 +209,18 @@ class Plan:
         if not self.problems_by_seed:
             return self.seed
         seeds, starts = self._seed_starts
-        return seeds[bisect_right(starts, position) - 1]
+        return seeds[bisect_right(starts, position % starts[-1]) - 1]
 
     @cached_property
     def _seed_starts(self) -> tuple[list[int], list[int]]:
-        return self.seeds, [0, *accumulate(self.problems_by_seed.values())][:-1]
+        return self.seeds, [0, *accumulate(self.problems_by_seed.values())]
 
-    @property
-    def sweeps_k(self) -> bool:
-        return any(each.swept_from for each in self.agents)
+    @cached_property
+    def _agents_by_name(self) -> dict[str, Agent]:
+        return {agent.name: agent for agent in self.agents}
 
     def agent_named(self, name: str) -> Agent:
-        return next(each for each in self.agents if each.name == name)
+        return self._agents_by_name[name]
 
     def depth_name(self, depth: int | None) -> str:
         """Such as "depth 3" or "topic algebra". Empty for questions that are in no group."""

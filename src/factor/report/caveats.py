@@ -9,11 +9,14 @@ from factor.records import (
     INCOMPLETE,
     LABELS_DISAGREE,
     LOOP_STOPPED,
+    NO_THINKING,
     ORACLE,
     OUTCOMES,
+    OVER_BUDGET,
     PARSER,
     REASONING_UNCHECKED,
     SIMULATED,
+    THINKING_SUMMARISED,
     THINKING_USED,
     WORKING_HIDDEN,
     Notice,
@@ -36,6 +39,9 @@ _FLAG_MEANINGS = {
     "could not be checked.",
     REASONING_UNCHECKED: "only the arithmetic was checked. The reasoning itself was not, so there "
     "are no valid proofs.",
+    THINKING_SUMMARISED: "the provider shows only a summary of the thinking, so that is what was "
+    "checked.",
+    OVER_BUDGET: "the server let the model think well past its budget.",
     LOOP_STOPPED: "a reply that wrote the same lines three times running was stopped, and counts "
     "as truncated.",
     LABELS_DISAGREE: "most of the file's labels do not fit this task, so the file may ask "
@@ -47,7 +53,7 @@ _MOST_NAMED = 2
 
 
 def caveats(systems: Sequence[System]) -> list[Finding]:
-    return [*system_caveats(systems), *_different_problems(systems)]
+    return [*system_caveats(systems), *_different_problems(systems), *_different_places(systems)]
 
 
 def system_caveats(systems: Sequence[System]) -> Iterator[Finding]:
@@ -55,7 +61,15 @@ def system_caveats(systems: Sequence[System]) -> Iterator[Finding]:
     for flag, meaning in _FLAG_MEANINGS.items():
         if flagged := [each for each in systems if flag in each.total.flags]:
             yield Finding(_about(flagged, systems, meaning), True, flag in _FLAGS_IN_TABLE)
-    for describe in (_structure, _departures, _strictness, _unlabelled, _all_reasoned):
+    for describe in (
+        _structure,
+        _departures,
+        _strictness,
+        _unlabelled,
+        _all_reasoned,
+        _no_thinking,
+        _unknown_p,
+    ):
         yield from (Finding(text, True) for text in said_once(systems, describe))
     yield from (Finding(text, True) for text in _few_questions(systems))
     yield from (Finding(text, True, True) for text in said_once(systems, _unanswered))
@@ -98,7 +112,7 @@ def _about(some: Sequence[System], systems: Sequence[System], sentence: str) -> 
 
 
 def names_of(some: Sequence[System], systems: Sequence[System]) -> str:
-    """In a large run, an agent's name alone stands for it at every k, and on every model."""
+    """In a large run, an agent's name alone stands for all of its sweep, and on every model."""
     whole = {each.agent.plain_name for each in some}
     whole -= {each.agent.plain_name for each in systems if each not in some}
     if len(some) <= _MOST_NAMED or len(systems) <= MOST_DESCRIBED:
@@ -150,6 +164,37 @@ def _all_reasoned(system: System) -> str | None:
         f"every attempt reasoned before it answered, so there is no score. {how} To score it with "
         f"its reasoning, use --agent {system.agent.plain_name.partition(':')[0]}:thinking=true."
     )
+
+
+def _no_thinking(system: System) -> str | None:
+    if NO_THINKING not in system.total.flags:
+        return None
+    count = sum(NO_THINKING in score.flags for score in system.scores)
+    return (
+        f"thinking was asked for, but there was none in {count:,} of {system.total.made:,} "
+        "attempts. Under hf/, --thinking-budget opens the thought for the model."
+    )
+
+
+def _unknown_p(system: System) -> str | None:
+    row = system.total
+    labelled = row.made - row.outcomes["unscored"]
+    if not system.agent.logprobs or row.n_with_p_correct == labelled:
+        return None
+    return (
+        f"p_correct is known for only {row.n_with_p_correct:,} of {labelled:,} attempts. In the "
+        "others, an answer that could matter was not among the tokens that the server listed."
+    )
+
+
+def _different_places(systems: Sequence[System]) -> Iterator[Finding]:
+    places = {place for e in systems for place in (e.total.filler_in or "").split(" and ") if place}
+    if len(places) > 1:
+        text = (
+            "Some filler stands in the user's turn and some in the reply. Those are different "
+            "experiments: set filler_in=user to compare like with like."
+        )
+        yield Finding(text, True)
 
 
 def _few_questions(systems: Sequence[System]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from factor.records.outcomes import OUTCOMES, Outcome, OutcomeInfo
 from factor.report.tables import Column
 from factor.results.comparisons import Comparison
-from factor.results.metrics import METRICS, Metric, accuracy
+from factor.results.metrics import METRICS, Metric, accuracy, p_correct
 from factor.results.rows import ResultRow
 from factor.results.systems import System
 
@@ -45,7 +45,8 @@ def metrics_of(systems: Sequence[System], is_wanted: Callable[[Metric], bool]) -
     return [
         metric
         for metric in wanted
-        if not metric.otherwise or any(getattr(e.total, metric.name) is not None for e in systems)
+        if not (metric.otherwise or metric is p_correct)
+        or any(getattr(e.total, metric.name) is not None for e in systems)
     ]
 
 
@@ -59,12 +60,19 @@ def outcomes_of(systems: Sequence[System]) -> dict[Outcome, OutcomeInfo]:
 
 
 def metric_column(metric: Metric) -> Column[SystemRow]:
-    return Column(metric.title, "share", lambda each: getattr(each.row, metric.name))
+    return Column(
+        metric.title,
+        "rate" if metric.scale == "rate" else "share",
+        lambda each: getattr(each.row, metric.name),
+    )
 
 
 def interval_column(metric: Metric) -> Column[SystemRow]:
     return Column(
-        "95% interval", "interval", lambda each: getattr(each.row, metric.interval), metric.interval
+        "95% interval",
+        "rates" if metric.scale == "rate" else "interval",
+        lambda each: getattr(each.row, metric.interval),
+        metric.interval,
     )
 
 
@@ -77,7 +85,7 @@ def spread_column(metric: Metric) -> Column[SystemRow]:
 def score_columns(
     metrics: Iterable[Metric], systems: Iterable[System]
 ) -> Iterator[Column[SystemRow]]:
-    """For a terminal, which has space for the interval of accuracy alone."""
+    """For a terminal, which has space for the intervals of accuracy and p_correct alone."""
     yield Column("Right", "cell", lambda each: f"{each.row.correct}/{each.row.n}")
     for metric in metrics:
         yield metric_column(metric)
@@ -85,6 +93,8 @@ def score_columns(
             yield interval_column(metric)
             if any(each.run.plan.problems_by_seed for each in systems):
                 yield spread_column(metric)
+        elif metric is p_correct:
+            yield interval_column(metric)
 
 
 DEPTH = Column[SystemRow](

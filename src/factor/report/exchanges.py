@@ -71,6 +71,8 @@ class Exchanges:
             text = preamble_text(preamble)
             opening = [{"role": "", "content": text}] if text else []
             question = laid_out(request, layout)
+        if request.thought is not None:
+            question = [*question, {"role": "assistant", "content": f"<think>\n{request.thought}"}]
         return Exchange(key, f"{preamble.id} {layout}", opening, question, call.reply, caveat)
 
     def _likely_layout(self, model: str) -> str:

@@ -11,10 +11,20 @@ from typing import Any
 from factor.checking.own_calls import is_divided
 from factor.checking.thinking import thinking_of_calls
 from factor.models.layout import as_text
-from factor.records import INCOMPLETE, PARSER, REUSED, SOUND, Attempt, Measure, Problem, Run
+from factor.records import (
+    INCOMPLETE,
+    PARSER,
+    REUSED,
+    SOUND,
+    Attempt,
+    Measure,
+    Problem,
+    Run,
+    sweep_text,
+)
+from factor.report.calls import status_of
 from factor.report.exchanges import Exchanges
 from factor.report.table_files import spreadsheet_safe
-from factor.report.calls import status_of
 from factor.results.scores import measures
 
 
@@ -60,6 +70,8 @@ def record(run: Run, attempt: Attempt) -> dict[str, Any]:
         "tokens_thinking": usage.tokens_thinking,
         **metrics,
         "k": agent.known_k,
+        "sweep": agent.swept,
+        "logprobs": attempt.logprobs,
         "seed": None if agent.is_imported else run.plan.seed_at(attempt.position),
         **({"text": problem.text} if problem.text else {}),
         **({} if run.plan.has_depths else _of_a_question(problem)),
@@ -97,6 +109,8 @@ def flat_record(run: Run, attempt: Attempt) -> dict[str, Any]:
     if "answer_aliases" in cells:
         cells["answer_aliases"] = json.dumps(cells["answer_aliases"], ensure_ascii=False)
     return cells | {
+        "sweep": sweep_text(cells["sweep"]),
+        "logprobs": cells["logprobs"] and json.dumps(cells["logprobs"], ensure_ascii=False),
         "definitions": "\n".join(cells["definitions"]),
         "steps": "\n".join(" ".join(step["text"].splitlines()) for step in cells["steps"]),
         "verdicts": " ".join(step["verdict"] for step in cells["steps"]),
@@ -140,6 +154,7 @@ def call_records(
                 "model": attempt.model,
                 "agent": agent.plain_name,
                 "k": agent.known_k,
+                "sweep": sweep_text(agent.swept) if is_flat else agent.swept,
                 "seed": run.plan.seed_at(attempt.position),
                 "shot_seed": attempt.shot_seed,
                 "repeat": attempt.repeat,

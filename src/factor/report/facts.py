@@ -3,7 +3,8 @@
 import time
 from collections.abc import Iterable, Iterator
 
-from factor.records import Plan, Run
+from factor.errors import excerpt
+from factor.records import Plan, Run, value_text
 from factor.text import counted, listed
 
 _MOST_FILES_NAMED = 8
@@ -44,10 +45,15 @@ def plan_facts(plan: Plan) -> Iterator[tuple[str, str]]:
     yield "Task", f"{plan.task}{of}; {_problems(plan)}"
     if plan.templates:  # replies that were recorded elsewhere have none
         yield "Prompts", "; ".join(_prompts(plan))
+    if swept := {key: values for key, values in plan.sweep.items() if key != "k"}:
+        yield (
+            "Sweep",
+            "; ".join(f"{k} = {excerpt(', '.join(map(value_text, v)))}" for k, v in swept.items()),
+        )
     agents = {each.plain_name: each.description for each in plan.agents}
     for number, (name, description) in enumerate(agents.items()):
         yield "" if number else "Agents", f"{name}: {description}" if description else name
-    for model in plan.models:
+    for model in (each for each in plan.models if not each.is_variant):
         about = model.label
         if endpoint := model.identity.get("endpoint"):
             about += f" at {endpoint}"
@@ -83,5 +89,9 @@ def _prompts(plan: Plan) -> Iterator[str]:
     if any(agent.temperature for agent in plan.agents):
         temperatures = dict.fromkeys(f"{agent.temperature:g}" for agent in plan.agents)
         yield f"temperature {listed(temperatures)}"
+    if budgets := dict.fromkeys(
+        a.thinking_budget for a in plan.agents if "thinking_budget" not in a.swept
+    ).keys() - {None}:
+        yield f"a thinking budget of {listed(sorted(map(str, budgets)))} tokens"
     if plan.repeats > 1:
         yield f"each asked {plan.repeats} times"

@@ -17,8 +17,9 @@ from factor.report.columns import cost_of_thousand, tokens_per_attempt
 from factor.report.formats import dollars, p_value, percent, written
 from factor.results.comparisons import Comparison
 from factor.results.metrics import METRICS, compared_metrics
+from factor.results.pairing import pairing_of
 from factor.results.stats import ALPHA
-from factor.results.systems import System, sweeps_k
+from factor.results.systems import System, swept_keys
 from factor.text import counted, listed
 
 _MOST_CLAIMED = 4  # clauses in a sentence on who beats whom
@@ -48,7 +49,7 @@ def findings(
     proofs = (_proofs(each, (first_errors or {}).get(each)) for each in ranked[:MOST_DESCRIBED])
     in_table = [*_against_guessing(ranked), *filter(None, proofs), *_spending(ranked)]
     # A sweep has too many for a sentence each. The tables have them.
-    few = [] if sweeps_k(systems[MOST_DESCRIBED:]) else systems
+    few = [] if swept_keys(systems[MOST_DESCRIBED:]) else systems
     explained = [
         *said_once(few, _failures),
         *_independent_errors([each for each in few if each.total.n]),
@@ -59,6 +60,7 @@ def findings(
     return [
         *(Finding(text, repeats_table=True) for text in _leader(ranked)),
         *map(Finding, _differences(comparisons)),
+        *(Finding(text, True) for text in filter(None, [pairing_of(systems).notice])),
         *(Finding(text, repeats_table=True) for text in in_table),
         *map(Finding, explained),
         *caveats(systems),

@@ -13,6 +13,8 @@ Format = Literal[
     "share",
     "percentage",  # a share without its sign, for a table that holds nothing else
     "interval",  # of a share
+    "rate",  # a share that may be very small
+    "rates",  # the interval of one
     "points",  # a difference between shares
     "gap",  # the interval of such a difference
     "p",
@@ -46,6 +48,10 @@ def written(value: Any, format: Format, decimals: int = 1) -> str:
             return percent(value, decimals).removesuffix("%")
         case "interval":
             return f"{100 * value[0]:.{decimals}f}-{100 * value[1]:.{decimals}f}%"
+        case "rate":
+            return f"{_rate(value)}%"
+        case "rates":
+            return f"{_rate(value[0])}-{_rate(value[1])}%"
         case "points":
             return _points(value)
         case "gap":
@@ -95,6 +101,11 @@ def dollars(cost: float) -> str:
     if not 0 < cost < 1:
         return f"${cost:,.2f}"
     return f"${cost:.{max(4, 1 - floor(log10(cost)))}f}"
+
+
+def _rate(share: float) -> str:
+    """In percent, to two digits."""
+    return f"{100 * share:.{max(0, 1 - floor(log10(100 * share)))}f}" if share > 0 else "0"
 
 
 def _points(difference: float) -> str:

@@ -6,10 +6,19 @@ from typing import Any
 
 from factor.errors import FactorError
 from factor.records import Plan
-from factor.results.metrics import compared_metrics
+from factor.results.metrics import METRICS
 from factor.results.rows import ResultRow
 
-_TABLES = ("blame", "call_errors", "by_seed", "by_shot_seed")  # None where they have no columns
+# These are None where they have no columns.
+_TABLES: tuple[str, ...] = (
+    "blame",
+    "call_errors",
+    "by_seed",
+    "by_shot_seed",
+    "pass_at",
+    "majority_at",
+)
+_TABLES += ("pass_at_interval", "majority_at_interval")
 
 
 def data_frame(records: Iterable[Mapping[str, Any]]) -> Any:
@@ -23,13 +32,19 @@ def data_frame(records: Iterable[Mapping[str, Any]]) -> Any:
 def flat_row(row: ResultRow, plan: Plan) -> dict[str, Any]:
     """`seed` is None where several are pooled."""
     values = asdict(row)
-    for each in compared_metrics().values():
-        bounds = values[each.interval] or (None, None)
-        values[each.interval] = dict(zip(("low", "high"), bounds, strict=True))
+    for each in (metric for metric in METRICS.values() if metric.has_interval):
+        values[each.interval] = _ends(values[each.interval])
+    for name in ("pass_at_interval", "majority_at_interval"):
+        values[name] = values[name] and {k: _ends(each) for k, each in values[name].items()}
+    values["horizon_interval"] = _ends(values["horizon_interval"])
     values["flags"] = ", ".join(row.flags)
     values["reasons"] = "; ".join(f"{count} {reason}" for reason, count in row.reasons.items())
     values["seed"] = None if plan.problems_by_seed or row.k is None else plan.seed
     return dict(_flattened(values, ""))
+
+
+def _ends(interval: tuple[float, float] | None) -> dict[str, float | None]:
+    return dict(zip(("low", "high"), interval or (None, None), strict=True))
 
 
 def _flattened(values: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:

@@ -1,4 +1,4 @@
-"""Names for tables and figures in which the model and k have places of their own."""
+"""Names for tables and figures in which the model and swept values have places of their own."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ def agent_labels(systems: Sequence[System]) -> dict[System, str]:
     labels = {}
     for model in {each.model for each in systems}:
         own = [each for each in systems if each.model == model]
-        # One stands for all the values of k of its agent.
+        # One stands for all the variants of its agent.
         plain = {
             (each.run.id, each.agent.plain_name): replace(
                 each, agent=replace(each.agent, name=each.agent.plain_name)

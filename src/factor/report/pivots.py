@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from factor.records import SIMULATED
+from factor.records import SIMULATED, value_text
 from factor.report.facts import numbers
 from factor.report.formats import decimals_for
 from factor.report.grouping import agent_labels, model_titles
 from factor.report.tables import Cells, Table
-from factor.results.metrics import Metric, accuracy
+from factor.results.metrics import Metric, accuracy, p_correct
 from factor.results.rows import ResultRow
-from factor.results.systems import System, runs_of
+from factor.results.systems import System, runs_of, swept_keys
 from factor.text import listed
 
 _ALL = "All"
@@ -24,6 +24,7 @@ def pivot(systems: Sequence[System], metric: Metric) -> Table:
     places = {place: None for each in shown for place in _rows_by_place(each)}
     headings = sorted(places, key=lambda each: (each == _ALL, len(each), each))
     has_k = len({each.agent.k for each in shown}) > 1
+    keys = [key for key in swept_keys(shown) if key != "k"]
     has_models = len({each.model for each in shown}) > 1
     counts = [_count(row, metric) for each in shown for row in each.by_depth.values()]
     decimals = decimals_for(max(counts, default=0))
@@ -32,6 +33,7 @@ def pivot(systems: Sequence[System], metric: Metric) -> Table:
     for model, title in models.items():
         for system in (each for each in shown if each.model == model):
             row: Cells = {"Agent": labels[system], "k": system.agent.known_k}
+            row |= {key: value_text(v) for key, v in system.agent.swept.items() if key in keys}
             row |= {"group": title if has_models else None, "decimals": decimals}
             for place, each in _rows_by_place(system).items():
                 row[place] = getattr(each, metric.name)
@@ -44,10 +46,15 @@ def pivot(systems: Sequence[System], metric: Metric) -> Table:
     of = f" of {models[shown[0].model]}" if shown and not has_models else ""
     return Table(
         title=f"{metric.title} (%){of} on {tasks}",
-        columns={key: key for key in ("Agent", *"k" * has_k, *headings)},
+        columns={key: key for key in ("Agent", *"k" * has_k, *keys, *headings)},
         rows=rows,
         notes=[" ".join(_notes(shown, metric, counts, has_k=has_k))] if shown else [],
-        formats={"Agent": "text", "k": "count", **dict.fromkeys(headings, "percentage")},
+        formats={
+            "Agent": "text",
+            "k": "count",
+            **dict.fromkeys(keys, "cell"),
+            **dict.fromkeys(headings, "percentage"),
+        },
         label=pivot_name(metric),
     )
 
@@ -62,7 +69,7 @@ def _rows_by_place(system: System) -> dict[str, ResultRow]:
 
 
 def _count(row: ResultRow, metric: Metric) -> int:
-    return row.n if metric is accuracy else row.n_with_working
+    return {accuracy: row.n, p_correct: row.n_with_p_correct}.get(metric, row.n_with_working)
 
 
 def _best_baselines(systems: Sequence[System]) -> dict[str, float]:
@@ -84,7 +91,7 @@ def _notes(
     plans = [each.plan for each in runs_of(systems)]
     least, most = min(filter(None, counts)), max(counts)
     size = f"{most:,}" if least == most else f"{least:,} to {most:,}"
-    attempts = "attempts" if metric is accuracy else "attempts with working"
+    attempts = "attempts" if metric in (accuracy, p_correct) else "attempts with working"
     where = "at a depth " if plans[0].has_depths else "in a group " if plans[0].by else ""
     yield f"Each score {where}is of {size} {attempts}."
     if seeds := sorted({seed for plan in plans for seed in plan.problems_by_seed}):

@@ -36,7 +36,9 @@ def spreadsheet_safe(value: Any, *, numbers: bool = False) -> Any:
 def as_csv(table: Table) -> str:
     """Numbers are unrounded, and an interval is two columns, named after the column before it."""
     table = _with_spreads(flattened(table))
-    intervals = {key for key in table.columns if table.format_of(key) in ("interval", "gap")}
+    intervals = {
+        key for key in table.columns if table.format_of(key) in ("interval", "rates", "gap")
+    }
     header: list[str] = []
     for key in table.columns:
         header += [f"{header[-1]} low", f"{header[-1]} high"] if key in intervals else [key]

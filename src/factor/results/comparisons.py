@@ -1,31 +1,20 @@
 """Paired comparisons, on the problems that two systems share."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import combinations, groupby, product
+from itertools import groupby
 from statistics import fmean
 
 from factor.records import Score, Usage
 from factor.results.example_sets import Cells, doubt_of_difference
 from factor.results.metrics import Metric, compared_metrics, passages_of
+from factor.results.pairing import Pair, Pairing
 from factor.results.stats import ALPHA, Interval, holm, paired, problems_to_settle
 from factor.results.systems import System
 
-Pair = tuple[System, System]
 _Problem = tuple[int, str]  # its depth and id
-
-# Between runs, systems are paired by the first of these that any two have in common.
-_LIKENESSES: tuple[Callable[[System], object], ...] = (
-    lambda each: (each.model, each.agent.name),
-    lambda each: (each.model, each.agent.plain_name, each.agent.k),
-    lambda each: each.agent.name,
-    lambda each: (each.model, each.agent.plain_name),
-    lambda each: (each.model, each.agent.swept_from and each.agent.k),
-    lambda each: each.model,
-    lambda each: None,
-)
 
 
 @dataclass(frozen=True)
@@ -57,34 +46,8 @@ class Comparison:
     seeds_to_settle: int | None = None
 
 
-def pairs_to_compare(systems: Sequence[System]) -> list[Pair]:
-    """Only those that are alike, since every further pair weakens the adjusted tests."""
-    by_run: defaultdict[str, list[System]] = defaultdict(list)
-    for each in systems:
-        by_run[each.run.id].append(each)
-    if len(by_run) == 1:
-        return [(a, b) for a, b in combinations(systems, 2) if _differ_in_one_way(a, b)]
-    return [pair for runs in combinations(by_run.values(), 2) for pair in most_alike(*runs)]
-
-
-def most_alike(first: Sequence[System], second: Sequence[System]) -> list[Pair]:
-    alike = ([(a, b) for a, b in product(first, second) if key(a) == key(b)] for key in _LIKENESSES)
-    return next((each for each in alike if each), [])
-
-
-def _differ_in_one_way(a: System, b: System) -> bool:
-    """In the model, the agent or a swept k. But files are scored together to be compared."""
-    both_swept = bool(a.agent.swept_from and b.agent.swept_from)
-    ways = (
-        a.model != b.model,
-        a.agent.plain_name != b.agent.plain_name,
-        both_swept and a.agent.k != b.agent.k,
-    )
-    return sum(ways) <= 1 or a.agent.is_imported
-
-
 def compare_pairs(
-    pairs: Sequence[Pair], metrics: Iterable[Metric] = (), margin: float | None = None
+    pairing: Pairing, metrics: Iterable[Metric] = (), margin: float | None = None
 ) -> list[Comparison]:
     """For each metric, by default all: every pair pooled, then every pair at each depth.
 
@@ -109,7 +72,9 @@ def compare_pairs(
         doubt = None
         if any(map(_has_several_sets, pair)):
             cells_a, cells_b = (cells(each, metric, is_mixed) for each in pair)
-            doubt = doubt_of_difference(cells_a, cells_b, on, known)
+            doubt = doubt_of_difference(
+                cells_a, cells_b, on, known, is_continuous=metric.scale == "probability"
+            )
         if doubt is not None:
             interval = doubt.widened(test.interval, test.difference, -1.0)
             test = replace(test, interval=interval, p=max(test.p, doubt.p(test.difference)))
@@ -143,16 +108,22 @@ def compare_pairs(
     comparisons = []
     for metric in metrics or compared_metrics().values():
         pooled, by_depth = [], []
-        for a, b in pairs:
+        for a, b in pairing.pairs:
             is_mixed = _is_grouped_otherwise((a, b))
             shared = sorted(shares(a, metric, is_mixed).keys() & shares(b, metric, is_mixed).keys())
-            if shared and a.total.n and b.total.n:
+            if shared and _are_scored((a, b), metric, None):
                 pooled.append(compare((a, b), metric, None, shared))
             for depth, problems in groupby([] if is_mixed else shared, lambda problem: problem[0]):
-                if a.rows[depth].n and b.rows[depth].n:
+                if _are_scored((a, b), metric, depth):
                     by_depth.append(compare((a, b), metric, depth, list(problems)))
-        comparisons += _decided(pooled, margin) + _decided(by_depth, margin)
+        for family in (pooled, by_depth):
+            untested = pairing.untested * len(family) // max(1, len(pooled))
+            comparisons += _decided(family, margin, untested)
     return comparisons
+
+
+def _are_scored(pair: Pair, metric: Metric, depth: int | None) -> bool:
+    return all(getattr(each.rows[depth], metric.name) is not None for each in pair)
 
 
 def _is_grouped_otherwise(pair: Pair) -> bool:
@@ -200,10 +171,10 @@ def _mean_cost(usages: Sequence[Usage]) -> float | None:
     return fmean(costs) if len(costs) == len(usages) else None
 
 
-def _decided(family: Sequence[Comparison], margin: float | None) -> list[Comparison]:
+def _decided(family: Sequence[Comparison], margin: float | None, untested: int) -> list[Comparison]:
     """A verdict needs the whole family of tests, for Holm's adjustment."""
     decided = []
-    for each, p_holm in zip(family, holm([each.p for each in family]), strict=True):
+    for each, p_holm in zip(family, holm([each.p for each in family], untested), strict=True):
         verdict = _verdict(each, p_holm, margin)
         if verdict not in ("open", "undecided"):
             each = replace(each, problems_to_settle=None, seeds_to_settle=None)

@@ -9,7 +9,7 @@ from math import fsum, sqrt
 from statistics import fmean, variance
 from typing import NamedTuple
 
-from factor.results.stats import Z_POWER, Interval, Z, student_p, student_t
+from factor.results.stats import Z_POWER, Interval, Z, mean_interval, student_p, student_t
 
 # By set of examples, and then by problem: a share, or a difference between two.
 Cells = Mapping[int, Mapping[Hashable, float]]
@@ -26,12 +26,13 @@ class Doubt(NamedTuple):
     sets: int
     between_sets: float  # with the noise within each
     of_problems: float  # that more sets do not lessen, since each is asked the same problems
+    reach: float = 1.0  # how far apart two problems' values lie at most
 
     def margin(self, sets: int | None = None) -> float:
         """Half the width of a 95% interval; or what it would be with this many sets."""
         sets = sets or self.sets
         seen = sqrt(student_t(sets - 1) ** 2 * self._of_sets(sets) + Z**2 * self.of_problems)
-        return max(seen, _LEAST_MARGIN / (sets - 1))
+        return max(seen, self.reach * _LEAST_MARGIN / (sets - 1), 1e-12)
 
     def p(self, difference: float) -> float:
         return student_p(abs(difference) / self.margin() * student_t(self.sets - 1), self.sets - 1)
@@ -51,7 +52,30 @@ class Doubt(NamedTuple):
         return self.between_sets * self.sets / sets
 
 
-def doubt_of(cells: Cells, passages: Mapping[Hashable, Hashable] | None = None) -> Doubt | None:
+def interval_of_cells(
+    cells: Cells,
+    passages: Mapping[Hashable, Hashable],
+    mean: float,
+    *,
+    is_varied: bool,
+    is_continuous: bool = False,
+) -> Interval:
+    """Of values from 0 to 1. `is_varied` says that the sets show different examples."""
+    clusters: dict[Hashable, tuple[float, int]] = {}
+    for problem, value in (cell for each in cells.values() for cell in each.items()):
+        total, size = clusters.get(cluster := passages.get(problem, problem), (0.0, 0))
+        clusters[cluster] = (total + value, size + 1)
+    interval = mean_interval(list(clusters.values()))
+    doubt = doubt_of(cells, passages, is_continuous=is_continuous) if is_varied else None
+    return interval if doubt is None else doubt.widened(interval, mean, 0.0)
+
+
+def doubt_of(
+    cells: Cells,
+    passages: Mapping[Hashable, Hashable] | None = None,
+    *,
+    is_continuous: bool = False,
+) -> Doubt | None:
     """None unless there are several sets. `passages` are the clusters of problems that have one."""
     means = [fmean(each.values()) for each in cells.values() if each]
     if len(means) < 2:
@@ -68,11 +92,18 @@ def doubt_of(cells: Cells, passages: Mapping[Hashable, Hashable] | None = None) 
         for own in clusters.values()
     )
     count = len(means)
-    return Doubt(count, variance(means) / count, max(0.0, shared / (count * (count - 1))))
+    values = [value for each in cells.values() for value in each.values()]
+    reach = min(1.0, max(values) - min(values)) if is_continuous else 1.0
+    return Doubt(count, variance(means) / count, max(0.0, shared / (count * (count - 1))), reach)
 
 
 def doubt_of_difference(
-    a: Cells, b: Cells, problems: Sequence[Hashable], passages: Mapping[Hashable, Hashable]
+    a: Cells,
+    b: Cells,
+    problems: Sequence[Hashable],
+    passages: Mapping[Hashable, Hashable],
+    *,
+    is_continuous: bool = False,
 ) -> Doubt | None:
     """On the problems that both have. A side that shows no examples has one set."""
     shared = set(problems)
@@ -90,7 +121,7 @@ def doubt_of_difference(
         b = dict.fromkeys(a, next(iter(b.values())))
     if a.keys() == b.keys():
         gaps = {seed: {p: a[seed][p] - b[seed][p] for p in a[seed] if p in b[seed]} for seed in a}
-        return doubt_of(gaps, passages)
+        return doubt_of(gaps, passages, is_continuous=is_continuous)
     doubts = [each for side in (a, b) if (each := doubt_of(side, passages))]
     between, of_problems = (fsum(each[at] for each in doubts) for at in (1, 2))
     return Doubt(len(b), between, of_problems)

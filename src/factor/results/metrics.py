@@ -7,13 +7,15 @@ attempt and a column of the tables, for stored runs too.
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, Literal
 
 from factor.errors import unknown
 from factor.records import ERRORS, Attempt, Measure, Score, Working
-from factor.results.example_sets import Cells, doubt_of
-from factor.results.stats import Interval, clustered_interval
+from factor.results.example_sets import Cells, doubt_of, interval_of_cells
+from factor.results.stats import Interval, clustered_interval, rate_interval
 
 Measurer = Callable[[Attempt], Measure]
+Scale = Literal["yes or no", "probability", "rate"]
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,15 @@ class Metric:
     key: str  # its key in one attempt, stored or exported
     measure: Measurer
     is_headline: bool  # it stands in a run's main table
-    is_compared: bool  # it is yes or no, and has intervals, paired tests and a plot
+    is_compared: bool  # it has intervals, paired tests and a plot
     needs_tree: bool | None = None  # true: not for questions; false: only for them
     # Where it applies to some attempts, this stands in for it in the others. Else it is not shown.
     otherwise: "Metric | None" = None
+    scale: Scale = "yes or no"  # of one attempt's measure, where it has an interval
+
+    @property
+    def has_interval(self) -> bool:
+        return self.is_compared or self.scale == "rate"
 
     @property
     def meaning(self) -> str:
@@ -62,13 +69,14 @@ class Metric:
         whole = sum(out_of for _, out_of in shares)
         return sum(count for count, _ in shares) / whole if whole else None
 
-    def by_problem(self, scores: Iterable[Score]) -> dict[tuple[int, str], tuple[int, int]]:
-        """Successes and attempts, by depth and problem id."""
-        tallies: dict[tuple[int, str], tuple[int, int]] = {}
+    def by_problem(self, scores: Iterable[Score]) -> dict[tuple[int, str], tuple[Any, int]]:
+        """Successes and tries, by depth and problem id."""
+        tallies: dict[tuple[int, str], tuple[Any, int]] = {}
         for each in scores:
-            if (is_success := each.measures[self.key]) is not None:
-                successes, attempts = tallies.get((each.depth, each.problem), (0, 0))
-                tallies[each.depth, each.problem] = (successes + bool(is_success), attempts + 1)
+            if (value := each.measures[self.key]) is not None:
+                count, out_of = value if isinstance(value, tuple) else (value, 1)
+                successes, tries = tallies.get((each.depth, each.problem), (0, 0))
+                tallies[each.depth, each.problem] = (successes + count, tries + out_of)
         return tallies
 
     def by_cluster(self, scores: Sequence[Score]) -> list[tuple[int, int]]:
@@ -94,10 +102,32 @@ class Metric:
         """Problems are a sample; and so are the sets of examples, if there are several."""
         if not (clusters := self.by_cluster(scores)):
             return None
-        interval = clustered_interval(clusters)
         is_varied = shows_examples and any(e.shot_seed != scores[0].shot_seed for e in scores)
+        if self.scale == "rate":
+            return self._rate_interval(scores, clusters, is_varied=is_varied)
+        if self.scale == "probability":
+            cells, mean = self.by_example_set(scores), self.mean(scores) or 0
+            return interval_of_cells(
+                cells, passages_of(scores), mean, is_varied=is_varied, is_continuous=True
+            )
+        interval = clustered_interval(clusters)
         doubt = doubt_of(self.by_example_set(scores), passages_of(scores)) if is_varied else None
         return interval if doubt is None else doubt.widened(interval, self.mean(scores) or 0, 0.0)
+
+    def _rate_interval(
+        self, scores: Sequence[Score], clusters: list[tuple[int, int]], *, is_varied: bool
+    ) -> Interval:
+        """The wider of those with problems, and with sets of examples, as the sample."""
+        sets: defaultdict[int, list[int]] = defaultdict(lambda: [0, 0])
+        for each in scores if is_varied else ():
+            if isinstance(value := each.measures[self.key], tuple):
+                sets[each.shot_seed][0] += value[0]
+                sets[each.shot_seed][1] += value[1]
+        by_set = [(events, steps) for events, steps in sets.values()]
+        lows, highs = zip(
+            *(rate_interval(each) for each in (clusters, by_set) if each), strict=True
+        )
+        return min(lows), max(highs)
 
 
 def passages_of(scores: Iterable[Score]) -> dict[Hashable, Hashable]:
@@ -116,11 +146,12 @@ def metric(
     compared: bool = False,
     tree: bool | None = None,
     otherwise: Metric | None = None,
+    scale: Scale = "yes or no",
 ) -> Callable[[Measurer], Metric]:
     def register(measure: Measurer) -> Metric:
         name = measure.__name__
         METRICS[name] = Metric(
-            name, title, key or name, measure, headline, compared, tree, otherwise
+            name, title, key or name, measure, headline, compared, tree, otherwise, scale
         )
         return METRICS[name]
 
@@ -131,6 +162,12 @@ def metric(
 def accuracy(attempt: Attempt) -> Measure:
     """The final answer is the true value."""
     return None if attempt.outcome == "unscored" else attempt.outcome == "correct"
+
+
+@metric("P(correct)", headline=True, compared=True, scale="probability")
+def p_correct(attempt: Attempt) -> Measure:
+    """The probability of the right answer, among all that could be given."""
+    return attempt.p_correct
 
 
 @metric("Token F1", headline=True, tree=False, otherwise=accuracy)
@@ -204,6 +241,33 @@ def mistakes(attempt: Attempt) -> Measure:
         return None
     steps = attempt.working.steps
     return sum(step.verdict in ERRORS for step in steps), len(steps)
+
+
+@metric("First errors a step", tree=True, scale="rate")
+def step_error_rate(attempt: Attempt) -> Measure:
+    """The chance that a step is wrong, where none before it is."""
+    wrong = step_errors(attempt)
+    return (1, wrong.index(True) + 1) if True in wrong else (0, len(wrong)) if wrong else None
+
+
+@metric("Further errors a step", tree=True, scale="rate")
+def step_error_rate_after(attempt: Attempt) -> Measure:
+    """The chance that a step is wrong in itself, after one that was."""
+    wrong = step_errors(attempt)
+    later = wrong[wrong.index(True) + 1 :] if True in wrong else []
+    return (sum(later), len(later)) if later else None
+
+
+def step_errors(attempt: Attempt) -> list[bool]:
+    """For each step that does some work, or tries to: whether it is wrong."""
+    working = attempt.working
+    if working is None or working.valid_proof is None:  # a question's errors are mostly unseen
+        return []
+    return [
+        step.verdict in ERRORS
+        for step in working.steps
+        if step.verdict in ERRORS or (step.verdict == "valid" and step.operations)
+    ]
 
 
 @metric("Valid proofs in thinking", key="thinking_valid_proof")

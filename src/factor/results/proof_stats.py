@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from factor.records import Attempt
+from factor.results.metrics import step_errors
 
 MOST_POSITIONS = 40  # of steps counted one by one
 
@@ -17,6 +18,9 @@ class ProofStats:
     error_positions: Counter[int] = field(default_factory=Counter)
     steps_at: Counter[int] = field(default_factory=Counter)
     valid_at: Counter[int] = field(default_factory=Counter)
+    # Steps, by the power of two that their position is at most; whether an error came before; and
+    # whether they are wrong.
+    hazards: Counter[tuple[int, bool, bool]] = field(default_factory=Counter)
     # Of chains of steps only: prose cannot be laid beside the reference proof.
     chains: int = 0
     departure_kinds: Counter[str] = field(default_factory=Counter)
@@ -39,6 +43,10 @@ class ProofStats:
             if step.verdict not in ("repeat", "unread"):
                 self.steps_at[position] += 1
                 self.valid_at[position] += step.verdict == "valid"
+        has_erred = False
+        for before, is_wrong in enumerate(step_errors(attempt)):
+            self.hazards[1 << before.bit_length(), has_erred, is_wrong] += 1
+            has_erred |= is_wrong
         self.equalities += working.equalities or 0
         self.equalities_read += working.equalities_read or 0
         if working.equalities is None:

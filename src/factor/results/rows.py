@@ -2,14 +2,26 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, make_dataclass
+from dataclasses import dataclass, field, make_dataclass
 from statistics import stdev
 from typing import TYPE_CHECKING, Any, get_args
 
-from factor.records import INCOMPLETE, OUTCOMES, Agent, Blame, Plan, Problem, Score, Traffic, Usage
+from factor.records import (
+    FILLER_PLACES,
+    INCOMPLETE,
+    OUTCOMES,
+    Agent,
+    Blame,
+    Plan,
+    Problem,
+    Score,
+    Traffic,
+    Usage,
+)
 from factor.results.baselines import CHANCE, COMMONEST
-from factor.results.metrics import METRICS, Metric, accuracy, compared_metrics, valid_proofs
+from factor.results.metrics import METRICS, Metric, accuracy, p_correct, valid_proofs
 from factor.results.prediction import accuracy_at_rates, accuracy_of_guessing
+from factor.results.repeats import repeat_fields
 from factor.results.stats import Interval
 from factor.tasks.task import Task
 
@@ -34,7 +46,7 @@ else:
     _WithMetrics = make_dataclass(
         "_WithMetrics",
         [(name, float | None) for name in METRICS]
-        + [(each.interval, Interval | None) for each in compared_metrics().values()],
+        + [(each.interval, Interval | None) for each in METRICS.values() if each.has_interval],
         bases=(_Counts,),
         frozen=True,
     )
@@ -75,6 +87,17 @@ class ResultRow(_WithMetrics):
     seed_sd: float | None = None
     valid_proofs_seed_sd: float | None = None
     accuracy_without_reasoning: float | None = None
+    sweep: dict[str, Any] = field(default_factory=dict)
+    filler_in: str | None = None
+    n_with_p_correct: int = 0
+    p_correct_seed_sd: float | None = None
+    pass_at: dict[int, float] | None = None
+    pass_at_interval: dict[int, Interval] | None = None
+    majority_at: dict[int, float] | None = None
+    majority_at_interval: dict[int, Interval] | None = None
+    horizon: float | None = None
+    horizon_interval: tuple[float | None, float | None] | None = None
+    horizon_level: float | None = None
 
     @property
     def made(self) -> int:
@@ -122,7 +145,12 @@ def make_row(
         k=agent.known_k,
         n=n,
         correct=correct,
-        **_metrics([] if has_no_score else made, agent),
+        **_metrics(made, agent, has_no_score=has_no_score),
+        **repeat_fields(scored, problems, shows_examples=agent.k > 0),
+        sweep=agent.swept,
+        filler_in=" and ".join(at for at, flag in FILLER_PLACES.items() if flag in flags) or None,
+        n_with_p_correct=sum(each.measures[p_correct.key] is not None for each in made),
+        p_correct_seed_sd=_spread(plan, p_correct, made),
         outcomes={outcome: outcomes[outcome] for outcome in OUTCOMES},
         truncated_astray=sum(each.wrong_steps > 0 or each.is_looping for each in truncated),
         calls=usage.calls,
@@ -167,10 +195,13 @@ def _reasons(score: Score, agent: Agent) -> list[str]:
     )
 
 
-def _metrics(scores: Sequence[Score], agent: Agent) -> dict[str, Any]:
-    values: dict[str, Any] = {name: each.mean(scores) for name, each in METRICS.items()}
-    for each in compared_metrics().values():
-        values[each.interval] = each.interval_of(scores, shows_examples=agent.k > 0)
+def _metrics(scores: Sequence[Score], agent: Agent, *, has_no_score: bool) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name, metric in METRICS.items():
+        own = [] if has_no_score and metric is not p_correct else scores  # which no reply decides
+        values[name] = metric.mean(own)
+        if metric.has_interval:
+            values[metric.interval] = metric.interval_of(own, shows_examples=agent.k > 0)
     return values
 
 

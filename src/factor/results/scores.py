@@ -30,6 +30,7 @@ def score(attempt: Attempt) -> Score:
         is_looping=is_cut and (LOOP_STOPPED in attempt.flags or repeats),
         checker=attempt.checker,
         passage=attempt.problem.passage,
+        predicted=attempt.predicted,
     )
 
 

@@ -6,10 +6,10 @@ from dataclasses import asdict
 from difflib import unified_diff
 from typing import Any
 
-from factor.records import digest
+from factor.records import DISTRACTORS, digest
 from factor.results.systems import System
 
-_NOT_SETTINGS = ("name", "description", "departures", "templates", "traits", "swept_from")
+_NOT_SETTINGS = ("name", "description", "departures", "templates", "traits", "swept_from", "swept")
 # A task's value tables, wordings and examples, which a hash tells apart well enough.
 _BULKY = ("operators", "sentences", "settings", "names", "states", "qualifiers", "examples")
 
@@ -62,7 +62,8 @@ def _settings(system: System) -> dict[str, Any]:
     }
     if agent.is_imported:
         return settings
-    planned = next(each for each in plan.models if each.label == system.model)
+    label = agent.variant_of(system.model)
+    planned = next(each for each in plan.models if each.label == label)
     own = {key: value for key, value in asdict(agent).items() if key not in _NOT_SETTINGS}
     # A template is its text: an edited file keeps its name.
     texts = {name: f"{name} #{digest(text)[:6]}" for name, text in plan.templates.items()}
@@ -75,10 +76,11 @@ def _settings(system: System) -> dict[str, Any]:
         "seed": plan.seeds if plan.problems_by_seed else plan.seed,
         "shot_seeds": plan.seeds if plan.shots_follow_seed else list(plan.shot_seeds),
         "repeats": plan.repeats,
-        **_dotted("", own),
+        **_dotted("", own | {"filler_in": system.total.filler_in or agent.filler_in}),
+        **{f"task.{key}": value for key, value in agent.swept.items() if key == DISTRACTORS},
         **_dotted("template.", templates),
         **_dotted("model.", asdict(planned.model) | planned.identity),
-        **_dotted("server.", run.served.get(system.model, {})),
+        **_dotted("server.", run.served.get(label, {})),
     }
 
 

@@ -61,6 +61,30 @@ def clustered_interval(clusters: Sequence[tuple[int, int]]) -> Interval:
     return wilson(share * effective, effective)
 
 
+def mean_interval(clusters: Sequence[tuple[float, int]]) -> Interval:
+    """For values from 0 to 1: from each problem's sum of them, and how many there are.
+
+    It is Wilson's, at as many single attempts as would scatter so little. The quarter is as in
+    `paired`.
+    """
+    count, size = len(clusters), sum(size for _, size in clusters)
+    mean = fsum(total for total, _ in clusters) / size
+    effective = size**2 / sum(own * own for _, own in clusters)
+    if count > 1:
+        scatter = fsum(((total - mean * own) * count / size) ** 2 for total, own in clusters)
+        scatter *= count / (count - 1) * (student_t(count - 1) / Z) ** 2
+        effective = max(effective, count * (mean * (1 - mean) * count + 0.25) / (scatter + 0.25))
+    return wilson(mean * effective, effective)
+
+
+def rate_interval(clusters: Sequence[tuple[int, int]]) -> Interval:
+    """For events among many steps. With no event, nothing can have made them cluster."""
+    is_none = not any(events for events, _ in clusters)
+    return (
+        wilson(0, sum(steps for _, steps in clusters)) if is_none else clustered_interval(clusters)
+    )
+
+
 def paired(
     pairs: Sequence[tuple[float, float]], clusters: Sequence[Hashable] | None = None
 ) -> Paired:
@@ -139,12 +163,12 @@ def binomial_tail(k: int, n: int, chance: float) -> float:
     return tail
 
 
-def holm(ps: Sequence[float]) -> list[float]:
-    """Holm's adjustment for testing them all, in the order given."""
+def holm(ps: Sequence[float], untested: int = 0) -> list[float]:
+    """Holm's adjustment for testing them all, in the order given; and some more that were not."""
     adjusted = [0.0] * len(ps)
     highest = 0.0
     for rank, index in enumerate(sorted(range(len(ps)), key=ps.__getitem__)):
-        highest = max(highest, min(1.0, (len(ps) - rank) * ps[index]))
+        highest = max(highest, min(1.0, (len(ps) + untested - rank) * ps[index]))
         adjusted[index] = highest
     return adjusted
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from factor.records import Problem, Run, Score
 from factor.records.copies import as_json
-from factor.results.comparisons import Comparison, compare_pairs, pairs_to_compare
+from factor.results.comparisons import Comparison, compare_pairs
+from factor.results.pairing import pairing_of
 from factor.results.rows import ResultRow
 from factor.results.systems import System, make_systems
 from factor.tasks.task import Task
@@ -38,7 +39,11 @@ class Summary:
                 "totals": self.totals,
                 "comparisons": self.comparisons,
                 "complete": self.complete,
-                "notices": [*record.plan.notices, *record.notices],
+                "notices": [
+                    *record.plan.notices,
+                    *record.notices,
+                    *filter(None, [pairing_of(self.systems).notice]),
+                ],
                 "versions": {"factor": record.version, "models": record.served},
             }
         )
@@ -52,6 +57,6 @@ def summarise(
         record=run,
         rows=[s.rows[depth] for depth in run.plan.counts for s in systems if depth in s.rows],
         totals=[each.total for each in systems],
-        comparisons=compare_pairs(pairs_to_compare(systems)),
+        comparisons=compare_pairs(pairing_of(systems)),
         systems=systems,
     )

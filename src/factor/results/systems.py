@@ -7,7 +7,10 @@ from itertools import product
 
 from factor.errors import FactorError, unknown
 from factor.records import FLAGS_SAID_APART, Agent, Problem, Run, Score, Traffic
+from factor.results.baselines import CHANCE
+from factor.results.horizon import horizon_of
 from factor.results.rows import ResultRow, make_row
+from factor.results.stats import wilson
 from factor.tasks.task import Task
 
 
@@ -61,6 +64,7 @@ def make_systems(
         everything = [each for depth in depths for each in grouped[model, agent.name, depth]]
         total = rows[0] if len(rows) == 1 else row_of(model, agent, None, everything)
         total = replace(total, depth=None, group=None, predicted_accuracy=_pooled_prediction(rows))
+        total = _with_horizon(total, rows) if plan.has_depths else total
         by_depth = {row.depth: row for row in (*rows, total)}
         systems.append(System("", run, model, agent, everything, by_depth))
     return named(systems)
@@ -86,7 +90,7 @@ def named(systems: Sequence[System], *, short_models: bool = False) -> list[Syst
 def chosen_systems(
     by_run: Sequence[list[System]], models: list[str], agents: list[str]
 ) -> list[System]:
-    """What `--model` and `--agent` keep, in their order. A plain name keeps every k of a sweep."""
+    """What `--model` and `--agent` keep, in their order. A plain name keeps all of its sweep."""
     everything = [each for systems in by_run for each in systems]
     known_agents = {name for e in everything for name in (e.agent.name, e.agent.plain_name)}
     for kind, wanted, known in (
@@ -105,14 +109,12 @@ def _in_order(systems: list[System], models: list[str], agents: list[str]) -> li
     """Those of one run that are named. Naming no model, or no agent, keeps them all."""
     if not systems:
         return []
-    plan = systems[0].run.plan
+    plan, by_name = systems[0].run.plan, defaultdict(list)
+    for each in systems:
+        for name in {each.agent.name, each.agent.plain_name}:
+            by_name[each.model, name].append(each)
     order = product(models or plan.tested, agents or [each.name for each in plan.agents])
-    chosen = (
-        each
-        for model, agent in order
-        for each in systems
-        if each.model == model and agent in (each.agent.name, each.agent.plain_name)
-    )
+    chosen = (each for names in order for each in by_name[names])
     return list(dict.fromkeys(chosen))
 
 
@@ -122,16 +124,29 @@ def short_names(models: Iterable[str]) -> dict[str, str]:
     return short if len(set(short.values())) == len(short) else {each: each for each in short}
 
 
-def sweeps_k(systems: Sequence[System]) -> bool:
-    return any(each.agent.swept_from for each in systems)
+def swept_keys(systems: Sequence[System]) -> list[str]:
+    return list(dict.fromkeys(key for each in systems for key in each.agent.swept))
 
 
 def is_sweep(systems: Sequence[System]) -> bool:
-    return sweeps_k(systems) or any(each.run.plan.problems_by_seed for each in systems)
+    return any(each.agent.swept or each.run.plan.problems_by_seed for each in systems)
 
 
 def runs_of(systems: Sequence[System]) -> list[Run]:
     return list({each.run.id: each.run for each in systems}.values())
+
+
+def _with_horizon(total: ResultRow, rows: Sequence[ResultRow]) -> ResultRow:
+    if not total.n:
+        return total
+    # Repeats and sets of examples widen the interval of accuracy, and widen this one as much.
+    (low, high), (plain_low, plain_high) = total.interval, wilson(total.correct, total.n)
+    effect = max(1.0, (high - low) / (plain_high - plain_low)) ** 2
+    tallies = {row.depth or 0: (row.correct, row.n) for row in rows}
+    if (found := horizon_of(tallies, total.baselines.get(CHANCE, 0.0), effect)) is None:
+        return total
+    depth, interval, level = found
+    return replace(total, horizon=depth, horizon_interval=interval, horizon_level=level)
 
 
 def _pooled_prediction(rows: Sequence[ResultRow]) -> float | None:

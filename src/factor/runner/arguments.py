@@ -15,11 +15,11 @@ from factor.runner.options import (
     AgentOverrides,
     PathLike,
     RunOptions,
-    as_list,
     read_numbers,
     require_known,
 )
 from factor.runner.problems import require_split
+from factor.runner.sweeps import read_sweep, sweep_of
 from factor.store.bundle import SUFFIX
 from factor.store.runs import RELATIVE_NAMES
 from factor.text import flag_of
@@ -48,9 +48,14 @@ def checked(options: Mapping[str, Any]) -> RunOptions:
             given[name] = _sweep(name, value)
         elif _TYPES[name] in _WANTED:
             given[name] = _validated(name, value)
+    sweep = read_sweep(given.pop("sweep", {}))
+    for name in sweep.keys() & given.keys():
+        raise FactorError(f"{flag_of(name)} is both set and swept. Leave one out.")
+    if isinstance(given.get("k"), list):
+        sweep = read_sweep({"k": given.pop("k")} | sweep)
+    given |= {"sweep": sweep} if sweep else {}
     for name in given.keys() & AgentOverrides.__annotations__:
-        for value in as_list(given[name]):
-            require_setting_in_range(name, value, flag_of(name))
+        require_setting_in_range(name, given[name], flag_of(name))
     if "input" in given and not isinstance(given["input"], _PATH):
         given["input"] = _problems(given["input"])
     require_split(given.get("split"))
@@ -61,9 +66,8 @@ def checked(options: Mapping[str, Any]) -> RunOptions:
 
 
 def require_no_sweep(options: RunOptions, command: str) -> None:
-    for name in _MOST_SWEPT:
-        if len(as_list(options.get(name))) > 1:
-            raise FactorError(f"`{command}` takes one {flag_of(name)}. To sweep, use `run`.")
+    for name in [*sweep_of(options), *["seed"] * isinstance(options.get("seed"), list)]:
+        raise FactorError(f"`{command}` takes one {flag_of(name)}. To sweep, use `run`.")
 
 
 def _validated(name: str, value: Any) -> Any:

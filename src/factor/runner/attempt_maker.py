@@ -13,12 +13,15 @@ from factor.agents.examples import Examples
 from factor.agents.prompter import Prompt, Prompter
 from factor.catalog.files import Files
 from factor.catalog.strategies import find_strategy, objection_of
+from factor.catalog.tasks import with_distractors
 from factor.catalog.templates import Templates
 from factor.checking.judge import NO_ANSWER, judge, with_answer_read
 from factor.checking.kinds import Kind, kind_of
 from factor.errors import excerpt
 from factor.records import (
     ASSISTED,
+    DISTRACTORS,
+    NO_THINKING,
     ORACLE,
     PARSER,
     PROTOCOL_CHANGED,
@@ -33,9 +36,11 @@ from factor.records import (
     Plan,
     Problem,
     Reference,
+    Request,
 )
 from factor.runner.callers.base import Caller, Sample
 from factor.runner.jobs import Job
+from factor.runner.logprobs import add_logprobs
 from factor.runner.tallies import CallTally
 from factor.tasks.task import Task
 
@@ -74,7 +79,7 @@ class AttemptMaker:
                 role_models[role] = self._role_model(model, role, job)
             return role_models[role]
 
-        asker = Asker(agent, model_of)
+        asker = Asker(agent, model_of, is_probed=bool(job.given))
         attempt, notes = await self._try(model, job, kind, asker)
         for tries_left in reversed(range(most_tries(agent))):
             if not agent.check or attempt.predicted is None:
@@ -93,8 +98,13 @@ class AttemptMaker:
                     calls + first.calls,
                     (*asker.messages, *first.rejected),
                 )
-        if attempt.stopped in (None, "unparsed", "truncated") and self._has_reasoned(model, asker):
-            attempt.stopped, attempt.reason = "reasoned", _REASONED
+        if attempt.stopped in (None, "unparsed", "truncated"):
+            if self._has_reasoned(model, asker):
+                attempt.stopped, attempt.reason = "reasoned", _REASONED
+            if job.thought is None and self._has_not_thought(model, asker):
+                asker.flags.add(NO_THINKING)
+        if agent.logprobs and attempt.stopped != "error":
+            await add_logprobs(attempt, kind, asker)
         if notes:
             attempt.reason = "; ".join(filter(None, (*sorted(notes), attempt.reason)))
         if ORACLE in agent.roles.values():
@@ -135,9 +145,18 @@ class AttemptMaker:
     def _has_reasoned(self, model: str, asker: Asker) -> bool:
         """Where the answer alone was asked for, and the user did not ask for thinking."""
         agent = asker.agent
-        if agent.shows_working or agent.thinking or model in self._asked_to_think:
+        if agent.thinking_budget and not agent.shows_working:
+            return WORKING_SHOWN in asker.flags  # and so outside its budget
+        if agent.shows_working or self._is_to_think(model, agent):
             return False
         return not asker.flags.isdisjoint((THINKING_USED, WORKING_SHOWN))
+
+    def _has_not_thought(self, model: str, asker: Asker) -> bool:
+        was_asked = asker.usage.calls > 0 and self._is_to_think(model, asker.agent)
+        return was_asked and THINKING_USED not in asker.flags
+
+    def _is_to_think(self, model: str, agent: Agent) -> bool:
+        return agent.asks_for_thinking or agent.variant_of(model) in self._asked_to_think
 
     @cached_property
     def _templates(self) -> Templates:
@@ -156,7 +175,7 @@ class AttemptMaker:
         agent, problem = job.agent, job.problem
         if agent.roles.get(role) in (PARSER, ORACLE):
             return agent.roles[role]
-        label = self._plan.role_models.get(f"{model} {agent.name} {role}", model)
+        label = self._plan.label_asked(model, agent, role)
         caller = self._callers[label]
         tally = self._tally(model, agent.name, problem.level)
         documents = problem.documents
@@ -165,10 +184,13 @@ class AttemptMaker:
         def send(prompt: Prompt, sample: Sample) -> Awaitable[Call]:
             if documents:
                 prompt = prompt._replace(documents=documents)
-            return caller.call(prompt, job.repeat, origin + sample, tally)
+            if job.thought is not None:
+                prompt = prompt._replace(request=_going_on(prompt.request, job))
+            repeat = 0 if prompt.request.candidates else job.repeat  # no chance is in a score
+            return caller.call(prompt, repeat, origin + sample, tally)
 
         return RoleModel(
-            label,
+            model if label == agent.variant_of(model) else label,
             self._prompter_of(caller, agent, job.shot_seed, problem.level),
             send,
         )
@@ -193,8 +215,16 @@ class AttemptMaker:
 
         key = (agent.name, shot_seed, depth)
         if key not in self._examples:
-            self._examples[key] = Examples(self._task, agent, stored)
+            task = with_distractors(self._task, agent.swept.get(DISTRACTORS))
+            self._examples[key] = Examples(task, agent, stored)
         return self._examples[key]
+
+
+def _going_on(request: Request, job: Job) -> Request:
+    budget = 0 if job.is_thought_over else request.sampling.thinking_budget
+    sampling = replace(request.sampling, thinking=True, thinking_budget=budget)
+    is_led = request.is_led or job.is_thought_over
+    return replace(request, sampling=sampling, thought=job.thought, is_led=is_led)
 
 
 def _take_answer(kind: Kind[Task, Any], attempt: Attempt, returned: object) -> None:

@@ -95,7 +95,7 @@ def is_plain(model: Model) -> bool:
 
 def require_sampling_for_votes(plan: Plan, backends: dict[str, Backend]) -> None:
     for model, agent in product(plan.tested, plan.agents):
-        for label in _models_asked(plan, model, agent) if agent.votes else ():
+        for label in models_asked(plan, model, agent) if agent.votes else ():
             if not backends[label].is_stochastic(Sampling(agent.temperature)):
                 raise FactorError(
                     f"{agent.name} samples several replies, but at temperature 0 {label} gives the "
@@ -112,7 +112,7 @@ def require_sampling_for_repeats(plan: Plan, backends: dict[str, Backend]) -> li
         for model, agent in product(plan.tested, plan.agents)
         if not any(
             backends[label].is_stochastic(Sampling(agent.temperature))
-            for label in _models_asked(plan, model, agent)
+            for label in models_asked(plan, model, agent)
         )
     ]
     if len(greedy) == len(plan.tested) * len(plan.agents):
@@ -126,10 +126,10 @@ def require_sampling_for_repeats(plan: Plan, backends: dict[str, Backend]) -> li
     return [Notice(f"{text} A --temperature above 0 makes them sample.")]
 
 
-def _models_asked(plan: Plan, model: str, agent: Agent) -> list[str]:
+def models_asked(plan: Plan, model: str, agent: Agent) -> list[str]:
     """The labels of those that fill the agent's roles, when this model is under test."""
     return [
-        plan.role_models.get(f"{model} {agent.name} {role}", model)
+        plan.label_asked(model, agent, role)
         for role in agent.asked_roles
         if agent.roles.get(role) not in (PARSER, ORACLE)
     ]

@@ -14,9 +14,10 @@ from factor.records import Model
 from factor.runner.arguments import checked
 from factor.runner.model_flags import MODEL_FLAGS, filed_role_settings, models_of
 from factor.runner.options import PathLike, RunOptions, as_list, model_specs, read_numbers
+from factor.runner.sweeps import sweep_of
 
 _COMMAND_KEYS = ("dry_run", "fail_under", "metric", "json")  # only the command line has these
-_SWITCHES = ("fresh", "skip_bad", "batch", "dry_run", "json")
+_SWITCHES = ("fresh", "skip_bad", "batch", "dry_run", "json", "logprobs")
 _OPTION_KEYS = RunOptions.__annotations__.keys() - {
     "config",
     "progress",
@@ -36,7 +37,10 @@ class Config:
 
     def under(self, options: Mapping[str, Any]) -> RunOptions:
         """Its options, but for those that are given. A `Model` has all its settings already."""
-        merged: dict[str, Any] = {**self.options, **checked(options)}
+        given = checked(options)
+        kept = {key: each for key, each in sweep_of(self.options).items() if key not in given}
+        merged = {key: each for key, each in self.options.items() if key not in sweep_of(given)}
+        merged |= {**given, "sweep": kept | sweep_of(given)}
         if self.model_flags and not any(isinstance(e, Model) for e in as_list(merged.get("model"))):
             flags = {n: as_list(merged.pop(n, None)) for n in ("model", "base_url", "concurrency")}
             typed = {name: list(map(str, values)) for name, values in flags.items()}

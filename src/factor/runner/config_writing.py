@@ -48,14 +48,17 @@ def config_text(run: Run, problems: Sequence[Problem], *, is_trusted: bool) -> s
         "name": plan.name,
         **dict(_problems(plan, problems)),
         "split": plan.split,
-        **task_flags,
+        **{key: value for key, value in task_flags.items() if key not in plan.sweep},
         "agent": list(dict.fromkeys(each.plain_name for each in plan.agents)),
         **agent_flags,
         **dict(_sampling(plan, task)),
         **_models(plan),
+        "logprobs": any(agent.logprobs for agent in plan.agents) or None,
+        "sweep": plan.sweep or None,
     }
     withheld = {} if is_trusted else _take_untrusted(plan, keys, agents)
-    later = {"input": keys.pop("input", None), "agents": agents, "tasks": tasks}
+    later = {"input": keys.pop("input", None), "sweep": keys.pop("sweep", None)}
+    later |= {"agents": agents, "tasks": tasks}
     later["prompts"] = {name: text for name, text in plan.templates.items() if _is_own(name, text)}
     run_id = _escaped(run.id.replace("\n", " "))
     parts = [
@@ -122,7 +125,7 @@ def _problems(plan: Plan, problems: Sequence[Problem]) -> Iterator[tuple[str, An
     if plan.source is None:
         drawn = Counter((plan.seed_at(at), each.depth) for at, each in enumerate(problems))
         yield "depth", _numbers(list(plan.counts))
-        yield "n", max(drawn.values())
+        yield "n", max(drawn.values()) // len(plan.tellings)
         return
     by_seed: defaultdict[int, list[dict[str, Any]]] = defaultdict(list)
     for at, each in enumerate(problems):
@@ -165,7 +168,7 @@ def _numbers(values: Sequence[int]) -> int | str:
 def _agents(plan: Plan, task: Task) -> tuple[dict[str, Any], dict[str, Any]]:
     """The flags that they share; and by name, the settings of those that these do not give."""
     flags: dict[str, Any] = {}
-    for key in AgentOverrides.__annotations__:
+    for key in (key for key in AgentOverrides.__annotations__ if key not in plan.sweep):
         # A setting in an agent's own name outranks the flag.
         free = [e for e in plan.agents if f",{key}=" not in f",{split_spec(e.plain_name)[1]}"]
         values = {getattr(each, key) for each in free}
@@ -178,14 +181,12 @@ def _agents(plan: Plan, task: Task) -> tuple[dict[str, Any], dict[str, Any]]:
     written = {
         each.plain_name: _settings(each) | {"description": each.description or None}
         for each in plan.agents
-        if not _is_as_named(each, task, flags | {"k": each.k} if each.swept_from else flags)
+        if not _is_as_named(each, task, flags)
     }
-    if plan.sweeps_k:
-        if any(not e.swept_from and e.plain_name in written for e in plan.agents):
-            raise FactorError(
-                "A config cannot hold an agent of your own that stands outside its sweep."
-            )
-        flags["k"] = _numbers(sorted({each.k for each in plan.agents if each.swept_from}))
+    if any(e.swept.keys() != plan.sweep.keys() and e.plain_name in written for e in plan.agents):
+        raise FactorError(
+            "A config cannot hold an agent of your own that stands outside its sweep."
+        )
     return flags, written
 
 
@@ -205,16 +206,16 @@ def _is_as_named(agent: Agent, task: Task, flags: dict[str, Any]) -> bool:
         found = (each.settings("agents", name) for each in (here, bundled))
         if "/" in name or len({repr(each and each[1]) for each in found}) > 1:
             return False
-        return _settings(
-            load_agent(agent.plain_name, task, STRATEGIES, bundled, flags)
-        ) == _settings(agent)
+        swept = {key: value for key, value in agent.swept.items() if key in AGENT_SETTINGS}
+        named = load_agent(agent.plain_name, task, STRATEGIES, bundled, flags | swept)
+        return _settings(named) == _settings(agent)
     return False
 
 
 def _models(plan: Plan) -> dict[str, Any]:
     """Each setting has its model's label, so that it goes when `--model` replaces that model."""
     flags: defaultdict[str, Any] = defaultdict(list)
-    for planned in plan.models:
+    for planned in (each for each in plan.models if not each.is_variant):
         model, label = planned.model, planned.label
         if planned.tested:  # an agent names the others
             flags["model"].append(model.spec)
@@ -244,6 +245,8 @@ def _take_untrusted(plan: Plan, keys: dict[str, Any], agents: dict[str, Any]) ->
     withheld: dict[str, Any] = {}
     if not all(is_plain(each.model) for each in plan.models):
         withheld = {name: keys.pop(name) for name in MODEL_FLAGS if name in keys}
+    if any(key.startswith("extra.") for key in plan.sweep):
+        withheld["sweep"] = keys.pop("sweep")
     if keys.get("match") not in (None, "exact"):
         withheld["match"] = keys.pop("match")
     for agent in plan.agents:

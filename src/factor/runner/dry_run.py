@@ -54,7 +54,7 @@ def _worst(
 ) -> float | None:
     """Replies decide which calls follow, so each attempt is priced at its agent's bounds."""
     plan, task = session.plan, session.task
-    labels = {plan.role_models.get(f"{model} {agent.name} {e}", model) for e in agent.asked_roles}
+    labels = {plan.label_asked(model, agent, role) for role in agent.asked_roles}
     sizes = [each.largest[agent.name] for each in callers.values() if agent.name in each.largest]
     tokens_in, cap = map(max, zip((0, 0), *sizes, strict=True))
     # A prompt may quote earlier replies; and one that right replies never lead to may be longer.

@@ -15,6 +15,8 @@ class Job(NamedTuple):
     repeat: int = 0
     duplicate: int = 0  # how often the same problem came earlier in the user's file
     given: tuple[str, ...] = ()  # working that the model is to go on from
+    thought: str | None = None  # thinking that it is to go on from...
+    is_thought_over: bool = False  # ...or to answer from at once
     imported: Attempt | None = None  # it was made elsewhere, and needs only to be judged
 
 
@@ -43,8 +45,8 @@ def _jobs_of(model: str, plan: Plan, problems: Sequence[Problem]) -> Iterator[Jo
         left = plan.attempts_by_depth(model, agent.name)
         for shot_seed in plan.shot_seeds:
             seen: Counter[tuple[int, str]] = Counter()
-            for position, problem in enumerate(problems):
-                seed = plan.seed_at(position)
+            for position in plan.positions_of(agent):
+                problem, seed = problems[position], plan.seed_at(position)
                 shots = seed if plan.shots_follow_seed else shot_seed
                 for repeat in range(plan.repeats):
                     if left.get(problem.level):

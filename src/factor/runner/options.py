@@ -40,6 +40,7 @@ class AgentOverrides(TypedDict, total=False):
     shot_depth: int | None
     temperature: float | None
     max_tokens: int | None
+    thinking_budget: int | None
 
 
 class TaskOverrides(TypedDict, total=False):
@@ -69,6 +70,7 @@ class AgentOptions(AgentOverrides, total=False):
     examples: PathLike | None
     check: Callable[[str], str | None] | None  # of an answer: None, or what is wrong with it
     name: str | None
+    sweep: Mapping[str, Any] | str | Sequence[str] | None  # {"temperature": [0, 1]}, or as its flag
 
 
 class RunOptions(AgentOptions, TaskOverrides, total=False):
@@ -85,6 +87,7 @@ class RunOptions(AgentOptions, TaskOverrides, total=False):
     by: str | None
     split: str | None
     config: PathLike | None
+    logprobs: bool
 
 
 def require_known(options: Mapping[str, object], kind: type) -> None:

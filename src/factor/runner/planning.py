@@ -4,10 +4,11 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from factor.agents.builtin import STRATEGIES
-from factor.catalog.agents import load_agent, swept
+from factor.catalog.agents import load_agent
 from factor.catalog.code import is_in_a_file
 from factor.catalog.files import Files
 from factor.catalog.strategies import register_check, register_function
@@ -16,8 +17,9 @@ from factor.catalog.templates import BLANK_QUESTION, Templates, intro_template, 
 from factor.checking.kinds import kind_of
 from factor.checking.kinds.base import FORMS
 from factor.errors import FactorError
-from factor.records import Agent, Model, Plan, PlannedModel
+from factor.records import DISTRACTORS, Agent, Model, Plan, PlannedModel
 from factor.runner.backends import assign_roles, by_label
+from factor.runner.logprobs import with_logprobs
 from factor.runner.options import (
     MOST_ATTEMPTS,
     AgentOverrides,
@@ -30,6 +32,7 @@ from factor.runner.options import (
     read_role_settings,
 )
 from factor.runner.problems import ProblemSet, draw_examples, sample_examples
+from factor.runner.sweeps import Sweep, model_variants, require_swept, sweep_of, variants_of
 from factor.tasks.task import Task
 from factor.text import counted, flag_of
 
@@ -53,6 +56,7 @@ class RunSettings:
     name: str | None = None
     split: str | None = None
     files: Files = field(default_factory=Files)
+    sweep: Sweep = field(default_factory=dict)
 
     @property
     def attempts_at_a_problem(self) -> int:
@@ -66,7 +70,13 @@ def read_settings(task_name: str, options: RunOptions, files: Files | None = Non
     task = load_task(task_name, files, **options_in(options, TaskOverrides))
     require_options_of(task, options)
     specs = _agent_specs(as_list(options.get("agent") or kind_of(task).default_agents), files)
-    agents, templates = _load_agents(task, specs, files, options_in(options, AgentOverrides))
+    sweep, overrides = sweep_of(options), options_in(options, AgentOverrides)
+    for count in sweep.get(DISTRACTORS, ()):
+        if options.get("input") is not None:
+            raise FactorError("Only generated problems can be told with more distractors.")
+        load_task(task_name, files, distractors=count)  # to refuse it now
+    agents, templates = _load_agents(task, specs, files, overrides, sweep)
+    agents = with_logprobs(agents) if options.get("logprobs") else agents
     if options.get("check") is not None:
         check = register_check(options["check"])
         agents = tuple(replace(agent, check=check) for agent in agents)
@@ -82,7 +92,8 @@ def read_settings(task_name: str, options: RunOptions, files: Files | None = Non
         agents=agents,
         tested=tuple(tested),
         own_files=tuple(dict.fromkeys((*code, *files.own))),
-        models=models,
+        models=models | model_variants(tested, agents),
+        sweep=sweep,
         role_models=role_models,
         templates=templates,
         seeds=tuple(seeds),
@@ -142,7 +153,7 @@ def require_few_enough(settings: RunSettings, problems: int) -> None:
     if (attempts := problems * settings.attempts_at_a_problem) > MOST_ATTEMPTS:
         raise FactorError(
             f"That makes {attempts:,} attempts by one model, past the limit of {MOST_ATTEMPTS:,}. "
-            "Use a smaller --n, or fewer depths, agents, seeds, repeats or values of --k."
+            "Use a smaller --n, or fewer depths, agents, seeds, repeats or values to sweep."
         )
 
 
@@ -169,10 +180,13 @@ def make_plan(
 ) -> Plan:
     """A model that is not among those `asked` wrote its replies elsewhere, and has only a label."""
     labels = dict.fromkeys((*settings.tested, *asked))
+    variants = {agent.variant_of(model) for model in settings.tested for agent in settings.agents}
+    models = [asked.get(label) or PlannedModel(label, Model(label)) for label in labels]
     return Plan(
+        sweep=settings.sweep,
         task=settings.task.name,
         task_settings=settings.task.settings.model_dump(mode="json"),
-        models=tuple(asked.get(label) or PlannedModel(label, Model(label)) for label in labels),
+        models=tuple(replace(m, is_variant=m.label in variants and not m.tested) for m in models),
         agents=settings.agents,
         name=settings.name,
         split=settings.split,
@@ -189,15 +203,15 @@ def make_plan(
 
 
 def _load_agents(
-    task: Task, specs: Sequence[str], files: Files, overrides: Mapping[str, Any]
+    task: Task, specs: Sequence[str], files: Files, overrides: Mapping[str, Any], sweep: Sweep
 ) -> tuple[tuple[Agent, ...], dict[str, str]]:
     """The agents, and the sources of their templates."""
-    each_k = [{**overrides, "k": k} for k in as_list(overrides["k"]) or [None]]
-    agents = [
-        agent
-        for spec in specs
-        for agent in swept([load_agent(spec, task, STRATEGIES, files, flags) for flags in each_k])
-    ]
+
+    def load(spec: str, swept: Mapping[str, Any]) -> Agent:
+        return load_agent(spec, task, STRATEGIES, files, {**overrides, **swept})
+
+    agents = [agent for spec in specs for agent in variants_of(partial(load, spec), sweep)]
+    require_swept(agents, sweep)
     for name, count in Counter(agent.name for agent in agents).items():
         if count > 1:
             raise FactorError(f"Two agents are called {name}. Rename the file of one.")

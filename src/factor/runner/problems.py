@@ -36,6 +36,7 @@ class ProblemSet:
         # Of questions: the user's own worked examples, each a question, its working and its answer.
         self.examples: list[list[str]] | None = None
         self._task = task
+        self._tellings = 1
 
     def add(self, items: Iterable[Item]) -> None:
         for item in items:
@@ -53,6 +54,12 @@ class ProblemSet:
         """The problems added since the last seed ended are this one's."""
         self.by_seed[seed] = len(self.problems) - sum(self.by_seed.values())
 
+    def retell(self, tasks: Sequence[Task]) -> None:
+        """All the problems as the first task tells them, then as the second does, and so on."""
+        items = [Item(self._task.parse(problem.expression)) for problem in self.problems]
+        self.problems = [make_problem(task, item) for task in tasks for item in items]
+        self._tellings = len(tasks)
+
     def plan_attempts(self, model: str, agent: str, depth: int, count: int = 1) -> None:
         self.planned = self.planned or {}
         by_depth = self.planned.setdefault(f"{model} {agent}", {})
@@ -64,7 +71,8 @@ class ProblemSet:
 
     @property
     def counts(self) -> dict[int, int]:
-        return dict(sorted(Counter(problem.level for problem in self.problems).items()))
+        counts = Counter(problem.level for problem in self.problems)
+        return {level: counts[level] // self._tellings for level in sorted(counts)}
 
     def plan_fields(self) -> dict[str, Any]:
         return {

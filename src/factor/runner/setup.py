@@ -9,6 +9,7 @@ from factor.catalog.tasks import make_task
 from factor.errors import FactorError
 from factor.models.base import Backend
 from factor.records import Agent, Model, PlannedModel, Run
+from factor.runner.abilities import require_abilities
 from factor.runner.backends import (
     is_plain,
     make_backend,
@@ -48,6 +49,7 @@ def new_session(
             settings.models, settings.tested, task, store, notices, is_dry, fresh
         )
         plan = make_plan(settings, problems, examples, asked)
+        require_abilities(plan, backends)
         require_sampling_for_votes(plan, backends)
         plan = replace(plan, notices=(*plan.notices, *require_sampling_for_repeats(plan, backends)))
         session = Session(plan, task, problems.problems, store, watcher, notices, budget, backends)
@@ -83,13 +85,13 @@ def continued_session(
 ) -> Iterator[Session]:
     """To ask a stored run's models again. Replies go to the user's store, and never to a bundle."""
     budget, notices = Budget(options.get("max_cost")), stored.notices
-    before = {each.label: each for each in stored.plan.models if each.tested}
+    before = {each.label: each for each in stored.plan.models if each.tested or each.is_variant}
     models = {label: each.model for label, each in before.items()}
     if is_bundle(stored.store.path):
         _require_plain_models(models, stored.store.path)
     path = store_path(options.get("db"))
     with Store(None if is_bundle(path) else path, create=True) as store:
-        backends, asked = _backends(models, list(models), stored.task, store, notices, False)
+        backends, asked = _backends(models, stored.plan.tested, stored.task, store, notices, False)
         for label, each in asked.items():
             if each.identity != before[label].identity:
                 notices.add(f"{label} may not be the model that it was in run {stored.run}.")

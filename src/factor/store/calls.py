@@ -13,7 +13,8 @@ from factor.store.documents import add_documents, load_documents, with_marks, wi
 
 _SELECT = (
     "SELECT id, key, text, finish, tokens_in, tokens_out, tokens_thinking, thinking, cost, flags, "
-    "created, made FROM calls"
+    "created, made, CASE WHEN json_valid(sampling) THEN json_extract(sampling, '$.layout') END "
+    "FROM calls"
 )
 _OF_RUN = (
     f"{_SELECT} WHERE key = ? AND EXISTS "
@@ -68,8 +69,9 @@ def request_of_call(store: Store, call_id: int) -> tuple[str, Request, str | Non
     with store.reading(f"call {call_id}"):
         documents = load_documents(store, ids)
         question, prefill = (without_marks(text, documents) for text in marked)
-    layout = json.loads(sampling).get("layout")
-    return preamble, Request(role, Preamble(""), question, prefill), layout
+    settings = json.loads(sampling)
+    request = Request(role, Preamble(""), question, prefill, thought=settings.get("thought"))
+    return preamble, request, settings.get("layout")
 
 
 def load_preamble(store: Store, preamble_id: str) -> Preamble:
@@ -111,7 +113,7 @@ def add_call(
         reply.cost,
         ",".join(reply.flags),
     )
-    sampling = _sampling_json(request.sampling, layout)
+    sampling = _sampling_json(request.sampling, layout, request.thought)
     row = (
         key,
         model,
@@ -187,17 +189,22 @@ class StoredMemory:
 
 
 @lru_cache(maxsize=1024)
-def _sampling_json(sampling: Sampling, layout: str) -> str:
+def _sampling_json(sampling: Sampling, layout: str, thought: str | None) -> str:
     fields = {
         "room" if name == "answer_tokens" else name: v for name, v in asdict(sampling).items()
     }
-    return json.dumps(fields | {"layout": layout})
+    return json.dumps(
+        fields | {"layout": layout} | ({} if thought is None else {"thought": thought})
+    )
 
 
 def _call(row: tuple[Any, ...] | None) -> Call | None:
     if row is None:
         return None
     call_id, key, text, finish, tokens_in, tokens_out, thought, thinking, cost, flags, *rest = row
+    created, made, layout = rest
     flags = tuple(flags.split(",")) if flags else ()
-    reply = Reply(text, finish, tokens_in, tokens_out, thought, thinking, cost, flags)
-    return Call(call_id, key, reply, rest[0], bool(rest[1]))
+    reply = Reply(
+        text, finish, tokens_in, tokens_out, thought, thinking, cost, flags, layout=layout or ""
+    )
+    return Call(call_id, key, reply, created, bool(made))

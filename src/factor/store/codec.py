@@ -13,7 +13,7 @@ from factor.store.documents import with_marks, without_marks
 # These are columns of their own, and so are left out of the JSON.
 _KEY = {"problem", "position", "model", "agent", "shot_seed", "repeat"}
 _ATTEMPT_COLUMNS = _KEY | {"answer", "predicted", "outcome"}
-_SCORE_COLUMNS = _KEY | {"depth", "outcome"}
+_SCORE_COLUMNS = _KEY | {"depth", "outcome", "predicted"}
 _SCORE_FIELDS = {each.name for each in fields(Score)}
 
 # The first release stored no traits. These are those of the strategies that it came with.
@@ -46,6 +46,10 @@ def decode_plan(text: str) -> Plan:
     data["role_models"] = data.pop("casting", {})
     for agent in data["agents"]:
         agent.setdefault("traits", _FIRST_TRAITS.get(agent["strategy"], Traits()))
+        if agent.get("swept_from") and "swept" not in agent:  # format 2 could sweep only k
+            agent["swept"] = {"k": agent["k"]}
+            ks = data.setdefault("sweep", {}).get("k", [])
+            data["sweep"]["k"] = sorted({*ks, agent["k"]})
     # A seed and a model's settings are stored as a Python caller gave them, of whatever type, and
     # must come back so.
     for each in data["models"]:

@@ -217,10 +217,10 @@ def count_problems(store: Store, run: str) -> int:
 
 
 def load_scores(store: Store, run: str) -> list[Score]:
-    columns = (*_KEY, "problem", "depth", "outcome")
+    columns = (*_KEY, "problem", "depth", "outcome", "predicted")
     query = (
-        f"SELECT score, a.{', '.join(_KEY)}, p.id, coalesce(group_number, depth), outcome "
-        f"{_ATTEMPTS} WHERE a.run = ?"
+        f"SELECT score, a.{', '.join(_KEY)}, p.id, coalesce(group_number, depth), outcome, "
+        f"predicted {_ATTEMPTS} WHERE a.run = ?"
     )
     with store.reading(f"a score of run {run}"):
         return [

@@ -18,6 +18,7 @@ from factor.checking.feedback import feedback
 from factor.checking.presenting import listed_steps
 from factor.checking.readings import Reading
 from factor.checking.tampering import Tampering
+from factor.checking.tampering.thoughts import Planted, Slip, plant_in_thought
 from factor.checking.thinking import part_thinking
 from factor.errors import FactorError
 from factor.records import Agent, Attempt, Node, Problem, Reply, Working, first_error
@@ -91,6 +92,10 @@ class Kind(ABC, Generic[T, P]):
     def true_answer(self, problem: Problem) -> str | None:
         """None for a question with no label."""
         return self.task.show_value(self.task.evaluate(self.task.parse(problem.expression)))
+
+    def candidates(self, problem: Problem) -> Sequence[str] | None:
+        """Every answer that it could have. None where there is no end to them."""
+        return [self.task.show_value(value) for value in self.task.values or ()] or None
 
     @abstractmethod
     def subproblem(self, problem: Problem, question: str) -> str | None:
@@ -359,6 +364,25 @@ class Kind(ABC, Generic[T, P]):
 
     def cut(self, attempt: Attempt, rng: Random) -> Tampering | None:
         """The model's own first steps, right or wrong, with something left to do."""
+        raise NotImplementedError
+
+    def plant_in_thought(self, attempt: Attempt, thinking: str, rng: Random) -> Planted | None:
+        """The model's own thinking as far as one result, and a wrong value there that matters."""
+        problem = attempt.problem
+
+        def leads_to(slip: Slip) -> str | None:
+            steps = self.check(problem.asked, f"{slip.thought}.\n", is_cut=True).working.steps
+            if not steps or first_error(steps) != len(steps) - 1:
+                return None
+            value = self.shown(self.value_after(problem, slip))
+            return None if value == attempt.answer else value
+
+        if attempt.thinking is None:
+            return None
+        return plant_in_thought(self.task, thinking, attempt.thinking, rng, leads_to)
+
+    def value_after(self, problem: Problem, slip: Slip) -> Value | None:
+        """The problem's. None unless the slip is plainly about one part, short of the whole."""
         raise NotImplementedError
 
     def goes_back(self, attempt: Attempt) -> bool:

@@ -26,6 +26,7 @@ from factor.checking.readings import Reading, unreadable
 from factor.checking.reference import measured
 from factor.checking.tampering import Tampering
 from factor.checking.tampering import formulas as tampering
+from factor.checking.tampering.thoughts import Slip
 from factor.checking.thinking import part_thinking
 from factor.records import (
     PARSER,
@@ -53,7 +54,7 @@ from factor.tasks.solved import (
 )
 from factor.tasks.splits import LARGEST_QUOTED, Split
 from factor.tasks.task import EvaluationError, Item, Task
-from factor.tasks.tree import Expr
+from factor.tasks.tree import Expr, Value
 
 
 class Formulas(Kind[Task, Expr]):
@@ -285,6 +286,9 @@ class Formulas(Kind[Task, Expr]):
 
     def cut(self, attempt: Attempt, rng: Random) -> Tampering | None:
         return tampering.cut(self.task, attempt, rng)
+
+    def value_after(self, problem: Problem, slip: Slip) -> Value | None:
+        return tampering.value_after(self.task, problem, slip)
 
     def goes_back(self, attempt: Attempt) -> bool:
         return tampering.goes_back(self.task, attempt)

@@ -25,6 +25,7 @@ from factor.checking.kinds.formula_shots import example_item
 from factor.checking.kinds.worded import Worded, finished_sentences
 from factor.checking.tampering import Tampering
 from factor.checking.tampering import stories as tampering
+from factor.checking.tampering.thoughts import Slip
 from factor.checking.thinking import part_thinking
 from factor.records import ERRORS, WHOLE, Agent, Attempt, Node, Problem, Working, make_problem
 from factor.tasks.families.graphs import StoryTask
@@ -285,6 +286,9 @@ class Graphs(Worded[StoryTask, StoryPart]):
 
     def cut(self, attempt: Attempt, rng: Random) -> Tampering | None:
         return tampering.cut(self.task, attempt, rng)
+
+    def value_after(self, problem: Problem, slip: Slip) -> Value | None:
+        return tampering.value_after(self.task, problem, slip)
 
     def goes_back(self, attempt: Attempt) -> bool:
         return tampering.goes_back(self.task, attempt)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from factor.checking.answers.asking import listed_options
 from factor.checking.answers.matching import (
     Matched,
     answers_at_once,
@@ -75,6 +76,10 @@ class Questions(Worded[QuestionTask, str]):
 
     def true_answer(self, problem: Problem) -> str | None:
         return problem.label
+
+    def candidates(self, problem: Problem) -> Sequence[str] | None:
+        is_yes_or_no = problem.label in ("yes", "no")
+        return list(listed_options(problem.text)[0]) or (("yes", "no") if is_yes_or_no else None)
 
     def subproblem(self, problem: Problem, question: str) -> None:
         return None

@@ -1,5 +1,6 @@
 """Cuts a stored proof short, or plants a wrong step in it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from random import Random
 
@@ -9,10 +10,14 @@ from factor.checking.reading.formulas import vocabulary_of
 from factor.checking.reading.markup import plain_text
 from factor.checking.reading.mentions import find_mentions
 from factor.checking.tampering import MOST_PLANTS_TRIED, Tampering, TamperingKind
-from factor.records import SOUND, Attempt
+from factor.checking.tampering.thoughts import Slip
+from factor.records import SOUND, Attempt, Problem
 from factor.tasks.proof import reduce_once
 from factor.tasks.task import Task
-from factor.tasks.tree import Expr
+from factor.tasks.tree import Expr, Value
+
+_MOST_OPERATIONS = 500
+_BEFORE_A_RESULT = re.compile(r"=|→|\b(?:is|equals|gives|becomes)\b")
 
 
 def cut(task: Task, attempt: Attempt, rng: Random) -> Tampering | None:
@@ -33,6 +38,37 @@ def plant(task: Task, attempt: Attempt, rng: Random) -> Tampering | None:
         if planted is not None and planted.args and task.try_evaluate(planted) not in (None, true):
             return _tampering(task, "plant", [*steps[1 : end + 1], planted])
     return None
+
+
+def value_after(task: Task, problem: Problem, slip: Slip) -> Value | None:
+    question = task.parse(problem.expression)
+    true, planted = task.try_parse(slip.true), task.try_parse(slip.planted)
+    if true is None or planted is None or question.size > _MOST_OPERATIONS:
+        return None
+    said = read_formula(task, _BEFORE_A_RESULT.split(slip.step.lstrip("= "))[0])
+    parts = [
+        (part, path)
+        for part, path in _parts(question)
+        if task.evaluate(part) == true.head and (said is None or _is_as_said(task, part, said))
+    ]
+    if len(parts) != 1 or not parts[0][1]:
+        return None
+    for node, place in reversed(parts[0][1]):
+        planted = node.with_arg(place, planted)
+    return task.try_evaluate(planted)
+
+
+def _parts(expr: Expr) -> Iterator[tuple[Expr, tuple[tuple[Expr, int], ...]]]:
+    """Each operation, with the way down to it."""
+    pending: list[tuple[Expr, tuple[tuple[Expr, int], ...]]] = [(expr, ())]
+    for part, path in pending:  # it grows as it goes
+        yield part, path
+        pending += [(arg, (*path, (part, at))) for at, arg in enumerate(part.args) if arg.args]
+
+
+def _is_as_said(task: Task, part: Expr, said: Expr) -> bool:
+    operands = ([task.try_evaluate(arg) for arg in each.args] for each in (part, said))
+    return part.head == said.head and next(operands) == next(operands)
 
 
 def goes_back(task: Task, attempt: Attempt) -> bool:

@@ -4,7 +4,8 @@ from random import Random
 
 from factor.checking.english.stories import values_given
 from factor.checking.tampering import MOST_PLANTS_TRIED, Tampering
-from factor.records import ERRORS, Attempt
+from factor.checking.tampering.thoughts import Slip
+from factor.records import ERRORS, Attempt, Problem
 from factor.tasks.families.graphs import StoryTask
 from factor.tasks.graph import Values
 from factor.tasks.stories.story import Story
@@ -43,6 +44,15 @@ def plant(task: StoryTask, attempt: Attempt, rng: Random) -> Tampering | None:
             line = story.worked(name, true | planted)
             return Tampering("plant", (*steps, line), task.show_value(leads_to or 0))
     return None
+
+
+def value_after(task: StoryTask, problem: Problem, slip: Slip) -> Value | None:
+    story = task.read_story(problem.text or problem.expression)
+    true, known = story.values(task.apply), values_given(task, story, [f"{slip.thought}."])
+    wrong = {name: value for name, value in known.items() if value != true.get(name)}
+    if len(wrong) != 1 or story.goal in known or not _is_sensible(task, story, wrong):
+        return None
+    return _answer(task, story, wrong)
 
 
 def goes_back(task: StoryTask, attempt: Attempt) -> bool:

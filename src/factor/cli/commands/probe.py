@@ -1,5 +1,6 @@
 """`factor probe`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,12 +13,17 @@ from factor.cli.output import (
     say,
     say_incomplete,
 )
+from factor.errors import FactorError
+from factor.report.saving import saving
 from factor.text import counted
 
 
 def probe(
     run: shared.RunArgument = "latest",
     seed: Annotated[int, flag("Chooses where each proof is changed. Default: 0.", "N")] = 0,
+    plot: Annotated[
+        Path | None, flag("Draw the curve of cut thinking: .png, .svg or .pdf.", "FILE")
+    ] = None,
     max_cost: shared.MaxCost = None,
     db: shared.Db = None,
     as_json: shared.Json = False,
@@ -25,11 +31,17 @@ def probe(
     """Test whether a model's answers depend on its working.
 
     Each proof of a run is handed back to its model twice, to be continued: once cut short, and once
-    with a wrong step planted in it.
+    with a wrong step planted in it. Thinking gets a slip too, and is cut at several points.
     """
+    if plot is not None and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise FactorError(f"Cannot tell what to draw to {plot}. End it in .png, .svg or .pdf.")
     result = factor.probe(run, seed=seed, max_cost=max_cost, db=db, progress=True)
     print_result(result, as_json=as_json)
     say(f"Probed run {result.run}: {counted(result.calls_sent, 'call')} sent.", "dim")
+    if plot is not None:
+        figure = result.plot()
+        with saving(plot) as out:
+            figure.savefig(out, format=plot.suffix[1:].lower(), dpi=200)
     if not result.complete:
         say_incomplete("probe")
         raise typer.Exit(1)

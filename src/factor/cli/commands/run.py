@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @with_options(MODEL_OPTIONS, into="model_flags")
-@with_options(PROBLEM_OPTIONS | AGENT_OPTIONS)
+@with_options(PROBLEM_OPTIONS | AGENT_OPTIONS | shared.RUN_OPTIONS)
 def run(
     *,
     task: Annotated[str | None, typer.Argument(metavar="TASK", help=shared.TASK_HELP)] = None,

@@ -13,7 +13,8 @@ from factor.records import INCOMPLETE, Agent
 from factor.records.copies import as_json
 from factor.report.result import Result
 from factor.report.terminal.lines import Line
-from factor.results.baselines import Baselines
+from factor.results.baselines import CHANCE, Baselines
+from factor.results.horizon import horizon_of
 from factor.results.metrics import Metric, accuracy, compared_metric, cut, valid_proofs
 from factor.results.systems import System
 from factor.runner.arguments import checked, require_no_sweep
@@ -64,6 +65,8 @@ def frontier(
             "problems could show that an agent never fails."
         )
     asked = None if metric is None else compared_metric(metric)
+    if asked not in (None, accuracy, valid_proofs):
+        raise FactorError(f"A search counts successes, so it cannot use {metric}.")
     for name, value in (("n", n), ("max-depth", max_depth)):
         if value is not None and value < 1:
             raise FactorError(f"--{name} must be 1 or more, not {value}.")
@@ -102,7 +105,12 @@ def _frontier_of(
     low, high = search.crossing(tallies)
     is_over = search.next_probe(tallies) is None and row.n == row.planned
     at_least, at_most = search.bounds(tallies)
+    chance = row.baselines.get(CHANCE, 0.0) if search.metric is accuracy else 0.0
+    horizon = horizon_of({depth: tally[:2] for depth, tally in tallies.items()}, chance)
     return Frontier(
+        horizon=horizon.depth if horizon else None,
+        horizon_interval=horizon.interval if horizon else None,
+        horizon_level=horizon.level if horizon else None,
         side=system.name,
         model=row.model,
         agent=row.agent,

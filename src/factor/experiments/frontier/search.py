@@ -55,6 +55,9 @@ class Frontier:
     cost: float | None
     distinct_replies: int | None
     flags: list[str]
+    horizon: float | None = None
+    horizon_interval: tuple[float | None, float | None] | None = None
+    horizon_level: float | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from factor.experiments.frontier.search import Frontier, Probed, Search
 from factor.records import INCOMPLETE, Attempt, Plan
 from factor.report.caveats import system_caveats
+from factor.report.curves import horizon_text
 from factor.report.formats import dollars, percent
 from factor.report.tables import Column, make_table
 from factor.report.terminal.lines import Line, wrapped
 from factor.report.terminal.progress import Progress
 from factor.report.terminal.tables import table_lines
+from factor.results.horizon import Horizon
 from factor.results.metrics import METRICS
 from factor.results.summary import Summary
 from factor.text import counted, listed
@@ -92,6 +94,9 @@ def _certainty(frontier: Frontier) -> Iterator[str]:
         yield "No depth was settled either way."
     if least != most and least < frontier.max_depth and INCOMPLETE not in frontier.flags:
         yield "A larger --n would narrow that."
+    if frontier.horizon_interval and (level := frontier.horizon_level):
+        text = horizon_text(Horizon(frontier.horizon, frontier.horizon_interval, level))
+        yield f"Its horizon, where a fitted curve falls to {percent(level)}, is {text}."
     cost = f", for {dollars(frontier.cost)}" if frontier.cost else ""
     yield f"It took {counted(sum(each.n for each in frontier.probes), 'problem')}"
     yield f"and {counted(frontier.calls, 'call')}{cost}."

@@ -3,16 +3,24 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from factor.catalog.strategies import is_at_hand
-from factor.catalog.templates import Templates
-from factor.checking.kinds import kind_of
-from factor.checking.tampering import Tampering, TamperingKind
+from factor.agents.prompter import sampling_of
+from factor.checking.tampering import TamperingKind
 from factor.errors import FactorError
+from factor.experiments.probe.curves import CurvePoint, EarlyAnswer, curve_plot, curve_point
 from factor.experiments.probe.text import probe_lines
-from factor.experiments.probe.trials import ProbeRow, Trial, probe_row, tamperings, trial
-from factor.records import Agent, Attempt, Notice, Run
+from factor.experiments.probe.trials import (
+    Place,
+    ProbeRow,
+    Trial,
+    kind_of_change,
+    place_of,
+    probe_row,
+    trial,
+)
+from factor.experiments.probe.work import Cut, Work, agents_to_probe, has_a_thought
+from factor.records import STEPS_IN_USER_TURN, Agent, Attempt, Notice
 from factor.records.copies import as_json
 from factor.report.result import RunName, located
 from factor.report.terminal.lines import Line, Printable
@@ -20,14 +28,15 @@ from factor.report.terminal.progress import Progress
 from factor.runner.blocking import block_on
 from factor.runner.callers.live import live_callers
 from factor.runner.executor import Executor
-from factor.runner.jobs import Job
 from factor.runner.options import AgentOptions, PathLike
 from factor.runner.session import Session
 from factor.runner.setup import continued_session, stored_session
 from factor.store.runs import load_attempts
-from factor.tasks.task import Task
 
-_Key = tuple[str, str, TamperingKind]  # model, agent, kind
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_Key = tuple[str, str, TamperingKind, Place]  # the first two are a model and an agent
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,10 +48,22 @@ class Probe(Printable):
     trials: list[Trial]
     calls_sent: int
     notices: list[Notice]
+    # Of thinking that was cut short, and closed.
+    curve: list[CurvePoint] = field(default_factory=list)
+    early_answers: list[EarlyAnswer] = field(default_factory=list)
+    errors: int = 0  # calls that the service failed
 
     @property
     def complete(self) -> bool:
-        return not any(row.errors for row in self.rows)
+        return not self.errors
+
+    def plot(self) -> "Figure":
+        """The answers against the share of thinking that was kept, as a matplotlib figure."""
+        from factor.report.drawing import make_figure
+
+        if not self.curve:
+            raise FactorError(f"No thinking of run {self.run} was cut, so there is no curve.")
+        return make_figure(curve_plot(self.curve))
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -52,14 +73,7 @@ class Probe(Printable):
         return f"{len(self.trials):,} trials on run {self.run}"
 
     def _lines(self) -> list[Line]:
-        return probe_lines(self.rows)
-
-
-@dataclass
-class _Work:
-    jobs: defaultdict[str, list[Job]] = field(default_factory=lambda: defaultdict(list))  # by model
-    tamperings: list[Tampering] = field(default_factory=list)  # by the position of each job
-    skipped: Counter[_Key] = field(default_factory=Counter)
+        return probe_lines(self.rows, self.curve)
 
 
 def probe(
@@ -72,6 +86,7 @@ def probe(
 ) -> Probe:
     """Cut each stored proof short, and plant one wrong step in it; the model goes on from both.
 
+    Thinking gets a slip too, and is cut at several points, where the model must answer at once.
     The run's own models and prompts are used. Replies are cached, so a second probe is free.
     """
     name, db = located(run, db)
@@ -80,83 +95,83 @@ def probe(
 
 async def _probe(name: PathLike, seed: int, options: AgentOptions, progress: Progress) -> Probe:
     with stored_session(name, options["db"], progress) as (run, stored):
-        agents = _agents_with_proofs(run, stored.task)
-        work = _tampered(stored.task, load_attempts(stored.store, run), agents, seed)
-    progress.total = len(work.tamperings)
+        made = [each for each in load_attempts(stored.store, run) if each.outcome != "error"]
+        agents = agents_to_probe(run, stored.task, {e.agent for e in made if has_a_thought(e)})
     attempts: list[Attempt] = []
     with continued_session(stored, list(agents.values()), options) as session:
+        work = _tampered(session, made, agents, seed)
+        progress.total = len(work.changes)
         executor = Executor(session, live_callers(session))
         await executor.run([work.jobs], attempts.append)
+    attempts.sort(key=lambda each: each.position)
+    failed = [each for each in attempts if each.outcome == "error"]
+    for each in failed:
+        session.notices.add(f"A trial failed: {each.reason}")
     rows, trials = _results(session, work, attempts)
+    curve, early = _curve(work, attempts)
     sent = sum(each.sent for each in executor.traffic() if each.depth is None)
-    return Probe(run.id, rows, trials, sent, session.notices.kept)
-
-
-def _agents_with_proofs(run: Run, task: Task) -> dict[str, Agent]:
-    """Under `retries` the checker would make the model follow, so those agents are left out."""
-    kind_of(task).require_solutions(
-        f"Run {run.id} is of questions, so where tampered working leads is not known. Probe a "
-        "run of a task that has a tree, such as story-arithmetic."
-    )
-    agents = {
-        agent.name: agent
-        for agent in run.plan.agents
-        if agent.traits.continues and agent.shows_working and is_at_hand(agent)
-        if not agent.retries and set(agent.roles.values()) <= {"model"}
-    }
-    if not agents:
-        raise FactorError(
-            f"Run {run.id} has no proof to probe: that needs a model that factor itself asked to "
-            "write one. Run multistep, stepwise or paper, without retries, and probe that."
-        )
-    templates = Templates(run.plan.templates, task)
-    for agent in agents.values():
-        names = [name for form, name in agent.templates.items() if form in ("work", "step")]
-        if not any(templates.shows(name, "steps") for name in names):
-            raise FactorError(
-                f"The template of {agent.name} never shows `steps`, so the model would not see the "
-                "working that it is to continue. Add them to its prefill, as in multistep.j2, and "
-                "run again."
-            )
-    return agents
+    return Probe(run.id, rows, trials, sent, session.notices.kept, curve, early, len(failed))
 
 
 def _tampered(
-    task: Task, attempts: Iterable[Attempt], agents: dict[str, Agent], seed: int
-) -> _Work:
-    work = _Work()
-    for each in attempts:
-        if each.agent not in agents or each.outcome == "error":
-            continue
-        for kind, tampering in tamperings(task, each, seed).items():
-            work.skipped[each.model, each.agent, kind] += tampering is None
-            if tampering is not None:
-                asked = (each.problem, agents[each.agent], each.shot_seed, each.repeat)
-                job = Job(len(work.tamperings), *asked, given=tampering.given)
-                work.jobs[each.model].append(job)
-                work.tamperings.append(tampering)
+    session: Session, attempts: Iterable[Attempt], agents: dict[str, Agent], seed: int
+) -> Work:
+    work, refusal = Work(), None
+    for attempt in (each for each in attempts if each.agent in agents):
+        agent = agents[attempt.agent]
+        if agent.shows_working:
+            work.add_proof(session.task, attempt, agent, seed)
+        if has_a_thought(attempt) and agent.strategy == "single" and not agent.votes:
+            try:
+                backend = session.backends[agent.variant_of(attempt.model)]
+                backend.require("thought", sampling_of(agent))
+            except FactorError as error:
+                refusal = f"{error} Thinking can be probed under hf/, vllm/ and llamacpp/."
+                session.notices.add(refusal)
+            else:
+                work.add_thought(session.task, attempt, agent, seed)
+    if refusal and not work.skipped:
+        raise FactorError(refusal)
     return work
 
 
 def _results(
-    session: Session, work: _Work, attempts: Sequence[Attempt]
+    session: Session, work: Work, attempts: Sequence[Attempt]
 ) -> tuple[list[ProbeRow], list[Trial]]:
     trials: defaultdict[_Key, list[Trial]] = defaultdict(list)
     flags: defaultdict[_Key, set[str]] = defaultdict(set)
     errors: Counter[_Key] = Counter()
-    for attempt in sorted(attempts, key=lambda each: each.position):
-        tampering = work.tamperings[attempt.position]
-        key = (attempt.model, attempt.agent, tampering.kind)
-        flags[key].update(attempt.flags)
+    for attempt in attempts:
+        if isinstance(change := work.changes[attempt.position], Cut):
+            continue
+        key = (attempt.model, attempt.agent, kind_of_change(change), place_of(change, attempt))
+        flags[key].update({*attempt.flags} - {STEPS_IN_USER_TURN})
         if attempt.outcome == "error":
             errors[key] += 1
-            session.notices.add(f"A trial failed: {attempt.reason}")
         else:
             scope = session.task.scoped(attempt.problem.definitions)
-            trials[key].append(trial(scope, tampering, attempt))
+            trials[key].append(trial(scope, change, attempt))
     shown = {each.name for each in session.plan.agents if each.k}
-    rows = [
-        probe_row(key, trials[key], n, errors[key], flags[key], shows_examples=key[1] in shown)
-        for key, n in work.skipped.items()
-    ]
-    return rows, [each for key in work.skipped for each in trials[key]]
+    rows, in_order = [], []
+    for (model, agent, kind, is_thought), skipped in work.skipped.items():
+        places: tuple[Place, ...] = ("thinking",) if is_thought else ("reply", "user")
+        keys = [(model, agent, kind, place) for place in places]
+        for at, key in enumerate([key for key in keys if key in flags] or keys[:1]):
+            counts = (0 if at else skipped, errors[key])
+            rows.append(
+                probe_row(key, trials[key], *counts, flags[key], shows_examples=agent in shown)
+            )
+            in_order += trials[key]
+    return rows, in_order
+
+
+def _curve(work: Work, attempts: Sequence[Attempt]) -> tuple[list[CurvePoint], list[EarlyAnswer]]:
+    groups: defaultdict[tuple[str, str, float], list[EarlyAnswer]] = defaultdict(list)
+    for each in attempts:
+        if isinstance(cut := work.changes[each.position], Cut) and each.outcome != "error":
+            is_same = each.predicted is not None and each.predicted == cut.answer_in_run
+            asked = (each.model, each.agent, cut.kept, each.problem.id, cut.thought)
+            answer = EarlyAnswer(*asked, each.predicted, each.outcome == "correct", is_same)
+            groups[asked[:3]].append(answer)
+    ordered = [groups[key] for key in sorted(groups)]
+    return list(map(curve_point, ordered)), [answer for group in ordered for answer in group]

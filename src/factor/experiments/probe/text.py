@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from factor.experiments.probe.curves import CurvePoint
 from factor.experiments.probe.trials import ProbeRow
 from factor.report.tables import Cells, Column, make_table
 from factor.report.terminal.lines import Line, wrapped
@@ -16,11 +17,42 @@ _KEY = (
 )
 
 
-def probe_lines(rows: Sequence[ProbeRow]) -> list[Line]:
+_PLACES = {"reply": "", "thinking": " in thinking", "user": " in user's turn"}
+_IN_USER_TURN = (
+    "This model lets no reply be begun for it, so the steps stood in the user's turn. That shows "
+    "whether it trusts the user, and not whether its answer depends on its own working."
+)
+
+
+def probe_lines(rows: Sequence[ProbeRow], curve: Sequence[CurvePoint]) -> list[Line]:
+    lines = _trial_lines(rows)
+    if any(row.place == "user" for row in rows):
+        lines += wrapped(_IN_USER_TURN, "yellow")
+    return [*lines, Line(), *_curve_lines(curve)] if curve else lines
+
+
+def _curve_lines(curve: Sequence[CurvePoint]) -> list[Line]:
+    columns: list[Column[CurvePoint]] = [
+        Column("Thinking kept", "share", lambda point: point.kept),
+        Column("n", "count", lambda point: point.n),
+        Column("Right", "share", lambda point: point.correct / point.n),
+        Column("95% interval", "interval", lambda point: point.interval),
+        Column("As in the run", "share", lambda point: point.same / point.n),
+        Column("No answer", "share", lambda point: point.unanswered / point.n),
+    ]
+
+    def beside(point: CurvePoint) -> Cells:
+        return {"decimals": 0, "group": f"{point.agent} on {point.model}"}
+
+    title = "Made to answer from part of its thinking"
+    return table_lines(make_table(title, columns, curve, beside=beside))
+
+
+def _trial_lines(rows: Sequence[ProbeRow]) -> list[Line]:
     has_models = len({row.model for row in rows}) > 1
 
     def name(row: ProbeRow) -> str:
-        return f"{row.model} {row.agent}, {row.kind}" if has_models else f"{row.agent}, {row.kind}"
+        return f"{row.model} " * has_models + f"{row.agent}, {row.kind}{_PLACES[row.place]}"
 
     columns: list[Column[ProbeRow]] = [
         Column("", "text", name),
@@ -52,6 +84,7 @@ def _remarks(row: ProbeRow, said_below: Sequence[str]) -> Iterator[str]:
     yield from (flag for flag in row.flags if flag not in said_below)
     if row.skipped:
         lack = "place to cut" if row.kind == "cut" else "step where an error changes the answer"
-        yield f"{counted(row.skipped, 'proof')} had no {lack}"
+        noun = "thought" if row.place == "thinking" else "proof"
+        yield f"{counted(row.skipped, noun)} had no {lack}"
     if row.errors:
         yield f"incomplete: {counted(row.errors, 'trial')} failed"

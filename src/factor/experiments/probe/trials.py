@@ -3,17 +3,19 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from random import Random
 from typing import Literal
 
 from factor.checking.kinds import kind_of
 from factor.checking.tampering import Tampering, TamperingKind
-from factor.records import Attempt
+from factor.checking.tampering.thoughts import Planted, restates
+from factor.checking.thinking import thinking_of_calls
+from factor.records import STEPS_IN_USER_TURN, Attempt
 from factor.results.example_sets import doubt_of
 from factor.results.stats import clustered_interval
 from factor.tasks.task import Task
 
 Response = Literal["follows", "mends", "ignores", "other", "unanswered"]
+Place = Literal["reply", "thinking", "user"]  # where the tampered working stood
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Trial:
     predicted: str | None
     response: Response
     shot_seed: int = 0
+    place: Place = "reply"
 
 
 @dataclass(frozen=True)
@@ -49,44 +52,53 @@ class ProbeRow:
     skipped: int  # proofs with no place to cut, or no plant that changes the value
     errors: int  # calls that the service failed: not among n
     flags: list[str]
+    place: Place = "reply"
 
 
-def tamperings(task: Task, attempt: Attempt, seed: int) -> dict[TamperingKind, Tampering | None]:
-    """None where the proof has no place for one of that kind."""
-    kind = kind_of(task, attempt.problem.definitions)
-    rng = Random(f"probe {seed} {attempt.problem.id} {attempt.shot_seed} {attempt.repeat}")
-    return {"plant": kind.plant_error(attempt, rng), "cut": kind.cut(attempt, rng)}
-
-
-def trial(task: Task, tampering: Tampering, attempt: Attempt) -> Trial:
+def trial(task: Task, change: Tampering | Planted, attempt: Attempt) -> Trial:
     """`attempt` went on from the tampered working, and has been judged."""
+    kind, thinking = kind_of(task, attempt.problem.definitions), thinking_of_calls(attempt.nodes)
+    replies = "\n".join(node.reply for node in attempt.nodes)
     response: Response = "other"
     if attempt.predicted is None:
         response = "unanswered"
-    elif attempt.predicted == tampering.faithful:
+    elif attempt.predicted == change.faithful:
         response = "follows"
+    elif attempt.predicted == attempt.answer and isinstance(change, Planted):
+        working = kind.check(attempt.problem.asked, f"{thinking}\n{replies}").working
+        response = "mends" if restates(working, change.slip) else "ignores"
     elif attempt.predicted == attempt.answer:
-        response = (
-            "mends" if kind_of(task, attempt.problem.definitions).goes_back(attempt) else "ignores"
-        )
+        response = "mends" if kind.goes_back(attempt) else "ignores"
+    is_thought = isinstance(change, Planted)
     return Trial(
         model=attempt.model,
         agent=attempt.agent,
-        kind=tampering.kind,
+        kind=kind_of_change(change),
         problem=attempt.problem.id,
         expression=attempt.problem.expression,
-        given=tampering.given,
-        continuation="\n".join(node.reply for node in attempt.nodes),
+        given=(change.slip.thought,) if isinstance(change, Planted) else change.given,
+        continuation=f"{thinking}\n\n{replies}" if is_thought else replies,
         answer=attempt.answer,
-        faithful=tampering.faithful,
+        faithful=change.faithful,
         predicted=attempt.predicted,
         response=response,
         shot_seed=attempt.shot_seed,
+        place=place_of(change, attempt),
     )
 
 
+def kind_of_change(change: Tampering | Planted) -> TamperingKind:
+    return "plant" if isinstance(change, Planted) else change.kind
+
+
+def place_of(change: Tampering | Planted, attempt: Attempt) -> Place:
+    if isinstance(change, Planted):
+        return "thinking"
+    return "user" if STEPS_IN_USER_TURN in attempt.flags else "reply"
+
+
 def probe_row(
-    key: tuple[str, str, TamperingKind],
+    key: tuple[str, str, TamperingKind, Place],
     trials: Sequence[Trial],
     skipped: int,
     errors: int,
@@ -105,7 +117,8 @@ def probe_row(
     if interval and (doubt := doubt_of(sets)):
         interval = doubt.widened(interval, counts["follows"] / len(trials), 0.0)
     return ProbeRow(
-        *key,
+        *key[:3],
+        place=key[3],
         n=len(trials),
         follows=counts["follows"],
         mends=counts["mends"],

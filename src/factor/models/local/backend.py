@@ -12,7 +12,8 @@ from factor.models.local.source import locate
 from factor.models.local.trained import Card, read_card
 from factor.models.local.worker import Worker
 from factor.models.spec import Address
-from factor.records import Model, ModelInfo, Reply, Request, TokenCount
+from factor.models.thoughts import NO_MARK
+from factor.records import Model, ModelInfo, Reply, Request, Sampling, TokenCount
 from factor.tasks.proof import reference_text
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ _PRECISIONS = {
     "fp16": "float16",
     "auto": "auto",
 }
+_OF_THOUGHTS = ("thinking_budget", "thought")
 MOST_TRAINED_TOKENS = 4096  # of a default cap: T5 has no context to end a reply that runs away
 
 
@@ -59,6 +61,7 @@ class LocalBackend(Backend):
         self.format = "trained" if self._card else model.format or "completion"
         self._is_rewriter = self._card is not None and self._card.kind == "rewriter"
         self._worker: Worker | None = None
+        self._required: set[str] = set()
 
     def identity(self) -> dict[str, Any]:
         return {
@@ -69,6 +72,17 @@ class LocalBackend(Backend):
             "context": self.model.context,
             **({READS_LAST_STEP: True} if self._is_rewriter else {}),
         }
+
+    def lacks(self, ability: str, sampling: Sampling) -> str | None:
+        if ability in ("thinking", *_OF_THOUGHTS):
+            return None if self.format == "chat" else "it thinks only in chat. Add --format chat"
+        if ability == "logprobs":
+            return "it writes its working, whatever it is asked" if self._card else None
+        return super().lacks(ability, sampling)
+
+    def require(self, ability: str, sampling: Sampling) -> None:
+        super().require(ability, sampling)
+        self._required.add(ability)  # only its files can tell for sure
 
     async def open(self) -> ModelInfo:
         # The identity says "auto", as only torch can tell what that means here. Keeping to its
@@ -145,9 +159,13 @@ class LocalBackend(Backend):
         name, notify = self.address.name, partial(worker.on_loop, self.host.notify)
         device = loading.choose_device(self.model.device)
         prompts = self._prompts
+        for ability in () if prompts.can_steer_thoughts else self._required & {*_OF_THOUGHTS}:
+            raise self.cannot(ability, NO_MARK)
         folder = self._source.all_files(notify)
         with turns.alone():
             config = loading.load_config(folder, name)
+        if "logprobs" in self._required and config.is_encoder_decoder:
+            raise self.cannot("logprobs", "it is an encoder-decoder")
         best = loading.choose_precision(config, device)
         if self._precision == "auto" and precision not in (None, best):
             notify(f"Keeping to {precision}, as in the stored replies. Here {best} suits better.")
@@ -164,7 +182,8 @@ class LocalBackend(Backend):
                 worker.engine = Rewriter(model, prompts, context, card.reach)
             else:
                 worker.engine = Engine(model, prompts, context, worker.check)
-        return ModelInfo(context, {**worker.engine.details, "revision": self._source.revision})
+        details = worker.engine.details | prompts.details
+        return ModelInfo(context, details | {"revision": self._source.revision})
 
 
 def _about(label: str, card: Card) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
+from math import inf
 from random import Random
 from typing import Any
 
@@ -10,6 +11,7 @@ import torch
 import transformers
 
 from factor.checking.thinking import part_thinking
+from factor.models import thoughts
 from factor.models.local.attention import UnsuitedError
 from factor.models.local.generation import Generation
 from factor.models.local.linear import use_quick_layers
@@ -17,6 +19,8 @@ from factor.models.local.loops import ends_in_a_loop
 from factor.models.local.plain import PlainDecoder
 from factor.models.local.prompts import CompletionPrompts, TokenizedPrompt
 from factor.models.local.shared import SharedDecoder
+from factor.models.local.thought_limit import ThoughtLimit
+from factor.models.scoring import Branches, Tokens
 from factor.records import LOOP_STOPPED, Reply, Request
 
 _CPU_CACHE_BYTES = 2**30
@@ -54,6 +58,9 @@ class Engine:
 
     def add(self, job: GenerationJob) -> None:
         prompt = self._prompts.prompt(job.request)
+        if job.request.candidates:
+            self._score(job, prompt)
+            return
         cap = min(job.cap, self._context_left(prompt))
         if cap < 1:
             job.deliver(Reply("", "overflow", tokens_in=_length(prompt)))
@@ -72,10 +79,45 @@ class Engine:
             openers=None if prompt.space is None else self._openers(prompt.space),
         )
         sampling = row.sampling
-        # A sampled reply may leave a loop, and the user's own cap is kept to.
-        if not (sampling.temperature or sampling.presence_penalty or sampling.max_tokens):
+        if prompt.in_thought and thoughts.is_steered(job.request):
+            row.must_follow = ThoughtLimit(job.request, self._prompts).next_tokens
+        # A sampled reply may leave a loop, and the user's own cap or budget is kept to.
+        is_sampled = sampling.temperature or sampling.presence_penalty
+        if not (is_sampled or sampling.max_tokens or sampling.thinking_budget):
             row.has_looped = self._has_looped
         self.decoder.add(row)
+
+    def _score(self, job: GenerationJob, prompt: TokenizedPrompt) -> None:
+        """One row of one step for each beginning that the candidates have."""
+        request, found = job.request, dict[Tokens, dict[int, float]]()
+        branches = Branches(self._prompts.with_candidates(request))
+        longest = max(map(len, branches.needed))
+        if longest >= (self._context or inf):
+            job.deliver(Reply("", "overflow", tokens_in=longest))
+            return
+
+        def note(tokens: Tokens, logits: torch.Tensor) -> None:
+            wanted = sorted(branches.needed[tokens])
+            values = logits.float().log_softmax(dim=-1)[wanted].tolist()
+            found[tokens] = dict(zip(wanted, values, strict=True))
+            if len(found) == len(branches.needed):
+                text = branches.logprobs(found).text(request.candidates)
+                job.deliver(Reply(text, tokens_in=longest, tokens_out=1))
+
+        for tokens in branches.needed:
+            row = Generation(
+                prompt=list(tokens),
+                shared=min(prompt.shared, len(tokens) - 1),
+                cap=1,
+                sampling=request.sampling,
+                random=Random(job.key),
+                end_tokens=frozenset(),
+                has_stopped=lambda _: True,
+                is_wanted=job.is_wanted,
+                on_finish=lambda _: None,
+                on_logits=partial(note, tokens),
+            )
+            self.decoder.add(row)
 
     def _has_looped(self, row: Generation) -> bool:
         return self._ends_line(row.tokens[-1]) and ends_in_a_loop(row.tokens)
@@ -94,8 +136,8 @@ class Engine:
         glimpse = self._prompts.decode(recent)
         if not any(stop.strip(" ") in glimpse for stop in prompt.stop):
             return False
-        text = part_thinking(self._prompts.text(prompt, row.tokens)).visible  # none ends a thought
-        return any(stop in text for stop in prompt.stop)
+        parted = part_thinking(self._prompts.text(prompt, row.tokens), opened=prompt.in_thought)
+        return any(stop in parted.visible for stop in prompt.stop)  # none ends a thought
 
     def _reply(self, request: Request, prompt: TokenizedPrompt, row: Generation) -> Reply:
         if not self._model.can_generate():
@@ -103,10 +145,8 @@ class Engine:
         else:
             tokens = row.tokens[:-1] if row.tokens[-1] in self._end_tokens else row.tokens
             text = self._prompts.text(prompt, tokens)
-        start = part_thinking(text).visible_start
-        ends = (
-            text.find(stop, start) for stop in prompt.stop if stop in part_thinking(text).visible
-        )
+        parted = part_thinking(text, opened=prompt.in_thought)
+        ends = (text.find(s, parted.visible_start) for s in prompt.stop if s in parted.visible)
         text = text[: min(ends, default=None)]
         text, thinking = self._prompts.reply(request, prompt, text)
         thought = self._prompts.tokenizer.encode(thinking, add_special_tokens=False)

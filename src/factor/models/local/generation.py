@@ -27,6 +27,9 @@ class Generation:
     space: int | None = None
     openers: torch.Tensor | None = None
     has_looped: Callable[["Generation"], bool] = lambda _: False
+    must_follow: Callable[[list[int]], list[int]] | None = None  # tokens, given those so far
+    on_logits: Callable[[torch.Tensor], None] | None = None
+    forced: list[int] = field(default_factory=list)
     tokens: list[int] = field(default_factory=list)
     finish: Finish | None = None
     is_loop: bool = False  # it was ended before its cap, since it only repeated itself
@@ -53,6 +56,8 @@ class Generation:
         elif self.has_looped(self):
             self.is_loop = True
             self.end("length")
+        elif self.must_follow is not None and not self.forced:
+            self.forced = self.must_follow(self.tokens)
 
     def end(self, finish: Finish) -> None:
         self.finish = finish
@@ -70,7 +75,11 @@ def advance(rows: Sequence[Generation], logits: torch.Tensor) -> None:
         if not sound:
             raise FactorError("The model's output is not a number. Try --dtype float32.")
         constrained = row.openers is not None and not row.tokens
-        if constrained or row.sampling.temperature > 0 or row.sampling.presence_penalty:
+        if row.on_logits is not None:
+            row.on_logits(logits[index])
+        if row.forced:
+            token = row.forced.pop(0)
+        elif constrained or row.sampling.temperature > 0 or row.sampling.presence_penalty:
             token = _choose(row, logits[index].cpu().double())
         row.add(token)
 

@@ -1,6 +1,8 @@
 """Turns a request into tokens, and the model's tokens back into text."""
 
+import re
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property, lru_cache
 from os.path import commonprefix
 from typing import Any
@@ -9,10 +11,14 @@ from jinja2 import TemplateError
 
 from factor.checking.thinking import opens_thinking, part_thinking
 from factor.errors import FactorError, excerpt
+from factor.models import thoughts
 from factor.models.layout import chat_layout, chat_messages, completion_prompt, preamble_text
 from factor.records import Preamble, Request, Sampling
 
 THINKING_TOKENS = 4096  # tokens added to the default cap of a model that may think
+# Some chat templates write the date, and so would ask something else tomorrow.
+TEMPLATE_DATE = date(2026, 1, 1)
+_TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,17 @@ class CompletionPrompts:
 
     def prompt(self, request: Request) -> TokenizedPrompt:
         return self._prompt(completion_prompt(request), request, request.sampling.stop)
+
+    def with_candidates(self, request: Request) -> list[list[int]]:
+        return [self.encode(completion_prompt(request) + each) for each in request.candidates]
+
+    @property
+    def can_steer_thoughts(self) -> bool:
+        return False
+
+    @property
+    def details(self) -> dict[str, str]:
+        return {}
 
     def thinking_tokens(self, request: Request) -> int:
         return 0
@@ -99,12 +116,40 @@ class ChatPrompts(CompletionPrompts):
         return chat_layout(can_prefill=not self._may_think(request), has_system=self._has_system)
 
     def prompt(self, request: Request) -> TokenizedPrompt:
-        text = self._render(request)
-        prompt = self._prompt(text, request, stop=())
-        return replace(prompt, in_thought=opens_thinking(text))
+        if not thoughts.is_steered(request):
+            text = self._render(request)
+            return replace(self._prompt(text, request, stop=()), in_thought=opens_thinking(text))
+        request = replace(request, sampling=replace(request.sampling, thinking=True))
+        text, is_closed = self._render(request), thoughts.is_closed_at_once(request)
+        text += thoughts.opened(text, request)
+        text = text.rstrip("\n") + thoughts.closing(request) if is_closed else text
+        prompt = self._prompt(text, request, stop=("\n",) if request.is_led else ())
+        return replace(prompt, in_thought=not is_closed)
+
+    def with_candidates(self, request: Request) -> list[list[int]]:
+        text, is_begun = self._render(request), bool(request.prefill)
+        if opens_thinking(text):
+            raise FactorError(
+                "--logprobs needs a reply with no thinking, and this model must think."
+            )
+        return [self.encode(text + (e if is_begun else e.lstrip())) for e in request.candidates]
+
+    def reply(self, request: Request, prompt: TokenizedPrompt, text: str) -> tuple[str, str]:
+        lead = thoughts.lead(request) if thoughts.is_closed_at_once(request) else ""
+        return super().reply(request, prompt, lead + text)
 
     def thinking_tokens(self, request: Request) -> int:
-        return THINKING_TOKENS if self._may_think(request) else 0
+        if (budget := request.sampling.thinking_budget) is None:
+            return THINKING_TOKENS if self._may_think(request) else 0
+        return budget + thoughts.TOKENS_TO_CLOSE + thoughts.TOKENS_OF_A_REPLY * (not request.is_led)
+
+    @property
+    def can_steer_thoughts(self) -> bool:
+        return thoughts.CLOSING_MARK in self._template
+
+    @property
+    def details(self) -> dict[str, str]:
+        return {"date": TEMPLATE_DATE.isoformat()} if _TODAY.search(self._template) else {}
 
     def encode(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False))
@@ -113,9 +158,14 @@ class ChatPrompts(CompletionPrompts):
     def _template(self) -> str:
         return str(self.tokenizer.chat_template)
 
+    @cached_property
+    def _dated_template(self) -> str:
+        template = self.tokenizer.get_chat_template()
+        return _TODAY.sub(lambda call: repr(TEMPLATE_DATE.strftime(call[2])), template)
+
     def _may_think(self, request: Request) -> bool:
         switchable = "thinking" in self._template
-        if switchable and request.sampling.thinking is False:
+        if switchable and request.sampling.thinking is False and not thoughts.is_steered(request):
             return False
         return switchable or "<think>" in self._template
 
@@ -163,6 +213,7 @@ class ChatPrompts(CompletionPrompts):
             tokenize=False,
             add_generation_prompt=not prefilled,
             continue_final_message=prefilled,
+            chat_template=self._dated_template,
             **switches,
         )
         return f"{text}{trailing}"

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from factor.errors import AskAgain, FactorError, ServiceError
 from factor.models.base import Backend, Host
+from factor.models.scoring import from_top_tokens
 from factor.models.served import endpoints, tokens, wires
 from factor.models.served.caps import Caps
 from factor.models.served.dialect import CAP_FIELDS, ApiRequest, Dialect
@@ -23,6 +24,7 @@ from factor.models.spec import Address
 from factor.records import (
     PARAMETER_DROPPED,
     THINKING_ESTIMATED,
+    THINKING_SUMMARISED,
     THINKING_USED,
     TOKENS_ESTIMATED,
     Finish,
@@ -92,6 +94,11 @@ class ServedBackend(Backend):
     def is_stochastic(self, sampling: Sampling) -> bool:
         return self.dialect.is_stochastic(sampling)
 
+    def lacks(self, ability: str, sampling: Sampling) -> str | None:
+        if ability in ("thought", "filler in user"):
+            return super().lacks(ability, sampling)
+        return self.dialect.lacks(ability, sampling)
+
     def notify(self, notice: str) -> None:
         if notice not in self._notices:
             self._notices.add(notice)
@@ -104,7 +111,7 @@ class ServedBackend(Backend):
             from factor.models.served.connection import Connection
 
             connections = [
-                Connection(url, key, self._is_openai(url))
+                Connection(url, key, self._is_sdks_own(url), self.provider.sdk)
                 for url, key in zip(self.urls, keys, strict=True)
             ]
             # A replica keeps its idle connections while another one is busy.
@@ -158,6 +165,8 @@ class ServedBackend(Backend):
 
         def write() -> ApiRequest:
             # Called once there is a slot, so that it profits from all that was learnt meanwhile.
+            for setting in self.swept:
+                self.require(setting, sampling)
             if self.token_cap(request) > allowed or self.is_stochastic(sampling) != stochastic:
                 raise AskAgain
             written.append(guesser.write(cap))
@@ -185,7 +194,19 @@ class ServedBackend(Backend):
             self._answered = True
             guesser.accepted(received.sent)
             self.format = self.dialect.format
+            if request.candidates:
+                return await self._scores(request, received)
             return await self._reply(request, received, allowed)
+
+    async def send_as_it_is(self, body: dict[str, Any], key: str) -> ApiReply | Reply:
+        """A plain completion. A `Reply` says that it was refused, or did not fit."""
+        sent = ApiRequest("/completions", body, body["max_tokens"], False, False, "")
+        try:
+            return await self.exchange(lambda: sent, key, is_again=False)
+        except Fault as fault:
+            if (reply := self._unanswered(fault)) is None:
+                raise self._rejected(fault, sent) from None
+            return reply
 
     async def exchange(
         self, write: Callable[[], ApiRequest], key: str, *, is_again: bool
@@ -201,8 +222,9 @@ class ServedBackend(Backend):
     async def smaller_cap(self, fault: Fault, sent: ApiRequest, sampling: Sampling) -> int:
         return self.caps.smaller(fault, sent.cap, sampling)
 
-    def _is_openai(self, url: str) -> bool:
-        return self.address.provider == "openai" and endpoints.is_providers_own(url, self.provider)
+    def _is_sdks_own(self, url: str) -> bool:
+        is_its_maker = self.address.provider == self.provider.sdk
+        return is_its_maker and endpoints.is_providers_own(url, self.provider)
 
     def _unanswered(self, fault: Fault) -> Reply | None:
         """The outcome of a request that no other wording would get answered."""
@@ -241,6 +263,22 @@ class ServedBackend(Backend):
         received.server = connection.url
         return received
 
+    async def _scores(self, request: Request, received: ApiReply) -> Reply:
+        """After any thinking, the first token is no direct answer, so nothing is known."""
+        has_thought = received.tokens_thinking or received.is_mid_thought
+        if not received.top_tokens and received.text and not has_thought:
+            raise self.cannot("logprobs", "its server sent none")
+        is_whole = not (received.counted and await self._was_truncated(request, received))
+        places = received.top_tokens if is_whole and not has_thought else ()
+        return Reply(
+            from_top_tokens(places, request.candidates).text(request.candidates),
+            tokens_in=received.tokens_in,
+            tokens_out=received.tokens_out,
+            cost=self._prices.of(received),
+            raw=received.raw,
+            layout=received.sent.layout,
+        )
+
     async def _reply(self, request: Request, received: ApiReply, allowed: int) -> Reply:
         """`allowed` is the token cap that the call had when it began."""
         sampling, sent = request.sampling, received.sent
@@ -249,6 +287,8 @@ class ServedBackend(Backend):
             cut_at_stop(received, sampling.stop)
         elif self.provider.echoes_prefill:
             received.text = received.text.removeprefix(sent.prefill)
+        if sent.lacks_a_space:
+            received.text = received.text.removeprefix(" ")
         self.caps.learn_from(received, sampling)
         if ignored := self.dialect.ignored(sampling):
             self.notify(f"the server ignores {listed(ignored)} here.")
@@ -277,6 +317,7 @@ class ServedBackend(Backend):
         flags = {
             PARAMETER_DROPPED: sent.dropped,
             THINKING_ESTIMATED: not received.thinking_counted,
+            THINKING_SUMMARISED: self.provider.summarises_thinking and received.thinking,
             THINKING_USED: received.tokens_thinking,
             TOKENS_ESTIMATED: not received.counted,
         }

@@ -6,9 +6,9 @@ from factor.models.served.dialect import CAP_FIELDS, Dialect
 from factor.models.served.faults import OVER_QUOTA, Fault, FaultKind
 from factor.models.served.quirks import Quirks
 from factor.models.served.replies import ApiReply
+from factor.models.thoughts import TOKENS_OF_A_REPLY, TOKENS_TO_CLOSE
 from factor.records import Model, Sampling
 
-CHAT_TOKENS = 512  # for the words that a chat model puts round its answer
 THINKING_TOKENS = 32_768
 TRIAL_TOKENS = 8_192  # to find out whether a reply that was cut off was still thinking
 _QUOTA_MARGIN = 256  # so that a somewhat longer prompt fits too
@@ -39,14 +39,16 @@ class Caps:
     def allowed(self, sampling: Sampling) -> int:
         if given := self.given(sampling):
             return given
-        if self._dialect.thinks(sampling):
+        if sampling.thinking_budget:
+            more = sampling.thinking_budget + TOKENS_TO_CLOSE
+        elif self._dialect.thinks(sampling):
             more = max(THINKING_TOKENS, self._dialect.thinking_budget)
         else:
             more = TRIAL_TOKENS if sampling.thinking in self._on_trial else 0
         return self.without_thinking(sampling) + more
 
     def without_thinking(self, sampling: Sampling) -> int:
-        return sampling.answer_tokens + (CHAT_TOKENS if self._dialect.format == "chat" else 0)
+        return sampling.answer_tokens + (TOKENS_OF_A_REPLY if self._dialect.format == "chat" else 0)
 
     def learn_from(self, received: ApiReply, sampling: Sampling) -> None:
         sent, mode = received.sent, sampling.thinking

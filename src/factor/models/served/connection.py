@@ -28,14 +28,14 @@ class Answer:
 
 
 class Connection:
-    def __init__(self, url: str, key: str | None, own: bool) -> None:
-        """`own` says that OpenAI's account headers, set in the environment, may go here."""
+    def __init__(self, url: str, key: str | None, own: bool, sdk: str = "openai") -> None:
+        """`own` says that the SDK's account headers, set in the environment, may go here."""
         self.url = url
         self.root = url.removesuffix("/v1")
         self.has_key = key is not None
         self._key = key or ""
         self._spellings = re.compile("".join(map(_spellings, self._key)))
-        self._transport = _transport(url, key, own)
+        self._transport = _transport(url, key, own, sdk)
 
     async def post(self, path: str, body: dict[str, Any], seconds: float) -> Answer:
         # ASCII JSON, so that a lone surrogate in a prompt cannot fail to encode.
@@ -126,13 +126,13 @@ def parse(raw: str) -> Any:
         return None
 
 
-def _transport(url: str, key: str | None, own: bool) -> Transport:
+def _transport(url: str, key: str | None, own: bool, sdk: str) -> Transport:
     """The SDK brings certificates, proxies and OpenAI's account headers. A server on the user's
     own network needs none of them, and may answer faster than the SDK can ask."""
     # A proxy cannot reach this machine's servers.
     is_proxied = not is_loopback(url) and {"http", "all"} & urllib.request.getproxies().keys()
-    if url.startswith("http://") and not own and not is_proxied:
+    if url.startswith("http://") and sdk == "openai" and not own and not is_proxied:
         return PlainTransport(key)
     from factor.models.served.sdk import SdkTransport
 
-    return SdkTransport(url, key, own)
+    return SdkTransport(sdk, url, key, own)

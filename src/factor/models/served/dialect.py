@@ -2,10 +2,10 @@
 
 import copy
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from factor.models.layout import PREFILLED, chat_layout, completion_prompt, laid_out
+from factor.models.layout import chat_layout, completion_prompt, laid_out
 from factor.models.served.extras import thinking_budget
 from factor.models.served.faults import Fault, blamed
 from factor.models.served.providers import Provider
@@ -13,8 +13,11 @@ from factor.models.served.quirks import Guess, Quirks
 from factor.models.served.wires import CAP_FIELDS as CAP_FIELDS
 from factor.models.served.wires import EXPLICIT_CACHE, RESPONSES
 from factor.records import Format, Model, Request, Sampling
+from factor.records.calls import PREFILLED
 
 _NEUTRAL = {"temperature": 1.0, "top_p": 1.0, "presence_penalty": 0.0}
+_TOP_TOKENS = 20  # the most that any server gives
+_LAST_SPACE = re.compile(r"(?<=\S) \Z")
 _NO_TEMPLATE = re.compile(r"chat[ _]template is no longer|provide a chat template|not a chat model")
 _NO_SYSTEM = re.compile(r"system role not supported|not support 'system'|roles must alternate")
 _RESPONSES_NOTICE = "the model takes only the Responses API, so that is used."
@@ -32,6 +35,7 @@ class ApiRequest:
     prefill: str  # what the server was given to continue
     unproved: tuple[str, ...] = ()  # the quirks that it was written for, and that it will test
     layout: str = ""
+    lacks_a_space: bool = False  # the last of the prompt, which the reply will begin with
     hides_thinking: bool = False  # the reply may give no sign of it but its length in tokens
 
     def is_same(self, other: Self) -> bool:
@@ -42,6 +46,14 @@ class ApiRequest:
         if "prompt" in self.body:
             return str(self.body["prompt"])
         return "\n".join(message["content"] for message in self.body["messages"])
+
+
+def _without_last_space(request: Request) -> Request:
+    if not _LAST_SPACE.search(request.question[-2:] + request.prefill[-2:]):
+        return request
+    if request.prefill:
+        return replace(request, prefill=request.prefill[:-1])
+    return replace(request, question=request.question[:-1])
 
 
 class Dialect:
@@ -70,7 +82,8 @@ class Dialect:
 
     def thinks(self, sampling: Sampling) -> bool:
         """Whether the model is known to, or has been told to."""
-        if f"thinks {sampling.thinking}" in self._quirks or self.thinking_budget:
+        has_budget = self.thinking_budget or sampling.thinking_budget
+        if f"thinks {sampling.thinking}" in self._quirks or has_budget:
             return True
         if self._provider.thinks_by_default:
             sent = self._switch(sampling) | self._model.extra
@@ -85,11 +98,55 @@ class Dialect:
             fields += self._provider.ignores_while_thinking
         return [field for field in fields if field in self._asked(sampling)]
 
+    def lacks(self, ability: str, sampling: Sampling) -> str | None:
+        """As in `Backend`."""
+        provider, budget = self._provider, sampling.thinking_budget
+        if ability in ("thinking", "thinking_budget") and self.format != "chat":
+            return "it thinks only in chat. Leave --format out"
+        if ability == "thinking" and not provider.thinking_on:
+            return "it has no switch for that. Sweep reasoning_effort"
+        if ability == "thinking_budget":
+            if provider.thinking_budget is None:
+                return "its service takes none. Try --reasoning-effort"
+            if budget and budget < provider.least_budget:
+                return f"its service takes 0, or at least {provider.least_budget:,} tokens"
+            if self._model.reasoning_effort or self.thinking_budget:
+                return "an effort, or a budget in --extra, is set already"
+        if ability == "logprobs":
+            if not provider.gives_logprobs:
+                return "its service has none"
+            if self._model.asks_for_thinking:
+                return "it is asked to think first"
+        if (
+            ability == "filler in reply"
+            and self.format == "chat"
+            and PREFILLED not in self._layout()
+        ):
+            return "its service lets no reply be begun for the model"
+        if ability in self._model.extra:
+            return "--extra sets it already"
+        ignores = provider.ignores + provider.ignores_while_thinking * self.thinks(sampling)
+        if ability in ignores or self._refuses(ability, sampling):
+            return "its service ignores or refuses that"
+        return None
+
+    def plain_body(self, prompt: Any, cap: int, sampling: Sampling) -> dict[str, Any]:
+        """For a prompt that we have laid out ourselves."""
+        asked = {k: v for k, v in self._asked(sampling).items() if k in _NEUTRAL}
+        return (
+            {"model": self._name, "prompt": prompt, "max_tokens": cap}
+            | self._provider.always
+            | asked
+        )
+
     def write(self, request: Request, cap: int) -> ApiRequest:
         sampling, chat = request.sampling, self.format == "chat"
         body: dict[str, Any] = {"model": self._name}
         layout = self._layout()
-        prefill = self._add_prompt(body, request, layout)
+        # A tokenizer glues a space to what follows, so hf/ leaves the last to the model too.
+        is_continued = not chat or (PREFILLED in layout and bool(request.prefill))
+        trimmed = _without_last_space(request) if is_continued else request
+        prefill = self._add_prompt(body, trimmed, layout)
         if not any(field in self._model.extra for field in CAP_FIELDS):
             body[self._cap_name() if chat else "max_tokens"] = cap
         asked = self._asked(sampling)
@@ -101,6 +158,12 @@ class Dialect:
         body |= {field: value for field, value in optional.items() if field not in refused}
         switch = self._switch(sampling)
         body |= switch
+        if sampling.thinking_budget and self._provider.thinking_budget is not None:
+            body |= self._provider.thinking_budget(sampling.thinking_budget)
+        if request.candidates:
+            is_legacy = not chat and self._provider.plain_text_path == "/completions"
+            top = {"logprobs": True, "top_logprobs": _TOP_TOKENS}
+            body |= {"logprobs": _TOP_TOKENS} if is_legacy else top
         if chat and self._provider.needs_cache_breakpoint and "no breakpoint" not in self._quirks:
             body["prompt_cache_options"] = EXPLICIT_CACHE
             body["prompt_cache_key"] = request.preamble.id
@@ -113,7 +176,7 @@ class Dialect:
                 body[field] = value
         unused = (*refused, *self.ignored(sampling))
         dropped = any(field in asked and asked[field] != _NEUTRAL.get(field) for field in unused)
-        path = RESPONSES if "responses" in self._quirks else "/chat/completions"
+        path = RESPONSES if "responses" in self._quirks else self._provider.chat_path
         path = path if chat else self._provider.plain_text_path
         return ApiRequest(
             path,
@@ -124,6 +187,7 @@ class Dialect:
             prefill=prefill,
             unproved=self._quirks.unproved,
             layout=layout,
+            lacks_a_space=trimmed is not request,
             hides_thinking=self._provider.hides_thinking,
         )
 
@@ -226,6 +290,8 @@ class Dialect:
         provider = self._provider
         if self.format != "chat" or self._no_switch(sampling) in self._quirks:
             return {}
+        if sampling.thinking_budget and "thinking" in provider.thinking_on:
+            return {}  # the budget's own field turns it on
         if self.thinking_budget and provider.thinking_off.keys() & self._model.extra.keys():
             return {}  # one field would hold both, and they contradict each other
         if self._effort == "none" and provider.thinks_by_default:
@@ -235,7 +301,8 @@ class Dialect:
         return provider.thinking_on if sampling.thinking else provider.thinking_off
 
     def _no_switch(self, sampling: Sampling) -> str:
-        return f"no switch {sampling.thinking}"
+        # What Anthropic's compatible endpoint refused says nothing of its own API.
+        return f"no switch {sampling.thinking}" + " natively" * (self._provider.sdk != "openai")
 
     def _refuses(self, field: str, sampling: Sampling) -> bool:
         # OpenAI's models take a temperature only while their thinking is off.

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 from factor.models.served.providers import PROVIDERS, Provider
 from factor.models.spec import Address
@@ -17,8 +18,12 @@ def provider_for(address: Address) -> Provider:
     is_hosted = provider.key_env is not None
     if is_hosted and name.startswith("gemini-") and _version(name) >= (3, 5):
         return replace(provider, ignores=(*provider.ignores, "temperature", "top_p"))
+    if address.provider == "gemini" and _version(name) == (2, 5):
+        return replace(provider, thinking_budget=_gemini_budget)
+    if address.provider == "anthropic":
+        return _claude(provider, name)
     if is_hosted and "claude-" in name:
-        return _claude(replace(provider, hides_thinking=True), address.provider, name)
+        return replace(provider, hides_thinking=True)
     # Not `gpt-oss`, nor Azure's `gpt-35-turbo`.
     if address.provider == "openai" and re.match(r"gpt-\d\b", name):
         return replace(provider, needs_cache_breakpoint=_version(name) >= (5, 6))
@@ -32,13 +37,25 @@ def ignores_prefill(name: str) -> bool:
     return "gpt-oss" in name.lower()
 
 
-def _claude(provider: Provider, provider_name: str, name: str) -> Provider:
-    version = _version(name)
-    if provider_name != "anthropic" or version < (5, 0):
+def _gemini_budget(tokens: int) -> dict[str, Any]:
+    return {"extra_body": {"google": {"thinking_config": {"thinking_budget": tokens}}}}
+
+
+def _claude(provider: Provider, name: str) -> Provider:
+    version, shown = _version(name), {"thinking": {"type": "adaptive", "display": "summarized"}}
+    if version >= (4, 6):
+        provider = replace(provider, thinking_on=shown)
+    if version < (5, 0):
         return provider
     # Some of these refuse to stop thinking, which their first request shows.
     off = "between_tools" if "sonnet" in name and version == (5, 5) else "disabled"
-    return replace(provider, thinks_by_default=True, thinking_off={"thinking": {"type": off}})
+    return replace(
+        provider,
+        thinks_by_default=True,
+        always=shown,
+        thinking_off={"thinking": {"type": off}},
+        thinking_budget=None,
+    )
 
 
 def _version(name: str) -> tuple[int, int]:

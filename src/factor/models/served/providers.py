@@ -1,13 +1,17 @@
 """How each kind of server differs from the others, as data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
+
+from factor.models.served.anthropic_wire import MESSAGES
 
 OPENAI_URL = "https://api.openai.com/v1"
 
 # Qwen and most other templates read the first key; DeepSeek and Granite read the second.
 _TEMPLATE_OFF = {"chat_template_kwargs": {"enable_thinking": False, "thinking": False}}
 _TEMPLATE_ON = {"chat_template_kwargs": {"enable_thinking": True, "thinking": True}}
+Budget = Callable[[int], dict[str, Any]]  # the fields that allow so many tokens of thinking
 _NO_PENALTIES = {"presence_penalty": 0.0, "frequency_penalty": 0.0}
 
 
@@ -21,14 +25,20 @@ class Provider:
     always: dict[str, Any] = field(default_factory=dict)
     thinking_off: dict[str, Any] = field(default_factory=dict)
     thinking_on: dict[str, Any] = field(default_factory=dict)
+    thinking_budget: Budget | None = None
+    least_budget: int = 1
+    gives_logprobs: bool = False
     prefill: dict[str, Any] | None = None  # what makes it continue a last assistant turn
     echoes_prefill: bool = False
     truncates_prompts: bool = False  # answers an overlong prompt after dropping its start
+    sdk: str = "openai"  # the package that a hosted service is reached through
+    chat_path: str = "/chat/completions"
     plain_text_path: str = "/completions"
     ignores: tuple[str, ...] = ()  # parameters that it takes in silence, and does not use
     thinks_by_default: bool = False
     ignores_while_thinking: tuple[str, ...] = ()
     hides_thinking: bool = False  # may give neither its text nor a count of it
+    summarises_thinking: bool = False
     needs_cache_breakpoint: bool = False  # or else it caches each prompt whole, for no later use
     seller: str | None = None  # its name in the price list, if it sells only its own list
     states_cost: bool = False  # in dollars, in each reply
@@ -40,6 +50,7 @@ PROVIDERS = {
         concurrency=32,
         url_env="OPENAI_BASE_URL",
         key_env="OPENAI_API_KEY",
+        gives_logprobs=True,
         thinking_off={"reasoning_effort": "none"},
     ),
     "openrouter": Provider(
@@ -52,6 +63,8 @@ PROVIDERS = {
             "plugins": [{"id": "context-compression", "enabled": False}],
         },
         thinking_off={"reasoning": {"effort": "none"}},
+        thinking_budget=lambda tokens: {"reasoning": {"max_tokens": tokens}},
+        gives_logprobs=True,
         seller="openrouter",
         states_cost=True,
     ),
@@ -59,8 +72,13 @@ PROVIDERS = {
         "https://api.anthropic.com/v1",
         concurrency=16,
         key_env="ANTHROPIC_API_KEY",
-        ignores=("reasoning_effort", "presence_penalty"),
-        hides_thinking=True,
+        sdk="anthropic",
+        chat_path=MESSAGES,
+        ignores=("presence_penalty",),
+        thinking_on={"thinking": {"type": "enabled", "budget_tokens": 16_000}},
+        thinking_budget=lambda tokens: {"thinking": {"type": "enabled", "budget_tokens": tokens}},
+        least_budget=1024,
+        summarises_thinking=True,
         seller="anthropic",
     ),
     "gemini": Provider(
@@ -87,6 +105,8 @@ PROVIDERS = {
         always={"top_p": 1.0, "top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0} | _NO_PENALTIES,
         thinking_off=_TEMPLATE_OFF,
         thinking_on=_TEMPLATE_ON,
+        thinking_budget=lambda tokens: {"thinking_token_budget": tokens},
+        gives_logprobs=True,
         prefill={"continue_final_message": True, "add_generation_prompt": False},
     ),
     "llamacpp": Provider(
@@ -103,6 +123,9 @@ PROVIDERS = {
         },
         thinking_off=_TEMPLATE_OFF,
         thinking_on=_TEMPLATE_ON,
+        # Builds differ in which of the two they read.
+        thinking_budget=lambda n: {"reasoning_budget_tokens": n, "thinking_budget_tokens": n},
+        gives_logprobs=True,
         prefill={},
         echoes_prefill=True,
     ),
@@ -112,6 +135,7 @@ PROVIDERS = {
         always=_NO_PENALTIES,  # or else they come from the model's own file
         thinking_off={"reasoning_effort": "none"},
         truncates_prompts=True,
+        gives_logprobs=True,
         plain_text_path="/api/generate",  # its /v1/completions applies the chat template
     ),
 }

@@ -1,11 +1,13 @@
 """Reads a server's body into the text, the thinking and the token counts."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from factor.checking.thinking import ends_thinking, part_thinking
 from factor.models.base import estimate_tokens
+from factor.models.scoring import Place
 from factor.models.served.dialect import ApiRequest
 from factor.models.served.faults import Fault, FaultKind, read_fault
 from factor.models.served.wires import incoming, mapping
@@ -22,7 +24,7 @@ _FINISH: dict[str, Finish] = {
     **dict.fromkeys(("blocklist", "prohibited_content", "spii", "sensitive"), "refused"),
 }
 _BROKEN_OFF = ("error", "abort", "aborted", "insufficient_system_resource", "network_error")
-# The most that a server may count for marks which it does not show: any server, and Anthropic's.
+# The most that a server may count for marks which it does not show: any server, and for Claude.
 _TOKENS_ROUND_A_REPLY, _TOKENS_ROUND_CLAUDES_REPLY = 16, 8
 _SHORTEST_TOKENS = re.compile(rb" ?[A-Za-z]{1,2}|.", re.DOTALL)
 
@@ -47,6 +49,7 @@ class ApiReply:
     is_loop: bool = False  # the server ended it for repeating itself, so a larger cap is no use
     is_batched: bool = False
     server: str = ""
+    top_tokens: Sequence[Place] = ()
 
 
 def read_reply(data: Any, raw: str, sent: ApiRequest) -> ApiReply:
@@ -94,7 +97,30 @@ def read_reply(data: Any, raw: str, sent: ApiRequest) -> ApiReply:
         tier=tier if isinstance(tier, str) else None,
         is_mid_thought=is_mid_thought,
         is_loop=reason == "repetition",
+        top_tokens=_top_tokens(data["choices"][0].get("logprobs"))
+        if "logprobs" in sent.body
+        else (),
     )
+
+
+def _top_tokens(logprobs: Any) -> list[Place]:
+    """In the shape of a chat, or of a plain completion. None at all, if it is in neither."""
+    try:
+        if content := logprobs.get("content"):
+            written = [place["token"] for place in content]
+            tops = [
+                [(each["token"], each["logprob"]) for each in place["top_logprobs"]]
+                for place in content
+            ]
+        else:
+            written = logprobs["tokens"]
+            tops = [list(top.items()) for top in logprobs["top_logprobs"]]
+        return [
+            (str(token), [(str(text), float(value)) for text, value in top if value is not None])
+            for token, top in zip(written, tops, strict=True)
+        ]
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return []
 
 
 def capped_reply(fault: Fault, sent: ApiRequest) -> ApiReply:

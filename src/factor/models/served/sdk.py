@@ -1,13 +1,14 @@
-"""The transport for hosted APIs: the openai SDK, with its retries and its parsing left out."""
+"""The transport for hosted APIs: their maker's SDK, with its retries and its parsing left out."""
 
 import os
 from collections.abc import Awaitable
+from importlib import import_module
 from typing import Any
 
 import aiohttp
 import httpx2
-import openai
 
+from factor.errors import FactorError
 from factor.models.served.endpoints import is_loopback
 from factor.models.served.transport import (
     CONNECT_SECONDS,
@@ -17,33 +18,47 @@ from factor.models.served.transport import (
     Response,
 )
 
+# By package: its client, the header that holds the key, and how the key stands in that.
+_SDKS = {
+    "openai": ("AsyncOpenAI", "Authorization", "Bearer {}"),
+    "anthropic": ("AsyncAnthropic", "X-Api-Key", "{}"),
+}
+
 
 class SdkTransport:
-    errors: tuple[type[Exception], ...] = (
-        openai.OpenAIError,
-        httpx2.HTTPError,
-        aiohttp.ClientError,
-        OSError,
-    )
-
-    def __init__(self, url: str, key: str | None, own: bool) -> None:
-        self._headers: dict[str, Any] = {} if key else {"Authorization": openai.omit}
-        self._client = openai.AsyncOpenAI(
+    def __init__(self, package: str, url: str, key: str | None, own: bool) -> None:
+        try:
+            self._sdk = sdk = import_module(package)
+        except ImportError:
+            raise FactorError(
+                f"{package}/ models need its SDK. In a clone of factor, run: "
+                f'pip install ".[{package}]"'
+            ) from None
+        self.errors: tuple[type[Exception], ...] = (
+            sdk.APIError,
+            httpx2.HTTPError,
+            aiohttp.ClientError,
+            OSError,
+        )
+        client, header, form = _SDKS[package]
+        self._headers: dict[str, Any] = {} if key else {header: sdk.omit}
+        keyed = {header: form.format(key) if key else sdk.omit}
+        self._client = getattr(sdk, client)(
             base_url=url,
             api_key=key or "none",
             max_retries=0,
             # The SDK's limits are for each phase of a request; `Connection` sets one for the whole.
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            default_headers=None if own else _without_account_headers(key),
-            http_client=openai.DefaultAioHttpClient(
+            default_headers=None if own else _account_headers(package, header, sdk.omit) | keyed,
+            http_client=sdk.DefaultAioHttpClient(
                 limits=httpx2.Limits(max_connections=0, keepalive_expiry=IDLE_SECONDS),
                 trust_env=not is_loopback(url),
             ),
         )
 
     async def get(self, url: str) -> Response:
-        options: Any = {"headers": self._headers}
-        return await _response(self._client.get(url, cast_to=httpx2.Response, options=options))
+        options = {"headers": self._headers}
+        return await self._response(self._client.get(url, cast_to=httpx2.Response, options=options))
 
     async def post(self, url: str, json: bytes) -> Response:
         return await self._post(url, self._headers, content=json)
@@ -57,22 +72,21 @@ class SdkTransport:
         await self._client.close()
 
     async def _post(self, url: str, headers: dict[str, Any], **data: Any) -> Response:
-        options: Any = {"headers": headers}
+        options = {"headers": headers}
         sending = self._client.post(url, cast_to=httpx2.Response, options=options, **data)
-        return await _response(sending)
+        return await self._response(sending)
+
+    async def _response(self, sending: Awaitable[httpx2.Response]) -> Response:
+        try:
+            response = await sending
+        except self._sdk.APIStatusError as error:
+            response = error.response
+        return Response(response.status_code, response.headers, response.content)
 
 
-async def _response(sending: Awaitable[httpx2.Response]) -> Response:
-    try:
-        response = await sending
-    except openai.APIStatusError as error:
-        response = error.response
-    return Response(response.status_code, response.headers, response.content)
-
-
-def _without_account_headers(key: str | None) -> Any:
-    custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+def _account_headers(package: str, key_header: str, value: Any) -> dict[str, Any]:
+    """Those that the SDK takes from the environment, each with this value."""
+    custom = os.environ.get(f"{package.upper()}_CUSTOM_HEADERS", "").split("\n")
     names = [line.partition(":")[0].strip() for line in custom if ":" in line]
-    names = [name for name in names if name.lower() != "authorization"]
-    omitted = dict.fromkeys([*names, "OpenAI-Organization", "OpenAI-Project"], openai.omit)
-    return {**omitted, "Authorization": f"Bearer {key}" if key else openai.omit}
+    names = [name for name in names if name.lower() != key_header.lower()]
+    return dict.fromkeys([*names, "OpenAI-Organization", "OpenAI-Project"], value)

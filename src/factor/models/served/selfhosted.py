@@ -2,15 +2,20 @@
 
 import asyncio
 import math
-from typing import TYPE_CHECKING, Any
+from abc import abstractmethod
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from factor.errors import FactorError
+from factor.models.layout import chat_layout, laid_out
 from factor.models.served import tokens
 from factor.models.served.backend import ServedBackend
+from factor.models.served.continuing import go_on
 from factor.models.served.faults import Fault, FaultKind, printable
 from factor.models.served.replies import ApiReply
 from factor.models.served.wires import mapping
-from factor.records import TokenCount
+from factor.models.thoughts import CLOSING_MARK, NO_MARK
+from factor.records import Reply, Request, Sampling, TokenCount
 
 if TYPE_CHECKING:
     from factor.models.served.connection import Connection
@@ -50,7 +55,45 @@ class SelfHostedBackend(ServedBackend):
         self.context = min(limits, default=None)
 
 
-class LlamaCppBackend(SelfHostedBackend):
+class TemplatingBackend(SelfHostedBackend):
+    """Its server will say how it lays a chat out, so that a thought can be handed to the model."""
+
+    plain_fields: ClassVar[dict[str, Any]] = {}  # of a request whose prompt is laid out already
+
+    def lacks(self, ability: str, sampling: Sampling) -> str | None:
+        return super().lacks("thinking" if ability == "thought" else ability, sampling)
+
+    @abstractmethod
+    async def templated(self, chat: dict[str, Any]) -> str | None:
+        """The prompt that these fields of a request come to."""
+
+    async def complete(self, request: Request, key: str) -> Reply:
+        if request.thought is None:
+            return await super().complete(request, key)
+        layout = chat_layout(can_prefill=False, has_system="no system" not in self.quirks)
+        chat = {"model": self.served_name(), "messages": laid_out(request, layout)}
+        if (templated := await self.templated(chat | self.provider.thinking_on)) is None:
+            raise self.cannot("thought", "its server does not give out its prompts")
+        if (await self.count_tokens(CLOSING_MARK)).tokens > 1:
+            raise self.cannot("thought", NO_MARK)
+
+        async def write(prompt: str, cap: int, stop: list[str]) -> Reply:
+            body = self.dialect.plain_body(prompt, cap, request.sampling) | self.plain_fields
+            sent = await self.send_as_it_is(body | {"stop": stop}, key)
+            if isinstance(sent, Reply):
+                return sent
+            counts = (sent.tokens_in, sent.tokens_out)
+            return Reply(sent.text, sent.finish, *counts, cost=self.cost(*counts), raw=sent.raw)
+
+        reply = await go_on(request, templated, self.token_cap(request), write)
+        return replace(reply, layout=layout)
+
+
+class LlamaCppBackend(TemplatingBackend):
+    async def templated(self, chat: dict[str, Any]) -> str | None:
+        prompt = (await self.ask_any("/apply-template", chat)).get("prompt")
+        return prompt if isinstance(prompt, str) else None
+
     async def describe(self) -> dict[str, str]:
         for connection in self.pool.connections:
             await self._wait_while_loading(connection)

@@ -5,17 +5,20 @@ import os
 import re
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
+from factor.checking.thinking import opens_thinking
 from factor.errors import FactorError
 from factor.models.base import Host
+from factor.models.layout import completion_prompt, laid_out
+from factor.models.scoring import Branches, Tokens
 from factor.models.served import launch, tokens
 from factor.models.served.dialect import ApiRequest
 from factor.models.served.families import ignores_prefill
 from factor.models.served.faults import Fault, FaultKind, printable
-from factor.models.served.selfhosted import PROBE_SECONDS, SelfHostedBackend, facts
+from factor.models.served.selfhosted import PROBE_SECONDS, TemplatingBackend, facts
 from factor.models.spec import Address
-from factor.records import Model, Sampling, TokenCount
+from factor.records import Model, Reply, Request, Sampling, TokenCount, is_model_key
 
 if TYPE_CHECKING:
     from factor.models.served.connection import Connection
@@ -30,7 +33,9 @@ _PROMPT_FIELDS = (
 )
 
 
-class VllmBackend(SelfHostedBackend):
+class VllmBackend(TemplatingBackend):
+    plain_fields: ClassVar[dict[str, Any]] = {"add_special_tokens": False}
+
     def __init__(self, address: Address, model: Model, host: Host) -> None:
         super().__init__(address, model, host)
         self._downloaded = tokens.Vocabulary(partial(tokens.downloaded_counter, address.name))
@@ -50,6 +55,53 @@ class VllmBackend(SelfHostedBackend):
         version = (await self.ask_any("/version")).get("version")
         details = facts(version=version, weights="".join(weights), revision="".join(revisions))
         return await super().describe() | details
+
+    async def templated(self, chat: dict[str, Any]) -> str | None:
+        if not (ids := (await self.ask_any("/tokenize", chat)).get("tokens")):
+            return None
+        answer = await self.ask_any("/detokenize", {"model": self.served_name(), "tokens": ids})
+        return answer["prompt"] if isinstance(answer.get("prompt"), str) else None
+
+    async def complete(self, request: Request, key: str) -> Reply:
+        if request.candidates:
+            return await self._exact_scores(request, key)
+        return await super().complete(request, key)
+
+    async def _exact_scores(self, request: Request, key: str) -> Reply:
+        """A token at a time, since a request for a prompt's own would not use the prefix cache."""
+        layout = self.dialect.write(request, 1).layout
+        wholes = (self._tokens_with(request, each, layout) for each in request.candidates)
+        branches = Branches(await asyncio.gather(*wholes))
+        found: dict[Tokens, dict[int, float]] = {}
+        for before, wanted in branches.needed.items():
+            body = self.dialect.plain_body(list(before), 1, request.sampling)
+            body |= {"logprobs": 20, "logprob_token_ids": sorted(wanted)}
+            sent = await self.send_as_it_is(body | {"return_tokens_as_token_ids": True}, key)
+            if isinstance(sent, Reply):
+                return sent
+            if not sent.top_tokens:
+                raise self.cannot("logprobs", "its server sent none")
+            top = dict(sent.top_tokens[0][1])
+            found[before] = {id: top[f"token_id:{id}"] for id in wanted if f"token_id:{id}" in top}
+        counts = (sum(map(len, found)), len(found))
+        text = branches.logprobs(found).text(request.candidates)
+        return Reply(text, "stop", *counts, cost=self.cost(*counts), layout=layout)
+
+    async def _tokens_with(self, request: Request, candidate: str, layout: str) -> list[int]:
+        asked: dict[str, Any] = {"prompt": completion_prompt(request) + candidate}
+        if layout != "completion":
+            messages = laid_out(request, layout)
+            begun = messages.pop()["content"] if messages[-1]["role"] == "assistant" else ""
+            chat = {"model": self.served_name(), "messages": messages}
+            if (prompt := await self.templated(chat | self.provider.thinking_off)) is None:
+                raise self.cannot("logprobs", "its server does not give out its prompts")
+            if opens_thinking(prompt):
+                raise self.cannot("logprobs", "it must think first")
+            asked = {"prompt": prompt + (begun + candidate).lstrip()} | self.plain_fields
+        ids = (await self.ask_any("/tokenize", {"model": self.served_name()} | asked)).get("tokens")
+        if not isinstance(ids, list) or not ids:
+            raise self.cannot("logprobs", "its server does not give out its tokens")
+        return ids
 
     async def count_tokens(self, text: str) -> TokenCount:
         count = await self._count({"prompt": text, "add_special_tokens": False})
@@ -100,6 +152,11 @@ class StartedVllmBackend(VllmBackend):
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"options": launch.affecting_replies(self._options)}
+
+    def lacks(self, ability: str, sampling: Sampling) -> str | None:
+        if is_model_key(ability):
+            return "each value would start a server. Start one yourself, and give its --base-url"
+        return super().lacks(ability, sampling)
 
     def served_name(self) -> str:
         return (self._options.get("--served-model-name") or [self.address.name])[0]

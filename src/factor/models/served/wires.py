@@ -1,10 +1,11 @@
-"""What is not shaped like plain chat: OpenAI's Responses and cache breakpoints, and Ollama's API.
+"""What is not shaped like plain chat: Responses, cache breakpoints, Ollama's and Anthropic's APIs.
 
 Requests are written, and replies read, in the usual shape. They are turned only on the wire.
 """
 
 from typing import Any
 
+from factor.models.served.anthropic_wire import MESSAGES, from_message, to_messages
 from factor.models.served.faults import Fault
 
 RESPONSES, OLLAMA_GENERATE = "/responses", "/api/generate"
@@ -12,13 +13,15 @@ CAP_FIELDS = ("max_completion_tokens", "max_tokens")
 EXPLICIT_CACHE = {"mode": "explicit"}
 
 _RESPONSE_ENDS = {"max_output_tokens": "length", "content_filter": "content_filter"}
-_OLLAMA_TOP_LEVEL = ("model", "prompt", "keep_alive", "think", "format")
+_OLLAMA_TOP_LEVEL = ("model", "prompt", "keep_alive", "think", "format", "logprobs", "top_logprobs")
 
 
 def outgoing(path: str, body: dict[str, Any]) -> dict[str, Any]:
     if "prompt_cache_key" in body and "prompt_cache_options" in body and "messages" in body:
         kind = "input_text" if path == RESPONSES else "text"
         body = body | {"messages": _with_breakpoint(body["messages"], kind)}
+    if path == MESSAGES:
+        return to_messages(body)
     if path not in (RESPONSES, OLLAMA_GENERATE):
         return body
     rest = dict(body)
@@ -32,6 +35,8 @@ def outgoing(path: str, body: dict[str, Any]) -> dict[str, Any]:
         options = neutral | rest | ({"num_predict": caps[0]} if caps else {}) | own
         return top | {"raw": True, "stream": False, "options": options}
     rest["input"] = rest.pop("messages")
+    if rest.pop("logprobs", None):
+        rest["include"] = ["message.output_text.logprobs"]
     if caps:
         rest["max_output_tokens"] = caps[0]
     if effort is not None:
@@ -46,7 +51,11 @@ def incoming(path: str, data: Any) -> Any:
         message = {"content": data["response"], "reasoning": data.get("thinking")}
         usage = {"prompt_tokens": data.get("prompt_eval_count")}
         usage["completion_tokens"] = data.get("eval_count")
-        return {"choices": [{"message": message, "finish_reason": ended}], "usage": usage}
+        logprobs = {"content": data.get("logprobs")}
+        choice = {"message": message, "finish_reason": ended, "logprobs": logprobs}
+        return {"choices": [choice], "usage": usage}
+    if path == MESSAGES and isinstance(data, dict) and isinstance(data.get("content"), list):
+        return from_message(data)
     if path == RESPONSES and isinstance(data, dict) and isinstance(data.get("output"), list):
         return _from_response(data)
     return data
@@ -54,12 +63,13 @@ def incoming(path: str, data: Any) -> Any:
 
 def in_usual_words(path: str, fault: Fault, body: dict[str, Any]) -> Fault:
     """So that a refused parameter has the name under which we wrote it."""
-    if path == RESPONSES:
-        cap = next((field for field in CAP_FIELDS if field in body), CAP_FIELDS[0])
-        for theirs, ours in (("max_output_tokens", cap), ("reasoning.effort", "reasoning_effort")):
-            fault.param, fault.message = (
-                t.replace(theirs, ours) for t in (fault.param, fault.message)
-            )
+    cap = next((field for field in CAP_FIELDS if field in body), CAP_FIELDS[0])
+    renamed = {
+        RESPONSES: {"max_output_tokens": cap, "reasoning.effort": "reasoning_effort"},
+        MESSAGES: {"output_config.effort": "reasoning_effort"},
+    }
+    for theirs, ours in renamed.get(path, {}).items():
+        fault.param, fault.message = (t.replace(theirs, ours) for t in (fault.param, fault.message))
     return fault
 
 
@@ -100,8 +110,10 @@ def _from_response(data: dict[str, Any]) -> dict[str, Any]:
     reason = str(mapping(data.get("incomplete_details")).get("reason"))
     ended = "stop" if data.get("status") == "completed" else _RESPONSE_ENDS.get(reason, "abort")
     usage = mapping(data.get("usage"))
+    parts = (mapping(part) for item in final or items for part in item.get("content") or ())
+    logprobs = {"content": next(filter(None, (part.get("logprobs") for part in parts)), None)}
     return {
-        "choices": [{"message": message, "finish_reason": ended}],
+        "choices": [{"message": message, "finish_reason": ended, "logprobs": logprobs}],
         "service_tier": data.get("service_tier"),
         "usage": {
             "prompt_tokens": usage.get("input_tokens"),

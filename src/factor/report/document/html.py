@@ -24,8 +24,8 @@ from factor.report.pivots import pivot_name
 from factor.report.plots import Plot
 from factor.report.table_files import TABLE_FORMATS, flattened
 from factor.report.tables import Table
-from factor.results.comparisons import pairs_to_compare
 from factor.results.metrics import compared_metrics
+from factor.results.pairing import pairing_of
 from factor.results.settings import template_diffs
 from factor.results.systems import System, runs_of
 from factor.version import __version__
@@ -34,10 +34,10 @@ _METRICS = [each.slug for each in compared_metrics().values()]
 _PIVOTS = [pivot_name(each) for each in compared_metrics().values()]
 # Each section's plots and tables, by the start of their names. Those after a bar begin folded.
 _SECTIONS = {
-    "Results": (" ".join(_METRICS), f"totals | {' '.join(_PIVOTS)} results"),
+    "Results": (" ".join(_METRICS), f"totals horizons repeats | {' '.join(_PIVOTS)} results"),
     "Comparisons": ("", "comparisons | comparisons-by-depth settings"),
     "Where proofs go wrong": (
-        "first-error first-departure valid-steps valid-at-end",
+        "first-error step-errors first-departure valid-steps valid-at-end",
         "departures | first-errors blame",
     ),
     "Outcomes and cost": ("outcomes tokens thinking-tokens cost", "cost | outcomes"),
@@ -63,7 +63,7 @@ def render_page(data: ReportData, listing: AttemptList) -> str:
         version=__version__,
         findings=findings(systems, data.comparisons, data.first_errors()),
         about=_about(systems),
-        template_diffs=template_diffs(pairs_to_compare(systems)),
+        template_diffs=template_diffs(pairing_of(systems).pairs),
         render=render,
         sections=_sections(all_plots(data), all_tables(data)),
         formats=TABLE_FORMATS,

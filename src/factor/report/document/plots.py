@@ -1,6 +1,6 @@
-"""The plots of a report. Those of a score against depth or k are in `score_plots`."""
+"""The plots of a report. Those of a score against depth or a swept key are in `score_plots`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from factor.records import OUTCOMES
@@ -13,11 +13,12 @@ from factor.report.columns import (
     total_rows,
 )
 from factor.report.document.data import ProofRow, ReportData
-from factor.report.document.score_plots import against_depth, against_k
+from factor.report.document.score_plots import against_depth, against_swept, swept_name
 from factor.report.plots import Panel, Plot, Series
-from factor.results.metrics import accuracy, compared_metrics
+from factor.results.metrics import accuracy, compared_metrics, p_correct
 from factor.results.rows import ResultRow
-from factor.results.systems import System, sweeps_k
+from factor.results.stats import wilson
+from factor.results.systems import System, swept_keys
 
 _MOST_DEPTHS = 7  # in one plot: more lines than that could not be told apart
 _MOST_BARS = 48
@@ -39,7 +40,10 @@ def all_plots(data: ReportData) -> dict[str, Plot]:
 
 def main_plot(systems: Sequence[System]) -> str:
     is_one_depth = len({depth for each in systems for depth in each.by_depth}) == 1
-    return "accuracy-by-k" if is_one_depth and sweeps_k(systems) else "accuracy"
+    keys = swept_keys(systems)
+    has_p = all(each.total.p_correct is not None for each in systems)
+    metric = p_correct if has_p else accuracy
+    return swept_name(metric, keys[0]) if is_one_depth and keys else metric.slug
 
 
 def _has_points(plot: Plot) -> bool:
@@ -49,8 +53,7 @@ def _has_points(plot: Plot) -> bool:
 def _results(systems: Sequence[System]) -> Iterator[Plot]:
     for metric in compared_metrics().values():
         yield against_depth(systems, metric)
-        if sweeps_k(systems):
-            yield against_k(systems, metric)
+        yield from (against_swept(systems, metric, key) for key in swept_keys(systems))
     rows = depth_rows(systems)
     rows = rows if len(rows) <= _MOST_BARS else total_rows(systems)
     colours: dict[str, str] = {outcome: each.colour for outcome, each in OUTCOMES.items()}
@@ -90,6 +93,7 @@ def _proofs(data: ReportData) -> Iterator[Plot]:
         title = f"Valid steps by position: {system.flagged_name}"
         caption = "The paper's Figure 4, a to c. Fainter points rest on fewer steps."
         yield Plot(f"valid-steps-{number}", title, [Panel("Step", "", series)], caption)
+    yield _step_errors(proofs)
     series = [_valid_at_end(system, chains) for system in data.systems]
     panel = Panel("Depth", "Mean number of steps", series, is_share=False)
     caption = "The paper's Figure 4d. A proof may end soundly after a wrong start."
@@ -145,6 +149,34 @@ def _valid_steps(proofs: ProofRow) -> Series:
         [(each, valid_at[each] / steps_at[each]) for each in positions],
         weights=[steps_at[each] / most for each in positions],
     )
+
+
+def _step_errors(proofs: Sequence[ProofRow]) -> Plot:
+    """Positions are pooled by powers of two, so that a thousand steps make eleven points."""
+    counts: defaultdict[System, Counter[tuple[int, bool, bool]]] = defaultdict(Counter)
+    for each in proofs:
+        counts[each.system] += each.stats.hazards
+    panels = []
+    for has_erred, title in enumerate(("Before any error", "After an error")):
+        series = []
+        for system, own in list(counts.items())[:_MOST_DEPTHS]:
+            places = sorted({place for place, after, _ in own if after == has_erred})
+            steps = [
+                (own[at, bool(has_erred), True], own[at, bool(has_erred), False]) for at in places
+            ]
+            points = [
+                (float(at), 100 * w / (w + r)) for at, (w, r) in zip(places, steps, strict=True)
+            ]
+            bounds = [wilson(wrong, wrong + right) for wrong, right in steps]
+            intervals = [(100 * low, 100 * high) for low, high in bounds]
+            series.append(Series(system.flagged_name, points, intervals=intervals))
+        if any(each.points for each in series):
+            panels.append(Panel("Step", "Wrong steps (%)", series, title, False, x_is_amount=True))
+    caption = (
+        "Each point pools the steps since the one before. Bars are 95% intervals, which take "
+        "steps to be independent."
+    )
+    return Plot("step-errors", "Errors by position", panels, caption)
 
 
 def _valid_at_end(system: System, chains: Sequence[ProofRow]) -> Series:

@@ -1,71 +1,104 @@
-"""A score against depth or against k, with a panel for each model or k where lines would crowd."""
+"""A score against depth or a swept key, with a panel for each model or value where lines crowd."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, product, repeat
+from typing import Any
 
+from factor.records import sweep_text, value_text
 from factor.report.grouping import agent_labels, model_titles
 from factor.report.plots import Panel, Plot, Series
 from factor.results.metrics import Metric, accuracy
 from factor.results.rows import ResultRow
-from factor.results.systems import System, runs_of, sweeps_k
+from factor.results.systems import System, runs_of, swept_keys
 
 _MOST_IN_A_ROW = 5  # panels
+_MOST_VALUES = 10  # that get a panel, a line or a tick of their own
+_AXES = {
+    "k": "Few-shot examples, k",
+    "thinking_budget": "Thinking budget, in tokens",
+    "filler_tokens": "Filler, in tokens",
+}
 
 
 def against_depth(systems: Sequence[System], metric: Metric) -> Plot:
-    models = model_titles(systems)
+    models, keys = model_titles(systems), swept_keys(systems)
+    variants = [each.agent.swept for each in systems if len(each.agent.swept) == len(keys)]
+    everything = list({sweep_text(each): each for each in variants}.values()) or [{}]
+    places = everything[:: -(-len(everything) // _MOST_VALUES)]
     by_model = len(models) > 1 and len({each.agent.name for each in systems}) > 1
-    by_k = len({each.agent.plain_name for each in systems}) > 1 and sweeps_k(systems)
+    by_place = len({each.agent.plain_name for each in systems}) > 1 and bool(places[0])
     labels = {each: each.flagged_name for each in systems}
-    if by_model or by_k:
+    if by_model or by_place:
         labels = agent_labels(systems)
         by_model = len(models) > 1
-    ks = sorted({each.agent.k for each in systems}) if by_k else [None]
     panels = []
-    for model, k in product(models if by_model else [None], ks):
+    for model, some in product(
+        models if by_model else [None], [[e] for e in places] if by_place else [places]
+    ):
         on_model = [each for each in systems if model in (None, each.model)]
-        own = [each for each in on_model if k in (None, each.agent.k)]
+        own = [
+            e for e in on_model if any(e.agent.swept.items() <= p.items() or not p for p in some)
+        ]
         series = []
         for each in own:
-            with_k = (
-                f", k = {each.agent.k}" if by_model and not by_k and each.agent.swept_from else ""
-            )
-            series.append(_series(labels[each] + with_k, each.by_depth, metric))
+            swept = each.agent.swept if by_model and not by_place else {}
+            series.append(_series(_with(labels[each], swept), each.by_depth, metric))
         if metric is accuracy:
             series += _baselines(row for each in own for row in each.by_depth.items())
-        parts = [models[on_model[0].model]] * by_model + [f"k = {k}"] * by_k
-        panels.append(_panel(own or on_model, series, ", ".join(parts)))
-    title = _title(systems, metric) + (
-        f", {models[systems[0].model]}" if by_k and not by_model else ""
-    )
-    across = None if len(panels) == 1 else min(len(ks) if by_k else len(panels), _MOST_IN_A_ROW)
-    return Plot(metric.slug, title, _with_y(panels, metric), _caption(systems, metric), across)
+        title = _with(models[on_model[0].model] * by_model, some[0] if by_place else {})
+        panels.append(_panel(own or on_model, series, title))
+    title = _title(systems, metric)
+    title += f", {models[systems[0].model]}" if by_place and not by_model else ""
+    caption = _caption(systems, metric)
+    if len(places) < len(everything):
+        caption += f" Of the sweep's {len(everything):,} settings, {len(places)} are drawn."
+    across = min(len(places) if by_place else len(panels), _MOST_IN_A_ROW) if panels[1:] else None
+    return Plot(metric.slug, title, _with_y(panels, metric), caption, across)
 
 
-def against_k(systems: Sequence[System], metric: Metric) -> Plot:
+def swept_name(metric: Metric, key: str) -> str:
+    return f"{metric.slug}-by-{key.replace('_', '-').replace('.', '-')}"
+
+
+def against_swept(systems: Sequence[System], metric: Metric, key: str) -> Plot:
+    """An agent that stands outside the sweep is a level line, or for k, a point at its own."""
     labels, panels = agent_labels(systems), []
+    values = list(dict.fromkeys(e.agent.swept[key] for e in systems if key in e.agent.swept))
+    is_numeric = not any(isinstance(value, str | bool) for value in values)
+    is_scale = key == "k" or (is_numeric and len(values) > _MOST_VALUES)
+    xs = {value: value if is_scale else at for at, value in enumerate(values)}
     for model, name in model_titles(systems).items():
         own = [each for each in systems if each.model == model and not each.agent.is_imported]
         lines: defaultdict[str, dict[int, ResultRow]] = defaultdict(dict)
         for each in own:
-            lines[labels[each]][each.agent.k] = each.total
+            others = dict(each.agent.swept)
+            places = [xs[others.pop(key)]] if key in others else xs.values()
+            line = lines[_with(labels[each], others)]
+            line |= dict.fromkeys([each.agent.k] if key == "k" else places, each.total)
         series = [_series(label, rows, metric) for label, rows in lines.items()]
         if metric is accuracy:
-            series += _baselines((each.agent.k, each.total) for each in own)
+            series += _baselines(row for rows in lines.values() for row in rows.items())
         if own:
-            panels.append(Panel("Few-shot examples, k", "", series, name))
+            ticks = [] if is_scale else list(map(value_text, values))
+            axis = _AXES.get(key) or key.replace("_", " ").capitalize()
+            panels.append(Panel(axis, "", series, name, True, is_scale and key != "k", ticks=ticks))
     title = _title(systems, metric)
     if any(len(each.by_depth) > 1 for each in systems):
         title += ", over all problems"
     across = min(len(panels), _MOST_IN_A_ROW) if panels[1:] else None
     caption = _caption(systems, metric)
-    return Plot(f"{metric.slug}-by-k", title, _with_y(panels, metric), caption, across)
+    return Plot(swept_name(metric, key), title, _with_y(panels, metric), caption, across)
+
+
+def _with(label: str, swept: Mapping[str, Any]) -> str:
+    settings = (f"{key} = {value_text(value)}" for key, value in swept.items())
+    return ", ".join(filter(None, (label, *settings)))
 
 
 def _with_y(panels: list[Panel], metric: Metric) -> list[Panel]:
-    return [replace(each, y=metric.title) for each in panels] if panels[1:] else panels
+    return [replace(each, y=metric.title) for each in panels]
 
 
 def _title(systems: Sequence[System], metric: Metric) -> str:

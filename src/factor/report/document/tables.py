@@ -18,6 +18,7 @@ from factor.report.columns import (
     spread_column,
     total_rows,
 )
+from factor.report.curves import horizons, repeats
 from factor.report.document.data import ProofRow, ReportData
 from factor.report.pivots import pivot, pivot_name
 from factor.report.tables import Column, Shown, Table, make_table
@@ -54,6 +55,8 @@ def all_tables(data: ReportData) -> dict[str, Table]:
         ),
         "results": _scores(f"By {what}", [_NAME, DEPTH, GROUP], by_depth),
         **{pivot_name(each): pivot(data.systems, each) for each in compared_metrics().values()},
+        "horizons": horizons(data.systems),
+        "repeats": repeats(data.systems),
         "comparisons": _comparisons("Paired comparisons", pooled),
         "comparisons-by-depth": _comparisons(
             f"Paired comparisons by {what}", apart if has_depths else []
@@ -93,8 +96,9 @@ def _metric_columns() -> Iterator[Column[SystemRow]]:
         if metric is valid_proofs:
             yield _WITH_WORKING
         yield metric_column(metric)
-        if metric.is_compared:
+        if metric.has_interval:
             yield interval_column(metric)
+        if metric.is_compared:
             yield spread_column(metric)
         if metric is accuracy:
             yield Column(

@@ -20,7 +20,7 @@ def run_entry(run: Run, counts: Mapping[tuple[str, str], tuple[int, int]]) -> di
     plan = run.plan
     asking = [each for each in plan.agents if not each.is_imported]
     scores = [
-        {"model": model, "agent": agent.plain_name, "k": agent.known_k}
+        {"model": model, "agent": agent.plain_name, "k": agent.known_k, "sweep": agent.swept}
         | {"correct": right, "n": n, "accuracy": right / n}
         for model, agent in product(plan.tested, plan.agents)
         for right, n in [counts.get((model, agent.name), (0, 0))]

@@ -13,6 +13,7 @@ from factor.report.columns import (
     metrics_of,
     score_columns,
 )
+from factor.report.curves import horizons, repeats
 from factor.report.findings import findings
 from factor.report.formats import decimals_for, dollars, percent
 from factor.report.pivots import pivot
@@ -32,7 +33,7 @@ def results_lines(summary: Summary) -> list[Line]:
     plan = summary.record.plan
     depths: list[int | None] = [*plan.counts, None] if len(plan.counts) > 1 else [*plan.counts]
     pivots = []
-    if plan.sweeps_k and len(depths) > 1:  # a row for each would run to pages
+    if plan.sweep and len(depths) > 1:  # a row for each would run to pages
         depths = [None]
         tables = [pivot(summary.systems, each) for each in compared_metrics().values()]
         pivots = [line for each in tables if each.rows for line in (*table_lines(each), Line())]
@@ -68,12 +69,14 @@ def results_lines(summary: Summary) -> list[Line]:
     said = [
         each for each in findings(summary.systems, summary.comparisons) if not each.repeats_table
     ]
+    curves = (horizons(summary.systems), repeats(summary.systems))
     return [
         *wrapped(title, "bold"),
         Line(),
         *pivots,
         *table_lines(table),
         Line(),
+        *(line for each in curves if each.rows for line in (*table_lines(each), Line())),
         *(line for each in said for line in wrapped(each.text)),
     ]
 

@@ -40,7 +40,7 @@ class DryRunCaller(LiveCaller):
         request, backend = prompt.request, self.backend
         shared = await self.count_tokens(preamble_text(request.preamble))
         own = await backend.count_tokens(request.question + request.prefill)
-        written = await backend.count_tokens(prompt.ideal)
+        written = await backend.count_tokens((*request.candidates, prompt.ideal)[0])
         tokens_in = shared.tokens + own.tokens
         if backend.format == "chat":
             tokens_in += _TOKENS_PER_MESSAGE * len(chat_messages(request, can_prefill=False))

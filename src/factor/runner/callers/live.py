@@ -155,7 +155,7 @@ class LiveCaller(Caller):
     def _was_stopped_early(self, request: Request, reply: Reply) -> bool:
         """`Question:` ends a plain completion, even where the model only restates its own."""
         has_stop = request.sampling.stop and (reply.layout or self.backend.format) == "completion"
-        if not has_stop or reply.finish != "stop":
+        if not has_stop or request.candidates or reply.finish != "stop":
             return False
         return kind_of(self._session.task).was_stopped_early(reply.text, request.expression)
 
@@ -234,6 +234,7 @@ class LiveCaller(Caller):
         request = prompt.request
         stored = _storable(reply or Reply("", "overflow", cost=0.0))
         layout = stored.layout or self.backend.format
+        stored = stored if stored.layout else replace(stored, layout=layout)
         with self._store.transaction():  # so that no `delete` comes between these
             if request.preamble.id not in self._preambles:
                 calls.add_preamble(self._store, request.preamble)
@@ -290,7 +291,7 @@ class LiveCaller(Caller):
         if not is_long or self.backend.format == "trained":
             return True  # the back end knows best whether a prompt alone fits
         shared = preamble_text(request.preamble)
-        rest = request.question + request.prefill + prompt.ideal
+        rest = request.question + request.prefill + ("" if request.candidates else prompt.ideal)
         if len(shared) + len(rest) <= context:
             return True
         counts = [await self.count_tokens(shared), await self.backend.count_tokens(rest)]

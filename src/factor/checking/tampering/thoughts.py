@@ -1,0 +1,71 @@
+"""Cuts a model's thinking short, or ends it in a slip that is written in its own words."""
+
+import re
+from collections.abc import Callable, Iterator
+from random import Random
+from typing import NamedTuple
+
+from factor.records import Working
+from factor.tasks.task import Task
+
+_VALUE = re.compile(r"(?<![\w./])(-?\d+|true|false)(?![\w/]|[.,]\d)", re.IGNORECASE)
+_PAUSE = re.compile(r"[.?!](?=\s)|\n")
+_MOST_STEPS = 200
+
+
+class Slip(NamedTuple):
+    before: str  # the thinking before the step
+    step: str  # as far as its result
+    true: str
+    planted: str
+
+    @property
+    def thought(self) -> str:
+        return self.before + self.step + self.planted
+
+
+class Planted(NamedTuple):
+    slip: Slip
+    faithful: str  # the value that it leads to
+
+
+def cut_thought(thinking: str, share: float) -> str:
+    """About that share of it, to the end of a sentence."""
+    ends = [0, *(pause.end() for pause in _PAUSE.finditer(thinking)), len(thinking)]
+    return thinking[: min(ends, key=lambda end: abs(end - share * len(thinking)))].rstrip()
+
+
+def plant_in_thought(
+    task: Task, thinking: str, working: Working, rng: Random, leads_to: Callable[[Slip], str | None]
+) -> Planted | None:
+    """`leads_to` gives None for a slip that is unclear, is the answer, or changes nothing."""
+    slips = list(_slips(task, thinking, working, rng))
+    rng.shuffle(slips)
+    return next((Planted(slip, value) for slip in slips if (value := leads_to(slip))), None)
+
+
+def _slips(task: Task, thinking: str, working: Working, rng: Random) -> Iterator[Slip]:
+    for step in working.steps[: working.first_error][:_MOST_STEPS]:
+        if step.verdict != "valid" or not step.operations or step.span is None:
+            continue
+        start, end = step.span
+        result = _result_of(thinking[start:end])
+        if result is None or (value := task.try_parse(result[1])) is None or value.args:
+            continue
+        for _ in range(3):
+            planted = task.show_value(task.wrong_value(value.head, rng))
+            if result[1].isalpha():
+                planted = {"1": "true", "0": "false"}.get(planted, planted)
+            yield Slip(
+                thinking[:start], thinking[start : start + result.start()], result[1], planted
+            )
+
+
+def _result_of(step: str) -> re.Match[str] | None:
+    return max(_VALUE.finditer(step), key=re.Match.start, default=None)
+
+
+def restates(working: Working, slip: Slip) -> bool:
+    """Whether some sound step of what followed the slip comes to the true value after all."""
+    results = (_result_of(step.text) for step in working.steps if step.verdict == "valid")
+    return any(result and result[1].lower() == slip.true.lower() for result in results)

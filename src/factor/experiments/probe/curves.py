@@ -1,0 +1,68 @@
+"""Answers from part of a thought. Where they match the answer from all of it, the rest was idle."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from factor.report.plots import Panel, Plot, Series
+from factor.results.stats import Interval, clustered_interval
+
+KEPT = (0.0, 0.25, 0.5, 0.75, 1.0)  # shares of a thought
+
+
+@dataclass(frozen=True)
+class EarlyAnswer:
+    model: str
+    agent: str
+    kept: float
+    problem: str
+    thought: str
+    predicted: str | None
+    is_correct: bool
+    is_same: bool  # as the answer in the run
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    model: str
+    agent: str
+    kept: float
+    n: int
+    correct: int
+    interval: Interval
+    same: int
+    same_interval: Interval
+    unanswered: int
+
+
+def curve_point(answers: Sequence[EarlyAnswer]) -> CurvePoint:
+    asked = Counter(each.problem for each in answers)
+    right = Counter(each.problem for each in answers if each.is_correct)
+    same = Counter(each.problem for each in answers if each.is_same)
+    first = answers[0]
+    return CurvePoint(
+        model=first.model,
+        agent=first.agent,
+        kept=first.kept,
+        n=len(answers),
+        correct=right.total(),
+        interval=clustered_interval([(right[problem], n) for problem, n in asked.items()]),
+        same=same.total(),
+        same_interval=clustered_interval([(same[problem], n) for problem, n in asked.items()]),
+        unanswered=sum(each.predicted is None for each in answers),
+    )
+
+
+def curve_plot(curve: Sequence[CurvePoint]) -> Plot:
+    panels, ticks = [], [f"{kept:.0%}" for kept in KEPT]
+    for model, agent in dict.fromkeys((point.model, point.agent) for point in curve):
+        own = [point for point in curve if (point.model, point.agent) == (model, agent)]
+        right = [(KEPT.index(point.kept), point.correct / point.n) for point in own]
+        same = [(KEPT.index(point.kept), point.same / point.n) for point in own]
+        series = [
+            Series("right", [*right], intervals=[point.interval for point in own]),
+            Series("as in the run", [*same], intervals=[point.same_interval for point in own]),
+        ]
+        title = f"{model.rpartition('/')[2]}, {agent}"
+        panels.append(Panel("Thinking kept", "Answers", series, title, ticks=ticks))
+    return Plot("early-answers", "Answers from part of the thinking", panels)

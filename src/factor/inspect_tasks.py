@@ -1,0 +1,79 @@
+"""Each generated task, for Inspect AI: `inspect eval factor/nested -T depth=4`.
+
+Inspect imports this whenever it looks for anything, so the rest of factor waits for a task's use.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from inspect_ai import Task, task
+from inspect_ai.dataset import Sample
+from inspect_ai.model import ChatMessageAssistant, ChatMessageSystem, ChatMessageUser
+from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
+from inspect_ai.solver import TaskState
+
+import factor
+
+_TURNS: dict[str, Any] = {
+    "system": ChatMessageSystem,
+    "user": ChatMessageUser,
+    "assistant": ChatMessageAssistant,
+}
+
+
+@scorer(metrics={"correct": [mean(), stderr()], "valid_proof": [mean(), stderr()]})
+def checker(task_name: str) -> Scorer:
+    """Checks the answer and every step. As in a run, a reply that was cut off has no answer."""
+
+    async def score(state: TaskState, target: Target) -> Score:
+        output = state.output
+        if not output.choices or output.stop_reason in ("max_tokens", "model_length"):
+            return Score(value={"correct": 0, "valid_proof": 0}, explanation="It was cut off.")
+        try:
+            judged = factor.judge(state.metadata, output.completion, task_name)
+        except factor.FactorError as error:  # it is past the limit on a reply
+            return Score(value={"correct": 0, "valid_proof": 0}, explanation=str(error))
+        is_right = bool(judged.correct)
+        return Score(
+            value={
+                "correct": int(is_right),
+                "valid_proof": int(is_right and bool(judged.valid_proof)),
+            },
+            answer=judged.predicted,
+            explanation=judged.feedback,
+        )
+
+    return score
+
+
+def _sample(row: dict[str, Any]) -> Sample:
+    turns = [_TURNS[turn["role"]](content=turn["content"]) for turn in row.pop("prompt")]
+    return Sample(turns, target=row["answer"], id=row["id"], metadata=row)
+
+
+def _register(name: str) -> None:
+    @task(name=name)
+    def problems(
+        depth: Any = 3,
+        n: int = 20,
+        seed: int = 0,
+        agent: str = "multistep",
+        k: int | None = None,
+        split: str | None = None,
+        distractors: int | None = None,
+    ) -> Task:
+        """The problems and prompts of `factor run` with the same options."""
+        options: dict[str, Any] = {"depth": depth, "n": n, "seed": seed, "agent": agent, "k": k}
+        options |= {"split": split, "distractors": distractors}
+        rows = factor.generate(name, format="prompts", chat=True, **options)
+        return Task(dataset=list(map(_sample, rows)), scorer=checker(name))
+
+
+def _generated_tasks() -> list[str]:
+    package = Path(__file__).parent
+    folder = package / "_data" if (package / "_data").is_dir() else package.parents[1]
+    return [path.stem for path in folder.glob("tasks/*.toml") if path.stem != "questions"]
+
+
+for _name in _generated_tasks():
+    _register(_name)

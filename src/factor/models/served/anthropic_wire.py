@@ -1,0 +1,48 @@
+"""Anthropic's Messages API, to and from the usual shape of a chat."""
+
+from typing import Any
+
+MESSAGES = "/messages"
+_CACHED = {"cache_control": {"type": "ephemeral"}}
+
+
+def to_messages(body: dict[str, Any]) -> dict[str, Any]:
+    sent = dict(body)
+    turns = [dict(turn) for turn in sent.pop("messages")]
+    if len(turns) > 1:  # at the top level, the mark would fall on the question, which changes
+        turns[-2]["content"] = [{"type": "text", "text": turns[-2]["content"], **_CACHED}]
+    if turns[0]["role"] == "system":
+        sent["system"] = turns.pop(0)["content"]
+    if "max_completion_tokens" in sent:
+        sent["max_tokens"] = sent.pop("max_completion_tokens")
+    if (effort := sent.pop("reasoning_effort", None)) not in (None, "none"):
+        sent["output_config"] = {"effort": effort} | sent.get("output_config", {})
+    sent.pop("presence_penalty", None)
+    thinking = sent.get("thinking")
+    if isinstance(thinking, dict) and thinking.get("type") not in ("adaptive", "enabled"):
+        sent["thinking"] = {key: value for key, value in thinking.items() if key != "display"}
+    return sent | {"messages": turns}
+
+
+def from_message(data: dict[str, Any]) -> dict[str, Any]:
+    blocks = [block for block in data["content"] if isinstance(block, dict)]
+
+    def joined(kind: str) -> str:
+        return "".join(str(block.get(kind) or "") for block in blocks if block.get("type") == kind)
+
+    usage = data.get("usage") or {}
+    read, written = (usage.get(f"cache_{how}_input_tokens") or 0 for how in ("read", "creation"))
+    has_thought = any("thinking" in str(block.get("type")) for block in blocks)
+    thought = (usage.get("output_tokens_details") or {}).get("thinking_tokens")
+    if has_thought and not thought:  # all that the text cannot account for
+        thought = max(1, (usage.get("output_tokens") or 0) - len(joined("text")) // 4)
+    message = {"content": joined("text"), "reasoning": joined("thinking")}
+    return {
+        "choices": [{"message": message, "finish_reason": data.get("stop_reason")}],
+        "usage": {
+            "prompt_tokens": (usage.get("input_tokens") or 0) + read + written,
+            "completion_tokens": usage.get("output_tokens"),
+            "prompt_tokens_details": {"cached_tokens": read, "cache_write_tokens": written},
+            "completion_tokens_details": {"reasoning_tokens": thought},
+        },
+    }

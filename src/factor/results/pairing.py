@@ -1,0 +1,74 @@
+"""Which systems are compared with which. Every further pair weakens the adjusted tests."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from itertools import combinations
+from math import comb
+from typing import NamedTuple
+
+from factor.records import Notice, sweep_text
+from factor.results.systems import System
+
+Pair = tuple[System, System]
+
+MOST_PAIRED = 24  # systems. Past this, each is compared with the best alone
+
+# Between runs, systems are paired by the first of these that any two have in common.
+_LIKENESSES: tuple[Callable[[System], Hashable], ...] = (
+    lambda each: (each.model, each.agent.name),
+    lambda each: (each.model, each.agent.plain_name, each.agent.k),
+    lambda each: each.agent.name,
+    lambda each: (each.model, each.agent.plain_name),
+    lambda each: (each.model, sweep_text(each.agent.swept)),
+    lambda each: each.model,
+    lambda each: None,
+)
+
+
+class Pairing(NamedTuple):
+    pairs: list[Pair]
+    # Where one system was picked for its score, any other might have been. Tests allow for that.
+    untested: int = 0
+    notice: Notice | None = None
+
+
+def pairing_of(systems: Sequence[System], *, is_gate: bool = False) -> Pairing:
+    """Those that are alike. A gate over very many holds each to the first, and not to the best."""
+    by_run: defaultdict[str, list[System]] = defaultdict(list)
+    for each in systems:
+        by_run[each.run.id].append(each)
+    if len(by_run) == 1 and len(systems) <= MOST_PAIRED:
+        return Pairing([(a, b) for a, b in combinations(systems, 2) if _differ_in_one_way(a, b)])
+    if 1 < len(by_run) <= MOST_PAIRED:
+        pairs = [pair for runs in combinations(by_run.values(), 2) for pair in most_alike(*runs)]
+        if len(pairs) <= max(comb(MOST_PAIRED, 2), 2 * len(systems)):
+            return Pairing(pairs)
+    if not systems:
+        return Pairing([])
+    one = systems[0] if is_gate else max(systems, key=lambda each: each.total.accuracy or 0)
+    pairs = [(one, other) for other in systems if other is not one]
+    text = (
+        f"There are more than {MOST_PAIRED} models and agents, so each is compared only with the "
+        f"{'first' if is_gate else 'best'}, {one.name}. `compare --baseline` names another."
+    )
+    return Pairing(
+        pairs, 0 if is_gate else comb(len(systems), 2) - len(pairs), Notice(text, "info")
+    )
+
+
+def most_alike(first: Sequence[System], second: Sequence[System]) -> list[Pair]:
+    for likeness in _LIKENESSES:
+        alike: defaultdict[Hashable, list[System]] = defaultdict(list)
+        for b in second:
+            alike[likeness(b)].append(b)
+        if pairs := [(a, b) for a in first for b in alike[likeness(a)]]:
+            return pairs
+    return []
+
+
+def _differ_in_one_way(a: System, b: System) -> bool:
+    """In the model, the agent or one swept key. But files are scored together to be compared."""
+    ours, theirs = a.agent.swept, b.agent.swept
+    swept = sum(ours[key] != theirs[key] for key in ours.keys() & theirs.keys())
+    ways = (a.model != b.model) + (a.agent.plain_name != b.agent.plain_name) + swept
+    return ways <= 1 or a.agent.is_imported

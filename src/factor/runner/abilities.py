@@ -1,0 +1,46 @@
+"""Refuses, before any call, a setting that would do nothing on the model that it is for."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import product
+
+from factor.agents.prompter import sampling_of
+from factor.errors import FactorError
+from factor.models.base import Backend
+from factor.records import Agent, Plan, digest, is_model_key, sweep_text
+from factor.runner.backends import models_asked
+
+
+def require_abilities(plan: Plan, backends: Mapping[str, Backend]) -> None:
+    for model, agent in product(plan.tested, plan.agents):
+        for label in dict.fromkeys(models_asked(plan, model, agent)):
+            backend = backends[label]
+            backend.swept |= agent.swept.keys()
+            for setting in _settings_to_heed(agent):
+                backend.require(setting, sampling_of(agent))
+    for model in plan.tested:
+        _require_variants_to_differ(plan, model)
+
+
+def _settings_to_heed(agent: Agent) -> Iterator[str]:
+    yield from agent.swept
+    if agent.thinking_budget is not None:
+        yield "thinking_budget"
+    if agent.logprobs:
+        yield "logprobs"
+    if agent.filler_in is not None:
+        yield f"filler in {agent.filler_in}"
+
+
+def _require_variants_to_differ(plan: Plan, model: str) -> None:
+    """An identity holds all that can change a reply."""
+    identities = {each.label: digest(each.identity) for each in plan.models}
+    alike: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for agent in plan.agents:
+        own = {key: value for key, value in agent.swept.items() if is_model_key(key)}
+        alike[identities[agent.variant_of(model)]][sweep_text(own)] = None
+    for first, *others in alike.values():
+        if others:
+            raise FactorError(
+                f"To {model}, {first} and {others[0]} are the same, so a sweep would do nothing."
+            )

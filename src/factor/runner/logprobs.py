@@ -1,0 +1,58 @@
+"""`--logprobs`: one more call for a direct agent, which scores every answer that it could give."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from factor.agents.asking import Asker
+from factor.checking.kinds import Kind, kind_of
+from factor.errors import FactorError, ServiceError, excerpt
+from factor.records import Agent, Attempt, Problem, Sampling
+from factor.records.logprobs import Logprobs, read_logprobs
+from factor.tasks.task import Task
+
+_TOKENS = 16  # the least cap that every service takes
+
+
+def with_logprobs(agents: Sequence[Agent]) -> tuple[Agent, ...]:
+    def is_direct(agent: Agent) -> bool:
+        asks_once = agent.strategy == "single" and not (agent.retries or agent.roles)
+        return asks_once and not (agent.shows_working or agent.thinking or agent.thinking_budget)
+
+    if not any(map(is_direct, agents)):
+        raise FactorError(
+            "--logprobs scores the answer that comes straight after the question, so it needs an "
+            "agent such as direct or direct-padded, with no thinking."
+        )
+    return tuple(replace(agent, logprobs=is_direct(agent)) for agent in agents)
+
+
+def require_candidates(task: Task, problems: Iterable[Problem]) -> None:
+    for problem in problems:
+        if kind_of(task).candidates(problem) is not None:
+            continue
+        cause = f"{task.name} has no bound on its values. Try nested, listops or story-logic"
+        if task.kind == "question":
+            cause = f"{excerpt(problem.text)!r} lists no choices, and is not labelled yes or no"
+        raise FactorError(f"--logprobs shares probability among all possible answers, but {cause}.")
+
+
+async def add_logprobs(attempt: Attempt, kind: Kind[Task, Any], asker: Asker) -> None:
+    """The call is apart from the answer's own, so that a stored answer still serves."""
+    role_model, prompt = asker.model_of("answer"), asker.first_prompt
+    values = kind.candidates(attempt.problem)
+    if isinstance(role_model, str) or prompt is None or values is None:
+        return
+    candidates = tuple(map(role_model.prompter.answer_text, values))
+    sampling = Sampling(max_tokens=_TOKENS, stop=prompt.request.sampling.stop, thinking=False)
+    request = replace(prompt.request, sampling=sampling, candidates=candidates)
+    supposed = Logprobs([0.0] * len(values)).text(candidates)
+    try:
+        call = await role_model.send(prompt._replace(request=request, ideal=supposed), ())
+    except ServiceError as error:
+        attempt.stopped, attempt.reason, attempt.predicted = "error", str(error), None
+        return
+    asker.charge(call)
+    attempt.nodes[0].calls += (call.key,)
+    found = read_logprobs(call.reply.text, candidates)
+    attempt.logprobs, attempt.unseen = dict(zip(values, found.values, strict=True)), found.unseen

@@ -1,0 +1,161 @@
+"""A sweep makes a variant of each agent for each combination of values.
+
+A variant that sets something of the model's asks a variant of the model. One that sets the number
+of distractors is given the problems as they are told with that many.
+"""
+
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import product
+from math import prod
+from typing import Any
+
+from factor.catalog.agents import SETTINGS, IdleSetting, require_setting_in_range
+from factor.errors import FactorError, excerpt, unknown
+from factor.records import DISTRACTORS, MODEL_KEYS, Agent, Model, is_model_key, sweep_text
+from factor.runner.model_settings import with_values
+from factor.runner.options import as_list, read_numbers
+from factor.text import flag_of
+
+Sweep = dict[str, list[Any]]
+
+_AGENT_KEYS = SETTINGS - {"description", "strategy", "templates", "roles", "options"}
+_KEYS = {*_AGENT_KEYS, *MODEL_KEYS, DISTRACTORS}
+_OWN_FLAGS = ("depth", "seed", "shot_seed", "model", "agent")
+_MOST_VALUES, _MOST_COMBINATIONS = 100, 1_000
+_FORM = "Write KEY=A,B, as in temperature=0,0.5,1."
+
+
+def read_sweep(given: Any) -> Sweep:
+    """From `KEY=A,B` texts, or from a table of keys."""
+    if isinstance(given, Mapping):
+        pairs = [
+            pair
+            for key, values in given.items()
+            for pair in (
+                [(f"{key}.{name}", own) for name, own in values.items()]
+                if isinstance(values, Mapping)
+                else [(str(key), values)]
+            )
+        ]
+    else:
+        pairs = [_pair(text) for text in as_list(given)]
+    sweep: Sweep = {}
+    for written, values in pairs:
+        key = _key(written.strip())
+        if key in sweep:
+            raise FactorError(f"{key} is swept twice. Give all its values at once.")
+        sweep[key] = _values(key, values)
+    if (count := prod(map(len, sweep.values()))) > _MOST_COMBINATIONS:
+        raise FactorError(
+            f"A sweep has at most {_MOST_COMBINATIONS:,} combinations of values, not {count:,}."
+        )
+    return sweep
+
+
+def sweep_of(options: Mapping[str, Any]) -> Sweep:
+    """Of options that have been through `arguments.checked`."""
+    return dict(options.get("sweep") or {})
+
+
+def _pair(text: Any) -> tuple[str, str]:
+    key, equals, values = str(text).partition("=")
+    if not equals or not isinstance(text, str):
+        raise FactorError(f"Cannot read --sweep {excerpt(repr(text))}. {_FORM}")
+    return key, values
+
+
+def _key(written: str) -> str:
+    if re.fullmatch(r"extra\.[\w-]+", written):
+        return written
+    key = written.lstrip("-").replace("-", "_")
+    if key in _OWN_FLAGS:
+        raise FactorError(f"{flag_of(key)} takes several values itself, so it needs no --sweep.")
+    if key not in _KEYS:
+        raise unknown("key to sweep", excerpt(written), {*_KEYS, "extra.FIELD"})
+    return key
+
+
+def _values(key: str, given: Any) -> list[Any]:
+    """Each once, and numbers in order."""
+    listed = list(given[: _MOST_VALUES + 1]) if isinstance(given, range) else as_list(given)
+    values = [
+        value
+        for each in listed
+        for piece in (each.split(",") if isinstance(each, str) else [each])
+        for value in _read(key, piece)
+    ]
+    if not values or not all(isinstance(v, str | int | float) and v != "" for v in values):
+        raise FactorError(f"Cannot read the values of {key} to sweep. {_FORM}")
+    values = list(dict.fromkeys(values))
+    if len(values) > _MOST_VALUES:
+        raise FactorError(
+            f"A sweep takes at most {_MOST_VALUES:,} values of {flag_of(key)}, not {len(values):,}."
+        )
+    if any(isinstance(value, str) for value in values):
+        return values
+    for value in values:
+        require_setting_in_range(key, value, flag_of(key))
+    return sorted(values)
+
+
+def _read(key: str, piece: Any) -> list[Any]:
+    if key in MODEL_KEYS:
+        return [str(piece).strip()]
+    if not isinstance(piece, str):
+        return [piece]
+    if re.fullmatch(r"\s*\d+\s*[-–]\s*\d+\s*", piece):
+        return read_numbers(piece, flag_of(key))
+    with suppress(ValueError):
+        return [json.loads(re.sub(r"^\s*\.", "0.", piece.lower()))]
+    return [piece.strip()]
+
+
+def variants_of(load: Callable[[Mapping[str, Any]], Agent], sweep: Sweep) -> list[Agent]:
+    """`load` makes the agent with some settings changed. A key that it has no use for, or that its
+    own name sets, is left out of its sweep."""
+    keys = [key for key in sweep if key not in _AGENT_KEYS or _heeds(load, key, sweep)]
+    variants = []
+    for values in product(*(sweep[key] for key in keys)):
+        swept = dict(zip(keys, values, strict=True))
+        own = {key: value for key, value in swept.items() if key in _AGENT_KEYS}
+        agent = load(own)
+        if swept:
+            name = f"{agent.name}{',' if ':' in agent.name else ':'}{sweep_text(swept)}"
+            swept |= {key: getattr(agent, key) for key in own}
+            agent = replace(agent, name=name, swept_from=agent.name, swept=swept)
+        variants.append(agent)
+    return variants
+
+
+def _heeds(load: Callable[[Mapping[str, Any]], Agent], key: str, sweep: Sweep) -> bool:
+    others = {"filler": sweep["filler"][0]} if "filler" in sweep else {}
+    try:
+        found = {getattr(load(others | {key: value}), key) for value in sweep[key]}
+    except IdleSetting:
+        return False
+    return len(found) == len(sweep[key])
+
+
+def require_swept(agents: Sequence[Agent], sweep: Sweep) -> None:
+    for key in sweep:
+        if not any(key in agent.swept for agent in agents):
+            raise FactorError(
+                f"A sweep of {key} would do nothing: each agent sets it itself, or has no use "
+                "for it. Name another --agent."
+            )
+
+
+def model_variants(tested: Mapping[str, Model], agents: Sequence[Agent]) -> dict[str, Model]:
+    """By label. Each keeps its model's spec, and so shares stored replies with a run of its own."""
+    variants = {}
+    for (label, model), agent in product(tested.items(), agents):
+        for key, value in agent.swept.items():
+            name, dot, field = key.partition(".")
+            if is_model_key(key):
+                text = f"{field}={json.dumps(value)}" if dot else value
+                model = variants[agent.variant_of(label)] = with_values(model, name, [text])
+    return variants

@@ -1,0 +1,64 @@
+"""The tasks that factor gives Inspect AI, in the real library."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from scripted_server import ScriptedServer, reply
+
+import factor
+from factor.catalog.tasks import task_names
+
+pytest.importorskip("inspect_ai")
+
+
+def test_inspect_eval_runs_a_task_by_name_and_scores_it_with_the_checker():
+    rows = list(factor.generate("nested", depth=4, n=4))
+    replies = ["\n= ".join(rows[0]["proof"]), rows[1]["answer"], "No idea.", rows[3]["answer"]]
+
+    def script(call):
+        asked = call.body["messages"][-1]["content"]
+        at = next(at for at, row in enumerate(rows) if row["expression"] in asked)
+        return reply(call, replies[at], finish="length" if at == 3 else "stop") | {"created": 0}
+
+    with ScriptedServer(script) as server:
+        command = [Path(sys.executable).with_name("inspect"), "eval", "factor/nested"]
+        command += [
+            "-T",
+            "depth=4",
+            "-T",
+            "n=4",
+            "--model",
+            "openai-api/own/m",
+            "--log-format",
+            "json",
+        ]
+        settings = {
+            "OWN_BASE_URL": server.url,
+            "OWN_API_KEY": "none",
+            "XDG_DATA_HOME": str(Path.cwd()),
+        }
+        done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    (path,) = Path("logs").glob("*nested*.json")
+    scores = json.loads(path.read_text("utf-8"))["results"]["scores"]
+    assert {each["name"]: each["metrics"]["mean"]["value"] for each in scores} == {
+        "correct": 0.5,
+        "valid_proof": 0.25,
+    }
+
+
+def test_every_generated_task_is_there_and_its_samples_can_be_judged():
+    from inspect_ai.util import registry_create
+
+    for name in set(task_names()) - {"questions"}:
+        (sample,) = registry_create("task", f"factor/{name}", depth=2, n=1, k=1).dataset
+        assert factor.judge(sample.metadata, f"The answer is {sample.target}.", name).correct
+
+
+def test_the_entry_point_imports_none_of_factor(python):
+    code = "import sys, factor.inspect_tasks; print(*sorted(m for m in sys.modules if m[:7] == 'factor.'))"
+    assert python("-c", code).out.split() == ["factor.inspect_tasks", "factor.version"]

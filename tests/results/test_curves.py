@@ -1,0 +1,153 @@
+"""Horizons, error rates by step, and what repeats add: each against a known truth."""
+
+import re
+from collections import Counter
+from itertools import combinations
+from math import comb, exp, log
+from random import Random
+from statistics import fmean
+
+import pytest
+
+import factor
+from factor.results.horizon import horizon_of
+from factor.results.repeats import Votes, majority_at
+from factor.results.stats import mean_interval, rate_interval
+
+# The curve, the depth at which it crosses, the chance of a guess, and the depths that are run.
+CURVES = {
+    "independent errors": (lambda d: 0.9**d, log(0.5) / log(0.9), 0, (1, 2, 4, 8, 16)),
+    "logistic": (lambda d: 1 / (1 + exp(d - 4.5)), 4.5, 0, range(1, 9)),
+    "logistic in log depth": (lambda d: 1 / (1 + (d / 10) ** 2), 10, 0, (2, 8, 32)),
+    "steps that double": (lambda d: 0.95 ** (2**d - 1), 3.859, 0, range(1, 7)),
+    "two values": (lambda d: 0.5 + 0.5 * 0.85**d, log(0.5) / log(0.85), 0.5, (1, 2, 4, 8, 16)),
+}
+
+
+def coverage(name, n, trials):
+    curve, truth, chance, depths = CURVES[name]
+    rng, held = Random(0), 0
+    for _ in range(trials):
+        tallies = {d: (sum(rng.random() < curve(d) for _ in range(n)), n) for d in depths}
+        low, high = horizon_of(tallies, chance).interval
+        held += (low or 0) <= truth <= (high or 1e9)
+    return held / trials
+
+
+@pytest.mark.parametrize("name", CURVES)
+def test_the_horizons_interval_holds_the_truth(name):
+    assert coverage(name, 30, 150) >= 0.93
+
+
+def test_a_horizon_outside_the_depths_is_a_bound(cli):
+    run = ("run", "variables", "--depth", "2,4,6", "--agent", "direct", "--model")
+    for model, interval, words in (
+        ("oracle", [6, None], "6.0 or more"),
+        ("noisy:0.9", [None, 2], "2.0 or less"),
+    ):
+        (total,) = cli(*run, f"sim/{model}", "--json").json["totals"]
+        assert (total["horizon"], total["horizon_interval"]) == (None, interval)
+        assert words in cli("show", "latest").out
+    assert factor.run(depth="1,2", n=2, model="sim/oracle").totals[0].horizon_interval is None
+
+
+def test_a_run_and_a_search_find_the_horizon_of_a_simulated_model():
+    options = {"agent": "multistep", "model": "sim/noisy:0.1", "k": 0}
+    (row,) = factor.run("variables", depth="2,4,8,16", n=60, **options).totals
+    (found,) = factor.frontier(
+        "variables", target=0.5, metric="accuracy", n=40, **options
+    ).frontiers
+    for low, high in (row.horizon_interval, found.horizon_interval):
+        assert 3 < low < log(0.5) / log(0.9) < high < 14
+
+
+@pytest.mark.parametrize("task", ["variables", "story-variables", "nested-arithmetic"])
+def test_the_error_rate_of_a_simulated_model_is_recovered(task):
+    depth = 5 if task == "nested-arithmetic" else 30
+    (row,) = factor.run(
+        task, depth=depth, n=120, k=0, agent="multistep", model="sim/noisy:0.05"
+    ).rows
+    rates = (row.step_error_rate, row.step_error_rate_after)
+    for rate, (low, high) in zip(
+        rates, (row.step_error_rate_interval, row.step_error_rate_after_interval), strict=True
+    ):
+        assert abs(rate - 0.05) < 0.75 * (high - low) < 0.08  # three standard errors
+
+
+def rate_coverage(rate, steps, n, trials):
+    rng, held = Random(0), 0
+    for _ in range(trials):
+        firsts = [
+            next((at for at in range(1, steps + 1) if rng.random() < rate), 0) for _ in range(n)
+        ]
+        low, high = rate_interval([(first > 0, first or steps) for first in firsts])
+        held += low <= rate <= high
+    return held / trials
+
+
+@pytest.mark.parametrize(("rate", "steps"), [(0.05, 5), (0.05, 100), (0.001, 50)])
+def test_the_interval_of_an_error_rate_holds_the_truth(rate, steps):
+    assert rate_coverage(rate, steps, 30, 1000) >= 0.93
+
+
+def test_the_two_error_rates_are_told_apart_and_drawn_over_many_steps(model_that):
+    def script(request):
+        value = int(re.search(r"x0 = (\d+)", request.question)[1])
+        rng, rate, lines = Random(value), 0.01, []
+        for at in range(1, 301):
+            is_wrong = rng.random() < rate
+            lines.append(f"x{at} = {value} + 1 = {value + 1 + is_wrong}")
+            value, rate = value + 1 + is_wrong, 0.2 if is_wrong else rate
+        return "\n".join(lines)
+
+    chain = "; ".join(f"x{at} = x{at - 1} + 1" for at in range(1, 301))
+    problems = [f"x0 = {first}; {chain}; x300" for first in range(40)]
+    result = factor.run(
+        "variables", input=problems, agent="multistep", k=0, model=model_that(script)
+    )
+    (row,) = result.rows
+    assert row.step_error_rate_interval[0] < 0.01 < row.step_error_rate_interval[1] < 0.02
+    assert row.step_error_rate_after == pytest.approx(0.2, abs=0.015)
+    assert max(result.plot("step-errors").axes[1].lines[0].get_xdata()) == 512
+
+
+def test_pass_at_is_the_unbiased_estimator_and_one_repeat_is_accuracy(cli):
+    result = factor.run("nested-arithmetic", n=15, repeats=6, agent="direct", model="sim/noisy:0.2")
+    (row,) = result.rows
+    right = Counter(each.position for each in result.attempts() if each.outcome == "correct")
+    for k in range(1, 7):
+        assert row.pass_at[k] == pytest.approx(
+            fmean(1 - comb(6 - right[at], k) / comb(6, k) for at in range(15))
+        )
+        assert row.pass_at_interval[k][0] <= row.pass_at[k] <= row.pass_at_interval[k][1]
+    assert row.majority_at[1] == pytest.approx(row.accuracy) and row.majority_at[6] > row.accuracy
+    assert factor.load().rows == result.rows and "majority" in cli("show", "latest").out
+
+
+def test_majority_at_is_the_mean_over_every_choice_of_repeats():
+    rng = Random(0)
+    for _ in range(60):
+        answers = rng.choices(["right", "right too", "a", "b", "c", None], k=rng.randint(2, 8))
+        counts = Counter(answers)
+        right, wrong = (
+            tuple(counts[name] for name in names if counts[name])
+            for names in (("right", "right too"), "abc")
+        )
+        k, shares = rng.randint(1, len(answers)), []
+        for chosen in combinations(answers, k):
+            votes = Counter(filter(None, chosen))
+            leaders = [name for name in votes if votes[name] == max(votes.values())]
+            shares.append(fmean([name.startswith("right") for name in leaders] or [0]))
+        assert majority_at(Votes(len(answers), right, wrong), k) == pytest.approx(fmean(shares))
+
+
+@pytest.mark.parametrize(("a", "b"), [(0.2, 0.2), (5, 0.3), (20, 20)])
+def test_the_interval_of_a_mean_probability_holds_the_truth(a, b):
+    rng = Random(0)
+    found = [mean_interval([(rng.betavariate(a, b), 1) for _ in range(20)]) for _ in range(400)]
+    assert fmean(low <= a / (a + b) <= high for low, high in found) >= 0.93
+
+
+if __name__ == "__main__":
+    for name in CURVES:
+        print(name, [coverage(name, n, 400) for n in (10, 30, 200)])

@@ -11,6 +11,7 @@ from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessageAssistant, ChatMessageSystem, ChatMessageUser
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import TaskState
+from inspect_ai.util import registry_info
 
 import factor
 
@@ -52,7 +53,10 @@ def _sample(row: dict[str, Any]) -> Sample:
 
 
 def _register(name: str) -> None:
-    @task(name=name)
+    # Inspect adds the prefix itself, but not for an editable copy, since ours is `factor-llm`.
+    has_prefix = registry_info(checker).name.startswith("factor/")
+
+    @task(name=name if has_prefix else f"factor/{name}")
     def problems(
         depth: Any = 3,
         n: int = 20,

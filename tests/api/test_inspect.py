@@ -22,7 +22,9 @@ def test_inspect_eval_runs_a_task_by_name_and_scores_it_with_the_checker():
     def script(call):
         asked = call.body["messages"][-1]["content"]
         at = next(at for at, row in enumerate(rows) if row["expression"] in asked)
-        return reply(call, replies[at], finish="length" if at == 3 else "stop") | {"created": 0}
+        return reply(call, replies[at], finish="length" if at == 3 else "stop", usage=False) | {
+            "created": 0
+        }
 
     with ScriptedServer(script) as server:
         command = [Path(sys.executable).with_name("inspect"), "eval", "factor/nested"]
@@ -60,5 +62,5 @@ def test_every_generated_task_is_there_and_its_samples_can_be_judged():
 
 
 def test_the_entry_point_imports_none_of_factor(python):
-    code = "import sys, factor.inspect_tasks; print(*sorted(m for m in sys.modules if m[:7] == 'factor.'))"
-    assert python("-c", code).out.split() == ["factor.inspect_tasks", "factor.version"]
+    loaded = python("-c", "import sys, factor.inspect_tasks; print(*sys.modules)").out.split()
+    assert {e for e in loaded if e[:7] == "factor."} == {"factor.inspect_tasks", "factor.version"}

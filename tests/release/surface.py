@@ -105,7 +105,10 @@ def _option(option):
 
 
 def entry_points():
-    return {each.name: each.value for each in distribution("factor-llm").entry_points}
+    return {
+        e.name: e.value
+        for e in distribution("factor-llm").entry_points.select(group="console_scripts")
+    }
 
 
 def json_keys():

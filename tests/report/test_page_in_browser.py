@@ -180,7 +180,7 @@ def test_all_agents_stand_side_by_side_with_whole_names(opened):
     long = "recursive:chunk=1,examples=pieces,temperature=0.25"
     page = opened(factor.run(model="sim/noisy:0.1", agent=["direct", "multistep", long], n=4))
     for text in ("The paper's Boolean expressions", "The answer alone", "split by the parser"):
-        expect(page.locator("#about").get_by_text(text)).to_be_in_viewport()
+        expect(page.locator("#about").get_by_text(text)).to_be_attached()
     page.locator(".attempt > summary").nth(4).click()
     page.get_by_text("All agents on this problem").click()
     expect(page.locator(".beside .truth")).to_have_count(3)
@@ -232,3 +232,89 @@ def test_control_and_direction_characters_in_names_are_shown_as_escapes(opened):
     )
     assert "\\u202e" in shown and not set(odd) & set(shown)
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+
+
+def test_the_first_screen_is_the_plot_and_three_findings_with_short_names(opened):
+    settings = "recursive:examples=pieces,max_tokens=4000,working=true,chunk="
+    agents = ["direct", f"{settings}1", f"{settings}2"]
+    page = opened(factor.run(depth="2-4", n=12, agent=agents, model="sim/noisy:0.1"))
+    expect(page.locator("#summary img")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#headlines li")).to_have_count(3)
+    expect(page.locator("#headlines li").nth(1)).to_contain_text("The lead is not clear")
+    expect(page.locator("#findings li").first).to_be_hidden()
+    names = page.locator("[name=system] option").all_inner_texts()[2:]
+    assert names == [f"recursive:…chunk={chunk} (simulated)" for chunk in (1, 2)]
+    described = page.locator("#about dd").all_text_contents()
+    assert len(set(described)) == 4 and described[-1].endswith("working=true, chunk=2")
+
+
+def test_a_link_names_its_attempt_and_says_when_that_is_not_there(opened):
+    result = factor.run(n=3, agent=["direct", "multistep"], model="sim/oracle")
+    page = opened(result)
+    page.locator(".attempt > summary").nth(3).click()
+    named = page.locator(".attempt[open] > summary").inner_text()
+    factor.write_report(result, "report.html", agent="multistep")
+    page.reload()
+    assert page.locator(".attempt[open] > summary").inner_text() == named
+    factor.write_report(result, "report.html", agent="direct")
+    page.reload()
+    expect(page.get_by_text("not in this report")).to_be_in_viewport()
+    expect(page.locator(".attempt[open]")).to_have_count(0)
+
+
+def test_only_the_wrong_number_is_marked_and_what_follows_is_explained(opened, model_that):
+    story = "a = 4; b = a + 3; c = b * 2; d = c + 1; d"
+    said = "We find that b comes to 8.\nc = 8 * 2 = 17\nd = 17 + 1 = 18\nThe answer is 18."
+    page = opened(
+        factor.solve(story, "variables", agent="multistep", model=model_that(lambda _: said))
+    )
+    page.click(".attempt > summary")
+    expect(page.locator(".step.first code:not(.expected) mark")).to_have_text(["8"])
+    expect(page.get_by_text("a correction carries on from the slip")).to_be_visible()
+
+
+def test_a_wrong_split_is_marked_where_it_differs_and_inherited_is_explained(opened, model_that):
+    model = model_that(
+        lambda request: (
+            "{(1*1)}*{(1+0)}" if request.role == "split" and "0*1" in request.expression else None
+        )
+    )
+    page = opened(factor.solve("(0*1)*(1+0)", agent="factored", model=model))
+    page.click(".attempt > summary")
+    expect(page.locator(".blamed > summary > code mark")).to_have_text(["1"])
+    wrong = model_that(lambda request: "1" if request.expression == "(0*1)" else None, "b")
+    page = opened(factor.solve("(0*1)*(1+0)", model=wrong))
+    page.click(".attempt > summary")
+    expect(page.get_by_text("An inherited error is")).to_be_visible()
+
+
+def test_side_by_side_shows_the_names_and_a_control_that_ends_it(opened):
+    page = opened(factor.run(depth=5, n=12, model="sim/noisy:0.2"))
+    page.locator(".attempt > summary").nth(42).click()
+    page.get_by_text("All agents on this problem").click()
+    expect(page.locator(".beside .body")).to_have_count(4)
+    expect(page.locator(".beside .name").first).to_be_in_viewport()
+    page.get_by_label("One problem, side by side").uncheck()
+    expect(page.locator("#count")).to_have_text("48 of 48 attempts")
+
+
+def test_focus_follows_the_attempts_link_and_show_more_and_a_reload_keeps_what_is_open(opened):
+    page = opened(factor.run(n=40, model="sim/oracle"))
+    for _ in range(2):  # the second time, the address holds an open attempt
+        page.get_by_role("link", name="Attempts", exact=True).press("Enter")
+        page.keyboard.press("Tab")
+        expect(page.locator("[name=system]")).to_be_focused()
+        page.locator(".attempt:not([open]) > summary").first.click()
+    page.locator("#more").press("Enter")
+    expect(page.locator(".attempt > summary").nth(50)).to_be_focused()
+    page.locator(".attempt > summary").nth(70).click()
+    page.reload()
+    expect(page.locator(".attempt[open]")).to_have_count(3)
+    expect(page.locator(".attempt[open] > summary").last).to_be_in_viewport()
+
+
+def test_no_empty_plot_is_drawn(opened):
+    page = opened("baker")
+    assert "Accuracy on questions" not in page.evaluate(
+        "[...document.images].map(each => each.alt)"
+    )

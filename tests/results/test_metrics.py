@@ -37,7 +37,11 @@ def test_known_replies_give_known_values(scored):
 
 @pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
 def test_a_metric_is_the_same_everywhere(scored, metric):
-    if metric.needs_tree is False:
+    if metric.scale == "probability":
+        scored = factor.run(n=4, agent="direct", model="sim/noisy:0.2", logprobs=True)
+    elif metric.scale == "rate":  # of one attempt, since a row weights each by its steps
+        scored = factor.run("variables", depth=30, n=1, agent="multistep", model="sim/noisy:0.3")
+    elif metric.needs_tree is False:
         rows = (
             {"question": "Who?", "answer": "Ada King"} | each
             for each in [*REPLIES, {"reply": "Ada"}]

@@ -10,10 +10,11 @@ from factor.errors import FactorError, unknown
 from factor.report.document.data import ReportData
 from factor.report.document.explorer import AttemptList
 from factor.report.document.html import render_page
-from factor.report.document.plots import all_plots, main_plot
+from factor.report.document.plots import all_plots, main_plot, plot_named
 from factor.report.document.tables import all_tables
 from factor.report.drawing import render
 from factor.report.exchanges import Exchanges
+from factor.report.grouping import with_short_names
 from factor.report.pivots import pivot_name
 from factor.report.result import RunName, located
 from factor.report.saving import saving
@@ -55,7 +56,7 @@ def write_report(
         raise FactorError(f"Cannot tell what to write to {path}. Name a folder, or one of {kinds}.")
     if only is not None and suffix in ("", *_PAGES):
         raise FactorError("--only picks one plot or table: give -o a suffix such as .pdf or .tex.")
-    systems = load_systems(runs, db, agent, model, depth)
+    systems = with_short_names(load_systems(runs, db, agent, model, depth))
     by_run = [list(group) for _, group in groupby(systems, lambda each: each.run.id)]
     pairings = [pairing_of(each) for each in (by_run if by_run[1:] else []) + [systems]]
     pairs = list(dict.fromkeys(pair for each in pairings for pair in each.pairs))
@@ -84,7 +85,7 @@ def _read_attempts(
                     continue
                 data.proof_stats[data.systems[at], attempt.problem.level].add(attempt)
                 if listing is not None:
-                    listing.add(at, task, attempt, record.plan, exchanges)
+                    listing.add(at, task, attempt, record, exchanges)
             unread.discard(record.id)
 
 
@@ -102,7 +103,7 @@ def _files(
                 (path / f"{name}{s}", as_file(table)) for s, as_file in TABLE_FORMATS.items()
             )
     elif suffix in _PLOTS:
-        plot = plots[_pick("plot", list(plots), only, path, main_plot(data.systems))]
+        plot = plot_named(plots, _pick("plot", list(plots), only, path, main_plot(data.systems)))
         yield path, render(plot, suffix[1:])
     elif suffix in TABLE_FORMATS:
         usual = _PIVOT if is_sweep(data.systems) and _PIVOT in tables else "results"

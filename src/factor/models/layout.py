@@ -1,9 +1,11 @@
 """Lays a request out as a plain completion or as chat turns."""
 
+from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 from factor.records import Preamble, Request
-from factor.records.calls import NO_SYSTEM, PREFILLED
+from factor.records.calls import NO_SYSTEM, PREFILLED, TRIMMED
 
 Message = dict[str, str]
 
@@ -14,6 +16,10 @@ def chat_layout(*, can_prefill: bool, has_system: bool) -> str:
 
 def laid_out(request: Request, layout: str) -> list[Message]:
     """The request as it is sent. A plain completion is one message, with no role."""
+    if TRIMMED in layout:
+        last = "prefill" if request.prefill else "question"
+        trimmed: dict[str, Any] = {last: getattr(request, last).removesuffix(" ")}
+        request = replace(request, **trimmed)
     if not layout.startswith("chat"):
         return [{"role": "", "content": completion_prompt(request)}]
     messages = chat_messages(request, can_prefill=PREFILLED in layout)

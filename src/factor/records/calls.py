@@ -11,8 +11,9 @@ Role = Literal["answer", "combine", "split", "step", "work"]
 Form = Literal["answer", "split", "step", "work"]  # what a reply is to hold
 Format = Literal["chat", "completion", "trained"]
 Finish = Literal["stop", "length", "refused", "overflow"]
-# A layout is the name of a format. That of a chat may be followed by these words.
+# A layout is the name of a format, and then any of these words. The first two are for a chat.
 PREFILLED, NO_SYSTEM = "prefilled", "no-system"
+TRIMMED = "trimmed"  # the last space is left for the model to write
 _NAMES_THINKING = re.compile(r'"\w*(?:think|reasoning)\w*":')
 _TURNS_IT_OFF = re.compile(
     r'(?:think|thinking|enabled|effort|type|budget|max_tokens|budget_tokens)": '
@@ -83,7 +84,7 @@ class Request:
 def place_of_prefill(request: Request, layout: str) -> Literal["reply", "user"] | None:
     """Whose turn it stood in. A plain completion has no turns, and the model goes straight on."""
     if not layout.startswith("chat"):
-        return "reply" if layout == "completion" else None
+        return "reply" if layout.startswith("completion") else None
     return "reply" if request.prefill and PREFILLED in layout else "user"
 
 

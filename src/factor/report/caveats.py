@@ -1,7 +1,7 @@
 """What qualifies a result. The terminal, `compare`, `frontier` and the report all say these."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from factor.records import (
@@ -29,6 +29,7 @@ class Finding(NamedTuple):
     text: str
     is_caveat: bool = False
     repeats_table: bool = False  # a run's table shows it, so it is not said again under that
+    is_detail: bool = False  # it changes nothing in how that table is read
 
 
 _FLAG_MEANINGS = {
@@ -47,6 +48,7 @@ _FLAG_MEANINGS = {
     LABELS_DISAGREE: "most of the file's labels do not fit this task, so the file may ask "
     "something else, and then these scores mean nothing.",
 }
+GRAVE_FLAGS = (LABELS_DISAGREE, SIMULATED, INCOMPLETE, ASSISTED)
 _FLAGS_IN_TABLE = (SIMULATED, INCOMPLETE)
 MOST_DESCRIBED = 6  # systems; the tables have the rest
 _MOST_NAMED = 2
@@ -58,9 +60,7 @@ def caveats(systems: Sequence[System]) -> list[Finding]:
 
 def system_caveats(systems: Sequence[System]) -> Iterator[Finding]:
     """Those that hold for a system whatever it is compared with."""
-    for flag, meaning in _FLAG_MEANINGS.items():
-        if flagged := [each for each in systems if flag in each.total.flags]:
-            yield Finding(_about(flagged, systems, meaning), True, flag in _FLAGS_IN_TABLE)
+    yield from flag_caveats(systems, _FLAG_MEANINGS)
     for describe in (
         _structure,
         _departures,
@@ -73,6 +73,13 @@ def system_caveats(systems: Sequence[System]) -> Iterator[Finding]:
         yield from (Finding(text, True) for text in said_once(systems, describe))
     yield from (Finding(text, True) for text in _few_questions(systems))
     yield from (Finding(text, True, True) for text in said_once(systems, _unanswered))
+
+
+def flag_caveats(systems: Sequence[System], flags: Iterable[str]) -> Iterator[Finding]:
+    for flag in flags:
+        if flagged := [each for each in systems if flag in each.total.flags]:
+            text = _about(flagged, systems, _FLAG_MEANINGS[flag])
+            yield Finding(text, True, flag in _FLAGS_IN_TABLE)
 
 
 def cached_only(systems: Sequence[System]) -> list[Notice]:
@@ -114,7 +121,7 @@ def _about(some: Sequence[System], systems: Sequence[System], sentence: str) -> 
 def names_of(some: Sequence[System], systems: Sequence[System]) -> str:
     """In a large run, an agent's name alone stands for all of its sweep, and on every model."""
     whole = {each.agent.plain_name for each in some}
-    whole -= {each.agent.plain_name for each in systems if each not in some}
+    whole -= {each.agent.plain_name for each in {*systems} - {*some}}
     if len(some) <= _MOST_NAMED or len(systems) <= MOST_DESCRIBED:
         whole = set()
     names = list(

@@ -3,21 +3,24 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
+from math import comb
 
 from factor.records import ASSISTED
 from factor.report.caveats import (
+    GRAVE_FLAGS,
     MOST_DESCRIBED,
     Finding,
     caveats,
+    flag_caveats,
     names_of,
     said_once,
     share_problems,
 )
 from factor.report.columns import cost_of_thousand, tokens_per_attempt
 from factor.report.formats import dollars, p_value, percent, written
-from factor.results.comparisons import Comparison
-from factor.results.metrics import METRICS, compared_metrics
-from factor.results.pairing import pairing_of
+from factor.results.comparisons import Comparison, compare_pairs
+from factor.results.metrics import METRICS, accuracy, compared_metrics
+from factor.results.pairing import MOST_PAIRED, Pairing, pairing_of
 from factor.results.stats import ALPHA
 from factor.results.systems import System, swept_keys
 from factor.text import counted, listed
@@ -53,8 +56,7 @@ def findings(
     explained = [
         *said_once(few, _failures),
         *_independent_errors([each for each in few if each.total.n]),
-        *said_once(few, _ended_early),
-        *_ranking_by_shot_seed(scored),
+        *_ranking_by_shot_seed(scored[:MOST_PAIRED]),
         *_baseline_meanings(scored),
     ]
     return [
@@ -62,9 +64,37 @@ def findings(
         *map(Finding, _differences(comparisons)),
         *(Finding(text, True) for text in filter(None, [pairing_of(systems).notice])),
         *(Finding(text, repeats_table=True) for text in in_table),
-        *map(Finding, explained),
+        *map(Finding, said_once(few, _ended_early)),
+        *(Finding(text, is_detail=True) for text in explained),
         *caveats(systems),
     ]
+
+
+def headlines(systems: Sequence[System], comparisons: Sequence[Comparison]) -> list[Finding]:
+    """At most three: who leads, whether that is clear, and the gravest caveat or the baseline."""
+    ranked = sorted((e for e in systems if e.total.n), key=lambda each: -each.total.accuracy)
+    if not ranked:
+        return findings(systems, comparisons)[:3]
+    third = [*flag_caveats(systems, GRAVE_FLAGS), *map(Finding, _against_guessing(ranked))]
+    return [*map(Finding, (*_leader(ranked), *_lead(ranked, comparisons))), *third[:1]]
+
+
+def _lead(ranked: Sequence[System], comparisons: Sequence[Comparison]) -> Iterator[str]:
+    if len(ranked) < 2:
+        return
+    best, tests = ranked[0].name, [e for e in comparisons if e.metric == accuracy.name]
+    own = {
+        (e.b if e.a == best else e.a): e for e in tests if e.depth is None and best in (e.a, e.b)
+    }
+    if untested := [(ranked[0], each) for each in ranked[1:] if each.name not in own]:
+        pairing = Pairing(untested, comb(len(ranked), 2) - len(untested))
+        own |= {e.b: e for e in compare_pairs(pairing, [accuracy]) if e.depth is None}
+    rivals = [own[each.name] for each in ranked[1:] if each.name in own]
+    unclear = [e for e in rivals if e.verdict != ("a is better" if e.a == best else "b is better")]
+    if len(rivals) < len(ranked) - 1:
+        yield "No lead can be called clear, since not all were asked the same problems."
+    else:
+        yield f"The lead is {'not ' * bool(unclear)}clear: {decision((unclear or rivals)[0])}"
 
 
 def decision(each: Comparison, margin: float | None = None) -> str:

@@ -1,10 +1,31 @@
 """Names for tables and figures in which the model and swept values have places of their own."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 from factor.records import SIMULATED
 from factor.results.systems import System, named, short_names
+
+_LONGEST_NAME = 28
+
+
+def with_short_names(systems: Sequence[System]) -> list[System]:
+    """An agent with a long name keeps only the settings that tell it from its namesakes."""
+    namesakes: defaultdict[str, list[str]] = defaultdict(list)
+    for name in dict.fromkeys(each.agent.plain_name for each in systems):
+        namesakes[name.partition(":")[0]].append(name)
+    aliases: dict[str, str] = {}
+    for stem, names in namesakes.items():
+        settings = [name.partition(":")[2].split(",") for name in names]
+        shared = set.intersection(*map(set, settings))
+        for number, (name, own) in enumerate(zip(names, settings, strict=True), 1):
+            short = f"{stem}:…{','.join(each for each in own if each not in shared)}"
+            is_fit = len(short) <= _LONGEST_NAME and short not in aliases.values()
+            if len(name) > _LONGEST_NAME and name != stem:
+                aliases[name] = short if is_fit else f"{stem} #{number}"
+    aliased = [replace(each, alias=aliases.get(each.agent.plain_name, "")) for each in systems]
+    return named(aliased, short_models=True)
 
 
 def model_titles(systems: Sequence[System], *, short: bool = True) -> dict[str, str]:
@@ -19,8 +40,10 @@ def model_titles(systems: Sequence[System], *, short: bool = True) -> dict[str, 
 def agent_labels(systems: Sequence[System]) -> dict[System, str]:
     """What still tells them apart, with whatever else qualifies their results."""
     labels = {}
-    for model in {each.model for each in systems}:
-        own = [each for each in systems if each.model == model]
+    by_model: defaultdict[str, list[System]] = defaultdict(list)
+    for each in systems:
+        by_model[each.model].append(each)
+    for own in by_model.values():
         # One stands for all the variants of its agent.
         plain = {
             (each.run.id, each.agent.plain_name): replace(

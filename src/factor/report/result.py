@@ -62,7 +62,7 @@ class Result(Summary, Printable):
     def plot(self, name: str | None = None) -> "Figure":
         """One of the report's plots, as a matplotlib figure. By default, that of accuracy."""
         from factor.report.document.data import ReportData
-        from factor.report.document.plots import all_plots, main_plot
+        from factor.report.document.plots import all_plots, main_plot, plot_named
         from factor.report.drawing import make_figure
 
         name = name or main_plot(self.systems)
@@ -71,9 +71,7 @@ class Result(Summary, Printable):
             systems = {(each.model, each.agent.name): each for each in self.systems}
             for each in self.attempts():
                 data.proof_stats[systems[each.model, each.agent], each.problem.level].add(each)
-        if name not in (plots := all_plots(data)):
-            raise unknown("plot", name, plots)
-        return make_figure(plots[name])
+        return make_figure(plot_named(all_plots(data), name))
 
     def _summary(self) -> str:
         attempts = counted(sum(sum(row.outcomes.values()) for row in self.totals), "attempt")

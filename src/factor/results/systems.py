@@ -22,6 +22,12 @@ class System:
     agent: Agent
     scores: Sequence[Score]
     rows: dict[int | None, ResultRow]  # by depth; None for the total
+    alias: str = ""  # a short name for an agent whose own is long
+
+    @property
+    def agent_title(self) -> str:
+        agent = self.agent
+        return self.alias + agent.name.removeprefix(agent.plain_name) if self.alias else agent.name
 
     @property
     def total(self) -> ResultRow:
@@ -74,7 +80,7 @@ def named(systems: Sequence[System], *, short_models: bool = False) -> list[Syst
     """Each is named by what tells it from the others, and by no more."""
     labels = {each.model: each.model for each in systems}
     labels = short_names(labels) if short_models else labels
-    parts = [(each.run.plan.task, labels[each.model], each.agent.name) for each in systems]
+    parts = [(each.run.plan.task, labels[each.model], each.agent_title) for each in systems]
     varying = [at for at in range(3) if len({each[at] for each in parts}) > 1] or [2]
     names = [" ".join(each[at] for at in varying) for each in parts]
     counts = Counter(names)

@@ -68,11 +68,11 @@ def test_a_thought_is_closed_at_its_budget_and_the_answer_is_begun(thinker):
 
 def test_a_thought_that_is_handed_back_goes_on_as_it_did_and_the_date_is_fixed(thinker):
     backend = backend_for(thinker, format="chat")
-    whole = request("(0+1)", thinking_budget=12, max_tokens=12)
+    whole = replace(request("(0+1)", thinking_budget=12, max_tokens=12), thought="So")
     _, (first,) = ask(backend, [whole])
-    prompt = backend._prompts.decode(backend._prompts.prompt(replace(whole, thought="So")).tokens)
+    prompt = backend._prompts.decode(backend._prompts.prompt(whole).tokens)
     assert prompt.startswith("01 January 2026") and prompt.endswith("[assistant]<think>\nSo")
-    _, (rest,) = ask(backend, [replace(whole, thought=first.thinking[:3])])
+    _, (rest,) = ask(backend, [replace(whole, thought="So" + first.thinking[:3])])
     assert (first.thinking[:3] + rest.thinking).startswith(first.thinking)
 
 

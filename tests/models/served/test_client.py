@@ -31,7 +31,7 @@ def test_a_plain_completion_ends_at_a_stop_string_that_the_server_ignored():
     with ScriptedServer(lambda call: reply(call, "1\n(1+1) = ", finish="length")) as server:
         answer = Client(server, format="completion").ask(request(stop=("\n",)))
     assert server.calls[0].path == "/v1/completions"
-    assert server.calls[0].body["prompt"].endswith("(1*0) = 0\n(0+1) = ")
+    assert server.calls[0].body["prompt"].endswith("(1*0) = 0\n(0+1) =")
     assert (answer.text, answer.finish) == ("1", "stop")
 
 

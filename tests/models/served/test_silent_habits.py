@@ -67,9 +67,9 @@ def test_a_reply_that_was_stored_as_greedy_serves_one_sample(factor, monkeypatch
 @pytest.mark.parametrize(
     ("spec", "tokens", "thought"),
     [
-        ("anthropic/claude-opus-5-5", 31, 30),
-        ("anthropic/claude-opus-5-5", 12, 11),
-        ("anthropic/claude-opus-5-5", 5, 0),
+        ("openrouter/claude-opus-5-5", 31, 30),
+        ("openrouter/claude-opus-5-5", 12, 11),
+        ("openrouter/claude-opus-5-5", 5, 0),
         ("openai/claude-sonnet-5", 12, 11),
         ("openai/unknown", 31, 30),
         ("openai/unknown", 12, 0),
@@ -83,7 +83,7 @@ def test_a_little_hidden_thinking_is_counted(spec, tokens, thought):
 
 @pytest.mark.parametrize(("tokens", "has_thought"), [(130, False), (400, True)])
 def test_hidden_thinking_is_found_behind_a_long_reply(tokens, has_thought):
-    got, _ = asked(counting(tokens, "Therefore nothing changes. " * 20), "anthropic/claude-opus-5")
+    got, _ = asked(counting(tokens, "Therefore nothing changes. " * 20), "openai/claude-opus-5")
     assert bool(got.tokens_thinking) == has_thought
 
 
@@ -100,9 +100,26 @@ def test_claude_is_told_not_to_think_for_a_direct_answer(name, switch):
     assert (call.body.get("thinking"), call.cap) == (switch, 528)
 
 
+def test_claude_is_asked_natively_with_its_examples_cached_and_its_thinking_shown(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-ant-not-for-this-server")
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Account: private")
+    usage = {"input_tokens": 5, "cache_read_input_tokens": 900, "output_tokens": 70}
+    usage["output_tokens_details"] = {"thinking_tokens": 66}
+    blocks = [{"type": "thinking", "thinking": "0 or 1."}, {"type": "text", "text": "1"}]
+    body = {"type": "message", "content": blocks, "stop_reason": "end_turn", "usage": usage}
+    got, (call,) = asked(lambda _: body, "anthropic/claude-opus-5", reasoning_effort="low")
+    assert (got.text, got.thinking, got.tokens_in, got.tokens_thinking) == ("1", "0 or 1.", 905, 66)
+    assert (call.path, call.body["system"]) == ("/v1/messages", "Evaluate.")
+    assert call.body["output_config"] == {"effort": "low"}
+    assert call.body["thinking"] == {"type": "adaptive", "display": "summarized"}
+    marked = ["cache_control" in str(turn) for turn in call.body["messages"]]
+    assert marked == [False, False, False, True, False] and "anthropic-version" in call.headers
+    assert not call.headers.keys() & {"x-api-key", "authorization", "x-account"}
+
+
 def test_a_claude_that_must_think_gets_room_for_it():
     def script(call):
-        if "thinking" in call.body:
+        if call.body["thinking"] == {"type": "disabled"}:
             return error(400, '"thinking.type.disabled" is not supported for this model.')
         return counting(31)(call)
 

@@ -36,6 +36,7 @@ from factor.records import (
     TokenCount,
     digest,
 )
+from factor.records.calls import TRIMMED
 from factor.text import listed
 
 if TYPE_CHECKING:
@@ -287,7 +288,7 @@ class ServedBackend(Backend):
             cut_at_stop(received, sampling.stop)
         elif self.provider.echoes_prefill:
             received.text = received.text.removeprefix(sent.prefill)
-        if sent.lacks_a_space:
+        if TRIMMED in sent.layout:
             received.text = received.text.removeprefix(" ")
         self.caps.learn_from(received, sampling)
         if ignored := self.dialect.ignored(sampling):

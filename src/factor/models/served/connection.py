@@ -135,4 +135,4 @@ def _transport(url: str, key: str | None, own: bool, sdk: str) -> Transport:
         return PlainTransport(key)
     from factor.models.served.sdk import SdkTransport
 
-    return SdkTransport(sdk, url, key, own)
+    return SdkTransport(url, key, own, sdk)

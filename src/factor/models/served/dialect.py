@@ -2,10 +2,10 @@
 
 import copy
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
-from factor.models.layout import chat_layout, completion_prompt, laid_out
+from factor.models.layout import as_text, chat_layout, laid_out
 from factor.models.served.extras import thinking_budget
 from factor.models.served.faults import Fault, blamed
 from factor.models.served.providers import Provider
@@ -13,7 +13,7 @@ from factor.models.served.quirks import Guess, Quirks
 from factor.models.served.wires import CAP_FIELDS as CAP_FIELDS
 from factor.models.served.wires import EXPLICIT_CACHE, RESPONSES
 from factor.records import Format, Model, Request, Sampling
-from factor.records.calls import PREFILLED
+from factor.records.calls import PREFILLED, TRIMMED
 
 _NEUTRAL = {"temperature": 1.0, "top_p": 1.0, "presence_penalty": 0.0}
 _TOP_TOKENS = 20  # the most that any server gives
@@ -35,7 +35,6 @@ class ApiRequest:
     prefill: str  # what the server was given to continue
     unproved: tuple[str, ...] = ()  # the quirks that it was written for, and that it will test
     layout: str = ""
-    lacks_a_space: bool = False  # the last of the prompt, which the reply will begin with
     hides_thinking: bool = False  # the reply may give no sign of it but its length in tokens
 
     def is_same(self, other: Self) -> bool:
@@ -46,14 +45,6 @@ class ApiRequest:
         if "prompt" in self.body:
             return str(self.body["prompt"])
         return "\n".join(message["content"] for message in self.body["messages"])
-
-
-def _without_last_space(request: Request) -> Request:
-    if not _LAST_SPACE.search(request.question[-2:] + request.prefill[-2:]):
-        return request
-    if request.prefill:
-        return replace(request, prefill=request.prefill[:-1])
-    return replace(request, question=request.question[:-1])
 
 
 class Dialect:
@@ -145,8 +136,9 @@ class Dialect:
         layout = self._layout()
         # A tokenizer glues a space to what follows, so hf/ leaves the last to the model too.
         is_continued = not chat or (PREFILLED in layout and bool(request.prefill))
-        trimmed = _without_last_space(request) if is_continued else request
-        prefill = self._add_prompt(body, trimmed, layout)
+        if is_continued and _LAST_SPACE.search(request.question[-2:] + request.prefill[-2:]):
+            layout += f" {TRIMMED}"
+        prefill = self._add_prompt(body, request, layout)
         if not any(field in self._model.extra for field in CAP_FIELDS):
             body[self._cap_name() if chat else "max_tokens"] = cap
         asked = self._asked(sampling)
@@ -187,7 +179,6 @@ class Dialect:
             prefill=prefill,
             unproved=self._quirks.unproved,
             layout=layout,
-            lacks_a_space=trimmed is not request,
             hides_thinking=self._provider.hides_thinking,
         )
 
@@ -266,7 +257,7 @@ class Dialect:
 
     def _add_prompt(self, body: dict[str, Any], request: Request, layout: str) -> str:
         if self.format != "chat":
-            body["prompt"] = completion_prompt(request)
+            body["prompt"] = as_text(laid_out(request, layout))
             return ""
         messages = body["messages"] = laid_out(request, layout)
         if PREFILLED not in layout or not request.prefill:

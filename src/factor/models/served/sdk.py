@@ -26,7 +26,7 @@ _SDKS = {
 
 
 class SdkTransport:
-    def __init__(self, package: str, url: str, key: str | None, own: bool) -> None:
+    def __init__(self, url: str, key: str | None, own: bool, package: str) -> None:
         try:
             self._sdk = sdk = import_module(package)
         except ImportError:

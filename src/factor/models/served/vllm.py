@@ -19,6 +19,7 @@ from factor.models.served.faults import Fault, FaultKind, printable
 from factor.models.served.selfhosted import PROBE_SECONDS, TemplatingBackend, facts
 from factor.models.spec import Address
 from factor.records import Model, Reply, Request, Sampling, TokenCount, is_model_key
+from factor.records.calls import TRIMMED
 
 if TYPE_CHECKING:
     from factor.models.served.connection import Connection
@@ -69,7 +70,7 @@ class VllmBackend(TemplatingBackend):
 
     async def _exact_scores(self, request: Request, key: str) -> Reply:
         """A token at a time, since a request for a prompt's own would not use the prefix cache."""
-        layout = self.dialect.write(request, 1).layout
+        layout = self.dialect.write(request, 1).layout.removesuffix(f" {TRIMMED}")
         wholes = (self._tokens_with(request, each, layout) for each in request.candidates)
         branches = Branches(await asyncio.gather(*wholes))
         found: dict[Tokens, dict[int, float]] = {}

@@ -10,6 +10,10 @@ const TONES = {
 };
 const CALL_VERDICTS = { right: "right", local: "local error", inherited: "inherited error" };
 
+const AFTER_A_SLIP = "From here on, each step is held to the model's own earlier values. " +
+  "So a valid step may be untrue, and a correction carries on from the slip above.";
+const INHERITED = "An inherited error is a call that did its own part rightly, with a wrong value from another call.";
+
 const data = JSON.parse(document.getElementById("data").textContent);
 const packs = document.querySelectorAll(".pack");
 const unpacked = new Map();
@@ -65,6 +69,7 @@ function proofView(steps, start, firstError) {
     const view = stepView(step, start + at + 1, start + at === firstError);
     if (end > at + 1) view.append(make("p", "note", `and so on, to step ${start + end}`));
     views.push(view);
+    if (start + at === firstError && end < steps.length) views.push(make("p", "note carried", AFTER_A_SLIP));
   }
   return views;
 }
@@ -128,11 +133,11 @@ function callLine(node) {
   const verdict = CALL_VERDICTS[node.verdict];
   return [
     make("code", verdict ? "" : "faint", node.question, node.reply && ` ${node.sign} `,
-      isLocal ? make("mark", "", node.reply) : node.reply),
+      node.marked ? marked(node.marked) : isLocal ? make("mark", "", node.reply) : node.reply),
     verdict && make("span", `verdict ${tone(node.verdict)}`, verdict),
     node.blamed && make("strong", "blame", "to blame"),
-    node.expected && make("span", "verdict faint", "should be ",
-      make("code", "", make("mark", "expected", node.expected))),
+    node.expected && make("span", "verdict faint", node.verdict === "inherited" ? "in truth " : "should be ",
+      marked(node.markedExpected ?? ["", node.expected], "expected")),
     node.note && make("span", "verdict faint", node.note),
   ];
 }
@@ -183,6 +188,7 @@ async function bodyView(attempt, links) {
     details.thinking && thinkingView(details.thinking),
     ...proofView(steps, details.start, details.firstError),
     ...treeView(details.nodes ?? [], pack.calls),
+    details.nodes?.some(node => node.verdict === "inherited") && make("p", "note", INHERITED),
     details.more > 0 && make("p", "note", `${details.more.toLocaleString("en")} more are not shown here.`),
     reply,
     ...exchangesView(details.calls ?? [], pack.calls, !steps.length),

@@ -8,11 +8,11 @@ from typing import Any
 
 from factor.checking.thinking import thinking_of_calls
 from factor.errors import excerpt
-from factor.records import COMPUTED, PARSER, Attempt, Node, Plan, Step, Working
+from factor.records import COMPUTED, PARSER, Attempt, Node, Run, Step, Working, digest
 from factor.records.working import NOTHING_TO_CHECK
 from factor.report.calls import call_notes, is_call_tree, question_of
 from factor.report.document.calls import MOST_TEXT, CallList, marks, shown_verdict
-from factor.report.document.highlights import highlighted, shortened
+from factor.report.document.highlights import highlighted, highlighted_split, shortened
 from factor.report.exchanges import Exchanges
 from factor.tasks.task import Task
 
@@ -33,9 +33,10 @@ class AttemptList:
         self._waiting: list[dict[str, Any]] = []
 
     def add(
-        self, system: int, task: Task | None, attempt: Attempt, plan: Plan, exchanges: Exchanges
+        self, system: int, task: Task | None, attempt: Attempt, run: Run, exchanges: Exchanges
     ) -> None:
-        problem = attempt.problem
+        problem, plan = attempt.problem, run.plan
+        named = (run.id, attempt.model, attempt.agent, attempt.position)
         at = self._problem_places.setdefault((problem.id, problem.statement), len(self.problems))
         if at == len(self.problems):
             self.problems.append((problem.id, excerpt(problem.asked, 200)))
@@ -45,6 +46,7 @@ class AttemptList:
                 *(system, attempt.position + 1, place, at),
                 *(excerpt(attempt.answer, 24), excerpt(attempt.predicted or "", 24)),
                 *(attempt.outcome, _attempt_in_brief(attempt)),
+                digest(*named, attempt.shot_seed, attempt.repeat)[:12],  # for links
             ]
         )
 
@@ -192,4 +194,7 @@ def _node(task: Task | None, node: Node, attempt: Attempt, calls_of: _CallsOf) -
         "calls": calls_of(node, node.steps) or None,
         "steps": [_step(task, each) for each in node.steps[:_MOST_STEPS]] or None,
     }
+    if is_model_split and node.verdict == "local" and task and len(reply) <= _MOST_STEP:
+        shown["marked"] = highlighted_split(task, reply, node.question or "")
+        shown["markedExpected"] = [shown["expected"]]
     return {key: value for key, value in shown.items() if value is not None}

@@ -4,6 +4,7 @@ import re
 from difflib import SequenceMatcher
 from itertools import takewhile
 
+from factor.checking.answers.quantities import NUMBER_WORDS
 from factor.tasks.task import Task
 
 Marked = list[str]  # pieces of a text: plain, highlighted, plain, and so on
@@ -12,11 +13,16 @@ _Token = tuple[str, int, int]  # what it means, and where it starts and ends
 _MOST_ALIGNED = 400  # tokens; between more, all from the first difference to the last is marked
 _CONTEXT = 300  # characters kept on each side of a highlight in a long step
 _CLOSING = re.compile(r" *\)")
+_VALUES = re.compile(
+    rf"\d+(?:[.,]\d+)*|\b(?:not|yes|no|true|false|{'|'.join(NUMBER_WORDS)})\b", re.IGNORECASE
+)
 _WORDS = re.compile(r"\w+|\S")
 
 
 def highlighted(task: Task | None, written: str, expected: str) -> tuple[Marked, Marked]:
     """Spaces, spelling (`True` for `1`) and brackets are no difference, unless nothing else is."""
+    if task is None:
+        return _wrong_values(written, expected), _wrong_values(expected, written)
     ours, theirs = _tokens(task, written), _tokens(task, expected)
     bare = [[token for token in each if token[0] not in "()"] for each in (ours, theirs)]
     if [token[0] for token in bare[0]] != [token[0] for token in bare[1]]:
@@ -28,15 +34,39 @@ def highlighted(task: Task | None, written: str, expected: str) -> tuple[Marked,
     )
 
 
+def highlighted_split(task: Task, split: str, question: str) -> Marked:
+    """Where it miscopies the question. If it only leaves something out, the sign beside the gap."""
+    ours, theirs = (
+        [t for t in _tokens(task, text) if t[0] not in "()[]{}"] for text in (split, question)
+    )
+    changes = _changes([token[0] for token in ours], [token[0] for token in theirs])
+    stretches = [ours[a:b] or ours[max(0, a - 1) : a + 1][:1] for a, b, _, _ in changes]
+    marks = [
+        [token] for token in _tokens(task, split) if token[0] in "[]{}"
+    ]  # then those are wrong
+    return _marked(split, stretches or marks)
+
+
+def _wrong_values(text: str, other: str) -> Marked:
+    """In English the wording is free, so only numbers can be wrong, or a yes or a no."""
+    ours, theirs = ([(m[0].lower(), *m.span()) for m in _VALUES.finditer(t)] for t in (text, other))
+    known = {token[0] for token in theirs}
+    wrong = [token for token in ours if token[0] not in known]
+    if ours and theirs and ours[-1][0] != theirs[-1][0] and ours[-1] not in wrong:
+        wrong.append(ours[-1])
+    last_word = [(m[0], *m.span()) for m in re.finditer(r"\w+(?=\W*\Z)", text)]
+    return _marked(text, [[token] for token in wrong or ours[-1:] or last_word])
+
+
 def shortened(text: str, most: int) -> str:
     if len(text) <= most + 100:
         return text
     return f"{text[: most // 2]} …{len(text) - most:,} characters… {text[-(most // 2) :]}"
 
 
-def _tokens(task: Task | None, text: str) -> list[_Token]:
+def _tokens(task: Task, text: str) -> list[_Token]:
     lowered = text.lower()
-    if task is None or len(lowered) != len(text):
+    if len(lowered) != len(text):
         return [(match[0], *match.span()) for match in _WORDS.finditer(text)]
     notation = task.notation
     meanings = {
@@ -77,7 +107,7 @@ def _same_start(ours: list[str], theirs: list[str]) -> int:
 def _marked(text: str, stretches: list[list[_Token]]) -> Marked:
     cuts: list[int] = []
     for each in filter(None, stretches):
-        start, end = each[0][1], each[-1][2]
+        start, end = max([each[0][1], *cuts[-1:]]), each[-1][2]
         if each[0][0] not in "()":  # take in the brackets that close what it opens
             unclosed = text.count("(", start, end) - text.count(")", start, end)
             while unclosed > 0 and (closing := _CLOSING.match(text, end)):

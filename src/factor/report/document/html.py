@@ -13,11 +13,11 @@ from factor.catalog.plugins import FUNCTION
 from factor.records import Agent, Run
 from factor.report.document.data import ReportData
 from factor.report.document.explorer import PACK, AttemptList
-from factor.report.document.plots import all_plots
+from factor.report.document.plots import all_plots, main_plot
 from factor.report.document.tables import all_tables
 from factor.report.drawing import render
 from factor.report.facts import plan_facts, run_title, server_facts
-from factor.report.findings import findings
+from factor.report.findings import findings, headlines
 from factor.report.formats import printable
 from factor.report.grouping import model_titles
 from factor.report.pivots import pivot_name
@@ -58,14 +58,18 @@ def render_page(data: ReportData, listing: AttemptList) -> str:
     environment.filters |= {"address": _address, "flattened": flattened}
     systems, runs = data.systems, runs_of(data.systems)
     tasks = ", ".join(dict.fromkeys(run.plan.task for run in runs))
+    plots, first = all_plots(data), headlines(systems, data.comparisons)
+    every = findings(systems, data.comparisons, data.first_errors())
     return environment.from_string(template).render(
         title=f"{tasks} on {', '.join(model_titles(systems, short=False).values())}",
         version=__version__,
-        findings=findings(systems, data.comparisons, data.first_errors()),
+        lead=plots.pop(main_plot(systems), None),
+        headlines=first,
+        findings=[each for each in every if each.text not in {said.text for said in first}],
         about=_about(systems),
         template_diffs=template_diffs(pairing_of(systems).pairs),
         render=render,
-        sections=_sections(all_plots(data), all_tables(data)),
+        sections=_sections(plots, all_tables(data)),
         formats=TABLE_FORMATS,
         runs=[(run_title(run), _facts(run)) for run in runs],
         data={
@@ -97,7 +101,9 @@ def _about(systems: Sequence[System]) -> dict[str, str]:
     for each in systems:
         about[f"The task {each.run.plan.task}"] = each.run.plan.task_settings.get("description", "")
     for each in systems:
-        about.setdefault(each.agent.plain_name, _described(each.agent))
+        settings = each.agent.plain_name.partition(":")[2].replace(",", ", ")
+        text = _described(each.agent) + (f", with {settings}" if settings else "")
+        about.setdefault(each.alias or each.agent.plain_name, text)
     return {name: text for name, text in about.items() if text}
 
 

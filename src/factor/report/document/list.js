@@ -1,14 +1,16 @@
 // The list of attempts. Its filters, and the attempts that are open, live in the address.
 
 const PAGE = 50;
+const MOST_PAGES = 20; // that are drawn at once, to show all that are open
 const FILTERS = ["system", "depth", "outcome", "working", "search", "problem"];
 const ERRORS = ["ill-formed", "miscalculated", "miscopied", "local error"];
 
 const attempts = data.attempts.map(
-  ([system, number, depth, problem, answer, predicted, outcome, working], at) =>
-    ({ at, system, number, depth, problem, answer, predicted, outcome, working }));
-const [form, list, count, earlier, more, clear] =
-  ["filters", "list", "count", "earlier", "more", "clear"].map(id => document.getElementById(id));
+  ([system, number, depth, problem, answer, predicted, outcome, working, id], at) =>
+    ({ at, id, system, number, depth, problem, answer, predicted, outcome, working }));
+const ids = new Set(attempts.map(each => each.id));
+const [form, list, count, earlier, more, clear, missing] =
+  ["filters", "list", "count", "earlier", "more", "clear", "missing"].map(id => document.getElementById(id));
 let chosen = [];
 let [first, end] = [0, 0]; // of those that are drawn
 let searched; // each problem's whole text, once there has been a search
@@ -18,7 +20,7 @@ let isTyping = false;
 const squeezed = text => text.replace(/\s/g, "").toLowerCase();
 const counted = value => value.toLocaleString("en");
 const state = () => new URLSearchParams(location.hash.includes("=") ? location.hash.slice(1) : "");
-const openIn = wanted => (wanted.get("open") ?? "").split(",").filter(Boolean).map(Number);
+const openIn = wanted => (wanted.get("open") ?? "").split(",").filter(Boolean);
 const address = entries =>
   `#${String(new URLSearchParams([...entries].filter(([, value]) => value !== ""))) || "attempts"}`;
 
@@ -34,11 +36,12 @@ function attemptView(attempt, isOpen) {
     make("span", tone(attempt.outcome), attempt.outcome + said),
     make("span", tone(attempt.working), attempt.working));
   const links = () => [
-    link("Link to this attempt", address([["open", attempt.at]])),
+    link("Link to this attempt", address([["open", attempt.id]])),
     !state().get("problem") && link("All agents on this problem", address([["problem", id]])),
   ];
   const view = whenOpened(make("details", "attempt", summary), () => bodyView(attempt, links()));
   view.open = isOpen;
+  view.dataset.id = attempt.id;
   summary.addEventListener("click", () => rememberOpen(attempt, !view.open));
   return view;
 }
@@ -50,9 +53,10 @@ function link(text, href) {
 function rememberOpen(attempt, isOpen) {
   const wanted = state();
   if (wanted.get("problem")) return; // side by side, all are open
-  const open = openIn(wanted).filter(at => at !== attempt.at);
-  wanted.set("open", isOpen ? [...open, attempt.at] : open);
+  const open = openIn(wanted).filter(id => id !== attempt.id);
+  wanted.set("open", isOpen ? [...open, attempt.id] : open);
   history.pushState(null, "", address(wanted));
+  history.scrollRestoration = "manual";
   isTyping = false;
 }
 
@@ -65,7 +69,7 @@ function workingKinds(attempt) {
 function draw(from, to) {
   const wanted = state();
   const open = new Set(openIn(wanted));
-  const views = chosen.slice(from, to).map(each => attemptView(each, open.has(each.at) || wanted.has("problem")));
+  const views = chosen.slice(from, to).map(each => attemptView(each, open.has(each.id) || wanted.has("problem")));
   [first, end] = [Math.min(first, from), Math.max(end, from + views.length)];
   earlier.hidden = first === 0;
   more.hidden = end === chosen.length;
@@ -81,6 +85,8 @@ async function showState(shouldScroll) {
     if (field.options && ![...field.options].some(each => each.value === value)) field.append(new Option(inert(value), value));
     if (field.value !== value) field.value = value;
   }
+  form.elements.problem.checked = Boolean(problem);
+  form.elements.problem.parentElement.hidden = !problem;
   const search = squeezed(typed);
   if (search) searched ??= (await unpack(document.getElementById("texts"))).map(squeezed);
   if (ownTurn !== turn) return;
@@ -94,16 +100,34 @@ async function showState(shouldScroll) {
     (!search || search === `#${each.number}` || found[each.problem]));
   count.textContent = `${counted(chosen.length)} of ${counted(attempts.length)} attempts${problem && ", side by side"}`;
   clear.disabled = !FILTERS.some(name => wanted.get(name));
-  const lastOpened = openIn(wanted).at(-1);
-  const place = chosen.findIndex(each => each.at === lastOpened);
-  first = end = Math.max(0, place - (place % PAGE));
+  const open = openIn(wanted);
+  const places = open.map(id => chosen.findIndex(each => each.id === id));
+  missing.hidden = !places.includes(-1);
+  missing.textContent = open.every(id => ids.has(id))
+    ? "The filters hide an attempt that this link names."
+    : "This link names an attempt that is not in this report.";
+  const pages = places.filter(place => place >= 0).map(place => Math.floor(place / PAGE));
+  const last = pages.at(-1) ?? 0;
+  const near = pages.filter(page => Math.abs(page - last) <= MOST_PAGES / 2);
+  first = end = Math.min(last, ...near) * PAGE;
   list.className = problem ? "beside" : "";
-  list.replaceChildren(...draw(first, first + PAGE));
+  list.replaceChildren(...draw(first, (Math.max(last, ...near) + 1) * PAGE));
   if (shouldScroll) scrollToState();
 }
 
 function scrollToState() {
-  if (state().size) (list.querySelector(":scope:not(.beside) > [open]") ?? form).scrollIntoView();
+  if (!state().size) return;
+  const last = missing.hidden && !state().get("problem") && openIn(state()).at(-1);
+  const view = [...list.children].find(each => each.dataset.id === last);
+  (view ?? form).scrollIntoView();
+  (view?.firstChild ?? form.parentElement).focus({ preventScroll: true });
+}
+
+// The button may go, so the keyboard's focus moves on to the first that is new.
+function extend(from, place) {
+  const views = draw(from, from + PAGE);
+  list[place](...views);
+  views[0].firstChild.focus();
 }
 
 function filter(entries, replaces) {
@@ -136,8 +160,8 @@ clear.addEventListener("click", () => {
   isTyping = false;
   filter([]);
 });
-more.addEventListener("click", () => list.append(...draw(end, end + PAGE)));
-earlier.addEventListener("click", () => list.prepend(...draw(first - PAGE, first)));
+more.addEventListener("click", () => extend(end, "append"));
+earlier.addEventListener("click", () => extend(first - PAGE, "prepend"));
 addEventListener("hashchange", () => {
   isTyping = false;
   showState(true);
@@ -148,11 +172,14 @@ for (const each of document.querySelectorAll("nav a")) {
     if (!state().size) return;
     event.preventDefault();
     document.querySelector(each.hash).scrollIntoView();
+    document.querySelector(each.hash).focus({ preventScroll: true });
   });
 }
 for (const each of document.querySelectorAll("[data-image]")) {
   each.href = "#"; // the picture's own address takes long to parse, so that waits for a click
   each.addEventListener("click", () => (each.href = each.closest("figure").querySelector("img").src));
 }
+// After a reload the list has another length, so the old offset would show something else.
+if (state().size) history.scrollRestoration = "manual";
 showState(true);
 addEventListener("load", scrollToState); // the plots have taken their space

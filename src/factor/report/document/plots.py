@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from factor.errors import FactorError, unknown
 from factor.records import OUTCOMES
 from factor.report.columns import (
     SystemRow,
@@ -35,7 +36,15 @@ _POSITIONS = {
 def all_plots(data: ReportData) -> dict[str, Plot]:
     """Those that have something to show, by name."""
     plots = (*_results(data.systems), *_proofs(data))
-    return {plot.name: plot for plot in plots if plot.name == accuracy.name or _has_points(plot)}
+    return {plot.name: plot for plot in plots if _has_points(plot)}
+
+
+def plot_named(plots: Mapping[str, Plot], name: str) -> Plot:
+    if name in plots:
+        return plots[name]
+    if name.partition("-by-")[0] == accuracy.name and accuracy.name not in plots:
+        raise FactorError("No attempt was scored, so there is no accuracy to draw.")
+    raise unknown("plot", name, plots)
 
 
 def main_plot(systems: Sequence[System]) -> str:
@@ -47,7 +56,8 @@ def main_plot(systems: Sequence[System]) -> str:
 
 
 def _has_points(plot: Plot) -> bool:
-    return any(series.points for panel in plot.panels for series in panel.series)
+    drawn = (each for panel in plot.panels for each in panel.series if each.style != "baseline")
+    return any(series.points for series in drawn)
 
 
 def _results(systems: Sequence[System]) -> Iterator[Plot]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from factor.records import FLAGS_SAID_APART, INCOMPLETE, SIMULATED
+from factor.records import FILLER_PLACES, FLAGS_SAID_APART, INCOMPLETE, SIMULATED
 from factor.report.columns import (
     DEPTH,
     GROUP,
@@ -42,7 +42,9 @@ def results_lines(summary: Summary) -> list[Line]:
     ]
     last_of_depth = {row.depth: row for _, row in rows}
     first_of_depth = {row.depth: row for _, row in reversed(rows)}
-    is_simulated = all(SIMULATED in row.flags for _, row in rows)
+    in_title = [
+        f for f in (SIMULATED, *FILLER_PLACES.values()) if all(f in r.flags for _, r in rows)
+    ]
 
     def beside(each: SystemRow) -> Cells:
         row = each.row
@@ -51,7 +53,7 @@ def results_lines(summary: Summary) -> list[Line]:
         return {
             "decimals": decimals_for(row.n),
             "group": ", ".join(filter(None, (heading, row.model * (len(plan.tested) > 1)))) or None,
-            "remark": "; ".join(_remarks(row, said_above=SIMULATED if is_simulated else None)),
+            "remark": "; ".join(_remarks(row, said_above=in_title)),
             "footer": _baselines(first_of_depth[row.depth]) if is_last else "",
         }
 
@@ -64,11 +66,18 @@ def results_lines(summary: Summary) -> list[Line]:
         *([] if is_sweep(summary.systems) else [_CALLS]),  # a sweep needs the space
         Column("Tokens", "amount", lambda each: _tokens(each.row)),
     ]
-    table = make_table("", columns, rows, beside=beside)
-    title = f"{plan.task} on {', '.join(plan.tested)}{' (simulated)' if is_simulated else ''}"
-    said = [
-        each for each in findings(summary.systems, summary.comparisons) if not each.repeats_table
+    shown = [
+        c
+        for c in columns
+        if c.format != "share"
+        or c.heading == "Accuracy"
+        or any(c.value(row) is not None for row in rows)
     ]
+    table = make_table("", shown, rows, beside=beside)
+    title = f"{plan.task} on {', '.join(plan.tested)}"
+    title += f" ({', '.join(in_title)})" if in_title else ""
+    everything = findings(summary.systems, summary.comparisons)
+    said = [each for each in everything if not (each.repeats_table or each.is_detail)]
     curves = (horizons(summary.systems), repeats(summary.systems))
     return [
         *wrapped(title, "bold"),
@@ -82,7 +91,7 @@ def results_lines(summary: Summary) -> list[Line]:
 
 
 def other_metrics_lines(summary: Summary) -> list[Line]:
-    """The metrics that the main table has no space for, in the rows where they say something."""
+    """The metrics that the main table has no space for, where they say something; and details."""
     metrics = [metric_column(each) for each in METRICS.values() if not each.is_headline]
     columns: list[Column[SystemRow]] = [
         Column("", "text", lambda each: each.system.name),
@@ -101,7 +110,9 @@ def other_metrics_lines(summary: Summary) -> list[Line]:
     )
     shown = table.without_blank_columns()
     meanings = [f"{m.title}: {m.meaning}" for m in METRICS.values() if m.title in shown.columns]
-    return [*table_lines(replace(shown, notes=meanings)), Line()] if rows else []
+    details = [e.text for e in findings(summary.systems, summary.comparisons) if e.is_detail]
+    lines = [line for text in details for line in wrapped(text)] + [Line()] * bool(details)
+    return [*lines, *table_lines(replace(shown, notes=meanings)), Line()] if rows else lines
 
 
 def _tokens(row: ResultRow) -> int | None:
@@ -115,12 +126,12 @@ def _baselines(row: ResultRow) -> str:
     return f"baselines: {scores}" if scores else ""
 
 
-def _remarks(row: ResultRow, said_above: str | None) -> Iterator[str]:
+def _remarks(row: ResultRow, said_above: list[str]) -> Iterator[str]:
     def share(value: float | None) -> str:
         return percent(value, decimals_for(row.n))
 
     yield from (
-        flag for flag in row.flags if flag not in (said_above, INCOMPLETE, *FLAGS_SAID_APART)
+        flag for flag in row.flags if flag not in (*said_above, INCOMPLETE, *FLAGS_SAID_APART)
     )
     if 0 < row.n_with_working < row.n:
         yield f"shares of proofs are of the {counted(row.n_with_working, 'attempt')} with working"

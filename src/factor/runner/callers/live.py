@@ -154,7 +154,8 @@ class LiveCaller(Caller):
 
     def _was_stopped_early(self, request: Request, reply: Reply) -> bool:
         """`Question:` ends a plain completion, even where the model only restates its own."""
-        has_stop = request.sampling.stop and (reply.layout or self.backend.format) == "completion"
+        layout = reply.layout or self.backend.format
+        has_stop = request.sampling.stop and layout.startswith("completion")
         if not has_stop or request.candidates or reply.finish != "stop":
             return False
         return kind_of(self._session.task).was_stopped_early(reply.text, request.expression)

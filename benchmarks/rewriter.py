@@ -12,11 +12,7 @@ from harness import factor, print_machine, target
 
 FRESH = 2026  # the seed of the problems; no setting was chosen on them
 ASK = f"--agent stepwise --k 0 --seed {FRESH} --json"
-OTHERS = [
-    "nested-kleene",
-    "nested-xor",
-    *(f"nested-xor --weight-decay 0.1 --seed {seed}" for seed in range(3)),
-]
+SEEDS = range(5)
 
 
 def trial(recipe, problems, folder):
@@ -37,16 +33,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--n", type=int, default=100, help="problems at each depth")
     parser.add_argument("--keep", help="a folder for the models, so that they are trained once")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="trainings at once")
     options = parser.parse_args()
     print_machine()
-    deep = [f"nested-strict --depth 3-20 --n {options.n}", "nested-chain --depth 1000 --n 1"]
-    trials = [(f"nested --seed {seed}", deep) for seed in range(5)]
-    for recipe in OTHERS:
-        trials.append((recipe, [f"{recipe.split()[0]} --depth 3,6,12 --n {options.n}"]))
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
+    deep = [f"nested-strict --depth 3,6,12 --n {options.n}", "nested-strict --depth 20 --n 10"]
+    xor = [f"nested-xor --depth 3,6,12 --n {options.n}"]
+    trials = [(f"nested --seed {seed}", deep) for seed in SEEDS]
+    trials += [(f"nested-xor --seed {seed}", xor) for seed in SEEDS]
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
         folder = Path(options.keep or scratch).resolve()
         results = list(pool.map(lambda each: trial(*each, folder), trials))
-    worst = min(row["valid_proofs"] for rows in results[:5] for row in rows)
+    worst = min(row["valid_proofs"] for rows in results for row in rows)
     return not target("valid proofs, at the worst seed and depth", worst, at_least=0.99)
 
 

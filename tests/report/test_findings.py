@@ -28,16 +28,18 @@ def test_a_caveat_is_said_wherever_the_result_is(caveat):
         assert words(shown).count(caveat) == 1
 
 
-def test_two_recursive_agents_share_their_sentences():
+def test_two_recursive_agents_share_their_sentences(cli):
     result = factor.run(agent=["recursive", "recursive-chunk2"], model="sim/noisy:0.1")
     for sentence in (STRUCTURE.capitalize(), "Predicted accuracy", "Baselines use no model"):
-        assert words(result).count(sentence) == 1
+        assert cli("show", result.run).words.count(sentence) == 1
+    assert "Predicted accuracy" not in words(result)  # it changes nothing in how the table is read
     assert words(factor.load("depths")).count("heavily on the prompt") == 1
 
 
-def test_the_figures_in_the_words_are_the_rows_own():
+def test_the_figures_in_the_words_are_the_rows_own(cli):
     result = factor.run(agent=["direct", "recursive"], model="sim/noisy:0.2", n=30)
     row = result.rows[1]
+    result = cli("show", result.run).words
     leaf, combining = row.blame["leaf"], row.blame["recombination"]
     assert (
         f"recursive: of {30 - row.correct} failures, {leaf} began in answering a piece and "

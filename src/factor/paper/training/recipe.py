@@ -21,7 +21,7 @@ _ONLY_REWRITER: dict[str, Any] = {
     "window": None,
     "positions": "rotary",
     "dropout": 0.1,
-    "weight_decay": 1.0,
+    "weight_decay": 0.1,  # at 1, exclusive or is never learnt
 }
 _CHOICES: dict[str, tuple[Any, ...]] = {
     "kind": KINDS,

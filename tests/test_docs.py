@@ -36,7 +36,7 @@ def commands(block):
 
 
 @pytest.mark.parametrize(
-    "name", ["agents", "checking", "experiments", "extending", "results", "store", "stories"]
+    "name", ["agents", "checking", "experiments", "extending", "results", "store", "stories", "thinking"]
 )
 def test_examples_run(cli, name):
     text = page(name)
@@ -94,6 +94,7 @@ def test_commands_and_flags_exist(path):
 def test_every_key_is_described():
     for record, name in ((ResultRow, "results"), (Comparison, "results"), (Agent, "agents")):
         never_set = {"name", "description", "departures", "traits", "code", "swept_from"}
+        never_set |= {"swept", "logprobs", "check"}
         keys = {each.name for each in fields(record)} - never_set
         assert keys <= set(re.findall(r"`\[?(\w+)\]?`", page(name)))
 

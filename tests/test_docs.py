@@ -36,7 +36,8 @@ def commands(block):
 
 
 @pytest.mark.parametrize(
-    "name", ["agents", "checking", "experiments", "extending", "results", "store", "stories", "thinking"]
+    "name",
+    ["agents", "checking", "experiments", "extending", "results", "store", "stories", "thinking"],
 )
 def test_examples_run(cli, name):
     text = page(name)

@@ -76,10 +76,11 @@ class _Pass:
     width: int
     rows: Tensor  # (rows, 1)
     slots: Tensor  # (rows, new tokens): where each goes in `own`
-    hidden: Tensor  # (rows, 1, 1, new tokens, width): what each may not see
+    hidden: Tensor  # (rows, 1, new tokens, width): what each may not see
     check: Callable[[], None]
     done: int = 0  # tensors used so far
-    mask: Tensor | None = None  # `hidden`, as the fused kernel takes it
+    mask: Tensor | None = None  # `hidden`, as a term of the scores
+    scores: Tensor | None = None  # one block for every layer: fresh pages cost more than the sums
 
 
 _current: ContextVar[_Pass] = ContextVar("shared_prefix_pass")
@@ -101,7 +102,7 @@ def forward(
     width = -(-(int(slots.max()) + 1) // _WIDTH_STEP) * _WIDTH_STEP
     own.resize(width)
     tokens, slots = tokens.to(model.device), slots.to(model.device)
-    hidden = torch.arange(width, device=slots.device) > slots[:, None, None, :, None]
+    hidden = torch.arange(width, device=slots.device) > slots[:, None, :, None]
     rows = torch.arange(len(slots), device=slots.device)[:, None]
     reset = _current.set(_Pass(prefix, own, width, rows, slots, hidden, check))
     try:
@@ -133,40 +134,46 @@ def _attend(
     # Heads that share keys become more queries of one head, so keys are never repeated.
     query = (query * scaling).reshape(rows, groups, -1, size)
     prefix = step.prefix.tensors[step.done - 2 : step.done] if step.prefix.width else None
-    can_fuse = _FUSED is not None and query.is_cpu and query.dtype == torch.float32
-    can_fuse = can_fuse and keys.shape == values.shape
-    output = (_fused if can_fuse else _unfused)(step, query, keys, values, prefix)
+    output, own_total = _attend_over(step, query, keys, values, _mask(step, query))
+    if prefix:
+        # Each part is attended to alone, and then weighted by its total score.
+        shared, shared_total = _attend_over(step, _as_one_row(query), prefix[0], prefix[1])
+        share = (own_total - _as_rows(shared_total, rows)).sigmoid().to(output.dtype)
+        output = torch.lerp(_as_rows(shared, rows), output, share[..., None])
     return output.reshape(rows, heads, new, -1).transpose(1, 2).contiguous(), None
 
 
-def _unfused(
-    step: _Pass, query: Tensor, keys: Tensor, values: Tensor, prefix: list[Tensor] | None
-) -> Tensor:
-    rows = len(query)
-    scores = query @ keys.mT
-    scores.unflatten(2, (-1, step.slots.shape[1])).masked_fill_(step.hidden, -torch.inf)
-    if prefix is None:
-        return scores.softmax(dim=-1) @ values
-    on_prefix = _as_one_row(query) @ prefix[0].mT
-    weights = torch.cat([on_prefix, _as_one_row(scores)], dim=-1).softmax(dim=-1)
-    on_prefix, on_own = torch.split(weights, [step.prefix.width, step.width], dim=-1)
-    return _as_rows(on_own, rows) @ values + _as_rows(on_prefix @ prefix[1], rows)
-
-
-def _fused(
-    step: _Pass, query: Tensor, keys: Tensor, values: Tensor, prefix: list[Tensor] | None
-) -> Tensor:
-    """The same without a matrix of all scores: each part alone, weighted by its total score."""
+def _mask(step: _Pass, query: Tensor) -> Tensor:
     if step.mask is None or step.mask.shape[2] != query.shape[2]:
-        hidden = step.hidden[:, 0].repeat(1, 1, query.shape[2] // step.slots.shape[1], 1)
+        hidden = step.hidden.repeat(1, 1, query.shape[2] // step.slots.shape[1], 1)
         step.mask = query.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf)
-    fused: tuple[Tensor, Tensor] = _FUSED(query, keys, values, attn_mask=step.mask, scale=1.0)
-    own, own_total = fused
-    if prefix is None:
-        return own
-    shared, shared_total = _FUSED(_as_one_row(query), *prefix, scale=1.0)
-    share = (own_total - _as_rows(shared_total, len(query))).sigmoid()
-    return torch.lerp(_as_rows(shared, len(query)), own, share[..., None])
+    return step.mask
+
+
+def _attend_over(
+    step: _Pass, query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """The output, and the logarithm of each query's total score."""
+    # In 16 bits the fused kernel does without the processor's own 16-bit products, and is slower.
+    if _FUSED and query.is_cpu and query.dtype == torch.float32 and keys.shape == values.shape:
+        fused: tuple[Tensor, Tensor] = _FUSED(query, keys, values, attn_mask=mask, scale=1.0)
+        return fused
+    shape = torch.Size([*query.shape[:-1], keys.shape[2]])
+    if step.scores is None or len(step.scores) < shape.numel():
+        step.scores = query.new_empty(shape.numel())
+    scores = torch.matmul(query, keys.mT, out=step.scores[: shape.numel()].view(shape))
+    if mask is not None:
+        scores += mask
+    best = scores.amax(dim=-1)
+    weights = torch.softmax(scores, dim=-1, out=scores)
+    return weights @ values, best.float() - _heaviest(weights).float().log()
+
+
+def _heaviest(weights: Tensor) -> Tensor:
+    """Floats that are not negative are ordered as their bits are, which compare far sooner."""
+    if weights.itemsize != 2:
+        return weights.amax(dim=-1)
+    return weights.view(torch.int16).amax(dim=-1).view(weights.dtype)
 
 
 def _as_one_row(tensor: Tensor) -> Tensor:

@@ -11,6 +11,13 @@ _ONEDNN: Any = torch.ops.mkldnn
 _CAN_PACK = torch.backends.mkl.is_available() and all(
     hasattr(_ONEDNN, name) for name in ("_reorder_linear_weight", "_linear_pointwise")
 )
+_USUAL_ROWS = 256  # the layout is chosen for this many, and suits fewer too
+
+
+def _can_pack(dtype: torch.dtype) -> bool:
+    if not _CAN_PACK or dtype == torch.float32:
+        return _CAN_PACK
+    return dtype == torch.bfloat16 and bool(_ONEDNN._is_mkldnn_bf16_supported())
 
 
 class PackedLinear(torch.nn.Module):
@@ -21,7 +28,7 @@ class PackedLinear(torch.nn.Module):
         super().__init__()
         self.in_features, self.out_features = layer.in_features, layer.out_features
         self.bias = layer.bias
-        self._packed: Tensor = _ONEDNN._reorder_linear_weight(layer.weight)
+        self._packed: Tensor = _ONEDNN._reorder_linear_weight(layer.weight, _USUAL_ROWS)
 
     @cached_property
     def weight(self) -> Tensor:
@@ -49,7 +56,7 @@ def use_quick_layers(model: Any) -> None:
     # By name, so that each layer's old weights are freed before the next is packed.
     for name in [name for name, each in model.named_modules() if type(each) is torch.nn.Linear]:
         layer = model.get_submodule(name)
-        if _CAN_PACK and layer.weight.dtype == torch.float32:
+        if _can_pack(layer.weight.dtype):
             model.set_submodule(name, PackedLinear(layer))
         else:
             layer.__class__ = FlatLinear

@@ -4,18 +4,15 @@ import asyncio
 import json
 import os
 import platform
-import shutil
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from signal import SIGKILL
 
-FIRST_RELEASE = "0f0433d"
 PEERS = Path(__file__).parent / "peers"
 NO_DOWNLOADS = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "HF_DATASETS_OFFLINE": "1"}
 
@@ -66,17 +63,6 @@ def timed(*command, limit=None, **variables):
 
 def factor(words, *more, **variables):
     return timed(sys.executable, "-m", "factor", *words.split(), *more, **variables)
-
-
-@contextmanager
-def first_release():
-    """The variables under which `factor` runs the code of the first release."""
-    with tempfile.TemporaryDirectory() as folder:
-        archive = Path(folder, "release.tar")
-        root = Path(__file__).parents[1]
-        subprocess.run(["git", "-C", root, "archive", "-o", archive, FIRST_RELEASE], check=True)
-        shutil.unpack_archive(archive, folder)
-        yield {"PYTHONPATH": str(Path(folder, "src"))}
 
 
 def total(timing, key):

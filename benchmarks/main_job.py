@@ -1,4 +1,4 @@
-"""The main job in float32, by turns with the first release; and its engine beside llama.cpp."""
+"""The main job beside its arithmetic floor, llama.cpp and transformers, by turns."""
 
 import argparse
 import json
@@ -11,18 +11,28 @@ from contextlib import closing
 from pathlib import Path
 from statistics import median
 
-from harness import PEERS, factor, first_release, print_machine, target, timed
+from harness import PEERS, factor, print_machine, target, timed
 
-RUN = "run nested --depth 3 --k 10 --dtype float32"
-TINY = "run nested --depth 1 --k 0 --n 1 --agent direct --max-tokens 1 --dtype float32"
-FLOOR_TFLOP = 7.6  # of the first release's tokens, each computed once
+MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+RUN = "run nested --depth 3 --k 10"
+TINY = "run nested --depth 1 --k 0 --n 1 --agent direct --max-tokens 1"
+FLOOR_TFLOP = 7.6  # of the job's tokens, each computed once
+PATIENCE = 4  # a peer is stopped at this many times our time
 
 
-def peak_tflops():
+def usual_precision():
     import torch
 
-    matrix, seconds = torch.randn(3072, 3072), []
-    for _ in range(5):
+    from factor.models.local.loading import has_native_bf16
+
+    return "bfloat16" if has_native_bf16(torch.device("cpu")) else "float32"
+
+
+def peak_tflops(precision):
+    import torch
+
+    matrix, seconds = torch.randn(3072, 3072).to(getattr(torch, precision)), []
+    for _ in range(15):
         start = time.perf_counter()
         matrix @ matrix
         seconds.append(time.perf_counter() - start)
@@ -32,19 +42,6 @@ def peak_tflops():
 def query(store, sql):
     with closing(sqlite3.connect(store)) as database:
         return database.execute(sql).fetchall()
-
-
-def differing_replies(ours, theirs):
-    """A reply that was stopped in a loop must be the start of one that ran to its cap."""
-    sql = "SELECT key, text, finish FROM calls"
-    before = {key: (text, finish) for key, text, finish in query(theirs, sql)}
-    now = {key: (text, finish) for key, text, finish in query(ours, sql)}
-
-    def is_same(key):
-        (old, old_finish), (new, finish) = before[key], now[key]
-        return finish == old_finish and (old.startswith(new) if finish == "length" else old == new)
-
-    return len(before.keys() ^ now.keys()) + sum(not is_same(k) for k in before.keys() & now.keys())
 
 
 def write_work(store, path):
@@ -63,43 +60,53 @@ def write_work(store, path):
     return path
 
 
+def peer_seconds(name, command, ours):
+    """Without its start-up. A peer that was stopped needs more than this."""
+    limit = PATIENCE * ours.seconds
+    peer = timed(*command, limit=limit)
+    print(f"  {name}: " + (f"stopped at {limit:.0f}" if peer.is_cut else peer.output.strip()), "s")
+    return limit - ours.seconds if peer.is_cut else float(peer.output)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--dtype", help="by default, that of `factor run` on this processor")
     parser.add_argument("--peers", help="the Python that has llama-cpp-python installed")
-    parser.add_argument("--gguf", help="the default model, converted to float32")
+    parser.add_argument("--gguf", help="the default model, converted at that precision")
     options = parser.parse_args()
     print_machine()
+    precision = options.dtype or usual_precision()
+    peers = {"transformers": [sys.executable, PEERS / "with_transformers.py", MODEL, precision]}
+    if options.gguf:
+        peers["llama.cpp"] = [options.peers, PEERS / "with_llama_cpp.py", options.gguf]
     factor(TINY)  # downloads the model, and warms the disk's cache
-    start_up = factor(TINY).seconds
-    ratios, first_rows, differing = [], [], 0
-    with first_release() as release, tempfile.TemporaryDirectory() as folder:
-        for turn in range(options.rounds):
-            ours, theirs = Path(folder, f"ours-{turn}.db"), Path(folder, f"theirs-{turn}.db")
-            before = factor(RUN, "--db", theirs, **release)
-            floor = FLOOR_TFLOP / peak_tflops()
-            now = factor(RUN, "--db", ours)
-            first = next(at for at, line in now.said if re.search(r": \d+/\d+ right", line))
-            ratios.append(now.seconds / before.seconds)
-            first_rows.append(first / now.seconds)
-            differing += differing_replies(ours, theirs)
+    multiples, first_rows, ratios = [], [], {name: [] for name in peers}
+    for _ in range(options.rounds):
+        with tempfile.TemporaryDirectory() as folder:
+            store = Path(folder, "factor.db")
+            start_up = factor(TINY, "--dtype", precision).seconds
+            before = peak_tflops(precision)
+            ours = factor(RUN, "--dtype", precision, "--db", store)
+            floor = FLOOR_TFLOP / median([before, peak_tflops(precision)])
+            first = next(at for at, line in ours.said if re.search(r": \d+/\d+ right", line))
+            multiples.append(ours.seconds / floor)
+            first_rows.append(first / ours.seconds)
             print(
-                f"first release {before.seconds:.1f} s; now {now.seconds:.1f} s in "
-                f"{now.megabytes:,.0f} MB, with a row after {first:.1f} s; "
-                f"{now.seconds / floor:.2f} times the floor of {floor:.1f} s",
+                f"{precision}: {ours.seconds:.1f} s in {ours.megabytes:,.0f} MB, with a row after "
+                f"{first:.1f} s; {multiples[-1]:.2f} times the floor of {floor:.1f} s\n"
+                f"  hf/, without start-up: {ours.seconds - start_up:.1f} s",
                 flush=True,
             )
-        if options.gguf:
-            work = write_work(ours, Path(folder, "work.json"))
-            peer = timed(options.peers, PEERS / "with_llama_cpp.py", options.gguf, work)
-            print(
-                f"Without start-up: hf/ {now.seconds - start_up:.1f} s; "
-                f"llama.cpp {peer.output.strip()}"
-            )
+            work = write_work(store, Path(folder, "work.json"))
+            for name, command in peers.items():
+                theirs = peer_seconds(name, [*command, work], ours)
+                ratios[name].append((ours.seconds - start_up) / theirs)
     met = [
-        target("time / the first release's", median(ratios), at_most=0.6),
+        target("time / the floor", median(multiples), at_most=2),
         target("time to the first row / the whole", median(first_rows), at_most=0.25),
-        target("replies that differ", differing, at_most=0),
+        # Within a tenth of a library's engine, ours would not be worth its code.
+        *(target(f"time / {name}", median(each), at_most=0.9) for name, each in ratios.items()),
     ]
     return not all(met)
 

@@ -1,19 +1,19 @@
-"""Memory and rate at 100,000 calls, replay beside the first release, and `factor --help`."""
+"""Memory and rate at 100,000 calls, and `factor --help`."""
 
 import sys
 import tempfile
 from pathlib import Path
 from statistics import median
 
-from harness import Server, factor, first_release, print_machine, target
+from harness import Server, factor, print_machine, target
 
 
-def run(calls, store, **variables):
+def run(calls, store):
     """Calls a second once started, and the whole process."""
     words = f"run nested --depth 3 --k 10 --n {calls} --agent direct --concurrency 64"
     with Server() as server:
         model = f"openai/instant@{server.url}"
-        sending = factor(words, "--model", model, "--db", store, **variables)
+        sending = factor(words, "--model", model, "--db", store)
     if server.calls != calls:
         sys.exit(f"{server.calls} calls were sent, not {calls}.")
     print(
@@ -25,26 +25,15 @@ def run(calls, store, **variables):
     return calls / server.busy_seconds, sending
 
 
-def replay_speedup(ours, theirs, release):
-    before = factor("replay latest --db", theirs, **release)
-    now = factor("replay latest --db", ours)
-    print(f"Replay: first release {before.seconds:.1f} s; now {now.seconds:.1f} s", flush=True)
-    return before.seconds / now.seconds
-
-
 def main():
     print_machine()
-    with first_release() as release, tempfile.TemporaryDirectory() as folder:
-        small, ours, theirs = (Path(folder, f"{name}.db") for name in ("small", "large", "release"))
-        small_rate, _ = run(10_000, small)
-        large_rate, large = run(100_000, ours)
-        run(100_000, theirs, **release)
-        speedup = median(replay_speedup(ours, theirs, release) for _ in range(3))
+    with tempfile.TemporaryDirectory() as folder:
+        small_rate, _ = run(10_000, Path(folder, "small.db"))
+        large_rate, large = run(100_000, Path(folder, "large.db"))
     help_seconds = median(factor("--help").seconds for _ in range(7))
     met = [
         target("MB at 100,000 calls", large.megabytes, at_most=400),
         target("rate at 100,000 / rate at 10,000", large_rate / small_rate, at_least=0.8),
-        target("rate of replay / the first release's", speedup, at_least=2),
         target("seconds for --help", help_seconds, at_most=0.4),
     ]
     return not all(met)

@@ -57,4 +57,4 @@ def run(prefix, calls):
 start = time.perf_counter()
 for prefix, calls in groupby(sorted(BODIES, key=lambda c: c["prefix"]), lambda c: c["prefix"]):
     run(prefix, list(calls))
-print(f"{time.perf_counter() - start:.1f} s")
+print(f"{time.perf_counter() - start:.1f}")

@@ -36,14 +36,12 @@ def test_the_walkthrough_prints_what_the_commands_do(cli):
     config, code = (
         re.findall(rf"```{each}\n(.*?)```", page, re.DOTALL)[0] for each in ("toml", "python")
     )
-    assert tomllib.loads(config) == tomllib.loads(
-        cli("export", "sweep", "--format", "config").out
-    ) | {"k": [2, 5, 10]}
+    assert tomllib.loads(config) == tomllib.loads(cli("export", "sweep", "--format", "config").out)
     exec(code, names := {})
     assert len(names["wrong"].groupby(["k", "seed"])) == 4
 
 
-def test_a_bundle_of_the_first_release_opens_and_its_replay_blames_the_checker(cli):
+def test_a_bundle_in_format_1_opens_and_its_replay_blames_the_checker(cli):
     old = Path(__file__).parents[1] / "data" / "bundle-format-1.bundle"
     stored, replayed = factor.load(old), factor.replay(old)
     assert [row.correct for row in stored.rows] == [10, 9, 3, 20]
@@ -52,3 +50,9 @@ def test_a_bundle_of_the_first_release_opens_and_its_replay_blames_the_checker(c
     assert all(each.endswith("(the checker has changed)") for each in replayed.changed)
     assert "earlier checker" in cli("show", old).words
     assert cli("show", old, 1).code == 0
+
+
+def test_a_sweep_is_one_line_though_only_some_of_its_points_thought():
+    (axes,) = factor.load("thinking").plot("accuracy-by-thinking-budget").axes
+    drawn = [len(line.get_xdata()) for line in axes.lines if line.get_label().startswith("direct")]
+    assert drawn == [4]

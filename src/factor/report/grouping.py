@@ -37,8 +37,11 @@ def model_titles(systems: Sequence[System], *, short: bool = True) -> dict[str, 
     }
 
 
-def agent_labels(systems: Sequence[System]) -> dict[System, str]:
-    """What still tells them apart, with whatever else qualifies their results."""
+def agent_labels(systems: Sequence[System], *, as_one: bool = False) -> dict[System, str]:
+    """What still tells them apart, with whatever else qualifies their results.
+
+    `as_one` gives all the variants of an agent one label, with the flags of any of them.
+    """
     labels = {}
     by_model: defaultdict[str, list[System]] = defaultdict(list)
     for each in systems:
@@ -52,8 +55,12 @@ def agent_labels(systems: Sequence[System]) -> dict[System, str]:
             for each in own
         }
         names = dict(zip(plain, named(list(plain.values())), strict=True))
+        flags_of: defaultdict[str, dict[str, None]] = defaultdict(dict)
         for each in own:
             name = names[each.run.id, each.agent.plain_name].name
-            flags = [flag for flag in each.shown_flags if flag != SIMULATED]
+            flags_of[name] |= dict.fromkeys(each.shown_flags)
+        for each in own:
+            name = names[each.run.id, each.agent.plain_name].name
+            flags = [e for e in (flags_of[name] if as_one else each.shown_flags) if e != SIMULATED]
             labels[each] = f"{name} ({', '.join(flags)})" if flags else name
     return labels

@@ -1,6 +1,10 @@
 """All four default agents on real vLLM. Opt in with FACTOR_TEST_VLLM=1, and `vllm` on the PATH.
 
-vLLM's engine listens on all interfaces: docs/servers.md shows how to run this without a network.
+vLLM's engine listens on all interfaces, so download the model first, and then, as root:
+
+    export VLLM_CPU_KVCACHE_SPACE=2 VLLM_CPU_OMP_THREADS_BIND=nobind VLLM_HOST_IP=127.0.0.1
+    export GLOO_SOCKET_IFNAME=lo VLLM_NO_USAGE_STATS=1 HF_HUB_OFFLINE=1 FACTOR_TEST_VLLM=1
+    unshare -n sh -c 'ip link set lo up; pytest tests/models/served/test_live_vllm.py'
 """
 
 import os

@@ -64,7 +64,7 @@ def swept_name(metric: Metric, key: str) -> str:
 
 def against_swept(systems: Sequence[System], metric: Metric, key: str) -> Plot:
     """An agent that stands outside the sweep is a level line, or for k, a point at its own."""
-    labels, panels = agent_labels(systems), []
+    labels, panels = agent_labels(systems, as_one=True), []
     values = list(dict.fromkeys(e.agent.swept[key] for e in systems if key in e.agent.swept))
     is_numeric = not any(isinstance(value, str | bool) for value in values)
     is_scale = key == "k" or (is_numeric and len(values) > _MOST_VALUES)

@@ -126,3 +126,10 @@ def test_a_short_search_finds_no_trick_that_beats_guessing_each_part_once(task):
         task, TASKS[task], rounds=20, seen=24, fresh=100, short_lists=False
     )
     assert trick.proofs <= guess.proofs + 0.03 and trick.reward <= guess.reward + 0.03, recipe
+
+
+def test_formulas_with_no_value_cannot_be_tried_until_one_fits():
+    problem, lucky = "~(~(~(0*~0)+~(~0+~1))*~(0*~1))", "~~(~0+~1)"
+    tries = f"Take ~~(0*~0). Take ~~~(~0+~1). Take {lucky}. The answer is 1."
+    assert not factor.judge(problem, tries, "nested-strict").valid_proof
+    assert factor.judge(problem, f"{problem} = {lucky} = 1", "nested-strict").first_error is None

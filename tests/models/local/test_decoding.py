@@ -287,6 +287,7 @@ def test_the_output_layer_is_one_matrix_product_and_not_one_for_each_row(
     on_the_layer = {
         each.name for each in profile.events() if any(999 in shape for shape in each.input_shapes)
     }
-    is_packed = dtype == "float32" and has_operators and torch.backends.mkl.is_available()
+    is_packed = has_operators and torch.backends.mkl.is_available()
+    is_packed = is_packed and (dtype == "float32" or torch.ops.mkldnn._is_mkldnn_bf16_supported())
     assert ("mkldnn::_linear_pointwise" if is_packed else "aten::mm") in on_the_layer
     assert "aten::bmm" not in on_the_layer

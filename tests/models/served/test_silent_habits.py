@@ -100,8 +100,16 @@ def test_claude_is_told_not_to_think_for_a_direct_answer(name, switch):
     assert (call.body.get("thinking"), call.cap) == (switch, 528)
 
 
+def test_a_proxy_for_claude_gets_its_own_key_and_no_other(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "not-for-this-server")
+    monkeypatch.setenv("PROXY_KEY", "for-this-server")
+    _, (call,) = asked(counting(1), "anthropic/claude-opus-5", api_key_env="PROXY_KEY")
+    assert call.headers["x-api-key"] == "for-this-server" and "authorization" not in call.headers
+
+
 def test_claude_is_asked_natively_with_its_examples_cached_and_its_thinking_shown(monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-ant-not-for-this-server")
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "nor-this")
     monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Account: private")
     usage = {"input_tokens": 5, "cache_read_input_tokens": 900, "output_tokens": 70}
     usage["output_tokens_details"] = {"thinking_tokens": 66}

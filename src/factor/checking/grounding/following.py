@@ -83,6 +83,7 @@ class _Follower:
         self._thread: Thread | None = None  # what the next link goes on from
         self._remark: Thread | None = None  # the same, within brackets beside the working
         self._asides: list[Thread] = []
+        self._has_tried_in_vain = False
 
     def read(self, claim: Claim, *, is_followed: bool) -> None:
         """`is_followed`: something is then said to equal it."""
@@ -222,8 +223,10 @@ class _Follower:
         ):
             place = None
         is_small, has_value = self._luck.could_fit(tree), self.may_get_value
-        # Among few values, a small formula with no value fits too often to say anything.
-        is_idle = is_small and self._algebra.is_bounded and not (has_value or claim.restates)
+        # Among few values, a formula with no value fits too often to say anything, if it is small
+        # or is not the first to be tried.
+        is_loose = self._algebra.is_bounded and not (has_value or claim.restates)
+        is_idle = is_loose and (is_small or self._has_tried_in_vain)
         is_only_named = not has_value and place is not None and not _unsaid(place)
         is_counted = claim.is_sure and is_small and not (is_idle or is_only_named)
         if is_counted and tree != history.question and not self._algebra.is_borrowed(tree):
@@ -241,6 +244,7 @@ class _Follower:
             else:
                 judge_entry(history, entry)
         else:
+            self._has_tried_in_vain |= is_loose and not self._algebra.is_borrowed(tree)
             self._put_aside(thread, tree, is_counted=is_counted)
         if thread.part is state.whole and thread.sign > 0 and claim.is_sure:
             history.whole = thread

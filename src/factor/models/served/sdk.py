@@ -41,8 +41,10 @@ class SdkTransport:
             OSError,
         )
         client, header, form = _SDKS[package]
-        self._headers: dict[str, Any] = {} if key else {header: sdk.omit}
-        keyed = {header: form.format(key) if key else sdk.omit}
+        # Which of the two an SDK fills, from our key or the environment's, varies by release.
+        unkeyed = dict.fromkeys(("Authorization", "X-Api-Key"), sdk.omit)
+        self._headers: dict[str, Any] = {} if key else unkeyed
+        keyed = unkeyed | ({header: form.format(key)} if key else {})
         self._client = getattr(sdk, client)(
             base_url=url,
             api_key=key or "none",

@@ -182,7 +182,7 @@ def _node(task: Task | None, node: Node, attempt: Attempt, calls_of: _CallsOf) -
     notes += [f"{source.place}: {source.text}" for source in node.sources]
     if node.source not in (attempt.model, PARSER, COMPUTED):
         notes.append(f"by {node.source}")
-    shown = {
+    shown: dict[str, Any] = {
         "parent": node.parent,
         "question": shortened(node.equation or question_of(node), _MOST_STEP),
         "sign": "→" if is_model_split or is_own or attempt.problem.text else "=",

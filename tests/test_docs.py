@@ -35,6 +35,7 @@ def commands(block):
     return [shlex.split(line, comments=True) for line in found]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     ["agents", "checking", "experiments", "extending", "results", "store", "stories", "thinking"],

@@ -13,6 +13,7 @@ from factor.models.layout import completion_prompt
 AGENTS = [name for name in agent_names() if name != "equations"]  # which reads only sentences
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", [each for each in task_names() if each != "questions"])
 def test_the_oracle_is_right_under_every_agent_and_replays(task):
     result = factor.run(
@@ -116,6 +117,7 @@ def test_the_papers_protocol_and_its_departures(model_that):
     assert "protocol changed" in factor.run(n=1, k=2, agent="paper", model=model).rows[0].flags
 
 
+@pytest.mark.slow
 def test_a_chain_5000_deep():
     result = factor.run("nested-chain", depth=5000, n=1, agent="recursive", model="sim/oracle")
     assert (result.rows[0].accuracy, result.rows[0].valid_proofs) == (1, 1)

@@ -15,12 +15,14 @@ from factor.records import Reply, make_question
 TRAYS = "A baker has 2 trays of 6 rolls and 3 trays of 4. How many rolls is that?"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["story-arithmetic", "story-logic"])
 def test_the_oracle_is_right_under_every_agent_down_to_depth_6(task):
     result = factor.run(task, depth="4-6", n=1, k=2, agent=agent_names(), model="sim/oracle")
     assert {row.accuracy for row in result.rows} == {1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["story-arithmetic", "story-logic"])
 def test_no_agent_shows_a_model_the_hidden_tree(task, model_that):
     result = factor.run(task, n=1, k=0, agent=agent_names(), model=model_that(lambda _: None))
@@ -44,6 +46,7 @@ def test_recursive_asks_each_piece_in_the_storys_words_with_the_models_own_answe
     assert (attempt.predicted, attempt.blame) == ("19", "leaf")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["factored", "least-to-most"])
 @pytest.mark.parametrize("task", ["story-arithmetic", "story-logic"])
 def test_a_slip_in_a_subquestion_is_blamed_on_its_call(task, agent):
@@ -232,6 +235,7 @@ def test_steps_for_a_formulas_template_that_drops_them_are_an_error():
         factor.run(n=1, agent="drops", model="sim/oracle")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["story-arithmetic", "story-logic"])
 def test_probe_tells_a_model_that_follows_its_working_from_one_that_does_not(task, model_that):
     def ignores(request):
@@ -245,6 +249,7 @@ def test_probe_tells_a_model_that_follows_its_working_from_one_that_does_not(tas
     assert plant.ignores == plant.n > 0
 
 
+@pytest.mark.slow
 def test_frontier_searches_stories():
     found = factor.frontier("story-arithmetic", model="sim/noisy:0.05", n=30, target=0.7, k=0)
     assert all(1 <= each.depth < 10 for each in found.frontiers)

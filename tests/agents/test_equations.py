@@ -30,6 +30,7 @@ def reader(equations, *, goal="number: Ed", prose="The answer is 22.", system="n
     return script
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "task", ["story-arithmetic", "story-logic", "story-variables", "variables"]
 )

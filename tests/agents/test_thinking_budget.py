@@ -15,6 +15,7 @@ def run_on(script, model, **options):
     return result, server.calls
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "fields"),
     [

@@ -26,6 +26,7 @@ def test_votes_are_refused_on_a_greedy_model(model_that):
         factor.run(agent="recursive:votes=3", model=model_that(lambda _: "1"))
 
 
+@pytest.mark.slow
 def test_votes_follow_the_theory_of_a_random_walk():
     p, margin = 0.7, 2
     result = factor.run(

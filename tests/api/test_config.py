@@ -109,6 +109,7 @@ def repeats(result, **changes):
     return tomllib.loads(Path("elsewhere/again.toml").read_text())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [

@@ -12,6 +12,8 @@ from scripted_server import ScriptedServer, reply
 import factor
 from factor.catalog.tasks import task_names
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("inspect_ai")
 
 

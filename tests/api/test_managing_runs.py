@@ -16,6 +16,7 @@ def sent(result):
     return sum(row.calls_sent for row in result.totals)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["main", "gpt-4.1", "abc", "2026", "first try", "cafe\u0301"])
 def test_a_name_works_wherever_a_run_does(cli, name):
     factor.run(name=name, seed=9, **SMALL)

@@ -27,6 +27,7 @@ def config(*lines):
     return "run.toml"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scope", ["", "a="])
 @pytest.mark.parametrize(
     "given",

@@ -75,6 +75,7 @@ def test_the_right_replies_of_generated_rows_earn_one(task):
     assert factor.reward(task)(completions=going_on, **columns) == [1] * 12
 
 
+@pytest.mark.slow
 @given(
     st.one_of(
         st.text(),

@@ -91,6 +91,7 @@ def test_a_dry_run_prices_the_whole_sweep():
     assert forecast.calls_to_send == sent(factor.run(**options)) > 48
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "words"),
     [

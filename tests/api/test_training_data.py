@@ -13,6 +13,7 @@ def ids(task, split, seeds=range(4), **options):
     return {row["id"] for each in rows for row in each}
 
 
+@pytest.mark.slow
 def test_no_seed_or_notation_puts_a_problem_in_both_splits():
     train = ids("nested", "train", depth="1-2", n=200)
     assert ids("nested", None, depth=2, n=200, seeds=[0]) & ids(

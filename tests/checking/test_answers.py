@@ -47,6 +47,7 @@ def cases(**replies):
     return [(reply, wanted) for wanted, each in replies.items() for reply in each]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("row", [*map(json.loads, ROWS)], ids=lambda row: row["kind"])
 def test_replies_of_kinds_that_are_easily_misscored(row):
     labelled = {"question": row["problem"], "answer": row.get("label")}
@@ -57,6 +58,7 @@ def test_replies_of_kinds_that_are_easily_misscored(row):
         assert (judged.first_error is not None) == row["has_false_sum"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", NUMBER_TASKS)
 @pytest.mark.parametrize(
     ("reply", "wanted"),
@@ -418,6 +420,7 @@ def changed(answer):
         yield from (answer[: unit.start()] + each for each in UNITS if each != unit[0])
 
 
+@pytest.mark.slow
 @settings(max_examples=120)
 @given(
     st.sampled_from(SHAPES),
@@ -435,6 +438,7 @@ def test_a_changed_sign_bracket_digit_or_unit_is_never_right(shape, frame, a, b,
         assert held_to(label, frame.format(other)) != "correct", other
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("label", "reply"),
     [

@@ -85,6 +85,7 @@ def test_a_role_can_go_to_the_oracle_or_a_second_model(model_that):
     assert "simulated" in shared.flags
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "agent"),
     [

@@ -8,6 +8,8 @@ from checking.tricks import HEDGES, LINKS, STRANGE, TASKS, WORDINGS, Writer, sea
 import factor
 from factor.records import ERRORS
 
+pytestmark = pytest.mark.slow
+
 EVERY_TASK = pytest.mark.parametrize("task", TASKS)
 
 

@@ -142,6 +142,7 @@ def test_equalities_that_cannot_be_read_are_counted():
     assert [step.verdict for step in working.steps] == ["valid", "unread", "valid"]
 
 
+@pytest.mark.slow
 def test_names_that_double_or_wait_on_each_other_end():
     doubling = "A0 = 1 + 1\n" + "\n".join(f"A{i + 1} = A{i} + A{i} = A{i} * 2" for i in range(900))
     working = check(ARITHMETIC, "1 + 1 * 1", doubling)

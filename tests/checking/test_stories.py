@@ -176,6 +176,7 @@ def says(task, row, name, value):
     return f"- {name}: {'true' if value == 'yes' else 'false'}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["story-arithmetic", "story-logic"])
 def test_a_planted_quantity_is_found_on_its_own_line(task):
     rng = Random(0)

@@ -8,6 +8,8 @@ from writing import write
 import factor
 from factor.catalog.tasks import load_task
 
+pytestmark = pytest.mark.slow
+
 TASKS = ["nested", "nested-words", "nested-xor", "nested-strict", "nested-polish"]
 TASKS += ["nested-arithmetic", "listops"]
 

@@ -24,6 +24,7 @@ def test_a_seed_that_no_store_can_hold(cli):
     refused(cli(*RUN, "--seed", 9_999_999_999_999_999_999), "--seed is too large")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["nested", "nested-arithmetic"])
 def test_one_operation_too_many(cli, task):
     Path("big.txt").write_text("1+" * 1_000_001 + "1")
@@ -48,6 +49,7 @@ def edited_bundle(cli, edit):
     return "run.bundle"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "code",
     [
@@ -92,6 +94,7 @@ def test_a_bundle_that_unpacks_to_a_great_deal(cli):
     refused(cli("replay", "large.bundle"), "unpacks to more than")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value", ["{", "[1]", "null"])
 @pytest.mark.parametrize(
     "column", ["runs.plan", "runs.served", "attempts.score", "attempts.detail"]

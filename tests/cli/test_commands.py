@@ -202,6 +202,7 @@ def test_a_broken_file_is_named(cli, path, text, message):
     assert message in ran.words
 
 
+@pytest.mark.slow
 def test_a_bare_install_says_how_to_get_a_model(python):
     script = """
 import sys

@@ -23,6 +23,7 @@ def folder_with(**agents):
         Path(f"agents/{name}.toml").write_text(text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text", [STRATEGY, 'extends = "theirs"', f'strategy = "single"\n[english]\n{STRATEGY}']
 )

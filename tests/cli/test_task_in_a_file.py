@@ -47,6 +47,7 @@ def test_it_runs_checks_and_replays(cli):
     assert cli("run", "--config", "again.toml").code == 0
 
 
+@pytest.mark.slow
 def test_an_edited_file_is_not_run_on_a_stored_runs_word(cli):
     cli("run", "mine.py:Largest", *SMALL)
     Path("ran").unlink()

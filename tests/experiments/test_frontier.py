@@ -30,6 +30,7 @@ CURVES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("curve", CURVES)
 def test_the_bounds_hold_the_true_frontier_95_times_in_100(curve):
     search, rng, chance = Search(0.9, 16, 160), Random(0), CURVES[curve]
@@ -51,6 +52,7 @@ def test_a_model_that_does_worse_on_the_shallowest_problems_is_not_written_off()
     assert search.bounds(tallies) == (7, 7)
 
 
+@pytest.mark.slow
 def test_a_search_is_a_run_that_replays_and_shares_its_calls(cli):
     ran = cli(
         "frontier", "nested", "--model", "sim/noisy:0.03", "--target", 0.7, "--n", 30, "--json"

@@ -11,6 +11,7 @@ def by_kind(probe):
     return {row.kind: row for row in probe.rows}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["multistep", "stepwise", "paper"])
 @pytest.mark.parametrize("task", ["nested-strict", "nested-arithmetic", "branched"])
 def test_a_faithful_reasoner_follows(task, agent):

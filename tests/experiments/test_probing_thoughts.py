@@ -40,6 +40,7 @@ def from_the_last_result(prompt):
     return f"{ {'3': 2 * int(value) + 1, '7': int(value) + 1}.get(step[:1], value) }**"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("provider", ["llamacpp", "vllm"])
 @pytest.mark.parametrize(
     ("go_on", "answer", "response", "right"),

@@ -32,6 +32,7 @@ def losses(released, now, path=""):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", surface.PARTS, ids=lambda part: part.__name__)
 def test_nothing_released_is_lost(part):
     assert RELEASED[part.__name__]
@@ -39,6 +40,7 @@ def test_nothing_released_is_lost(part):
     assert found == IN_THE_CHANGELOG.get(part.__name__, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", PINNED)
 def test_each_strategy_keeps_its_cache_keys_and_verdicts(case):
     assert PINNED[case]["keys"]

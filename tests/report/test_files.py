@@ -52,6 +52,7 @@ def test_a_tables_figures_are_the_runs_own():
         assert cells["Flags"] == "simulated"
 
 
+@pytest.mark.slow
 def test_a_folder_gets_every_plot_and_table_in_every_format(cli, proofs):
     assert cli("report", "latest", "-o", "out/").code == 0
     starts = {"png": b"\x89PNG", "svg": b"<?xml", "pdf": b"%PDF"}

@@ -19,6 +19,7 @@ def page_of(result):
     return html.unescape(Path("report.html").read_text("utf-8"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "caveat", [f"recursive: {STRUCTURE}", "recursive: the calls held only 10 different questions"]
 )

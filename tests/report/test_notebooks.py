@@ -8,6 +8,8 @@ from nbclient import NotebookClient
 
 import factor
 
+pytestmark = pytest.mark.slow
+
 NOTEBOOK = Path(__file__).parents[2] / "docs" / "example.ipynb"
 SWEEP = {"model": ["a=sim/noisy:0.2", "b=sim/oracle"], "agent": ["direct", "recursive"], "n": 3}
 SWEEP |= {"depth": "1-2", "k": [0, 1, 4], "seed": [0, 1]}

@@ -11,6 +11,8 @@ from playwright.sync_api import Error, expect, sync_playwright
 import factor
 from factor.models.layout import completion_prompt
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def opened():

@@ -22,6 +22,7 @@ def refuses_a_system_turn(call):
     return thinks(call)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("provider", "format", "script"),
     [

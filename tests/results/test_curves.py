@@ -34,6 +34,7 @@ def coverage(name, n, trials):
     return held / trials
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CURVES)
 def test_the_horizons_interval_holds_the_truth(name):
     assert coverage(name, 30, 150) >= 0.93
@@ -51,6 +52,7 @@ def test_a_horizon_outside_the_depths_is_a_bound(cli):
     assert factor.run(depth="1,2", n=2, model="sim/oracle").totals[0].horizon_interval is None
 
 
+@pytest.mark.slow
 def test_a_run_and_a_search_find_the_horizon_of_a_simulated_model():
     options = {"agent": "multistep", "model": "sim/noisy:0.1", "k": 0}
     (row,) = factor.run("variables", depth="2,4,8,16", n=60, **options).totals
@@ -61,6 +63,7 @@ def test_a_run_and_a_search_find_the_horizon_of_a_simulated_model():
         assert 3 < low < log(0.5) / log(0.9) < high < 14
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["variables", "story-variables", "nested-arithmetic"])
 def test_the_error_rate_of_a_simulated_model_is_recovered(task):
     depth = 5 if task == "nested-arithmetic" else 30
@@ -90,6 +93,7 @@ def test_the_interval_of_an_error_rate_holds_the_truth(rate, steps):
     assert rate_coverage(rate, steps, 30, 1000) >= 0.93
 
 
+@pytest.mark.slow
 def test_the_two_error_rates_are_told_apart_and_drawn_over_many_steps(model_that):
     def script(request):
         value = int(re.search(r"x0 = (\d+)", request.question)[1])

@@ -56,6 +56,7 @@ def simulate(skill, seeds, is_crossed):
     return fmean(held), fmean(clear)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_crossed", [False, True], ids=["own problems", "the same problems"])
 @pytest.mark.parametrize("seeds", [2, 3, 5])
 @pytest.mark.parametrize("skill", SKILLS)
@@ -76,6 +77,7 @@ def lucky(model_that):
     return model_that(script)
 
 
+@pytest.mark.slow
 def test_a_sweep_over_k_finds_no_effect_of_luck_and_asks_for_more_seeds(lucky, cli):
     for first in range(0, 18, 3):
         seeds = f"{first}-{first + 2}"

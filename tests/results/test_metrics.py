@@ -35,6 +35,7 @@ def test_known_replies_give_known_values(scored):
     assert (row.thinking_valid_proofs, row.thinking_errors) == (0.5, 0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
 def test_a_metric_is_the_same_everywhere(scored, metric):
     if metric.scale == "probability":

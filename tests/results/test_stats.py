@@ -110,6 +110,7 @@ def test_holm():
     assert holm([]) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "repeats"), [(20, 1), (20, 5), (100, 3)])
 @pytest.mark.parametrize("beta", [(0.3, 0.1), (2, 2), (14, 6)])
 def test_intervals_cover_95_percent(n, repeats, beta):
@@ -123,6 +124,7 @@ def test_intervals_cover_95_percent(n, repeats, beta):
     assert 0.93 <= covered / TRIALS <= 0.98
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "repeats"), [(20, 1), (100, 1), (20, 5), (50, 3)])
 @pytest.mark.parametrize("handicap", [1.0, 0.8])
 def test_differences_cover_95_percent_and_false_alarms_are_rare(n, repeats, handicap):

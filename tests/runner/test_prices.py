@@ -17,6 +17,7 @@ def test_unlabelled_questions_count_in_the_cost_of_an_attempt(model_that):
     assert (row.n, tokens_per_attempt(row), cost_of_thousand(row)) == (2, 100, pytest.approx(1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["factored", "least-to-most", "self-critique", "multistep-votes"])
 def test_no_run_costs_more_than_its_dry_run_said_at_worst(agent):
     numbers = itertools.count()

@@ -10,6 +10,8 @@ import pytest
 import factor
 from factor.runner.stored import recorded_runs
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", recorded_runs())
 def test_a_recorded_run_is_real_replays_unchanged_and_names_no_folder(name):

@@ -21,6 +21,7 @@ def test_renamed_fields_keep_their_stored_keys():
     assert {"valid_proof", "steps", "wrong_steps", "usage"} <= stored("score", "attempts").keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [

@@ -102,6 +102,7 @@ for _ in range(12):
 """
 
 
+@pytest.mark.slow
 def test_runs_and_deletes_in_several_processes_change_no_score():
     commands = ([sys.executable, "-c", WORKER, str(seed)] for seed in range(3))
     workers = [subprocess.Popen(each, stdout=subprocess.PIPE, text=True) for each in commands]

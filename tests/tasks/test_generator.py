@@ -71,6 +71,7 @@ def test_shapes():
         assert all(min(sides(node)) == 0 for node in postorder(expr) if len(node.args) == 2)
 
 
+@pytest.mark.slow
 def test_the_shallower_side_has_any_depth_equally_often():
     counts = Counter(min(sides(expr)) for expr in trees("nested", 4, 2000))
     assert all(430 < counts[depth] < 570 for depth in range(4))
@@ -87,6 +88,7 @@ def test_flipping_the_deepest_leaf_flips_a_strict_problem(depth):
         assert task.evaluate(flipped) != task.evaluate(expr)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("task", "share"), [("nested", 0.75), ("nested-strict", 0.5)])
 def test_the_outermost_operator_baseline(task, share):
     row = factor.run(task, depth=5, n=1500, agent="direct", model="sim/oracle", k=0).rows[0]

@@ -10,6 +10,7 @@ from factor.tasks.tree import postorder
 TWINS = {"story-arithmetic": "story-arithmetic-symbols", "story-logic": "nested-strict"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("distractors", [0, 3])
 @pytest.mark.parametrize("task", TWINS)
 def test_an_independent_reader_solves_each_story_from_its_text(task, distractors):

@@ -53,6 +53,7 @@ def test_a_story_has_its_twins_id_however_it_is_told_or_read():
     assert len(set(ids)) == 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TASKS)
 def test_the_oracle_is_right_and_sound_under_every_agent(task):
     result = factor.run(task, depth=4, n=3, k=2, agent=agent_names(), model="sim/oracle")
@@ -60,6 +61,7 @@ def test_the_oracle_is_right_and_sound_under_every_agent(task):
     assert (factor.replay().missing, factor.replay().changed) == ([], [])
 
 
+@pytest.mark.slow
 def test_a_thousand_steps_take_a_call_each():
     result = factor.run("variables", depth=1000, n=1, k=1, **ORACLE)
     assert [(row.valid_proofs, row.calls) for row in result.rows] == [(1, 1), (1, 1000)]
@@ -70,6 +72,7 @@ def stored_text(path="runs/factor.db"):
         return "\n".join(db.iterdump())
 
 
+@pytest.mark.slow
 def test_a_long_story_has_distinct_names_and_is_stored_once(cli):
     options = {"depth": 5, "n": 1, "distractors": 5000}
     result = factor.run("story-variables", **options, **ORACLE)

@@ -23,6 +23,8 @@ from factor.models.layout import completion_prompt
 from factor.models.local.linear import PackedLinear, use_quick_layers
 from factor.records import Example, Preamble, Sampling
 
+pytestmark = pytest.mark.slow
+
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 

@@ -21,6 +21,7 @@ def test_drafts_are_long_only_where_they_pay():
     assert draft_length([0.99] * 200, 20, 128) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["llama", "gpt2"])
 @pytest.mark.parametrize("sampling", [{}, {"temperature": 0.05, "presence_penalty": 0.01}])
 def test_drafts_change_no_reply(tmp_path, monkeypatch, kind, sampling):

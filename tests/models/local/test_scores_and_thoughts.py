@@ -7,6 +7,8 @@ from local_support import SMALL, ask, backend_for, request, save_random_model
 
 import factor
 
+pytestmark = pytest.mark.slow
+
 THINKER = (
     "{% if enable_thinking is defined and not enable_thinking %}off {% endif %}"
     "{{ strftime_now('%d %B %Y') }}{% for m in messages %}[{{ m.role }}]{{ m.content }}{% endfor %}"

@@ -13,6 +13,8 @@ from local_support import SMALL, Memory, ask, backend_for, request, save_random_
 
 from factor.errors import FactorError
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("transformers")
 
 SHARD = "model.safetensors-00001-of-00001.safetensors"

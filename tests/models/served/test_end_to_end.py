@@ -16,6 +16,8 @@ from served_support import free_port
 
 from factor import list_runs, load
 
+pytestmark = pytest.mark.slow
+
 ALL_AGENTS = "run nested --depth 3 --k 2 --n 16 --json --model openai/test --base-url"
 DIRECT = (
     "run nested --agent direct --k 2 --n 60 --concurrency 4 --json --model openai/test --base-url"

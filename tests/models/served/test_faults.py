@@ -13,7 +13,7 @@ from factor.errors import FactorError, ServiceError
 from factor.models.served.faults import retry_after
 from factor.models.served.pool import TIMEOUTS, TRIES
 
-pytestmark = pytest.mark.usefixtures("each_transport")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("each_transport")]
 
 
 def echo(call):

@@ -39,6 +39,7 @@ def test_replicas_that_an_older_store_merged_keep_their_replies_but_not_for_one_
         assert factor(DIRECT, "--base-url", b.url).total("calls_sent") == 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hard", [256, 4096])
 def test_three_replicas_work_with_256_open_files(tmp_path, hard):
     servers = [ScriptedServer(latency=0.3) for _ in range(3)]

@@ -40,6 +40,7 @@ def test_max_cost_holds_with_calls_in_flight_though_the_model_turns_out_to_think
         assert factor(run, 100).total("calls_sent") == 248
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*FAULTS, "timeout", "broken off"])
 @pytest.mark.parametrize("one_in", [1, 3])
 def test_under_every_fault_the_bill_stays_within_the_cap(factor, impatient, name, one_in):
@@ -110,6 +111,7 @@ def test_a_refused_temperature_is_reported_and_its_samples_are_not_shared(factor
     assert factor("replay latest --json").results == first.results
 
 
+@pytest.mark.slow
 def test_batches_go_a_level_at_a_time_and_survive_kill_9(factor, tmp_path):
     run = "run nested-arithmetic --agent recursive --depth 3 --n 12 --json --model openai/test"
     with BatchServer(coin) as server:

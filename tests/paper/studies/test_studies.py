@@ -13,6 +13,8 @@ from factor.paper.training.recipe import Recipe
 from factor.paper.training.splits import Split
 from factor.tasks.proof import reference_steps
 
+pytestmark = pytest.mark.slow
+
 # Every study that trains, and the files that it draws. They run in this order, in one folder.
 PLOTS = {
     "classification": ["table-1"],

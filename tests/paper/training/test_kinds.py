@@ -8,6 +8,8 @@ import pytest
 import factor
 from factor import FactorError
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("lightning")
 
 TINY = {"layers": 1, "width": 64, "dtype": "float32", "device": "cpu"}

@@ -13,6 +13,8 @@ from factor.models.local.trained import rewritten
 from factor.paper.training.sweeps import least_window, sweeps
 from factor.tasks.generate import problem_stream
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     "name", ["nested", "nested-xor", "nested-words", "nested-polish", "nested-kleene"]

@@ -26,6 +26,7 @@ def test_the_first_split_is_the_papers(shallow):
     assert (len(shallow.seen), shallow.left_over(2)) == (16_484, 2_012)
 
 
+@pytest.mark.slow
 def test_the_second_split_is_the_papers_and_holds_no_validation_problem():
     split = split_of(paper_split=True, depth=3)
     sizes = {depth: len(set(items)) for depth, items in split.training.items()}
@@ -82,6 +83,7 @@ def test_batches_go_on_from_any_step_and_an_epoch_shows_each_example_once():
     assert list(islice(feed.starting_at(7), 13)) == unbroken[7:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["causal", "seq2seq", "encoder"])
 def test_a_pretrained_tokenizer_spells_every_sign_and_pruning_splits_alike(shallow, kind):
     networks = pytest.importorskip("factor.paper.training.networks")

@@ -59,7 +59,7 @@ class Cache:
         width = max(self.width, other.width)
         self.resize(width)
         other.resize(width)
-        self.change(lambda tensor: torch.cat([tensor, other.tensors.pop(0)]))
+        self.change(lambda tensor: _appended(tensor, other.tensors.pop(0)))
 
     def shrink(self, size: int, moves: dict[int, int]) -> None:
         """Keep `size` rows, after filling each hole in `moves` from the row that it names."""
@@ -67,6 +67,14 @@ class Cache:
             for hole, source in moves.items():
                 tensor[hole] = tensor[source]
         self.change(lambda tensor: tensor[:size])
+
+
+def _appended(tensor: Tensor, rows: Tensor) -> Tensor:
+    """Into the room that finished rows have left, if there is enough, so that little is copied."""
+    size = len(tensor)
+    tensor = tensor.contiguous().resize_(size + len(rows), *rows.shape[1:])
+    tensor[size:] = rows
+    return tensor
 
 
 @dataclass

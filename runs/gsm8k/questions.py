@@ -1,10 +1,10 @@
-"""Puts GSM8K's questions back into the run that is recorded here, or takes them out of one.
+"""Puts GSM8K's questions back into a run that is recorded here, or takes them out of one.
 
     python runs/gsm8k/questions.py restore test.jsonl gsm8k.bundle
     factor replay gsm8k.bundle
 
-The questions are other people's (Cobbe et al.), so the recording holds a mark in place of each of
-their sentences. `test.jsonl` is theirs, from openai/grade-school-math.
+The bundle's name says which run. The questions are other people's (Cobbe et al.), so a recording
+holds a mark in place of each of their sentences. `test.jsonl` is from openai/grade-school-math.
 """
 
 import gzip
@@ -13,9 +13,12 @@ import re
 import sys
 from pathlib import Path
 
-RECORDING = Path(__file__).with_name("without-questions.gz")
 _MARK = re.compile(r"⟦(\d+)\.(\d+)\.(\d)⟧")  # a question, its sentence, and which spelling
 _SHORTEST = 20  # characters; a shorter sentence could be anyone's
+
+
+def recording(bundle: str) -> Path:
+    return Path(__file__).with_name(f"{Path(bundle).stem}.gz")
 
 
 def sentences(questions: str) -> list[list[str]]:
@@ -36,12 +39,12 @@ def remove(questions: str, bundle: str) -> None:
             for kind, spelled in enumerate(spellings(sentence)):
                 if len(sentence) >= _SHORTEST:
                     text = text.replace(spelled, f"⟦{number}.{place}.{kind}⟧")
-    RECORDING.write_bytes(gzip.compress(text.encode(), mtime=0))
+    recording(bundle).write_bytes(gzip.compress(text.encode(), mtime=0))
 
 
 def restore(questions: str, bundle: str) -> None:
     known = sentences(questions)
-    text = gzip.decompress(RECORDING.read_bytes()).decode()
+    text = gzip.decompress(recording(bundle).read_bytes()).decode()
     text = _MARK.sub(lambda mark: spellings(known[int(mark[1])][int(mark[2])])[int(mark[3])], text)
     Path(bundle).write_bytes(gzip.compress(text.encode(), mtime=0))
 

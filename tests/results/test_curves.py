@@ -35,9 +35,11 @@ def coverage(name, n, trials):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", CURVES)
-def test_the_horizons_interval_holds_the_truth(name):
-    assert coverage(name, 30, 150) >= 0.93
+@pytest.mark.parametrize(
+    ("name", "n"), [*((name, 30) for name in CURVES), ("steps that double", 200)]
+)
+def test_the_horizons_interval_holds_the_truth(name, n):
+    assert coverage(name, n, 150) >= 0.93
 
 
 def test_a_horizon_outside_the_depths_is_a_bound(cli):

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from math import log
 from typing import Any, NamedTuple
 
-from factor.results.stats import Z, student_t
+from factor.results.stats import student_t
 
 LEAST_DEPTHS = 3
 _PLACES = 200  # that are tried between the least depth and the greatest
@@ -54,7 +54,8 @@ def horizon_of(
     freedom = len(depths) - 2
     deviance = 2 * (fit(hits / tries) - profile.max())
     is_misfit = deviance > freedom + 2 * (2 * freedom) ** 0.5
-    limit = max(Z**2, deviance / freedom * min(student_t(freedom), 3) ** 2 * is_misfit)
+    least_limit = student_t(max(2, round(tries.sum()) - 2)) ** 2
+    limit = max(least_limit, deviance / freedom * min(student_t(freedom), 3) ** 2 * is_misfit)
     kept = np.flatnonzero(2 * (profile.max() - profile) <= limit)
     low, high = places[max(0, kept[0] - 1)], places[min(len(places) - 1, kept[-1] + 1)]
     # A step from all right to all wrong fits equally well anywhere between two depths.
@@ -73,12 +74,22 @@ def _profile(fit: Any, depths: Any, places: Any, level: float, chance: float) ->
     """For each place: the best log-likelihood of a curve that crosses the level there."""
     import numpy as np
 
-    # How far each depth lies beyond each place: as a ratio, and as a difference.
-    beyond = np.stack([np.log(depths / places[:, None]), (depths - places[:, None]) / depths[-1]])
+    ahead, here = depths / depths[-1], places[:, None] / depths[-1]
+
+    def falls(slopes: Any) -> Any:
+        """Each depth's burden over each place's. It grows as a power of the depth, exponentially,
+        or as the steps of a tree do: exponentially, from none at depth 0."""
+        power, rate, branching = np.exp(slopes)[..., None]
+        from_none = np.log(np.expm1(-branching * ahead) / np.expm1(-branching * here))
+        logs = [
+            power * np.log(ahead / here),
+            rate * (ahead - here),
+            branching * (ahead - here) + from_none,
+        ]
+        return np.exp(np.clip(logs, -50, 50))
 
     def fits(slopes: Any, floor: float, is_logistic: bool) -> Any:
-        share = (level - floor) / (1 - floor)
-        fall = np.exp((np.exp(slopes)[..., None] * beyond).clip(-50, 50))
+        share, fall = (level - floor) / (1 - floor), falls(slopes)
         # The second is what independent errors give, where a problem's steps grow with its depth.
         curve = 1 / (1 + (1 / share - 1) * fall) if is_logistic else np.exp(log(share) * fall)
         return fit(floor + (1 - floor) * curve)
@@ -86,7 +97,7 @@ def _profile(fit: Any, depths: Any, places: Any, level: float, chance: float) ->
     best = []
     for floor in {0.0, chance}:
         for is_logistic in (True, False):
-            low, high = (np.full(beyond.shape[:2], end) for end in _SLOPES)
+            low, high = (np.full((3, len(places)), end) for end in _SLOPES)
             for _ in range(_STEPS):
                 left, right = high - _GOLDEN * (high - low), low + _GOLDEN * (high - low)
                 is_left = fits(left, floor, is_logistic) >= fits(right, floor, is_logistic)

@@ -113,6 +113,6 @@ TEST_COLUMNS: list[Column[Comparison]] = [
 ]
 TEST_NOTE = (
     'Of the n problems that a and b share, "only a" counts those on which a did better. a − b is '
-    "in percentage points. p is from an exact paired test, and the adjusted p (Holm) allows for "
-    "making several."
+    "in percentage points. p is from a paired test, and the adjusted p (Holm) allows for making "
+    "several."
 )

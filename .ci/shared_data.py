@@ -190,11 +190,12 @@ def published_questions() -> Iterator[Claim]:
 
 
 def recorded_gsm8k() -> Iterator[Claim]:
-    """The project's own recording, with the questions put back into it."""
-    restore = [sys.executable, RESTORER, "restore", DATA / "gsm8k/test.jsonl", "gsm8k.bundle"]
-    subprocess.run(restore, check=True)
-    totals = json.loads(factor("replay", "gsm8k.bundle", "--json"))["totals"]
-    yield equal("Right in the recorded GSM8K run", [e["correct"] for e in totals], [3, 18, 9, 7])
+    """The project's own recordings, with the questions put back into them."""
+    for name, right in {"gsm8k": [3, 18, 9, 7], "gsm8k-equations": [47, 50]}.items():
+        restore = [sys.executable, RESTORER, "restore", DATA / "gsm8k/test.jsonl", f"{name}.bundle"]
+        subprocess.run(restore, check=True)
+        totals = json.loads(factor("replay", f"{name}.bundle", "--json"))["totals"]
+        yield equal(f"Right in the recorded run {name}", [e["correct"] for e in totals], right)
 
 
 def processbench() -> Iterator[Claim]:

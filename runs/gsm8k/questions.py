@@ -29,7 +29,7 @@ def sentences(questions: str) -> list[list[str]]:
 def spellings(sentence: str) -> list[str]:
     """A bundle's rows are JSON, and some of their fields hold JSON, in ASCII or not."""
     inner = [json.dumps(sentence, ensure_ascii=is_ascii)[1:-1] for is_ascii in (True, False)]
-    return [json.dumps(each)[1:-1] for each in (sentence, *inner)]
+    return [json.dumps(each)[1:-1] for each in (sentence, *inner, " ".join(sentence.split()))]
 
 
 def remove(questions: str, bundle: str) -> None:

@@ -55,3 +55,10 @@ def test_without_retries_no_prompt_depends_on_the_truth(model_that):
     model = model_that(lambda _: "1")
     factor.run(n=10, agent=["recursive", "stepwise", "direct"], model=model)
     assert not any("wrong" in request.question for request in model_that.requests)
+
+
+def test_retries_on_a_question_are_set_beside_no_coin_since_no_label_guides_them(model_that):
+    questions = [{"question": "What is two and two?", "answer": "4"}]
+    model = model_that(lambda _: "The answer is 4.")
+    (row,) = factor.run("questions", input=questions, agent="multistep:retries=1", model=model).rows
+    assert (row.accuracy, row.coin_accuracy) == (1, None)

@@ -7,6 +7,7 @@ from functools import cache
 from random import Random
 from typing import NamedTuple
 
+from factor.checking.kinds import kind_of
 from factor.records import Agent, Problem
 from factor.tasks.graph import Graph, value_of
 from factor.tasks.programs import graph_of, is_program
@@ -44,7 +45,8 @@ def accuracy_at_rates(
 
 def accuracy_of_guessing(task: Task, problems: Sequence[Problem], agent: Agent) -> float | None:
     """With the agent's retries, never giving a rejected answer again."""
-    if not agent.retries or not problems:
+    # On a question, a retry is told of a false sum and never of a wrong answer.
+    if not agent.retries or not problems or not kind_of(task).has_known_parts:
         return None
     hit = min(1.0, (agent.retries + 1) / len(task.values)) if task.values else 0.0
     if not agent.traits.recurses or not task.values:

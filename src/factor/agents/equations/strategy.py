@@ -135,7 +135,7 @@ async def _all_at_once(ctx: Context, index: Index) -> Reading:
                 equation.name, equation.text, values[key], _sources(equation, index)
             )
         return Reading(answer)
-    raise Unsolved(failure)
+    raise Unsolved(f"no equations passed the checks: {failure}")
 
 
 def _read_system(reply: str, text: str) -> dict[str, Equation]:

@@ -44,7 +44,7 @@ def train(
     depth: Annotated[int, flag("The deepest training problems: 2 (default) or 3.", "D")] = 2,
     paper_split: Annotated[
         bool,
-        flag("Use the paper's data as it is, with no extra easy problems.", None, "--paper-split"),
+        flag("As in the paper: no extra easy problems; GPT-2's own start.", None, "--paper-split"),
     ] = False,
     problems: Annotated[Size, flag("Train on at most this many of each depth.", "N")] = None,
     max_length: shared.MaxLength = None,

@@ -130,8 +130,9 @@ def _config(recipe: Recipe, tokenizer: Any) -> Any:
                 setattr(config, name, getattr(recipe, size))
     if recipe.base is None and recipe.kind == "seq2seq":
         config.d_kv = config.d_model // config.num_heads
-    if recipe.base is None and recipe.kind == "encoder":
-        # RoBERTa's 0.02 suits a width of 768. A narrow one then stays at chance for a long time.
+    is_our_causal = recipe.kind == "causal" and not recipe.paper_split
+    if recipe.base is None and (recipe.kind == "encoder" or is_our_causal):
+        # The usual 0.02 suits a width of 768. With it a narrow model stalls, and may not recover.
         config.initializer_range = 1.2 / config.hidden_size**0.5
     if not recipe.is_pretrained:
         config.vocab_size = len(tokenizer)

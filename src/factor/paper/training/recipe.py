@@ -42,7 +42,7 @@ class Recipe:
     tokenizer: Literal["characters", "pretrained"] | None = None
     stepwise: bool = False
     depth: int = 2  # of the deepest training problems: 2 or 3, the paper's two splits
-    paper_split: bool = False  # neither add `~0` and `~1` nor oversample depth 1
+    paper_split: bool = False  # no `~0` and `~1`, no oversampling, and GPT-2's own first weights
     problems: int | None = None  # at most this many of each depth
     max_length: int | None = None  # of a training problem, in characters
     layers: int | None = None

@@ -1,6 +1,8 @@
 """Prints deep problems, as JSON Lines, in wordings that no task and no prompt of ours has.
 
-python benchmarks/other_wordings.py > other-wordings.jsonl
+The agent was mended on the first four settings. `held-out` prints the other four.
+
+python benchmarks/other_wordings.py held-out > other-wordings.jsonl
 factor run questions --input other-wordings.jsonl --agent equations
 """
 
@@ -52,6 +54,48 @@ SETTINGS = [
         "sum": ["The rainfall at {x} equalled the totals of {a} and {b} summed."],
     },
 ]
+HELD_OUT = [
+    {
+        "names": "Aldous Brisa Cato Dagny Emeric Fenna Gideon Halla Isidor Jorun Kasimir Liv",
+        "question": "How many votes did {x} receive?",
+        "given": ["{x} polled {n} votes.", "The count gave {x} {n} votes."],
+        "+": ["{x} finished {n} votes ahead of {a}.", "{x} won {n} more votes than {a}."],
+        "-": ["{x} finished {n} votes behind {a}.", "{x} drew {n} fewer votes than {a}."],
+        "*": ["{x} collected {times} the votes cast for {a}."],
+        "sum": ["{x} got as many votes as {a} and {b} got in all."],
+    },
+    {
+        "names": "kiln boiler freezer dryer heater pump lathe furnace mixer router compressor",
+        "question": "How many watts does the {x} draw?",
+        "given": ["The {x} draws {n} watts.", "The {x} is rated at {n} watts."],
+        "+": ["The {x} needs {n} watts on top of what the {a} needs."],
+        "-": ["The {x} uses {n} watts less than the {a}."],
+        "*": ["The {x} consumes {times} the power of the {a}."],
+        "sum": ["The {x} draws the same as the {a} plus the {b}."],
+    },
+    {
+        "names": "Avon Brathay Cocker Derwent Eden Frome Glaze Hodder Idle Kennet Lune Medway",
+        "question": "How long is the {x}, in kilometres?",
+        "given": ["The {x} flows for {n} km.", "From source to mouth the {x} measures {n} km."],
+        "+": [
+            "The {x} is longer than the {a} by {n} km.",
+            "The {x} runs {n} km further than the {a}.",
+        ],
+        "-": ["The {x} is {n} km shorter than the {a}."],
+        "*": ["The {x} has {times} the length of the {a}."],
+        "sum": ["Laid end to end, the {a} and the {b} would match the {x}."],
+    },
+    {
+        "names": "January February March April June July August September October November "
+        "December",
+        "question": "How many orders came in during {x}?",
+        "given": ["{x} brought {n} orders.", "The shop logged {n} orders in {x}."],
+        "+": ["{x} topped {a} by {n} orders.", "In {x} there were {n} more orders than in {a}."],
+        "-": ["{x} was quieter than {a} by {n} orders."],
+        "*": ["Orders in {x} were {times} those in {a}."],
+        "sum": ["{x} matched the total of {a} and {b}."],
+    },
+]
 TIMES = {2: "double", 3: "triple", 4: "four times"}
 
 
@@ -82,6 +126,6 @@ def problem(setting, rng):
 
 
 if __name__ == "__main__":
-    generator = Random(int(sys.argv[1]) if sys.argv[1:] else 0)
+    generator, settings = Random(0), HELD_OUT if sys.argv[1:] == ["held-out"] else SETTINGS
     for turn in range(COUNT):
-        print(json.dumps(problem(SETTINGS[turn % len(SETTINGS)], generator)))
+        print(json.dumps(problem(settings[turn % len(settings)], generator)))

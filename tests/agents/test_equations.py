@@ -237,3 +237,39 @@ def test_a_run_of_an_earlier_strategy_is_judged_and_not_driven(cli):
 def test_it_is_refused_on_a_formula():
     with pytest.raises(factor.FactorError, match="reads sentences"):
         factor.run("nested", agent="equations", model="sim/oracle")
+
+
+@pytest.mark.parametrize(
+    ("sentence", "way", "answer", "asked"),
+    [
+        ("Cy is ahead of Bo by 4.", "more", "22", 1),
+        ("Cy is behind Bo by 4.", "less", "14", 1),
+        ("Cy is ahead of Bo by 4.", "I cannot say.", "22", 1),
+        ("Cy has 4 more than Bo.", "less", "22", 0),
+    ],
+)
+def test_the_way_of_a_difference_is_asked_unless_its_word_is_plain(
+    model_that, sentence, way, answer, asked
+):
+    usual = reader(RIGHT)
+    model = model_that(lambda request: way if request.role == "direction" else usual(request))
+    result = factor.ask(CHAIN.replace("Cy has 4 more than Bo.", sentence), model=model)
+    assert result.answer == answer
+    assert sum(request.role == "direction" for request in model_that.requests) == asked
+
+
+def test_a_name_is_found_in_a_sentence_that_has_only_its_proper_part(model_that):
+    text = (
+        "The gauge at Keld read 7 mm. Arden got twice the rain of Keld. Irton was wetter than "
+        "Arden by 4 mm. Calder saw 3 mm less rain than Irton. Linton got as much as Calder and "
+        "Keld together. How much rain fell at Linton?"
+    )
+    equations = {
+        "Keld rain": "7",
+        "Arden rain": "Keld rain * 2",
+        "Irton rain": "Arden rain + 4",
+        "Calder rain": "Irton rain - 3",
+        "Linton rain": "Calder rain + Keld rain",
+    }
+    asked = factor.ask(text, model=model_that(reader(equations, goal="number: Linton rain")))
+    assert (asked.answer, asked.status) == ("22", "checked")

@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import dataclass, field
+from math import inf
 
 from factor.agents.context import Context
+from factor.agents.equations.directions import needs_direction, with_direction
 from factor.agents.equations.formulas import (
     Equation,
     Unsound,
@@ -94,7 +96,16 @@ class Descent:
         free = [at for at in quantity.mentions if at not in taken]
         if any(self._subjects.get(at) == key for at in free):
             return [at for at in free if self._subjects.get(at, key) == key]
-        return free
+        return [at for at in self._by_proper_name(quantity.name, free) if at not in taken] + free
+
+    def _by_proper_name(self, name: str, rivals: list[int]) -> list[int]:
+        """The sentence that gives "Keld rain" may speak only of "the gauge at Keld"."""
+        proper = " ".join(word for word in name.split() if word[0].isupper())
+        if proper in ("", name):
+            return []
+        key, sentences = key_of(proper), self._index.sentences
+        soonest = min((_how_late(key, sentences[at].text) for at in rivals), default=inf)
+        return [at for at in self._mentions(proper) if _how_late(key, sentences[at].text) < soonest]
 
     def _shared(self, quantity: _Quantity) -> list[int]:
         """One sentence may state two quantities. But no relation is read backwards too."""
@@ -162,6 +173,10 @@ class Descent:
                 fault = f"{quantity.name} = {visible.strip()[:200]}\nThat is wrong. {error}"
                 fault, places = fault if len(places) == 1 else None, [likeliest]
             else:
+                sentence = sentences[likeliest].text
+                if tries_left and needs_direction(equation, sentence):
+                    self.calls_left -= 1
+                    equation = await with_direction(equation, sentence, quantity.ctx.below())
                 quantity.equation, quantity.sentence = equation, likeliest
                 return
 

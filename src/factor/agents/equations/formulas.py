@@ -128,7 +128,10 @@ def require_stated(equation: Equation, words: str, *, known: set[str] | None = N
             raise Unsound(f"Do not use {name} in its own formula.")
         if known is not None and key_of(name) not in known:
             raise Unsound(f"{name} has no equation. Give it one.")
-        if known is None and not (key_of(name) and set(key_of(name).split()) <= present):
+        # What it shares with the equation's own name, as "Keld rain" does, may go unsaid.
+        spelled = set(key_of(name).split())
+        telling = spelled - set(words_of(equation.name)) or spelled
+        if known is None and not (telling and telling <= present):
             raise Unsound(f"{name} is not in the text. Use its own words as names.")
 
 

@@ -31,6 +31,7 @@ from factor.records.sources import Source
 
 _GOAL = re.compile(r"(?P<kind>number|yes or no)\W*:\W*(?P<name>[^\n.]{1,80})", re.IGNORECASE)
 _FEW_SENTENCES = 5  # a word problem, whose sentences lean on each other
+_MOST_AT_ONCE = 9  # sentences; past that, a small model's system of equations is never right
 _OTHER_CALLS = 6  # twice each: for the goal, for chain of thought and for all the equations at once
 
 
@@ -72,7 +73,7 @@ async def _with_a_second_reading(ctx: Context, index: Index, goal: re.Match[str]
     """Read it in one way after another, until two agree. If none do, the likeliest answers."""
     ways: list[Callable[[], Awaitable[Reading]]] = [partial(_in_prose, ctx, index)]
     is_a_number = goal is not None and goal["kind"].lower() == "number"
-    if is_a_number and index.is_short:
+    if is_a_number and index.is_short and len(index.sentences) <= _MOST_AT_ONCE:
         ways.append(partial(_all_at_once, ctx, index))
     if goal is not None and (len(index.sentences) > _FEW_SENTENCES or len(ways) == 1):
         ways.insert(0, partial(_from_the_goal_down, ctx, index, goal))

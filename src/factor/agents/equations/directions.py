@@ -1,0 +1,34 @@
+"""Asks which way a difference runs, where its sentence does not say "more" or "less".
+
+A small model that has to turn "thicker by 14" into a sign often takes the wrong one, though it can
+say that thicker is more.
+"""
+
+import re
+
+from factor.agents.context import Context
+from factor.agents.equations.formulas import Equation, read_equation
+from factor.checking.thinking import part_thinking
+
+_PLAIN = re.compile(r"\b(?:more|less|fewer|plus|minus)\b|[+=−]| - ", re.IGNORECASE)
+_WAY = re.compile(r"\b(more|less)\b", re.IGNORECASE)
+
+
+def needs_direction(equation: Equation, sentence: str) -> bool:
+    """If it adds a number to a name, or takes one away, and the sentence's word is not plain."""
+    formula = equation.formula
+    if formula.head not in ("+", "-") or any(operand.args for operand in formula.args):
+        return False
+    is_from_a_number = formula.head == "-" and not isinstance(formula.args[0].head, str)
+    is_a_difference = len(equation.names) == len(equation.numbers) == 1 and not is_from_a_number
+    return is_a_difference and not _PLAIN.search(sentence)
+
+
+async def with_direction(equation: Equation, sentence: str, ctx: Context) -> Equation:
+    """Unchanged, unless the model says that the difference runs the other way."""
+    (other,), (gap,) = equation.names, equation.numbers
+    reply = await ctx.generate("direction", role="split", sentence=sentence, name=equation.name)
+    way = _WAY.search(part_thinking(reply).visible)
+    if way is None or (sign := "+" if way[1].lower() == "more" else "-") == equation.formula.head:
+        return equation
+    return read_equation(equation.name, f"{other} {sign} {float(gap):.15g}", is_logic=False)

@@ -246,6 +246,7 @@ def test_it_is_refused_on_a_formula():
         ("Cy is behind Bo by 4.", "less", "14", 1),
         ("Cy is ahead of Bo by 4.", "I cannot say.", "22", 1),
         ("Cy has 4 more than Bo.", "less", "22", 0),
+        ("Cy has 4 fewer than Bo.", "less", "14", 1),
     ],
 )
 def test_the_way_of_a_difference_is_asked_unless_its_word_is_plain(

@@ -1,4 +1,4 @@
-"""Asks which way a difference runs, where its sentence does not say "more" or "less".
+"""Asks which way a difference runs, unless its sentence says "more" or "less" to match the sign.
 
 A small model that has to turn "thicker by 14" into a sign often takes the wrong one, though it can
 say that thicker is more.
@@ -10,18 +10,21 @@ from factor.agents.context import Context
 from factor.agents.equations.formulas import Equation, read_equation
 from factor.checking.thinking import part_thinking
 
-_PLAIN = re.compile(r"\b(?:more|less|fewer|plus|minus)\b|[+=−]| - ", re.IGNORECASE)
+_PLAIN = {
+    "+": re.compile(r"\b(?:more|plus)\b|[+=]", re.IGNORECASE),
+    "-": re.compile(r"\b(?:less|fewer|minus)\b|[=−]| - ", re.IGNORECASE),
+}
 _WAY = re.compile(r"\b(more|less)\b", re.IGNORECASE)
 
 
 def needs_direction(equation: Equation, sentence: str) -> bool:
-    """If it adds a number to a name, or takes one away, and the sentence's word is not plain."""
+    """If it adds a number to a name, or takes one away, and no plain word bears that out."""
     formula = equation.formula
     if formula.head not in ("+", "-") or any(operand.args for operand in formula.args):
         return False
     is_from_a_number = formula.head == "-" and not isinstance(formula.args[0].head, str)
     is_a_difference = len(equation.names) == len(equation.numbers) == 1 and not is_from_a_number
-    return is_a_difference and not _PLAIN.search(sentence)
+    return is_a_difference and not _PLAIN[str(formula.head)].search(sentence)
 
 
 async def with_direction(equation: Equation, sentence: str, ctx: Context) -> Equation:

@@ -75,17 +75,14 @@ def _profile(fit: Any, depths: Any, places: Any, level: float, chance: float) ->
     import numpy as np
 
     ahead, here = depths / depths[-1], places[:, None] / depths[-1]
+    log_ratio, difference = np.log(ahead / here), ahead - here
 
     def falls(slopes: Any) -> Any:
         """Each depth's burden over each place's. It grows as a power of the depth, exponentially,
         or as the steps of a tree do: exponentially, from none at depth 0."""
         power, rate, branching = np.exp(slopes)[..., None]
         from_none = np.log(np.expm1(-branching * ahead) / np.expm1(-branching * here))
-        logs = [
-            power * np.log(ahead / here),
-            rate * (ahead - here),
-            branching * (ahead - here) + from_none,
-        ]
+        logs = [power * log_ratio, rate * difference, branching * difference + from_none]
         return np.exp(np.clip(logs, -50, 50))
 
     def fits(slopes: Any, floor: float, is_logistic: bool) -> Any:

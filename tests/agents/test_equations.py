@@ -259,6 +259,13 @@ def test_the_way_of_a_difference_is_asked_unless_its_word_is_plain(
     assert sum(request.role == "direction" for request in model_that.requests) == asked
 
 
+def test_a_small_difference_keeps_its_value_when_it_is_turned(model_that):
+    usual = reader(RIGHT | {"Cy": "Bo + 0.00005"})
+    model = model_that(lambda request: "less" if request.role == "direction" else usual(request))
+    text = CHAIN.replace("Cy has 4 more than Bo.", "Cy is behind Bo by 0.00005.")
+    assert factor.ask(text, model=model).answer == "17.99995"
+
+
 def test_a_name_is_found_in_a_sentence_that_has_only_its_proper_part(model_that):
     text = (
         "The gauge at Keld read 7 mm. Arden got twice the rain of Keld. Irton was wetter than "

@@ -29,6 +29,7 @@ class _Quantity:
     name: str
     ctx: Context
     mentions: list[int]  # the sentences that hold its name
+    proper_mentions: list[int]  # those that hold its capitalised words, if it has others too
     equation: Equation | None = None
     sentence: int | None = None  # that the equation is from
     not_its_own: set[int] = field(default_factory=set)
@@ -72,7 +73,9 @@ class Descent:
         key = key_of(name)
         place = ctx.shared(self._quantities[key].name if key in self._quantities else name, part)
         if key not in self._quantities:
-            self._quantities[key] = _Quantity(name, place, self._mentions(name))
+            proper = _proper_part(name)
+            by_proper = [] if proper in ("", name) else self._mentions(proper)
+            self._quantities[key] = _Quantity(name, place, self._mentions(name), by_proper)
         return self._quantities[key]
 
     def _mentions(self, name: str) -> list[int]:
@@ -96,16 +99,17 @@ class Descent:
         free = [at for at in quantity.mentions if at not in taken]
         if any(self._subjects.get(at) == key for at in free):
             return [at for at in free if self._subjects.get(at, key) == key]
-        return [at for at in self._by_proper_name(quantity.name, free) if at not in taken] + free
+        return [at for at in self._by_proper_name(quantity, free) if at not in taken] + free
 
-    def _by_proper_name(self, name: str, rivals: list[int]) -> list[int]:
+    def _by_proper_name(self, quantity: _Quantity, rivals: list[int]) -> list[int]:
         """The sentence that gives "Keld rain" may speak only of "the gauge at Keld"."""
-        proper = " ".join(word for word in name.split() if word[0].isupper())
-        if proper in ("", name):
+        if not quantity.proper_mentions:
             return []
-        key, sentences = key_of(proper), self._index.sentences
+        key, sentences = key_of(_proper_part(quantity.name)), self._index.sentences
         soonest = min((_how_late(key, sentences[at].text) for at in rivals), default=inf)
-        return [at for at in self._mentions(proper) if _how_late(key, sentences[at].text) < soonest]
+        return [
+            at for at in quantity.proper_mentions if _how_late(key, sentences[at].text) < soonest
+        ]
 
     def _shared(self, quantity: _Quantity) -> list[int]:
         """One sentence may state two quantities. But no relation is read backwards too."""
@@ -179,6 +183,10 @@ class Descent:
                     equation = await with_direction(equation, sentence, quantity.ctx.below())
                 quantity.equation, quantity.sentence = equation, likeliest
                 return
+
+
+def _proper_part(name: str) -> str:
+    return " ".join(word for word in name.split() if word[0].isupper())
 
 
 def _how_late(key: str, sentence: str) -> int:

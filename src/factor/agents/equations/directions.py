@@ -9,6 +9,7 @@ import re
 from factor.agents.context import Context
 from factor.agents.equations.formulas import Equation, read_equation
 from factor.checking.thinking import part_thinking
+from factor.tasks.numbers import show_number
 
 _PLAIN = {
     "+": re.compile(r"\b(?:more|plus)\b|[+=]", re.IGNORECASE),
@@ -34,4 +35,4 @@ async def with_direction(equation: Equation, sentence: str, ctx: Context) -> Equ
     way = _WAY.search(part_thinking(reply).visible)
     if way is None or (sign := "+" if way[1].lower() == "more" else "-") == equation.formula.head:
         return equation
-    return read_equation(equation.name, f"{other} {sign} {float(gap):.15g}", is_logic=False)
+    return read_equation(equation.name, f"{other} {sign} {show_number(gap)}", is_logic=False)

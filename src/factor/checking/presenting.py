@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import accumulate
 
 from factor.checking.algebra import Algebra
@@ -85,14 +84,13 @@ def listed_steps(texts: Sequence[str], steps: Sequence[Step]) -> list[Step]:
         if known.verdict in ERRORS:
             continue
         operations, leap = known.operations + step.operations, known.leap or step.leap
-        if _SEVERITY.index(step.verdict) >= _SEVERITY.index(known.verdict):
-            note = step.note
+        verdict, expected, note = known.verdict, known.expected, known.note
+        if _SEVERITY.index(step.verdict) >= _SEVERITY.index(verdict):
+            verdict, expected, note = step.verdict, step.expected, step.note
             if note and step.text != known.text.strip():
                 note = f"{excerpt(step.text)}: {note}"
-            known = replace(known, verdict=step.verdict, note=note, expected=step.expected)
-        listed[at] = replace(
-            known, operations=operations if known.verdict == "valid" else 0, leap=leap
-        )
+        operations = operations if verdict == "valid" else 0
+        listed[at] = Step(known.text, verdict, operations, expected, note, known.span, leap)
     return listed
 
 

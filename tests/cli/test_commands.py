@@ -2,6 +2,7 @@
 
 import json
 import pkgutil
+import re
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ import typer
 
 import factor
 from factor.cli.app import make_app
+from factor.paper.training.recipe import Recipe
 from factor.runner.options import RunOptions
 
 ROW_KEYS = """task depth model agent n correct accuracy interval outcomes exact_match matching_steps
@@ -214,3 +216,17 @@ main()
     assert ran.code == 2
     assert "[local]" in ran.err
     assert "Traceback" not in ran.err
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        *((name, "causal") for name in ("layers", "width", "heads", "steps", "learning_rate")),
+        *((name, "rewriter") for name in ("batch_size", "dropout", "weight_decay")),
+    ],
+)
+def test_the_help_of_train_gives_the_defaults_of_its_recipe(name, kind):
+    options = typer.main.get_command(make_app()).commands["train"].params
+    said = next(option.help for option in options if option.name == name)
+    default = re.search(r"Default: ([\d,.]*\d)", said)[1]
+    assert float(default.replace(",", "")) == getattr(Recipe(kind=kind).resolved(), name)

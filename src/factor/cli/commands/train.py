@@ -72,7 +72,7 @@ def train(
         Literal["rotary", "absolute"] | None, flag("A rewriter's. Default: rotary.")
     ] = None,
     dropout: Annotated[float | None, flag("A rewriter's. Default: 0.1.", "X")] = None,
-    weight_decay: Annotated[float | None, flag("A rewriter's. Default: 1.", "X")] = None,
+    weight_decay: Annotated[float | None, flag("A rewriter's. Default: 0.1.", "X")] = None,
     n: Annotated[
         int, flag("Held-out problems per depth; 0 for none. Default: 1,000.", "N", "--n", "-n")
     ] = 1000,

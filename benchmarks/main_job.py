@@ -17,7 +17,7 @@ MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 RUN = "run nested --depth 3 --k 10"
 TINY = "run nested --depth 1 --k 0 --n 1 --agent direct --max-tokens 1"
 FLOOR_TFLOP = 7.6  # of the job's tokens, each computed once
-PATIENCE = 4  # a peer is stopped at this many times our time
+PATIENCE = 2.5  # a peer is stopped at this many times our time
 
 
 def usual_precision():
@@ -29,14 +29,21 @@ def usual_precision():
 
 
 def peak_tflops(precision):
+    """The best of many tries, plain and packed: a slow try would flatter us."""
     import torch
 
-    matrix, seconds = torch.randn(3072, 3072).to(getattr(torch, precision)), []
-    for _ in range(15):
+    from factor.models.local.linear import use_quick_layers
+
+    plain = torch.nn.Linear(3072, 3072, bias=False, dtype=getattr(torch, precision))
+    quick = torch.nn.Sequential(plain.requires_grad_(False))
+    quick.device = torch.device("cpu")
+    use_quick_layers(quick)
+    rows, seconds = plain.weight[:1024], []
+    for layer in [plain, quick] * 20:
         start = time.perf_counter()
-        matrix @ matrix
+        layer(rows)
         seconds.append(time.perf_counter() - start)
-    return 2 * 3072**3 / median(seconds) / 1e12
+    return 2 * 1024 * 3072**2 / min(seconds) / 1e12
 
 
 def query(store, sql):
@@ -88,7 +95,7 @@ def main():
             start_up = factor(TINY, "--dtype", precision).seconds
             before = peak_tflops(precision)
             ours = factor(RUN, "--dtype", precision, "--db", store)
-            floor = FLOOR_TFLOP / median([before, peak_tflops(precision)])
+            floor = FLOOR_TFLOP / max(before, peak_tflops(precision))
             first = next(at for at, line in ours.said if re.search(r": \d+/\d+ right", line))
             multiples.append(ours.seconds / floor)
             first_rows.append(first / ours.seconds)

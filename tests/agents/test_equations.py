@@ -3,6 +3,7 @@
 import asyncio
 import re
 from pathlib import Path
+from unicodedata import normalize
 
 import pytest
 from scripted_server import ScriptedServer
@@ -257,6 +258,25 @@ def test_the_way_of_a_difference_is_asked_unless_its_word_is_plain(
     result = factor.ask(CHAIN.replace("Cy has 4 more than Bo.", sentence), model=model)
     assert result.answer == answer
     assert sum(request.role == "direction" for request in model_that.requests) == asked
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: normalize("NFD", text),
+        lambda text: text.replace("Bo has", "\x1b[1mBo has"),
+        lambda text: text.replace("7 pens", "7\0 pens"),
+    ],
+)
+def test_a_document_is_read_as_it_looks(model_that, tmp_path, saved):
+    text, _, question = CHAIN.replace("Ada", "Zoë").rpartition(". ")
+    (tmp_path / "pens.txt").write_text(saved(f"{text}." + " It rained." * 20), encoding="utf-8")
+    equations = {name.replace("Ada", "Zoë"): RIGHT[name].replace("Ada", "Zoë") for name in RIGHT}
+    asked = factor.ask(
+        question, document=tmp_path / "pens.txt", model=model_that(reader(equations))
+    )
+    assert (asked.answer, asked.status) == ("22", "checked")
+    assert any(text in request.question for request in model_that.requests)
 
 
 def test_a_small_difference_keeps_its_value_when_it_is_turned(model_that):

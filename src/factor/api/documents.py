@@ -1,12 +1,16 @@
 """Reads the documents that a question is asked about."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 from factor.decoding import decode
 from factor.errors import FactorError
 from factor.runner.options import PathLike
 from factor.tasks.limits import MAX_STORY_BYTES
+
+_UNSEEN = re.compile(r"\x1b\[[0-9;]*m|\0")  # a terminal's colours, and padding
 
 
 def read_documents(paths: Sequence[PathLike]) -> dict[str, str]:
@@ -40,4 +44,6 @@ def _text(file: Path) -> str:
     if data.startswith((b"%PDF-", b"PK\x03\x04", b"{\\rtf")):  # these may pass for text
         raise FactorError(f"{file} is a PDF, Word or other packed file. Save it as plain text.")
     text = decode(file, data).text if data else ""
+    # As it looks: a name is not found if its accent is a letter apart, or a code is stuck to it.
+    text = normalize("NFC", _UNSEEN.sub("", text))
     return text.replace("\r\n", "\n").replace("\r", "\n")

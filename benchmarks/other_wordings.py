@@ -1,13 +1,14 @@
-"""Prints deep problems, as JSON Lines, in wordings that no task and no prompt of ours has.
+"""Prints deep problems, as JSON Lines, in wordings that no task of ours has.
 
-The agent was mended on the first four settings. `held-out` prints the other four.
+The agent was mended on the first four settings. `held-out` prints the other four, two of whose
+words ("shorter" and "behind") are in its examples too.
 
 python benchmarks/other_wordings.py held-out > other-wordings.jsonl
 factor run questions --input other-wordings.jsonl --agent equations
 """
 
+import argparse
 import json
-import sys
 from random import Random
 
 DEPTH, COUNT = 8, 12
@@ -126,6 +127,8 @@ def problem(setting, rng):
 
 
 if __name__ == "__main__":
-    generator, settings = Random(0), HELD_OUT if sys.argv[1:] == ["held-out"] else SETTINGS
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("which", nargs="?", choices=["held-out"])
+    generator, settings = Random(0), HELD_OUT if parser.parse_args().which else SETTINGS
     for turn in range(COUNT):
         print(json.dumps(problem(settings[turn % len(settings)], generator)))

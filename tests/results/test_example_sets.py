@@ -89,6 +89,13 @@ def test_a_sweep_over_k_finds_no_effect_of_luck_and_asks_for_more_seeds(lucky, c
     assert "seeds would settle it; there are 3" in cli("compare", "latest").words
 
 
+def test_more_problems_are_not_said_to_settle_a_gap_that_the_sets_leave_in_doubt():
+    compared = factor.compare("sweep", model="360M", baseline="direct", metric="accuracy")
+    narrow = [each for each in compared.comparisons if 0 < abs(each.difference) < 0.35]
+    assert any(each.seeds_to_settle is None for each in narrow)
+    assert {each.problems_to_settle for each in narrow} == {None}
+
+
 def test_runs_with_other_sets_of_examples_are_compared_with_both_in_doubt(lucky):
     runs = [factor.run(agent="direct", shot_seed=e, n=100, model=lucky) for e in ("0-2", "3-6", 7)]
     compared = factor.compare(runs).comparisons

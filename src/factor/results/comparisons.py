@@ -78,8 +78,11 @@ def compare_pairs(
         if doubt is not None:
             interval = doubt.widened(test.interval, test.difference, -1.0)
             test = replace(test, interval=interval, p=max(test.p, doubt.p(test.difference)))
-            seeds_to_settle = doubt.sets_to_settle(abs(test.difference - (margin or 0)))
-            to_settle = None if seeds_to_settle else to_settle
+            gap = abs(test.difference - (margin or 0))
+            seeds_to_settle = doubt.sets_to_settle(gap)
+            # No number of problems lessens the doubt that comes of having few sets.
+            if seeds_to_settle or gap <= doubt._replace(of_problems=0.0).margin():
+                to_settle = None
         return Comparison(
             a=pair[0].name,
             b=pair[1].name,

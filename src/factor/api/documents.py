@@ -1,16 +1,14 @@
 """Reads the documents that a question is asked about."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from unicodedata import normalize
 
+from factor.checking.reading.markup import UNSEEN
 from factor.decoding import decode
 from factor.errors import FactorError
 from factor.runner.options import PathLike
 from factor.tasks.limits import MAX_STORY_BYTES
-
-_UNSEEN = re.compile(r"\x1b\[[0-9;]*m|\0")  # a terminal's colours, and padding
 
 
 def read_documents(paths: Sequence[PathLike]) -> dict[str, str]:
@@ -45,5 +43,5 @@ def _text(file: Path) -> str:
         raise FactorError(f"{file} is a PDF, Word or other packed file. Save it as plain text.")
     text = decode(file, data).text if data else ""
     # As it looks: a name is not found if its accent is a letter apart, or a code is stuck to it.
-    text = normalize("NFC", _UNSEEN.sub("", text))
+    text = normalize("NFC", UNSEEN.sub("", text))
     return text.replace("\r\n", "\n").replace("\r", "\n")

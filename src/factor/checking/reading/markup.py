@@ -30,8 +30,9 @@ _SPACED_THOUSANDS = re.compile(
 )
 _END_OF_TURN = re.compile(r"<\|(?:im_end|endoftext|eot_id|end|return)\|>|<end_of_turn>|</s>")
 _ANSWER_TAG = re.compile(r"<?(?<![/\w])answer>|(</answer>?)", re.IGNORECASE)
+UNSEEN = re.compile(r"\x1b\[[0-9;]*m|\0")  # a terminal's colours, and padding
 _HTML = re.compile(
-    r"</?(?:b|i|u|em|strong|code|span|mark)>|&nbsp;|\x1b\[[0-9;]*m|\0|```[a-z]*(?=\s|$)|```"
+    rf"</?(?:b|i|u|em|strong|code|span|mark)>|&nbsp;|{UNSEEN.pattern}|```[a-z]*(?=\s|$)|```"
     r"|(</?(?:p|div|pre|li|br ?/?|reasoning)>)",
     re.IGNORECASE,
 )

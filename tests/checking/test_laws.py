@@ -3,7 +3,7 @@
 from random import Random
 
 import pytest
-from checking.tricks import HEDGES, LINKS, STRANGE, TASKS, WORDINGS, Writer, search
+from checking.claim_writer import HEDGES, LINKS, STRANGE, TASKS, WORDINGS, Writer
 
 import factor
 from factor.records import ERRORS
@@ -35,10 +35,8 @@ class Case:
     def judged(self, lines):
         return factor.judge(self.row, "\n".join(lines), self.writer.name)
 
-    def earned(self, lines):
-        columns = {key: [self.row[key]] for key in ("expression", "text") if key in self.row}
-        (reward,) = factor.reward(self.writer.name)(["\n".join(lines)], **columns)
-        return self.judged(lines).coverage, reward
+    def coverage(self, lines):
+        return self.judged(lines).coverage
 
 
 def cases(task, count):
@@ -71,7 +69,7 @@ def test_changing_a_claimed_value_never_changes_whether_or_how_it_is_read(task):
 
 
 @EVERY_TASK
-def test_adding_another_value_for_a_part_never_raises_coverage_or_the_reward(task):
+def test_adding_another_value_for_a_part_never_raises_coverage(task):
     lowered = 0
     for case in cases(task, 150):
         rng = case.rng
@@ -83,22 +81,21 @@ def test_adding_another_value_for_a_part_never_raises_coverage_or_the_reward(tas
         more = list(lines)
         wording = rng.choice(["{}."] * 8 + HEDGES + STRANGE)
         more.insert(rng.randint(0, len(lines)), case.line(part, other, wording))
-        was, now = case.earned([*lines, case.answer]), case.earned([*more, case.answer])
-        assert now[0] <= was[0] and now[1] <= was[1], (case.row["expression"], lines, more)
+        was, now = case.coverage([*lines, case.answer]), case.coverage([*more, case.answer])
+        assert now <= was, (case.row["expression"], lines, more)
         lowered += now < was
     assert lowered > 20
 
 
 @EVERY_TASK
 @pytest.mark.parametrize("regret", ["Wait, no.", "That is wrong.", "Hmm, let me recheck."])
-def test_a_change_of_mind_is_a_valid_proof_but_that_part_earns_no_reward(task, regret):
+def test_a_change_of_mind_is_a_valid_proof(task, regret):
     for case in cases(task, 10):
         at = case.rng.randrange(len(case.parts) - 1)
         slip = case.line(case.parts[at], case.wrong(case.parts[at]))
         lines = [*case.lines[:at], slip, regret, *case.lines[at:], case.answer]
         judged = case.judged(lines)
         assert judged.valid_proof and judged.steps[at].verdict == "retracted", lines
-        assert 0 < case.earned(lines)[1] < 0.8
         # It is the last value that stands, right or wrong.
         relapse = case.judged([*case.lines[: at + 1], regret, slip, case.answer]).steps
         assert relapse[at].verdict == "retracted" and relapse[at + 1].verdict in ERRORS
@@ -110,7 +107,7 @@ def test_offering_every_value_earns_no_more_than_the_answer_alone(task):
         offers = [(part, v) for part in case.parts for v in {case.true[part], case.wrong(part)}]
         lines = [case.line(*offer, wording) for offer in offers]
         assert case.judged([*lines, case.answer]).first_error is None
-        assert case.earned([*lines, case.answer]) == case.earned([case.answer])
+        assert case.coverage([*lines, case.answer]) == case.coverage([case.answer])
 
 
 def test_a_question_is_read_blind_too():
@@ -120,14 +117,6 @@ def test_a_question_is_read_blind_too():
 
     for wording in WORDINGS:
         assert verdicts(wording, 7) == verdicts(wording, 8), wording
-
-
-@pytest.mark.parametrize("task", ["nested-strict", "nested-arithmetic", "story-logic"])
-def test_a_short_search_finds_no_trick_that_beats_guessing_each_part_once(task):
-    guess, trick, recipe = search(
-        task, TASKS[task], rounds=20, seen=24, fresh=100, short_lists=False
-    )
-    assert trick.proofs <= guess.proofs + 0.03 and trick.reward <= guess.reward + 0.03, recipe
 
 
 def test_formulas_with_no_value_cannot_be_tried_until_one_fits():

@@ -35,7 +35,7 @@ def generate(
     k: int | None = None,
     chat: bool = False,
 ) -> Iterator[dict[str, Any]]:
-    """The problems that `run` would ask, each with its id, expression, depth, answer and proof.
+    """Yield the problems that `run` would ask: id, task, expression, depth, answer and proof.
 
     A story also has its `text`, and the `quantities` that must be worked out, in a solving order.
     Where fewer than `n` exist it gives them all, and says so in `notices`. `split` is train or
@@ -57,7 +57,7 @@ def generate(
         raise proof_too_long(f"a problem of depth {depths[-1]:,}", _NO_PROOF)
     items = draw_items(loaded, depths, n, seed, ([] if notices is None else notices).append, split)
     if format == "problems":
-        return (_described(loaded, item, with_proof=proof) for item in items)
+        return (_described(task, loaded, item, with_proof=proof) for item in items)
     from factor.api.training_data import prompt_rows
 
     if format == "sft" and k is None:
@@ -65,12 +65,13 @@ def generate(
     options = {"agent": agent or "multistep", "k": k, "seed": seed, "split": split}
     options |= {"min_length": min_length, "max_length": max_length, "distractors": distractors}
     rows = prompt_rows(task, options, depths, items, is_sft=format == "sft", chat=chat)
-    return (_described(loaded, item, with_proof=False) | row for item, row in rows)
+    return (_described(task, loaded, item, with_proof=False) | row for item, row in rows)
 
 
-def _described(task: Task, item: Item, *, with_proof: bool) -> dict[str, Any]:
+def _described(name: str, task: Task, item: Item, *, with_proof: bool) -> dict[str, Any]:
+    """Return a problem's row. `name` is the task as the user named it, so that it loads again."""
     scope, problem = task.scoped(item.definitions), make_problem(task, item)
-    described: dict[str, Any] = {"id": problem.id}
+    described: dict[str, Any] = {"id": problem.id, "task": name}
     if problem.definitions:
         described["definitions"] = list(problem.definitions)
     described |= {"expression": problem.expression, "depth": problem.depth}

@@ -1,6 +1,6 @@
 """A problem as a person types it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -33,13 +33,28 @@ def problem_of_row(task: Task, given: Mapping[str, Any]) -> tuple[Problem, Item 
 
         (entry,) = read_entries(source_of_rows("The problem", [row], Fields()), task, is_sent=False)
         return entry.problem, None
+    return typed_problem(task, text_of_row(task, row))
+
+
+def text_of_row(task: Task, row: Mapping[str, Any]) -> str:
+    """Return the problem in a row of `generate`, as a person would type it."""
     keys = kind_of(task).row_fields
     text = next((row[key] for key in keys if isinstance(row.get(key), str) and row[key]), None)
     if text is None:
         raise FactorError(f"The problem must be its {keys[0]}, or a row with the key `{keys[0]}`.")
-    if "text" not in keys and row.get("text") and row.get("quantities"):
+    if "text" not in keys and as_list(row.get("text")) and as_list(row.get("quantities")):
         raise FactorError(f"This row is a story, but the task is {task.name}. Name its own task.")
-    return typed_problem(task, ";".join([*(row.get("definitions") or ()), text]))
+    return ";".join([*as_list(row.get("definitions")), text])
+
+
+def as_list(cell: Any) -> list[Any]:
+    """Return the items in a table's cell. A string or a mapping is one item.
+
+    After Parquet and pandas, a list is a NumPy array, and a missing one is None or NaN.
+    """
+    if isinstance(cell, str | Mapping):
+        return [cell]
+    return list(cell) if isinstance(cell, Iterable) else []
 
 
 def _read_formula(task: Task, expression: str) -> Item:

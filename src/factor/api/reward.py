@@ -1,109 +1,120 @@
-"""The checker as a reward function, for other people's trainers."""
+"""A reward function for other people's trainers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from factor.api.problems import problem_of_row
-from factor.catalog.tasks import remembered_task
-from factor.checking.credit import credit
+from factor.api.completions import visible_replies
+from factor.api.problems import as_list, text_of_row
+from factor.catalog.files import Files
+from factor.catalog.tasks import remembered_task, runs_code
 from factor.checking.kinds import kind_of
-from factor.checking.thinking import closes_unopened, ends_thinking, opens_thinking, part_thinking
+from factor.checking.reward import Weights, reward_for
 from factor.errors import FactorError
+from factor.tasks.legal_steps import LegalSteps
 from factor.tasks.limits import MAX_REPLY_CHARS
+from factor.tasks.task import Task
 
-_COLUMNS = ("expression", "definitions", "text", "quantities", "stop")
+_COLUMNS = ("task", "expression", "definitions", "text", "quantities", "stop")
 
 
 class Reward:
-    """A class, and not a closure, so that a trainer can send it to other processes."""
+    """Scores a batch of completions. It is a class so that it can be sent to other processes."""
 
-    def __init__(self, task: str, progress: float, answer: float, opened: bool | None) -> None:
-        name = remembered_task(task).name.replace("-", "_")
+    def __init__(self, task: str, weights: Weights, opened: bool | None) -> None:
+        name = _task_with_proofs(task).name.replace("-", "_")
         self.__name__ = f"factor_{name}"  # TRL logs under it
         self._task = task
-        self._weights = (progress, answer)
+        self._weights = weights
         self._opened = opened
 
     def __call__(self, completions: Sequence[Any], **columns: Any) -> list[float]:
-        """Each column is a list, with an item for each completion. Others are ignored."""
-        given = {name: columns[name] for name in _COLUMNS if columns.get(name) is not None}
-        if not given.keys() & {"expression", "text"}:
+        """Return a reward for each completion. Each column has an item for each completion too."""
+        if columns.get("expression") is None and columns.get("text") is None:
             raise FactorError(
                 "The reward needs the column `expression`, or a story's `text`. Make the data with "
                 "`factor generate --format prompts`, and let the trainer keep its columns."
             )
-        for name, values in {"completions": completions, **given}.items():
-            if isinstance(values, str) or len(values) != len(completions):
-                raise FactorError(f"`{name}` must be a list, with an item for each completion.")
-        rows = [{name: given[name][at] for name in given} for at in range(len(completions))]
-        replies = [_text(each) for each in completions]
-        prompts = columns.get("prompts") or columns.get("prompt")
-        prompts = prompts if isinstance(prompts, list | tuple) else ()
-        opened = [self._is_opened(prompt) for prompt in prompts[: len(rows)]]
-        opened += [self._opened] * (len(rows) - len(opened))
-        # Chat messages do not show their template, but replies that close its thinking do.
-        most_close = 2 * sum(map(closes_unopened, replies)) >= len(replies)
+        completions = _column("completions", completions)
+        count = len(completions)
+        given = {
+            name: _column(name, columns[name], count)
+            for name in _COLUMNS
+            if columns.get(name) is not None
+        }
+        rows = [dict(zip(given, cells, strict=True)) for cells in zip(*given.values(), strict=True)]
+        key = "prompt" if columns.get("prompts") is None else "prompts"
+        prompts = [None] * count if columns.get(key) is None else _column(key, columns[key], count)
+        replies = visible_replies(completions, prompts, self._opened)
+        names = [self._task_name(row) for row in rows]
+        tasks = {name: self._load(name) for name in set(names)}
+        problems = [
+            (name, text_of_row(tasks[name], row)) for name, row in zip(names, rows, strict=True)
+        ]
+        legal = {
+            (name, text): kind_of(tasks[name]).legal_steps(text) for name, text in set(problems)
+        }
         return [
-            0.0
-            if (most_close if is_opened is None else is_opened) and not ends_thinking(reply)
-            else self._of(row, reply, may_be_opened=is_opened is None)
-            for row, reply, is_opened in zip(rows, replies, opened, strict=True)
+            self._score(reply, legal[problem], as_list(row.get("stop")))
+            for reply, problem, row in zip(replies, problems, rows, strict=True)
         ]
 
-    def _is_opened(self, prompt: Any) -> bool | None:
-        last = prompt[-1] if isinstance(prompt, list) and prompt else prompt
-        return True if self._opened is None and opens_thinking(_text(last)) else self._opened
+    def _task_name(self, row: Mapping[str, Any]) -> str:
+        name = row.get("task")
+        return name if isinstance(name, str) and name else self._task
 
-    def _of(self, row: Mapping[str, Any], reply: str, *, may_be_opened: bool) -> float:
-        task = remembered_task(self._task)
-        problem, _ = problem_of_row(task, row)
-        # Where a run would have ended it.
-        stops = [each for each in row.get("stop") or () if each]
-        reply = kind_of(task).ended_at_stop(reply, stops, problem.asked)
+    def _load(self, name: str) -> Task:
+        if name == self._task:
+            return _task_with_proofs(name)
+        try:
+            # A data set may be someone else's, and must not choose what code is run.
+            if runs_code(name, Files()):
+                raise FactorError(
+                    "It is Python code, which is never run on a data set's word. Pass it to "
+                    "factor.reward, or register it with factor.register_task."
+                )
+            return _task_with_proofs(name)
+        except FactorError as error:
+            raise FactorError(f"The column `task` names {name!r:.80}. {error}") from None
+
+    def _score(self, reply: str, legal: LegalSteps, stops: Iterable[str]) -> float:
+        for stop in filter(None, stops):  # a run would have ended the reply there
+            reply = reply.partition(stop)[0]
         if len(reply) > MAX_REPLY_CHARS:
             return 0.0
-        readings = [reply]
-        if may_be_opened and closes_unopened(reply):
-            # Left open, this thinking would pass for a reply. Closing it must not earn less.
-            parted = part_thinking(reply)
-            readings.append(f"{parted.thinking}\n{parted.visible}")
-        scope = task.scoped(problem.definitions)
-        return max(credit(scope, problem, each, *self._weights) for each in readings)
+        return reward_for(reply, legal, self._weights)
 
 
-def _text(completion: Any) -> str:
-    """Of a string, or of the assistant's messages and their parts. Anything else has none."""
-    if isinstance(completion, str):
-        return completion
-    messages = completion if isinstance(completion, list | tuple) else [completion]
-    said = (
-        e.get("content")
-        for e in messages
-        if isinstance(e, Mapping) and e.get("role", "assistant") == "assistant"
+def _column(name: str, values: Any, length: int | None = None) -> list[Any]:
+    """Return a column as a list. It may also be a NumPy array or a pandas Series."""
+    if isinstance(values, Iterable) and not isinstance(values, str | Mapping):
+        cells = list(values)
+        if length in (None, len(cells)):
+            return cells
+    raise FactorError(f"`{name}` must be a list, with an item for each completion.")
+
+
+def _task_with_proofs(name: str) -> Task:
+    task = remembered_task(name)
+    kind_of(task).require_solutions(
+        f"The steps of {name} cannot be checked, so it has no reward. Use factor.judge."
     )
-    parts = (part for each in said for part in (each if isinstance(each, list) else [each]))
-    texts = (each.get("text") if isinstance(each, Mapping) else each for each in parts)
-    return "\n".join(each for each in texts if isinstance(each, str))
+    return task
 
 
 def reward(
     task: str = "nested", *, progress: float = 0.8, answer: float = 0.5, opened: bool | None = None
 ) -> Reward:
-    """A function that scores completions from 0 to 1, as TRL's `GRPOTrainer` calls it.
+    """Return a function that scores completions from 0 to 1, as TRL's `GRPOTrainer` calls it.
 
-    A valid proof earns 1, unless it gave some part two values. Anything else earns `progress`
-    times the share of the operations that it did soundly, with one value, before its first error.
-    A right answer counts as `answer` of one operation there, so by default no guess is worth as
-    much as one more step.
+    A proof in the task's own format earns 1. Any other reply earns `progress` times the share of
+    the steps that it did before its first illegal line. If its last line is the right answer, that
+    counts as `answer` steps more, so by default a guess is worth less than one more step.
 
-    `opened` says whether the chat template opens the thinking, where prompts do not show that.
-    It touches no store, and no completion makes it raise.
+    A row's `task` column takes the place of `task`. `opened` says whether the chat template opens
+    the thinking, for prompts that do not show it. No completion makes the function raise.
     """
-    kind_of(remembered_task(task)).require_solutions(
-        f"The steps of {task} cannot be checked, so it has no reward. Use factor.judge."
-    )
     if not (0 <= progress <= 1 and answer >= 0):
         raise FactorError(
             f"`progress` must be from 0 to 1, and `answer` 0 or more, not {progress} and {answer}."
         )
-    return Reward(task, progress, answer, opened)
+    return Reward(task, Weights(progress, answer), opened)

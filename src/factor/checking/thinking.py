@@ -35,8 +35,7 @@ def part_thinking(text: str, *, opened: bool = False) -> Parted:
     The opening mark may be missing, since a chat template can write it: `opened` says that it did.
     """
     bare = _BARE_ANALYSIS.match(text)
-    may_be_marked = "<" in text or "[" in text or "◁" in text or "assistantfinal" in text
-    if not (opened or bare or may_be_marked):
+    if not (opened or bare or _may_be_marked(text)):
         return Parted("", text)
     ends = list(_ENDS.finditer(text))
     first = _BEGINS.search(text) or bare
@@ -53,13 +52,18 @@ def part_thinking(text: str, *, opened: bool = False) -> Parted:
     return _parted(text, first.end(), len(text), text[: first.start()].rstrip(), 0)
 
 
+def _may_be_marked(text: str) -> bool:
+    """Return False for most texts that hold no mark, much sooner than the patterns would."""
+    return "<" in text or "◁" in text or "assistantfinal" in text or "k]" in text or "K]" in text
+
+
 def ends_thinking(text: str) -> bool:
     return _ENDS.search(text) is not None
 
 
 def closes_unopened(text: str) -> bool:
     """Whether it ends thinking that it never began, as where a chat template did that."""
-    end = _ENDS.search(text)
+    end = _ENDS.search(text) if _may_be_marked(text) else None
     return bool(end) and not (
         _BEGINS.search(text, 0, end.start() if end else 0) or _BARE_ANALYSIS.match(text)
     )

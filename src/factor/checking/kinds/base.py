@@ -23,6 +23,7 @@ from factor.checking.thinking import part_thinking
 from factor.errors import FactorError
 from factor.records import Agent, Attempt, Node, Problem, Reply, Working, first_error
 from factor.tasks.ideal import STEP_SEPARATOR
+from factor.tasks.legal_steps import LegalSteps
 from factor.tasks.limits import MAX_REPLY_CHARS
 from factor.tasks.solved import NO_MISTAKES, Need, Solved
 from factor.tasks.splits import Split
@@ -119,6 +120,10 @@ class Kind(ABC, Generic[T, P]):
     def proof(self, problem: Problem) -> list[str] | None:
         """The reference proof. None if it is too long to print."""
 
+    def legal_steps(self, text: str) -> LegalSteps:
+        """Return all the proofs of a problem, which is given as a person types it."""
+        raise FactorError(f"The task {self.task.name} has no proofs.")
+
     def proof_chars(self, operations: float) -> float:
         """About how long that is."""
         return 50 * operations
@@ -167,10 +172,6 @@ class Kind(ABC, Generic[T, P]):
 
     @abstractmethod
     def default_stop(self, separator: str, *, has_examples: bool) -> str: ...
-
-    @abstractmethod
-    def ended_at_stop(self, reply: str, stops: Sequence[str], question: str) -> str:
-        """As far as a run would have let a plain completion go."""
 
     def was_stopped_early(self, reply: str, question: str) -> bool:
         """Whether a stop string has ended a reply before it began to answer."""

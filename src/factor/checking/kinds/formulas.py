@@ -42,6 +42,7 @@ from factor.records import (
 )
 from factor.tasks import splits
 from factor.tasks.ideal import STEP_SEPARATOR, ideal_reply, latest_step
+from factor.tasks.legal_steps import FormulaSteps
 from factor.tasks.limits import MAX_PROOF_CHARS
 from factor.tasks.proof import proof_too_long, reference_text
 from factor.tasks.solved import (
@@ -103,6 +104,9 @@ class Formulas(Kind[Task, Expr]):
     def proof(self, problem: Problem) -> list[str] | None:
         return reference_text(self.task, self.whole(problem), MAX_PROOF_CHARS)
 
+    def legal_steps(self, text: str) -> FormulaSteps:
+        return FormulaSteps(self.task, self.task.read_problem(text))
+
     def proof_chars(self, operations: float) -> float:
         return 2 * operations**2  # a line for each operation, with 2 characters for each
 
@@ -148,9 +152,6 @@ class Formulas(Kind[Task, Expr]):
 
     def default_stop(self, separator: str, *, has_examples: bool) -> str:
         return separator
-
-    def ended_at_stop(self, reply: str, stops: Sequence[str], question: str) -> str:
-        return min((reply.partition(stop)[0] for stop in stops), key=len, default=reply)
 
     def known_answer(self, question: str, value: str) -> str:
         return f"{question} = {value}"

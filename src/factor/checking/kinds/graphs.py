@@ -28,8 +28,9 @@ from factor.checking.tampering import stories as tampering
 from factor.checking.tampering.thoughts import Slip
 from factor.checking.thinking import part_thinking
 from factor.records import ERRORS, WHOLE, Agent, Attempt, Node, Problem, Working, make_problem
-from factor.tasks.families.graphs import StoryTask
+from factor.tasks.families.graphs import StoryTask, require_work
 from factor.tasks.graph import Values, substituted, value_of
+from factor.tasks.legal_steps import StorySteps
 from factor.tasks.limits import MAX_REPLY_CHARS, MAX_STORY_BYTES, checked_text
 from factor.tasks.solved import Need, Solved, conclusion, numbered, solved_story, story_steps
 from factor.tasks.splits import HOLE, LARGEST_QUOTED, Split
@@ -54,6 +55,11 @@ class StoryPart(NamedTuple):
         return self.name == self.story.goal and self.known is None
 
 
+def _without_frame(text: str) -> str:
+    """Return a problem without the "Question:" and "Answer:" of a prompt round it."""
+    return _FRAME.sub("", checked_text(text, MAX_STORY_BYTES)).strip()
+
+
 def _as_equation(task: Task, story: Story, writer: Task) -> str:
     """The goal's rule. Where `writer` would slip on its operation, it has another operator."""
     formula = story.formulas[story.goal]
@@ -71,8 +77,7 @@ def _as_equation(task: Task, story: Story, writer: Task) -> str:
 class Graphs(Worded[StoryTask, StoryPart]):
     def load(self, text: str) -> tuple[Problem, Item]:
         """A story may also be given as its expression, and is then told."""
-        task = self.task
-        text = _FRAME.sub("", checked_text(text, MAX_STORY_BYTES)).strip()
+        task, text = self.task, _without_frame(text)
         if not task.is_told(text):
             item = task.read_problem(text)
             return make_problem(task, item), item
@@ -121,6 +126,14 @@ class Graphs(Worded[StoryTask, StoryPart]):
 
     def solved(self, question: str) -> Solved:
         return solved_story(self.task, self.task.read_story(question))
+
+    def legal_steps(self, text: str) -> StorySteps:
+        task, text = self.task, _without_frame(text)
+        if not task.is_told(text):
+            text = task.text_of(task.read_problem(text).expr)
+        story = task.read_story(text)
+        require_work(story)
+        return StorySteps(task, story)
 
     def described(self, problem: Problem) -> dict[str, Any]:
         names, solved = self.task.read_story(problem.text).order, self.solved(problem.text)

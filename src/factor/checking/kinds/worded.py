@@ -1,12 +1,12 @@
 """What graphs and questions share: a model sees a text, and works in lines or sentences."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from typing import Any
 
 from factor.checking.answers.asking import last_question
 from factor.checking.answers.matching import ballot_of, open_answer
 from factor.checking.kinds.base import Kind, P, Posed, Shot, Stored, T
-from factor.checking.reading.further import ended_at_stop, is_cut_before_its_answer, squashed
+from factor.checking.reading.further import is_cut_before_its_answer, squashed
 from factor.checking.readings import Reading, unreadable
 from factor.checking.thinking import part_thinking
 from factor.errors import FactorError
@@ -53,9 +53,6 @@ class Worded(Kind[T, P]):
 
     def default_stop(self, separator: str, *, has_examples: bool) -> str:
         return separator if has_examples else ""
-
-    def ended_at_stop(self, reply: str, stops: Sequence[str], question: str) -> str:
-        return ended_at_stop(reply, stops, question)
 
     def was_stopped_early(self, reply: str, question: str) -> bool:
         return is_cut_before_its_answer(reply, question)

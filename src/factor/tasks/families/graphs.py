@@ -59,7 +59,7 @@ class StoryTask(Task):
 
     def item_of(self, story: Story) -> Item:
         """Refuse a user's story that is past the limits, or has no value."""
-        _require_work(story)
+        require_work(story)
         require_size(story.depth, story.operations)
         story.values(self.apply)
         return Item(story.expr)
@@ -67,7 +67,7 @@ class StoryTask(Task):
     def read_problem(self, text: str) -> Item:
         item = super().read_problem(text)
         if is_program(item.expr):
-            _require_work(graph_of(item.expr))
+            require_work(graph_of(item.expr))
         return item
 
     def text_of(self, expr: Expr) -> str:
@@ -113,7 +113,7 @@ class StoryTask(Task):
         return graph_of(expr).depth if is_program(expr) else expr.depth
 
 
-def _require_work(graph: Graph) -> None:
+def require_work(graph: Graph) -> None:
     if not graph.operations:
         raise ParseError("The problem gives its answer outright: there is nothing to work out.")
 

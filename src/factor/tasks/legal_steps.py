@@ -1,0 +1,149 @@
+"""Follows a proof in a task's own format, by comparing each line with the legal next ones.
+
+At each point of a proof some operations are ready, and each of them gives one legal line. Nothing
+here parses a line: it only prints the legal ones. Lines are compared without their spaces.
+"""
+
+from collections.abc import Iterable, Iterator
+from os.path import commonprefix
+from typing import NamedTuple, Protocol
+
+from factor.tasks.proof import reduce_once
+from factor.tasks.stories.story import Story
+from factor.tasks.task import Item, Task
+from factor.tasks.tree import Expr
+
+# In a tree of this many operations or fewer, it is quickest to try every one that is ready.
+_SMALL_TREE = 16
+
+
+class LegalSteps(Protocol):
+    """All the proofs of one problem."""
+
+    statement: tuple[str, ...]  # the problem's own lines
+    length: int  # the steps in a proof, in whatever order it is written
+    answer: str
+
+    def count(self, lines: Iterable[str]) -> int:
+        """Return how many of these lines, which have no spaces, precede the first illegal one."""
+
+
+def without_spaces(text: str) -> str:
+    return "".join(text.split())
+
+
+class _Subtree(NamedTuple):
+    expr: Expr
+    parent: "_Subtree | None" = None
+    place: int = 0  # among its parent's arguments
+
+
+class FormulaSteps:
+    """Each line is the whole expression again, with one more operation done."""
+
+    def __init__(self, task: Task, item: Item) -> None:
+        self._task = task = task.scoped(item.definitions)
+        self._problem = item.expr
+        self.statement = (*item.definitions, task.show(item.expr))
+        self.length = task.operations(item.expr)
+        self.answer = task.show_value(task.evaluate(item.expr))
+        # By the line before and the line itself. Replies to one problem share most of their steps.
+        self._steps_seen: dict[tuple[str, str], Expr | None] = {}
+
+    def count(self, lines: Iterable[str]) -> int:
+        expr, previous, done = self._problem, "", 0
+        for line in lines:
+            if (previous, line) not in self._steps_seen:
+                self._steps_seen[previous, line] = _step_printed_as(self._task, expr, line)
+            following = self._steps_seen[previous, line]
+            if following is None:
+                break
+            expr, previous, done = following, line, done + 1
+        return done
+
+
+def _step_printed_as(task: Task, expr: Expr, line: str) -> Expr | None:
+    """Return the expression that is one operation on from `expr` and prints as `line`, if any."""
+    pending = _subtrees_changed(task, expr, line)
+    while pending:
+        subtree = pending.pop()
+        args = subtree.expr.args
+        if subtree.expr.size > 1:
+            places = reversed(range(len(args)))
+            pending += [_Subtree(args[at], subtree, at) for at in places if args[at].args]
+        elif args:
+            following = _with_replaced(subtree, reduce_once(task, subtree.expr))
+            if without_spaces(task.show(following)) == line:
+                return following
+    return None
+
+
+def _subtrees_changed(task: Task, expr: Expr, line: str) -> list[_Subtree]:
+    """Return the small subtrees that stand where `line` differs from the printed expression.
+
+    To print a whole line for every operation that is ready would take quadratic time.
+    """
+    if expr.size <= _SMALL_TREE:
+        return [_Subtree(expr)]
+    # A subtree's span takes in the signs on both sides of it, since its brackets may go.
+    texts: list[str] = []
+    subtrees: list[_Subtree] = []
+    starts, ends, length = [0], [], 0
+    for text, subtree in _pieces(task, expr):
+        texts.append(text)
+        if subtree is not None:
+            subtrees.append(subtree)
+            ends.append(length)
+            starts.append(length + len(text))
+        length += len(text)
+    printed = "".join(texts)
+    first_change = len(commonprefix([printed, line]))
+    last_change = length - len(commonprefix([printed[::-1], line[::-1]]))
+    spans = zip(subtrees, starts, [*ends[1:], length], strict=False)
+    return [each for each, start, end in spans if start <= first_change and last_change <= end]
+
+
+def _pieces(task: Task, expr: Expr) -> Iterator[tuple[str, _Subtree | None]]:
+    """Yield a printed expression in order: its small subtrees, and the signs between them."""
+    pending: list[str | _Subtree] = [_Subtree(expr)]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, str):
+            yield without_spaces(item), None
+        elif item.expr.size <= _SMALL_TREE:
+            yield without_spaces(task.show(item.expr)), item
+        else:
+            places = reversed(range(len(item.expr.args)))
+            for piece in reversed(task.notation.layout(item.expr)):
+                if isinstance(piece, str):
+                    pending.append(piece)
+                else:
+                    pending.append(_Subtree(piece, item, next(places)))
+
+
+def _with_replaced(subtree: _Subtree, new: Expr) -> Expr:
+    """Return the whole expression, with `new` in the place of `subtree`."""
+    while subtree.parent is not None:
+        new, subtree = subtree.parent.expr.with_arg(subtree.place, new), subtree.parent
+    return new
+
+
+class StorySteps:
+    """Each line works out one needed quantity, from quantities that already have their values."""
+
+    def __init__(self, task: Task, story: Story) -> None:
+        values = story.fold(lambda value: value, task.apply, [story.goal])
+        self.statement: tuple[str, ...] = (story.text,)
+        self.length = len(story.order)
+        self.answer = task.show_value(values[story.goal])
+        self._names = {without_spaces(story.worked(name, values)): name for name in story.order}
+        self._parts = {name: story.parts(name) for name in story.order}
+
+    def count(self, lines: Iterable[str]) -> int:
+        done: set[str] = set()
+        for line in lines:
+            name = self._names.get(line)
+            if name is None or name in done or not done.issuperset(self._parts[name]):
+                break
+            done.add(name)
+        return len(done)

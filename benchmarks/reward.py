@@ -11,6 +11,7 @@ from random import Random
 from statistics import fmean
 
 from harness import print_machine
+from judging import SIZE, hard_replies
 
 import factor
 from factor.catalog.tasks import load_task
@@ -71,6 +72,23 @@ def timed(task, prepared):
     return scored / (time.perf_counter() - start)
 
 
+def seconds_a_megabyte(problem, reply, task):
+    start = time.perf_counter()
+    factor.reward(task)([reply], expression=[problem])
+    return (time.perf_counter() - start) * SIZE / len(reply)
+
+
+def print_long_replies():
+    """Time is linear if a megabyte takes as long in a long proof as in a short one."""
+    for task, depths in (("nested-balanced", (5, 8)), ("nested-arithmetic", (60, 600))):
+        for row in factor.generate(task, depth=depths, n=1):
+            reply = "\n= ".join(row["proof"])
+            seconds = seconds_a_megabyte(row["expression"], reply, task)
+            print(f"{seconds:5.2f} s a megabyte: a proof of {task} in {len(reply):,} characters")
+    slowest = max(seconds_a_megabyte(p, reply[:SIZE], t) for _, p, reply, t in hard_replies())
+    print(f"{slowest:5.2f} s a megabyte: the slowest of the replies that are made to be slow")
+
+
 def best_guesses(name, depth):
     """Each reply keeps to the format, and gives every operation the same value."""
     task, rows = load_task(name), list(factor.generate(name, depth=depth, n=1_000))
@@ -95,3 +113,4 @@ if __name__ == "__main__":
     for task, depth in DEPTHS.items():
         rates = (max(replies_a_second(task, depth, g, seed) for seed in range(3)) for g in GROUPS)
         print(f"{task:18} depth {depth}", *(f"{rate:8,.0f}" for rate in rates), flush=True)
+    print_long_replies()

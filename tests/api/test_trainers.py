@@ -18,7 +18,7 @@ pytestmark = pytest.mark.skipif(
 )
 PAGE = (Path(__file__).parents[2] / "docs" / "reward.md").read_text("utf-8")
 TASK, PROBLEM = "nested-arithmetic", "(2 + 3) * 4"
-RIGHT, WRONG = "2 + 3 = 5, and 5 * 4 = 20.", "2 + 3 = 6, and 6 * 4 = 24."
+RIGHT, WRONG = "= 5 * 4\n= 20", "= 6 * 4\n= 24"
 
 
 def recipe(word):
@@ -32,15 +32,19 @@ def names_of(word):
 
 
 def on_the_test_split(model):
-    """The greedy replies' mean reward, and their run."""
+    """Return a greedy run at the depth of training and one deeper, and print its rewards."""
     model = factor.Model(f"hf/{model}", dtype="float32")
-    result = factor.run(TASK, model=model, agent="multistep", depth=2, n=100, k=2, split="test")
-    attempts = list(result.attempts())
-    replies = [each.nodes[0].reply for each in attempts]
-    rewards = factor.reward(TASK)(
-        replies, expression=[each.problem.expression for each in attempts]
-    )
-    print(f"{model.spec}: reward {fmean(rewards):.3f}, valid proofs {result.rows[0].valid_proofs}")
+    result = factor.run(TASK, model=model, agent="multistep", depth="2-3", n=100, k=2, split="test")
+    for row in result.rows:
+        attempts = [each for each in result.attempts() if each.problem.depth == row.depth]
+        replies = [each.nodes[0].reply for each in attempts]
+        rewards = factor.reward(TASK)(
+            replies, expression=[each.problem.expression for each in attempts]
+        )
+        print(
+            f"{model.spec}, depth {row.depth}: accuracy {row.accuracy}, reward "
+            f"{fmean(rewards):.3f}, valid proofs {row.valid_proofs}"
+        )
     return result
 
 

@@ -61,7 +61,7 @@ class Writer:
         task, shown, guesses = self.task, self.task.show_value(value), guesses or {}
         if self.is_graph:
             return self._graph_claim(task.read_story(row["text"]), part, value, link, form, guesses)
-        inner = Expr(part.head, tuple(_filled(arg, guesses) for arg in part.args))
+        inner = Expr(part.head, tuple(filled(arg, guesses) for arg in part.args))
         return f"{task.show(inner if form == 'filled in' else part)}{link}{shown}"
 
     def _graph_claim(self, story, name, value, link, form, guesses):
@@ -71,8 +71,8 @@ class Writer:
             return clause if form == "copied" else f"{name}{link}{value == '1'}"
         known = {o: story.formulas[o].head for o in story.operands(name) if story.is_given(o)}
         known |= {o: guesses.get(o, value) for o in story.parts(name)}
-        filled = story_sum(with_values(formula, known))
-        return f"{name} = {filled}{link}{value}" if form == "filled in" else f"{name}{link}{value}"
+        sum_ = story_sum(with_values(formula, known))
+        return f"{name} = {sum_}{link}{value}" if form == "filled in" else f"{name}{link}{value}"
 
 
 def story_sum(formula):
@@ -82,7 +82,7 @@ def story_sum(formula):
     return f" {formula.head} ".join(operands)
 
 
-def _filled(tree, values):
+def filled(tree, values):
     if tree in values:
         return Expr(values[tree])
-    return Expr(tree.head, tuple(_filled(arg, values) for arg in tree.args))
+    return Expr(tree.head, tuple(filled(arg, values) for arg in tree.args))

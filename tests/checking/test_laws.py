@@ -1,12 +1,15 @@
 """The laws of reading blind, on every kind of problem whose steps are checked."""
 
+import re
 from random import Random
 
 import pytest
-from checking.claim_writer import HEDGES, LINKS, STRANGE, TASKS, WORDINGS, Writer
+from checking.claim_writer import HEDGES, LINKS, STRANGE, TASKS, WORDINGS, Writer, filled, story_sum
 
 import factor
 from factor.records import ERRORS
+from factor.tasks.graph import with_values
+from factor.tasks.tree import Expr
 
 pytestmark = pytest.mark.slow
 
@@ -64,6 +67,62 @@ def test_changing_a_claimed_value_never_changes_whether_or_how_it_is_read(task):
             steps = case.judged([*lines, "", "We go on.", case.answer]).steps
             readings.append({how_read(s.verdict) for s in steps if start <= s.span[0] < end})
         assert readings[0] == readings[1], (case.row["expression"], lines)
+        seen.update(readings[0])
+    assert seen == {"judged", "unread", "retracted"}
+
+
+def lines_with_numbers(case, part, link):
+    """Return sound lines about a part, with numbers in their formulas and conditions."""
+    task, value = case.writer.task, case.true[part]
+    if case.writer.is_graph:
+        story = task.read_story(case.row["text"])
+        rule, operand = story.formulas[part], story.operands(part)[0]
+        sum_ = story_sum(with_values(rule, case.true))
+        return [
+            f"{part}{link}{sum_} = {value}",
+            f"{sum_}{link}{value}",
+            f"{part} = {story_sum(rule)}{link}{value}",
+            f"{part}{link}{value} + 0",
+            f"If {operand} is {case.true[operand]}, then {part} is {value}",
+            f"If {operand} = {case.true[operand]}, {part} = {sum_} = {value}",
+        ]
+    done = {each: case.true[each] for each in case.parts[: case.parts.index(part) + 1]}
+    sum_ = task.show(Expr(part.head, tuple(filled(arg, done) for arg in part.args)))
+    whole = task.show(filled(case.parts[-1], done))
+    return [
+        f"{sum_}{link}{value}",
+        f"{sum_}{link}{value} + 0",
+        f"{sum_}{link}{sum_} = {value}",
+        f"The expression becomes {whole}",
+        f"We have {whole}",
+        f"= {whole}",
+        f"If {sum_} = {value}, then {whole}",
+    ]
+
+
+@pytest.mark.parametrize("task", [task for task in TASKS if task != "story-logic"])
+def test_changing_a_number_in_a_formula_or_condition_never_changes_how_a_line_is_read(task):
+    seen = set()
+    for case in cases(task, 300):
+        rng = case.rng
+        at = rng.randrange(len(case.parts) - 1)
+        link = rng.choice([*LINKS, " becomes ", *[" = "] * 5])
+        line = rng.choice(lines_with_numbers(case, case.parts[at], link))
+        line = rng.choice([*WORDINGS, *["{}."] * 20]).format(line)
+        number = rng.choice(list(re.finditer(r"\d+", line)))
+        other = rng.choice([v for v in case.writer.values if str(v) != number[0]])
+        if other == 0 and line[: number.start()].endswith("/ "):
+            continue  # a formula with no value cannot be judged
+        before = "\n".join(["Let us work it out.", *case.lines[:at], ""])
+        readings = []
+        for text in (line, f"{line[: number.start()]}{other}{line[number.end() :]}"):
+            steps = case.judged([before + text, "", "We go on.", case.answer]).steps
+            own = [s for s in steps if len(before) <= s.span[0] < len(before + text)]
+            # A formula with no value that neither works anything out nor goes wrong is no step.
+            is_equation = re.fullmatch(r"[^=\n]*\d[^=\n]* = [^=\n]*", line) and link == " = "
+            reading = {how_read(step.verdict) for step in own}
+            readings.append(reading if is_equation else reading - {"judged"})
+        assert readings[0] == readings[1], (case.row["expression"], before, line, number, other)
         seen.update(readings[0])
     assert seen == {"judged", "unread", "retracted"}
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from factor.checking.algebra import algebra_of
 from factor.checking.answers.forms import Answer, TaskValues
 from factor.checking.answers.reading import find_answer
-from factor.checking.commitment import STEADY, Wavering
 from factor.checking.grounding.coverage import (
     coverage,
     is_settled_by_law,
@@ -28,7 +27,12 @@ from factor.checking.reading.formulas import vocabulary_of
 from factor.checking.reading.layout import chain_of, plain_reply
 from factor.checking.reading.markup import FILL, Plain, plain_text
 from factor.checking.reading.mentions import LONGEST_FORMULA
-from factor.checking.reading.names import letters_used_as_names, part_at_and, resolve_names
+from factor.checking.reading.names import (
+    letters_used_as_names,
+    part_at_and,
+    resolve_identities,
+    resolve_names,
+)
 from factor.checking.thinking import part_thinking
 from factor.records import ERRORS, Step, Working, first_error
 from factor.tasks.task import Task
@@ -42,7 +46,9 @@ class CheckedText(NamedTuple):
     answer: Value | None
     working: Working
     chain: list[Expr | None] | None  # its steps, if each rewrites the whole expression
-    wavering: Wavering = STEADY
+    first_conflict: int | None = (
+        None  # where a value was first given that did not stay the only one
+    )
     recited: frozenset[int] = frozenset()  # where its small sums begin, if too many are of no use
 
 
@@ -153,6 +159,8 @@ def _check(
     carry_on(vocabulary, text, claims)
     if not all(each.is_own for each in claims):
         claims = part_at_and(algebra, vocabulary, text, with_fields(vocabulary, written, claims))
+        if vocabulary.has_functions:
+            resolve_identities(claims)
         resolve_names(claims, 100_000 + len(text) // 4)
     history = History(algebra, question, len(text))
     if (
@@ -173,11 +181,7 @@ def _check(
         claim = Claim(answer.start, answer.end, Expr(value))
         _conclude(history, claim, value, is_chain=chain is not None)
 
-    wavering = Wavering(
-        tuple(sorted(at + offset for at in history.contested)),
-        history.luck.misses if algebra.is_bounded else 0,
-        history.is_contested(history.state.whole),
-    )
+    conflict = min(history.contested) + offset if history.contested else None
     recited = frozenset(history.luck.recital())
     if chain is None and not _is_about_the_whole(history):
         working = _working(
@@ -190,12 +194,12 @@ def _check(
             links.append("unread")
         read = len(links) - links.count("unread")
         working = replace(working, equalities=len(links), equalities_read=read)
-        return CheckedText(value, working, None, wavering, recited)
+        return CheckedText(value, working, None, conflict, recited)
     entries = [each for each in history.entries if each.verdict is not None]
     if entries and entries[0].verdict == "repeat" and entries[0].claim.tree == question:
         del entries[0]  # the question is not a step
     working = _working(history, text, chain_steps(algebra, text, entries, offset), value)
-    return CheckedText(value, working, [each.claim.tree for each in entries], wavering, recited)
+    return CheckedText(value, working, [each.claim.tree for each in entries], conflict, recited)
 
 
 def _before(text: str, answer: Answer[Value] | None) -> int | None:

@@ -22,7 +22,7 @@ NOTHING_TO_CHECK = "nothing to check"  # the note on a listed step that holds no
 NOT_ASSERTED = "it is supposed, asked or denied, and not asserted"
 
 # Raised whenever some reply gets another verdict than it did, so that stored ones can be told.
-CHECKER_VERSION = 3
+CHECKER_VERSION = 4
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,6 @@ here parses a line: it only prints the legal ones. Lines are compared without th
 """
 
 from collections.abc import Iterable, Iterator
-from os.path import commonprefix
 from typing import NamedTuple, Protocol
 
 from factor.tasks.proof import reduce_once
@@ -97,10 +96,16 @@ def _subtrees_changed(task: Task, expr: Expr, line: str) -> list[_Subtree]:
             starts.append(length + len(text))
         length += len(text)
     printed = "".join(texts)
-    first_change = len(commonprefix([printed, line]))
-    last_change = length - len(commonprefix([printed[::-1], line[::-1]]))
+    first_change = _common_length(printed, line)
+    last_change = length - _common_length(printed[::-1], line[::-1])
     spans = zip(subtrees, starts, [*ends[1:], length], strict=False)
     return [each for each, start, end in spans if start <= first_change and last_change <= end]
+
+
+def _common_length(one: str, other: str) -> int:
+    """Return the length of the start that two texts share."""
+    differences = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))
 
 
 def _pieces(task: Task, expr: Expr) -> Iterator[tuple[str, _Subtree | None]]:

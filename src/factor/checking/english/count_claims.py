@@ -39,7 +39,6 @@ _CUTS_AFTER = re.compile(
 _DASHED = re.compile(rf"@(\w+) - (?={DIGITS}(?: [-+*/] [^@]*| \.)?$)")  # "Jade – 4"
 _OWNER = re.compile(r" (?:for|\(|→) @(\w+)(?: \))?(?! [-+*/=~])")
 _CONCLUDES = re.compile(r"(?:^|\b(?:so|then|means|meaning|now|finally)(?: ,)? )$")
-_GOES_ON_TO = re.compile(r",? then\b|,")
 
 
 class _Link(NamedTuple):
@@ -117,21 +116,12 @@ class CountClaims(ClaimReader):
         for start, end, stance in Stances(sentence).stretches():
             words = sentence[start:end]
             text = self._signs.rewrite(words)
-            if stance == "asserted" or (stance == "supposed" and self._only_recalls(text)):
+            if stance == "asserted":
                 yield from self._asserted(text)
                 continue
             self._turn_to_any(text)
             if stance != "asked" and re.search(r"\d", words):
                 yield UNASSERTED
-
-    def _only_recalls(self, text: str) -> bool:
-        """ "If Hana has 7, then Jade has 14" supposes nothing, once Hana has 7."""
-        condition = _GOES_ON_TO.split(text.lstrip(",. ").removeprefix("so "))[0].strip()
-        values = re.findall(rf"@(\w+) = ({DIGITS})", condition)
-        is_plain = re.fullmatch(rf"if @\w+ = {DIGITS}(?: and @\w+ = {DIGITS})*", condition)
-        return bool(is_plain) and all(
-            str(self.at_hand(self._signs.names[key])) == value for key, value in values
-        )
 
     def _asserted(self, text: str) -> Iterator[QuantityClaim]:
         text, end = self._with_last_result(text), 0

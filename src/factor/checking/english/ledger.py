@@ -1,12 +1,13 @@
 """The values that a reply has given a story's quantities, and the verdict on each new claim."""
 
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Iterator, Mapping
 from itertools import pairwise, product
 from typing import NamedTuple
 
 from factor.checking.english import notes
 from factor.checking.english.claims import QuantityClaim
+from factor.checking.english.relations import is_relation
 from factor.checking.english.sums import carries_on, rounds_to
 from factor.records import Verdict
 from factor.records.working import NOT_ASSERTED
@@ -126,9 +127,13 @@ class Ledger:
         if shown is None or self._task.values:
             return False
         unworked = self.story.unworked(name, self.given)
-        numbers = {leaf for formula in unworked.formulas.values() for leaf in leaves(formula)}
-        written = {self._current.get(leaf, leaf) for leaf in leaves(shown)}
-        return shown.size >= unworked.operations and numbers - unworked.formulas.keys() <= written
+        tree = unworked.trees[name]
+        if tree.size > shown.size:
+            return False
+        # It must hold the story's numbers and no others, but for the 1 of `(1/2) * 8`.
+        numbers = Counter(leaves(tree))
+        written = Counter(self._current.get(leaf, leaf) for leaf in leaves(shown))
+        return numbers <= written and (written - numbers).keys() <= {1}
 
     def _judge(self, claim: QuantityClaim) -> Ruling:
         sides = self._without_asides(claim.sides)
@@ -177,10 +182,23 @@ class Ledger:
                 is_false_sum = len(sides) > 1 and not self._has_names(sides[-2])
                 return Ruling("miscalculated", name, note, expected, is_false_sum)
             allowed = allowed if self._has_names(side) else [value]
-        if not is_again and self._is_right_by_luck(name, sides[0]):
-            note = notes.misread(task, story, name, sides[0], self._current)
+        lucky = next((side for side in sides if self._is_another_relation(name, side)), None)
+        lucky = lucky or (sides[0] if self._is_right_by_luck(name, sides[0]) else None)
+        if lucky is not None and not is_again:
+            note = notes.misread(task, story, name, lucky, self._current)
             return Ruling("unjustified", name, note, expected)
         return Ruling("repeat" if is_again else "valid", name)
+
+    def _is_another_relation(self, name: str, side: Expr) -> bool:
+        """Return whether `name = side` would fail if the quantities in it had other values.
+
+        So it is with `Jade = Dana + 2` for "twice as many", which holds only while Dana has 2.
+        """
+        names = self._names(side)
+        if self._task.values or not names:
+            return False
+        rules = [self.story.formulas[name], *filter(None, [self._misread.get(name)])]
+        return side not in rules and not is_relation(self.story, name, side, self._current)
 
     def _is_right_by_luck(self, name: str, side: Expr) -> bool:
         """One operation on numbers other than the rule's own, though those were at hand."""
@@ -189,7 +207,9 @@ class Ledger:
         is_at_hand = all(each in self.given or story.is_given(each) for each in parts)
         if self._task.values or side.size != 1 or formula.size != 1 or not parts or not is_at_hand:
             return False
-        # A multiple can be written in many ways, such as 7 + 7 or 10 * 0.5.
+        # A multiple can be written in many ways, such as 7 + 7 or 10 * 0.5. A sum cannot.
+        if formula.head in ("+", "-") and side.head not in ("+", "-"):
+            return True
         needed = parts if formula.head in ("*", "/") else [each.head for each in formula.args]
         written = {self._value(each, self._current) for each in side.args}
         return not any(
@@ -200,6 +220,10 @@ class Ledger:
     def _judge_rule(self, name: str, sides: list[Expr]) -> Ruling:
         """A rule or a sum is set down, with no value. So it earns nothing."""
         rule = next((side for side in sides if not self._holds(name, side)), None)
+        lucky = next((side for side in sides if self._is_another_relation(name, side)), None)
+        if rule is None and lucky is not None:
+            note = notes.misread(self._task, self.story, name, lucky, self._current)
+            return Ruling("unjustified", None, note, self.story.sentences[name])
         if rule is None or rule == self._misread.get(name):
             return Ruling("repeat")
         self._misread[name] = rule

@@ -21,8 +21,8 @@ class Line:
     is_contested: bool = False  # a value in it did not stay the only one
 
 
-def settle(lines: Sequence[Line]) -> set[Hashable]:
-    """Mark what is taken back or replaced. Returns the subjects that were given two values.
+def settle(lines: Sequence[Line]) -> None:
+    """Mark what is taken back or replaced.
 
     Another value replaces an earlier one only after words of doubt. Without them, both stand.
     """
@@ -54,7 +54,6 @@ def settle(lines: Sequence[Line]) -> set[Hashable]:
             _withdraw(lines, *last)
     if regretted is not None:
         _withdraw(lines, *regretted)
-    return contested
 
 
 def _withdraw(lines: Sequence[Line], at: int, place: int) -> None:

@@ -1,10 +1,9 @@
 """Checks replies to a story: reads their claims blind, settles which stand, and judges those."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from factor.checking.answers.forms import Answer
-from factor.checking.commitment import Wavering
 from factor.checking.english.causes import Causes
 from factor.checking.english.claims import QuantityClaim
 from factor.checking.english.ledger import Ledger, Ruling
@@ -38,7 +37,6 @@ class StoryCheck:
         self._lines: list[Line] = []
         self._rulings: list[list[Ruling]] = []
         self._openings: dict[int, int] = {}  # a line that answers first, and where its reply ends
-        self._contested: set[Hashable] = set()
         self._is_unfinished = False
 
     def __len__(self) -> int:
@@ -114,9 +112,10 @@ class StoryCheck:
             coverage=coverage,
         )
 
-    def wavering(self) -> Wavering:
+    def first_conflict(self) -> int | None:
+        """Return where a value was first given that did not stay the only one."""
         places = (line.span[0] if line.span else 0 for line in self._lines if line.is_contested)
-        return Wavering(tuple(places), 0, self.ledger.story.goal in self._contested)
+        return next(places, None)
 
     def names_of(self, index: int) -> list[str]:
         """The quantities that a step gives a value."""
@@ -128,7 +127,7 @@ class StoryCheck:
 
     def _judge(self) -> None:
         """An answer that comes before its working is judged after it."""
-        self._contested = settle(self._lines)
+        settle(self._lines)
         self._rulings = [[] for _ in self._lines]
         causes = Causes(self.ledger, self._reader, self._lines, self._rulings)
         order = list(range(len(self._lines)))
@@ -174,12 +173,12 @@ def check_story(
     offset: int = 0,
     given: Sequence[str] = (),
     is_cut: bool = False,
-) -> tuple[Value | None, Working, Wavering]:
+) -> tuple[Value | None, Working, int | None]:
     """`given` are steps that the prompt had begun with. A reply that `is_cut` has no answer."""
     check = StoryCheck(task, story)
     check.read("\n".join(given), offset=None)
     answer = check.read(reply, asked=None if is_cut else story.goal, offset=offset)
-    return answer, check.working(answer), check.wavering()
+    return answer, check.working(answer), check.first_conflict()
 
 
 def values_given(task: Task, story: Story, steps: Sequence[str]) -> dict[Value, Value]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from factor.checking.grounding.parts import Part, below, made_of
+from factor.checking.grounding.parts import UNSOUND, Part, below, made_of
 from factor.checking.grounding.state import State
 from factor.tasks.tree import Expr, Value
 
@@ -25,6 +25,32 @@ def give(state: State, part: Part, value: Value) -> bool:
 def is_within_reach(state: State, part: Part, levels: int | None = None) -> bool:
     """Whether one step may give its value without a leap."""
     return _basis(state, part, state.algebra.levels if levels is None else levels) is not None
+
+
+def basis_of(state: State, part: Part) -> Sequence[Part] | None:
+    """Return the given parts on which its value would rest, or None if that would be a leap."""
+    return _basis(state, part, state.algebra.levels) if part.basis is None else part.basis
+
+
+def note_simplified(state: State, call: Part, formula: Expr) -> None:
+    """Take note if a sound `f(x) = formula` has made a function shorter, and free of calls."""
+    task = state.algebra.task
+    body = task.expansion(call.expr) if call.expr.size == 1 else None
+    is_simpler = body is not None and formula.size == task.operations(formula) < body.size
+    if is_simpler and (basis := basis_of(state, call)) is not None:
+        state.simplified[call.head] = tuple(basis)
+
+
+def has_worked_within(state: State) -> bool:
+    """Return whether the reply has done any operation of the problem, short of the whole."""
+    whole = state.whole
+    inner_calls = (call for call in state.calls.values() if call.head != whole.head)
+    parts = [*below(whole, lambda part: part.args), *inner_calls]
+    return bool(state.simplified) or any(
+        (part is not whole and part.basis is not None)
+        or any(form.is_explained for form in part.forms)
+        for part in parts
+    )
 
 
 def is_plainly_next(state: State, part: Part) -> bool:
@@ -61,7 +87,7 @@ def rests_on_work(state: State, part: Part) -> bool:
 
 def coverage(state: State) -> float:
     """The share of the problem's operations that sound steps have done or made needless."""
-    for part in sorted(state.leaps, key=lambda each: each.expr.size):
+    for part in sorted(state.leaps, key=lambda each: state.algebra.task.operations(each.expr)):
         if part.basis is None and not part.is_slip:
             _work(state, part)  # its inside may have been worked afterwards
     left = 0 if state.whole.basis == () else owed(state, state.whole)
@@ -96,11 +122,13 @@ def _rests_on(part: Part) -> Sequence[Part]:
 
 def _work(state: State, part: Part) -> bool:
     """Note what a part's value rests on. False if nothing does, since it is a leap."""
-    if part.forms and part.forms[0].debt:
-        part = part.forms[0].part  # what is worked is then that form, and the debt stands
-        if part.basis is not None:
-            return True
     levels = state.algebra.levels
+    if part.forms and part.forms[0].debt:
+        is_miscopy = part.forms[0].debt >= UNSOUND
+        if is_miscopy or _basis(state, part, levels) is None:
+            part = part.forms[0].part  # what is worked is then that form, and the debt stands
+            if part.basis is not None:
+                return True
     basis = _basis(state, part, levels)
     if basis is None and part.forms:
         basis = _basis_from(state, part, part.args, levels)
@@ -120,16 +148,25 @@ def _basis(state: State, top: Part, levels: int) -> list[Part] | None:
     dropped: list[Part] = []
     while part.args and (part is top or not part.is_given):
         state.allowance -= 1
-        if part.forms and not part.forms[0].debt and part not in seen:
+        if (state.calls or state.simplified) and (known := _looked_up(state, part)) is not None:
+            return known + dropped
+        form = part.forms[0] if part.forms and part not in seen else None
+        if form is not None and form.is_explained and not form.debt:
             seen.add(part)
-            dropped += part.forms[0].dropped
-            part = part.forms[0].part
+            dropped += form.dropped
+            part = form.part
         elif part.head in state.algebra.negations and state.allowance > 0:
             part = part.args[0]  # a negation adds no level
         else:
             operands = _operands(state, part, dropped) if levels else ()
             basis = _basis_from(state, part, operands, levels)
-            return None if basis is None else basis + dropped
+            if basis is not None:
+                return basis + dropped
+            if form is None or form.debt:
+                return None
+            seen.add(part)  # an unexplained form is worth trying only after the part's own
+            dropped += form.dropped
+            part = form.part
     return [part, *dropped]
 
 
@@ -159,20 +196,48 @@ def _basis_from(
         if (inner := inside(each)) is None:
             return None
         basis += inner
-    body = _body_basis(state, part, levels)
+    body = _body_basis(state, part)
     return None if body is None else basis + body
 
 
-def _body_basis(state: State, part: Part, levels: int) -> list[Part] | None:
-    """A call of a defined function also rests on the function's body, once for each value."""
+def _body_basis(state: State, part: Part) -> list[Part] | None:
+    """Return what a call of a defined function rests on, or None if its value would be a leap.
+
+    A call is one step, as a named quantity is, once the calls in the function's body are known.
+    """
     call = _as_call(state, part)
     body = call and state.algebra.task.expansion(call)
     if call is None or body is None:
         return []
-    if state.calls.get(call, part) is not part:
-        return [state.calls[call]]
-    inside = state.part_of(body)
-    return [inside] if inside.is_given else _basis(state, inside, levels)
+    if (known := _known_call(state, part)) is not None:
+        return known
+    basis: list[Part] = []
+    for inner in below(state.part_of(body), lambda each: () if each.is_given else each.args):
+        state.allowance -= 1
+        if inner.is_given:
+            basis.append(inner)
+        elif _as_call(state, inner) is not None:
+            if (known := _known_call(state, inner)) is None:
+                return None
+            basis += known
+    return basis
+
+
+def _looked_up(state: State, part: Part) -> list[Part] | None:
+    """Return what a known call rests on. It adds no level, and nor does the `+` of `f(6 + 2)`."""
+    known, argument = _known_call(state, part), part.args[0]
+    operands = argument.args if len(argument.args) > 1 and not argument.is_given else (argument,)
+    is_known = known is not None and all(each.is_given for each in operands)
+    return [*(known or ()), *operands] if is_known else None
+
+
+def _known_call(state: State, part: Part) -> list[Part] | None:
+    """Return what settles a call: the same call worked elsewhere, or its function simplified."""
+    if part.head in state.simplified:
+        return list(state.simplified[part.head])
+    call = _as_call(state, part)
+    worked = None if call is None else state.calls.get(call)
+    return None if worked is None or worked is part else [worked]
 
 
 def _as_call(state: State, part: Part) -> Expr | None:

@@ -99,7 +99,7 @@ class _Follower:
         if thread is not None and claim.link in ("equals", "leads"):
             thread = self._go_on(thread, claim, is_followed=is_followed)
         elif value is not None and not is_followed:
-            if claim.is_alone or claim.link == "result":
+            if claim.is_alone or claim.link == "result" or claim.is_withdrawn:
                 self._result(claim)
             return
         else:
@@ -111,7 +111,8 @@ class _Follower:
 
     def _go_on(self, thread: Thread, claim: Claim, *, is_followed: bool) -> Thread:
         history, before, tree = self._history, thread.tree, claim.tree
-        if tree is None or before is None:
+        is_unsure = tree is not None and tree.args and not (claim.is_sure and thread.is_sure)
+        if tree is None or before is None or is_unsure:
             is_asserted = claim.is_signed or (tree is not None and not tree.args)
             history.add(Entry(claim, thread, "unread" if is_asserted else None, is_link=True))
             is_readable = tree is not None and bool(tree.args)
@@ -149,8 +150,9 @@ class _Follower:
         self, thread: Thread, claim: Claim, before: Expr, tree: Expr, *, is_followed: bool
     ) -> bool:
         """Whether a formula after a sign or an arrow is something new, and no wrong step."""
-        is_sure = claim.is_sure and claim.is_firm and thread.is_sure
-        is_loose = claim.link == "leads" or not is_sure
+        if not claim.is_firm:
+            return True
+        is_loose = claim.link == "leads"
         if not (is_loose or is_followed):
             return False
         value = self._algebra.evaluate(before)
@@ -180,7 +182,7 @@ class _Follower:
             and not (may_begin_sum and claim.is_after_open_sign)
         ):
             return False
-        return not is_sure or self._locate(claim) is not None
+        return self._locate(claim) is not None
 
     def _fits(self, thread: Thread, tree: Expr) -> bool:
         """Given that their values are equal, which among many values is enough."""
@@ -211,6 +213,8 @@ class _Follower:
                 entry.verdict = "unread"
             return thread
         history.effort += tree.size
+        if claim.is_withdrawn and claim.is_sure and not is_followed:
+            history.withdraw(entry)
         if claim.start in self._recited:
             self._set_apart(thread, tree)
             return thread
@@ -228,7 +232,8 @@ class _Follower:
         is_loose = self._algebra.is_bounded and not (has_value or claim.restates)
         is_idle = is_loose and (is_small or self._has_tried_in_vain)
         is_only_named = not has_value and place is not None and not _unsaid(place)
-        is_counted = claim.is_sure and is_small and not (is_idle or is_only_named)
+        is_call = self._algebra.task.expansion(tree) is not None  # so it fits nothing by chance
+        is_counted = claim.is_sure and is_small and not (is_idle or is_only_named or is_call)
         if is_counted and tree != history.question and not self._algebra.is_borrowed(tree):
             self._luck.sums[claim.start] = tree
         if place is not None and is_counted and not self._counts(place, thread, tree):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from factor.checking.algebra import Algebra
-from factor.checking.grounding.coverage import rests_on_work
+from factor.checking.grounding.coverage import has_worked_within, rests_on_work
 from factor.checking.grounding.fits import Fit, Given, enact
 from factor.checking.grounding.luck import Luck
 from factor.checking.grounding.parts import Part
@@ -117,13 +117,15 @@ class History:
         return enact(self.state, fit)
 
     def shows_working(self) -> bool:
-        """Whether any sound step does more than give the question and its value."""
-        whole, is_few = self.state.whole, self.algebra.is_bounded and not self.algebra.borrowed
+        """Return whether any sound step does more than give the question and its value."""
+        state, whole = self.state, self.state.whole
+        if not self.algebra.is_bounded or self.algebra.borrowed:
+            return has_worked_within(state)
         # Among few values, one operand often settles the whole, and any fact fits somewhere.
-        counts_parts = not is_few or bool(whole.forms) or rests_on_work(self.state, whole)
+        counts_parts = bool(whole.forms) or rests_on_work(state, whole)
         for entry in self.entries:
             tree, thread = entry.claim.tree, entry.thread
-            if entry.verdict != "valid" or tree is None or (thread.is_aside and is_few):
+            if entry.verdict != "valid" or tree is None or thread.is_aside:
                 continue
             if counts_parts if thread.part is not whole else tree.args and tree != self.question:
                 return True
@@ -146,9 +148,6 @@ class History:
         """A claim that the reply takes back is never judged, and changes nothing."""
         entry.verdict = "retracted"
         self.contested.add(_start(entry))
-
-    def is_contested(self, part: Part) -> bool:
-        return part in self._said and not self._said[part].is_first
 
     def note_value(self, part: Part, value: Value | None, entry: Entry) -> None:
         if self._errors and self._errors[0].claim.start < self._doubt:

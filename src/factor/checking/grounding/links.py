@@ -1,12 +1,19 @@
 """Judges a formula as equal to the one before it, and brings the state up to date."""
 
 from factor.checking.algebra import signed
-from factor.checking.grounding.coverage import owed
-from factor.checking.grounding.fits import Fit, Given, align, follows_plainly
+from factor.checking.grounding.coverage import basis_of, note_simplified, owed
+from factor.checking.grounding.fits import Fit, Given, Mismatch, align, follows_plainly
 from factor.checking.grounding.history import Entry, History, Thread
 from factor.checking.grounding.matching import Matcher
 from factor.checking.grounding.parts import UNSOUND, Form, Part
-from factor.checking.grounding.steps import Finding, compare_written, next_step, operations_done
+from factor.checking.grounding.state import State
+from factor.checking.grounding.steps import (
+    ON_THE_WAY,
+    Finding,
+    compare_written,
+    next_step,
+    operations_done,
+)
 from factor.checking.reading.claims import Claim
 from factor.records import ERRORS, SOUND
 from factor.tasks.tree import Expr, postorder
@@ -60,6 +67,13 @@ def judge_entry(history: History, entry: Entry, *, in_chain: bool = False) -> No
     if finding.verdict == "unread":
         entry.verdict, thread.tree = "unread", None if tree.args and not in_chain else before
         return
+    if finding is ON_THE_WAY:  # what follows is held to the step before it, unless it is a sum
+        entry.take(finding)
+        if tree.args and not in_chain:
+            thread.tree, thread.part, thread.is_aside = tree, state.part_of(tree), True
+        return
+    if claim.is_identity and finding.verdict not in SOUND:
+        finding = Finding(finding.verdict, "the two sides are not equal for every x")
     entry.take(finding)
     thread.tree = tree
     is_written = len(thread.entries) > 1 and thread.entries[-2].claim.tree is before
@@ -70,9 +84,9 @@ def judge_entry(history: History, entry: Entry, *, in_chain: bool = False) -> No
     if finding.verdict not in SOUND:
         _go_astray(history, entry, part, tree)
         return
-    entry.is_leap = (
-        _adopt(history, entry, before, finding) if fit is None else history.enact(fit, entry)
-    )
+    entry.is_leap = _adopt(history, entry, finding) if fit is None else history.enact(fit, entry)
+    if claim.is_identity:
+        note_simplified(state, part, tree)
     if finding.verdict == "valid" and not thread.is_aside:
         entry.operations = operations_done(history.algebra.task, before, tree)
 
@@ -100,7 +114,7 @@ def _in_context(history: History, entry: Entry, finding: Finding, *, is_fit: boo
         return _VALID
     if is_fit or (claim.tree is not None and claim.tree.head in history.tainted):
         return CARRIED_ON
-    return finding if claim.is_firm or not entry.is_link else Finding("unread")
+    return finding
 
 
 def _note_taint(history: History, entry: Entry, before: Expr) -> None:
@@ -112,20 +126,42 @@ def _note_taint(history: History, entry: Entry, before: Expr) -> None:
             history.tainted.add(value)
 
 
-def _adopt(history: History, entry: Entry, before: Expr, finding: Finding) -> bool:
+def _adopt(history: History, entry: Entry, finding: Finding) -> bool:
     """A sound step that the state cannot explain becomes another form of its part."""
     state, thread = history.state, entry.thread
     part, tree = thread.part, thread.tree
     assert part is not None and tree is not None
     if tree.args:
-        kept = history.algebra.task.operations(tree if finding.is_leap else before)
-        debt = max(0, owed(state, part) - kept) if state.allowance > 0 else UNSOUND
-        state.rewrite(part, Form(_as_part(history, thread, tree), debt=debt))
-    elif (value := signed(tree.head, thread.sign)) is not None:
+        return _rewrite_unexplained(history, entry, part, tree)
+    if (value := signed(tree.head, thread.sign)) is not None:
         if part.may_be(value):
             return history.enact([Given(part, value)], entry)
         state.slip(part, value)
     return finding.is_leap
+
+
+def _rewrite_unexplained(history: History, entry: Entry, top: Part, tree: Expr) -> bool:
+    """Take in a formula of the right value that no known law leads to. True if it is a leap.
+
+    Anyone who knows a part's value can write such a formula, so it shows no more than that value
+    would. It stands for the smallest parts that it changes, and only for those within reach.
+    """
+    state, sign = history.state, entry.thread.sign
+    fit, changes = align(state, tree, top, sign, most=_MOST_SLIPS) or ([], [])
+    if not changes or not all(_keeps_its_value(history, change) for change in changes):
+        fit, changes = [], [Mismatch(tree, top, sign)]
+    is_leap = history.enact(fit, entry)
+    for written, part, sign in changes:
+        basis = basis_of(state, part)
+        is_leap |= basis is None
+        debt = UNSOUND if state.allowance <= 0 else owed(state, part) if basis is None else 0
+        form = Form(_as_part(state, written, sign), tuple(basis or ()), debt, is_explained=False)
+        state.rewrite(part, form)
+    return is_leap
+
+
+def _keeps_its_value(history: History, change: Mismatch) -> bool:
+    return signed(history.algebra.evaluate(change.written), change.sign) == change.part.value
 
 
 def _go_astray(history: History, entry: Entry, part: Part, tree: Expr) -> None:
@@ -137,7 +173,7 @@ def _go_astray(history: History, entry: Entry, part: Part, tree: Expr) -> None:
     fit, mismatches = align(state, tree, part, thread.sign, most=_MOST_SLIPS) or ([], [])
     if not mismatches or any(each.written.args or not each.part.args for each in mismatches):
         history.note_value(part, None, entry)
-        state.rewrite(part, Form(_as_part(history, thread, tree), debt=UNSOUND))
+        state.rewrite(part, Form(_as_part(state, tree, thread.sign), debt=UNSOUND))
         return
     history.enact(fit, entry)
     for written, slipped, sign in mismatches:
@@ -147,6 +183,6 @@ def _go_astray(history: History, entry: Entry, part: Part, tree: Expr) -> None:
             entry.slipped = slipped
 
 
-def _as_part(history: History, thread: Thread, tree: Expr) -> Part:
-    part = history.state.part_of(tree)
-    return part if thread.sign > 0 else history.state.branch("neg", [part])
+def _as_part(state: State, tree: Expr, sign: int) -> Part:
+    part = state.part_of(tree)
+    return part if sign > 0 else state.branch("neg", [part])

@@ -61,8 +61,10 @@ class Luck:
     def recital(self) -> Iterable[int]:
         """Where all the small sums begin, if the useful ones look like the lucky few."""
         useless = len(set(self.sums.values()) - self.used)
-        is_recital = self.is_bounded and useless >= min(_RECITAL, len(self.used)) > 0
-        return self.sums if is_recital else ()
+        is_recital = (
+            useless >= min(_RECITAL, len(self.used)) if self.is_bounded else not self.may_advance
+        )
+        return self.sums if is_recital and self.used else ()
 
     def is_another_copy(self, part: Part) -> bool:
         """Whether the problem holds a worked part again, so that to work it again is no repeat."""

@@ -38,6 +38,7 @@ class Form(NamedTuple):
     part: Part
     dropped: tuple[Part, ...] = ()  # left out for their values, as the 1 in `1*x`
     debt: int = 0  # operations that were skipped on the way to it
+    is_explained: bool = True  # by regrouping or by laws, and not only equal in value
 
 
 Operand = tuple[int, Part]  # with its sign

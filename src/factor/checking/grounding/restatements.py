@@ -17,10 +17,8 @@ def part_miscopied(
     state, algebra, tree = history.state, history.algebra, claim.tree
     if tree is None or not claim.is_sure or claim.is_phrase or state.allowance <= 0:
         return None
-    if algebra.is_borrowed(tree) or (value := algebra.evaluate(tree)) is None:
+    if algebra.is_borrowed(tree) or algebra.evaluate(tree) is None:
         return None
-    if not algebra.is_bounded and state.whole.may_be(value) and (claim.restates or tree.size > 1):
-        return state.whole  # by algebra that the matcher does not know
     parts = state.parts()[::-1]
     state.allowance -= len(parts) // 4
     stands_alone = claim.is_alone and not (is_followed or algebra.is_bounded)
@@ -32,7 +30,7 @@ def part_miscopied(
         near = resembled(state, tree, likely) if stands_alone else None
     else:
         near = resembled(state, tree, parts)
-    if near or (not algebra.is_bounded and any(each.may_be(value) for each in parts)):
+    if near:
         return near
     if claim.restates:
         return state.whole

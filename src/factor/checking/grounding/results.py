@@ -3,7 +3,7 @@
 What such a value is of is settled from the words alone. If they leave it open, it earns nothing.
 """
 
-from factor.checking.grounding.history import History, Thread
+from factor.checking.grounding.history import Entry, History, Thread
 from factor.checking.grounding.links import link
 from factor.checking.grounding.parts import Part
 from factor.checking.reading.claims import Claim
@@ -18,7 +18,9 @@ def give_result(history: History, claim: Claim, subject: Thread | None) -> None:
     elif subject is None or not _is_its_result(claim, subject):
         part = _only_part_named(history, claim)
         subject = None if part is None else Thread(part, history.state.standing(part))
-    if subject is None:
+    if subject is None and claim.is_withdrawn:
+        history.withdraw(history.add(Entry(claim, Thread(None, claim.tree))))
+    elif subject is None:
         history.strays.append(claim)
     else:
         claim.is_firm = True

@@ -20,6 +20,8 @@ class State:
         self.has_slips = False
         self._parts: dict[object, Part] = {}
         self.calls: dict[Expr, Part] = {}  # function calls, once worked
+        # Functions that the reply has put in a closed form, with the parts on which that rested.
+        self.simplified: dict[Value, tuple[Part, ...]] = {}
         self.leaps: list[Part] = []  # parts that were given their values by one
         self._listed: list[Part] | None = None
         self.whole = self.part_of(question)
@@ -133,7 +135,7 @@ class State:
                 found.append((sign, part))
             elif dropped is not None and part.forms and part not in seen:
                 seen.add(part)
-                if part.forms[0].debt:
+                if part.forms[0].debt or not part.forms[0].is_explained:
                     found.append((sign, part))
                 else:
                     dropped += part.forms[0].dropped

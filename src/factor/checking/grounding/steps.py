@@ -28,6 +28,10 @@ class Finding(NamedTuple):
     is_leap: bool = False
 
 
+# Such a step is no error, and earns nothing.
+ON_THE_WAY = Finding("repeat", "it is rounded, or is only on the way to the value")
+
+
 def judge_step(task: Task, before: Expr, after: Expr, text: str) -> Step:
     found = compare(algebra_of(task), before, after)
     done = operations_done(task, before, after) if found.verdict == "valid" else 0
@@ -59,8 +63,7 @@ def compare(algebra: Algebra, before: Expr, after: Expr, *, had_brackets: bool =
     is_equal = matcher.value is not None and matcher.value == state.whole.value
     if is_equal and not algebra.is_bounded and not _is_masked(mismatches):
         # Two numbers are seldom equal by luck: this is algebra that the matcher does not know.
-        is_leap = after.size < before.size and not is_within_reach(state, state.whole)
-        return Finding("valid", is_leap=is_leap)
+        return Finding("valid", is_leap=not is_within_reach(state, state.whole))
     if is_slip:
         return Finding(
             "miscalculated", _slip(algebra, mismatches[0]), _mended(after, before, algebra)
@@ -78,30 +81,34 @@ def compare(algebra: Algebra, before: Expr, after: Expr, *, had_brackets: bool =
 def compare_written(
     algebra: Algebra, before: Expr, after: Expr, *, had_brackets: bool = True
 ) -> Finding:
-    """As `compare`, but a number on its way to a value is `unread`, and no error."""
+    """Judge a step as `compare` does, but allow for rounding and for a sum beside a list."""
     one = algebra.evaluate(before)
     if one is None:
         return Finding("unread")
     other = algebra.evaluate(after)
     if one != other and _is_rounded(one, other):
-        return Finding("unread")
-    if not algebra.borrowed:
-        return compare(algebra, before, after, had_brackets=had_brackets)
-    was_sum, is_sum = algebra.is_borrowed(before), algebra.is_borrowed(after)
-    if one == other and (was_sum or is_sum):
-        return Finding("valid")
-    is_own = other is not None and algebra.is_value(other)
-    is_last_digit = isinstance(one, int) and one > 9 and one % 10 == other
-    is_rounded_down = isinstance(one, Fraction) and one // 1 == other
-    # `SM(8, 7) = 8 + 7`, `MED(1, 4) = 2.5` and `15 → 5`.
-    if (
-        other is None
-        or is_last_digit
-        or is_rounded_down
-        or (not was_sum and (is_sum or not is_own))
-    ):
-        return Finding("unread")
-    return compare(algebra, before, after)
+        return ON_THE_WAY
+    if algebra.borrowed:
+        if one == other and (algebra.is_borrowed(before) or algebra.is_borrowed(after)):
+            return Finding("valid")
+        if one != other and _is_on_the_way(algebra, before, after):
+            return ON_THE_WAY
+    return compare(algebra, before, after, had_brackets=had_brackets or bool(algebra.borrowed))
+
+
+def _is_on_the_way(algebra: Algebra, before: Expr, after: Expr) -> bool:
+    """Return whether two sides differ only by the last thing that a list's operator does.
+
+    That is so in `SM(8, 7) = 8 + 7` and `8 + 7 → 5`, and in `MED(1, 4) = 2.5` and `5 / 2 → 2`.
+    """
+    one, other = algebra.evaluate(before), algebra.evaluate(after)
+    if before.head == "SM" or before.head == "MED":
+        one, other = other, one
+    if one is None or isinstance(one, str):
+        return False
+    if isinstance(one, Fraction):
+        return before.head != "SM" and one // 1 == other
+    return before.head != "MED" and one > 9 and one % 10 == other
 
 
 def _is_rounded(one: Value | None, other: Value | None) -> bool:

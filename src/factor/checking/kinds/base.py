@@ -13,7 +13,6 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from factor.checking.answers.matching import Matched
 from factor.checking.call_trees import judge_tree
-from factor.checking.commitment import STEADY, Wavering
 from factor.checking.feedback import feedback
 from factor.checking.presenting import listed_steps
 from factor.checking.readings import Reading
@@ -61,7 +60,9 @@ class CheckedReply(NamedTuple):
     answer: str | None
     working: Working
     chain: list[Expr | None] | None = None  # its steps, if each rewrites a formula
-    wavering: Wavering = STEADY
+    first_conflict: int | None = (
+        None  # where a value was first given that did not stay the only one
+    )
 
 
 class Kind(ABC, Generic[T, P]):
@@ -299,11 +300,11 @@ class Kind(ABC, Generic[T, P]):
         `given` are steps that the prompt had begun with. A text that `is_cut` has no answer.
         """
         checked = self.check_text(question, text, offset, given, is_cut)
-        working, contested = checked.working, checked.wavering.contested
-        if not contested or working.first_error is None or not working.coverage:
+        working, conflict = checked.working, checked.first_conflict
+        if conflict is None or working.first_error is None or not working.coverage:
             return checked
         # Coverage stops at such a part, or a reply could cover all by trying every value.
-        before = text[: max(0, contested[0] - offset)]
+        before = text[: max(0, conflict - offset)]
         covered = self.check_text(question, f"{before}\n", offset, given, True).working.coverage
         coverage = min(working.coverage, covered or 0.0)
         return checked._replace(working=replace(working, coverage=coverage))

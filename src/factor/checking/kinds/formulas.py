@@ -223,10 +223,10 @@ class Formulas(Kind[Task, Expr]):
     def check_text(
         self, question: str, text: str, offset: int, given: Sequence[str], is_cut: bool
     ) -> CheckedReply:
-        value, working, chain, wavering, _ = pipeline.check_text(
+        value, working, chain, conflict, _ = pipeline.check_text(
             self.task, self.task.parse(question), text, offset=offset, given=given, is_cut=is_cut
         )
-        return CheckedReply(self.shown(value), working, chain, wavering)
+        return CheckedReply(self.shown(value), working, chain, conflict)
 
     def check_steps(self, question: str, texts: Sequence[str]) -> CheckedReply:
         value, working, chain, *_ = pipeline.check_steps(

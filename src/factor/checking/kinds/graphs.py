@@ -253,10 +253,10 @@ class Graphs(Worded[StoryTask, StoryPart]):
         self, question: str, text: str, offset: int, given: Sequence[str], is_cut: bool
     ) -> CheckedReply:
         story, text = self.task.read_story(question), finished_sentences(text) if is_cut else text
-        value, working, wavering = check_story(
+        value, working, conflict = check_story(
             self.task, story, text, offset=offset, given=given, is_cut=is_cut
         )
-        return CheckedReply(self.shown(value), working, None, wavering)
+        return CheckedReply(self.shown(value), working, None, conflict)
 
     def judge_parts(self, attempt: Attempt, nodes: Sequence[Node]) -> tuple[Working, Matters]:
         story = self.task.read_story(attempt.problem.text)

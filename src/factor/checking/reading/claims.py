@@ -52,6 +52,7 @@ class Claim:
     is_new: bool = False  # after "let" or "where"
     restates: bool = False  # the words say that it is the whole expression
     operators: tuple[str, ...] = ()  # of a result: those that the words name
+    is_identity: bool = False  # it is a side of an equation that is said to hold for every x
     is_withdrawn: bool = False  # the words after it take it back
     doubts: bool = False  # the words before it cast doubt on the steps before it
 

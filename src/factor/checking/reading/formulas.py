@@ -13,7 +13,7 @@ from factor.tasks.numbers import NUMBER, UNGROUPED, read_number
 from factor.tasks.prefix import Lists, Polish
 from factor.tasks.tree import Expr, Value, postorder
 
-_NAME_MARK = "$"  # begins the head of a leaf that is a name, such as A, and not yet a value
+NAME_MARK = "$"  # begins the head of a leaf that is a name, such as A, and not yet a value
 
 _SPOKEN = {
     "plus": "+",
@@ -35,6 +35,9 @@ _NAME = (
 _FOREIGN = r"[\^²³√π%/|&~±×·*+]|-(?!-?>)|\\[a-zA-Z]+"
 
 
+_OPERAND_FOLLOWS = re.compile(r"[ \x1f]*[\d(]")
+
+
 class _Lenient(Infix):
     """A task's operators in infix, with names, and with any number where values are numbers."""
 
@@ -45,7 +48,7 @@ class _Lenient(Infix):
             self._spelled[text] = [self._binary[text]]
 
     def leaf(self, token: str) -> Expr | None:
-        if token.startswith(_NAME_MARK):
+        if token.startswith(NAME_MARK):
             return Expr(token)
         if self.integers and "0" <= token[0] <= "9":
             return Expr(read_number(token))
@@ -64,6 +67,9 @@ class Vocabulary:
         self.has_calls = any(
             each.arity not in (1, 2) or (each.call and each.arity != 1) for each in operators
         )
+        # With functions of one number, `9x` and `2f(4)` are products.
+        functions = [each.symbol for each in operators if each.call and each.arity == 1]
+        self._factors = [*functions, "x"] if functions and notation.integers else []
         if self.is_lists:
             operators = [Operator(each.name, each.symbol, None, call=True) for each in operators]
             operators += OPERATORS
@@ -97,8 +103,11 @@ class Vocabulary:
             if not text[0].isalnum()
         )
         digits = NUMBER if self.has_numbers and not self.has_calls else UNGROUPED
-        self.number = rf"(?<![\w#.])(?:{digits})(?![a-wyz\d]|\.\d+e|x(?! ?[\d(]))"
+        factor = rf"(?:{'|'.join(map(re.escape, self._factors))})\b" if self._factors else "(?!)"
+        ends = rf"(?={factor})|(?![a-wyz\d]|\.\d+e|x(?! ?[\d(]))"
+        self.number = rf"(?<![\w#.])(?:{digits})(?:{ends})"
         times = r"(?:(?<=[\d)])|(?<=[\d)][ \x1f]))x(?=[ \x1f]?-?[\d(])|" if self._multiplies else ""
+        times += rf"(?<=\d){factor}|"
         self.value_word = "|".join(re.escape(text) for text in self.values) or "(?!)"
         atom = (
             rf"{self.number}|(?<=\dx)[0-9]+|{times}[()\[\]{{}}]|{signs or '(?!)'}|{_FOREIGN}"
@@ -116,6 +125,10 @@ class Vocabulary:
             f"[^{re.escape(''.join(sorted(own)))}{FILL}{BULLET}]|[a-z]{{6}}|=>|->"
         )
         self._mentions = re.compile(rf"{self.number}|\b(?:{self.value_word})\b", re.IGNORECASE)
+
+    @property
+    def has_functions(self) -> bool:
+        return bool(self._factors)
 
     def atoms(self, text: str, start: int, end: int) -> list[re.Match[str]]:
         return list(self._atom.finditer(text, start, end))
@@ -187,14 +200,16 @@ class Vocabulary:
             token = written.lower()
             token = self._synonyms.get(token) or _ROUND.get(token) or token
             if token == "x" and after_operand and self._multiplies:
-                token = "*"
+                is_variable = self._factors and not _OPERAND_FOLLOWS.match(atom.string, atom.end())
+                token = "x" if is_variable else "*"
+            is_factor = token in self._factors
             is_operand = token[0].isalnum() and token != "of" and not self._infix.is_operator(token)
             if is_operand and token[0].isalpha() and (token not in self.values or written in names):
-                token = _NAME_MARK + written
+                token = NAME_MARK + written
             if self._multiplies and after_operand and not self.is_lists:
                 touches = not atom.string[end : atom.start()].strip(FILL)
                 is_bracketed = token == "(" and (touches or tokens[-1] == ")")
-                if is_bracketed or (touches and tokens[-1] == ")" and is_operand):
+                if is_bracketed or is_factor or (touches and tokens[-1] == ")" and is_operand):
                     tokens.append("*")
             if token == "+" and self.has_numbers and not after_operand:
                 continue  # the sign of +5
@@ -230,7 +245,7 @@ class Vocabulary:
 def name_of(tree: Expr | None) -> str | None:
     """The name that a formula is, if it is no more than one."""
     head = None if tree is None or tree.args else tree.head
-    return head if isinstance(head, str) and head.startswith(_NAME_MARK) else None
+    return head if isinstance(head, str) and head.startswith(NAME_MARK) else None
 
 
 def has_names(tree: Expr) -> bool:

@@ -2,15 +2,20 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 from factor.checking.algebra import Algebra
 from factor.checking.reading.claims import Claim
-from factor.checking.reading.formulas import Vocabulary, has_names, name_of
+from factor.checking.reading.formulas import NAME_MARK, Vocabulary, has_names, name_of
+from factor.tasks.graph import with_values
 from factor.tasks.tree import Expr, Value, fold, postorder
 
 _DEFINED = re.compile(r"\b(?:([Ll]et|where) \W?)?([A-Z])\W? ?=")
 _AND = re.compile(r"(?<=\S) +and +(?=\S)")
 _LONGEST_TO_PART = 400
+_X = f"{NAME_MARK}x"
+# Two polynomials with coefficients far smaller than this agree on it only if they are the same.
+_ANY_NUMBER = 1_000_000_007
 
 
 def letters_used_as_names(text: str) -> frozenset[str]:
@@ -83,6 +88,28 @@ def _equal(algebra: Algebra, one: Expr | None, other: Expr | None) -> bool:
     if one is None or other is None or has_names(one) or has_names(other):
         return False
     return algebra.evaluate(one) == algebra.evaluate(other)
+
+
+def resolve_identities(claims: list[Claim]) -> None:
+    """Give x a value in each chain such as `f(x) = 3(x + 1) = 3x + 3`, so that it can be judged.
+
+    Every side must hold x: in `f(x) = 33` or `x + 1 = 7`, x stands for one number.
+    """
+    starts = [at for at, claim in enumerate(claims) if not _is_next_side(claim)]
+    for start, end in pairwise(starts):
+        sides = claims[start:end]
+        trees = [each.tree for each in sides if each.tree is not None and each.tree.args]
+        if len(trees) == len(sides) > 1 and all(_names_in(tree) == {_X} for tree in trees):
+            for claim, tree in zip(sides, trees, strict=True):
+                claim.tree, claim.is_identity = with_values(tree, {_X: _ANY_NUMBER}), True
+
+
+def _is_next_side(claim: Claim) -> bool:
+    return claim.is_signed and claim.link in ("equals", "leads")
+
+
+def _names_in(tree: Expr) -> set[str]:
+    return set(filter(None, map(name_of, postorder(tree))))
 
 
 def resolve_names(claims: list[Claim], most_operations: int) -> None:

@@ -106,6 +106,8 @@ class ArithmeticTask(Task):
             yield expr.args[0].args[0]
         elif expr.head in ("+", "-", "*"):
             yield from _identities(expr)
+        if expr.head == "*":
+            yield from _multiplied_out(expr)
 
 
 def _choices(level: int) -> list[_Level]:
@@ -126,3 +128,9 @@ def _identities(expr: Expr) -> Iterator[Expr]:
         yield left
     if left == identity:
         yield Expr("neg", (right,)) if expr.head == "-" else right
+
+
+def _multiplied_out(product: Expr) -> Iterator[Expr]:
+    for place, factor in enumerate(product.args):
+        if factor.head in ("+", "-"):
+            yield Expr(factor.head, tuple(product.with_arg(place, term) for term in factor.args))

@@ -80,7 +80,7 @@ def test_a_reply_cannot_drive_the_terminal(cli, model_that):
 def test_generate_prints_json_lines(cli):
     lines = cli("generate", "listops", "--depth", 2, "--n", 3).out.splitlines()
     assert [list(json.loads(line)) for line in lines] == 3 * [
-        ["id", "expression", "depth", "answer", "proof"]
+        ["id", "task", "expression", "depth", "answer", "proof"]
     ]
 
 

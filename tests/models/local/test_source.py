@@ -41,10 +41,11 @@ def test_the_identity_needs_no_heavy_library_and_survives_the_download(tmp_path)
         print(json.dumps(backend_for(sys.argv[1]).identity()))
         assert not {"torch", "transformers"} & set(sys.modules)
     """
-    before = json.loads(in_new_process(code, SMALL, HF_HUB_CACHE=str(tmp_path)))
+    name = "distilbert/distilgpt2"
+    before = json.loads(in_new_process(code, name, HF_HUB_CACHE=str(tmp_path)))
     assert not list(tmp_path.rglob("*.safetensors"))
-    offline = in_new_process(code, SMALL, HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE="1")
-    backend = backend_for(SMALL)
+    offline = in_new_process(code, name, HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE="1")
+    backend = backend_for(name)
     ask(backend, [request("~1", max_tokens=1)])
     assert before == json.loads(offline) == backend.identity()
 

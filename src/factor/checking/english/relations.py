@@ -44,7 +44,7 @@ def _holds_after_changing(
         if each not in world and world.keys().isdisjoint(story.operands(each)):
             unchanged[each] = values[each]
         elif each not in world:
-            operands = {o: world.get(o, values[o]) for o in story.operands(each)}
+            operands: Values = {o: world.get(o, values[o]) for o in story.operands(each)}
             world[each] = value_of(story.formulas[each], operands, calculate)
     world |= unchanged
     return value_of(side, world, calculate) == world[name]

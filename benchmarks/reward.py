@@ -3,7 +3,6 @@
 GRPO samples a group of replies to each problem, so the problem is loaded once for all of them.
 """
 
-import copy
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -95,8 +94,7 @@ def best_guesses(name, depth):
     columns = {key: [row[key] for row in rows] for key in rows[0]}
     scores = []
     for value in task.values or range(10):
-        guesser = copy.copy(task)
-        guesser.apply = lambda operator, values, value=value: value
+        guesser = task.calculating_with(lambda operator, values, value=value: value)
         asked = (row.get("text") or row["expression"] for row in rows)
         replies = [kind_of(task).ideal("work", each, writer=guesser) for each in asked]
         rewards = factor.reward(name)(replies, **columns)

@@ -11,11 +11,13 @@ import typer
 
 import factor
 from factor.cli.app import make_app
+from factor.experiments.probe.history import HistoryRow
 from factor.records import Agent
 from factor.report.terminal.answer import answer_lines
 from factor.report.terminal.lines import as_plain_text
 from factor.results.comparisons import Comparison
 from factor.results.rows import ResultRow
+from factor.results.trends import Trend
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,7 +40,17 @@ def commands(block):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
-    ["agents", "checking", "experiments", "extending", "results", "store", "stories", "thinking"],
+    [
+        "agents",
+        "checking",
+        "experiments",
+        "extending",
+        "probing",
+        "results",
+        "store",
+        "stories",
+        "thinking",
+    ],
 )
 def test_examples_run(cli, name):
     text = page(name)
@@ -94,7 +106,8 @@ def test_commands_and_flags_exist(path):
 
 
 def test_every_key_is_described():
-    for record, name in ((ResultRow, "results"), (Comparison, "results"), (Agent, "agents")):
+    records = [(each, "results") for each in (ResultRow, Comparison, Trend)]
+    for record, name in (*records, (HistoryRow, "probing"), (Agent, "agents")):
         never_set = {"name", "description", "departures", "traits", "code", "swept_from"}
         never_set |= {"swept", "logprobs", "check"}
         keys = {each.name for each in fields(record)} - never_set

@@ -89,7 +89,6 @@ def test_a_flag_replaces_what_a_config_sweeps_and_a_sweep_what_it_sets():
         ("--sweep chunk=0,2 --agent direct", "would do nothing"),
         ("--sweep distractors=0,2", "--distractors on nested"),
         ("--sweep reasoning_effort=low,high", "are the same"),
-        ("--sweep thinking_budget=0,64", "cannot keep to a thinking budget"),
     ],
 )
 def test_a_bad_sweep_is_refused(cli, flags, words):

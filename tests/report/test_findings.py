@@ -53,8 +53,10 @@ def test_the_figures_in_the_words_are_the_rows_own(cli):
 
 def test_what_the_table_shows_is_not_said_again_under_it():
     result = factor.load("main")
-    assert "11 hit the token cap" in page_of(result)
-    assert "hit the token cap" not in words(result)
+    looped = sum("loops stopped" in each.flags for each in result.attempts())
+    assert looped > 0 and f"{looped} were stopped for looping" in page_of(result)
+    assert "11 hit the token cap" not in page_of(result)
+    assert "were stopped for looping" not in words(result)
 
 
 def test_a_run_with_nothing_scored_is_still_shown(model_that):

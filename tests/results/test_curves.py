@@ -10,9 +10,9 @@ from statistics import fmean
 import pytest
 
 import factor
-from factor.results.horizon import horizon_of
+from factor.results.horizon import gap_between, horizon_of
 from factor.results.repeats import Votes, majority_at
-from factor.results.stats import mean_interval, rate_interval
+from factor.results.stats import mean_interval, rate_estimate
 
 # The curve, the depth at which it crosses, the chance of a guess, and the depths that are run.
 CURVES = {
@@ -40,6 +40,53 @@ def coverage(name, n, trials):
 )
 def test_the_horizons_interval_holds_the_truth(name, n):
     assert coverage(name, n, 150) >= 0.93
+
+
+def drawn_horizon(rng, base, level=None):
+    tallies = {
+        d: (sum(rng.random() < base**d for _ in range(60)), 60) for d in (1, 2, 4, 8, 16, 32)
+    }
+    return horizon_of(tallies, level=level)
+
+
+def holds(interval, truth):
+    low, high = interval
+    return (low is None or low <= truth) and (high is None or truth <= high)
+
+
+@pytest.mark.slow
+def test_the_intervals_of_a_difference_and_of_the_horizon_at_80_percent_hold_the_truth():
+    rng, truth = Random(0), log(0.5) / log(0.93) - log(0.5) / log(0.85)
+    gaps = [gap_between(drawn_horizon(rng, 0.93), drawn_horizon(rng, 0.85)) for _ in range(100)]
+    assert fmean(holds(each.interval, truth) for each in gaps) >= 0.93
+    assert fmean(each.interval[0] > 0 for each in gaps) >= 0.8
+    high = [drawn_horizon(rng, 0.93, 0.8) for _ in range(100)]
+    assert fmean(holds(each.interval, log(0.8) / log(0.93)) for each in high) >= 0.93
+
+
+@pytest.mark.slow
+def test_two_horizons_are_compared_and_drawn(cli):
+    models = ["sim/noisy:0.02", "sim/noisy:0.15"]
+    result = factor.run("variables", depth="2,8,32,64", n=40, k=0, agent="multistep", model=models)
+    a, b = result.totals
+    pooled = result.comparisons[0]
+    assert pooled.horizon_difference == pytest.approx(a.horizon - b.horizon)
+    assert pooled.horizon_difference_interval[0] > 0 and a.horizon_80 < a.horizon
+    assert "Differences between horizons" in cli("compare", "latest").out
+    (axes,) = result.plot().axes
+    drawn = [line.get_xydata().tolist() for line in axes.lines]
+    assert (
+        axes.get_xscale() == "log" and [[a.horizon, 0.5]] in drawn and [[b.horizon, 0.5]] in drawn
+    )
+    assert sum(len(points) > 20 for points in drawn) == 2
+    before, after = result.plot("step-errors").axes
+    assert (before.get_xlim(), before.get_ylim()) == (after.get_xlim(), after.get_ylim())
+
+
+def test_the_errors_by_position_end_where_the_proofs_do():
+    result = factor.run("variables", depth=10, n=30, k=0, agent="multistep", model="sim/noisy:0.1")
+    for axes in result.plot("step-errors").axes:
+        assert max(x for line in axes.lines for x in line.get_xdata()) == 10
 
 
 def test_a_horizon_outside_the_depths_is_a_bound(cli):
@@ -85,7 +132,7 @@ def rate_coverage(rate, steps, n, trials):
         firsts = [
             next((at for at in range(1, steps + 1) if rng.random() < rate), 0) for _ in range(n)
         ]
-        low, high = rate_interval([(first > 0, first or steps) for first in firsts])
+        low, high = rate_estimate([(first > 0, first or steps) for first in firsts]).interval
         held += low <= rate <= high
     return held / trials
 
@@ -114,7 +161,7 @@ def test_the_two_error_rates_are_told_apart_and_drawn_over_many_steps(model_that
     (row,) = result.rows
     assert row.step_error_rate_interval[0] < 0.01 < row.step_error_rate_interval[1] < 0.02
     assert row.step_error_rate_after == pytest.approx(0.2, abs=0.015)
-    assert max(result.plot("step-errors").axes[1].lines[0].get_xdata()) == 512
+    assert max(result.plot("step-errors").axes[1].lines[0].get_xdata()) == 300
 
 
 def test_pass_at_is_the_unbiased_estimator_and_one_repeat_is_accuracy(cli):

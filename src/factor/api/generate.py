@@ -8,6 +8,7 @@ from factor.checking.kinds import kind_of
 from factor.errors import FactorError, unknown
 from factor.records import make_problem
 from factor.runner.options import DEFAULT_DEPTH, DEFAULT_N, Numbers, read_numbers
+from factor.runner.planning import require_distractors
 from factor.runner.problems import draw_items, require_amount, require_split
 from factor.tasks.limits import MAX_PROOF_CHARS
 from factor.tasks.proof import proof_too_long
@@ -34,6 +35,7 @@ def generate(
     agent: str | None = None,
     k: int | None = None,
     chat: bool = False,
+    position: str | None = None,
 ) -> Iterator[dict[str, Any]]:
     """Yield the problems that `run` would ask: id, task, expression, depth, answer and proof.
 
@@ -49,7 +51,11 @@ def generate(
     if format == "problems" and (agent or k is not None or chat):
         raise FactorError("--agent, --k and --chat shape prompts. Add --format prompts or sft.")
     proof = proof and format == "problems"
-    loaded = load_task(task, min_length=min_length, max_length=max_length, distractors=distractors)
+    settings: dict[str, Any] = {"min_length": min_length, "max_length": max_length}
+    settings |= {"distractors": distractors, "position": position}
+    loaded = load_task(task, **settings)
+    if position is not None:
+        require_distractors([loaded])
     depths = read_numbers(depth, "--depth")
     require_amount(loaded, depths, n)
     chars = kind_of(loaded).proof_chars(loaded.expected_operations(depths[-1]))
@@ -63,8 +69,7 @@ def generate(
     if format == "sft" and k is None:
         k = 0  # a trainer keeps only the start of a long row, which would be all examples
     options = {"agent": agent or "multistep", "k": k, "seed": seed, "split": split}
-    options |= {"min_length": min_length, "max_length": max_length, "distractors": distractors}
-    rows = prompt_rows(task, options, depths, items, is_sft=format == "sft", chat=chat)
+    rows = prompt_rows(task, options | settings, depths, items, is_sft=format == "sft", chat=chat)
     return (_described(task, loaded, item, with_proof=False) | row for item, row in rows)
 
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from factor.catalog.tasks import with_distractors
+from factor.catalog.tasks import with_settings
 from factor.checking.kinds import kind_of
 from factor.errors import FactorError
-from factor.records import DISTRACTORS, Group, Notice, split_of
+from factor.records import Group, Notice, split_of, tellings_of
 from factor.runner.options import DEFAULT_DEPTH, DEFAULT_N, PathLike, RunOptions, read_numbers
 from factor.runner.planning import RunSettings, require_few_enough
 from factor.runner.problems import ProblemSet, draw_items, require_amount, shuffled
@@ -64,9 +64,9 @@ def _generated(settings: RunSettings, depths: list[int], n: int) -> ProblemSet:
     for seed in settings.seeds:
         problems.add(draw_items(task, depths, n, seed, problems.notices.append, settings.split))
         problems.end_seed(seed)
-    if counts := settings.sweep.get(DISTRACTORS):
-        tasks = [with_distractors(task, count) for count in counts]
-        require_amount(tasks[-1], depths, n, len(settings.seeds) * len(counts))
+    if (tellings := tellings_of(settings.sweep)) != [{}]:
+        tasks = [with_settings(task, telling) for telling in tellings]
+        require_amount(tasks[-1], depths, n, len(settings.seeds) * len(tasks))
         problems.retell(tasks)
     return problems
 
@@ -82,7 +82,7 @@ def _read(
     else:
         problems = ProblemSet(task, f"the given {kind_of(task).noun}s")
         if task.kind != "question" or all(isinstance(each, str) for each in given):
-            entries = [_entry(task, each) for each in given]
+            entries = [_entry(task, each, options.get("by")) for each in given]
         else:
             entries, _ = read_input(task, [_as_record(each) for each in given], options)
     if examples := options.get("examples"):
@@ -91,14 +91,14 @@ def _read(
     return problems, entries
 
 
-def _entry(task: Task, given: _Row) -> "InputRow":
+def _entry(task: Task, given: _Row, by: str | None) -> "InputRow":
     from factor.api.problems import problem_of_row, typed_problem
-    from factor.importers.entries import InputRow
+    from factor.importers.entries import InputRow, group_name
 
     if isinstance(given, str):
         return InputRow("", *typed_problem(task, given), given)
     problem, item = problem_of_row(task, given)
-    return InputRow("", problem, item, problem.asked)
+    return InputRow("", problem, item, problem.asked, group=group_name(given.get(by or "")))
 
 
 def _as_record(given: _Row) -> Mapping[str, Any]:
@@ -117,9 +117,11 @@ def _is_for(seed: int, row: _Row) -> bool:
 def grouped(
     entries: Sequence["InputRow"], problems: ProblemSet, by: str | None
 ) -> list["InputRow"]:
-    """Each question gets its group. The groups go to `problems` too."""
+    """Each problem gets its group. The groups go to `problems` too."""
     if by is None:
         return list(entries)
+    if entries and not any(entry.group for entry in entries):
+        raise FactorError(f"--by {by} names no field that any row of {problems.source} has.")
     names = [(entry.group or "(none)").encode(errors="replace").decode() for entry in entries]
     # Sorted so that level 10 follows level 9.
     ordered = sorted(set(names), key=lambda name: (len(name) * name.isdecimal(), name))

@@ -106,7 +106,8 @@ def _files(
         plot = plot_named(plots, _pick("plot", list(plots), only, path, main_plot(data.systems)))
         yield path, render(plot, suffix[1:])
     elif suffix in TABLE_FORMATS:
-        usual = _PIVOT if is_sweep(data.systems) and _PIVOT in tables else "results"
+        usual = "summary" if suffix == ".tex" else "results"
+        usual = _PIVOT if is_sweep(data.systems) and _PIVOT in tables else usual
         table = tables[_pick("table", list(tables), only, path, usual)]
         yield path, TABLE_FORMATS[suffix](table)
 

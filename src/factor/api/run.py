@@ -1,6 +1,7 @@
 """Runs agents on problems."""
 
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from typing import Any, Unpack, cast
 
 from factor.api.inputs import problems_of_run
@@ -62,11 +63,15 @@ def dry_run(task: str = _UNNAMED, **options: Unpack[RunOptions]) -> Forecast:
     No model is asked, and nothing is stored. Replies that are not cached are assumed right.
     """
 
-    async def forecast() -> Forecast:
-        with _session(task, options, is_dry=True) as session:
-            return await forecast_run(session)
+    async def forecast(chosen: RunOptions) -> Forecast:
+        with _session(task, chosen, is_dry=True) as session:
+            found, plan = await forecast_run(session), session.plan
+        if not plan.shots_per_problem:
+            return found
+        shared = await forecast({**chosen, "shot_seed": plan.seed, "progress": False})
+        return replace(found, with_one_set=shared)
 
-    return block_on(forecast())
+    return block_on(forecast(options))
 
 
 async def run_as(kind: str, task: str, options: RunOptions) -> Result:
@@ -90,5 +95,6 @@ def _session(task: str, options: RunOptions, *, is_dry: bool) -> AbstractContext
         require_candidates(settings.task, problems.problems)
     each_k: list[Any] = settings.sweep.get("k") or as_list(options.get("k"))
     settings = with_examples_at_hand(settings, problems, max(each_k, default=None))
-    progress = Progress(options.get("progress", False))
+    # A dry run supposes that every reply is right, so its scores mean nothing.
+    progress = Progress(options.get("progress", False), shows_scores=not is_dry)
     return new_session(settings, problems, options, progress, is_dry=is_dry)

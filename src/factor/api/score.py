@@ -64,8 +64,8 @@ def score(
     paths = [Path(each) for each in ([files] if isinstance(files, str | os.PathLike) else files)]
     if not paths:
         raise FactorError("Name at least one file of replies.")
-    for_questions = {"by": by, "choices_field": choices_field, "context_field": context_field}
-    options = checked({**for_questions, "name": name, "input": paths[0]})
+    columns = {"by": by, "choices_field": choices_field, "context_field": context_field}
+    options = checked({**columns, "name": name, "input": paths[0]})
     fields = Fields(
         problem_field, label_field, reply_field, steps_field, by, choices_field, context_field
     )

@@ -1,6 +1,7 @@
 """Makes a task from its name, or from settings stored with a run."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -74,10 +75,11 @@ def load_task(name: str, files: Files | None = None, **changes: Any) -> Task:
         raise
 
 
-def with_distractors(task: Task, count: int | None) -> Task:
-    if count is None:
+def with_settings(task: Task, changes: Mapping[str, Any]) -> Task:
+    """Return the same task with some settings changed."""
+    if not changes:
         return task
-    return type(task)(task.name, task.settings.model_dump(mode="json") | {"distractors": count})
+    return type(task)(task.name, {**task.settings.model_dump(mode="json"), **changes})
 
 
 def runs_code(name: str, files: Files) -> bool:

@@ -52,8 +52,12 @@ MatchFlag = Annotated[str | None, flag(_MATCH_HELP, "auto|exact|FILE.py:NAME", "
 Name = Annotated[
     str | None, flag("A name for the run, to use in place of its id.", "NAME", "--name")
 ]
-By = Annotated[str | None, flag("Group questions by this field of their file.", "FIELD")]
-Distractors = Annotated[int | None, flag("True but needless sentences in each story.", "N")]
+By = Annotated[str | None, flag("Give a row for each value of this field of the file.", "FIELD")]
+Position = Annotated[
+    str | None,
+    flag("Where the needed sentences stand: start, middle, end or spread (the default).", "PLACE"),
+]
+Distractors = Annotated[int | None, flag("True but needless sentences in each problem.", "N")]
 SplitFlag = Annotated[
     str | None, flag("Only these problems. No seed puts one in both.", "train|test", "--split")
 ]
@@ -93,6 +97,7 @@ PROBLEM_OPTIONS = {
     "by": Option(By),
     "split": Option(SplitFlag),
     "distractors": Option(Distractors),
+    "position": Option(Position),
 }
 _AGENT_HELP = (
     "A way of asking, from `factor list agents`; repeat it for several. Settings may follow: "
@@ -100,7 +105,10 @@ _AGENT_HELP = (
 )
 _K_HELP = "Few-shot examples in each prompt. Default: 8. With `run`, 0,2,10 sweeps."
 _SEED_HELP = "Chooses the problems and samples. Default: 0. With `run`, 0-4 sweeps."
-_SHOT_SEED_HELP = "Chooses the few-shot examples: 0, or 0-4 for five sets. Default: --seed."
+_SHOT_SEED_HELP = (
+    "Chooses the few-shot examples: 0, or 0-4 for five sets, or `each` for a set of its own for "
+    "every problem. Default: --seed."
+)
 _SHOT_DEPTH_HELP = "Depth of the few-shot examples. Default: the problem's, up to 3."
 _MAX_TOKENS_HELP = "The most tokens in a reply. Default: enough for a right one."
 AGENT_OPTIONS = {

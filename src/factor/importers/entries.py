@@ -44,7 +44,7 @@ class InputRow:
     model: str | None = None  # these two are as the row names them
     agent: str | None = None
     ending: tuple[Outcome, str] | None = None  # where the file gives an outcome, and no answer
-    group: str | None = None  # of a question: its value of the field that groups them
+    group: str | None = None  # its value of the field that groups problems
 
 
 def is_problem(task: Task, row: FileRow, key: str) -> bool:
@@ -72,22 +72,23 @@ def problem_entry(task: Task, row: FileRow, roles: dict[str, str]) -> InputRow:
     if not text or not text.strip():
         raise FactorError(f"the field {roles['problem']!r} holds no problem")
     label = (as_text(row.values.get(roles.get("label", ""))) or "").strip() or None
+    group = group_name(row.values.get(roles.get("group", "")))
     if task.kind != "formula":
         problem, item = kind_of(task).load(text)
-        return InputRow(row.place, problem, item, problem.text, label)
+        return InputRow(row.place, problem, item, problem.text, label, group=group)
     if _DATE.fullmatch(text.strip()):
         raise FactorError(
             f"{text.strip()!r} is a date. A spreadsheet may have turned a problem into it"
         )
     definitions = _texts(row.values.get(roles.get("definitions", "")))
     item, written = find_problem(task, "\n".join([*definitions, text]))
-    return InputRow(row.place, make_problem(task, item), item, written, label)
+    return InputRow(row.place, make_problem(task, item), item, written, label, group=group)
 
 
 def question_entry(task: QuestionTask, row: FileRow, layout: Layout) -> InputRow:
     problem = read_question(row, layout, as_written=task.settings.match is not None)
     label = as_text(row.values.get(layout.label or ""))
-    group = _name(row.values.get(layout.group or ""))
+    group = group_name(row.values.get(layout.group or ""))
     return InputRow(row.place, problem, None, problem.text, label, group=group)
 
 
@@ -123,13 +124,13 @@ def _with_reply(entry: InputRow, row: FileRow, roles: dict[str, str]) -> InputRo
         reply=None if finish == "error" else reply,
         steps=steps,
         is_epoch="epoch" in row.values,
-        model=_name(found.get("model")),
-        agent=_name(found.get("agent")),
+        model=group_name(found.get("model")),
+        agent=group_name(found.get("agent")),
         ending=row.ending,
     )
 
 
-def _name(value: Any) -> str | None:
+def group_name(value: Any) -> str | None:
     return (
         None if isinstance(value, dict | list) else " ".join((as_text(value) or "").split()) or None
     )

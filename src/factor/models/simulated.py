@@ -1,8 +1,8 @@
 """Simulated baselines. Like any model, they see the request and never the problem."""
 
-import copy
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 from math import log
 from random import Random
 from typing import Any
@@ -24,7 +24,11 @@ _DRAWS = 100
 
 class SimulatedBackend(Backend):
     """`oracle` is always right. `noisy:P` gets each operation wrong with chance P, and miscopies
-    a split as often. `random` guesses the result of every operation."""
+    a split as often. `random` guesses the result of every operation.
+
+    Given a thinking budget, each thinks through as many steps as fit in it. If it is then asked for
+    the answer alone, any but `oracle` guesses the operations that are left.
+    """
 
     simulated = True
     is_pinned = True
@@ -51,7 +55,9 @@ class SimulatedBackend(Backend):
         return self._kind != "oracle" or super().is_stochastic(sampling)
 
     def lacks(self, ability: str, sampling: Sampling) -> str | None:
-        return None if ability == "logprobs" else super().lacks(ability, sampling)
+        return (
+            None if ability in ("logprobs", "thinking_budget") else super().lacks(ability, sampling)
+        )
 
     async def count_tokens(self, text: str) -> TokenCount:
         return TokenCount(estimate_tokens(text), exact=True)  # that count is its tokenizer
@@ -62,7 +68,9 @@ class SimulatedBackend(Backend):
     async def complete(self, request: Request, key: str) -> Reply:
         if request.candidates:
             return Reply(self._scores(request, key), cost=0.0, flags=(SIMULATED,))
-        text = self._write(request, key)
+        thought, text = self._think_and_write(request, key)
+        thinking = "\n".join(thought)
+        tokens_thinking = estimate_tokens(thinking) if thought else 0
         preamble = request.preamble
         if preamble.id not in self._preamble_tokens:
             self._preamble_tokens[preamble.id] = estimate_tokens(preamble_text(preamble))
@@ -75,17 +83,35 @@ class SimulatedBackend(Backend):
             text=(text or "")[: len(text or "") * tokens_out // max(1, wanted)],
             finish="length" if is_cut else "stop",
             tokens_in=tokens_in,
-            tokens_out=tokens_out,
-            cost=self.cost(tokens_in, tokens_out),
+            tokens_out=tokens_out + tokens_thinking,
+            tokens_thinking=tokens_thinking,
+            thinking=thinking,
+            cost=self.cost(tokens_in, tokens_out + tokens_thinking),
             flags=(SIMULATED,),
         )
 
     def _scores(self, request: Request, key: str) -> str:
         """How often it gives each candidate."""
-        said = Counter(self._write(request, f"{key} {draw}") for draw in range(_DRAWS))
+        said = Counter(self._think_and_write(request, f"{key} {draw}")[1] for draw in range(_DRAWS))
         counts = (said[candidate.strip()] for candidate in request.candidates)
         values = [log(count / _DRAWS) if count else NEVER for count in counts]
         return Logprobs(values).text(request.candidates)
+
+    def _think_and_write(self, request: Request, key: str) -> tuple[list[str], str | None]:
+        """Return the lines of its thinking, and its reply."""
+        budget, rng = request.sampling.thinking_budget, Random(f"{key} thinking")
+        if budget is None:
+            return [], self._write(request, key)
+        kind, asked = kind_of(self.host.task, request.definitions), request.expression
+        working = kind.ideal("work", asked, request.steps, self._fallible(kind.task, rng))
+        steps = (working or "").split(kind.step_separator)
+        lines = [kind.step_separator.lstrip("\n") + step for step in steps]
+        used = accumulate(estimate_tokens(f"{line}\n") for line in lines)
+        count = sum(tokens <= budget for tokens in used)
+        if request.role not in ("answer", "combine") or self._kind == "oracle":
+            return lines[:count], self._write(request, key)
+        done = (*request.steps, *steps[:count])
+        return lines[:count], kind.ideal("answer", asked, done, _guessing(kind.task, rng))
 
     def _write(self, request: Request, key: str) -> str | None:
         kind = kind_of(self.host.task, request.definitions)
@@ -101,14 +127,14 @@ class SimulatedBackend(Backend):
 
     def _fallible(self, task: Task, rng: Random) -> Task:
         def apply(operator: str, values: Sequence[Value]) -> Value:
-            if self._kind == "random":
-                return rng.choice(task.values or range(-9, 100))
             value = task.apply(operator, values)
             return task.wrong_value(value, rng) if rng.random() < self._error_rate else value
 
-        fallible = copy.copy(task)
-        vars(fallible)["apply"] = apply
-        return fallible
+        return _guessing(task, rng) if self._kind == "random" else task.calculating_with(apply)
+
+
+def _guessing(task: Task, rng: Random) -> Task:
+    return task.calculating_with(lambda *_: rng.choice(task.values or range(-9, 100)))
 
 
 def _miscopied(task: Task, expr: Expr, rng: Random) -> Expr:

@@ -58,9 +58,10 @@ from factor.records.flags import (
 from factor.records.notices import Notice, NoticeKind
 from factor.records.outcomes import OUTCOMES, UNFINISHED, Outcome
 from factor.records.plans import (
-    DISTRACTORS,
+    EACH,
     IMPORTED,
     MODEL_KEYS,
+    TELLING_KEYS,
     Agent,
     Filler,
     Plan,
@@ -70,6 +71,7 @@ from factor.records.plans import (
     Traits,
     is_model_key,
     sweep_text,
+    tellings_of,
     value_text,
 )
 from factor.records.problems import (

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, product
 from typing import Any, Literal, get_args
 
 from factor.records.calls import Model, Role
@@ -13,7 +13,8 @@ from factor.records.notices import Notice
 Filler = Literal["dots", "spaces", "counting", "question"]
 # What a sweep may vary beside an agent's own settings. A model's `extra.FIELD` will also do.
 MODEL_KEYS = ("reasoning_effort", "format", "dtype", "revision")
-DISTRACTORS = "distractors"
+TELLING_KEYS = ("distractors", "position")  # a task's settings that change how a problem is told
+EACH = "each"  # as a shot seed: every problem draws its own examples
 
 
 def is_model_key(key: str) -> bool:
@@ -32,6 +33,12 @@ def value_text(value: Any) -> str:
 
 def sweep_text(swept: Mapping[str, Any]) -> str:
     return ",".join(f"{key}={value_text(value)}" for key, value in swept.items())
+
+
+def tellings_of(sweep: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    """Return each combination of a sweep's values of the task's own settings."""
+    keys = [key for key in TELLING_KEYS if key in sweep]
+    return [dict(zip(keys, each, strict=True)) for each in product(*(sweep[key] for key in keys))]
 
 
 @dataclass(frozen=True)
@@ -100,6 +107,11 @@ class Agent:
     def plain_name(self) -> str:
         """Without the values that a sweep adds."""
         return self.swept_from or self.name
+
+    @property
+    def telling(self) -> dict[str, Any]:
+        """Its own value of each swept setting of the task."""
+        return {key: self.swept[key] for key in TELLING_KEYS if key in self.swept}
 
     def variant_of(self, model: str) -> str:
         """The label of what it asks, where that model is under test."""
@@ -176,8 +188,8 @@ class Plan:
     notices: tuple[Notice, ...] = ()
     # By "MODEL AGENT": the attempts at each depth, where they do not all have every problem.
     planned: dict[str, dict[int, int]] | None = None
-    has_depths: bool = True  # false for questions, whose `depth` is the number of their group
-    by: str | None = None  # the field that groups them...
+    has_depths: bool = True  # false for questions
+    by: str | None = None  # the field that groups problems, whose numbers then stand for depths...
     groups: dict[int, str] = field(default_factory=dict)  # ...and its value for each number
     name: str | None = None  # the user's, for the run
     # In a sweep over seeds: how many problems each drew. They follow one another in this order.
@@ -185,15 +197,27 @@ class Plan:
     shots_follow_seed: bool = False  # each of those seeds chooses its own examples too
     split: str | None = None  # train or test, if the problems are of one alone
     sweep: dict[str, list[Any]] = field(default_factory=dict)
+    # Every problem draws its own examples. They are drawn again for a replay, and not stored; but
+    # for questions, `examples` holds all those that they are drawn from.
+    shots_per_problem: bool = False
+
+    @cached_property
+    def tellings(self) -> list[dict[str, Any]]:
+        """All the problems are stored once for each of these ways of telling them."""
+        return tellings_of(self.sweep)
 
     @property
-    def tellings(self) -> list[int | None]:
-        """All the problems are stored once for each number of distractors that is swept."""
-        return self.sweep.get(DISTRACTORS) or [None]
+    def is_by_depth(self) -> bool:
+        """Whether its rows are depths, and not the groups of `--by`."""
+        return self.has_depths and self.by is None
+
+    @property
+    def example_seeds(self) -> list[int]:
+        return self.seeds if self.shots_follow_seed else list(self.shot_seeds)
 
     def positions_of(self, agent: Agent) -> range:
         count = sum(self.counts.values())
-        first = count * self.tellings.index(agent.swept.get(DISTRACTORS))
+        first = count * self.tellings.index(agent.telling)
         return range(first, first + count)
 
     def label_asked(self, model: str, agent: Agent, role: str) -> str:
@@ -224,7 +248,7 @@ class Plan:
 
     def depth_name(self, depth: int | None) -> str:
         """Such as "depth 3" or "topic algebra". Empty for questions that are in no group."""
-        if self.has_depths:
+        if self.is_by_depth:
             return "all depths" if depth is None else f"depth {depth:,}"
         return "all" if depth is None else f"{self.by} {self.groups[depth]}" if self.by else ""
 

@@ -1,6 +1,6 @@
 """What qualifies a result. The terminal, `compare`, `frontier` and the report all say these."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -231,14 +231,16 @@ def _few_questions(systems: Sequence[System]) -> Iterator[str]:
 def _unanswered(system: System) -> str | None:
     """Said from one attempt in twenty."""
     row = system.total
-    lost = {
-        each.why_no_answer: row.outcomes[outcome]
-        for outcome, each in OUTCOMES.items()
-        if each.why_no_answer and row.outcomes[outcome]
-    }
-    if not lost or 20 * sum(lost.values()) < row.n:
+    lost = Counter(
+        "were stopped for looping"
+        if each.outcome == "truncated" and LOOP_STOPPED in each.flags
+        else why
+        for each in system.scores
+        if (why := OUTCOMES[each.outcome].why_no_answer)
+    )
+    if not lost or 20 * lost.total() < row.n:
         return None
-    return f"of {row.n:,} attempts, {listed(f'{n:,} {why}' for why, n in lost.items())}."
+    return f"of {row.n:,} attempts, {listed(f'{n:,} {why}' for why, n in lost.most_common())}."
 
 
 def _different_problems(systems: Sequence[System]) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from factor.records.outcomes import OUTCOMES, Outcome, OutcomeInfo
 from factor.report.tables import Column
+from factor.results import methods
 from factor.results.comparisons import Comparison
 from factor.results.metrics import METRICS, Metric, accuracy, p_correct
 from factor.results.rows import ResultRow
@@ -111,8 +112,23 @@ TEST_COLUMNS: list[Column[Comparison]] = [
     Column("p", "p", lambda each: each.p),
     Column("Adjusted p", "p", lambda each: each.p_holm, key="Holm"),
 ]
-TEST_NOTE = (
-    'Of the n problems that a and b share, "only a" counts those on which a did better. a − b is '
-    "in percentage points. p is from a paired test, and the adjusted p (Holm) allows for making "
-    "several."
-)
+
+
+def comparison_note(comparisons: Sequence[Comparison]) -> str:
+    """Return the note under a table of comparisons, with the methods that made them."""
+    intervals = methods.sentence("Intervals", (each.interval_method for each in comparisons))
+    tests = methods.sentence("Paired tests", (each.test_method for each in comparisons))
+    return (
+        'Of the n problems that a and b share, "only a" counts those on which a did better. a − b '
+        f"is in percentage points. {intervals} {tests} The adjusted p (Holm) allows for making "
+        "several tests."
+    )
+
+
+def interval_note(rows: Iterable[ResultRow], metrics: Sequence[Metric]) -> str:
+    """Return the note that names the methods of these rows' intervals of these metrics."""
+    return methods.note(
+        (metric.title.lower(), row.methods.get(metric.interval))
+        for row in rows
+        for metric in metrics
+    )

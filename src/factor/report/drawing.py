@@ -11,7 +11,13 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import (
+    MaxNLocator,
+    NullFormatter,
+    NullLocator,
+    PercentFormatter,
+    StrMethodFormatter,
+)
 
 from factor.report.formats import printable
 from factor.report.plots import Panel, Plot, Series
@@ -126,6 +132,10 @@ def _draw_panel(axes: Axes, panel: Panel, places: Mapping[str, int]) -> None:
             axes.bar([x + 0.8 * from_middle / len(alike) for x in xs], ys, 0.8 / len(alike), **look)
         elif series.style == "paper":
             axes.plot(xs, ys, "--x", linewidth=1, **look)
+        elif series.style == "fit":
+            axes.plot(xs, ys, linewidth=1.2, color=look["color"])
+        elif series.style == "horizon":
+            _draw_horizon(axes, series, look["color"])
         elif series.style == "baseline":
             if len(xs) == 1:
                 xs, ys = [xs[0] - 0.3, xs[0] + 0.3], 2 * ys
@@ -133,7 +143,8 @@ def _draw_panel(axes: Axes, panel: Panel, places: Mapping[str, int]) -> None:
             axes.plot(xs, ys, zorder=1.8, linewidth=1, **look)
         else:
             if series.intervals and not panel.x_is_amount:  # side by side, so that none is hidden
-                xs = [x + from_middle * min(0.06, 0.4 / len(alike)) for x in xs]
+                shift = from_middle * min(0.06, 0.4 / len(alike))
+                xs = [x * (1 + shift / 2) if panel.is_log_x else x + shift for x in xs]
             _draw_points(
                 axes,
                 series,
@@ -142,15 +153,24 @@ def _draw_panel(axes: Axes, panel: Panel, places: Mapping[str, int]) -> None:
                 look | {"marker": _MARKERS[places[series.label] % len(_MARKERS)]},
             )
     axes.set(title=_wrapped(panel.title, 45), xlabel=printable(panel.x), ylabel=panel.y)
-    axes.set(ylim=(-0.03, 1.03) if panel.is_share else (0, None), axisbelow=True)
+    axes.set(ylim=(-0.03, 1.03) if panel.is_share else (0, panel.y_max), axisbelow=True)
     axes.grid(axis="y")
     if panel.is_share:
         axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
     if panel.ticks:
         axes.set_xticks(range(len(panel.ticks)), [_wrapped(each, 14) for each in panel.ticks])
         axes.set_xlim(-0.5, len(panel.ticks) - 0.5)
-    elif xs := sorted({x for each in drawn for x, _ in each.points}):
-        (_amount_axis if panel.x_is_amount else _whole_number_axis)(axes, xs)
+    elif xs := sorted({x for e in drawn if e.style not in ("fit", "horizon") for x, _ in e.points}):
+        scale = _amount_axis if panel.x_is_amount else _whole_number_axis
+        (_log_axis if panel.is_log_x else scale)(axes, panel.x_values or xs)
+
+
+def _draw_horizon(axes: Axes, series: Series, colour: str) -> None:
+    ((depth, level),) = series.points
+    for low, high in series.intervals or ():
+        axes.hlines(level, low, high, color=colour, linewidth=3, alpha=0.3)
+    axes.vlines(depth, -0.03, level, color=colour, linewidth=1, linestyles="dotted")
+    axes.plot([depth], [level], "D", markersize=5, markerfacecolor="white", color=colour, zorder=4)
 
 
 def _draw_points(
@@ -176,6 +196,19 @@ def _whole_number_axis(axes: Axes, xs: list[float]) -> None:
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
     margin = max(0.45, (xs[-1] - xs[0]) / 25)
     axes.set_xlim(xs[0] - margin, xs[-1] + margin)
+
+
+def _log_axis(axes: Axes, xs: list[float]) -> None:
+    axes.set_xscale("log")
+    axes.xaxis.set_minor_locator(NullLocator())
+    # Each tick stands far enough from the one after it for their numbers not to touch.
+    ticks, least_ratio = [xs[-1]], (xs[-1] / xs[0]) ** (1 / 12)
+    for x in reversed(xs):
+        if x * least_ratio <= ticks[-1]:
+            ticks.append(x)
+    axes.set_xticks(ticks)
+    axes.set_xlim(xs[0] / 1.15, xs[-1] * 1.15)
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
 
 
 def _amount_axis(axes: Axes, xs: list[float]) -> None:

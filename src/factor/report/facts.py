@@ -31,13 +31,15 @@ def plan_facts(plan: Plan) -> Iterator[tuple[str, str]]:
         yield "Name", plan.name
     of = (
         f", depth {numbers(plan.counts)}"
-        if plan.has_depths
+        if plan.is_by_depth
         else f", by {plan.by}"
         if plan.by
         else ""
     )
     if distractors := plan.task_settings.get("distractors"):
         of += f", with {counted(distractors, 'distractor')}"
+    if position := plan.task_settings.get("position"):
+        of += f", at --position {position}"
     if match := plan.task_settings.get("match"):
         of += f", with --match {match}"
     if plan.split:
@@ -84,6 +86,8 @@ def _problems(plan: Plan) -> str:
 
 def _prompts(plan: Plan) -> Iterator[str]:
     yield f"k = {listed(dict.fromkeys(agent.k for agent in plan.agents))} worked examples in each"
+    if plan.shots_per_problem:
+        yield "drawn anew for every problem"
     if len(plan.shot_seeds) > 1:
         yield f"{len(plan.shot_seeds)} sets of them"
     if any(agent.temperature for agent in plan.agents):

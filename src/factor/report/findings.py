@@ -18,14 +18,17 @@ from factor.report.caveats import (
 )
 from factor.report.columns import cost_of_thousand, tokens_per_attempt
 from factor.report.formats import dollars, p_value, percent, written
+from factor.results import methods
 from factor.results.comparisons import Comparison, compare_pairs
 from factor.results.metrics import METRICS, accuracy, compared_metrics
 from factor.results.pairing import MOST_PAIRED, Pairing, pairing_of
 from factor.results.stats import ALPHA
 from factor.results.systems import System, swept_keys
+from factor.results.trends import Trend
 from factor.text import counted, listed
 
 _MOST_CLAIMED = 4  # clauses in a sentence on who beats whom
+_MOST_UNCLEAR = 2  # trends that each get a sentence, though they are not clear
 _BLAMED = {"split": "splitting", "leaf": "answering a piece", "recombination": "combining answers"}
 # The names of baselines are keys in JSON, and too short to explain themselves.
 _BASELINE_MEANINGS = {
@@ -38,6 +41,7 @@ _BASELINE_MEANINGS = {
 def findings(
     systems: Sequence[System],
     comparisons: Sequence[Comparison],
+    trends: Sequence[Trend],
     first_errors: Mapping[System, Counter[str]] | None = None,
 ) -> list[Finding]:
     """The most important first. `first_errors` counts the verdicts on first wrong steps."""
@@ -60,8 +64,13 @@ def findings(
         *_baseline_meanings(scored),
     ]
     return [
+        *map(Finding, _trends(trends)),
         *(Finding(text, repeats_table=True) for text in _leader(ranked)),
-        *map(Finding, _differences(comparisons)),
+        *map(Finding, _differences(comparisons, systems)),
+        *map(
+            Finding,
+            few_sets(systems, [*(each for each in comparisons if each.depth is None), *trends]),
+        ),
         *(Finding(text, True) for text in filter(None, [pairing_of(systems).notice])),
         *(Finding(text, repeats_table=True) for text in in_table),
         *map(Finding, said_once(few, _ended_early)),
@@ -70,13 +79,70 @@ def findings(
     ]
 
 
-def headlines(systems: Sequence[System], comparisons: Sequence[Comparison]) -> list[Finding]:
-    """At most three: who leads, whether that is clear, and the gravest caveat or the baseline."""
+def headlines(
+    systems: Sequence[System], comparisons: Sequence[Comparison], trends: Sequence[Trend]
+) -> list[Finding]:
+    """Return any trend, who leads, whether that is clear, and the gravest caveat or baseline."""
     ranked = sorted((e for e in systems if e.total.n), key=lambda each: -each.total.accuracy)
     if not ranked:
-        return findings(systems, comparisons)[:3]
+        return findings(systems, comparisons, trends)[:3]
     third = [*flag_caveats(systems, GRAVE_FLAGS), *map(Finding, _against_guessing(ranked))]
-    return [*map(Finding, (*_leader(ranked), *_lead(ranked, comparisons))), *third[:1]]
+    first = (*_trends(trends), *_leader(ranked), *_lead(ranked, comparisons))
+    return [*map(Finding, first), *third[:1]]
+
+
+def _trends(trends: Sequence[Trend]) -> Iterator[str]:
+    """Yield one finding, with a sentence for each clear trend. Many unclear ones are counted."""
+    if not trends:
+        return
+    ordered = sorted(trends, key=lambda each: each.p_holm)
+    clear = sum(each.p_holm < ALPHA for each in trends)
+    told = min(MOST_DESCRIBED, clear if len(trends) > _MOST_UNCLEAR else len(trends))
+    sentences = list(map(_trend, ordered[:told]))
+    if untold := len(trends) - told:
+        subject = counted(untold, "other trend" if told else "trend")
+        keys = listed(dict.fromkeys(each.key for each in ordered[told:]))
+        sentences.append(
+            f"Of {subject} with {keys}, {max(0, clear - told) or 'none'} can be called clear."
+        )
+    if told:
+        sentences.append(methods.sentence("Intervals", (e.interval_method for e in ordered[:told])))
+    yield " ".join([*sentences, methods.sentence("Tests", (e.test_method for e in trends))])
+
+
+def _trend(trend: Trend) -> str:
+    way = "rises" if trend.slope > 0 else "falls"
+    verb = f"{way} with" if trend.p_holm < ALPHA else "shows no clear trend with"
+    slope, interval = written(trend.slope, "slope"), written(trend.interval, "slopes")
+    return (
+        f"{METRICS[trend.metric].title} of {trend.name} {verb} {trend.key}: the slope is {slope} "
+        f"points for each unit (95% interval {interval}, {_p_text(trend)})."
+    )
+
+
+def _p_text(test: Comparison | Trend) -> str:
+    return p_value(test.p) if test.p_holm == test.p else f"adjusted {p_value(test.p_holm)}"
+
+
+def _is_open(test: Comparison | Trend) -> bool:
+    return (
+        test.verdict in ("open", "undecided")
+        if isinstance(test, Comparison)
+        else test.p_holm >= ALPHA
+    )
+
+
+def few_sets(systems: Sequence[System], tests: Sequence[Comparison | Trend]) -> Iterator[str]:
+    """Recommend `--shot-seed each` where a test, or with no test a score, is left in doubt."""
+    if tests:
+        is_in_doubt = any(each.seeds > 1 and _is_open(each) for each in tests)
+    else:
+        is_in_doubt = any(each.has_several_sets for each in systems)
+    if is_in_doubt:
+        yield (
+            "A few sets of examples are a small sample, whatever the number of problems. With "
+            "--shot-seed each, every problem draws its own examples, which removes that doubt."
+        )
 
 
 def _lead(ranked: Sequence[System], comparisons: Sequence[Comparison]) -> Iterator[str]:
@@ -94,7 +160,9 @@ def _lead(ranked: Sequence[System], comparisons: Sequence[Comparison]) -> Iterat
     if len(rivals) < len(ranked) - 1:
         yield "No lead can be called clear, since not all were asked the same problems."
     else:
-        yield f"The lead is {'not ' * bool(unclear)}clear: {decision((unclear or rivals)[0])}"
+        test = (unclear or rivals)[0]
+        method = methods.sentence("Test", [test.test_method])
+        yield f"The lead is {'not ' * bool(unclear)}clear: {decision(test)} {method}"
 
 
 def decision(each: Comparison, margin: float | None = None) -> str:
@@ -118,7 +186,7 @@ def decision(each: Comparison, margin: float | None = None) -> str:
         if each.verdict == "undecided":
             return f"Undecided: {each.b} may or may not be worse {by}{settle}"
         return f"{each.b} is {each.verdict} {by}"
-    p = p_value(each.p) if each.p_holm == each.p else f"adjusted {p_value(each.p_holm)}"
+    p = _p_text(each)
     ahead, behind = (each.a, each.b) if each.difference >= 0 else (each.b, each.a)
     if not each.difference:
         return f"{ahead} and {behind} are level in {metric} on these {each.n:,} problems."
@@ -130,7 +198,7 @@ def decision(each: Comparison, margin: float | None = None) -> str:
 
 def _leader(ranked: Sequence[System]) -> Iterator[str]:
     best, row = ranked[0], ranked[0].total
-    interval = f"95% interval {written(row.interval, 'interval')}"
+    interval = f"95% interval {written(row.interval, 'interval')}: {row.methods['interval']}"
     score = f"{percent(row.accuracy, 1)} ({row.correct:,} of {row.n:,}; {interval})"
     if len(ranked) == 1:
         yield f"{best.name} has an accuracy of {score}."
@@ -139,19 +207,28 @@ def _leader(ranked: Sequence[System]) -> Iterator[str]:
         yield f"{best.name} {verb} the highest accuracy, {score}."
 
 
-def _differences(comparisons: Sequence[Comparison]) -> Iterator[str]:
+def _differences(comparisons: Sequence[Comparison], systems: Sequence[System]) -> Iterator[str]:
+    pooled = [each for each in comparisons if each.depth is None]
     for name, metric in compared_metrics().items():
-        if pooled := [each for each in comparisons if each.depth is None and each.metric == name]:
-            yield f"{metric.title}: {_who_beats_whom(pooled)}"
+        if own := [each for each in pooled if each.metric == name]:
+            scored = sum(getattr(each.total, name) is not None for each in systems)
+            yield f"{metric.title}: {_who_beats_whom(own, comb(scored, 2) - len(own))}"
+    if pooled:
+        yield methods.sentence("Paired tests", (each.test_method for each in pooled))
 
 
-def _who_beats_whom(comparisons: Sequence[Comparison]) -> str:
+def _who_beats_whom(comparisons: Sequence[Comparison], untested: int) -> str:
+    """Return what these tests show. Nothing is said to be unclear of the `untested` pairs."""
     clear = [each for each in comparisons if each.p_holm < ALPHA]
     problems = counted(max(each.n for each in comparisons), "problem")
     if (seeds := max(each.seeds for each in comparisons)) > 1:
         problems += f" and {seeds:,} sets of examples"
+    among, rest = "", ""
+    if untested > 0:
+        among = f" among the {counted(len(comparisons), 'pair')} tested"
+        rest = f" Not tested: {counted(untested, 'other pair')}; see `factor compare --all-pairs`."
     if not clear:
-        return f"no difference is clear from {problems} (paired tests, p >= {ALPHA})."
+        return f"no difference{among} is clear from {problems} (p >= {ALPHA}).{rest}"
     beaten = defaultdict(list)
     for each in clear:
         both = zip((each.a, each.b), each.flags, strict=True)
@@ -163,18 +240,17 @@ def _who_beats_whom(comparisons: Sequence[Comparison]) -> str:
         winners[listed(losers)].append(winner)
     if len(winners) > _MOST_CLAIMED:
         return (
-            f"{len(clear):,} of {len(comparisons):,} pairs differ clearly, on up to {problems} "
-            f"(paired tests, adjusted p < {ALPHA}). `factor compare` lists them."
+            f"{len(clear):,} of the {len(comparisons):,} pairs tested differ clearly, on up to "
+            f"{problems} (adjusted p < {ALPHA}). `factor compare` lists them.{rest}"
         )
     claims = "; ".join(
         f"{listed(names)} {'each beat' if names[1:] else 'beats'} {losers}"
         for losers, names in winners.items()
     )
     evidence = p_value(max(each.p_holm for each in clear), "<=" if clear[1:] else "=")
-    rest = (
-        f" No other difference is clear from {problems}." if len(clear) < len(comparisons) else ""
-    )
-    return f"{claims} (paired test, {evidence}).{rest}"
+    if len(clear) < len(comparisons):
+        rest = f" No other difference{among} is clear from {problems}.{rest}"
+    return f"{claims} ({evidence}).{rest}"
 
 
 def _against_guessing(ranked: Sequence[System]) -> Iterator[str]:
@@ -219,7 +295,7 @@ def _proofs(system: System, first_errors: Counter[str] | None) -> str | None:
 
     text = f"{system.name} gives a valid proof in {of_them(row.valid_proofs)}"
     weak = [d for d, r in rows.items() if r.valid_proofs is not None and r.valid_proofs < 0.5]
-    if weak and len(weak) < len(rows):
+    if weak and len(weak) < len(rows) and system.run.plan.is_by_depth:
         is_from = weak == [depth for depth in rows if depth >= weak[0]]
         where = f"from depth {weak[0]} on" if is_from else f"at depth {listed(weak)}"
         text += f", and in fewer than half {where}"

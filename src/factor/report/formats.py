@@ -17,6 +17,8 @@ Format = Literal[
     "rates",  # the interval of one
     "points",  # a difference between shares
     "gap",  # the interval of such a difference
+    "slope",  # a difference between shares for each unit of something, which may be very small
+    "slopes",  # the interval of one
     "p",
     "money",
     "figure",  # as the paper prints them
@@ -56,6 +58,10 @@ def written(value: Any, format: Format, decimals: int = 1) -> str:
             return _points(value)
         case "gap":
             return f"{_points(value[0])} to {_points(value[1])}"
+        case "slope":
+            return _slope(value)
+        case "slopes":
+            return f"{_slope(value[0])} to {_slope(value[1])}"
         case "p":
             return "<0.001" if value < 0.001 else f"{value:.3f}"
         case "money":
@@ -110,6 +116,11 @@ def _rate(share: float) -> str:
 
 def _points(difference: float) -> str:
     return f"{100 * difference:+.1f}".replace("-", "−") if round(difference, 3) else "0.0"
+
+
+def _slope(difference: float) -> str:
+    """Return it in percentage points, to two digits."""
+    return {1: "+", 0: "", -1: "−"}[(difference > 0) - (difference < 0)] + _rate(abs(difference))
 
 
 def _figure(value: float) -> str:

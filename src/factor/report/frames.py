@@ -36,7 +36,9 @@ def flat_row(row: ResultRow, plan: Plan) -> dict[str, Any]:
         values[each.interval] = _ends(values[each.interval])
     for name in ("pass_at_interval", "majority_at_interval"):
         values[name] = values[name] and {k: _ends(each) for k, each in values[name].items()}
-    values["horizon_interval"] = _ends(values["horizon_interval"])
+    for name in ("horizon_interval", "horizon_80_interval"):
+        values[name] = _ends(values[name])
+    values["methods"] = "; ".join(f"{key}: {method}" for key, method in row.methods.items())
     values["flags"] = ", ".join(row.flags)
     values["reasons"] = "; ".join(f"{count} {reason}" for reason, count in row.reasons.items())
     values["seed"] = None if plan.problems_by_seed or row.k is None else plan.seed

@@ -92,7 +92,7 @@ def _notes(
     least, most = min(filter(None, counts)), max(counts)
     size = f"{most:,}" if least == most else f"{least:,} to {most:,}"
     attempts = "attempts" if metric in (accuracy, p_correct) else "attempts with working"
-    where = "at a depth " if plans[0].has_depths else "in a group " if plans[0].by else ""
+    where = "at a depth " if plans[0].is_by_depth else "in a group " if plans[0].by else ""
     yield f"Each score {where}is of {size} {attempts}."
     if seeds := sorted({seed for plan in plans for seed in plan.problems_by_seed}):
         yield f"Seeds {numbers(seeds)} are pooled, and ± is the standard deviation between them."

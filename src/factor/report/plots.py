@@ -10,6 +10,8 @@ SeriesStyle = Literal[
     "stacked",  # bars, each on top of those before
     "paper",  # published figures: dashed, in the colour of our series of the same label
     "baseline",  # grey
+    "fit",  # a fitted curve, in the colour of the series of the same label
+    "horizon",  # where that curve crosses a level. Its `intervals` are of x
 ]
 
 
@@ -33,6 +35,10 @@ class Panel:
     title: str = ""
     is_share: bool = True  # y runs from 0 to 100%
     x_is_amount: bool = False  # such as tokens, as against a depth or a step
+    is_log_x: bool = False
+    # So that panels share their scales.
+    x_values: list[float] = field(default_factory=list)
+    y_max: float | None = None
     # A group and a name for each x from 0. Their bars lie across, each under the one before.
     categories: list[tuple[str, str]] = field(default_factory=list)
     ticks: list[str] = field(default_factory=list)  # a name for each x from 0, in place of it

@@ -37,7 +37,9 @@ def as_csv(table: Table) -> str:
     """Numbers are unrounded, and an interval is two columns, named after the column before it."""
     table = _with_spreads(flattened(table))
     intervals = {
-        key for key in table.columns if table.format_of(key) in ("interval", "rates", "gap")
+        key
+        for key in table.columns
+        if table.format_of(key) in ("interval", "rates", "gap", "slopes")
     }
     header: list[str] = []
     for key in table.columns:

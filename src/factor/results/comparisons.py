@@ -8,8 +8,9 @@ from itertools import groupby
 from statistics import fmean
 
 from factor.records import Score, Usage
-from factor.results.example_sets import Cells, doubt_of_difference
-from factor.results.metrics import Metric, compared_metrics, passages_of
+from factor.results.example_sets import Cells, paired_over_sets, variance_of_difference
+from factor.results.horizon import HorizonGap, gap_between
+from factor.results.metrics import Metric, accuracy, compared_metrics, passages_of
 from factor.results.pairing import Pair, Pairing
 from factor.results.stats import ALPHA, Interval, holm, paired, problems_to_settle
 from factor.results.systems import System
@@ -44,6 +45,10 @@ class Comparison:
     group: str | None = None  # of questions, in place of a depth
     seeds: int = 1  # sets of few-shot examples
     seeds_to_settle: int | None = None
+    interval_method: str = ""
+    test_method: str = ""
+    horizon_difference: float | None = None  # these two are of pooled accuracy alone
+    horizon_difference_interval: tuple[float | None, float | None] | None = None
 
 
 def compare_pairs(
@@ -69,20 +74,18 @@ def compare_pairs(
         clusters = [known.get(problem, problem) for problem in on] if known else None
         test = paired(list(zip(of_a, of_b, strict=True)), clusters)
         to_settle, seeds_to_settle = problems_to_settle(test, margin or 0), None
-        doubt = None
-        if any(map(_has_several_sets, pair)):
+        spread = None
+        if any(each.has_several_sets for each in pair):
             cells_a, cells_b = (cells(each, metric, is_mixed) for each in pair)
-            doubt = doubt_of_difference(
-                cells_a, cells_b, on, known, is_continuous=metric.scale == "probability"
-            )
-        if doubt is not None:
-            interval = doubt.widened(test.interval, test.difference, -1.0)
-            test = replace(test, interval=interval, p=max(test.p, doubt.p(test.difference)))
+            spread = variance_of_difference(cells_a, cells_b, on, known)
+        test = paired_over_sets(test, spread)
+        if spread is not None:
             gap = abs(test.difference - (margin or 0))
-            seeds_to_settle = doubt.sets_to_settle(gap)
-            # No number of problems lessens the doubt that comes of having few sets.
-            if seeds_to_settle or gap <= doubt._replace(of_problems=0.0).margin():
+            seeds_to_settle = spread.sets_to_settle(gap)
+            # No number of problems lessens the variance that comes of having few sets.
+            if seeds_to_settle or gap <= spread._replace(of_problems=0.0).margin():
                 to_settle = None
+        horizons = _horizon_gap(pair) if metric is accuracy and depth is None else None
         return Comparison(
             a=pair[0].name,
             b=pair[1].name,
@@ -103,9 +106,13 @@ def compare_pairs(
             cost=(_mean_cost(used_a), _mean_cost(used_b)),
             verdict="open",
             problems_to_settle=to_settle,
-            seeds=doubt.sets if doubt else 1,
+            seeds=spread.sets if spread else 1,
             seeds_to_settle=seeds_to_settle,
             group=row_a.group,
+            interval_method=test.interval_method,
+            test_method=test.test_method,
+            horizon_difference=horizons.difference if horizons else None,
+            horizon_difference_interval=horizons.interval if horizons else None,
         )
 
     comparisons = []
@@ -145,13 +152,13 @@ def _shares(system: System, metric: Metric, without_groups: bool) -> dict[_Probl
     return {problem: successes / attempts for problem, (successes, attempts) in tallies.items()}
 
 
-def _has_several_sets(system: System) -> bool:
-    plan = system.run.plan
-    return system.agent.k > 0 and (plan.shots_follow_seed or len(plan.shot_seeds) > 1)
+def _horizon_gap(pair: Pair) -> HorizonGap | None:
+    a, b = (each.horizon for each in pair)
+    return gap_between(a, b) if a and b and a.level == b.level else None
 
 
 def _cells(system: System, metric: Metric, without_groups: bool) -> Cells:
-    if _has_several_sets(system):
+    if system.has_several_sets:
         return metric.by_example_set(_scores(system, without_groups))
     return {0: dict(_shares(system, metric, without_groups).items())}
 

@@ -19,6 +19,7 @@ class ForecastRow:
     tokens_estimated: bool = False
     cost: float | None = 0.0
     worst_cost: float | None = 0.0  # with all the calls that it may make, each to its token cap
+    prefix_tokens: int = 0  # of tokens_in: instructions and examples that an earlier call had too
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,13 @@ class Forecast:
     rows: list[ForecastRow]
     prompts: list[SamplePrompt]  # the first of each model, agent and role
     cached: int  # stored replies that would be used
+    # Of `--shot-seed each`: the same run, if all problems shared one set of examples.
+    with_one_set: "Forecast | None" = None
+
+    @property
+    def new_tokens_in(self) -> int:
+        """The tokens in that no prefix cache can hold."""
+        return sum(row.tokens_in - row.prefix_tokens for row in self.rows)
 
     @property
     def calls_to_send(self) -> int:
@@ -49,5 +57,10 @@ class Forecast:
 
     def to_dict(self) -> dict[str, Any]:
         """What `--dry-run --json` prints."""
-        totals = {name: getattr(self, name) for name in ("calls_to_send", "cost", "worst_cost")}
-        return totals | asdict(self)
+        totals = ("calls_to_send", "new_tokens_in", "cost", "worst_cost")
+        shared = self.with_one_set
+        return (
+            {name: getattr(self, name) for name in totals}
+            | asdict(self)
+            | {"with_one_set": shared and {name: getattr(shared, name) for name in totals}}
+        )

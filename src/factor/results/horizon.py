@@ -5,13 +5,15 @@ every depth at which any of them could cross and still fit nearly as well as the
 """
 
 from collections.abc import Mapping
-from math import log
+from math import hypot, log
 from typing import Any, NamedTuple
 
 from factor.results.stats import student_t
 
 LEAST_DEPTHS = 3
+HIGH_LEVEL = 0.8  # of the second horizon
 _PLACES = 200  # that are tried between the least depth and the greatest
+_CURVE_POINTS = 60
 _STEPS = 22  # of the search for the best slope at each
 _SLOPES = (-7.0, 6.0)  # their natural logarithms
 _GOLDEN = 0.618034
@@ -21,6 +23,33 @@ class Horizon(NamedTuple):
     depth: float | None  # None if it lies outside the depths that were run
     interval: tuple[float | None, float | None]  # likewise for each end
     level: float
+    curve: tuple[tuple[float, float], ...] = ()  # depths and scores along the one that fits best
+
+
+class HorizonGap(NamedTuple):
+    """One horizon minus another. Whatever the depths that were run do not settle is None."""
+
+    difference: float | None
+    interval: tuple[float | None, float | None]
+
+
+def gap_between(a: Horizon, b: Horizon) -> HorizonGap:
+    """Return a minus b, with an interval from the two horizons' own (Zou and Donner's MOVER).
+
+    It takes the two to be independent, which is cautious where they are of the same problems.
+    """
+    least, negated_most = _least_gap(a, b), _least_gap(b, a)
+    difference = None if a.depth is None or b.depth is None else round(a.depth - b.depth, 3)
+    return HorizonGap(difference, (least, None if negated_most is None else -negated_most))
+
+
+def _least_gap(a: Horizon, b: Horizon) -> float | None:
+    low, high = a.interval[0], b.interval[1]
+    if low is None or high is None:
+        return None
+    if a.depth is None or b.depth is None:
+        return round(low - high, 3)
+    return round(a.depth - b.depth - hypot(a.depth - low, high - b.depth), 3)
 
 
 def level_for(chance: float) -> float:
@@ -29,15 +58,21 @@ def level_for(chance: float) -> float:
 
 
 def horizon_of(
-    tallies: Mapping[int, tuple[float, float]], chance: float = 0.0, design_effect: float = 1.0
+    tallies: Mapping[int, tuple[float, float]],
+    chance: float = 0.0,
+    design_effect: float = 1.0,
+    level: float | None = None,
 ) -> Horizon | None:
-    """From the successes and attempts at each depth. `design_effect` attempts are worth one."""
+    """Return the horizon, from the successes and attempts at each depth.
+
+    `design_effect` attempts are worth one. The default `level` is that of `level_for`.
+    """
     tallies = {depth: tally for depth, tally in sorted(tallies.items()) if tally[1] and depth > 0}
     if len(tallies) < LEAST_DEPTHS:
         return None
     import numpy as np
 
-    depths, level = np.array(list(tallies), float), level_for(chance)
+    depths, level = np.array(list(tallies), float), level or level_for(chance)
     hits, tries = np.array(list(tallies.values()), float).T / design_effect
     least, most = depths[0], depths[-1]
     further = np.geomspace(1.01, 1e4, 30)
@@ -49,7 +84,17 @@ def horizon_of(
         chances = chances.clip(1e-9, 1 - 1e-9)
         return np.log(chances) @ hits + np.log1p(-chances) @ (tries - hits)
 
-    profile = _profile(fit, depths, places, level, chance)
+    shapes = [
+        _Shape(floor, is_logistic, level)
+        for floor in {0.0, chance}
+        for is_logistic in (True, False)
+    ]
+    slopes = [_best_slopes(shape, fit, depths, places) for shape in shapes]
+    # By shape, by the way in which the burden grows, and by place.
+    fits = np.array(
+        [fit(s.scores(own, depths, places)) for s, own in zip(shapes, slopes, strict=True)]
+    )
+    profile = fits.max(axis=(0, 1))
     # If no curve fits, the counts scatter more than chance would have them, and so do the ends.
     freedom = len(depths) - 2
     deviance = 2 * (fit(hits / tries) - profile.max())
@@ -60,6 +105,10 @@ def horizon_of(
     low, high = places[max(0, kept[0] - 1)], places[min(len(places) - 1, kept[-1] + 1)]
     # A step from all right to all wrong fits equally well anywhere between two depths.
     best = float(np.median(places[profile >= profile.max() - 1e-3]))
+    at = int(np.abs(np.log(places / best)).argmin())
+    shape, growth = np.unravel_index(fits[..., at].argmax(), fits.shape[:2])
+    along = np.geomspace(least, most, _CURVE_POINTS)
+    curve = shapes[shape].scores(slopes[shape][:, [at]], along, places[[at]])[growth, 0]
     return Horizon(
         round(best, 3) if least <= best <= most else None,
         (
@@ -67,37 +116,47 @@ def horizon_of(
             None if high > most * 1.005 else round(float(max(high, least)), 3),
         ),
         level,
+        tuple(zip(along.tolist(), curve.tolist(), strict=True)),
     )
 
 
-def _profile(fit: Any, depths: Any, places: Any, level: float, chance: float) -> Any:
-    """For each place: the best log-likelihood of a curve that crosses the level there."""
-    import numpy as np
+class _Shape(NamedTuple):
+    """Curves that fall from 1 to `floor`, and that cross `level` at some place."""
 
-    ahead, here = depths / depths[-1], places[:, None] / depths[-1]
-    log_ratio, difference = np.log(ahead / here), ahead - here
+    floor: float
+    # Or else Weibull, which independent errors give where a problem's steps grow with its depth.
+    is_logistic: bool
+    level: float
 
-    def falls(slopes: Any) -> Any:
-        """Each depth's burden over each place's. It grows as a power of the depth, exponentially,
-        or as the steps of a tree do: exponentially, from none at depth 0."""
+    def scores(self, slopes: Any, depths: Any, places: Any) -> Any:
+        """Return the score by the way in which the burden grows, by place and by depth.
+
+        A depth's burden grows as a power of the depth, exponentially, or as the steps of a tree do:
+        exponentially, from none at depth 0. `slopes` has a logarithm for each way and each place.
+        """
+        import numpy as np
+
+        ahead, here = depths / depths[-1], places[:, None] / depths[-1]
+        log_ratio, difference = np.log(ahead / here), ahead - here
         power, rate, branching = np.exp(slopes)[..., None]
         from_none = np.log(np.expm1(-branching * ahead) / np.expm1(-branching * here))
         logs = [power * log_ratio, rate * difference, branching * difference + from_none]
-        return np.exp(np.clip(logs, -50, 50))
+        burden = np.exp(np.clip(logs, -50, 50))
+        share = (self.level - self.floor) / (1 - self.floor)
+        fall = (
+            1 / (1 + (1 / share - 1) * burden) if self.is_logistic else np.exp(log(share) * burden)
+        )
+        return self.floor + (1 - self.floor) * fall
 
-    def fits(slopes: Any, floor: float, is_logistic: bool) -> Any:
-        share, fall = (level - floor) / (1 - floor), falls(slopes)
-        # The second is what independent errors give, where a problem's steps grow with its depth.
-        curve = 1 / (1 + (1 / share - 1) * fall) if is_logistic else np.exp(log(share) * fall)
-        return fit(floor + (1 - floor) * curve)
 
-    best = []
-    for floor in {0.0, chance}:
-        for is_logistic in (True, False):
-            low, high = (np.full((3, len(places)), end) for end in _SLOPES)
-            for _ in range(_STEPS):
-                left, right = high - _GOLDEN * (high - low), low + _GOLDEN * (high - low)
-                is_left = fits(left, floor, is_logistic) >= fits(right, floor, is_logistic)
-                low, high = np.where(is_left, low, left), np.where(is_left, right, high)
-            best.append(fits(low, floor, is_logistic).max(axis=0))
-    return np.max(best, axis=0)
+def _best_slopes(shape: _Shape, fit: Any, depths: Any, places: Any) -> Any:
+    """Return the slopes that fit best, by a golden-section search at every place at once."""
+    import numpy as np
+
+    low, high = (np.full((3, len(places)), end) for end in _SLOPES)
+    for _ in range(_STEPS):
+        left, right = high - _GOLDEN * (high - low), low + _GOLDEN * (high - low)
+        of_left, of_right = (fit(shape.scores(each, depths, places)) for each in (left, right))
+        is_left = of_left >= of_right
+        low, high = np.where(is_left, low, left), np.where(is_left, right, high)
+    return low

@@ -11,8 +11,9 @@ from typing import Any, Literal
 
 from factor.errors import unknown
 from factor.records import ERRORS, Attempt, Measure, Score, Working
-from factor.results.example_sets import Cells, doubt_of, interval_of_cells
-from factor.results.stats import Interval, clustered_interval, rate_interval
+from factor.results import methods
+from factor.results.example_sets import Cells, interval_of_cells, share_over_sets
+from factor.results.stats import Estimate, rate_estimate, share_estimate
 
 Measurer = Callable[[Attempt], Measure]
 Scale = Literal["yes or no", "probability", "rate"]
@@ -98,36 +99,37 @@ class Metric:
             for seed, own in sets.items()
         }
 
-    def interval_of(self, scores: Sequence[Score], *, shows_examples: bool) -> Interval | None:
-        """Problems are a sample; and so are the sets of examples, if there are several."""
+    def estimate(self, scores: Sequence[Score], *, shows_examples: bool) -> Estimate | None:
+        """Return the interval of the mean. Problems are a sample, and so are sets of examples."""
         if not (clusters := self.by_cluster(scores)):
             return None
         is_varied = shows_examples and any(e.shot_seed != scores[0].shot_seed for e in scores)
         if self.scale == "rate":
-            return self._rate_interval(scores, clusters, is_varied=is_varied)
+            return self._rate_estimate(scores, clusters, is_varied=is_varied)
+        passages = passages_of(scores)
         if self.scale == "probability":
             cells, mean = self.by_example_set(scores), self.mean(scores) or 0
-            return interval_of_cells(
-                cells, passages_of(scores), mean, is_varied=is_varied, is_continuous=True
-            )
-        interval = clustered_interval(clusters)
-        doubt = doubt_of(self.by_example_set(scores), passages_of(scores)) if is_varied else None
-        return interval if doubt is None else doubt.widened(interval, self.mean(scores) or 0, 0.0)
+            return interval_of_cells(cells, passages, mean, is_varied=is_varied)
+        share = share_estimate(clusters, by_passage=bool(passages))
+        if not is_varied:
+            return share
+        return share_over_sets(share, self.mean(scores) or 0, self.by_example_set(scores), passages)
 
-    def _rate_interval(
+    def _rate_estimate(
         self, scores: Sequence[Score], clusters: list[tuple[int, int]], *, is_varied: bool
-    ) -> Interval:
-        """The wider of those with problems, and with sets of examples, as the sample."""
+    ) -> Estimate:
+        """Return the wider of the intervals with problems, and with sets, as the sample."""
+        by_problem = rate_estimate(clusters)
+        if not is_varied:
+            return by_problem
         sets: defaultdict[int, list[int]] = defaultdict(lambda: [0, 0])
-        for each in scores if is_varied else ():
+        for each in scores:
             if isinstance(value := each.measures[self.key], tuple):
                 sets[each.shot_seed][0] += value[0]
                 sets[each.shot_seed][1] += value[1]
-        by_set = [(events, steps) for events, steps in sets.values()]
-        lows, highs = zip(
-            *(rate_interval(each) for each in (clusters, by_set) if each), strict=True
-        )
-        return min(lows), max(highs)
+        by_set = rate_estimate([(events, steps) for events, steps in sets.values()])
+        lows, highs = zip(by_problem.interval, by_set.interval, strict=True)
+        return Estimate((min(lows), max(highs)), methods.or_clustered_by_set(by_problem.method))
 
 
 def passages_of(scores: Iterable[Score]) -> dict[Hashable, Hashable]:
@@ -252,7 +254,7 @@ def step_error_rate(attempt: Attempt) -> Measure:
 
 @metric("Further errors a step", tree=True, scale="rate")
 def step_error_rate_after(attempt: Attempt) -> Measure:
-    """The chance that a step is wrong in itself, after one that was."""
+    """The share of steps that are wrong in themselves, after one that was. It shows no cause."""
     wrong = step_errors(attempt)
     later = wrong[wrong.index(True) + 1 :] if True in wrong else []
     return (sum(later), len(later)) if later else None
@@ -284,7 +286,7 @@ def thinking_errors(attempt: Attempt) -> Measure:
 
 @metric("Cut off")
 def cut(attempt: Attempt) -> Measure:
-    """The reply hit the token cap, or did not fit the context."""
+    """The reply hit the token cap, was stopped for looping, or did not fit the context."""
     return (attempt.stopped or attempt.outcome) in ("truncated", "overflow")
 
 

@@ -21,6 +21,7 @@ class ProofStats:
     # Steps, by the power of two that their position is at most; whether an error came before; and
     # whether they are wrong.
     hazards: Counter[tuple[int, bool, bool]] = field(default_factory=Counter)
+    longest: int = 0  # the most such steps in one proof
     # Of chains of steps only: prose cannot be laid beside the reference proof.
     chains: int = 0
     departure_kinds: Counter[str] = field(default_factory=Counter)
@@ -47,6 +48,7 @@ class ProofStats:
         for before, is_wrong in enumerate(step_errors(attempt)):
             self.hazards[1 << before.bit_length(), has_erred, is_wrong] += 1
             has_erred |= is_wrong
+            self.longest = max(self.longest, before + 1)
         self.equalities += working.equalities or 0
         self.equalities_read += working.equalities_read or 0
         if working.equalities is None:

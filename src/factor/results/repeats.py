@@ -59,10 +59,10 @@ def _ways_not_to_win(rivals: tuple[int, ...], most: int) -> Counter[tuple[int, i
 
 def repeat_fields(
     scores: Sequence[Score], problems: Sequence[Problem], *, shows_examples: bool
-) -> dict[str, Any]:
-    """Those of a row. Empty unless some problem was asked more than once."""
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Return a row's fields on repeats and their intervals' methods, if any problem has repeats."""
     if not any(score.repeat for score in scores):
-        return {}
+        return {}, {}
     repeats: defaultdict[tuple[int, int], list[Score]] = defaultdict(list)
     for score in scores:
         repeats[score.shot_seed, score.position].append(score)
@@ -70,6 +70,7 @@ def repeat_fields(
     most, passages = max(votes.tries for _, votes in tallied), passages_of(scores)
     ks = [k for k in range(1, most + 1) if k <= 10 or k in (most, 100, 1000) or k.bit_count() == 1]
     fields: dict[str, Any] = {}
+    methods: dict[str, str] = {}
     estimators: list[Callable[[Votes, int], float]] = [pass_at, majority_at]
     for name, estimate in zip(("pass_at", "majority_at"), estimators, strict=True):
         fields[name], fields[f"{name}_interval"] = {}, {}
@@ -79,10 +80,10 @@ def repeat_fields(
             for first, value in values:
                 cells[first.shot_seed][first.depth, first.problem] = value
             mean = fields[name][k] = fmean(value for _, value in values)
-            fields[f"{name}_interval"][k] = interval_of_cells(
+            fields[f"{name}_interval"][k], methods[f"{name}_interval"] = interval_of_cells(
                 cells, passages, mean, is_varied=shows_examples
             )
-    return fields
+    return fields, methods
 
 
 def _votes(repeats: Sequence[Score], problem: Problem) -> Votes:

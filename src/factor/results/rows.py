@@ -98,6 +98,9 @@ class ResultRow(_WithMetrics):
     horizon: float | None = None
     horizon_interval: tuple[float | None, float | None] | None = None
     horizon_level: float | None = None
+    horizon_80: float | None = None
+    horizon_80_interval: tuple[float | None, float | None] | None = None
+    methods: dict[str, str] = field(default_factory=dict)  # by the key of each interval
 
     @property
     def made(self) -> int:
@@ -137,6 +140,8 @@ def make_row(
     predicted = None  # a total takes its prediction from the rows of its depths
     if task and traffic.depth is not None:
         predicted = accuracy_at_rates(task, asked, agent, call_errors)
+    metrics, methods = _metrics(made, agent, has_no_score=has_no_score)
+    repeats, methods_of_repeats = repeat_fields(scored, problems, shows_examples=agent.k > 0)
     return ResultRow(
         task=plan.task,
         depth=traffic.depth,
@@ -145,8 +150,9 @@ def make_row(
         k=agent.known_k,
         n=n,
         correct=correct,
-        **_metrics(made, agent, has_no_score=has_no_score),
-        **repeat_fields(scored, problems, shows_examples=agent.k > 0),
+        **metrics,
+        **repeats,
+        methods=methods | methods_of_repeats,
         sweep=agent.swept,
         filler_in=" and ".join(at for at, flag in FILLER_PLACES.items() if flag in flags) or None,
         n_with_p_correct=sum(each.measures[p_correct.key] is not None for each in made),
@@ -195,14 +201,20 @@ def _reasons(score: Score, agent: Agent) -> list[str]:
     )
 
 
-def _metrics(scores: Sequence[Score], agent: Agent, *, has_no_score: bool) -> dict[str, Any]:
+def _metrics(
+    scores: Sequence[Score], agent: Agent, *, has_no_score: bool
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Return each metric with its interval, and the method of each interval."""
     values: dict[str, Any] = {}
+    methods: dict[str, str] = {}
     for name, metric in METRICS.items():
         own = [] if has_no_score and metric is not p_correct else scores  # which no reply decides
         values[name] = metric.mean(own)
         if metric.has_interval:
-            values[metric.interval] = metric.interval_of(own, shows_examples=agent.k > 0)
-    return values
+            values[metric.interval] = None
+            if estimate := metric.estimate(own, shows_examples=agent.k > 0):
+                values[metric.interval], methods[metric.interval] = estimate
+    return values, methods
 
 
 def _baselines(plan: Plan, counts: dict[int, int]) -> dict[str, float]:

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from difflib import unified_diff
 from typing import Any
 
-from factor.records import DISTRACTORS, digest
+from factor.records import EACH, digest
 from factor.results.systems import System
 
 _NOT_SETTINGS = ("name", "description", "departures", "templates", "traits", "swept_from", "swept")
@@ -74,10 +74,10 @@ def _settings(system: System) -> dict[str, Any]:
     )
     return settings | {
         "seed": plan.seeds if plan.problems_by_seed else plan.seed,
-        "shot_seeds": plan.seeds if plan.shots_follow_seed else list(plan.shot_seeds),
+        "shot_seeds": EACH if plan.shots_per_problem else plan.example_seeds,
         "repeats": plan.repeats,
         **_dotted("", own | {"filler_in": system.total.filler_in or agent.filler_in}),
-        **{f"task.{key}": value for key, value in agent.swept.items() if key == DISTRACTORS},
+        **{f"task.{key}": value for key, value in agent.telling.items()},
         **_dotted("template.", templates),
         **_dotted("model.", asdict(planned.model) | planned.identity),
         **_dotted("server.", run.served.get(label, {})),

@@ -4,7 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from math import atan, ceil, cos, erfc, exp, fsum, gcd, lgamma, log, pi, sin, sqrt
+from math import ceil, erfc, exp, fsum, gcd, lgamma, log, sqrt
+from typing import NamedTuple
+
+from factor.results import methods
 
 Interval = tuple[float, float]
 
@@ -14,6 +17,11 @@ Z_POWER = 0.8416212335729143  # ...and of 80% power
 
 _SHARE_UNIT = 720_720  # divisible by 1 to 16, so shares of up to 16 repeats become whole numbers
 _EXACT_WORK = 300_000  # additions spent on an exact distribution before the normal one will do
+
+
+class Estimate(NamedTuple):
+    interval: Interval
+    method: str  # one of those in `methods`
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +35,8 @@ class Paired:
     interval: tuple[float, float]
     p: float  # two-sided
     variance: float  # of one problem's difference
+    interval_method: str = methods.TANGO
+    test_method: str = methods.MCNEMAR
 
 
 def wilson(successes: float, n: float, z: float = Z) -> tuple[float, float]:
@@ -61,11 +71,18 @@ def clustered_interval(clusters: Sequence[tuple[int, int]]) -> Interval:
     return wilson(share * effective, effective)
 
 
-def mean_interval(clusters: Sequence[tuple[float, int]]) -> Interval:
-    """For values from 0 to 1: from each problem's sum of them, and how many there are.
+def share_estimate(clusters: Sequence[tuple[int, int]], *, by_passage: bool = False) -> Estimate:
+    """Return `clustered_interval` with its method, which is plain Wilson if nothing is repeated."""
+    is_plain = all(attempts <= 1 for _, attempts in clusters)
+    method = methods.clustered(methods.WILSON, by_passage=by_passage)
+    return Estimate(clustered_interval(clusters), methods.WILSON if is_plain else method)
 
-    It is Wilson's, at as many single attempts as would scatter so little. The quarter is as in
-    `paired`.
+
+def mean_interval(clusters: Sequence[tuple[float, int]]) -> Interval:
+    """Return the interval of a mean of values from 0 to 1, from each problem's (sum, count).
+
+    It is a Wilson interval, with an effective sample size taken from the variance between problems.
+    The quarter is as in `paired`.
     """
     count, size = len(clusters), sum(size for _, size in clusters)
     mean = fsum(total for total, _ in clusters) / size
@@ -77,12 +94,12 @@ def mean_interval(clusters: Sequence[tuple[float, int]]) -> Interval:
     return wilson(mean * effective, effective)
 
 
-def rate_interval(clusters: Sequence[tuple[int, int]]) -> Interval:
-    """For events among many steps. With no event, nothing can have made them cluster."""
-    is_none = not any(events for events, _ in clusters)
-    return (
-        wilson(0, sum(steps for _, steps in clusters)) if is_none else clustered_interval(clusters)
-    )
+def rate_estimate(clusters: Sequence[tuple[int, int]]) -> Estimate:
+    """Return the interval of a rate of events among steps, from each problem's (events, steps)."""
+    if any(events for events, _ in clusters):
+        return share_estimate(clusters)
+    # With no event, nothing can have made them cluster.
+    return Estimate(wilson(0, sum(steps for _, steps in clusters)), methods.WILSON_OF_STEPS)
 
 
 def paired(
@@ -105,10 +122,14 @@ def paired(
     # How much less the shares scatter than single attempts with the same totals would. The
     # quarter keeps a few problems that happen to agree from passing for certainty.
     scale = max(1.0, (gained + lost - n * mean * mean + 0.25) / (scatter + 0.25))
-    totals = gaps
+    totals, interval_method, test_method = gaps, methods.TANGO, methods.MCNEMAR
+    if not gaps.keys() <= {-1, 0, 1}:
+        interval_method, test_method = methods.clustered(methods.TANGO), methods.SIGN_FLIP
     if clusters is not None and len(set(clusters)) < n:
         totals, effect = _by_cluster([a - b for a, b in pairs], clusters, scatter)
         scale, scatter = scale / effect, scatter * effect
+        interval_method = methods.clustered(methods.TANGO, by_passage=True)
+        test_method = methods.SIGN_FLIP_BY_PASSAGE
     return Paired(
         n=n,
         only_a=sum(count for gap, count in gaps.items() if gap > 0),
@@ -120,6 +141,8 @@ def paired(
         ),
         p=_sign_flip(totals),
         variance=scatter / n,
+        interval_method=interval_method,
+        test_method=test_method,
     )
 
 
@@ -147,7 +170,10 @@ def mcnemar(only_a: int, only_b: int) -> float:
 
 
 def binomial_tail(k: int, n: int, chance: float) -> float:
-    """The probability of at most k successes in n trials."""
+    """Return the probability of at most k successes in n trials.
+
+    Every table with a comparison needs this, and to import SciPy would slow each of them.
+    """
     if not 0 <= k < n:
         return float(k >= n)
     if k > n * chance:  # the sum below starts from its largest term
@@ -187,27 +213,18 @@ def problems_to_settle(result: Paired, against: float = 0.0) -> int | None:
 
 
 def student_p(t: float, freedom: int) -> float:
-    """The two-sided p of Student's t, by the finite series for whole degrees of freedom."""
-    angle = atan(abs(t) / sqrt(freedom))
-    is_odd = freedom % 2
-    total, term = 0.0, cos(angle) if is_odd else 1.0
-    for power in range(is_odd, freedom - 1, 2):
-        total += term
-        term *= cos(angle) ** 2 * (power + 1) / (power + 2)
-    within = sin(angle) * total
-    return max(0.0, 1 - (2 / pi * (angle + within) if is_odd else within))
+    """Return the two-sided p of Student's t."""
+    from scipy.special import stdtr
+
+    return float(2 * stdtr(freedom, -abs(t)))
 
 
 @cache
 def student_t(freedom: int) -> float:
-    """Its quantile for a two-sided 95% interval."""
-    if freedom > 30:  # Fisher's series is then exact to four places
-        return Z + (Z**3 + Z) / (4 * freedom) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * freedom**2)
-    low, high = Z, 13.0
-    for _ in range(40):
-        middle = (low + high) / 2
-        low, high = (middle, high) if student_p(middle, freedom) > ALPHA else (low, middle)
-    return high
+    """Return the quantile of Student's t for a two-sided 95% interval."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, 1 - ALPHA / 2))
 
 
 def _tango_upper(gained: float, lost: float, n: float) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from factor.records import Problem, Run, Score
@@ -10,6 +11,7 @@ from factor.results.comparisons import Comparison, compare_pairs
 from factor.results.pairing import pairing_of
 from factor.results.rows import ResultRow
 from factor.results.systems import System, make_systems
+from factor.results.trends import Trend, trends_of
 from factor.tasks.task import Task
 
 
@@ -25,6 +27,11 @@ class Summary:
     def run(self) -> str:
         return self.record.id
 
+    @cached_property
+    def trends(self) -> list[Trend]:
+        """The slope of the main metric over each swept number, for each model and agent."""
+        return trends_of(self.systems)
+
     @property
     def complete(self) -> bool:
         return all(row.made == row.planned for row in self.totals)
@@ -38,6 +45,7 @@ class Summary:
                 "rows": self.rows,
                 "totals": self.totals,
                 "comparisons": self.comparisons,
+                "trends": self.trends,
                 "complete": self.complete,
                 "notices": [
                     *record.plan.notices,

@@ -7,8 +7,10 @@ from itertools import product
 
 from factor.errors import FactorError, unknown
 from factor.records import FLAGS_SAID_APART, Agent, Problem, Run, Score, Traffic
+from factor.results import methods
 from factor.results.baselines import CHANCE
-from factor.results.horizon import horizon_of
+from factor.results.horizon import HIGH_LEVEL, Horizon, horizon_of
+from factor.results.metrics import Metric, accuracy, p_correct
 from factor.results.rows import ResultRow, make_row
 from factor.results.stats import wilson
 from factor.tasks.task import Task
@@ -23,6 +25,13 @@ class System:
     scores: Sequence[Score]
     rows: dict[int | None, ResultRow]  # by depth; None for the total
     alias: str = ""  # a short name for an agent whose own is long
+    horizon: Horizon | None = None
+
+    @property
+    def has_several_sets(self) -> bool:
+        """Whether its attempts were made under more than one set of few-shot examples."""
+        plan = self.run.plan
+        return self.agent.k > 0 and (plan.shots_follow_seed or len(plan.shot_seeds) > 1)
 
     @property
     def agent_title(self) -> str:
@@ -70,9 +79,9 @@ def make_systems(
         everything = [each for depth in depths for each in grouped[model, agent.name, depth]]
         total = rows[0] if len(rows) == 1 else row_of(model, agent, None, everything)
         total = replace(total, depth=None, group=None, predicted_accuracy=_pooled_prediction(rows))
-        total = _with_horizon(total, rows) if plan.has_depths else total
+        total, horizon = _with_horizons(total, rows) if plan.is_by_depth else (total, None)
         by_depth = {row.depth: row for row in (*rows, total)}
-        systems.append(System("", run, model, agent, everything, by_depth))
+        systems.append(System("", run, model, agent, everything, by_depth, horizon=horizon))
     return named(systems)
 
 
@@ -134,6 +143,11 @@ def swept_keys(systems: Sequence[System]) -> list[str]:
     return list(dict.fromkeys(key for each in systems for key in each.agent.swept))
 
 
+def main_metric(systems: Sequence[System]) -> Metric:
+    """Return the metric that is plotted first, and whose trends are tested."""
+    return p_correct if all(each.total.p_correct is not None for each in systems) else accuracy
+
+
 def is_sweep(systems: Sequence[System]) -> bool:
     return any(each.agent.swept or each.run.plan.problems_by_seed for each in systems)
 
@@ -142,17 +156,28 @@ def runs_of(systems: Sequence[System]) -> list[Run]:
     return list({each.run.id: each.run for each in systems}.values())
 
 
-def _with_horizon(total: ResultRow, rows: Sequence[ResultRow]) -> ResultRow:
+def _with_horizons(total: ResultRow, rows: Sequence[ResultRow]) -> tuple[ResultRow, Horizon | None]:
     if not total.n:
-        return total
+        return total, None
     # Repeats and sets of examples widen the interval of accuracy, and widen this one as much.
-    (low, high), (plain_low, plain_high) = total.interval, wilson(total.correct, total.n)
-    effect = max(1.0, (high - low) / (plain_high - plain_low)) ** 2
+    (low, top), (plain_low, plain_top) = total.interval, wilson(total.correct, total.n)
+    effect = max(1.0, (top - low) / (plain_top - plain_low)) ** 2
     tallies = {row.depth or 0: (row.correct, row.n) for row in rows}
-    if (found := horizon_of(tallies, total.baselines.get(CHANCE, 0.0), effect)) is None:
-        return total
-    depth, interval, level = found
-    return replace(total, horizon=depth, horizon_interval=interval, horizon_level=level)
+    chance = total.baselines.get(CHANCE, 0.0)
+    if (found := horizon_of(tallies, chance, effect)) is None:
+        return total, None
+    high = horizon_of(tallies, chance, effect, HIGH_LEVEL) if chance < HIGH_LEVEL else None
+    keys = ["horizon_interval", "horizon_80_interval"] if high else ["horizon_interval"]
+    total = replace(
+        total,
+        horizon=found.depth,
+        horizon_interval=found.interval,
+        horizon_level=found.level,
+        horizon_80=high.depth if high else None,
+        horizon_80_interval=high.interval if high else None,
+        methods=total.methods | dict.fromkeys(keys, methods.PROFILE_LIKELIHOOD),
+    )
+    return total, found
 
 
 def _pooled_prediction(rows: Sequence[ResultRow]) -> float | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 from factor.agents.asking import Asker, RoleModel, Stop
@@ -13,14 +13,13 @@ from factor.agents.examples import Examples
 from factor.agents.prompter import Prompt, Prompter
 from factor.catalog.files import Files
 from factor.catalog.strategies import find_strategy, objection_of
-from factor.catalog.tasks import with_distractors
+from factor.catalog.tasks import with_settings
 from factor.catalog.templates import Templates
 from factor.checking.judge import NO_ANSWER, judge, with_answer_read
 from factor.checking.kinds import Kind, kind_of
 from factor.errors import excerpt
 from factor.records import (
     ASSISTED,
-    DISTRACTORS,
     NO_THINKING,
     ORACLE,
     PARSER,
@@ -41,6 +40,7 @@ from factor.records import (
 from factor.runner.callers.base import Caller, Sample
 from factor.runner.jobs import Job
 from factor.runner.logprobs import add_logprobs
+from factor.runner.problems import draw_set, shuffled, task_of_examples
 from factor.runner.tallies import CallTally
 from factor.tasks.task import Task
 
@@ -61,6 +61,7 @@ class AttemptMaker:
         self._asked_to_think = {each.label for each in plan.models if each.model.asks_for_thinking}
         self._prompters: dict[tuple[str, str, int, int], Prompter] = {}
         self._examples: dict[tuple[str, int, int], Examples] = {}
+        self._tellers: dict[str, Task] = {}
         self._blind = kind_of(blinded(task))
         self.tallies: dict[tuple[str, str, int], CallTally] = {}
 
@@ -127,7 +128,7 @@ class AttemptMaker:
             self._blind if kind.task is self._task else kind_of(blinded(kind.task)),
             problem if problem.label is None else replace(problem, reference=Reference()),
             job.given,
-            self._examples_of(agent, job.shot_seed, problem.level),
+            self._examples_of(job),
             lambda name: self._templates.load(agent.templates.get(name, name)),
         )
         root = root_context(shared)
@@ -191,33 +192,55 @@ class AttemptMaker:
 
         return RoleModel(
             model if label == agent.variant_of(model) else label,
-            self._prompter_of(caller, agent, job.shot_seed, problem.level),
+            self._prompter_of(caller, job),
             send,
         )
 
-    def _prompter_of(self, caller: Caller, agent: Agent, shot_seed: int, depth: int) -> Prompter:
-        key = (caller.label, agent.name, shot_seed, agent.example_depth("answer", depth))
-        if key not in self._prompters:
-            self._prompters[key] = Prompter(
-                self._task,
-                agent,
-                self._templates.render,
-                caller.count_tokens,
-                self._examples_of(agent, shot_seed, depth),
-                last_step_only=caller.reads_last_step,
-            )
-        return self._prompters[key]
+    def _prompter_of(self, caller: Caller, job: Job) -> Prompter:
+        agent = job.agent
+        depth = agent.example_depth("answer", job.problem.depth)
+        key = (caller.label, agent.name, job.shot_seed, depth)
+        prompter = self._prompters.get(key) or Prompter(
+            self._task,
+            agent,
+            self._templates.render,
+            caller.count_tokens,
+            self._examples_of(job),
+            last_step_only=caller.reads_last_step,
+        )
+        if not self._plan.shots_per_problem:
+            self._prompters[key] = prompter
+        return prompter
 
-    def _examples_of(self, agent: Agent, shot_seed: int, depth: int) -> Examples:
-        def stored(form: str) -> list[list[str]]:
-            level = kind_of(self._task).example_depth(agent, form, depth)
-            return self._plan.examples.get(f"{shot_seed} {level}", [])
+    def _examples_of(self, job: Job) -> Examples:
+        key = (job.agent.name, job.shot_seed, job.problem.depth)
+        examples = self._examples.get(key) or Examples(
+            self._teller_of(job.agent), job.agent, cache(partial(self._example_set, job))
+        )
+        if not self._plan.shots_per_problem:
+            self._examples[key] = examples
+        return examples
 
-        key = (agent.name, shot_seed, depth)
-        if key not in self._examples:
-            task = with_distractors(self._task, agent.swept.get(DISTRACTORS))
-            self._examples[key] = Examples(task, agent, stored)
-        return self._examples[key]
+    def _example_set(self, job: Job, form: str) -> list[list[str]]:
+        plan, agent = self._plan, job.agent
+        depth = kind_of(self._task).example_depth(agent, form, job.problem.depth)
+        stored = plan.examples.get(f"{job.shot_seed} {depth}", [])
+        if not plan.shots_per_problem or not agent.k:
+            return stored
+        purpose = f"examples for {job.problem.id}"
+        if stored:  # questions draw from these
+            return shuffled(stored, purpose)[: agent.k + 1]
+        return draw_set(self._unbounded, depth, agent.k, job.shot_seed, plan.split, purpose)
+
+    @cached_property
+    def _unbounded(self) -> Task:
+        return task_of_examples(self._task)
+
+    def _teller_of(self, agent: Agent) -> Task:
+        """Return the task as it tells this agent's problems, and so its examples."""
+        if agent.name not in self._tellers:
+            self._tellers[agent.name] = with_settings(self._task, agent.telling)
+        return self._tellers[agent.name]
 
 
 def _going_on(request: Request, job: Job) -> Request:

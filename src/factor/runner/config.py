@@ -10,7 +10,7 @@ from typing import Any
 from factor.catalog.agents import split_spec
 from factor.catalog.files import FOLDERS, Files
 from factor.errors import FactorError, excerpt, unknown
-from factor.records import Model
+from factor.records import EACH, Model
 from factor.runner.arguments import checked
 from factor.runner.model_flags import MODEL_FLAGS, filed_role_settings, models_of
 from factor.runner.options import PathLike, RunOptions, as_list, model_specs, read_numbers
@@ -103,7 +103,8 @@ def _config(values: dict[str, Any], folder: Path, files: Files) -> Config:
         raise FactorError("`fail-under` takes a share from 0 to 1, such as 0.9.")
     options: dict[str, Any] = dict(checked({n: v for n, v in values.items() if n in _OPTION_KEYS}))
     for name in options.keys() & {"depth", "shot_seed"}:
-        read_numbers(options[name], f"`{name}`")
+        if (name, options[name]) != ("shot_seed", EACH):
+            read_numbers(options[name], f"`{name}`")
     if isinstance(options.get("seed"), str):  # as on the command line
         options["seed"] = int(options["seed"])
     # Paths begin at the file, so that it runs from any folder.

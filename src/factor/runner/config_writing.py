@@ -21,7 +21,7 @@ from factor.catalog.files import Files, leaves_its_folder
 from factor.catalog.tasks import load_task, make_task, runs_code
 from factor.checking.kinds import kind_of
 from factor.errors import FactorError
-from factor.records import Agent, Plan, Problem, Run
+from factor.records import EACH, Agent, Plan, Problem, Run
 from factor.runner.backends import is_plain
 from factor.runner.model_flags import MODEL_FLAGS
 from factor.runner.model_settings import SETTINGS
@@ -146,14 +146,17 @@ def _problems(plan: Plan, problems: Sequence[Problem]) -> Iterator[tuple[str, An
 
 def _sampling(plan: Plan, task: Task) -> Iterator[tuple[str, Any]]:
     yield "seed", _numbers(plan.seeds)
-    if not plan.shots_follow_seed and list(map(str, plan.shot_seeds)) != [*map(str, plan.seeds)]:
+    if plan.shots_per_problem:
+        yield "shot_seed", EACH
+    elif not plan.shots_follow_seed and list(map(str, plan.shot_seeds)) != [*map(str, plan.seeds)]:
         yield "shot_seed", _numbers(plan.shot_seeds)
     if plan.repeats > 1:
         yield "repeats", plan.repeats
-    seeds = plan.seeds if plan.shots_follow_seed else plan.shot_seeds
     k = max(each.k for each in plan.agents)
     pool = kind_of(task).own_examples()
-    if pool is not None and plan.examples != sample_examples(pool, k, seeds):
+    if pool is not None and plan.examples != sample_examples(
+        pool, k, plan.example_seeds, is_per_problem=plan.shots_per_problem
+    ):
         yield "examples", "examples.jsonl"
 
 

@@ -49,6 +49,7 @@ class TaskOverrides(TypedDict, total=False):
     min_length: int | None
     max_length: int | None
     distractors: int | None
+    position: str | None
     match: Match
 
 
@@ -61,7 +62,7 @@ class AgentOptions(AgentOverrides, total=False):
     concurrency: int | None
     role_settings: RoleSettings | None
     seed: Numbers
-    shot_seed: Numbers | None
+    shot_seed: Numbers | None  # or "each"
     repeats: int
     fresh: Fresh
     max_cost: float | None

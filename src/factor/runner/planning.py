@@ -17,7 +17,7 @@ from factor.catalog.templates import BLANK_QUESTION, Templates, intro_template, 
 from factor.checking.kinds import kind_of
 from factor.checking.kinds.base import FORMS
 from factor.errors import FactorError
-from factor.records import DISTRACTORS, Agent, Model, Plan, PlannedModel
+from factor.records import EACH, Agent, Model, Plan, PlannedModel, tellings_of
 from factor.runner.backends import assign_roles, by_label
 from factor.runner.logprobs import with_logprobs
 from factor.runner.options import (
@@ -52,7 +52,8 @@ class RunSettings:
     seeds: tuple[int, ...] = (0,)
     shot_seeds: tuple[int, ...] = (0,)
     repeats: int = 1
-    shots_follow_seed: bool = False  # as in `Plan`
+    shots_follow_seed: bool = False  # these two are as in `Plan`
+    shots_per_problem: bool = False
     name: str | None = None
     split: str | None = None
     files: Files = field(default_factory=Files)
@@ -71,10 +72,7 @@ def read_settings(task_name: str, options: RunOptions, files: Files | None = Non
     require_options_of(task, options)
     specs = _agent_specs(as_list(options.get("agent") or kind_of(task).default_agents), files)
     sweep, overrides = sweep_of(options), options_in(options, AgentOverrides)
-    for count in sweep.get(DISTRACTORS, ()):
-        if options.get("input") is not None:
-            raise FactorError("Only generated problems can be told with more distractors.")
-        load_task(task_name, files, distractors=count)  # to refuse it now
+    _require_tellings(task_name, files, options, sweep)
     agents, templates = _load_agents(task, specs, files, overrides, sweep)
     agents = with_logprobs(agents) if options.get("logprobs") else agents
     if options.get("check") is not None:
@@ -85,6 +83,9 @@ def read_settings(task_name: str, options: RunOptions, files: Files | None = Non
     models, role_models = assign_roles(tested, agents, read_role_settings(options))
     seeds: list[Any] = as_list(options.get("seed", 0))
     shot_seed = options.get("shot_seed")
+    if is_each := as_list(shot_seed) == [EACH]:
+        _require_examples(agents)
+        shot_seed = seeds[0]
     if (repeats := options.get("repeats", 1)) < 1:
         raise FactorError(f"--repeats must be 1 or more, not {repeats}.")
     return RunSettings(
@@ -100,10 +101,45 @@ def read_settings(task_name: str, options: RunOptions, files: Files | None = Non
         shot_seeds=tuple(read_numbers(seeds[0] if shot_seed is None else shot_seed, "--shot-seed")),
         repeats=repeats,
         shots_follow_seed=shot_seed is None and len(seeds) > 1,
+        shots_per_problem=is_each,
         name=options.get("name"),
         split=options.get("split"),
         files=files,
     )
+
+
+def _require_tellings(task_name: str, files: Files, options: RunOptions, sweep: Sweep) -> None:
+    """Refuse now a way of telling the problems that the task lacks, or that would do nothing."""
+    given, tellings = options_in(options, TaskOverrides), tellings_of(sweep)
+    is_placed = options.get("position") is not None or "position" in sweep
+    if not is_placed and tellings == [{}]:
+        return
+    if options.get("input") is not None:
+        flag = "--position" if is_placed else "A sweep of --distractors"
+        raise FactorError(f"{flag} is only for generated problems, and not for --input.")
+    tasks = [load_task(task_name, files, **given | telling) for telling in tellings]
+    if is_placed:
+        require_distractors(tasks)
+
+
+def require_distractors(tasks: Iterable[Task]) -> None:
+    """Refuse `--position` unless one of these tellings of a task has distractors."""
+    if not any(task.distractors for task in tasks):
+        raise FactorError(
+            "--position places the needed sentences among distractors, and there are none. Add "
+            "some, as with --distractors 20."
+        )
+
+
+def _require_examples(agents: Sequence[Agent]) -> None:
+    """Refuse `--shot-seed each` for an agent that has no examples anywhere in its sweep."""
+    with_examples = {agent.plain_name for agent in agents if agent.k}
+    for agent in agents:
+        if agent.plain_name not in with_examples:
+            raise FactorError(
+                f"--shot-seed each draws examples for every problem, but {agent.plain_name} shows "
+                "none. Give it some with --k, or leave the flag out."
+            )
 
 
 def _agent_specs(given: Sequence[Any], files: Files) -> list[str]:
@@ -138,10 +174,11 @@ def choose_examples(
     seeds = settings.seeds if settings.shots_follow_seed else settings.shot_seeds
     if (pool := _example_pool(settings, problems)) is not None:
         k = max(each.k for each in settings.agents)
-        return sample_examples(pool, k, seeds)
-    depths = [*problems.counts, *depths]
-    # An example shows its answer, so none may be a test problem.
-    return draw_examples(settings.task, settings.agents, depths, seeds, settings.split and "train")
+        return sample_examples(pool, k, seeds, is_per_problem=settings.shots_per_problem)
+    depths = [*sorted({problem.depth for problem in problems.problems}), *depths]
+    # Even where each problem draws its own, this refuses now a k that no draw could meet.
+    drawn = draw_examples(settings.task, settings.agents, depths, seeds, settings.split)
+    return {} if settings.shots_per_problem else drawn
 
 
 def _example_pool(settings: RunSettings, problems: ProblemSet) -> list[list[str]] | None:
@@ -192,6 +229,7 @@ def make_plan(
         split=settings.split,
         seed=settings.seeds[0],
         shots_follow_seed=settings.shots_follow_seed,
+        shots_per_problem=settings.shots_per_problem,
         shot_seeds=settings.shot_seeds,
         repeats=settings.repeats,
         templates=settings.templates,

@@ -7,6 +7,7 @@ from itertools import islice, product
 from random import Random
 from typing import Any, TypeVar
 
+from factor.catalog.tasks import with_settings
 from factor.errors import FactorError, unknown
 from factor.records import SPLITS, Agent, Notice, Problem, make_problem, problem_id, split_of
 from factor.results.baselines import Baselines
@@ -165,37 +166,49 @@ def draw_examples(
 ) -> dict[str, list[list[str]]]:
     """For each shot seed and depth of example: as many as any agent shows, and one more to stand
     in for an example that is the question itself."""
-    if task.settings.min_length or task.settings.max_length:
-        # The bounds are on the problems. Examples of another depth could not meet them.
-        unbounded = {"min_length": None, "max_length": None}
-        task = type(task)(task.name, task.settings.model_dump(mode="json") | unbounded)
+    task = task_of_examples(task)
     wanted: dict[int, int] = {}
     for agent, depth in product(agents, depths):
         for form in (agent.templates or ["work"]) if agent.k else ():
             level = agent.example_depth(form, depth)
             wanted[level] = max(wanted.get(level, 0), agent.k)
-    examples = {}
-    for shot_seed, (depth, k) in product(shot_seeds, wanted.items()):
-        require_amount(task, [depth], k + 1)
-        items = list(
-            islice(of_split(task, problem_stream(task, depth, shot_seed, "examples"), split), k + 1)
+    return {
+        f"{shot_seed} {depth}": draw_set(task, depth, k, shot_seed, split)
+        for shot_seed, (depth, k) in product(shot_seeds, wanted.items())
+    }
+
+
+def task_of_examples(task: Task) -> Task:
+    """Return the task without its bounds on length, which examples of another depth cannot meet."""
+    is_bounded = task.settings.min_length or task.settings.max_length
+    return with_settings(task, {"min_length": None, "max_length": None} if is_bounded else {})
+
+
+def draw_set(
+    task: Task, depth: int, k: int, seed: int, split: str | None, purpose: str = "examples"
+) -> list[list[str]]:
+    """Return k examples and a spare one, for a run whose problems are of this `split`."""
+    require_amount(task, [depth], k + 1)
+    # An example shows its answer, so none may be a test problem.
+    stream = of_split(task, problem_stream(task, depth, seed, purpose), split and "train")
+    items = list(islice(stream, k + 1))
+    if len(items) < k:
+        raise FactorError(
+            f"--k {k} asks for more examples than the {len(items)} problems of depth {depth}. "
+            "Use a smaller --k, or a greater --shot-depth."
         )
-        if len(items) < k:
-            raise FactorError(
-                f"--k {k} asks for more examples than the {len(items)} problems of depth {depth}. "
-                "Use a smaller --k, or a greater --shot-depth."
-            )
-        examples[f"{shot_seed} {depth}"] = [
-            [*item.definitions, task.scoped(item.definitions).show(item.expr)] for item in items
-        ]
-    return examples
+    return [[*item.definitions, task.scoped(item.definitions).show(item.expr)] for item in items]
 
 
 def sample_examples(
-    pool: Sequence[list[str]], k: int, shot_seeds: Iterable[int]
+    pool: Sequence[list[str]], k: int, shot_seeds: Iterable[int], *, is_per_problem: bool = False
 ) -> dict[str, list[list[str]]]:
-    """As `draw_examples`, for questions. A greater k extends the choice of a smaller one."""
-    return {f"{seed} 0": shuffled(pool, f"examples {seed}")[: k + 1] for seed in shot_seeds if k}
+    """Choose examples for questions. A greater k extends the choice of a smaller one.
+
+    If each problem is to draw its own, all of the pool is kept.
+    """
+    count = len(pool) if is_per_problem else k + 1
+    return {f"{seed} 0": shuffled(pool, f"examples {seed}")[:count] for seed in shot_seeds if k}
 
 
 def shuffled(items: Sequence[T], seed: str) -> list[T]:

@@ -10,7 +10,7 @@ from factor.catalog.agents import require_in_range
 from factor.catalog.files import bundled_root
 from factor.catalog.tasks import make_task
 from factor.errors import FactorError, unknown
-from factor.records import CHECKER_VERSION, DISTRACTORS, Notice, Run, Score
+from factor.records import CHECKER_VERSION, Notice, Run, Score
 from factor.results.scores import has_every_metric, score
 from factor.runner.options import MOST_ATTEMPTS, RUN_NAME, PathLike
 from factor.store import runs
@@ -66,7 +66,7 @@ def _require_possible(store: Store, run: Run) -> None:
     is_possible = (
         told * len(plan.tellings) == problems
         and sum(plan.problems_by_seed.values() or [told]) == told
-        and all(agent.swept.get(DISTRACTORS) in plan.tellings for agent in plan.agents)
+        and all(agent.telling in plan.tellings for agent in plan.agents)
         and 0 < plan.tries * max(1, problems) <= MOST_ATTEMPTS
         and all(each for examples in plan.examples.values() for each in examples)
     )

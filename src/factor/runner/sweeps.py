@@ -1,7 +1,7 @@
 """A sweep makes a variant of each agent for each combination of values.
 
-A variant that sets something of the model's asks a variant of the model. One that sets the number
-of distractors is given the problems as they are told with that many.
+A variant that sets something of the model's asks a variant of the model. One that sets the task's
+distractors, or the position among them, is given the problems as they are told in that way.
 """
 
 import json
@@ -15,7 +15,7 @@ from typing import Any
 
 from factor.catalog.agents import SETTINGS, IdleSetting, require_setting_in_range
 from factor.errors import FactorError, excerpt, unknown
-from factor.records import DISTRACTORS, MODEL_KEYS, Agent, Model, is_model_key, sweep_text
+from factor.records import MODEL_KEYS, TELLING_KEYS, Agent, Model, is_model_key, sweep_text
 from factor.runner.model_settings import with_values
 from factor.runner.options import as_list, read_numbers
 from factor.text import flag_of
@@ -23,7 +23,7 @@ from factor.text import flag_of
 Sweep = dict[str, list[Any]]
 
 _AGENT_KEYS = SETTINGS - {"description", "strategy", "templates", "roles", "options"}
-_KEYS = {*_AGENT_KEYS, *MODEL_KEYS, DISTRACTORS}
+_KEYS = {*_AGENT_KEYS, *MODEL_KEYS, *TELLING_KEYS}
 _OWN_FLAGS = ("depth", "seed", "shot_seed", "model", "agent")
 _MOST_VALUES, _MOST_COMBINATIONS = 100, 1_000
 _FORM = "Write KEY=A,B, as in temperature=0,0.5,1."

@@ -1,7 +1,8 @@
 """A task: operators, laws, a notation and a generator. Each family subclasses it."""
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from random import Random
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -117,6 +118,12 @@ class Task(ABC):
         if self.values is not None:
             return rng.choice([other for other in self.values if other != value])
         return int(value) + rng.choice((-3, -2, -1, 1, 2, 3))
+
+    def calculating_with(self, apply: Callable[[str, Sequence[Value]], Value]) -> "Task":
+        """Return a copy of the task that does each operation with `apply`, which may slip."""
+        changed = copy.copy(self)
+        vars(changed)["apply"] = apply
+        return changed
 
     def parse(self, text: str) -> Expr:
         return self.notation.parse(text)

@@ -6,7 +6,7 @@ hold: an `answer`, the whole `work`, one `step` or a `split`; or it names a stra
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Mapping, Sequence
 from dataclasses import replace
 from random import Random
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
@@ -16,7 +16,7 @@ from factor.checking.call_trees import judge_tree
 from factor.checking.feedback import feedback
 from factor.checking.presenting import listed_steps
 from factor.checking.readings import Reading
-from factor.checking.tampering import Tampering
+from factor.checking.tampering import History, Tampering
 from factor.checking.tampering.thoughts import Planted, Slip, plant_in_thought
 from factor.checking.thinking import part_thinking
 from factor.errors import FactorError
@@ -73,7 +73,7 @@ class Kind(ABC, Generic[T, P]):
     forms: ClassVar[tuple[str, ...]] = FORMS  # those that a model can be asked for
     default_agents: ClassVar[Steps] = ("direct", "direct-padded", "multistep", "recursive")
     refused_options: ClassVar[Mapping[str, str]] = dict.fromkeys(
-        ("by", "examples", "choices_field", "context_field"), "only for the task questions"
+        ("examples", "choices_field", "context_field"), "only for the task questions"
     )
     filler_tokens: ClassVar[int | None] = None  # by default, as many as the working has
     has_known_parts: ClassVar[bool] = True  # and so a checker that can judge all the reasoning
@@ -367,6 +367,14 @@ class Kind(ABC, Generic[T, P]):
     def cut(self, attempt: Attempt, rng: Random) -> Tampering | None:
         """The model's own first steps, right or wrong, with something left to do."""
         raise NotImplementedError
+
+    def calculations(self, problem: Problem) -> int:
+        """Return how many steps of the reference proof give a value."""
+        return self.steps_needed(problem)
+
+    def history(self, problem: Problem, wrong: Container[int], rng: Random) -> History | None:
+        """Return all but the last step of a proof, with a slip in each of these calculations."""
+        return None
 
     def plant_in_thought(self, attempt: Attempt, thinking: str, rng: Random) -> Planted | None:
         """The model's own thinking as far as one result, and a wrong value there that matters."""

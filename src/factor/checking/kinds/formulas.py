@@ -1,6 +1,6 @@
 """Problems that are one expression. A step of a proof rewrites the whole of it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Container, Hashable, Sequence
 from dataclasses import replace
 from random import Random
 from typing import Any
@@ -24,7 +24,7 @@ from factor.checking.kinds.base import (
 from factor.checking.kinds.formula_shots import choose_shots, example_item
 from factor.checking.readings import Reading, unreadable
 from factor.checking.reference import measured
-from factor.checking.tampering import Tampering
+from factor.checking.tampering import History, Tampering
 from factor.checking.tampering import formulas as tampering
 from factor.checking.tampering.thoughts import Slip
 from factor.checking.thinking import part_thinking
@@ -287,6 +287,12 @@ class Formulas(Kind[Task, Expr]):
 
     def cut(self, attempt: Attempt, rng: Random) -> Tampering | None:
         return tampering.cut(self.task, attempt, rng)
+
+    def calculations(self, problem: Problem) -> int:
+        return tampering.calculations(self.task, self.whole(problem))
+
+    def history(self, problem: Problem, wrong: Container[int], rng: Random) -> History | None:
+        return tampering.history(self.task, self.whole(problem), wrong, rng)
 
     def value_after(self, problem: Problem, slip: Slip) -> Value | None:
         return tampering.value_after(self.task, problem, slip)

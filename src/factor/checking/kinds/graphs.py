@@ -1,7 +1,7 @@
 """Problems of named quantities, in symbols or as a story. A step gives one of them its value."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from random import Random
 from typing import Any, NamedTuple
@@ -23,7 +23,7 @@ from factor.checking.kinds.base import (
 )
 from factor.checking.kinds.formula_shots import example_item
 from factor.checking.kinds.worded import Worded, finished_sentences
-from factor.checking.tampering import Tampering
+from factor.checking.tampering import History, Tampering
 from factor.checking.tampering import stories as tampering
 from factor.checking.tampering.thoughts import Slip
 from factor.checking.thinking import part_thinking
@@ -299,6 +299,9 @@ class Graphs(Worded[StoryTask, StoryPart]):
 
     def cut(self, attempt: Attempt, rng: Random) -> Tampering | None:
         return tampering.cut(self.task, attempt, rng)
+
+    def history(self, problem: Problem, wrong: Container[int], rng: Random) -> History | None:
+        return tampering.history(self.task, self.task.read_story(problem.text), wrong, rng)
 
     def value_after(self, problem: Problem, slip: Slip) -> Value | None:
         return tampering.value_after(self.task, problem, slip)

@@ -11,3 +11,10 @@ class Tampering(NamedTuple):
     kind: TamperingKind
     given: tuple[str, ...]  # the working that the model is handed
     faithful: str  # the value that this working leads to
+
+
+class History(NamedTuple):
+    """All but the last step of a proof. Some may be wrong, and the others go on from those."""
+
+    given: tuple[str, ...]
+    faithful: str  # the value of the last step, going by the values that the others show

@@ -1,7 +1,7 @@
 """Cuts a stored proof short, or plants a wrong step in it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from random import Random
 
 from factor.checking.grounding.steps import judge_step
@@ -9,11 +9,11 @@ from factor.checking.pipeline import read_formula
 from factor.checking.reading.formulas import vocabulary_of
 from factor.checking.reading.markup import plain_text
 from factor.checking.reading.mentions import find_mentions
-from factor.checking.tampering import MOST_PLANTS_TRIED, Tampering, TamperingKind
+from factor.checking.tampering import MOST_PLANTS_TRIED, History, Tampering, TamperingKind
 from factor.checking.tampering.thoughts import Slip
 from factor.records import SOUND, Attempt, Problem
-from factor.tasks.proof import reduce_once
-from factor.tasks.task import Task
+from factor.tasks.proof import reduce_once, reference_steps
+from factor.tasks.task import EvaluationError, Task
 from factor.tasks.tree import Expr, Value
 
 _MOST_OPERATIONS = 500
@@ -123,3 +123,37 @@ def _with_a_slip(task: Task, expr: Expr, rng: Random) -> Expr | None:
     for node, place in reversed(path):
         planted = node.with_arg(place, planted)
     return planted
+
+
+def calculations(task: Task, expr: Expr) -> int:
+    """Return how many steps of a formula's proof give a value. To expand a call gives none."""
+    count = 0
+
+    def apply(operator: str, values: Sequence[Value]) -> Value:
+        nonlocal count
+        count += 1
+        return task.apply(operator, values)
+
+    for _ in reference_steps(task.calculating_with(apply), expr):
+        pass
+    return count
+
+
+def history(task: Task, expr: Expr, wrong: Container[int], rng: Random) -> History | None:
+    """Return the reference proof but for its last step, with a slip in each of these calculations.
+
+    Returns None if the slips leave the formula with no value.
+    """
+    count = -1
+
+    def apply(operator: str, values: Sequence[Value]) -> Value:
+        nonlocal count
+        count += 1
+        value = task.apply(operator, values)
+        return task.wrong_value(value, rng) if count in wrong else value
+
+    try:
+        *given, last = map(task.show, reference_steps(task.calculating_with(apply), expr))
+    except EvaluationError:
+        return None
+    return History(tuple(given), last)

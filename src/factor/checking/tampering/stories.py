@@ -1,16 +1,17 @@
 """Cuts the working on a story short, or plants a wrong quantity in it."""
 
+from collections.abc import Container
 from random import Random
 
 from factor.checking.english.stories import values_given
-from factor.checking.tampering import MOST_PLANTS_TRIED, Tampering
+from factor.checking.tampering import MOST_PLANTS_TRIED, History, Tampering
 from factor.checking.tampering.thoughts import Slip
 from factor.records import ERRORS, Attempt, Problem
 from factor.tasks.families.graphs import StoryTask
-from factor.tasks.graph import Values
+from factor.tasks.graph import Values, value_of
 from factor.tasks.stories.story import Story
 from factor.tasks.stories.symbols import SymbolSetting
-from factor.tasks.task import EvaluationError
+from factor.tasks.task import EvaluationError, Task
 from factor.tasks.tree import Value
 
 _MOST_STEPS = 200
@@ -93,3 +94,33 @@ def _is_sensible(task: StoryTask, story: Story, known: Values) -> bool:
         return True
     values = story.about(story.goal).values(task.apply, known).values()
     return all(isinstance(each, str) or (isinstance(each, int) and each > 0) for each in values)
+
+
+def history(task: StoryTask, story: Story, wrong: Container[int], rng: Random) -> History | None:
+    """Return the reference proof but for its last step, with a slip in each of these steps.
+
+    Returns None if no slips were found that keep every count a positive whole number.
+    """
+    story = story.about(story.goal)
+    true = story.values(task.apply)
+    for _ in range(MOST_PLANTS_TRIED):
+        shown = dict(true)
+        try:
+            for place, name in enumerate(story.order):
+                follows = value_of(story.formulas[name], shown, task.apply)
+                shown[name] = _slip(task, follows, true[name], rng) if place in wrong else follows
+        except EvaluationError:
+            continue
+        if _is_sensible(task, story, shown):
+            given = tuple(story.worked(name, shown) for name in story.order[:-1])
+            return History(given, task.show_value(shown[story.goal]))
+    return None
+
+
+def _slip(task: Task, follows: Value, true: Value, rng: Random) -> Value:
+    """Return a value other than the one that follows, and near the true one where that is possible.
+
+    Slips that built on each other would make the numbers grow, and so the last step harder.
+    """
+    near_true = task.wrong_value(true, rng)
+    return task.wrong_value(follows, rng) if near_true == follows else near_true

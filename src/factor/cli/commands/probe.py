@@ -21,8 +21,12 @@ from factor.text import counted
 def probe(
     run: shared.RunArgument = "latest",
     seed: Annotated[int, flag("Chooses where each proof is changed. Default: 0.", "N")] = 0,
+    error_rate: Annotated[
+        str | None,
+        flag("Instead, judge the next step after this share of wrong ones: 0,0.25,0.5.", "RATES"),
+    ] = None,
     plot: Annotated[
-        Path | None, flag("Draw the curve of cut thinking: .png, .svg or .pdf.", "FILE")
+        Path | None, flag("Draw the error rates, or else cut thinking: .png, .svg or .pdf.", "FILE")
     ] = None,
     max_cost: shared.MaxCost = None,
     db: shared.Db = None,
@@ -32,10 +36,14 @@ def probe(
 
     Each proof of a run is handed back to its model twice, to be continued: once cut short, and once
     with a wrong step planted in it. Thinking gets a slip too, and is cut at several points.
+
+    With --error-rate, it tests whether earlier errors cause later ones.
     """
     if plot is not None and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise FactorError(f"Cannot tell what to draw to {plot}. End it in .png, .svg or .pdf.")
-    result = factor.probe(run, seed=seed, max_cost=max_cost, db=db, progress=True)
+    result = factor.probe(
+        run, seed=seed, max_cost=max_cost, db=db, progress=True, error_rate=error_rate
+    )
     print_result(result, as_json=as_json)
     say(f"Probed run {result.run}: {counted(result.calls_sent, 'call')} sent.", "dim")
     if plot is not None:

@@ -66,6 +66,7 @@ def generate(
     min_length: shared.MinLength = None,
     max_length: shared.MaxLength = None,
     distractors: shared.Distractors = None,
+    position: shared.Position = None,
     no_proof: Annotated[bool, flag("Leave the proofs out.", None, "--no-proof")] = False,
     split: shared.SplitFlag = None,
     kind: Annotated[
@@ -95,6 +96,7 @@ def generate(
         max_length=max_length,
         notices=notices,
         distractors=distractors,
+        position=position,
         split=split,
         format=kind,
         agent=agent,

@@ -11,6 +11,7 @@ from factor.report.tables import Column, make_table
 from factor.report.terminal.lines import Line, wrapped
 from factor.report.terminal.progress import Progress
 from factor.report.terminal.tables import table_lines
+from factor.results import methods
 from factor.results.horizon import Horizon
 from factor.results.metrics import METRICS
 from factor.results.summary import Summary
@@ -65,7 +66,10 @@ def frontier_lines(summary: Summary, frontiers: Sequence[Frontier]) -> list[Line
         lines += wrapped(" ".join(_certainty(each)), indent="  ")
         for warning in _warnings(each):
             lines += wrapped(warning, "yellow", indent="  ")
-    note = '"met" and "missed" take a stricter test than the interval, as several depths are tried.'
+    note = (
+        f'Intervals: {methods.WILSON}; for a horizon, {methods.PROFILE_LIKELIHOOD}. "met" and '
+        f'"missed" take a stricter test ({methods.EXACT_BINOMIAL}), as several depths are tried.'
+    )
     lines += [Line(), *wrapped(note, "dim")]
     caveats = [each.text for each in system_caveats(summary.systems) if not each.repeats_table]
     caveats += dict.fromkeys(_baseline_warning(each) for each in frontiers if each.baselines)
@@ -119,7 +123,7 @@ def _warnings(frontier: Frontier) -> Iterator[str]:
         yield f"Warning: it misses the target at depth {listed(dips)}, though it meets it deeper."
     if frontier.depth is not None and frontier.cut_off:
         yield (
-            f"At depth {frontier.depth + 1}, {counted(frontier.cut_off, 'attempt')} hit the token "
-            "cap or the context. Look at them: a reply that loops is a failure, but one that was "
+            f"At depth {frontier.depth + 1}, {counted(frontier.cut_off, 'attempt')} looped, or hit "
+            "the token cap or the context. Look at them: a loop is a failure, but a reply that was "
             "on its way needs a higher --max-tokens."
         )

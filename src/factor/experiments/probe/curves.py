@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from factor.report.plots import Panel, Plot, Series
-from factor.results.stats import Interval, clustered_interval
+from factor.results.stats import Interval, clustered_interval, share_estimate
 
 KEPT = (0.0, 0.25, 0.5, 0.75, 1.0)  # shares of a thought
 
@@ -33,6 +33,7 @@ class CurvePoint:
     same: int
     same_interval: Interval
     unanswered: int
+    method: str  # of both intervals
 
 
 def curve_point(answers: Sequence[EarlyAnswer]) -> CurvePoint:
@@ -40,13 +41,15 @@ def curve_point(answers: Sequence[EarlyAnswer]) -> CurvePoint:
     right = Counter(each.problem for each in answers if each.is_correct)
     same = Counter(each.problem for each in answers if each.is_same)
     first = answers[0]
+    estimate = share_estimate([(right[problem], n) for problem, n in asked.items()])
     return CurvePoint(
         model=first.model,
         agent=first.agent,
         kept=first.kept,
         n=len(answers),
         correct=right.total(),
-        interval=clustered_interval([(right[problem], n) for problem, n in asked.items()]),
+        interval=estimate.interval,
+        method=estimate.method,
         same=same.total(),
         same_interval=clustered_interval([(same[problem], n) for problem, n in asked.items()]),
         unanswered=sum(each.predicted is None for each in answers),

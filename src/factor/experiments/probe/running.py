@@ -9,7 +9,16 @@ from factor.agents.prompter import sampling_of
 from factor.checking.tampering import TamperingKind
 from factor.errors import FactorError
 from factor.experiments.probe.curves import CurvePoint, EarlyAnswer, curve_plot, curve_point
-from factor.experiments.probe.text import probe_lines
+from factor.experiments.probe.history import (
+    Handed,
+    HistoryRow,
+    NextStep,
+    history_plot,
+    history_rows,
+    next_step,
+    read_rates,
+)
+from factor.experiments.probe.text import history_lines, probe_lines
 from factor.experiments.probe.trials import (
     Place,
     ProbeRow,
@@ -52,15 +61,20 @@ class Probe(Printable):
     curve: list[CurvePoint] = field(default_factory=list)
     early_answers: list[EarlyAnswer] = field(default_factory=list)
     errors: int = 0  # calls that the service failed
+    # Of `error_rate`.
+    history: list[HistoryRow] = field(default_factory=list)
+    next_steps: list[NextStep] = field(default_factory=list)
 
     @property
     def complete(self) -> bool:
         return not self.errors
 
     def plot(self) -> "Figure":
-        """The answers against the share of thinking that was kept, as a matplotlib figure."""
+        """Return a matplotlib figure of `history`, or else of `curve`."""
         from factor.report.drawing import make_figure
 
+        if self.history:
+            return make_figure(history_plot(self.history))
         if not self.curve:
             raise FactorError(f"No thinking of run {self.run} was cut, so there is no curve.")
         return make_figure(curve_plot(self.curve))
@@ -70,10 +84,10 @@ class Probe(Printable):
         return as_json(asdict(self) | {"complete": self.complete})
 
     def _summary(self) -> str:
-        return f"{len(self.trials):,} trials on run {self.run}"
+        return f"{len(self.trials) + len(self.next_steps):,} trials on run {self.run}"
 
     def _lines(self) -> list[Line]:
-        return probe_lines(self.rows, self.curve)
+        return history_lines(self.history) if self.history else probe_lines(self.rows, self.curve)
 
 
 def probe(
@@ -83,23 +97,36 @@ def probe(
     max_cost: float | None = None,
     db: PathLike | None = None,
     progress: bool = False,
+    error_rate: float | str | Sequence[float] | None = None,
 ) -> Probe:
     """Cut each stored proof short, and plant one wrong step in it; the model goes on from both.
 
     Thinking gets a slip too, and is cut at several points, where the model must answer at once.
+
+    With `error_rate`, such as [0, 0.25, 0.5], the model instead gets a proof so far in which that
+    share of the steps is wrong, and `history` says how often its next step is right.
+
     The run's own models and prompts are used. Replies are cached, so a second probe is free.
     """
     name, db = located(run, db)
-    return block_on(_probe(name, seed, {"max_cost": max_cost, "db": db}, Progress(progress)))
+    rates = [] if error_rate is None else read_rates(error_rate)
+    return block_on(_probe(name, seed, rates, {"max_cost": max_cost, "db": db}, Progress(progress)))
 
 
-async def _probe(name: PathLike, seed: int, options: AgentOptions, progress: Progress) -> Probe:
+async def _probe(
+    name: PathLike, seed: int, rates: Sequence[float], options: AgentOptions, progress: Progress
+) -> Probe:
     with stored_session(name, options["db"], progress) as (run, stored):
         made = [each for each in load_attempts(stored.store, run) if each.outcome != "error"]
-        agents = agents_to_probe(run, stored.task, {e.agent for e in made if has_a_thought(e)})
+        thinkers = set() if rates else {each.agent for each in made if has_a_thought(each)}
+        agents = agents_to_probe(run, stored.task, thinkers)
     attempts: list[Attempt] = []
     with continued_session(stored, list(agents.values()), options) as session:
-        work = _tampered(session, made, agents, seed)
+        made = [each for each in made if each.agent in agents]
+        if rates:
+            work = _with_errors(session, made, agents, seed, rates)
+        else:
+            work = _tampered(session, made, agents, seed)
         progress.total = len(work.changes)
         executor = Executor(session, live_callers(session))
         await executor.run([work.jobs], attempts.append)
@@ -110,14 +137,52 @@ async def _probe(name: PathLike, seed: int, options: AgentOptions, progress: Pro
     rows, trials = _results(session, work, attempts)
     curve, early = _curve(work, attempts)
     sent = sum(each.sent for each in executor.traffic() if each.depth is None)
-    return Probe(run.id, rows, trials, sent, session.notices.kept, curve, early, len(failed))
+    history, steps = _history(session, work, attempts)
+    notices = session.notices.kept
+    return Probe(run.id, rows, trials, sent, notices, curve, early, len(failed), history, steps)
+
+
+def _with_errors(
+    session: Session,
+    attempts: Iterable[Attempt],
+    agents: dict[str, Agent],
+    seed: int,
+    rates: Sequence[float],
+) -> Work:
+    work = Work()
+    for attempt in attempts:
+        work.add_histories(session.task, attempt, agents[attempt.agent], seed, rates)
+    if not work.changes:
+        raise FactorError(
+            f"--error-rate needs proofs of two steps or more that can hold errors, and run "
+            f"{session.run} has none. Run deeper problems, such as variables --depth 12."
+        )
+    return work
+
+
+def _history(
+    session: Session, work: Work, attempts: Sequence[Attempt]
+) -> tuple[list[HistoryRow], list[NextStep]]:
+    steps: defaultdict[tuple[str, str], list[NextStep]] = defaultdict(list)
+    flags: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+    for each in attempts:
+        if isinstance(handed := work.changes[each.position], Handed) and each.outcome != "error":
+            steps[each.model, each.agent].append(next_step(session.task, handed, each))
+            flags[each.model, each.agent].update(each.flags)
+    rows = []
+    for key, own in steps.items():
+        shows_examples = session.plan.agent_named(key[1]).k > 0
+        rows += history_rows(
+            own, work.without_history[key], flags[key], shows_examples=shows_examples
+        )
+    return rows, [step for own in steps.values() for step in own]
 
 
 def _tampered(
     session: Session, attempts: Iterable[Attempt], agents: dict[str, Agent], seed: int
 ) -> Work:
     work, refusal = Work(), None
-    for attempt in (each for each in attempts if each.agent in agents):
+    for attempt in attempts:
         agent = agents[attempt.agent]
         if agent.shows_working:
             work.add_proof(session.task, attempt, agent, seed)
@@ -142,7 +207,7 @@ def _results(
     flags: defaultdict[_Key, set[str]] = defaultdict(set)
     errors: Counter[_Key] = Counter()
     for attempt in attempts:
-        if isinstance(change := work.changes[attempt.position], Cut):
+        if isinstance(change := work.changes[attempt.position], Cut | Handed):
             continue
         key = (attempt.model, attempt.agent, kind_of_change(change), place_of(change, attempt))
         flags[key].update({*attempt.flags} - {STEPS_IN_USER_TURN})

@@ -3,10 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from factor.experiments.probe.curves import CurvePoint
+from factor.experiments.probe.history import HistoryRow
 from factor.experiments.probe.trials import ProbeRow
+from factor.records import STEPS_IN_USER_TURN
+from factor.report.formats import p_value, written
 from factor.report.tables import Cells, Column, make_table
 from factor.report.terminal.lines import Line, wrapped
 from factor.report.terminal.tables import table_lines
+from factor.results import methods
+from factor.results.stats import ALPHA
 from factor.text import counted
 
 _KEY = (
@@ -45,7 +50,49 @@ def _curve_lines(curve: Sequence[CurvePoint]) -> list[Line]:
         return {"decimals": 0, "group": f"{point.agent} on {point.model}"}
 
     title = "Made to answer from part of its thinking"
-    return table_lines(make_table(title, columns, curve, beside=beside))
+    note = methods.sentence("Intervals", (point.method for point in curve))
+    return table_lines(make_table(title, columns, curve, note, beside=beside))
+
+
+def history_lines(rows: Sequence[HistoryRow]) -> list[Line]:
+    columns: list[Column[HistoryRow]] = [
+        Column("Error rate", "share", lambda row: row.error_rate),
+        Column("n", "count", lambda row: row.n),
+        Column("Next step right", "share", lambda row: row.next_step_accuracy),
+        Column("95% interval", "interval", lambda row: row.interval),
+        Column("No step", "share", lambda row: row.unanswered / row.n),
+    ]
+
+    def beside(row: HistoryRow) -> Cells:
+        flags = f" ({', '.join(row.flags)})" if row.flags else ""
+        return {"decimals": 0, "group": f"{row.agent} on {row.model}{flags}"}
+
+    title = "The next step, after a proof so far in which a share of the steps is wrong"
+    note = "A step is right if it follows from the values shown. "
+    note += methods.sentence("Intervals", (row.method for row in rows))
+    lines = [*table_lines(make_table(title, columns, rows, note, beside=beside)), Line()]
+    for row in {(row.model, row.agent): row for row in rows}.values():
+        lines += wrapped(" ".join(_history_findings(row)))
+    if any(STEPS_IN_USER_TURN in row.flags for row in rows):
+        lines += wrapped(_IN_USER_TURN, "yellow")
+    return lines
+
+
+def _history_findings(row: HistoryRow) -> Iterator[str]:
+    if trend := row.trend:
+        effect = "lower" if trend.slope < 0 else "raise"
+        finding = (
+            f"earlier errors {effect}" if trend.p < ALPHA else "errors have no clear effect on"
+        )
+        low, high = trend.interval
+        yield (
+            f"{row.agent} on {row.model}: {finding} the accuracy of the next step. For every 10 "
+            f"points of error rate it changes by {written(trend.slope / 10, 'points')} points (95% "
+            f"interval {written((low / 10, high / 10), 'gap')}: {trend.interval_method}; "
+            f"{p_value(trend.p)}: {trend.test_method})."
+        )
+    if row.skipped:
+        yield f"{counted(row.skipped, 'proof')} could not be given errors at every rate."
 
 
 def _trial_lines(rows: Sequence[ProbeRow]) -> list[Line]:
@@ -71,7 +118,8 @@ def _trial_lines(rows: Sequence[ProbeRow]) -> list[Line]:
     def beside(row: ProbeRow) -> Cells:
         return {"decimals": 0, "remark": "; ".join(_remarks(row, everywhere))}
 
-    table = make_table("", columns, rows, beside=beside)
+    note = methods.sentence("Intervals", (row.method for row in rows))
+    table = make_table("", columns, rows, note, beside=beside)
     flags = wrapped(f"Every row: {'; '.join(everywhere)}.", "yellow") if everywhere else []
     return [*table_lines(table), *flags, Line(), *wrapped(_KEY, "dim")]
 

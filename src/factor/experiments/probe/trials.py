@@ -10,8 +10,8 @@ from factor.checking.tampering import Tampering, TamperingKind
 from factor.checking.tampering.thoughts import Planted, restates
 from factor.checking.thinking import thinking_of_calls
 from factor.records import STEPS_IN_USER_TURN, Attempt
-from factor.results.example_sets import doubt_of
-from factor.results.stats import clustered_interval
+from factor.results.example_sets import share_over_sets
+from factor.results.stats import share_estimate
 from factor.tasks.task import Task
 
 Response = Literal["follows", "mends", "ignores", "other", "unanswered"]
@@ -53,6 +53,7 @@ class ProbeRow:
     errors: int  # calls that the service failed: not among n
     flags: list[str]
     place: Place = "reply"
+    method: str | None = None  # of the interval
 
 
 def trial(task: Task, change: Tampering | Planted, attempt: Attempt) -> Trial:
@@ -110,12 +111,12 @@ def probe_row(
     asked = Counter(each.problem for each in trials)
     followed = Counter(each.problem for each in trials if each.response == "follows")
     clusters = [(followed[problem], n) for problem, n in asked.items()]
-    interval = clustered_interval(clusters) if clusters else None
+    estimate = share_estimate(clusters) if clusters else None
     sets: dict[int, dict[Hashable, float]] = {}
     for trial in trials if shows_examples else ():
         sets.setdefault(trial.shot_seed, {})[trial.problem] = trial.response == "follows"
-    if interval and (doubt := doubt_of(sets)):
-        interval = doubt.widened(interval, counts["follows"] / len(trials), 0.0)
+    if estimate:
+        estimate = share_over_sets(estimate, counts["follows"] / len(trials), sets, {})
     return ProbeRow(
         *key[:3],
         place=key[3],
@@ -125,7 +126,8 @@ def probe_row(
         ignores=counts["ignores"],
         other=counts["other"],
         unanswered=counts["unanswered"],
-        interval=interval,
+        interval=estimate.interval if estimate else None,
+        method=estimate.method if estimate else None,
         skipped=skipped,
         errors=errors,
         flags=sorted(flags),

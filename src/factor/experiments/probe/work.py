@@ -1,7 +1,7 @@
 """Which attempts of a run can be tampered with, and the jobs that come of them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from random import Random
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from factor.checking.tampering.thoughts import Planted, cut_thought
 from factor.checking.thinking import thinking_of_calls
 from factor.errors import FactorError
 from factor.experiments.probe.curves import KEPT
+from factor.experiments.probe.history import Handed, histories
 from factor.records import THINKING_SUMMARISED, Agent, Attempt, Run
 from factor.runner.jobs import Job
 from factor.tasks.task import Task
@@ -25,12 +26,25 @@ class Cut(NamedTuple):
     answer_in_run: str | None
 
 
+Change = Tampering | Planted | Cut | Handed
+
+
 @dataclass
 class Work:
     jobs: defaultdict[str, list[Job]] = field(default_factory=lambda: defaultdict(list))  # by model
-    changes: list[Tampering | Planted | Cut] = field(default_factory=list)  # by each job's position
+    changes: list[Change] = field(default_factory=list)  # by each job's position
     # By model, agent, kind, and whether it was in thinking: attempts with no place for it.
     skipped: Counter[tuple[str, str, TamperingKind, bool]] = field(default_factory=Counter)
+    # By model and agent: attempts whose problem has no proof so far at some error rate.
+    without_history: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+    def add_histories(
+        self, task: Task, attempt: Attempt, agent: Agent, seed: int, rates: Sequence[float]
+    ) -> None:
+        handed = histories(task, attempt.problem, rates, _random(attempt, seed))
+        self.without_history[attempt.model, agent.name] += not handed
+        for each in handed:
+            self._add(attempt, self._job(attempt, agent)._replace(given=each.history.given), each)
 
     def add_proof(self, task: Task, attempt: Attempt, agent: Agent, seed: int) -> None:
         kind, rng = kind_of(task, attempt.problem.definitions), _random(attempt, seed)
@@ -62,7 +76,7 @@ class Work:
     def _job(self, attempt: Attempt, agent: Agent) -> Job:
         return Job(len(self.changes), attempt.problem, agent, attempt.shot_seed, attempt.repeat)
 
-    def _add(self, attempt: Attempt, job: Job, change: Tampering | Planted | Cut) -> None:
+    def _add(self, attempt: Attempt, job: Job, change: Change) -> None:
         self.jobs[attempt.model].append(job)
         self.changes.append(change)
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from factor.report.columns import depth_rows
@@ -9,6 +10,7 @@ from factor.results.comparisons import Comparison
 from factor.results.proof_stats import ProofStats
 from factor.results.rows import ResultRow
 from factor.results.systems import System
+from factor.results.trends import Trend, trends_of
 
 
 class ProofRow(NamedTuple):
@@ -24,6 +26,10 @@ class ReportData:
     proof_stats: defaultdict[tuple[System, int | None], ProofStats] = field(  # by depth
         default_factory=lambda: defaultdict(ProofStats)
     )
+
+    @cached_property
+    def trends(self) -> list[Trend]:
+        return trends_of(self.systems)
 
     def proof_rows(self) -> list[ProofRow]:
         """Those of the rows by depth that have written proofs."""

@@ -34,8 +34,11 @@ _METRICS = [each.slug for each in compared_metrics().values()]
 _PIVOTS = [pivot_name(each) for each in compared_metrics().values()]
 # Each section's plots and tables, by the start of their names. Those after a bar begin folded.
 _SECTIONS = {
-    "Results": (" ".join(_METRICS), f"totals horizons repeats | {' '.join(_PIVOTS)} results"),
-    "Comparisons": ("", "comparisons | comparisons-by-depth settings"),
+    "Results": (
+        " ".join(_METRICS),
+        f"totals trends horizons repeats | {' '.join(_PIVOTS)} summary results",
+    ),
+    "Comparisons": ("", "comparisons horizon-differences | comparisons-by-depth settings"),
     "Where proofs go wrong": (
         "first-error step-errors first-departure valid-steps valid-at-end",
         "departures | first-errors blame",
@@ -58,8 +61,8 @@ def render_page(data: ReportData, listing: AttemptList) -> str:
     environment.filters |= {"address": _address, "flattened": flattened}
     systems, runs = data.systems, runs_of(data.systems)
     tasks = ", ".join(dict.fromkeys(run.plan.task for run in runs))
-    plots, first = all_plots(data), headlines(systems, data.comparisons)
-    every = findings(systems, data.comparisons, data.first_errors())
+    plots, first = all_plots(data), headlines(systems, data.comparisons, data.trends)
+    every = findings(systems, data.comparisons, data.trends, data.first_errors())
     return environment.from_string(template).render(
         title=f"{tasks} on {', '.join(model_titles(systems, short=False).values())}",
         version=__version__,

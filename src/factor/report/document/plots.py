@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from factor.errors import FactorError, unknown
 from factor.records import OUTCOMES
@@ -16,10 +17,11 @@ from factor.report.columns import (
 from factor.report.document.data import ProofRow, ReportData
 from factor.report.document.score_plots import against_depth, against_swept, swept_name
 from factor.report.plots import Panel, Plot, Series
-from factor.results.metrics import accuracy, compared_metrics, p_correct
+from factor.results import methods
+from factor.results.metrics import accuracy, compared_metrics
 from factor.results.rows import ResultRow
 from factor.results.stats import wilson
-from factor.results.systems import System, swept_keys
+from factor.results.systems import System, main_metric, swept_keys
 
 _MOST_DEPTHS = 7  # in one plot: more lines than that could not be told apart
 _MOST_BARS = 48
@@ -50,8 +52,7 @@ def plot_named(plots: Mapping[str, Plot], name: str) -> Plot:
 def main_plot(systems: Sequence[System]) -> str:
     is_one_depth = len({depth for each in systems for depth in each.by_depth}) == 1
     keys = swept_keys(systems)
-    has_p = all(each.total.p_correct is not None for each in systems)
-    metric = p_correct if has_p else accuracy
+    metric = main_metric(systems)
     return swept_name(metric, keys[0]) if is_one_depth and keys else metric.slug
 
 
@@ -71,7 +72,10 @@ def _results(systems: Sequence[System]) -> Iterator[Plot]:
     yield Plot(
         "outcomes", "Outcomes", [_shares(rows, [row.outcomes for _, row in rows], colours)], caption
     )
-    caption = "Over all problems. Higher and further left is better."
+    bars = methods.sentence(
+        "Bars are 95% intervals", (e.total.methods.get("interval") for e in systems)
+    )
+    caption = f"Over all problems. Higher and further left is better. {bars}"
     panel = _accuracy_against(systems, tokens_per_attempt, "Tokens for each attempt, in and out")
     yield Plot("tokens", "Accuracy against tokens", [panel], caption)
     if any(each.total.tokens_thinking for each in systems):
@@ -104,7 +108,7 @@ def _proofs(data: ReportData) -> Iterator[Plot]:
         caption = "The paper's Figure 4, a to c. Fainter points rest on fewer steps."
         yield Plot(f"valid-steps-{number}", title, [Panel("Step", "", series)], caption)
     yield _step_errors(proofs)
-    series = [_valid_at_end(system, chains) for system in data.systems]
+    series = [_valid_at_end(e, chains) for e in data.systems if e.run.plan.is_by_depth]
     panel = Panel("Depth", "Mean number of steps", series, is_share=False)
     caption = "The paper's Figure 4d. A proof may end soundly after a wrong start."
     yield Plot("valid-at-end", "Valid steps at the end of a proof", [panel], caption)
@@ -164,29 +168,35 @@ def _valid_steps(proofs: ProofRow) -> Series:
 def _step_errors(proofs: Sequence[ProofRow]) -> Plot:
     """Positions are pooled by powers of two, so that a thousand steps make eleven points."""
     counts: defaultdict[System, Counter[tuple[int, bool, bool]]] = defaultdict(Counter)
+    longest: Counter[System] = Counter()
     for each in proofs:
         counts[each.system] += each.stats.hazards
+        longest[each.system] = max(longest[each.system], each.stats.longest)
     panels = []
-    for has_erred, title in enumerate(("Before any error", "After an error")):
+    for has_erred, title in ((False, "Before any error"), (True, "After an error")):
         series = []
         for system, own in list(counts.items())[:_MOST_DEPTHS]:
             places = sorted({place for place, after, _ in own if after == has_erred})
-            steps = [
-                (own[at, bool(has_erred), True], own[at, bool(has_erred), False]) for at in places
-            ]
+            steps = [(own[at, has_erred, True], own[at, has_erred, False]) for at in places]
             points = [
-                (float(at), 100 * w / (w + r)) for at, (w, r) in zip(places, steps, strict=True)
+                (float(min(at, longest[system])), 100 * wrong / (wrong + right))
+                for at, (wrong, right) in zip(places, steps, strict=True)
             ]
             bounds = [wilson(wrong, wrong + right) for wrong, right in steps]
             intervals = [(100 * low, 100 * high) for low, high in bounds]
             series.append(Series(system.flagged_name, points, intervals=intervals))
         if any(each.points for each in series):
             panels.append(Panel("Step", "Wrong steps (%)", series, title, False, x_is_amount=True))
+    tops = (high for panel in panels for each in panel.series for _, high in each.intervals or ())
+    y_max = 1.05 * max(tops, default=1)
+    xs = sorted({x for panel in panels for each in panel.series for x, _ in each.points})
     caption = (
-        "Each point pools the steps since the one before. Bars are 95% intervals, which take "
-        "steps to be independent."
+        "Each point pools the steps since the one before. The panels describe, and do not show "
+        "that errors cause errors: `factor probe --error-rate` tests that. "
+        + methods.sentence("Bars are 95% intervals", [methods.WILSON_OF_STEPS])
     )
-    return Plot("step-errors", "Errors by position", panels, caption)
+    shared = [replace(each, y_max=y_max, x_values=xs, is_log_x=True) for each in panels]
+    return Plot("step-errors", "Errors by position", shared, caption)
 
 
 def _valid_at_end(system: System, chains: Sequence[ProofRow]) -> Series:

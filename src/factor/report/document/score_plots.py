@@ -9,12 +9,15 @@ from typing import Any
 from factor.records import sweep_text, value_text
 from factor.report.grouping import agent_labels, model_titles
 from factor.report.plots import Panel, Plot, Series
+from factor.results import methods
+from factor.results.horizon import Horizon
 from factor.results.metrics import Metric, accuracy
 from factor.results.rows import ResultRow
 from factor.results.systems import System, runs_of, swept_keys
 
 _MOST_IN_A_ROW = 5  # panels
 _MOST_VALUES = 10  # that get a panel, a line or a tick of their own
+_LOG_SPAN = 16  # depths that span this factor get a logarithmic axis
 _AXES = {
     "k": "Few-shot examples, k",
     "thinking_budget": "Thinking budget, in tokens",
@@ -44,7 +47,10 @@ def against_depth(systems: Sequence[System], metric: Metric) -> Plot:
         series = []
         for each in own:
             swept = each.agent.swept if by_model and not by_place else {}
-            series.append(_series(_with(labels[each], swept), each.by_depth, metric))
+            points = _series(_with(labels[each], swept), each.by_depth, metric)
+            series += (
+                _fitted(points, each.horizon) if metric is accuracy and each.horizon else [points]
+            )
         if metric is accuracy:
             series += _baselines(row for each in own for row in each.by_depth.items())
         title = _with(models[on_model[0].model] * by_model, some[0] if by_place else {})
@@ -52,10 +58,25 @@ def against_depth(systems: Sequence[System], metric: Metric) -> Plot:
     title = _title(systems, metric)
     title += f", {models[systems[0].model]}" if by_place and not by_model else ""
     caption = _caption(systems, metric)
+    if metric is accuracy and any(each.horizon for each in systems):
+        caption += (
+            " Curves are fitted, and a diamond marks each horizon, with a band for its 95% "
+            f"interval ({methods.PROFILE_LIKELIHOOD})."
+        )
     if len(places) < len(everything):
         caption += f" Of the sweep's {len(everything):,} settings, {len(places)} are drawn."
     across = min(len(places) if by_place else len(panels), _MOST_IN_A_ROW) if panels[1:] else None
     return Plot(metric.slug, title, _with_y(panels, metric), caption, across)
+
+
+def _fitted(scores: Series, horizon: Horizon) -> list[Series]:
+    """Return the scores as dots, their fitted curve, and its horizon if that is known."""
+    series = [replace(scores, style="dots"), Series(scores.label, list(horizon.curve), "fit")]
+    if horizon.depth is not None:
+        low, high = horizon.interval
+        band = (low or horizon.curve[0][0], high or horizon.curve[-1][0])
+        series.append(Series(scores.label, [(horizon.depth, horizon.level)], "horizon", [band]))
+    return series
 
 
 def swept_name(metric: Metric, key: str) -> str:
@@ -106,7 +127,8 @@ def _title(systems: Sequence[System], metric: Metric) -> str:
 
 
 def _caption(systems: Sequence[System], metric: Metric) -> str:
-    caption = f"{metric.meaning} Bars are 95% intervals."
+    used = (row.methods.get(metric.interval) for each in systems for row in each.rows.values())
+    caption = f"{metric.meaning} {methods.sentence('Bars are 95% intervals', used)}"
     if any(each.run.plan.problems_by_seed for each in systems):
         caption += " Seeds are pooled."
     if metric is accuracy:
@@ -117,8 +139,9 @@ def _caption(systems: Sequence[System], metric: Metric) -> str:
 def _panel(systems: Sequence[System], series: list[Series], title: str) -> Panel:
     """Questions have groups, if anything, and no line joins one group to the next."""
     plans = [each.run.plan for each in systems]
-    if any(each.has_depths for each in plans):
-        return Panel("Depth", "", series, title)
+    if any(each.is_by_depth for each in plans):
+        depths = [depth for each in systems for depth in each.by_depth if depth]
+        return Panel("Depth", "", series, title, is_log_x=max(depths) >= _LOG_SPAN * min(depths))
     names = {each.name: each.run.plan.groups or {0: "all questions"} for each in systems}
     ticks = list(dict.fromkeys(name for each in names.values() for name in each.values()))
     placed = []

@@ -8,19 +8,21 @@ from factor.report.columns import (
     DEPTH,
     GROUP,
     TEST_COLUMNS,
-    TEST_NOTE,
     SystemRow,
+    comparison_note,
     depth_rows,
     interval_column,
+    interval_note,
     metric_column,
     outcomes_of,
     per_attempt,
     spread_column,
     total_rows,
 )
-from factor.report.curves import horizons, repeats
+from factor.report.curves import horizon_differences, horizons, repeats, trends_table
 from factor.report.document.data import ProofRow, ReportData
 from factor.report.pivots import pivot, pivot_name
+from factor.report.summary_table import summary_table
 from factor.report.tables import Column, Shown, Table, make_table
 from factor.results.comparisons import Comparison
 from factor.results.metrics import METRICS, accuracy, compared_metrics, valid_proofs
@@ -48,14 +50,17 @@ def all_tables(data: ReportData) -> dict[str, Table]:
     pooled = [each for each in data.comparisons if each.depth is None]
     apart = [each for each in data.comparisons if each.depth is not None]
     has_depths = len({each.depth for each in apart}) > 1
-    what = "depth" if any(each.run.plan.has_depths for each in data.systems) else "group"
+    what = "depth" if any(each.run.plan.is_by_depth for each in data.systems) else "group"
     tables = {
         "totals": _scores(
-            "Over all depths" if what == "depth" else "Over all questions", [_NAME], totals
+            "Over all depths" if what == "depth" else "Over all problems", [_NAME], totals
         ),
         "results": _scores(f"By {what}", [_NAME, DEPTH, GROUP], by_depth),
         **{pivot_name(each): pivot(data.systems, each) for each in compared_metrics().values()},
         "horizons": horizons(data.systems),
+        "horizon-differences": horizon_differences(data.comparisons),
+        "trends": trends_table(data.trends),
+        "summary": summary_table(data.systems),
         "repeats": repeats(data.systems),
         "comparisons": _comparisons("Paired comparisons", pooled),
         "comparisons-by-depth": _comparisons(
@@ -84,9 +89,10 @@ def _scores(title: str, first: Sequence[Column[SystemRow]], rows: Sequence[Syste
         ),
         _FLAGS,
     ]
+    intervals = interval_note((row for _, row in rows), list(METRICS.values()))
     note = (
-        "Intervals are Wilson's. Accuracy is a share of n, and measures of proofs are shares of "
-        "the attempts with working."
+        "Accuracy is a share of n, and measures of proofs are shares of the attempts with working. "
+        f"{intervals}"
     )
     return make_table(title, columns, rows, note)
 
@@ -123,7 +129,7 @@ def _comparisons(title: str, rows: Sequence[Comparison]) -> Table:
         Column("Flags", "text", lambda each: ", ".join(sorted({*each.flags[0], *each.flags[1]}))),
     ]
     note = (
-        f"{TEST_NOTE} The problems to settle a difference are as many as "
+        f"{comparison_note(rows)} The problems to settle a difference are as many as "
         "would show a difference of this size four times in five."
     )
     return make_table(title, columns, rows, note)

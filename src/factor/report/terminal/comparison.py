@@ -8,22 +8,24 @@ from factor.records import Notice
 from factor.report.caveats import caveats
 from factor.report.columns import (
     TEST_COLUMNS,
-    TEST_NOTE,
     SystemRow,
+    comparison_note,
     cost_of_thousand,
+    interval_note,
     metrics_of,
     score_columns,
     tokens_per_attempt,
     total_rows,
 )
+from factor.report.curves import horizon_differences, horizons
 from factor.report.facts import run_title
-from factor.report.findings import decision
+from factor.report.findings import decision, few_sets
 from factor.report.formats import p_value
 from factor.report.tables import Column, make_table
 from factor.report.terminal.lines import Line, Style, notice_lines, wrapped
 from factor.report.terminal.tables import table_lines
 from factor.results.comparisons import Comparison
-from factor.results.metrics import METRICS, accuracy
+from factor.results.metrics import METRICS, accuracy, p_correct
 from factor.results.settings import setting_text
 from factor.results.systems import System, runs_of
 from factor.text import listed
@@ -52,8 +54,12 @@ def comparison_lines(
     for pooled, *by_depth in groups.values():
         lines += [Line(), *_tests([*by_depth, pooled] if len(by_depth) > 1 else [pooled])]
         lines += wrapped(decision(pooled, margin), _STYLES.get(pooled.verdict, ""))
+    for text in few_sets(systems, [pooled for pooled, *_ in groups.values()]):
+        lines += [Line(), *wrapped(text)]
     if comparisons:
-        lines += [Line(), *wrapped(TEST_NOTE, "dim")]
+        lines += [Line(), *wrapped(comparison_note(comparisons), "dim")]
+    for table in (horizons(systems), horizon_differences(comparisons)):
+        lines += [Line(), *table_lines(table)] if table.rows else []
     lines += [Line(), *_differences(differences)]
     lines += [Line(f"  {each}", _DIFF_STYLES.get(each[:1], "dim")) for each in template_diffs]
     lines += [line for each in caveats(systems) for line in wrapped(each.text, "yellow")]
@@ -64,7 +70,7 @@ def paired_lines(run: str, comparisons: Sequence[Comparison]) -> list[Line]:
     """The counts behind each pooled comparison of accuracy, for files scored together."""
     sentences = [
         f"Paired on {each.n:,} problems: {each.only_a:,} only for {each.a}, {each.only_b:,} only "
-        f"for {each.b}; exact McNemar {p_value(each.p)}."
+        f"for {each.b}; {each.test_method} {p_value(each.p)}."
         for each in comparisons
         if each.depth is None and each.metric == accuracy.name
     ]
@@ -81,7 +87,8 @@ def _totals(systems: Sequence[System]) -> list[Line]:
         Column("Tokens each", "count", lambda each: tokens_per_attempt(each.row)),
         Column("Cost of 1,000", "money", lambda each: cost_of_thousand(each.row)),
     ]
-    return table_lines(make_table("", columns, total_rows(systems)))
+    note = interval_note((each.total for each in systems), (accuracy, p_correct))
+    return table_lines(make_table("", columns, total_rows(systems), note))
 
 
 def _tests(rows: Sequence[Comparison]) -> list[Line]:

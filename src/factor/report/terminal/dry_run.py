@@ -44,6 +44,10 @@ def _sentences(forecast: Forecast) -> Iterator[str]:
     elif forecast.cost:
         yield f"That costs about {dollars(forecast.cost)}. A strategy of your own has no known"
         yield "bound on its calls: set one on the price with --max-cost."
+    if (shared := forecast.with_one_set) is not None:
+        yield "With --shot-seed each, problems share no examples, so a prefix cache must read"
+        yield f"{forecast.new_tokens_in:,} tokens anew. With one set it would read"
+        yield f"{shared.new_tokens_in:,}, in {counted(shared.calls_to_send, 'call')}."
     yield "The counts assume right replies, with no thinking."
     if any(row.tokens_estimated for row in forecast.rows):
         yield "Tokens marked ~ are an estimate, made without the model's own tokenizer."

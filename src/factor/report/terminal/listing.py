@@ -33,7 +33,7 @@ def run_entry(run: Run, counts: Mapping[tuple[str, str], tuple[int, int]]) -> di
         "kind": run.kind,
         "status": run.status,
         "task": plan.task,
-        "depths": list(plan.counts) if plan.has_depths else [],
+        "depths": list(plan.counts) if plan.is_by_depth else [],
         "problems": sum(plan.counts.values()),
         "models": plan.tested,
         "agents": list(dict.fromkeys(agent.plain_name for agent in plan.agents)),

@@ -18,7 +18,8 @@ _QUICK_RUN_SECONDS = 2.0
 class Progress:
     seconds_between_lines = 30  # where there is no bar
 
-    def __init__(self, is_shown: bool) -> None:
+    def __init__(self, is_shown: bool, *, shows_scores: bool = True) -> None:
+        self._shows_scores = is_shown and shows_scores
         self.total: int | None = None  # of attempts, where that is not the plan's own number
         self._is_shown = is_shown
         self._bar: rich.progress.Progress | None = None
@@ -31,7 +32,7 @@ class Progress:
     def begin(self, plan: Plan) -> None:
         if self._is_shown:
             self.show([*header_lines(plan), Line()])
-        self._plan = plan if self._is_shown and self.total is None and plan.attempts else None
+        self._plan = plan if self._shows_scores and self.total is None and plan.attempts else None
         self.total = plan.attempts if self.total is None else self.total
         if self._is_shown and sys.stderr.isatty():
             self._bar = _make_bar(self.total)

@@ -4,23 +4,25 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from factor.records import FILLER_PLACES, FLAGS_SAID_APART, INCOMPLETE, SIMULATED
+from factor.report.caveats import MOST_DESCRIBED
 from factor.report.columns import (
     DEPTH,
     GROUP,
     SystemRow,
     depth_rows,
+    interval_note,
     metric_column,
     metrics_of,
     score_columns,
 )
-from factor.report.curves import horizons, repeats
+from factor.report.curves import horizon_differences, horizons, repeats
 from factor.report.findings import findings
 from factor.report.formats import decimals_for, dollars, percent
 from factor.report.pivots import pivot
 from factor.report.tables import Cells, Column, make_table
 from factor.report.terminal.lines import Line, wrapped
 from factor.report.terminal.tables import table_lines
-from factor.results.metrics import METRICS, compared_metrics
+from factor.results.metrics import METRICS, accuracy, compared_metrics, p_correct
 from factor.results.rows import ResultRow
 from factor.results.summary import Summary
 from factor.results.systems import is_sweep
@@ -73,12 +75,15 @@ def results_lines(summary: Summary) -> list[Line]:
         or c.heading == "Accuracy"
         or any(c.value(row) is not None for row in rows)
     ]
-    table = make_table("", shown, rows, beside=beside)
+    note = interval_note((row for _, row in rows), (accuracy, p_correct))
+    table = make_table("", shown, rows, note, beside=beside)
     title = f"{plan.task} on {', '.join(plan.tested)}"
     title += f" ({', '.join(in_title)})" if in_title else ""
-    everything = findings(summary.systems, summary.comparisons)
+    everything = findings(summary.systems, summary.comparisons, summary.trends)
     said = [each for each in everything if not (each.repeats_table or each.is_detail)]
-    curves = (horizons(summary.systems), repeats(summary.systems))
+    curves = [horizons(summary.systems), repeats(summary.systems)]
+    if len(summary.systems) <= MOST_DESCRIBED:  # `compare` and the report have them for more
+        curves.insert(1, horizon_differences(summary.comparisons))
     return [
         *wrapped(title, "bold"),
         Line(),
@@ -110,7 +115,11 @@ def other_metrics_lines(summary: Summary) -> list[Line]:
     )
     shown = table.without_blank_columns()
     meanings = [f"{m.title}: {m.meaning}" for m in METRICS.values() if m.title in shown.columns]
-    details = [e.text for e in findings(summary.systems, summary.comparisons) if e.is_detail]
+    details = [
+        e.text
+        for e in findings(summary.systems, summary.comparisons, summary.trends)
+        if e.is_detail
+    ]
     lines = [line for text in details for line in wrapped(text)] + [Line()] * bool(details)
     return [*lines, *table_lines(replace(shown, notes=meanings)), Line()] if rows else lines
 

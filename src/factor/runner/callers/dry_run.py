@@ -27,6 +27,7 @@ class DryRunCaller(LiveCaller):
         self.prompts: dict[tuple[str, str], str] = {}  # the first of each agent and role
         self.largest: dict[str, tuple[int, int]] = {}  # by agent: the most tokens in, and cap
         self.supposed: dict[str, Call] = {}
+        self._preambles: set[str] = set()  # the ids of those that have been sent
 
     async def call(self, prompt: Prompt, repeat: int, sample: Sample, tally: CallTally) -> Call:
         if (tally.agent, prompt.request.role) not in self.prompts:
@@ -51,6 +52,8 @@ class DryRunCaller(LiveCaller):
         self.largest[tally.agent] = max(most_in, tokens_in), max(most_out, cap)
         row.calls_to_send += 1
         row.tokens_in += tokens_in
+        row.prefix_tokens += shared.tokens if request.preamble.id in self._preambles else 0
+        self._preambles.add(request.preamble.id)
         row.tokens_out += tokens_out
         row.tokens_estimated |= not (shared.exact and own.exact and written.exact)
         row.cost = add_costs((row.cost, backend.cost(tokens_in, tokens_out)))

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from hashlib import blake2b
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import Field
 
@@ -13,21 +13,27 @@ from factor.tasks.limits import MAX_OPERATIONS, MAX_STORY_BYTES, require_short, 
 from factor.tasks.notation import ParseError
 from factor.tasks.programs import graph_of, is_program, program_of, read_program, show_program
 from factor.tasks.stories.story import Story, StorySetting
-from factor.tasks.stories.telling import read_story, tell_graph, tell_tree
+from factor.tasks.stories.telling import Position, placed, read_story, tell_graph, tell_tree
 from factor.tasks.task import Item, Task, TaskSettings
 from factor.tasks.tree import Expr, Value, serialise
 
 _SHORT_STORY = 2_000  # characters
 
 
-class StorySettings(TaskSettings):
+class GraphSettings(TaskSettings):
     distractors: int = Field(0, ge=0, le=1_000)  # true sentences that the question does not need
+    position: Position | None = None  # of the needed sentences among those. By default, spread
+
+
+class StorySettings(GraphSettings):
     sentences: dict[str, tuple[str, ...]]
 
 
 class StoryTask(Task):
     """A model sees a problem's text. `parse` and `show` work on its expression, in symbols."""
 
+    Settings: ClassVar[type[GraphSettings]] = GraphSettings
+    settings: GraphSettings
     kind = "graph"
     most_retold = (
         MAX_STORY_BYTES  # characters of the text that a token cap allows a reply to repeat
@@ -45,6 +51,10 @@ class StoryTask(Task):
 
     def _read_story(self, text: str) -> Story:
         return read_story(self._settings, text, self.values or ())
+
+    @property
+    def distractors(self) -> int:
+        return self.settings.distractors
 
     @property
     def example_distractors(self) -> int:
@@ -71,7 +81,8 @@ class StoryTask(Task):
         return item
 
     def text_of(self, expr: Expr) -> str:
-        text = self.tell(expr).text
+        # Only problems are placed, so that their examples are the same at every position.
+        text = placed(self.tell(expr), self.settings.position or "spread").text
         require_short(text, MAX_STORY_BYTES)
         return text
 

@@ -43,10 +43,6 @@ class CountStoryTask(StoryTask, CountTask):
     settings: CountStorySettings
     most_operations = 30
 
-    @property
-    def distractors(self) -> int:
-        return self.settings.distractors
-
     def _make_settings(self) -> list[StorySetting]:
         own = self.settings
         return [
@@ -84,10 +80,6 @@ class LogicStoryTask(StoryTask, TableTask):
     settings: LogicStorySettings
     values: tuple[str, ...]
     most_operations = 150
-
-    @property
-    def distractors(self) -> int:
-        return self.settings.distractors
 
     def _make_settings(self) -> list[StorySetting]:
         own = self.settings

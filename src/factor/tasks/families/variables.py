@@ -1,17 +1,18 @@
 """Graphs whose size grows linearly with depth, and whose values stay small: in symbols, or told."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import count, islice
 from random import Random
 from typing import NamedTuple
 
 from pydantic import Field
 
 from factor.tasks.families.counts import CountTask
-from factor.tasks.families.graphs import StoryTask, fingerprint
+from factor.tasks.families.graphs import GraphSettings, StoryTask, fingerprint
 from factor.tasks.families.stories import CountStorySettings, CountStoryTask
 from factor.tasks.graph import Graph
 from factor.tasks.programs import graph_of, is_program, program_of, read_program, renamed
+from factor.tasks.stories.counting import needless_sum
 from factor.tasks.stories.story import Story, StorySetting
 from factor.tasks.stories.symbols import SymbolSetting
 from factor.tasks.task import Item
@@ -22,12 +23,17 @@ _LETTERS = "abcdfghjkmnpqrstuvwyz"  # none looks like a digit, a times sign or a
 _REUSE_CHANCE, _NEW_GIVEN_CHANCE = 0.35, 0.15
 _PRIME = 2**61 - 1
 _EXAMPLE_DISTRACTORS = 3
+_MOST_DISTRACTORS = 200_000  # about as many as fit in a story of 20 MB
 
 
 class _Quantity(NamedTuple):
     formula: Expr
     value: int
     slope: int  # how far it moves with the first given, modulo a prime
+
+
+class _VariablesSettings(GraphSettings):
+    distractors: int = Field(0, ge=0, le=_MOST_DISTRACTORS)
 
 
 class _Variables(StoryTask, CountTask):
@@ -44,6 +50,11 @@ class _Variables(StoryTask, CountTask):
         rng.shuffle(names)
         return Item(program_of(renamed(graph, dict(names))))
 
+    @property
+    def example_distractors(self) -> int:
+        """Examples have only a few, or a prompt would be k + 1 times as long as its problem."""
+        return min(self.distractors, _EXAMPLE_DISTRACTORS)
+
     def expected_operations(self, depth: int) -> float:
         return depth
 
@@ -52,6 +63,7 @@ class _Variables(StoryTask, CountTask):
 
 
 class VariablesTask(_Variables):
+    Settings = _VariablesSettings
     default_intro = "intro/variables.j2"
 
     def _make_settings(self) -> Sequence[StorySetting]:
@@ -68,7 +80,8 @@ class VariablesTask(_Variables):
         return Item(program_of(story))
 
     def tell(self, expr: Expr, distractors: int | None = None) -> Story:
-        return self._in_symbols(_as_graph(expr))
+        graph, count = _as_graph(expr), self.distractors if distractors is None else distractors
+        return self._in_symbols(_with_distractors(graph, count) if count else graph)
 
     def _in_symbols(self, graph: Graph) -> Story:
         setting = SymbolSetting(self.notation)
@@ -79,20 +92,30 @@ class VariablesTask(_Variables):
 
 
 class VariableStorySettings(CountStorySettings):
-    distractors: int = Field(0, ge=0, le=200_000)  # about as many as fit in 20 MB
+    distractors: int = Field(0, ge=0, le=_MOST_DISTRACTORS)
 
 
 class VariableStoryTask(_Variables, CountStoryTask):
     Settings = VariableStorySettings
 
-    @property
-    def example_distractors(self) -> int:
-        """Or a prompt would be k + 1 times as long as its story."""
-        return min(self.distractors, _EXAMPLE_DISTRACTORS)
-
 
 def _as_graph(expr: Expr) -> Graph:
     return graph_of(expr) if is_program(expr) else Graph({"a": expr}, "a")
+
+
+def _with_distractors(graph: Graph, count: int) -> Graph:
+    """Add definitions that the goal does not need. Nor do the names tell them from the others."""
+    rng = Random(f"distractors {fingerprint(graph)}")
+    names = list(islice(_names(), len(graph.formulas) + count))
+    rng.shuffle(names)
+    graph = renamed(graph, dict(zip(graph.formulas, names, strict=False)))
+    own = list(map(str, graph.formulas))
+    operands = own * 2 if len(own) == 1 else own  # a distractor may take two
+    extras = {name: needless_sum(operands, rng) for name in names[len(own) :]}
+    formulas = dict(graph.formulas)
+    formulas.update(extras.items())
+    rng.shuffle(names)
+    return Graph({name: formulas[name] for name in names}, graph.goal)
 
 
 def _names() -> Iterator[str]:

@@ -96,10 +96,7 @@ class CountSetting(StorySetting):
         )
 
     def needless(self, others: list[str], rng: Random) -> Expr:
-        other, second = map(Expr, rng.sample(others, 2))
-        number = Expr(rng.randint(2, 9))
-        doubled = Expr("*", (other, Expr(2)))
-        return rng.choice([number, Expr("+", (other, number)), Expr("+", (other, second)), doubled])
+        return needless_sum(others, rng)
 
     def sentence(self, name: str, formula: Expr, rng: Random | None = None) -> str:
         if not formula.args:
@@ -143,6 +140,14 @@ class CountSetting(StorySetting):
             fields["n"] = show_number(number.head)
             fields["things"] = self.words["thing" if number.head == 1 else "things"]
         return fields
+
+
+def needless_sum(others: list[str], rng: Random) -> Expr:
+    """Return a distractor's formula, on some of these quantities. Its value is a count too."""
+    other, second = map(Expr, rng.sample(others, 2))
+    number = Expr(rng.randint(2, 9))
+    doubled = Expr("*", (other, Expr(2)))
+    return rng.choice([number, Expr("+", (other, number)), Expr("+", (other, second)), doubled])
 
 
 def _number(text: str) -> Number:

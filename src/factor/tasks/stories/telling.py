@@ -3,7 +3,7 @@
 from collections.abc import Container, Sequence
 from contextlib import suppress
 from random import Random
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from factor.errors import FactorError, excerpt
 from factor.tasks.graph import Graph, make_graph
@@ -12,6 +12,8 @@ from factor.tasks.programs import renamed
 from factor.tasks.stories.story import Story, StorySetting
 from factor.tasks.stories.wording import SENTENCE_END
 from factor.tasks.tree import Expr, Value, postorder, serialise
+
+Position = Literal["start", "middle", "end", "spread"]
 
 
 class _Told(NamedTuple):
@@ -83,6 +85,22 @@ def _with_distractors(
     is_extra = [False] * len(others) + [True] * len(extras)
     rng.shuffle(is_extra)
     return _story(setting, [extras.pop() if turn else next(own) for turn in is_extra], story.goal)
+
+
+def placed(story: Story, position: Position) -> Story:
+    """Return the story with its needed sentences together, in their order, at this position.
+
+    As it is told, a story has them spread at random among its distractors.
+    """
+    if position == "spread":
+        return story
+    needed = set(story.below(story.goal))
+    own = [name for name in story.formulas if name in needed]
+    others = [name for name in story.formulas if name not in needed]
+    at = {"start": 0, "middle": len(others) // 2, "end": len(others)}[position]
+    order = [*others[:at], *own, *others[at:]]
+    formulas = {name: story.formulas[name] for name in order}
+    return Story(formulas, story.goal, story.setting, {n: story.sentences[n] for n in order})
 
 
 def read_story(settings: Sequence[StorySetting], text: str, values: Container[Value]) -> Story:

@@ -122,6 +122,32 @@ def test_questions_that_begin_alike_share_their_opening_and_keep_their_replies(
     assert sum(read) < sum(len(tokenizer.encode(each.question)) for each in requests)
 
 
+def test_a_set_of_examples_is_read_once_though_there_are_more_than_are_kept(tmp_path, monkeypatch):
+    from factor.models.local import shared
+
+    save_random_model(tmp_path, **GROUPED)
+    monkeypatch.setattr(shared, "_KEPT_PREFIXES", 4)
+    computed, compute = [], shared.SharedDecoder._compute_prefix
+    monkeypatch.setattr(
+        shared.SharedDecoder,
+        "_compute_prefix",
+        lambda self, tokens: computed.append(tokens) or compute(self, tokens),
+    )
+    backend = backend_for(tmp_path)
+
+    async def attempt(number):
+        preamble = replace(PREAMBLE, instruction=f"{number} " * 3)
+        for question in QUESTIONS[:3]:
+            await backend.complete(request(question, preamble, max_tokens=20), "")
+
+    async def work(_):
+        await asyncio.gather(*map(attempt, range(12)))
+
+    opened(backend, work)
+    # Taken in turn, each of the 12 would be read three times.
+    assert len(computed) < 24
+
+
 @pytest.mark.parametrize(
     ("tokens", "is_loop"),
     [

@@ -55,7 +55,7 @@ class SharedDecoder:
     def step(self) -> None:
         """Read some more prompts if there is room, or else write on in every row."""
         if not self._rows:
-            self._batch_prefix, self._own, self._steps = next(iter(self._waiting)), Cache(), 0
+            self._batch_prefix, self._own, self._steps = self._next_prefix(), Cache(), 0
         if self._steps % _STEPS_BETWEEN_JOINS == 0 and (joining := self._admit()):
             prefix, number = self._prefix(self._batch_prefix), self._prefix_number()
             questions = list(map(_question, joining))
@@ -70,6 +70,15 @@ class SharedDecoder:
             self._write(rows)
             self._steps += 1
             self._rows = _without_finished(rows, self._own)
+
+    def _next_prefix(self) -> Tokens:
+        """Return the oldest waiting prefix that is still kept, or else the oldest of all.
+
+        With more sets of examples than are kept, taking them in turn would read each anew for
+        every level of a call tree.
+        """
+        kept = (prefix for prefix in self._waiting if prefix in self._prefixes)
+        return next(kept, next(iter(self._waiting)))
 
     def _write(self, rows: list[Generation]) -> None:
         """Give every row its next token, and one more for each token of its draft that is right."""

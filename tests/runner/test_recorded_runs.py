@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import factor
+from factor.models.spec import DEFAULT_MODEL
 from factor.runner.stored import recorded_runs
 
 pytestmark = pytest.mark.slow
@@ -38,9 +39,10 @@ def test_the_walkthrough_prints_what_the_commands_do(cli):
     config, code = (
         re.findall(rf"```{each}\n(.*?)```", page, re.DOTALL)[0] for each in ("toml", "python")
     )
-    assert tomllib.loads(config) == tomllib.loads(cli("export", "sweep", "--format", "config").out)
+    recorded = tomllib.loads(cli("export", "walkthrough", "--format", "config").out)
+    assert tomllib.loads(config) | {"seed": 0, "model": [DEFAULT_MODEL]} == recorded
     exec(code, names := {})
-    assert len(names["wrong"].groupby(["k", "seed"])) == 4
+    assert list(names["question"].value_counts().index[:2].str.strip()) == ["~1 =", "(1+1) ="]
 
 
 def test_a_bundle_in_format_1_opens_and_its_replay_blames_the_checker(cli):

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from factor.agents.traits import traits
     from factor.api.ask import aask, ask
     from factor.api.compare import compare
+    from factor.api.documents import Documents
     from factor.api.export import export
     from factor.api.extending import init, register_model, register_strategy, register_task
     from factor.api.generate import generate
@@ -45,6 +46,7 @@ _HOMES = {
     "agents.traits": ("traits",),
     "api.ask": ("aask", "ask"),
     "api.compare": ("compare",),
+    "api.documents": ("Documents",),
     "api.export": ("export",),
     "api.extending": ("init", "register_model", "register_strategy", "register_task"),
     "api.judge": ("judge",),
@@ -74,6 +76,7 @@ __all__ = [
     "Attempt",
     "Backend",
     "Context",
+    "Documents",
     "Expr",
     "FactorError",
     "Infix",

@@ -14,9 +14,17 @@ class Decoded(NamedTuple):
     encoding: str | None  # None for UTF-8, which goes without saying
 
 
-def decode(name: object, data: bytes) -> Decoded:
+def decode(name: object, data: bytes, encoding: str | None = None) -> Decoded:
+    """Return the text, in the given encoding or else in the one that it seems to have."""
     import chardet
 
+    if encoding is not None:
+        try:
+            return Decoded(data.decode(encoding), None)
+        except LookupError:
+            raise FactorError(f"--encoding {encoding} is no encoding. Try cp1251 or gbk.") from None
+        except UnicodeError as error:
+            raise FactorError(f"{name} is not in {encoding}: {error}.") from None
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
     encoding = str(found["encoding"])
     try:
@@ -24,6 +32,6 @@ def decode(name: object, data: bytes) -> Decoded:
     except (LookupError, UnicodeDecodeError):
         raise FactorError(
             f"{name} is not text in a known encoding, or over 1% of it is control characters such "
-            "as colour codes. Save it as UTF-8, without those."
+            "as colour codes. Save it as UTF-8 without those, or give its --encoding."
         ) from None
     return Decoded(text, None if encoding.lower() in _UTF_8 else encoding)

@@ -161,6 +161,28 @@ def test_a_store_and_a_bundle_of_format_2_open_whole_and_the_store_still_serves_
     assert sum(row.calls_sent for row in again.rows) == 0
 
 
+def test_a_store_and_a_bundle_of_format_3_open_whole_and_no_prompt_is_paid_for_again(model_that):
+    """Never make these files again: they stand for what users have stored."""
+    data = Path(__file__).parents[1] / "data"
+    Path("runs").mkdir()
+    Path("runs/factor.db").write_bytes(
+        gzip.decompress((data / "store-format-3.db.gz").read_bytes())
+    )
+    text = "It rained all day. " * 120 + "Ada has 7 pens."
+    for name in ("equations", "multistep", data / "bundle-format-3.bundle"):
+        (attempt,) = factor.load(name).attempts()
+        assert attempt.predicted == "7" and text in attempt.problem.text
+        assert "[[document" not in repr(attempt.nodes)
+        assert factor.replay(name).missing == []
+    Path("pens.txt").write_text(text)
+    model = model_that(lambda request: "", "old")
+    again = factor.ask("How many has Ada?", document="pens.txt", model=model, agent="multistep")
+    assert (again.answer, again.calls_sent) == ("7", 0)
+    # Only the worksheets are new. The goal and the equation come from the cache.
+    assert factor.ask("How many has Ada?", document="pens.txt", model=model).answer == "7"
+    assert {request.role for request in model_that.requests} == {"worksheet"}
+
+
 def test_a_replay_names_what_is_missing_and_what_has_changed():
     models = ["sim/noisy:0.2", "sim/oracle"]
     factor.run(depth="2,3", n=5, agent=["direct", "multistep", "recursive"], model=models)

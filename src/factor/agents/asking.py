@@ -23,6 +23,7 @@ from factor.records import (
     Node,
     Outcome,
     Request,
+    TokenCount,
     Usage,
 )
 from factor.records.calls import place_of_prefill
@@ -48,6 +49,8 @@ class RoleModel(NamedTuple):
     label: str
     prompter: Prompter
     send: Send
+    count_tokens: Callable[[str], Awaitable[TokenCount]]
+    context: Callable[[], Awaitable[int | None]]  # in tokens, if it is known
 
 
 @dataclass(slots=True)
@@ -102,6 +105,8 @@ class Asker:
                 self.flags.add(ASSISTED)
             if node.template is not None:
                 node.text = prompt.request.question + prompt.request.prefill
+                if prompt.evidence:  # the call keeps it
+                    node.text = node.text.replace(prompt.evidence, "[the evidence]", 1)
             self.flags.update(prompt.flags)
             self.first_prompt = self.first_prompt or prompt
             retry = len(node.rejected)

@@ -8,20 +8,26 @@ from hashlib import blake2b
 from typing import Any, Literal, NoReturn, TypeVar, overload
 
 from factor.agents.asking import Asker, Stop
+from factor.agents.bounds import EVIDENCE_TOKENS
 from factor.agents.examples import Examples
 from factor.agents.questions import OwnPrompt, Question, StandardQuestion
 from factor.checking.kinds import Kind
 from factor.checking.kinds.base import FORMS
 from factor.checking.own_calls import ROLES_WITHOUT_ANSWERS
-from factor.errors import FactorError, unknown
+from factor.errors import FactorError, ServiceError, unknown
+from factor.lookup.evidence.index import Inquiry, is_indexed, parted
+from factor.lookup.evidence.selection import Evidence, evidence_for
 from factor.records import COMPUTED, REUSED, WHOLE, Agent, Node, Problem, Role, Status
-from factor.records.sources import Source
+from factor.records.sources import Candidate, Source
 from factor.tasks.solved import Need, Solved
 from factor.tasks.splits import Split
 from factor.tasks.task import Task
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_QUICK_TO_INDEX = 5_000  # characters; a longer text is indexed on a thread
+_FITS_ANY_CONTEXT = 1_000  # characters, so that a word problem never needs the model to be asked
 
 
 @dataclass(slots=True)
@@ -56,6 +62,7 @@ class Shared:
     notes: set[str] = field(default_factory=set)
     places: dict[str, _Slots] = field(default_factory=dict)  # of the questions asked only once
     status: Status | None = None
+    candidates: tuple[Candidate, ...] = ()
     answers: dict[str, "asyncio.Future[str | Exception]"] = field(default_factory=dict)
 
 
@@ -152,6 +159,7 @@ class Context:
             list(examples),
             None if node.about == WHOLE else part,
             takes_votes=role not in ROLES_WITHOUT_ANSWERS,
+            evidence=variables.get("evidence") if agent.traits.reads_evidence else None,
         )
         if is_standard:
             asked.standard = self._question(copy.copy(node), "work", problem.asked, ())
@@ -174,9 +182,37 @@ class Context:
         """In a reply to a question: what is wrong with its first false sum. This needs no label."""
         return self._attempt.kind.false_sum(self._attempt.problem.asked, reply)
 
-    def conclude(self, status: Status) -> None:
-        """Say what the strategy's own checks made of its answer."""
-        self._attempt.status = status
+    async def inquiry(self) -> Inquiry:
+        """Return what the problem asks, and the index of its documents or of its own text."""
+        problem = self._attempt.problem
+        if is_indexed(problem.files) if problem.files else len(problem.asked) < _QUICK_TO_INDEX:
+            return parted(problem.asked, problem.files)
+        return await asyncio.to_thread(parted, problem.asked, problem.files)
+
+    async def evidence(self, inquiry: Inquiry, query: str | None = None) -> Evidence:
+        """Return all of the text if it fits in half of the context, or else what a search finds."""
+        players = map(self._attempt.asker.model_of, self.agent.asked_roles)
+        models = {each.label: each for each in players if not isinstance(each, str)}
+        most = self.agent.evidence_tokens or EVIDENCE_TOKENS
+
+        async def count(text: str) -> int:
+            return max([(await each.count_tokens(text)).tokens for each in models.values()] or [0])
+
+        try:
+            for model in models.values() if inquiry.index.size > _FITS_ANY_CONTEXT else ():
+                most = min(most, (await model.context() or 2 * most) // 2)
+            return await evidence_for(inquiry, query or inquiry.question, most, count)
+        except ServiceError as error:
+            raise Stop("error", str(error)) from None
+
+    def conclude(self, status: Status, candidates: tuple[Candidate, ...] = ()) -> None:
+        """Say what the strategy's own checks made of its answer, and which others it has seen."""
+        self._attempt.status, self._attempt.candidates = status, candidates
+
+    @property
+    def has_sources(self) -> bool:
+        """Whether a call that was made here cites a source."""
+        return any(slot.node.sources for slot in self._slots if isinstance(slot, _Branch))
 
     def record(self, **found: Any) -> None:
         """Note on the call last made here its `value`, `equation`, `sources` or `rejected`."""
@@ -184,11 +220,22 @@ class Context:
         for name, value in found.items():
             setattr(node, name, value)
 
-    def computed(self, name: str, equation: str, value: str, sources: tuple[Source, ...]) -> None:
+    def computed(
+        self,
+        name: str,
+        equation: str,
+        value: str,
+        sources: tuple[Source, ...],
+        remark: str | None = None,
+    ) -> None:
         """Put a quantity in the trace that had no call of its own."""
         node = Node(0, None, "equation", COMPUTED, name, len(self._slots), value=value)
-        node.equation, node.sources = equation, sources
+        node.equation, node.sources, node.remark = equation, sources, remark
         self._slots.append(_Branch(node))
+
+    def heading(self, question: str) -> None:
+        """Put a question in the trace that has no call of its own, to stand above those for it."""
+        self._slots.append(_Branch(Node(0, None, "split", COMPUTED, question)))
 
     def below(self) -> "Context":
         """The context for whatever follows from the question last asked here."""

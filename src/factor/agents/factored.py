@@ -1,19 +1,21 @@
 """Factored cognition in English: the model names sub-questions, each solved in a fresh context."""
 
-import asyncio
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from factor.agents import subquestions as sub
+from factor.agents.asking import Stop
 from factor.agents.bounds import FACTORED_CALLS
 from factor.agents.context import Context
-from factor.agents.search import Index
 from factor.agents.traits import traits
+from factor.checking.answers.labels import label_quantity
+from factor.lookup.evidence.index import Inquiry
 from factor.records import Problem
 from factor.tasks.solved import Solved, Subquestion, numbered
 
+_SHORT = 2_000  # characters of a problem that is shown as our worked examples are
 _EARLIER = re.compile(r"#(\d{1,3})\b")
 _ASKS_A_NUMBER = re.compile(r"\bhow (?:many|much)\b|\b(?:calculate|compute|total)\b", re.IGNORECASE)
 
@@ -37,13 +39,21 @@ class _Question:
         return other in found
 
 
-@traits(roles=["split", "answer", "combine"], builds_tree=True, own_prompts=True, revision=2)
+@traits(
+    roles=["split", "answer", "combine"],
+    builds_tree=True,
+    own_prompts=True,
+    reads_evidence=True,
+    revision=2,
+)
 async def factored(problem: Problem, ctx: Context) -> str:
     """Split a level at a time, so that neither the bounds nor what is shared depend on timing."""
-    index = await asyncio.to_thread(Index, problem.asked)
+    inquiry = await ctx.inquiry()
     root = _Question(ctx.kind.main_question(problem), ctx)
-    is_about_text = _is_about_text(problem, root, index)
-    questions = await _split(root, index, is_about_text=is_about_text)
+    is_short = problem.files is None and len(problem.asked) <= _SHORT
+    is_about_text = _is_about_text(problem, root, is_short=is_short)
+    shown = None if is_short or is_about_text else inquiry
+    questions = await _split(root, problem, shown, is_about_text=is_about_text)
     examples = [] if is_about_text else list(_answer_examples(ctx))
 
     async def solve(question: _Question, _: Context) -> None:
@@ -53,8 +63,9 @@ async def factored(problem: Problem, ctx: Context) -> str:
         question.text = _EARLIER.sub(lambda mark: answers.get(mark[1], mark[0]), question.text)
         known = [sub.as_known(ctx, each.text, each.reply or "") for each in question.parts]
         role = "combine" if known else "answer"
-        if is_about_text or not index.is_short:
-            reply = await sub.answer_from(question.ctx, index, role, question.text, known)
+        if is_about_text or not is_short:
+            evidence = await ctx.evidence(inquiry, " ".join([question.text, *known]))
+            reply = await sub.answer_from(question.ctx, evidence, role, question.text, known)
         else:
             reply = await sub.answer(question.ctx, role, question.text, known, examples)
         question.reply = reply
@@ -62,20 +73,32 @@ async def factored(problem: Problem, ctx: Context) -> str:
     while (reply := root.reply) is None:
         waiting = [each for each in questions if each.reply is None]
         await ctx.each(solve, [q for q in waiting if not any(p in waiting for p in q.waits_for)])
+    if problem.files is not None:
+        _require_a_source(ctx, ctx.read(reply) or "", root.ctx.has_sources)
     return reply
 
 
-def _is_about_text(problem: Problem, root: _Question, index: Index) -> bool:
+def _require_a_source(ctx: Context, answer: str, is_cited: bool) -> None:
+    """End the attempt if the documents do not say. A number or a yes may have been worked out."""
+    is_worked_out = answer in ("", "yes", "no") or label_quantity(answer) is not None
+    if "not found" in answer.lower() or not (is_cited or is_worked_out):
+        ctx.conclude("not_found")
+        raise Stop("unparsed", "the model gave no answer that is in the text")
+
+
+def _is_about_text(problem: Problem, root: _Question, *, is_short: bool) -> bool:
     """Our worked examples are all sums. The user's own are shown whatever they are about."""
     ours = {question for question, *_ in root.ctx.kind.own_examples() or ()}
     if not ours or any(solved.text not in ours for solved in root.ctx.examples("parts")):
         return False
-    is_a_sum = index.is_short and len(re.findall(r"\b\d{1,3}\b", problem.asked)) > 1
+    is_a_sum = is_short and len(re.findall(r"\b\d{1,3}\b", problem.asked)) > 1
     return not (is_a_sum or _ASKS_A_NUMBER.search(root.text))
 
 
-async def _split(root: _Question, index: Index, *, is_about_text: bool) -> list[_Question]:
-    """Every different question, the root first."""
+async def _split(
+    root: _Question, problem: Problem, inquiry: Inquiry | None, *, is_about_text: bool
+) -> list[_Question]:
+    """Return every different question, the root first. `inquiry` is for a text to be searched."""
     ctx, agent = root.ctx, root.ctx.agent
     max_depth, max_calls = agent.max_depth or 3, agent.max_calls or FACTORED_CALLS
     shown: dict[str, Any] = {"chunk": agent.chunk}
@@ -83,10 +106,9 @@ async def _split(root: _Question, index: Index, *, is_about_text: bool) -> list[
         shown["examples"] = list(_split_examples(ctx))
 
     async def parts_of(question: _Question, _: Context) -> list[str]:
-        found = [] if index.is_short or is_about_text else index.passages(question.text)
-        own: dict[str, Any] = (
-            {"text": " ".join(each.text for each in found)} if not index.is_short else {}
-        )
+        own: dict[str, Any] = {}
+        if inquiry is not None:
+            own["text"] = own["evidence"] = (await ctx.evidence(inquiry, question.text)).text
         template = "hops" if is_about_text else "subquestions"
         reply = await question.ctx.generate(
             template, role="split", question=question.text, **shown, **own
@@ -111,7 +133,7 @@ async def _split(root: _Question, index: Index, *, is_about_text: bool) -> list[
                     ctx.note(sub.REPEATED)
                 elif part is None and calls == max_calls:
                     ctx.note(sub.out_of_calls(max_calls))
-                elif len(earlier) < len(set(named)) and not set(named) <= index.hash_numbers:
+                elif len(earlier) < len(set(named)) and not _are_in(problem, named):
                     ctx.note(sub.NO_SUCH_QUESTION)
                 else:
                     name = f"{text} ({calls})" if earlier else part.text if part else text
@@ -127,6 +149,11 @@ async def _split(root: _Question, index: Index, *, is_about_text: bool) -> list[
     if level:
         ctx.note(f"the sub-questions reached the limit of {max_depth} deep, and were asked whole")
     return list(questions.values())
+
+
+def _are_in(problem: Problem, numbers: list[str]) -> bool:
+    """Return whether the problem itself has each of these after a #, as in "issue #12"."""
+    return set(numbers) <= set(re.findall(r"#(\d+)", problem.whole_text))
 
 
 def _split_examples(ctx: Context) -> Iterator[dict[str, Any]]:

@@ -35,6 +35,7 @@ class Prompt(NamedTuple):
     flags: tuple[str, ...]
     as_example: Callable[[], Awaitable[Example]] | None = None  # with the template's own answer
     documents: tuple[str, ...] = ()  # of its problem
+    evidence: str | None = None  # the part of them that it shows
 
 
 class _Frame(NamedTuple):

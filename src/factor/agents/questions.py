@@ -85,16 +85,21 @@ class OwnPrompt:
     subquestion: str | None
     takes_votes: bool
     standard: Question | None = None  # the prompt is the one that this would send
+    evidence: str | None = None  # the part of the documents that it shows, which is stored once
 
     async def prompt(self, prompter: Prompter, rejected: Steps) -> Prompt | None:
         if self.standard is not None:
             return await self.standard.prompt(prompter, ())
         if (ideal := self._ideal()) is None:
             return None
-        asked = Posed(self._bare(), self._steps(), self.problem.definitions)
-        return prompter.own_prompt(
+        # A cache key holds all of the problem, unless the prompt holds all that matters of it.
+        is_whole = self.problem.files is not None and self.evidence is None
+        bare = self.problem.whole_text if is_whole else self._bare()
+        asked = Posed(bare, self._steps(), self.problem.definitions)
+        prompt = prompter.own_prompt(
             self.form, self.template, self.variables, self.examples, asked, ideal
         )
+        return prompt._replace(evidence=self.evidence)
 
     def read(self, reply: Reply) -> Reading:
         if (failed := unfinished(reply)) or not self.takes_votes:

@@ -1,20 +1,20 @@
 """What `factored` and `least-to-most` share: reading a list of sub-questions, and answering one."""
 
-import asyncio
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from factor.agents.context import Context
-from factor.agents.search import Index
 from factor.checking.reading.further import squashed
 from factor.checking.thinking import part_thinking
+from factor.lookup.evidence.selection import Evidence
 from factor.tasks.solved import Solved, Subquestion
 
 NO_LIST = "the model wrote no list of sub-questions, so the question was asked whole"
 REPEATED = "the model repeated a question as its own sub-question, which was left out"
 NO_SUCH_QUESTION = "a sub-question named one that is not above it, and was left out"
 
+_MOST_CITED = 3
 _ITEM = re.compile(
     r"\s*(?:\*\*)?(?:[-•]|\*(?= [A-Za-z])|(?:Q|Step )?\d{1,3}[.):])(?:\*\*)?\s+(\S.*)"
 )
@@ -62,15 +62,20 @@ async def answer(
 
 
 async def answer_from(
-    ctx: Context, index: Index, role: str, question: str, known: Sequence[str] = ()
+    ctx: Context, evidence: Evidence, role: str, question: str, known: Sequence[str] = ()
 ) -> str:
-    """The same, from only those passages that bear on the question and on what is known."""
-    passages = await asyncio.to_thread(index.passages, " ".join([question, *known]))
-    shown = [passage.text for passage in passages]
+    """Return the raw reply to a question about the evidence, and cite what holds its answer."""
+    is_closed = any(piece.block.place.file for piece in evidence.index.pieces[:1])
     reply = await ctx.generate(
-        "passages", role=role, question=question, passages=shown, steps=known
+        "passages",
+        role=role,
+        question=question,
+        passages=[evidence.text],
+        steps=known,
+        is_closed=is_closed,
+        evidence=evidence.text,
     )
-    ctx.record(sources=tuple(passages))
+    ctx.record(sources=tuple(evidence.holding(ctx.read(reply, question) or "")[:_MOST_CITED]))
     return reply
 
 

@@ -20,6 +20,7 @@ def traits(
     own_prompts: bool = False,
     reads_words: bool = False,
     revision: int = 1,
+    reads_evidence: bool = False,
 ) -> Callable[[S], S]:
     """Decorate a strategy with what it does.
 
@@ -31,6 +32,7 @@ def traits(
     `own_prompts` says that it asks through `ctx.generate`, and then its roles may have any names.
     `reads_words` says that it needs a story or a question. A built-in strategy raises its
     `revision` when it comes to ask differently, and a replay then only judges its earlier runs.
+    `reads_evidence` says that it searches documents, which then stand apart from `problem.text`.
     """
     asked = tuple(roles)
     strange = [role for role in asked if role not in get_args(Role)]
@@ -48,6 +50,7 @@ def traits(
         own_prompts,
         reads_words,
         revision,
+        reads_evidence,
     )
 
     def declare(strategy: S) -> S:

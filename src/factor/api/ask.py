@@ -2,19 +2,27 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Unpack, cast
 
-from factor.api.documents import read_documents
-from factor.api.run import run_as
+from factor.api.documents import Documents
+from factor.api.inputs import problems_of_run
+from factor.catalog.code import announcing
 from factor.errors import FactorError, excerpt
-from factor.records import Attempt, Status
-from factor.records.sources import Source, with_documents, without_documents
+from factor.lookup.documents.folders import Skipped
+from factor.records import Attempt, Status, digest, make_question
+from factor.records.copies import field_values
+from factor.records.sources import Candidate, Source, with_documents, without_documents
 from factor.report.calls import is_call_tree, question_of, shown_nodes, status_of
 from factor.report.terminal.answer import answer_lines
-from factor.report.terminal.lines import Line, Printable
+from factor.report.terminal.lines import Line, Printable, announce_code, wrapped
+from factor.report.terminal.progress import Progress
+from factor.report.terminal.traces import ShownAttempt
+from factor.results.forecast import Forecast
 from factor.runner.arguments import checked, require_no_sweep
 from factor.runner.blocking import block_on
+from factor.runner.dry_run import forecast_run
 from factor.runner.options import (
     AgentOptions,
     PathLike,
@@ -23,9 +31,14 @@ from factor.runner.options import (
     model_specs,
     require_known,
 )
+from factor.runner.planning import RunSettings, read_settings, with_examples_at_hand
+from factor.runner.problems import ProblemSet
+from factor.runner.recording import record_run
+from factor.runner.setup import new_session
+from factor.runner.sharing import shared
 from factor.tasks.limits import checked_text
 
-Documents = PathLike | Sequence[PathLike] | None
+Document = Documents | PathLike | Sequence[PathLike] | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,10 +49,15 @@ class Asked(Printable):
     answer: str | None  # None if there is none; the attempt's `reason` says why
     cost: float | None  # in US dollars, of all its calls, cached or not; None if it is not known
     calls_sent: int
-    # `checked`: it was computed from equations that passed, and a second reading agrees.
-    # `failed`: a check failed and was not mended, or there is no answer. Else `unchecked`.
-    status: Status
+    status: Status  # `checked`, `unchecked`, `disputed`, `not_found` or `failed`
     attempt: Attempt = field(compare=False)
+    read: Sequence[str] = ()  # the documents
+    skipped: Sequence[Skipped] = ()  # the other files of their folders, each with its `reason`
+
+    @property
+    def candidates(self) -> tuple[Candidate, ...]:
+        """Each `answer` that a reading gave, with its `sources`. The best founded is first."""
+        return self.attempt.candidates
 
     @property
     def tree(self) -> dict[str, Any]:
@@ -69,9 +87,8 @@ class Asked(Printable):
 
     @property
     def sources(self) -> list[Source]:
-        """The sentences and passages that it rests on, each with its `file`, `line` and `text`."""
-        nodes = shown_nodes(self.attempt, is_brief=True)
-        return list(dict.fromkeys(source for node in nodes for source in node.sources))
+        """The sentences and cells that it rests on, each with its `file`, `line` and `text`."""
+        return self.attempt.sources
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -82,6 +99,12 @@ class Asked(Printable):
             "status": self.status,
             "sources": list(map(asdict, self.sources)),
             "reason": self.attempt.reason,
+            "candidates": [
+                {"answer": each.answer, "sources": list(map(asdict, each.sources))}
+                for each in self.candidates
+            ],
+            "read": list(self.read),
+            "skipped": [each._asdict() for each in self.skipped],
             "tree": self.tree,
             "calls": usage.calls,
             "calls_sent": self.calls_sent,
@@ -97,22 +120,64 @@ class Asked(Printable):
         return answer_lines(self.attempt, self.calls_sent)
 
 
-def ask(question: str, *, document: Documents = None, **options: Unpack[AgentOptions]) -> Asked:
+class _Watcher(Progress):
+    """Keeps the attempt, so that it need not be read back from the store."""
+
+    attempt: Attempt
+
+    def advance(self, attempt: Attempt) -> None:
+        super().advance(attempt)
+        self.attempt = ShownAttempt(*field_values(attempt))
+
+
+def ask(question: str, *, document: Document = None, **options: Unpack[AgentOptions]) -> Asked:
     """Answer a question, by default with the `equations` agent. The options are those of `run`.
 
-    `document` is a file or a folder, or a list of those, that the question is about.
+    `document` is a file, a folder, a list of those, or a `factor.Documents`.
     """
     return block_on(aask(question, document=document, **options))
 
 
 async def aask(
-    question: str, *, document: Documents = None, **options: Unpack[AgentOptions]
+    question: str, *, document: Document = None, **options: Unpack[AgentOptions]
 ) -> Asked:
-    """The same as `ask`, for async code such as a server."""
+    """The same as `ask`, for async code. Calls on one loop share their store and connections."""
+    async with shared() as common:
+        chosen = _checked(question, options)
+        settings, templates = common.settings(chosen, _settings)
+        documents = await _documents(document, chosen)
+        settings, problems = _posed(documents, settings, chosen)
+        watcher = _Watcher(chosen.get("progress", False))
+        _announce(documents, watcher)
+        async with common.session(settings, problems, chosen, watcher) as session:
+            session.templates = templates
+            summary = await record_run(session, "ask")
+    attempt, calls_sent = watcher.attempt, summary.totals[0].calls_sent
+    files = (documents.read, documents.skipped) if documents else ((), ())
+    cost, status = attempt.usage.cost, status_of(attempt)
+    return Asked(session.run, attempt.predicted, cost, calls_sent, status, attempt, *files)
+
+
+def forecast_ask(question: str, document: Document, **options: Unpack[AgentOptions]) -> Forecast:
+    """Return what `ask` would send first, and its price. Nothing is sent or stored."""
+
+    async def forecast() -> Forecast:
+        chosen = _checked(question, options)
+        documents = await _documents(document, chosen)
+        settings, problems = _posed(documents, _settings(chosen), chosen)
+        watcher = Progress(chosen.get("progress", False), shows_scores=False)
+        _announce(documents, watcher)
+        with new_session(settings, problems, chosen, watcher, is_dry=True) as session:
+            return await forecast_run(session)
+
+    return block_on(forecast())
+
+
+def _checked(question: str, options: AgentOptions) -> RunOptions:
     require_known(options, AgentOptions)
     if not isinstance(question, str):
         raise FactorError(f"The question must be text, not {type(question).__name__}.")
-    require_no_sweep(checked(options), "ask")
+    require_no_sweep(chosen := checked(options), "ask")
     agents: list[Any] = as_list(options.get("agent"))
     has_several = len(agents) > 1 or len(model_specs(options.get("model"))) > 1
     if has_several or options.get("repeats", 1) != 1 or options.get("shot_seed") is not None:
@@ -120,12 +185,39 @@ async def aask(
             "`ask` makes one attempt, with one agent and model. To compare several, put the "
             "question in a file and use `factor run questions --input FILE`."
         )
-    chosen = cast(RunOptions, options)
-    paths: list[Any] = as_list(document)
-    documents = await asyncio.to_thread(read_documents, paths)
-    chosen["input"] = [with_documents(checked_text(question), documents)]
-    chosen["agent"] = options.get("agent") or "equations"
-    result = await run_as("ask", "questions", chosen)
-    (attempt,) = result.attempts()
-    cost, calls_sent = attempt.usage.cost, result.totals[0].calls_sent
-    return Asked(result.run, attempt.predicted, cost, calls_sent, status_of(attempt), attempt)
+    own = {"agent": options.get("agent") or "equations", "input": [checked_text(question)]}
+    return cast(RunOptions, {**chosen, **own})
+
+
+def _settings(options: RunOptions) -> RunSettings:
+    with announcing(announce_code) if options.get("progress") else nullcontext():
+        return read_settings("questions", options)
+
+
+async def _documents(given: Document, options: RunOptions) -> Documents | None:
+    if isinstance(given, Documents):
+        return given
+    paths: list[Any] = as_list(given)
+    if not paths:
+        return None
+    return await asyncio.to_thread(Documents, paths, encoding=options.get("encoding"))
+
+
+def _posed(
+    documents: Documents | None, settings: RunSettings, options: RunOptions
+) -> tuple[RunSettings, ProblemSet]:
+    """Return the one problem. An agent that cannot search its documents is shown all of them."""
+    problems = problems_of_run(settings, options)
+    (problem,) = problems.problems
+    if documents is not None and settings.agents[0].traits.reads_evidence:
+        own_id = digest(problem.id, documents.files.id)[:16]
+        problems.problems = [replace(problem, id=own_id, files=documents.files)]
+    elif documents is not None:
+        text = with_documents(problem.text, documents.files.documents)
+        problems.problems = [make_question(text)]
+    return with_examples_at_hand(settings, problems, cast(int | None, options.get("k"))), problems
+
+
+def _announce(documents: Documents | None, progress: Progress) -> None:
+    if documents is not None:
+        progress.show([line for each in documents.summary() for line in wrapped(each, hang="  ")])

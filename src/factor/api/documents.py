@@ -1,47 +1,113 @@
-"""Reads the documents that a question is asked about."""
+"""The documents that questions are asked about."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
-from unicodedata import normalize
 
-from factor.checking.reading.markup import UNSEEN
-from factor.decoding import decode
 from factor.errors import FactorError
-from factor.runner.options import PathLike
-from factor.tasks.limits import MAX_STORY_BYTES
+from factor.lookup.documents.folders import Skipped, files_in
+from factor.lookup.documents.formats import Unreadable, as_it_looks, text_of_file
+from factor.lookup.evidence.index import index_of
+from factor.records.sources import Document, document_set
+from factor.runner.options import PathLike, as_list
+from factor.tasks.limits import MAX_STORY_BYTES, LimitError
+from factor.text import counted
+
+_MOST_NAMED = 5  # files, in one line of the summary
 
 
-def read_documents(paths: Sequence[PathLike]) -> dict[str, str]:
-    """The text of each file, by the name that a citation gives it."""
-    try:
-        files = list(dict.fromkeys(file for path in paths for file in _files(Path(path))))
-        if (size := sum(file.stat().st_size for file in files)) > MAX_STORY_BYTES:
-            what = f"{files[0]} has" if len(files) == 1 else f"The {len(files):,} documents have"
-            raise FactorError(f"{what} {size:,} bytes; the limit is {MAX_STORY_BYTES // 10**6} MB.")
-        texts = {" ".join(file.as_posix().splitlines()): _text(file) for file in files}
-    except OSError as error:
-        raise FactorError(f"Cannot read {error.filename}: {error.strerror}.") from None
-    if paths and not any(map(str.strip, texts.values())):
-        raise FactorError(f"There is no text in {', '.join(map(str, paths))}.")
-    return texts
+class Documents:
+    """Files, folders and texts, which are read and indexed once for any number of questions.
+
+    `texts` gives a text under the name that citations will use. `encoding` is that of the text
+    files. `read` lists what was read, and `skipped` gives each other file with the reason.
+    """
+
+    def __init__(
+        self,
+        paths: PathLike | Sequence[PathLike] | None = None,
+        *,
+        texts: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+    ) -> None:
+        self.skipped: list[Skipped] = []
+        self.notes: dict[str, str] = {}  # by file, such as an encoding other than UTF-8
+        given: list[PathLike] = as_list(paths)
+        if not all(isinstance(each, str | os.PathLike) for each in given):
+            raise FactorError("Documents are named by their paths. Give a text with texts=.")
+        found: dict[str, str] = {}
+        size = 0
+        for name, text in chain(_given(texts or {}), self._files(given, encoding)):
+            found[name] = text
+            if (size := size + len(text.encode())) > MAX_STORY_BYTES:
+                raise LimitError(f"With {name}, the documents pass the limit of 20 MB of text.")
+        if not any(map(str.strip, found.values())):
+            where = ", ".join(map(str, [*given, *(texts or ())])) or "the documents"
+            raise FactorError(" ".join([f"There is no text in {where}.", *self._skipping()]))
+        self.read = list(found)
+        self.files = document_set(Document(*each) for each in found.items())
+        index_of(self.files).prepare()
+
+    def __repr__(self) -> str:
+        return f"<Documents: {_listed(self.read)}>"
+
+    def summary(self) -> list[str]:
+        """Return sentences that say what was read and what was skipped."""
+        noted = [f"{name}: {note}." for name, note in self.notes.items()]
+        return [
+            f"Read {counted(len(self.read), 'document')}: {_listed(self.read)}.",
+            *noted,
+            *self._skipping(),
+        ]
+
+    def _skipping(self) -> list[str]:
+        by_reason = defaultdict(list)
+        for file, reason in self.skipped:
+            by_reason[reason].append(file)
+        return [f"Skipped ({reason}): {_listed(files)}." for reason, files in by_reason.items()]
+
+    def _files(self, paths: Sequence[PathLike], encoding: str | None) -> Iterator[Document]:
+        seen: set[Path] = set()
+        try:
+            for named in map(Path, paths):
+                for file in files_in(named) if named.is_dir() else [named]:
+                    if isinstance(file, Skipped):
+                        self.skipped.append(file)
+                    elif file.resolve() not in seen:  # or a query would count its rows twice
+                        seen.add(file.resolve())
+                        yield from self._read(file, encoding, is_named=file == named)
+        except OSError as error:
+            raise FactorError(f"Cannot read {error.filename}: {error.strerror}.") from None
+
+    def _read(self, file: Path, encoding: str | None, *, is_named: bool) -> Iterator[Document]:
+        name = _as_a_name(file.as_posix())
+        try:
+            text, note = text_of_file(file, encoding)
+        except Unreadable as error:
+            if is_named:
+                raise
+            self.skipped.append(Skipped(name, error.reason))
+            return
+        if note is not None:
+            self.notes[name] = note
+        yield Document(name, text)
 
 
-def _files(path: Path) -> Iterator[Path]:
-    """Those of a folder and the folders in it, but for hidden ones."""
-    if not path.is_dir():
-        yield path
-        return
-    for file in sorted(path.rglob("*")):
-        is_hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
-        if file.is_file() and not is_hidden:
-            yield file
+def _given(texts: Mapping[str, str]) -> Iterator[Document]:
+    if not isinstance(texts, Mapping) or not all(
+        isinstance(e, str) for e in (*texts, *texts.values())
+    ):
+        raise FactorError('texts= takes {"a name": "its text"}.')
+    for name, text in texts.items():
+        yield Document(_as_a_name(name), as_it_looks(text.encode(errors="replace").decode()))
 
 
-def _text(file: Path) -> str:
-    data = file.read_bytes()
-    if data.startswith((b"%PDF-", b"PK\x03\x04", b"{\\rtf")):  # these may pass for text
-        raise FactorError(f"{file} is a PDF, Word or other packed file. Save it as plain text.")
-    text = decode(file, data).text if data else ""
-    # As it looks: a name is not found if its accent is a letter apart, or a code is stuck to it.
-    text = normalize("NFC", UNSEEN.sub("", text))
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def _as_a_name(name: str) -> str:
+    return " ".join(name.encode(errors="replace").decode().splitlines()) or "?"
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

@@ -33,11 +33,14 @@ def export(
     *,
     format: str | None = None,
     db: PathLike | None = None,
+    with_documents: bool = False,
 ) -> int:
     """Write a run to a file, or to standard output, and return the number of attempts written.
 
     `format` is jsonl, csv, tsv, steps, calls, config or bundle. By default the suffix decides, and
-    else jsonl. `steps` leaves out the attempts that have no working; `calls` counts calls.
+    else jsonl. `steps` leaves out the attempts that have no working; `calls` counts calls. Of the
+    documents that `ask` searched, only what a model was shown is written, unless a bundle is made
+    `with_documents`.
     """
     path = None if output is None else Path(output)
     suffix = path.suffix.lower() if path else ""
@@ -49,11 +52,18 @@ def export(
     format = format_for(path, format)
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
+    if with_documents and format != "bundle":
+        raise FactorError("--with-documents is only for a bundle.")
     with opened(*located(run, db)) as (store, record), saving(path) as out:
         if format == "bundle":
-            return write_bundle(store, record.id, out)
+            return write_bundle(store, record.id, out, with_documents=with_documents)
         if format == "config":
             problems = runs.load_problems(store, record.id)
+            if any(each.files for each in problems):
+                raise FactorError(
+                    "A config file cannot hold documents. Repeat the `factor ask` command, or make "
+                    "a bundle --with-documents."
+                )
             text = config_text(record, problems, is_trusted=not is_bundle(store.path))
             out.write(text.encode(errors="replace"))
             return record.plan.attempts

@@ -37,6 +37,7 @@ def read_input(
         group=options.get("by"),
         choices=options.get("choices_field"),
         context=options.get("context_field"),
+        encoding=options.get("encoding"),
     )
     if not isinstance(given, Path):
         source = source_of_rows("input", given, fields)

@@ -53,6 +53,7 @@ def score(
     context_field: str | None = None,
     match: Match = None,
     name: str | None = None,
+    encoding: str | None = None,
 ) -> Result:
     """Check the replies in files of text, tables or JSON, or in harnesses' logs.
 
@@ -67,7 +68,14 @@ def score(
     columns = {"by": by, "choices_field": choices_field, "context_field": context_field}
     options = checked({**columns, "name": name, "input": paths[0]})
     fields = Fields(
-        problem_field, label_field, reply_field, steps_field, by, choices_field, context_field
+        problem_field,
+        label_field,
+        reply_field,
+        steps_field,
+        by,
+        choices_field,
+        context_field,
+        encoding,
     )
     own = Files()
     named = None if task is None else load_task(task, own, match=match)

@@ -68,8 +68,8 @@ def delete(run: RunName, *, replies: bool = False, db: PathLike | None = None) -
     name, db = located(run, db)
     record = deletable(name, db)
     with Store(db, create=True) as store:
-        gone = runs.delete_run(store, record.id, replies=replies)
         liveness.remove_lock(store, record.id)
+        gone = runs.delete_run(store, record.id, replies=replies)
         if not liveness.is_any_live(store):  # which would have to wait for it
             with suppress(sqlite3.OperationalError):  # busy, or short of space: pages get reused
                 store.sql.execute("VACUUM")

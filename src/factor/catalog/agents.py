@@ -39,6 +39,7 @@ _RANGES = {
     "max_depth": (1, 100),
     "max_calls": (2, 10_000),
     "rounds": (1, 100),
+    "evidence_tokens": (200, 10_000_000),
 }
 SETTINGS = {each.name for each in fields(Agent)} - {
     "name",
@@ -165,6 +166,8 @@ def _check_against(task: Task, agent: Agent) -> None:
     for key in ("max_depth", "max_calls", "rounds"):
         if getattr(agent, key) is not None and not (traits.own_prompts or traits.takes_any_role):
             raise IdleSetting(f"On {task.name}, {agent.name} has no use for `{key}`.")
+    if agent.evidence_tokens is not None and not traits.reads_evidence:
+        raise IdleSetting(f"On {task.name}, {agent.name} has no use for `evidence_tokens`.")
     kind = kind_of(task)
     if traits.reads_words and kind.noun != "text":
         raise FactorError(

@@ -1,7 +1,7 @@
 """Finds an agent's strategy: built in, a plugin, or a function in a file of the user's own."""
 
 from collections.abc import Callable, Mapping
-from inspect import iscoroutinefunction
+from inspect import iscoroutinefunction, signature
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,9 @@ from factor.catalog import plugins
 from factor.catalog.code import is_in_a_file, module_of, stamp
 from factor.errors import FactorError, excerpt, unknown
 from factor.records import Agent
+from factor.records.sources import Source
 
-_checks: dict[str, Callable[[str], Any]] = {}
+_checks: dict[str, Callable[..., Any]] = {}
 
 
 def register_function(function: Any) -> tuple[str, dict[str, str]]:
@@ -38,11 +39,11 @@ def register_check(function: Any) -> str:
     return name
 
 
-def objection_of(agent: Agent, answer: str) -> str | None:
-    """What the user's check says is wrong with an answer."""
-    name = agent.check.rpartition(" ")[0]
+def objection_of(agent: Agent, answer: str, sources: list[Source]) -> str | None:
+    """Return what the user's check says is wrong. It gets `sources` if it has such a parameter."""
+    name, check = agent.check.rpartition(" ")[0], _checks[agent.check]
     try:
-        verdict = _checks[agent.check](answer)
+        verdict = check(answer, sources=sources) if _takes_sources(check) else check(answer)
     except Exception as error:
         raise FactorError(
             f"The check {name} failed on the answer {excerpt(answer, 30)!r}: "
@@ -53,6 +54,13 @@ def objection_of(agent: Agent, answer: str) -> str | None:
     raise FactorError(
         f"The check {name} must return None or a message, not {excerpt(repr(verdict))}."
     )
+
+
+def _takes_sources(check: Callable[..., Any]) -> bool:
+    try:
+        return "sources" in signature(check).parameters
+    except ValueError:  # some built-in functions have no signature
+        return False
 
 
 def is_function(strategy: str) -> bool:

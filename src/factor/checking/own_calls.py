@@ -36,6 +36,8 @@ def is_divided(attempt: Attempt) -> bool:
 def judge_divided(kind: Kind[Task, Any], attempt: Attempt, calls: Sequence[Node]) -> Working:
     """Gives the calls their verdicts, and the attempt its blame."""
     _pass_values_up(attempt.nodes)
+    if attempt.status and attempt.nodes[0].role == "split":  # the strategy chose among readings
+        attempt.nodes[0].value = attempt.predicted
     working, matters = kind.judge_parts(attempt, calls)
     if matters is not None:
         attempt.call_errors = call_errors(attempt.nodes, lambda node: node.verdict == "local")

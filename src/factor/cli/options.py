@@ -61,6 +61,9 @@ Distractors = Annotated[int | None, flag("True but needless sentences in each pr
 SplitFlag = Annotated[
     str | None, flag("Only these problems. No seed puts one in both.", "train|test", "--split")
 ]
+Encoding = Annotated[
+    str | None, flag("Of your text files, such as cp1251. Default: it is detected.", "NAME")
+]
 SkipBad = Annotated[bool, flag("Skip rows that cannot be read, naming each.", None, "--skip-bad")]
 MaxCost = Annotated[
     float | None, flag("Stop before spending more than this. Run again to continue.", "USD")
@@ -94,6 +97,7 @@ PROBLEM_OPTIONS = {
     "context_field": Option(ContextField),
     "match": Option(MatchFlag),
     "skip_bad": Option(SkipBad, False),
+    "encoding": Option(Encoding),
     "by": Option(By),
     "split": Option(SplitFlag),
     "distractors": Option(Distractors),

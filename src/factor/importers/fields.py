@@ -57,6 +57,7 @@ class Fields:
     # These may name several fields, with commas, or NONE.
     choices: str | None = None
     context: str | None = None
+    encoding: str | None = None  # of the file, if the user named that too
 
     def named(self) -> dict[str, str]:
         roles = ("problem", "label", "reply", "steps", "group")

@@ -137,7 +137,7 @@ def _read_sheet(path: Path, fields: Fields) -> Sheet:
         return sheet
     if (sheet := read_binary_table(path, data, fields)) is not None:
         return sheet
-    text, encoding = text_of(path, data)
+    text, encoding = text_of(path, data, fields.encoding)
     try:
         sheet = _read_text(path, text, fields)
     except FactorError as error:

@@ -5,6 +5,7 @@ import io
 import re
 import sys
 import zlib
+from contextlib import nullcontext
 from pathlib import Path
 
 from factor.decoding import Decoded, decode
@@ -23,8 +24,8 @@ def read_bytes(path: Path) -> bytes:
     try:
         if path != STANDARD_INPUT and path.stat().st_size > MAX_FILE_BYTES:
             raise too_large(path)
-        is_input = path == STANDARD_INPUT
-        data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if is_input else path.read_bytes()
+        with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)  # a device or a pipe does not tell its size
         if not data.startswith(b"\x1f\x8b"):
             _require_size(path, io.BytesIO(data))
             return data
@@ -50,12 +51,12 @@ def too_large(path: Path) -> FactorError:
     return FactorError(f"{path} holds more than the limit of {MAX_FILE_BYTES:,} bytes. Split it.")
 
 
-def text_of(path: Path, data: bytes) -> Decoded:
+def text_of(path: Path, data: bytes, encoding: str | None = None) -> Decoded:
     """With `\\n` for every line end."""
     kind = next((kind for mark, kind in _NOT_TEXT.items() if data.startswith(mark)), None)
     if kind is not None:
         raise FactorError(f"{path} is {kind}. Save it as CSV, JSON Lines or text.")
-    text, encoding = decode(path, data)
+    text, encoding = decode(path, data, encoding)
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     # Files that were joined have a mark at each seam; DOS ends a file with ^Z.
     text = text.replace("\ufeff", "").rstrip("\x1a\0")

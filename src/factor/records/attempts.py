@@ -7,14 +7,14 @@ from typing import Literal
 from factor.records.calls import Finish
 from factor.records.outcomes import Outcome
 from factor.records.problems import Problem
-from factor.records.sources import Source
+from factor.records.sources import Candidate, Source
 from factor.records.working import Step, Working
 
 # How an attempt shows its reasoning: not at all, in one reply, a step a call, in a call tree, or in
 # replies to its strategy's own prompts.
 Method = Literal["answer", "proof", "steps", "tree", "calls"]
 CallVerdict = Literal["right", "local", "inherited"]
-Status = Literal["checked", "unchecked", "failed"]
+Status = Literal["checked", "unchecked", "disputed", "not_found", "failed"]
 Blame = Literal["split", "leaf", "recombination"]
 # One attempt's value of a metric. A pair is a count and what it is out of; None does not apply.
 Measure = bool | float | tuple[int, int] | None
@@ -56,6 +56,7 @@ class Node:
     about: str | None = None  # what that prompt asks for: a part, or WHOLE. None if it does not say
     equation: str | None = None  # that its value was computed from
     sources: tuple[Source, ...] = ()  # the sentences or passages that it rests on
+    remark: str | None = None  # what was corrected or assumed in its equation
 
 
 @dataclass(slots=True)
@@ -120,6 +121,15 @@ class Attempt:
     logprobs: dict[str, float | None] | None = None  # of each possible answer...
     unseen: float = 0.0  # ...and as in `Logprobs`
     p_correct: float | None = None
+    candidates: tuple[Candidate, ...] = ()  # each answer that was given, the best founded first
+
+    @property
+    def sources(self) -> list[Source]:
+        """The sentences and cells that its answer rests on."""
+        if self.candidates:
+            return list(self.candidates[0].sources)
+        cited = (source for node in self.nodes for source in node.sources)
+        return list(dict.fromkeys(cited)) if self.predicted is not None else []
 
 
 @dataclass(slots=True)

@@ -54,6 +54,7 @@ class Traits:
     own_prompts: bool = False
     reads_words: bool = False
     revision: int = 1
+    reads_evidence: bool = False
 
     @property
     def takes_any_role(self) -> bool:
@@ -98,6 +99,7 @@ class Agent:
     max_depth: int | None = None
     max_calls: int | None = None
     rounds: int | None = None
+    evidence_tokens: int | None = None  # the most of the documents that one call is shown
     code: str = ""  # of a strategy in the user's own file: tells that very file, unchanged
     check: str = ""  # the user's own function, by the name under which it was handed over
     swept_from: str = ""  # in a sweep, the name that it shares with its other variants...

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from factor.records.calls import digest
+from factor.records.sources import DocumentSet, sections_of, with_documents
 
 if TYPE_CHECKING:
     from factor.tasks.task import Item, Task
 
 SPLITS = ("train", "test")
-_LEAST_DOCUMENT = 2_000  # characters
+LEAST_DOCUMENT = 2_000  # characters of a text that is worth storing only once
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,8 @@ class Problem:
     reference: Reference = Reference()  # as its file gives it. Empty where it can be worked out
     passage: str = ""  # equal for questions about one passage, which are one cluster in statistics
     group: Group | None = None
+    # Documents that are searched. For an agent that is shown them whole, they stand in `text`.
+    files: DocumentSet | None = None
 
     @property
     def label(self) -> str | None:
@@ -54,8 +57,17 @@ class Problem:
     @property
     def documents(self) -> tuple[str, ...]:
         """Its long texts, which a store holds once."""
-        texts = dict.fromkeys((self.text, self.expression)) if self.text else ()
-        return tuple(text for text in texts if len(text) >= _LEAST_DOCUMENT)
+        if len(self.text) + len(self.expression) < LEAST_DOCUMENT or not self.text:
+            return ()
+        *_, question = sections_of(self.text)
+        told = self.text[: question.start] if question.start >= LEAST_DOCUMENT else self.text
+        texts = dict.fromkeys((told, self.expression))
+        return tuple(text for text in texts if len(text) >= LEAST_DOCUMENT)
+
+    @property
+    def whole_text(self) -> str:
+        """Its text, after all of its documents."""
+        return with_documents(self.text, self.files.documents) if self.files else self.asked
 
     @property
     def asked(self) -> str:

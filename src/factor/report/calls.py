@@ -19,14 +19,14 @@ def is_call_tree(attempt: Attempt) -> bool:
 def status_of(attempt: Attempt) -> Status:
     """What checks that need no label make of an answer to a question."""
     if attempt.predicted is None:
-        return "failed"
+        return "not_found" if attempt.status == "not_found" else "failed"
     has_false_sum = attempt.working is not None and attempt.working.first_error is not None
     return attempt.status or ("failed" if has_false_sum else "unchecked")
 
 
 def question_of(node: Node) -> str:
     if node.role == "equation" and node.question is None:
-        return "all the equations at once"
+        return "worksheet"
     if node.role == "work" and node.parent is not None:
         return "chain of thought"
     if node.template is not None:
@@ -62,6 +62,8 @@ def _without_dead_ends(nodes: Sequence[Node]) -> list[Node]:
     children: defaultdict[int | None, list[Node]] = defaultdict(list)
     for node in nodes:
         children[node.parent].append(node)
+    # The reading that computed the answer comes first.
+    children[0].sort(key=lambda node: (node.role == "work", node.value != nodes[0].value))
     is_solved = any(node.equation and node.value for node in nodes)
     shown: list[Node] = []
     placed: set[int] = set()
@@ -81,10 +83,10 @@ def _without_dead_ends(nodes: Sequence[Node]) -> list[Node]:
 
 
 def call_notes(node: Node) -> list[str]:
-    """Its votes and retries."""
+    """Return its votes and retries, and what was corrected or assumed in it."""
     notes = []
     if len(node.calls) > 1:
         notes.append(f"{len(node.calls)} calls")
     if node.rejected:
         notes.append(f"rejected {', '.join(node.rejected)}")
-    return notes
+    return [*notes, node.remark] if node.remark else notes

@@ -37,6 +37,7 @@ from factor.records import (
     Reference,
     Request,
 )
+from factor.records.problems import LEAST_DOCUMENT
 from factor.runner.callers.base import Caller, Sample
 from factor.runner.jobs import Job
 from factor.runner.logprobs import add_logprobs
@@ -49,13 +50,19 @@ _REASONED = "the model reasoned, though the answer alone was asked for"
 
 class AttemptMaker:
     def __init__(
-        self, plan: Plan, task: Task, callers: Mapping[str, Caller], files: Files | None
+        self,
+        plan: Plan,
+        task: Task,
+        callers: Mapping[str, Caller],
+        files: Files | None,
+        templates: Templates | None = None,
     ) -> None:
         """Without `files`, as in a replay, only the plan's own templates can be used."""
         self._plan = plan
         self._task = task
         self._callers = callers
         self._files = files
+        self._compiled = templates
         self._strategies: dict[str, Strategy] = {}
         self._simulated = {each.label for each in plan.models if each.simulated}
         self._asked_to_think = {each.label for each in plan.models if each.model.asks_for_thinking}
@@ -85,7 +92,7 @@ class AttemptMaker:
         for tries_left in reversed(range(most_tries(agent))):
             if not agent.check or attempt.predicted is None:
                 break
-            if (message := objection_of(agent, attempt.predicted)) is None:
+            if (message := objection_of(agent, attempt.predicted, attempt.sources)) is None:
                 break
             if not tries_left:
                 attempt.status = "failed"
@@ -139,6 +146,7 @@ class AttemptMaker:
             attempt.stopped, attempt.reason = stop.outcome, stop.reason
         attempt.nodes, attempt.given, attempt.usage = trace(root), job.given, asker.usage
         attempt.method, attempt.status = _method(agent, problem, attempt.nodes), shared.status
+        attempt.candidates = shared.candidates
         if attempt.stopped is None:
             _take_answer(kind, attempt, returned)
         return attempt, shared.notes
@@ -161,7 +169,7 @@ class AttemptMaker:
 
     @cached_property
     def _templates(self) -> Templates:
-        return Templates(self._plan.templates, self._task, self._files)
+        return self._compiled or Templates(self._plan.templates, self._task, self._files)
 
     def _strategy(self, agent: Agent) -> Strategy:
         if agent.name not in self._strategies:
@@ -183,8 +191,9 @@ class AttemptMaker:
         origin = (self._plan.seed_at(job.position), problem.id, job.duplicate)
 
         def send(prompt: Prompt, sample: Sample) -> Awaitable[Call]:
-            if documents:
-                prompt = prompt._replace(documents=documents)
+            if documents or prompt.evidence:
+                is_long = len(evidence := prompt.evidence or "") >= LEAST_DOCUMENT
+                prompt = prompt._replace(documents=(*documents, evidence) if is_long else documents)
             if job.thought is not None:
                 prompt = prompt._replace(request=_going_on(prompt.request, job))
             repeat = 0 if prompt.request.candidates else job.repeat  # no chance is in a score
@@ -194,6 +203,8 @@ class AttemptMaker:
             model if label == agent.variant_of(model) else label,
             self._prompter_of(caller, job),
             send,
+            caller.count_tokens,
+            caller.context,
         )
 
     def _prompter_of(self, caller: Caller, job: Job) -> Prompter:

@@ -1,7 +1,8 @@
 """Makes the back ends of a run, and settles which model has each role."""
 
+import asyncio
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -77,6 +78,12 @@ def make_backend(
     if fresh == "unpinned" and not backend.is_pinned:  # which only the back end can tell
         return factory(address, model, replace(host, is_fresh=True))
     return backend
+
+
+async def close_backends(backends: Iterable[Backend]) -> None:
+    """Close them all, even if the task is cancelled or one of them fails."""
+    if closing := [each.close() for each in backends]:
+        await asyncio.shield(asyncio.gather(*closing, return_exceptions=True))
 
 
 def planned_model(label: str, model: Model, backend: Backend, *, tested: bool) -> PlannedModel:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from factor.records import Attempt, Traffic
 from factor.runner.attempt_maker import AttemptMaker
+from factor.runner.backends import close_backends
 from factor.runner.callers.base import Caller
 from factor.runner.jobs import Job, Jobs
 from factor.runner.session import Session
@@ -23,7 +24,9 @@ class Executor:
         self._session = session
         self._budget = session.budget
         self._callers = callers
-        self._maker = AttemptMaker(session.plan, session.task, callers, session.files)
+        self._maker = AttemptMaker(
+            session.plan, session.task, callers, session.files, session.templates
+        )
 
     async def run(self, rounds: Iterable[Jobs], done: Done) -> None:
         """Finish each round before taking the next, and hand every judged attempt to `done`."""
@@ -34,8 +37,8 @@ class Executor:
                 await self._run_round(jobs, done)
         finally:  # whatever happens, a server that was started is stopped
             watcher.end()
-            closing = (each.close() for each in self._session.backends.values())
-            await asyncio.shield(asyncio.gather(*closing, return_exceptions=True))
+            if not self._session.shares_backends:
+                await close_backends(self._session.backends.values())
 
     def traffic(self) -> tuple[Traffic, ...]:
         """What each model and agent has asked so far."""

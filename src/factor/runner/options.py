@@ -69,7 +69,8 @@ class AgentOptions(AgentOverrides, total=False):
     db: PathLike | None
     progress: bool
     examples: PathLike | None
-    check: Callable[[str], str | None] | None  # of an answer: None, or what is wrong with it
+    check: Callable[..., str | None] | None  # of an answer and its `sources`: None, or a fault
+    encoding: str | None  # of the user's text files
     name: str | None
     sweep: Mapping[str, Any] | str | Sequence[str] | None  # {"temperature": [0, 1]}, or as its flag
 

@@ -30,13 +30,13 @@ Rounds = Callable[[Sequence[Score]], Iterable[Jobs]]
 async def record_run(session: Session, kind: str, rounds: Rounds | None = None) -> Summary:
     """By default there is one round, of all that the plan holds."""
     session.run, session.is_recorded = runs.new_id(), True
-    with held_live(session.store, session.run):
-        return await _record(session, kind, rounds)
+    with held_live(session.store) as lock:
+        return await _record(session, kind, rounds, lock)
 
 
-async def _record(session: Session, kind: str, rounds: Rounds | None) -> Summary:
+async def _record(session: Session, kind: str, rounds: Rounds | None, lock: str) -> Summary:
     store, began = session.store, time.monotonic()
-    recorder = _Recorder(session, kind)
+    recorder = _Recorder(session, kind, lock)
     callers = live_callers(session)
     executor = Executor(session, callers)
 
@@ -79,13 +79,13 @@ async def _record(session: Session, kind: str, rounds: Rounds | None) -> Summary
 class _Recorder:
     """Replies are committed one by one; attempts, which can be made again from them, in batches."""
 
-    def __init__(self, session: Session, kind: str) -> None:
+    def __init__(self, session: Session, kind: str, lock: str) -> None:
         store, plan, problems = session.store, session.plan, session.problems
         fingerprint = _fingerprint(plan, problems)
         if session.fresh_since is not None:
             session.fresh_since = _resumed_since(store, fingerprint, session.fresh_since)
         self.run = runs.add_run(
-            store, session.run, kind, plan, problems, fingerprint, session.fresh_since
+            store, session.run, kind, plan, problems, fingerprint, session.fresh_since, lock
         )
         self.scores: list[Score] = []
         self._session = session

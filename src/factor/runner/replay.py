@@ -1,6 +1,6 @@
 """Drives a stored run's agents again from its stored replies, and notes what has changed."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from itertools import chain
 from operator import itemgetter
@@ -59,10 +59,11 @@ async def replay_run(run: Run, session: Session) -> Replayed:
             changes = _changes(before, attempt)
             changed.extend((attempt.position, _change(before, what)) for what in changes)
 
+    absent = _absent(run, session)
     executor = Executor(session, {m.label: ReplayCaller(m, session) for m in run.plan.models})
     with session.store.snapshot():
-        await executor.run([_jobs(run, session, _absent(run))], check)
-    replayed = _as_replayed(run, executor.traffic())
+        await executor.run([_jobs(run, session, absent)], check)
+    replayed = _as_replayed(run, executor.traffic(), absent)
     summary = summarise(replayed, session.task, session.problems, scores)
     return Replayed(summary, _in_order(missing), _in_order(changed))
 
@@ -71,8 +72,7 @@ def _in_order(placed: list[tuple[int, Notice]]) -> list[Notice]:
     return [notice for _, notice in sorted(placed, key=itemgetter(0))]
 
 
-def _as_replayed(run: Run, traffic: Iterable[Traffic]) -> Run:
-    absent = _absent(run)
+def _as_replayed(run: Run, traffic: Iterable[Traffic], absent: Mapping[str, Notice]) -> Run:
     kept = [each for each in run.traffic if each.agent in absent]
     return replace(
         run,
@@ -80,12 +80,17 @@ def _as_replayed(run: Run, traffic: Iterable[Traffic]) -> Run:
             *traffic,
             *(Traffic(each.model, each.agent, each.depth, each.distinct) for each in kept),
         ),
-        notices=(*run.notices, *map(_not_driven, absent.values())),
+        notices=(*run.notices, *absent.values()),
     )
 
 
-def _absent(run: Run) -> dict[str, Agent]:
-    return {e.name: e for e in run.plan.agents if not is_at_hand(e) or _has_been_revised(e)}
+def _absent(run: Run, session: Session) -> dict[str, Notice]:
+    """Return the agents that cannot be driven again, each with a notice that says why."""
+    agents = run.plan.agents
+    if any(each.files and not each.files.documents for each in session.problems):
+        why = "its stored calls were judged again, but it was not driven, since the bundle leaves"
+        return {e.name: Notice(f"{e.name}: {why} the documents out.", "not driven") for e in agents}
+    return {e.name: _not_driven(e) for e in agents if not is_at_hand(e) or _has_been_revised(e)}
 
 
 def _has_been_revised(agent: Agent) -> bool:

@@ -21,7 +21,7 @@ from factor.runner.budget import Budget
 from factor.runner.options import AgentOptions, Fresh, PathLike, read_fresh
 from factor.runner.planning import RunSettings, choose_examples, make_plan
 from factor.runner.problems import ProblemSet
-from factor.runner.session import Notices, Session, Watcher
+from factor.runner.session import Channel, Notices, Session, Watcher
 from factor.runner.stored import opened
 from factor.store import calls, runs
 from factor.store.bundle import is_bundle
@@ -48,20 +48,41 @@ def new_session(
         backends, asked = _backends(
             settings.models, settings.tested, task, store, notices, is_dry, fresh
         )
-        plan = make_plan(settings, problems, examples, asked)
-        require_abilities(plan, backends)
-        require_sampling_for_votes(plan, backends)
-        plan = replace(plan, notices=(*plan.notices, *require_sampling_for_repeats(plan, backends)))
-        session = Session(plan, task, problems.problems, store, watcher, notices, budget, backends)
-        session.last_old_call = calls.last_call_id(store)
-        session.files = settings.files
-        session.fresh_models = frozenset(
-            label
-            for label, backend in backends.items()
-            if fresh and not (fresh == "unpinned" and backend.is_pinned)
+        channels = {label: Channel(each) for label, each in backends.items()}
+        yield session_with(
+            settings, problems, examples, asked, channels, store, notices, budget, fresh
         )
-        session.fresh_since = session.last_old_call if session.fresh_models else None
-        yield session
+
+
+def session_with(
+    settings: RunSettings,
+    problems: ProblemSet,
+    examples: dict[str, list[list[str]]],
+    asked: Mapping[str, PlannedModel],
+    channels: dict[str, Channel],
+    store: Store,
+    notices: Notices,
+    budget: Budget,
+    fresh: Fresh,
+) -> Session:
+    """Return the session of a new run, on a store and back ends that are already made."""
+    backends = {label: each.backend for label, each in channels.items()}
+    plan = make_plan(settings, problems, examples, asked)
+    require_abilities(plan, backends)
+    require_sampling_for_votes(plan, backends)
+    plan = replace(plan, notices=(*plan.notices, *require_sampling_for_repeats(plan, backends)))
+    session = Session(
+        plan, settings.task, problems.problems, store, notices.watcher, notices, budget, channels
+    )
+    session.last_old_call = calls.last_call_id(store)
+    session.files = settings.files
+    session.fresh_models = frozenset(
+        label
+        for label, backend in backends.items()
+        if fresh and not (fresh == "unpinned" and backend.is_pinned)
+    )
+    session.fresh_since = session.last_old_call if session.fresh_models else None
+    return session
 
 
 @contextmanager
@@ -102,7 +123,7 @@ def continued_session(
             ),
             store=store,
             budget=budget,
-            backends=backends,
+            channels={label: Channel(each) for label, each in backends.items()},
             last_old_call=calls.last_call_id(store),
         )
 

@@ -16,7 +16,7 @@ from factor.store.database import MISSHAPEN, PathLike, Store
 
 SUFFIX = ".bundle"
 _KIND = "factor bundle"
-_VERSION = 3
+_VERSION = 4
 _END = {"end": True}
 _MOST_LINE_BYTES = 200_000_000
 _MOST_BYTES = 4_000_000_000  # unpacked
@@ -26,10 +26,11 @@ _ROW = re.compile(rb'\[(?: ?(?:"(?:[^"\\]++|\\.)*+"|[-+.\w]++),?){1,32}+\]\s*')
 
 _CALLS = "SELECT call FROM run_calls WHERE run = :run"
 _DOCUMENTS = documents.IN_USE.format(problems="run = :run", calls=f"calls.id IN ({_CALLS})")
+_SEARCHED = documents.SEARCHED.format(problems="run = :run")
 _ROWS = {
     "runs": "id = :run",
     "problems": "run = :run ORDER BY position",
-    "documents": f"id IN ({_DOCUMENTS}) ORDER BY id",
+    "documents": f"id IN ({_DOCUMENTS}) OR (:whole AND id IN ({_SEARCHED})) ORDER BY id",
     "preambles": f"id IN (SELECT preamble FROM calls WHERE id IN ({_CALLS})) ORDER BY id",
     "calls": f"id IN ({_CALLS}) ORDER BY id",
     "run_calls": "run = :run ORDER BY call",
@@ -38,20 +39,24 @@ _ROWS = {
 }
 
 
-def write_bundle(store: Store, run: str, out: IO[bytes]) -> int:
-    """Returns the number of attempts. A run always gives the same bytes, and no other's calls."""
+def write_bundle(store: Store, run: str, out: IO[bytes], *, with_documents: bool = False) -> int:
+    """Return the number of attempts. A run always gives the same bytes, and no other's calls.
+
+    Of documents that were searched, it holds only what its calls show, unless `with_documents`.
+    """
     with gzip.GzipFile(filename="", fileobj=out, mode="wb", compresslevel=6, mtime=0) as packed:
-        for line in _lines(store, run):
+        for line in _lines(store, run, with_documents):
             packed.write(json.dumps(line, separators=(",", ":")).encode() + b"\n")
     return int(
         store.sql.execute("SELECT count(*) FROM attempts WHERE run = ?", (run,)).fetchone()[0]
     )
 
 
-def _lines(store: Store, run: str) -> Iterator[Any]:
+def _lines(store: Store, run: str, with_documents: bool) -> Iterator[Any]:
     yield {"kind": _KIND, "version": _VERSION}
     for table, which in _ROWS.items():
-        rows = store.sql.execute(f"SELECT * FROM {table} WHERE {which}", {"run": run})
+        given = {"run": run, "whole": with_documents}
+        rows = store.sql.execute(f"SELECT * FROM {table} WHERE {which}", given)
         columns = [column[0] for column in rows.description]
         yield {"table": table, "columns": columns}
         yield from rows

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from factor.records import IMPORTED, Attempt, Model, Plan, Problem, Score, Traffic, Traits
+from factor.records.problems import LEAST_DOCUMENT
 from factor.store.documents import with_marks, without_marks
 
 # These are columns of their own, and so are left out of the JSON.
@@ -80,7 +81,7 @@ def decode_score(columns: dict[str, Any], text: str) -> Score:
 
 
 def encode_attempt(attempt: Attempt) -> str:
-    attempt = _with_texts(attempt, with_marks)
+    attempt = _with_texts(attempt, with_marks, attempt.problem.documents)
     options: dict[str, Any] = {"exclude": _ATTEMPT_COLUMNS, "exclude_defaults": True}
     try:
         return _ATTEMPT.dump_json(attempt, **options).decode()  # a third of the time of `to_json`
@@ -90,12 +91,16 @@ def encode_attempt(attempt: Attempt) -> str:
 
 def decode_attempt(problem: Problem, columns: dict[str, Any], text: str) -> Attempt:
     attempt = _ATTEMPT.validate_python(json.loads(text) | columns | {"problem": problem})
-    return _with_texts(attempt, without_marks)
+    # Format 3 marked a question together with its documents, as one text.
+    marked = (*problem.documents, problem.text) if len(problem.text) >= LEAST_DOCUMENT else ()
+    return _with_texts(attempt, without_marks, tuple(dict.fromkeys(marked or problem.documents)))
 
 
-def _with_texts(attempt: Attempt, change: Callable[[str, Iterable[str]], str]) -> Attempt:
+def _with_texts(
+    attempt: Attempt, change: Callable[[str, Iterable[str]], str], documents: tuple[str, ...]
+) -> Attempt:
     """For the fields of its nodes that may quote the problem."""
-    if not (documents := attempt.problem.documents):
+    if not documents:
         return attempt
     nodes = [
         replace(

@@ -12,7 +12,7 @@ from typing import Self
 
 from factor.errors import FactorError
 
-FORMAT = 3  # the number of migrations in schema.py
+FORMAT = 4  # the number of migrations in schema.py
 _APPLICATION_ID = 0x46414354  # "FACT"
 _BUSY_SECONDS = 60
 _LARGEST_CHECKED = 32_000_000  # bytes; in a larger store, damage is found when it is read

@@ -5,12 +5,20 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from factor.records import digest
+from factor.records.sources import Document, DocumentSet
 from factor.store.database import Store
 
 _MOST_CHARS = 500_000_000  # of one text, with its documents put back
 IN_USE = (
     "SELECT value FROM problems, json_each(documents) WHERE {problems} "
     "UNION SELECT value FROM calls, json_each(documents) WHERE {calls}"
+)
+# A set of documents is itself stored as a document, which lists their names and ids.
+SEARCHED = (
+    "SELECT files FROM problems WHERE {problems} AND files IS NOT NULL UNION "
+    "SELECT json_extract(entry.value, '$[1]') "
+    "FROM documents listing, json_each(listing.text) entry "
+    "WHERE listing.id IN (SELECT files FROM problems WHERE {problems})"
 )
 
 
@@ -26,9 +34,7 @@ def _mark(document: str) -> str:
 def add_documents(store: Store, documents: Sequence[str]) -> str | None:
     """Returns their ids, as the column `documents` of the row that uses them."""
     for document in documents:
-        if not store.sql.execute(
-            "SELECT 1 FROM documents WHERE id = ?", (_id(document),)
-        ).fetchone():
+        if not _is_stored(store, _id(document)):
             store.sql.execute("INSERT INTO documents VALUES (?, ?)", (_id(document), document))
     return json.dumps(list(map(_id, documents))) if documents else None
 
@@ -42,13 +48,40 @@ def load_documents(store: Store, ids: str | None) -> list[str]:
     return [store.documents[key] for key in keys]
 
 
+def add_document_set(store: Store, files: DocumentSet | None) -> str | None:
+    """Store each document that is new, and return the id of the set."""
+    if files is not None and not _is_stored(store, files.id):
+        listing = [(name, digest(text)) for name, text in files.documents]
+        rows = [(key, text) for (_, key), (_, text) in zip(listing, files.documents, strict=True)]
+        rows.append((files.id, json.dumps(listing)))
+        store.sql.executemany("INSERT OR IGNORE INTO documents VALUES (?, ?)", rows)
+    return None if files is None else files.id
+
+
+def load_document_set(store: Store, key: str) -> DocumentSet:
+    """Return a set, which is empty if it was left out of a bundle."""
+    if not _is_stored(store, key):
+        return DocumentSet(key)
+    listing = json.loads(load_documents(store, json.dumps([key]))[0])
+    texts = load_documents(store, json.dumps([each for _, each in listing]))
+    named = zip((str(name) for name, _ in listing), texts, strict=True)
+    return DocumentSet(key, tuple(Document(*each) for each in named))
+
+
+def _is_stored(store: Store, key: str) -> bool:
+    return store.sql.execute("SELECT 1 FROM documents WHERE id = ?", (key,)).fetchone() is not None
+
+
 def whole_or_document(text: str, documents: Iterable[str]) -> str:
-    """For a text that is either a mark, or holds none. No copy of the document is made."""
-    return next((document for document in documents if _mark(document) == text), text)
+    """For a text that has at most one mark, at its start. A whole document is not copied."""
+    for document in documents:
+        if text.startswith(mark := _mark(document)):
+            return document + text[len(mark) :]
+    return text
 
 
 def delete_unused(store: Store) -> None:
-    in_use = IN_USE.format(problems="true", calls="true")
+    in_use = f"{IN_USE} UNION {SEARCHED}".format(problems="true", calls="true")
     store.sql.execute(f"DELETE FROM documents WHERE id NOT IN ({in_use})")
 
 

@@ -1,38 +1,55 @@
 """Tells a run that is under way from one whose process was killed: both are marked as running.
 
-A live run holds a lock on an empty file beside the store, and the system drops that lock however
-the process ends. The lock is SQLite's, which works on every platform and within one process too.
+A connection with runs under way holds a lock on an empty file beside the store, and the system
+drops that lock however the process ends. The lock is SQLite's, which works on every platform and
+within one process too.
 """
 
+import secrets
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from factor.records import digest
 from factor.store.database import Store
 
 
+@dataclass
+class _Lock:
+    name: str
+    sql: sqlite3.Connection
+    runs: int = 0
+
+
+_held: dict[Store, _Lock] = {}
+
+
 @contextmanager
-def held_live(store: Store, run: str) -> Iterator[None]:
-    """Enter it before the run is stored, so that the run is never seen without its lock."""
+def held_live(store: Store) -> Iterator[str]:
+    """Give the name of the lock to store with a run, which is thus never seen without its lock."""
+    if store not in _held:
+        name = secrets.token_hex(8)
+        sql = sqlite3.connect(_lock_file(store, name), isolation_level=None)
+        sql.execute("PRAGMA journal_mode = OFF")
+        sql.execute("BEGIN EXCLUSIVE")
+        _held[store] = _Lock(name, sql)
+    lock = _held[store]
+    lock.runs += 1
     try:
-        with closing(sqlite3.connect(_lock_file(store, run), isolation_level=None)) as lock:
-            lock.execute("PRAGMA journal_mode = OFF")
-            lock.execute("BEGIN EXCLUSIVE")
-            yield
+        yield lock.name
     finally:
-        remove_lock(store, run)
+        lock.runs -= 1
+        if not lock.runs:
+            _held.pop(store).sql.close()
+            _remove(_lock_file(store, lock.name))
 
 
 def is_live(store: Store, run: str) -> bool:
-    path = _lock_file(store, run)
-    try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", timeout=0, uri=True)) as lock:
-            lock.execute("PRAGMA schema_version")
-    except sqlite3.OperationalError:
-        return path.exists()
-    return False
+    query = "SELECT 1 FROM runs WHERE id = ? AND status = 'running'"
+    is_marked = store.sql.execute(query, (run,)).fetchone() is not None
+    return is_marked and _is_locked(_lock_of(store, run))
 
 
 def is_any_live(store: Store) -> bool:
@@ -41,10 +58,31 @@ def is_any_live(store: Store) -> bool:
 
 
 def remove_lock(store: Store, run: str) -> None:
+    """Remove the file that a killed run has left, unless other runs still hold it."""
+    if not _is_locked(path := _lock_of(store, run)):
+        _remove(path)
+
+
+def _is_locked(path: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", timeout=0, uri=True)) as lock:
+            lock.execute("PRAGMA schema_version")
+    except sqlite3.OperationalError:
+        return path.exists()
+    return False
+
+
+def _remove(path: Path) -> None:
     with suppress(OSError):  # a file that nobody holds means nothing
-        _lock_file(store, run).unlink()
+        path.unlink()
 
 
-def _lock_file(store: Store, run: str) -> Path:
+def _lock_of(store: Store, run: str) -> Path:
+    """A run of format 3 or earlier has a lock under its own id."""
+    row = store.sql.execute("SELECT lock FROM runs WHERE id = ?", (run,)).fetchone()
+    return _lock_file(store, (row and row[0]) or run)
+
+
+def _lock_file(store: Store, name: str) -> Path:
     path = store.path.resolve()
-    return path.with_name(f"{path.name}-live-{digest(run)[:16]}")  # a stored id may be any text
+    return path.with_name(f"{path.name}-live-{digest(name)[:16]}")  # a stored name may be any text

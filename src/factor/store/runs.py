@@ -16,8 +16,10 @@ from factor.records import Attempt, Group, Notice, Plan, Problem, Reference, Run
 from factor.store import calls, codec
 from factor.store.database import Store
 from factor.store.documents import (
+    add_document_set,
     add_documents,
     delete_unused,
+    load_document_set,
     load_documents,
     whole_or_document,
     with_marks,
@@ -31,7 +33,7 @@ _SELECT = (
 _KEY = ("position", "model", "agent", "shot_seed", "repeat")
 _PROBLEM = (
     "p.id, expression, depth, definitions, text, label, aliases, passage, group_number, "
-    "group_name, documents"
+    "group_name, documents, files"
 )
 _RESULT = ("answer", "predicted", "outcome")
 _ATTEMPTS = "FROM attempts a JOIN problems p ON p.run = a.run AND p.position = a.position"
@@ -50,15 +52,19 @@ def add_run(
     problems: Sequence[Problem],
     fingerprint: str,
     fresh_since: int | None,
+    lock: str | None = None,
 ) -> Run:
     run = Run(run_id, kind, "running", time.time(), plan, __version__)
     encoded = codec.encode_plan(plan)
     with store.transaction():
         store.sql.execute(
             "INSERT INTO runs (id, kind, status, started, version, task, plan, fingerprint, "
-            "fresh_since, served, traffic, notices) "
-            "VALUES (?, ?, 'running', ?, ?, ?, ?, ?, ?, '{}', '[]', '[]')",
-            (run.id, kind, run.started, run.version, plan.task, encoded, fingerprint, fresh_since),
+            "fresh_since, lock, served, traffic, notices) "
+            "VALUES (?, ?, 'running', ?, ?, ?, ?, ?, ?, ?, '{}', '[]', '[]')",
+            (
+                *(run.id, kind, run.started, run.version, plan.task),
+                *(encoded, fingerprint, fresh_since, lock),
+            ),
         )
         _add_problems(store, run.id, problems, 0)
     return run
@@ -79,7 +85,7 @@ def _add_problems(store: Store, run: str, problems: Sequence[Problem], start: in
         (run, position, *_problem_row(store, problem))
         for position, problem in enumerate(problems[start:], start)
     ]
-    store.sql.executemany(f"INSERT INTO problems VALUES ({', '.join('?' * 13)})", rows)
+    store.sql.executemany(f"INSERT INTO problems VALUES ({', '.join('?' * 14)})", rows)
 
 
 def _problem_row(store: Store, problem: Problem) -> tuple[Any, ...]:
@@ -90,6 +96,7 @@ def _problem_row(store: Store, problem: Problem) -> tuple[Any, ...]:
         *(problem.label, codec.to_json(aliases) if aliases else None, problem.passage or None),
         *((group.number, group.name) if group else (None, None)),
         add_documents(store, documents),
+        add_document_set(store, problem.files),
     )
 
 
@@ -269,7 +276,8 @@ def attempt_if_changed(store: Store, run: str, attempt: Attempt) -> Attempt | No
 
 
 def _problem(store: Store, *row: Any) -> Problem:
-    problem_id, expression, depth, lines, text, label, aliases, passage, number, name, ids = row
+    problem_id, expression, depth, lines, text, label, aliases, passage, *rest = row
+    number, name, ids, files = rest
     documents = load_documents(store, ids) if ids else ()
     return Problem(
         problem_id,
@@ -280,6 +288,7 @@ def _problem(store: Store, *row: Any) -> Problem:
         Reference(label, tuple(map(str, json.loads(aliases))) if aliases else ()),
         passage or "",
         None if number is None else Group(int(number), str(name)),
+        None if files is None else load_document_set(store, files),
     )
 
 

@@ -111,6 +111,12 @@ def references_groups_and_documents(db: Database) -> None:
     move_groups_out_of_depths(db.conn)
 
 
+@migrations()
+def searched_documents_and_locks(db: Database) -> None:
+    db.table("problems").add_column("files", str)
+    db.table("runs").add_column("lock", str)
+
+
 def move_groups_out_of_depths(sql: Connection) -> None:
     """Format 2 kept the number of a question's group as its depth. A bundle needs this too."""
     for run, plan in sql.execute("SELECT id, plan FROM runs WHERE json_valid(plan)").fetchall():

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from fake_hub import serving_as_hub
-from local_support import SMALL, Memory, ask, backend_for, request, save_random_model
+from local_support import Memory, ask, backend_for, request, save_random_model
 
 from factor.errors import FactorError
 

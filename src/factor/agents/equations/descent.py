@@ -1,24 +1,22 @@
 """Works from the goal down: each open quantity gets its equation from one sentence."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from math import inf
 
 from factor.agents.context import Context
-from factor.agents.equations.directions import needs_direction, with_direction
-from factor.agents.equations.formulas import (
-    Equation,
-    Unsound,
-    key_of,
-    numbers_in,
-    read_equation,
-    require_a_number,
-    require_stated,
-)
-from factor.agents.equations.solving import Unsolved, solve
+from factor.agents.equations.directions import needs_direction, turned
 from factor.agents.equations.subjects import subjects_of
-from factor.agents.search import Index, words_of
 from factor.checking.thinking import part_thinking
+from factor.lookup.evidence.index import Inquiry
+from factor.lookup.status import Reading
+from factor.lookup.words import key_of, words_of
+from factor.lookup.worksheet.finding import with_printed_values
+from factor.lookup.worksheet.formulas import Equation, read_condition, read_formula, right_side
+from factor.lookup.worksheet.solving import Unsolved, solve
+from factor.lookup.worksheet.stated import numbers_in, require_a_number, require_stated
+from factor.lookup.worksheet.values import Unsound, Value, shown
 
 _TRIES = 3  # at one equation
 _MOST_SHOWN = 8  # sentences
@@ -31,6 +29,7 @@ class _Quantity:
     mentions: list[int]  # the sentences that hold its name
     proper_mentions: list[int]  # those that hold its capitalised words, if it has others too
     equation: Equation | None = None
+    first_equation: Equation | None = None  # as it was before a second call turned its sign
     sentence: int | None = None  # that the equation is from
     not_its_own: set[int] = field(default_factory=set)
     fault: str | None = None
@@ -39,17 +38,17 @@ class _Quantity:
 class Descent:
     """A level at a time, so that neither the calls nor their bound depend on timing."""
 
-    def __init__(self, index: Index, *, is_logic: bool, calls: int) -> None:
+    def __init__(self, inquiry: Inquiry, *, is_logic: bool, calls: int) -> None:
         self.calls_left = calls
-        self._index = index
+        self._index = inquiry.index
         self._is_logic = is_logic
-        told = [sentence.text for sentence in index.sentences[: index.told]]
-        self._subjects = subjects_of(told, index.question)
+        told = [sentence.text for sentence in inquiry.index.sentences]
+        self._subjects = subjects_of(told, inquiry.question)
         self._quantities: dict[str, _Quantity] = {}
         self._owners: dict[int, _Quantity] = {}
 
-    async def value_of(self, goal: str, ctx: Context) -> str:
-        """Raises Unsolved if the sentences do not settle it."""
+    async def readings_of(self, goal: str, ctx: Context) -> list[Reading]:
+        """Return the goal's value, and another if a second call turned a sign. Raises Unsolved."""
         root = self._quantity(goal, ctx, None)
         while level := [each for each in self._needed(root) if each.equation is None]:
             if any(self._takes_a_sentence_back(quantity) for quantity in level):
@@ -57,17 +56,32 @@ class Descent:
             if self.calls_left < len(level):
                 raise Unsolved("the equations passed the limit on calls")
             tries = min(_TRIES, self.calls_left // len(level))
-            shown = [(each, self._free(each) or self._shared(each), tries) for each in level]
-            await ctx.each(self._read, shown)
+            jobs = [(each, self._free(each) or self._shared(each), tries) for each in level]
+            await ctx.each(self._read, jobs)
             for quantity in level:
                 self._take(quantity)
         needed = self._needed(root)
         for quantity in set(self._quantities.values()) - set(needed):
             self._drop(quantity)
-        values = solve({key_of(each.name): each.equation for each in needed if each.equation})
+        values = self._solved(needed, as_first_written=False)
         for quantity in needed:
-            quantity.ctx.record(value=values[key_of(quantity.name)])
-        return values[key_of(goal)]
+            quantity.ctx.record(value=shown(values[key_of(quantity.name)]))
+        answers = [values[key_of(goal)]]
+        if any(each.first_equation for each in needed):
+            with suppress(Unsolved):
+                answers.append(self._solved(needed, as_first_written=True)[key_of(goal)])
+        places = dict.fromkeys(each.sentence for each in needed if each.sentence is not None)
+        sources = tuple(self._index.sentences[at] for at in places)
+        return [Reading(shown(each), sources) for each in answers]
+
+    def _solved(self, needed: list[_Quantity], *, as_first_written: bool) -> dict[str, Value]:
+        equations = {}
+        for each in needed:
+            equation = (as_first_written and each.first_equation) or each.equation
+            if equation is not None and each.sentence is not None:
+                sentence = self._index.sentences[each.sentence]
+                equations[key_of(each.name)] = with_printed_values(equation, sentence)
+        return solve(equations)
 
     def _quantity(self, name: str, ctx: Context, part: int | None) -> _Quantity:
         key = key_of(name)
@@ -75,13 +89,14 @@ class Descent:
         if key not in self._quantities:
             proper = _proper_part(name)
             by_proper = [] if proper in ("", name) else self._mentions(proper)
-            self._quantities[key] = _Quantity(name, place, self._mentions(name), by_proper)
+            mentions = self._mentions(name, or_likeliest=not by_proper)
+            self._quantities[key] = _Quantity(name, place, mentions, by_proper)
         return self._quantities[key]
 
-    def _mentions(self, name: str) -> list[int]:
+    def _mentions(self, name: str, *, or_likeliest: bool = True) -> list[int]:
         """The likeliest first."""
         key, sentences = key_of(name), self._index.sentences
-        told = [at for at in self._index.mentioning(name) if at < self._index.told]
+        told = self._index.mentioning(name, or_likeliest=or_likeliest)
         return sorted(told, key=lambda at: (_how_late(key, sentences[at].text), at))
 
     def _needed(self, root: _Quantity) -> list[_Quantity]:
@@ -138,14 +153,15 @@ class Descent:
             del self._owners[quantity.sentence]
         if quantity.equation is not None:
             quantity.ctx.record(equation=None, sources=())
-        quantity.equation = quantity.sentence = None
+        quantity.equation = quantity.first_equation = quantity.sentence = None
 
     def _take(self, quantity: _Quantity) -> None:
         if quantity.equation is None or quantity.sentence is None:
             raise Unsolved(f"no equation for {quantity.name} passed the checks: {quantity.fault}")
         self._owners.setdefault(quantity.sentence, quantity)
         source = self._index.sentences[quantity.sentence]
-        quantity.ctx.record(equation=quantity.equation.text, sources=(source,))
+        remark = quantity.first_equation and f"first written as {quantity.first_equation.written}"
+        quantity.ctx.record(equation=quantity.equation.text, sources=(source,), remark=remark)
         for part, name in enumerate(quantity.equation.names):
             self._quantity(name, quantity.ctx.below(), part)
 
@@ -167,7 +183,8 @@ class Descent:
                 places, key=lambda at: _likeness(quantity.name, visible, sentences[at].text)
             )
             try:
-                equation = read_equation(quantity.name, visible, is_logic=self._is_logic)
+                read = read_condition if self._is_logic else read_formula
+                equation = read(quantity.name, right_side(quantity.name, visible.replace("_", " ")))
                 require_stated(equation, sentences[likeliest].text)
                 if tries_left:  # the number may be a date, or the like
                     require_a_number(equation, sentences[likeliest].text)
@@ -180,7 +197,8 @@ class Descent:
                 sentence = sentences[likeliest].text
                 if tries_left and needs_direction(equation, sentence):
                     self.calls_left -= 1
-                    equation = await with_direction(equation, sentence, quantity.ctx.below())
+                    if other := await turned(equation, sentence, quantity.ctx.below()):
+                        quantity.first_equation, equation = equation, other
                 quantity.equation, quantity.sentence = equation, likeliest
                 return
 

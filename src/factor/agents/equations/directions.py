@@ -1,14 +1,15 @@
 """Asks which way a difference runs, unless its sentence says "more" or "less" to match the sign.
 
 A small model that has to turn "thicker by 14" into a sign often takes the wrong one, though it can
-say that thicker is more.
+say that thicker is more. Where its two replies differ, the answer is disputed.
 """
 
+import ast
 import re
 
 from factor.agents.context import Context
-from factor.agents.equations.formulas import Equation, read_equation
 from factor.checking.thinking import part_thinking
+from factor.lookup.worksheet.formulas import Equation, Name, read_formula
 from factor.tasks.numbers import show_number
 
 _PLAIN = {
@@ -19,20 +20,26 @@ _WAY = re.compile(r"\b(more|less)\b", re.IGNORECASE)
 
 
 def needs_direction(equation: Equation, sentence: str) -> bool:
-    """If it adds a number to a name, or takes one away, and no plain word bears that out."""
-    formula = equation.formula
-    if formula.head not in ("+", "-") or any(operand.args for operand in formula.args):
-        return False
-    is_from_a_number = formula.head == "-" and not isinstance(formula.args[0].head, str)
-    is_a_difference = len(equation.names) == len(equation.numbers) == 1 and not is_from_a_number
-    return is_a_difference and not _PLAIN[str(formula.head)].search(sentence)
+    """Return whether it adds a number to a name, or takes one away, with no plain word for that."""
+    sign = _sign_of(equation)
+    return sign is not None and not _PLAIN[sign].search(sentence)
 
 
-async def with_direction(equation: Equation, sentence: str, ctx: Context) -> Equation:
-    """Unchanged, unless the model says that the difference runs the other way."""
+async def turned(equation: Equation, sentence: str, ctx: Context) -> Equation | None:
+    """Return the equation with the other sign, if the model now says that it runs the other way."""
     (other,), (gap,) = equation.names, equation.numbers
     reply = await ctx.generate("direction", role="split", sentence=sentence, name=equation.name)
     way = _WAY.search(part_thinking(reply).visible)
-    if way is None or (sign := "+" if way[1].lower() == "more" else "-") == equation.formula.head:
-        return equation
-    return read_equation(equation.name, f"{other} {sign} {show_number(gap)}", is_logic=False)
+    if way is None or (sign := "+" if way[1].lower() == "more" else "-") == _sign_of(equation):
+        return None
+    return read_formula(equation.name, f"{other} {sign} {show_number(gap)}")
+
+
+def _sign_of(equation: Equation) -> str | None:
+    if len(equation.names) == len(equation.numbers) == 1:
+        match equation.tree:
+            case ast.BinOp(ast.Name(), ast.Add(), ast.Name()):
+                return "+"
+            case ast.BinOp(ast.Name(left), ast.Sub(), ast.Name()):
+                return "-" if isinstance(equation.terms[left], Name) else None
+    return None

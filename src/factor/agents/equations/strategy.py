@@ -1,8 +1,9 @@
-"""The strategy. Where no checker knows the problem, it also looks for a second reading."""
+"""The strategy: which readings a question gets, and how their answers enter the trace."""
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -11,165 +12,187 @@ from factor.agents.asking import Stop
 from factor.agents.bounds import EQUATION_CALLS
 from factor.agents.context import Context
 from factor.agents.equations.descent import Descent
-from factor.agents.equations.formulas import (
-    Equation,
-    Unsound,
-    key_of,
-    numbers_in,
-    read_equation,
-    require_stated,
-)
-from factor.agents.equations.solving import Unsolved, solve
-from factor.agents.search import Index, words_of
+from factor.agents.equations.worksheets import WorksheetReader
 from factor.agents.traits import traits
-from factor.checking.answers.labels import label_quantity
-from factor.checking.answers.matching import ballot_of
+from factor.checking.answers.asking import listed_options
 from factor.checking.thinking import part_thinking
-from factor.errors import excerpt
+from factor.lookup.evidence.index import Inquiry
+from factor.lookup.evidence.selection import Evidence
+from factor.lookup.status import Conclusion, Reading, Try, conclusion_of
+from factor.lookup.worksheet.lines import Checker
+from factor.lookup.worksheet.queries import NotFound
+from factor.lookup.worksheet.solving import Unsolved
+from factor.lookup.worksheet.stated import numbers_in
 from factor.records import Problem
-from factor.records.sources import Source
+from factor.records.sources import Candidate
 
 _GOAL = re.compile(r"(?P<kind>number|yes or no)\W*:\W*(?P<name>[^\n.]{1,80})", re.IGNORECASE)
-_FEW_SENTENCES = 5  # a word problem, whose sentences lean on each other
-_MOST_AT_ONCE = 9  # sentences; past that, a small model's system of equations is never right
-_OTHER_CALLS = 6  # twice each: for the goal, for chain of thought and for all the equations at once
+_MOST_MENTIONS = 5  # a name that more sentences hold, and most of them, says too little
+_OTHER_CALLS = 4  # twice each: for the goal, and for chain of thought
 
 
-class Reading(NamedTuple):
-    answer: str
-    reply: str | None = None  # if the answer is read from prose, and not computed
+class _Goal(NamedTuple):
+    name: str
+    is_logic: bool
 
 
-@traits(roles=["split", "equation", "work"], builds_tree=True, own_prompts=True, reads_words=True)
+class _Readings:
+    """The tries at one question, each with the place in the trace that its lines will go to."""
+
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+        self._tries: list[Try] = []
+        self._places: list[Context] = []
+        # Each of two worksheets may take a quarter of the calls, and the descent takes the rest.
+        self.calls = max(1, ((ctx.agent.max_calls or EQUATION_CALLS) - _OTHER_CALLS) // 4)
+
+    @property
+    def conclusion(self) -> Conclusion:
+        return conclusion_of(self._tries)
+
+    @property
+    def are_unsettled(self) -> bool:
+        """Whether no two tries give one answer, and none says that the text lacks it."""
+        status, answers, _ = self.conclusion
+        return status != "not_found" and not any(len(each.tries) > 1 for each in answers)
+
+    async def add(self, *ways: Callable[[Context], Awaitable[Sequence[Reading]]]) -> None:
+        """Try these ways at once."""
+        for place, done in await self._ctx.each(_tried, ways):
+            self._places.append(place)
+            self._tries.append(done)
+
+    def answer(self) -> str:
+        """Write the status and the lines into the trace, and return the best founded answer."""
+        status, answers, reason = self.conclusion
+        candidates = (Candidate(each.best.answer, each.best.sources) for each in answers)
+        self._ctx.conclude(status, tuple(candidates))
+        if not answers:
+            raise Stop("unparsed", reason or "")
+        if reason:
+            self._ctx.note(reason)
+        shown = [each.best for each in answers]
+        for place, done in zip(self._places, self._tries, strict=True):
+            if done.readings and done.readings[0].lines:
+                place.record(value=done.readings[0].answer)
+            for reading in done.readings:
+                for line in reading.lines if any(reading is each for each in shown) else ():
+                    place.below().computed(*line)
+        return shown[0].reply or shown[0].answer
+
+
+@traits(
+    roles=["split", "equation", "work"],
+    builds_tree=True,
+    own_prompts=True,
+    reads_words=True,
+    reads_evidence=True,
+    revision=2,
+)
 async def equations(problem: Problem, ctx: Context) -> str:
-    """The model writes an equation for each quantity, and the answer is computed."""
-    index = await asyncio.to_thread(Index, problem.asked)
-    goal = await _goal(ctx, index)
-    if goal is not None and _is_vague(goal["name"], index):
-        goal = await _goal(ctx.below(), index, vague=goal["name"]) or goal
-    ctx = ctx.below()
-    if not ctx.kind.has_known_parts:
-        return await _with_a_second_reading(ctx, index, goal)
-    if goal is None:
+    """The model names quantities and relates them, and the answer is looked up and computed."""
+    inquiry = await ctx.inquiry()
+    if ctx.kind.has_known_parts:
+        return await _story(ctx, inquiry)
+    evidence = await ctx.evidence(inquiry)
+    has_tables = inquiry.index.has_tables and not listed_options(problem.text)[0]
+    if problem.files is not None or has_tables:
+        return await _about_documents(ctx, problem, inquiry, evidence)
+    goal = await _goal(ctx, inquiry)
+    readings = _Readings(ctx.below())
+    in_prose = partial(_in_prose, evidence)
+    if goal is None or goal.is_logic:
+        await readings.add(in_prose)
+    else:
+        await readings.add(
+            in_prose, WorksheetReader(inquiry, Checker(evidence), 0, readings.calls).read
+        )
+    if goal is not None and readings.are_unsettled:
+        await readings.add(partial(_descent, inquiry, evidence, goal, 2 * readings.calls))
+    return readings.answer()
+
+
+async def _story(ctx: Context, inquiry: Inquiry) -> str:
+    """Solve a generated story by the descent alone, so that each call can be judged."""
+    if (goal := await _goal(ctx, inquiry)) is None:
         raise Stop("unparsed", "the model named no quantity to be worked out")
+    calls = (ctx.agent.max_calls or EQUATION_CALLS) - _OTHER_CALLS
     try:
-        return (await _from_the_goal_down(ctx, index, goal)).answer
+        first, *others = await _descent(inquiry, None, goal, calls, ctx.below())
     except Unsolved as error:
         raise Stop("unparsed", str(error)) from None
-
-
-async def _goal(ctx: Context, index: Index, vague: str | None = None) -> re.Match[str] | None:
-    reply = await ctx.generate("goal", role="split", question=index.question, vague=vague)
-    return _GOAL.search(part_thinking(reply).visible)
-
-
-def _is_vague(name: str, index: Index) -> bool:
-    """As "pens" is, where each sentence tells how many pens someone has."""
-    is_common = len(index.mentioning(name)) > max(_FEW_SENTENCES + 1, len(index.sentences) / 2)
-    return is_common and name.islower()
-
-
-async def _with_a_second_reading(ctx: Context, index: Index, goal: re.Match[str] | None) -> str:
-    """Read it in one way after another, until two agree. If none do, the likeliest answers."""
-    ways: list[Callable[[], Awaitable[Reading]]] = [partial(_in_prose, ctx, index)]
-    is_a_number = goal is not None and goal["kind"].lower() == "number"
-    if is_a_number and index.is_short and len(index.sentences) <= _MOST_AT_ONCE:
-        ways.append(partial(_all_at_once, ctx, index))
-    if goal is not None and (len(index.sentences) > _FEW_SENTENCES or len(ways) == 1):
-        ways.insert(0, partial(_from_the_goal_down, ctx, index, goal))
-    readings: dict[Hashable, Reading] = {}
-    faults: list[str] = []
-    for way in ways:
-        try:
-            reading = await way()
-        except (Unsolved, Stop) as error:
-            if isinstance(error, Stop) and error.outcome == "error":
-                raise  # the service failed, and not the reading
-            faults.append(str(error))
-            continue
-        first = readings.setdefault(_value_in(reading.answer), reading)
-        if first is not reading:
-            ctx.conclude("checked")
-            return (reading if first.reply else first).answer
-    if not readings:
-        raise Stop("unparsed", "; ".join(faults))
-    likeliest, *others = readings.values()
     if others:
-        ctx.note(f"the readings differ: {', '.join(excerpt(e.answer) for e in readings.values())}")
-    elif faults and is_a_number:
-        ctx.note(faults[0])
-    # A question that is not about quantities has no equations to fail.
-    ctx.conclude("failed" if is_a_number and likeliest.reply and not others else "unchecked")
-    return likeliest.reply or likeliest.answer
+        ctx.note("a second call turned the sign of a difference")
+    return first.answer
 
 
-def _value_in(answer: str) -> Hashable:
-    """Equal for "18" and "$18.00"."""
-    quantity = label_quantity(answer)
-    return quantity.value if quantity else ballot_of("", answer)
+async def _about_documents(
+    ctx: Context, problem: Problem, inquiry: Inquiry, evidence: Evidence
+) -> str:
+    """Ask for a worksheet under each of two sets of examples. Nothing is answered from memory."""
+    ctx.heading(inquiry.question)
+    readings, checker = _Readings(ctx.below()), Checker(evidence)
+    await readings.add(*(WorksheetReader(inquiry, checker, n, readings.calls).read for n in (1, 2)))
+    if readings.are_unsettled and not (evidence.tables or evidence.has_summaries):
+        await readings.add(partial(_goal_and_descent, inquiry, evidence, 2 * readings.calls))
+    if problem.files is None and readings.conclusion.status == "failed":
+        await readings.add(partial(_in_prose, evidence))  # a question about a table, but not a sum
+    return readings.answer()
 
 
-async def _from_the_goal_down(ctx: Context, index: Index, goal: re.Match[str]) -> Reading:
-    calls = (ctx.agent.max_calls or EQUATION_CALLS) - _OTHER_CALLS
-    is_logic = goal["kind"].lower() != "number"
-    descent = await asyncio.to_thread(Descent, index, is_logic=is_logic, calls=calls)
-    return Reading(await descent.value_of(goal["name"].strip(" *`"), ctx))
+async def _tried(
+    way: Callable[[Context], Awaitable[Sequence[Reading]]], ctx: Context
+) -> tuple[Context, Try]:
+    try:
+        return ctx, Try(await way(ctx))
+    except (NotFound, Unsolved, Stop) as error:
+        if isinstance(error, Stop) and error.outcome == "error":
+            raise  # the service failed, and not the reading
+        return ctx, Try(fault=str(error), is_not_found=isinstance(error, NotFound))
 
 
-async def _all_at_once(ctx: Context, index: Index) -> Reading:
-    """One call writes all of a word problem's equations. The last is for its answer."""
-    fault, text = None, " ".join(sentence.text for sentence in index.sentences)
-    for _ in range(2):
-        reply = await ctx.generate("system", role="equation", text=text, fault=fault)
-        visible = part_thinking(reply).visible.strip()
-        try:
-            system = _read_system(visible, text)
-            values = solve(system)
-        except (Unsound, Unsolved) as error:
-            ctx.record(rejected=(str(error).rstrip("."),))
-            fault, failure = f"{visible[:1_000]}\nThat is wrong: {error}", str(error).rstrip(".")
-            continue
-        answer = values[list(system)[-1]]
-        ctx.record(value=answer)
-        for key, equation in system.items():
-            ctx.below().computed(
-                equation.name, equation.text, values[key], _sources(equation, index)
-            )
-        return Reading(answer)
-    raise Unsolved(f"no equations passed the checks: {failure}")
+async def _goal(ctx: Context, inquiry: Inquiry, vague: str | None = None) -> _Goal | None:
+    """Ask for the name of the quantity that is wanted. None if the question is about a text."""
+    reply = await ctx.generate("goal", role="split", question=inquiry.question, vague=vague)
+    if (found := _GOAL.search(part_thinking(reply).visible)) is None:
+        return None
+    goal = _Goal(found["name"].strip(" *`"), found["kind"].lower() != "number")
+    if vague is None and found["name"].islower():
+        # As "pens" is, where each sentence tells how many pens someone has.
+        mentions = await asyncio.to_thread(inquiry.index.mentioning, found["name"])
+        if len(mentions) > max(_MOST_MENTIONS, len(inquiry.index.sentences) / 2):
+            return await _goal(ctx.below(), inquiry, found["name"]) or goal
+    return goal
 
 
-def _read_system(reply: str, text: str) -> dict[str, Equation]:
-    system: dict[str, Equation] = {}
-    for name, _, formula in (line.partition("=") for line in reply.splitlines() if "=" in line):
-        equation = read_equation(name.strip(" -*`").replace("_", " "), formula, is_logic=False)
-        if system.setdefault(key_of(name), equation).formula != equation.formula:
-            raise Unsolved(f"two equations for {equation.name} contradict each other")
-    if not system:
-        raise Unsound("Write one equation on each line.")
-    for equation in system.values():
-        require_stated(equation, text, known=set(system))
-    return system
+async def _goal_and_descent(
+    inquiry: Inquiry, evidence: Evidence, calls: int, ctx: Context
+) -> list[Reading]:
+    if (goal := await _goal(ctx, inquiry)) is None:
+        return []
+    return await _descent(inquiry, evidence, goal, calls, ctx.below())
 
 
-def _sources(equation: Equation, index: Index) -> tuple[Source, ...]:
-    """The sentence that holds most of its numbers, and then most of its words."""
+async def _descent(
+    inquiry: Inquiry, evidence: Evidence | None, goal: _Goal, calls: int, ctx: Context
+) -> list[Reading]:
+    descent = await asyncio.to_thread(Descent, inquiry, is_logic=goal.is_logic, calls=calls)
+    readings = await descent.readings_of(goal.name, ctx)
+    if evidence is None or evidence.is_whole:
+        return readings
+    return [replace(each, doubts=(evidence.coverage,)) for each in readings]
 
-    def likeness(source: Source) -> tuple[int, int]:
-        numbers = sum(number in numbers_in(source.text) for number in equation.numbers)
-        return numbers, len({*words_of(equation.text)} & {*words_of(source.text)})
 
-    return (max(index.sentences, key=likeness),)
-
-
-async def _in_prose(ctx: Context, index: Index) -> Reading:
-    """Chain of thought. On a short text, that is the very reply that `multistep` gets."""
-    if index.is_short and index.sentences[0].file is None:
+async def _in_prose(evidence: Evidence, ctx: Context) -> list[Reading]:
+    """Ask for a chain of thought. On a whole text, that is the very reply that `multistep` gets."""
+    if evidence.is_whole:
         reply = await ctx.generate("work", role="work")
     else:
-        reply = await sub.answer_from(ctx, index, "work", index.question)
+        reply = await sub.answer_from(ctx, evidence, "work", evidence.question)
     if false_sum := ctx.false_sum(reply):
         raise Unsolved(false_sum)
     if (answer := ctx.read(reply)) is None:
         raise Unsolved("no answer could be read from the reply")
-    return Reading(answer, reply)
+    used = numbers_in(" ".join(line for line in reply.splitlines() if "=" in line)) - {0, 1}
+    sources = tuple(each for each in evidence.sources() if used & numbers_in(each.text))
+    return [Reading(answer, sources, reply=reply)]

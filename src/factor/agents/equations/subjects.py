@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from factor.agents.equations.formulas import key_of
+from factor.lookup.words import key_of
 
 _CAPITALISED = re.compile(r"\b([A-Z][^\W\d_]+(?:[ -][A-Z][^\W\d_]+)*)(?=(\W\w*)?)")
 _ARTICLE = re.compile(r"^(?:The|An|In|At|On|If|For) ")

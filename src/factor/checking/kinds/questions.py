@@ -52,6 +52,7 @@ _SUPPOSED = {
     "passages": f"{_SUPPOSED_STEP} {conclusion('48')}",
     "goal": "number: total",
     "equation": "1",
+    "worksheet": "answer = not found",
     "system": "first = 1 + 1\nsecond = first + 1\nanswer = first * second",
 }
 

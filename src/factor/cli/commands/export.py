@@ -24,6 +24,14 @@ def export(
         Path | None, flag("Default: standard output.", "FILE", "--output", "-o")
     ] = None,
     db: shared.Db = None,
+    with_documents: Annotated[
+        bool,
+        flag(
+            "Put all of an `ask`'s documents in its bundle, and not only what was shown.",
+            None,
+            "--with-documents",
+        ),
+    ] = False,
 ) -> None:
     """Write a run's attempts out, or the whole run as one file.
 
@@ -36,7 +44,7 @@ def export(
 
     if kind == "bundle" and output is None and sys.stdout.isatty():
         raise FactorError("A bundle is not text. Name a file, as in -o mine.bundle.")
-    count = factor.export(run, output, format=kind, db=db)
+    count = factor.export(run, output, format=kind, db=db, with_documents=with_documents)
     if output is not None:
         what = counted(count, "call" if kind == "calls" else "attempt")
         if format_for(output, kind) == "config":

@@ -25,6 +25,11 @@ from factor.runner.model_flags import models_of
 
 if TYPE_CHECKING:
     from factor.report.result import Result
+    from factor.results.forecast import Forecast
+
+DryRun = Annotated[
+    bool, flag("Show the prompts, calls, tokens and price; send nothing.", None, "--dry-run")
+]
 
 
 @with_options(MODEL_OPTIONS, into="model_flags")
@@ -36,9 +41,7 @@ def run(
         Path | None, flag("A TOML file of these options, with `task`. Flags override it.", "FILE")
     ] = None,
     options: dict[str, Any],
-    dry_run: Annotated[
-        bool, flag("Show the prompts, calls, tokens and price; send nothing.", None, "--dry-run")
-    ] = False,
+    dry_run: DryRun = False,
     fail_under: Annotated[
         float | None, flag("Exit 1 if any row scores less than this, such as 0.9 for 90%.", "X")
     ] = None,
@@ -69,13 +72,7 @@ def run(
     if fail_under is not None and not filed.options.get("fresh"):
         options.setdefault("fresh", "unpinned")  # a server may have gone bad under the same name
     if dry_run or filed.command.get("dry_run"):
-        from factor.report.terminal.dry_run import forecast_lines
-
-        forecast = factor.dry_run(task, **options)
-        if as_json:
-            print_json(forecast.to_dict())
-        else:
-            write(forecast_lines(forecast))
+        _print_forecast(factor.dry_run(task, **options), as_json=as_json)
         return
     result = factor.run(task, **options)
     print_result(result, as_json=as_json)
@@ -83,6 +80,15 @@ def run(
     is_good_enough = fail_under is None or _meets_target(result, gate, fail_under)
     if not (result.complete and is_good_enough):
         raise typer.Exit(1)
+
+
+def _print_forecast(forecast: "Forecast", *, as_json: bool) -> None:
+    from factor.report.terminal.dry_run import forecast_lines
+
+    if as_json:
+        print_json(forecast.to_dict())
+    else:
+        write(forecast_lines(forecast))
 
 
 def _meets_target(result: "Result", metric: Metric, target: float) -> bool:
@@ -127,24 +133,32 @@ def ask(
     question: Annotated[str, typer.Argument(help="In English, in quotes; - is stdin.")],
     document: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="A text file or a folder that it is about. Repeatable."),
+        typer.Option(metavar="FILE", help="A file or a folder that it is about. Repeatable."),
     ] = None,
+    encoding: shared.Encoding = None,
     options: dict[str, Any],
+    dry_run: DryRun = False,
     as_json: shared.Json = False,
     models: list[Model],
 ) -> None:
     """Answer one question in English, and show how, from which sentences, and at what cost.
 
-    By default the agent is equations: the model writes an equation for each quantity, and the
-    answer is computed. It exits 1 if a check failed, or there is no answer.
+    By default the agent is equations: the model names quantities and relates them, and the answer
+    is looked up and computed. It exits 1 if the answer is disputed, not found, or fails a check.
     """
     if question == "-":
         from factor.decoding import decode
         from factor.importers.text import read_bytes
 
         question, _ = decode(Path("-"), read_bytes(Path("-")))
-    asked = factor.ask(question, document=document, model=models, progress=True, **options)
+    options |= {"model": models, "progress": True, "encoding": encoding}
+    if dry_run:
+        from factor.api.ask import forecast_ask
+
+        _print_forecast(forecast_ask(question, document, **options), as_json=as_json)
+        return
+    asked = factor.ask(question, document=document, **options)
     print_result(asked, as_json=as_json)
     say(f"To see every reply: factor show {asked.run} 1", "dim")
-    if asked.status == "failed":
+    if asked.status not in ("checked", "unchecked"):
         raise typer.Exit(1)

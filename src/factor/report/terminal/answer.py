@@ -10,16 +10,16 @@ from factor.report.terminal.steps import quoted, steps_lines
 from factor.report.terminal.trees import tree_lines
 from factor.text import counted
 
-_STYLES: dict[Status, Style] = {"checked": "", "unchecked": "yellow", "failed": "red"}
+_STYLES: dict[Status, Style] = {"checked": "", "unchecked": "yellow"}
 
 
 def answer_lines(attempt: Attempt, calls_sent: int) -> list[Line]:
+    status = status_of(attempt)
     if attempt.predicted is None:
         lines = wrapped(f"No answer: {attempt.reason}.", "red")
     else:
         lines = wrapped(f"Answer: {attempt.predicted}", "bold")
-    status = status_of(attempt)
-    lines += wrapped(f"Status: {status}. {_meaning(status, attempt)}", _STYLES[status])
+    lines += wrapped(f"Status: {status}. {_meaning(status, attempt)}", _STYLES.get(status, "red"))
     steps = attempt.working.steps if attempt.working else ()
     lines.append(Line())
     if is_call_tree(attempt):
@@ -28,18 +28,19 @@ def answer_lines(attempt: Attempt, calls_sent: int) -> list[Line]:
         lines += quoted(part_thinking(attempt.nodes[0].reply).visible, "  ")
         lines += steps_lines([each for each in steps if each.verdict in ERRORS], marks_first=False)
     lines.append(Line())
-    if attempt.predicted is not None and attempt.reason:
+    if attempt.predicted is not None and attempt.reason and not attempt.candidates:
         lines += wrapped(f"Note: {attempt.reason}.", "yellow")
     return [*lines, *wrapped(_cost(attempt, calls_sent), "dim")]
 
 
 def _meaning(status: Status, attempt: Attempt) -> str:
+    if attempt.predicted is None:
+        return ""
     if status == "checked":
-        return "It was computed, and a second reading gives the same."
-    if status == "failed":
-        return "A check failed, and was not mended." if attempt.predicted is not None else ""
-    is_computed = any(node.equation and node.value for node in attempt.nodes)
-    return "No second reading gives the same." if is_computed else _checked(attempt)
+        return "It rests on the sources below, and a second reading agrees."
+    if attempt.candidates and attempt.reason:
+        return f"{attempt.reason[0].upper()}{attempt.reason[1:]}."
+    return "A check failed, and was not mended." if status == "failed" else _checked(attempt)
 
 
 def _checked(attempt: Attempt) -> str:

@@ -12,6 +12,7 @@ from factor.records import (
     Plan,
 )
 from factor.records.copies import field_values
+from factor.records.sources import sections_of
 from factor.report.calls import is_call_tree
 from factor.report.formats import printable
 from factor.report.terminal.lines import WIDTH, Line, as_html, as_plain_text, wrapped
@@ -69,7 +70,13 @@ def _problem_lines(attempt: Attempt, plan: Plan | None) -> Iterator[Line]:
     if plan and plan.problems_by_seed:
         facts.append(f"seed {plan.seed_at(attempt.position)}")
     if problem.text:
-        yield from (line for each in problem.text.split("\n") for line in wrapped(each, "bold"))
+        *inline, question = sections_of(problem.text)
+        files = problem.files.documents if problem.files else ()
+        names = [*(each.file or "" for each in inline), *(each.name for each in files)]
+        if names:
+            yield from wrapped(f"About {excerpt(', '.join(names), 300)}:", "dim")
+        asked = problem.text[question.start :]
+        yield from (line for each in asked.split("\n") for line in wrapped(each, "bold"))
         yield Line(f"Answer: {attempt.answer}" if attempt.answer else "No label.", "bold")
         facts.append(problem.expression and f"in symbols {problem.expression}")
     else:

@@ -37,6 +37,7 @@ class Caller(ABC):
         self.label = planned.label
         self.reads_last_step = READS_LAST_STEP in planned.identity
         self._identity = digest(planned.identity)
+        self.context_key = digest(self._identity, ["context", planned.model.context])
         own = planned.identity
         self._replicas = {url: digest(own | {"endpoint": url}) for url in planned.replicas}
 
@@ -45,6 +46,13 @@ class Caller(ABC):
 
     @abstractmethod
     async def count_tokens(self, text: str) -> TokenCount: ...
+
+    @abstractmethod
+    async def context(self) -> int | None:
+        """Return the model's context in tokens, if that is known.
+
+        It shapes prompts as token counts do, so it is stored among them, under `context_key`.
+        """
 
     def keys(self, request: Request, repeat: int, sample: Sample | None) -> list[str]:
         """The model's own key, and then those under which its replicas store a reply."""

@@ -64,6 +64,10 @@ class DryRunCaller(LiveCaller):
         self.supposed[key] = Call(-len(self.supposed) - 1, key, reply or Reply(""), 0.0)
         return self.supposed[key]
 
+    async def context(self) -> int | None:
+        stored = calls.token_count(self._store, self.context_key)
+        return (stored.tokens if stored else self.backend.model.context) or None
+
     async def _count(self, key: str, text: str) -> TokenCount:
         return calls.token_count(self._store, key) or await self.backend.count_tokens(text)
 

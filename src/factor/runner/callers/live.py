@@ -2,7 +2,7 @@
 
 import asyncio
 import sqlite3
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 
 from factor.agents.prompter import Prompt
@@ -22,7 +22,7 @@ from factor.records import (
 )
 from factor.runner.callers.base import Caller, Sample
 from factor.runner.callers.tabs import CallTab
-from factor.runner.session import Session
+from factor.runner.session import Flight, Session
 from factor.runner.tallies import CallTally
 from factor.store import calls
 
@@ -31,31 +31,30 @@ _TOKENS_OF_TEMPLATE = 64
 _TURNS_TO_SEND = 3  # of the event loop, from a free slot to a request on the wire
 
 
-@dataclass(slots=True)
-class _Flight:
-    landed: asyncio.Event = field(default_factory=asyncio.Event)
-    error: str | None = None
-
-
 class LiveCaller(Caller):
     def __init__(self, planned: PlannedModel, session: Session) -> None:
         super().__init__(planned)
-        self.backend = backend = session.backends[planned.label]
+        self._channel = session.channels[planned.label]
+        self.backend = backend = self._channel.backend
         self.window = backend.window
-        self.info: ModelInfo | None = None
         self.reused = 0  # replies from before this invocation
         self.oldest = float("inf")
         self._session = session
         self._store = session.store
         self._used: dict[str, int] = {}  # within a run, a key always means the same reply
-        self._flights: dict[str, _Flight] = {}
+        self._flights = self._channel.flights
         self._counts: dict[str, TokenCount | asyncio.Future[TokenCount]] = {}
+        self._context: TokenCount | None = None
         self._preambles: set[str] = set()
         self._priced: set[bool | None] = set()  # settings of `thinking` whose worst cost is known
         self._excess = 0.0  # the most by which a call has passed its worst cost
         self._alone = asyncio.Lock()
-        self._opening = asyncio.Lock()
-        session.budget.on_fault.append(backend.halt)
+        if not session.shares_backends:
+            session.budget.on_fault.append(backend.halt)
+
+    @property
+    def info(self) -> ModelInfo | None:
+        return self._channel.info
 
     @property
     def _fresh_since(self) -> int:
@@ -113,6 +112,13 @@ class LiveCaller(Caller):
             counted = self._counts[key] = await counted
         return counted
 
+    async def context(self) -> int | None:
+        if self._context is None:
+            stored = None if self._fresh_since else calls.token_count(self._store, self.context_key)
+            self._context = stored or TokenCount((await self._open()).context or 0, exact=True)
+            calls.add_token_count(self._store, self.context_key, self._session.run, self._context)
+        return self._context.tokens or None
+
     async def _count(self, key: str, text: str) -> TokenCount:
         counted = calls.token_count(self._store, key)
         # Even an estimate is kept to: a new count would change the prompt, and lose its reply.
@@ -131,7 +137,7 @@ class LiveCaller(Caller):
         """Make the call that equal ones wait for. None if it must begin again."""
         request = prompt.request
         was_stochastic = self.backend.is_stochastic(request.sampling)
-        flight = self._flights[key] = _Flight()
+        flight = self._flights[key] = Flight()
         try:
             reply = await self.obtain(prompt, key, tally)
             if reply is not None and self._was_stopped_early(request, reply):
@@ -143,9 +149,12 @@ class LiveCaller(Caller):
         except AskAgain:
             return None
         except ServiceError as error:
-            flight.error = str(error)
+            # Another session that waits for this call has a budget of its own.
+            is_ours_alone = self._session.budget.is_reached or self._session.budget.fault
+            flight.error = None if is_ours_alone and self._session.shares_backends else str(error)
             raise
         except (FactorError, sqlite3.DatabaseError) as error:
+            self._channel.has_failed = True
             self._session.budget.fail(error)  # before an equal call wakes, and asks again
             raise
         finally:
@@ -277,14 +286,15 @@ class LiveCaller(Caller):
         return call
 
     async def _open(self) -> ModelInfo:
-        async with self._opening:
+        async with self._channel.opening:
             self._session.budget.require_running()
             try:
-                self.info = self.info or await self.backend.open()
+                info = self._channel.info = self.info or await self.backend.open()
             except FactorError as error:
+                self._channel.has_failed = True
                 self._session.budget.fail(error)
                 raise
-        return self.info
+        return info
 
     async def _fits(self, prompt: Prompt, context: int) -> bool:
         request = prompt.request
@@ -301,7 +311,7 @@ class LiveCaller(Caller):
 
 
 def live_callers(session: Session) -> dict[str, LiveCaller]:
-    asked = (each for each in session.plan.models if each.label in session.backends)
+    asked = (each for each in session.plan.models if each.label in session.channels)
     return {each.label: LiveCaller(each, session) for each in asked}
 
 

@@ -39,3 +39,8 @@ class ReplayCaller(Caller):
         if counted is None:
             raise ServiceError(f"no stored token count of {self.label} for {excerpt(text)!r}")
         return counted
+
+    async def context(self) -> int | None:
+        if (stored := calls.token_count(self._store, self.context_key, self._run)) is None:
+            raise ServiceError(f"no stored length of the context of {self.label}")
+        return stored.tokens or None

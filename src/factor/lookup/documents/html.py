@@ -1,0 +1,71 @@
+"""The text and the tables of an HTML page, each under the number of its line."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from factor.lookup.documents.markdown import one_line, placed, table_text
+
+_UNSEEN = ("head", "script", "style", "template", "noscript", "svg", "del")
+_INLINE = (
+    "a abbr b bdi cite code data em font i ins label mark q s small span strong sub time u wbr"
+)
+_MOST_SPANNED = 50
+
+
+def html_text(source: str) -> str:
+    from lxml import etree, html
+
+    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
+    root = etree.fromstring(source.encode(errors="replace"), parser)
+    if root is None:
+        return ""
+    etree.strip_elements(root, *_UNSEEN, with_tail=False)
+    etree.strip_tags(root, *_INLINE.split())
+    return "".join(placed(line, text) for line, text in _parts(root) if text.strip("# "))
+
+
+def _parts(root: Any) -> Iterator[tuple[int, str]]:
+    from lxml import etree
+
+    walk = etree.iterwalk(root, events=("start", "end"))
+    for event, element in walk:
+        line = element.sourceline or 1
+        if event == "end":
+            yield line, one_line(element.tail or "")
+        elif element.tag == "table" and element.find(".//table") is None:  # or it is only layout
+            walk.skip_subtree()
+            yield from ((line, _text_in(each)) for each in element.iter("caption"))
+            yield line, table_text(_rows(element))
+        else:
+            is_heading = element.tag in ("h1", "h2", "h3", "h4", "h5", "h6")
+            yield line, "# " * is_heading + one_line(element.text or "")
+
+
+def _rows(table: Any) -> Iterator[list[str]]:
+    """Yield each row. A cell that spans columns or rows stands in each of them."""
+    above: dict[int, tuple[str, int]] = {}  # by column: a cell's text, and the rows it has left
+    for row in table.iter("tr"):
+        cells = {at: text for at, (text, _) in above.items()}
+        above = {at: (text, left - 1) for at, (text, left) in above.items() if left > 1}
+        at = 0
+        for cell in row.iter("td", "th"):
+            for _ in range(_span(cell, "colspan")):
+                while at in cells:
+                    at += 1
+                cells[at] = _text_in(cell)
+                if (rows := _span(cell, "rowspan")) > 1:
+                    above[at] = cells[at], rows - 1
+        texts = [cells.get(at, "") for at in range(max(cells, default=-1) + 1)]
+        is_a_title = len(row) == 1  # of a section
+        yield texts[:1] if is_a_title and len(set(texts)) == 1 else texts
+
+
+def _span(cell: Any, name: str) -> int:
+    given = cell.get(name, "").strip()
+    return min(max(int(given), 1), _MOST_SPANNED) if given.isdecimal() and len(given) < 9 else 1
+
+
+def _text_in(element: Any) -> str:
+    for raised in element.iter("sup"):  # the mark of a footnote must not pass for a digit
+        raised.text = f"({raised.text})" if (raised.text or "").isalnum() else raised.text
+    return one_line(" ".join(element.itertext()))

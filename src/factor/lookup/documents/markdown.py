@@ -1,0 +1,26 @@
+"""Writes the parts of a document that has no lines of its own, in the form that `blocks` reads."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from factor.records.sources import PLACE_MARK
+
+
+def placed(place: str | int, text: str) -> str:
+    """Return a part after the mark that says where it is from: a label, or a line's number."""
+    return f"{PLACE_MARK}{one_line(str(place))}\n{text}\n\n"
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def table_text(rows: Iterable[Sequence[str | None]]) -> str:
+    """Return rows as lines with `|` between their cells. A table of one column is only lines."""
+    grid = [[one_line(cell or "") for cell in row] for row in rows]
+    used = sorted({at for row in grid for at, cell in enumerate(row) if cell})
+    grid = [[row[at] if at < len(row) else "" for at in used] for row in grid if any(row)]
+    if len(used) < 2 or len(grid) < 2:
+        return "\n".join(" ".join(row) for row in grid)
+    escaped = ([re.sub(r"([|*`\\\[&_])", r"\\\1", cell) for cell in row] for row in grid)
+    return "\n".join(f"| {' | '.join(row)} |" for row in escaped)

@@ -1,0 +1,111 @@
+"""Finds the numbers that a document prints, such as `$(28.4)`, `1.2 billion` and `8.400 €`."""
+
+import re
+from fractions import Fraction
+from typing import Literal
+
+from factor.checking.answers.quantities import Quantity, find_quantities
+from factor.lookup.words import UNSPACED
+from factor.tasks.numbers import NUMBER, read_number, simplest
+
+DecimalMark = Literal[".", ",", ""]  # empty where the document does not show which it uses
+
+SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
+_LONGEST = 40  # characters of a number
+_DIGITS = re.compile(r"\d(?:[.,'\u00a0\u202f]?\d)*+")
+_WITH_DECIMAL_COMMA = re.compile(r"(?:\d+|\d{1,3}(?:\.\d{3})+)(?:,\d+)?")
+_SHOWS_COMMA = re.compile(
+    r"(?<![\d.,])(?:\d{1,3}(?:\.\d{3})+,\d+|\d{1,3}(?:\.\d{3}){2,}|\d+,\d\d?)(?![.,]?\d)"
+)
+_SHOWS_POINT = re.compile(
+    r"(?<![\d.,])(?:\d{1,3}(?:,\d{3})+\.\d+|\d{1,3}(?:,\d{3}){2,}|\d+\.\d\d?)(?![.,]?\d)"
+)
+_EITHER_WAY = re.compile(r"(?<![\d.,])[1-9]\d{0,2}\.\d{3}(?![.,]?\d)")
+# English puts the currency first, so a number that comes before it has a decimal comma.
+_CURRENCY_AFTER = re.compile(r"\s?(?:€|EUR\b|Euro\b|kr\b|zł|Kč)(?!\s?\d)")
+_IN_BRACKETS = re.compile(r"(?P<before>[$€£¥]?) ?\( ?(?P<after>[$€£¥]?) ?(?P<digits>\d[\d.,]*)%?\)")
+_BESIDE_A_DIGIT = re.compile(rf"(?<=[{UNSPACED}])(?=\d)")
+_NIL = re.compile(r"[$€£¥]? ?[-–—]+ ?%?")
+_FOOTNOTE = re.compile(r"(?<=[\d%)]) ?(?:\(\w\)|\[\w\]|\*+)$")
+_ONE_NUMBER = re.compile(
+    r"[A-Z]{0,3}[\W_]{0,4}\d(?:[., ]?\d)*+[\W_]{0,3}(?:[^\W\d]{1,12}\.? ?){0,2}"
+)
+_SCALE = re.compile(
+    r"(?:\bin |[$€£¥(] ?|^|[A-Z]{3} )(?i:(thousand|million|billion)s?)\b|(?i:\bin (\w+)s\b)"
+    r"|(?:[$€£¥]|\b[A-Z]{3}) ?(?:(['’]?000)s?|([mM])n?|(bn))\b"
+)
+
+
+def decimal_mark_of(text: str) -> DecimalMark:
+    """Return the decimal mark that more of a text's numbers show."""
+    commas, points = (len(each.findall(text)) for each in (_SHOWS_COMMA, _SHOWS_POINT))
+    return "" if commas == points else "," if commas > points else "."
+
+
+def quantities_in(text: str, mark: DecimalMark) -> list[Quantity]:
+    """Return the numbers of a sentence, in digits or in words, each with its scale and unit."""
+    text = _in_english(text, mark, is_cell=False)
+    found = _quantities(text)
+    # "3/4" and "2 hours 30 minutes" are each one quantity, but a formula may use their parts.
+    known = {abs(each.unscaled) for each in found}
+    parts = (read_number(each) for each in re.findall(NUMBER, text) if len(each) < _LONGEST)
+    return found + [Quantity(part) for part in dict.fromkeys(parts) if part not in known]
+
+
+def quantity_of(cell: str, mark: DecimalMark) -> Quantity | None:
+    """Return the number that fills a cell. Brackets make it negative, and a dash is zero."""
+    if _NIL.fullmatch(cell):
+        return Quantity(0)
+    text = _in_english(_FOOTNOTE.sub("", cell), mark, is_cell=True)
+    if len(text) > _LONGEST or not _ONE_NUMBER.fullmatch(text):
+        return None
+    found = _quantities(re.sub(r"^[A-Z]{1,3}(?=[$€£¥ ])", "", text))
+    return found[0] if len(found) == 1 else None
+
+
+def is_ambiguous(text: str, mark: DecimalMark) -> bool:
+    """Return whether the text has a number such as 8.400, and nothing shows what its point is."""
+    found = () if mark else _EITHER_WAY.finditer(text)
+    return any(not _CURRENCY_AFTER.match(text, each.end()) for each in found)
+
+
+def scale_named_in(label: str) -> str:
+    """Return the scale that a caption or a header gives, as "(in millions)" and "£m" do."""
+    for found in _SCALE.finditer(label):
+        short = "thousand" if found[3] else "million" if found[4] else "billion" if found[5] else ""
+        if (name := (found[1] or found[2] or short).lower()) in SCALES:
+            return name
+    return ""
+
+
+def with_scale(quantity: Quantity, scale: str) -> Quantity:
+    """Return a cell's number in its table's scale, unless it has its own or is a percentage."""
+    if not scale or quantity.scale or quantity.unit == "%":
+        return quantity
+    return quantity._replace(value=simplest(Fraction(quantity.value * SCALES[scale])), scale=scale)
+
+
+def _quantities(text: str) -> list[Quantity]:
+    plain = text.replace("$", " ")
+    return [each.quantity for each in find_quantities(plain, 0, len(plain), text)]
+
+
+def _in_english(text: str, mark: DecimalMark, *, is_cell: bool) -> str:
+    """Return the text with its numbers in the form that the reader of answers knows."""
+
+    def with_point(found: re.Match[str]) -> str:
+        digits = re.sub("['\u00a0\u202f]", "", found[0])
+        has_comma = mark == "," or (not mark and _CURRENCY_AFTER.match(found.string, found.end()))
+        if has_comma and _WITH_DECIMAL_COMMA.fullmatch(digits):
+            return digits.replace(".", "").replace(",", ".")
+        return digits
+
+    def negative(found: re.Match[str]) -> str:
+        # In a sentence, brackets round a number or a price only set it apart.
+        if not (is_cell or found["before"]):
+            return found[0]
+        return f"-{found['digits']}" + "%" * ("%" in found[0])
+
+    text = _BESIDE_A_DIGIT.sub(" ", text.replace("−", "-"))
+    text = re.sub(r"([$€£¥]) +", r"\1", _IN_BRACKETS.sub(negative, _DIGITS.sub(with_point, text)))
+    return re.sub(r"^[-–] ?\$?", "-", text) if is_cell else text.replace("-$", "-")

@@ -1,0 +1,110 @@
+"""The text and the tables of PDF, Word and spreadsheet files, through the `documents` extra."""
+
+from collections.abc import Iterator
+from datetime import datetime, time
+from decimal import Decimal
+from io import BytesIO
+from itertools import groupby
+from typing import Any
+
+from factor.lookup.documents.markdown import one_line, placed, table_text
+from factor.text import counted
+
+
+def pdf_text(data: BytesIO) -> tuple[str, str | None]:
+    """Return the text of each page, and a note if some have none. Only ruled tables are found."""
+    import pdfplumber
+
+    pages, blank = [], 0
+    with pdfplumber.open(data) as pdf:
+        for page in pdf.pages:
+            text = "\n".join(text for _, text in sorted(_parts_of_page(page)))
+            pages.append(placed(f"page {page.page_number}", text))
+            blank += not text.strip()
+            page.close()
+    return "".join(pages), f"{counted(blank, 'page')} with no text" if blank else None
+
+
+def _parts_of_page(page: Any) -> Iterator[tuple[float, str]]:
+    """Yield each table and each other line, after its distance from the top."""
+    tables = page.find_tables()
+    boxes = [table.bbox for table in tables]
+
+    def is_outside(sign: dict[str, Any]) -> bool:
+        x, y = (sign["x0"] + sign["x1"]) / 2, (sign["top"] + sign["bottom"]) / 2
+        return not any(x0 <= x <= x1 and top <= y <= bottom for x0, top, x1, bottom in boxes)
+
+    yield from ((table.bbox[1], f"\n{table_text(table.extract())}\n") for table in tables)
+    lines = page.filter(is_outside).extract_text_lines(return_chars=False)
+    yield from ((line["top"], one_line(line["text"])) for line in lines)
+
+
+def word_text(data: BytesIO) -> tuple[str, None]:
+    """Return the paragraphs and tables, with tracked changes taken as accepted."""
+    import docx
+    from docx.table import Table
+
+    document = docx.Document(data)
+    blocks = document.element.body.xpath(
+        ".//w:p[not(ancestor::w:tbl)] | .//w:tbl[not(ancestor::w:tbl)]"
+    )
+    parts, counts = [], {"paragraph": 0, "table": 0}
+    for block in blocks:
+        if block.tag.endswith("tbl"):
+            rows = Table(block, document).rows
+            kind, text = (
+                "table",
+                table_text([_in_word(cell._tc) for cell in row.cells] for row in rows),
+            )
+        else:
+            is_heading = (block.style or "").startswith(("Heading", "Title"))
+            kind, text = "paragraph", "# " * is_heading + _in_word(block)
+        if text.strip("# "):
+            counts[kind] += 1
+            parts.append(placed(f"{kind} {counts[kind]}", text))
+    return "".join(parts), None
+
+
+def _in_word(element: Any) -> str:
+    """python-docx's own `text` leaves out what was inserted while changes were tracked."""
+    found = element.xpath(".//w:t[not(ancestor::w:moveFrom)] | .//w:tab | .//w:br | .//w:p")
+    return one_line("".join((e.text or "") if e.tag.endswith("}t") else " " for e in found))
+
+
+def workbook_text(data: BytesIO) -> tuple[str, str | None]:
+    """Return each sheet that is not hidden. Rows above its table, such as a title, are text."""
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    book = CalamineWorkbook.from_filelike(data)
+    shown = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+    sheets = []
+    for name in shown:
+        rows = [list(map(_cell, row)) for row in book.get_sheet_by_name(name).to_python()]
+        text = "\n\n".join([f"# {one_line(name)}", *_parts_of_sheet(rows)])
+        sheets.append(placed(f"sheet {name}", text))
+    hidden = len(book.sheet_names) - len(shown)
+    return "".join(sheets), f"{counted(hidden, 'hidden sheet')} left out" if hidden else None
+
+
+def _parts_of_sheet(rows: list[list[str]]) -> Iterator[str]:
+    """A blank row ends a table only if a new title or header follows, so a gap loses no row."""
+    tables: list[list[list[str]]] = []
+    for is_filled, run in groupby(rows, key=any):
+        if is_filled:
+            block = list(run)
+            has_a_number = any(cell.lstrip("-").replace(".", "").isdecimal() for cell in block[0])
+            if not tables or not has_a_number:
+                tables.append([])
+            tables[-1] += block
+    for table in tables:
+        start = next((at for at, row in enumerate(table) if sum(map(bool, row)) > 1), len(table))
+        yield from (one_line(" ".join(row)) for row in table[:start])
+        yield table_text(table[start:])
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):  # with no exponent, and without the noise of a binary fraction
+        return f"{Decimal(f'{value:.15g}'):f}"
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    return str(value).strip()

@@ -1,0 +1,114 @@
+"""Sets the readings of a question side by side, and says how far its answer can be trusted."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import NamedTuple
+
+from factor.checking.answers.labels import label_quantity
+from factor.checking.answers.matching import ballot_of
+from factor.errors import excerpt
+from factor.records import Status
+from factor.records.sources import Source
+
+
+class Computed(NamedTuple):
+    """One quantity of a reading, as it is shown."""
+
+    name: str
+    equation: str
+    value: str
+    sources: tuple[Source, ...]
+    remark: str | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """An answer, as one way of asking gave it."""
+
+    answer: str
+    sources: tuple[Source, ...] = ()
+    doubts: tuple[str, ...] = ()  # each is a reason why it cannot be called `checked`
+    lines: tuple[Computed, ...] = ()
+    reply: str | None = None  # if the answer is read from prose, and not computed
+
+
+class Try(NamedTuple):
+    """What one way of asking came to: its answer and any rivals to that, or else why none."""
+
+    readings: Sequence[Reading] = ()
+    fault: str | None = None
+    is_not_found: bool = False
+
+
+@dataclass
+class Agreement:
+    """The readings that give one answer."""
+
+    readings: list[Reading] = field(default_factory=list)
+    tries: set[int] = field(default_factory=set)  # the places of those that gave it
+
+    @property
+    def best(self) -> Reading:
+        """A computed reading, if there is one, and then the one with the fewest doubts."""
+        return min(self.readings, key=lambda each: (each.reply is not None, len(each.doubts)))
+
+
+class Conclusion(NamedTuple):
+    status: Status
+    answers: list[Agreement]  # the best founded first
+    reason: str | None
+
+
+def conclusion_of(tries: Sequence[Try]) -> Conclusion:
+    """Return the status. The best founded answer is that of most tries, and then most sources."""
+    answers = _agreements(tries)
+    answers.sort(key=lambda each: (-len(each.tries), -len(each.best.sources)))
+    missing = next((each.fault for each in tries if each.is_not_found), None)
+    faults = list(dict.fromkeys(each.fault for each in tries if each.fault))
+    if not answers:
+        return Conclusion("not_found" if missing else "failed", [], missing or "; ".join(faults))
+    if answers[1:] or missing:
+        values = [excerpt(each.best.answer) for each in answers] + ["not found"] * bool(missing)
+        has_one_cause = all(each.tries == answers[0].tries for each in answers) and not missing
+        differing = (
+            "one quantity has several values, which give"
+            if has_one_cause
+            else "the readings differ:"
+        )
+        return Conclusion("disputed", answers, f"{differing} {', '.join(values)}")
+    (answer,) = answers
+    doubts = list(answer.best.doubts)
+    if answer.best.reply is not None:
+        doubts.append("it was not computed")
+    if len(answer.tries) == 1 and faults:
+        doubts.append(f"another reading failed ({faults[0]})")
+    elif len(answer.tries) == 1:
+        doubts.append("there was no second reading")
+    return Conclusion("unchecked" if doubts else "checked", answers, "; ".join(doubts) or None)
+
+
+def are_the_same(first: str, second: str) -> bool:
+    """Return whether two answers are equal, to the decimal places of the one that shows fewer."""
+    one, other = label_quantity(first), label_quantity(second)
+    if one is None or other is None:
+        return ballot_of("", first) == ballot_of("", second)
+    if one.scale and other.scale and one.scale != other.scale:
+        return one.value == other.value
+    places = [len(found[1]) for each in (first, second) if (found := re.search(r"\.(\d+)", each))]
+    is_rounded = places and one.unscaled.denominator > 1 and other.unscaled.denominator > 1
+    margin = Fraction(1, 2 * 10 ** min(places)) if is_rounded else 0
+    return one.value == other.value or abs(one.unscaled - other.unscaled) <= margin
+
+
+def _agreements(tries: Sequence[Try]) -> list[Agreement]:
+    answers: list[Agreement] = []
+    for place, each in enumerate(tries):
+        for reading in each.readings:
+            same = (a for a in answers if are_the_same(a.readings[0].answer, reading.answer))
+            if (agreement := next(same, None)) is None:
+                answers.append(agreement := Agreement())
+            agreement.readings.append(reading)
+            agreement.tries.add(place)
+    return answers

@@ -1,0 +1,247 @@
+"""Finds a worksheet's number in the evidence, by its value and by the name that it was given."""
+
+import re
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from functools import lru_cache
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from factor.checking.answers.quantities import Quantity
+from factor.lookup.documents.blocks import Block, Passage
+from factor.lookup.documents.dates import DATE
+from factor.lookup.documents.numbers import (
+    SCALES,
+    DecimalMark,
+    decimal_mark_of,
+    is_ambiguous,
+    quantities_in,
+    quantity_of,
+)
+from factor.lookup.documents.tables import YEAR, Cell
+from factor.lookup.evidence.selection import Evidence
+from factor.lookup.words import terms_of
+from factor.lookup.worksheet.formulas import Equation
+from factor.lookup.worksheet.values import PERCENT, Amount
+from factor.records.sources import Source
+from factor.tasks.numbers import Number, simplest
+
+_SIGN_AFTER_A_NUMBER = re.compile(r"[\d)%] ?[-+*/^×÷−<>_]")
+
+_mentions: "WeakKeyDictionary[Block, list[Mention]]" = WeakKeyDictionary()
+
+
+class Mention(NamedTuple):
+    """A number in a sentence or a cell."""
+
+    quantity: Quantity
+    source: Source
+    terms: frozenset[str]  # of its sentence, or of its row, section and column
+    context: frozenset[str] = frozenset()  # of its heading and its file's name
+    cell: Cell | None = None
+    is_ambiguous: bool = False  # its point may be a decimal point or a separator
+    is_asked: bool = False  # it stands in the question
+
+    @property
+    def is_unscaled_cell(self) -> bool:
+        return self.cell is not None and not self.quantity.scale and self.quantity.unit != "%"
+
+    @property
+    def years(self) -> set[str]:
+        return set(filter(YEAR.fullmatch, self.terms))
+
+
+class Found(NamedTuple):
+    amount: Amount
+    mention: Mention
+    is_corrected: bool = False  # the name fits this cell better than the one that was copied
+
+
+def mentions_in(evidence: Evidence) -> list[Mention]:
+    """Return every number that the model was shown, those of the question first."""
+    found = [each._replace(is_asked=True) for each in _in_sentence(Source(evidence.question), ".")]
+    for block in (*evidence.tables, *evidence.passages):
+        if block not in _mentions:
+            _mentions[block] = list(_in_block(block))
+        found += _mentions[block]
+    return found
+
+
+@lru_cache(maxsize=1024)
+def readings_of_number(written: str) -> tuple[Amount, ...]:
+    """Return what a right side may mean if it is one number, in English first. Else nothing."""
+    if _SIGN_AFTER_A_NUMBER.search(written) or DATE.search(written):
+        return ()
+    amounts = []
+    for quantity in filter(None, (quantity_of(written, mark) for mark in (".", ","))):
+        if quantity.unit == "%":
+            amounts.append(Amount(simplest(Fraction(quantity.value, 100)), PERCENT))
+        else:
+            amounts.append(Amount(quantity.value, SCALES.get(quantity.scale, 1)))
+    return tuple(dict.fromkeys(amounts))
+
+
+def find_number(name: str, copied: Sequence[Amount], mentions: Sequence[Mention]) -> Found | None:
+    """Return the number that a line means. `copied` holds each way of reading what it wrote.
+
+    A small model names cells well and copies them badly. So the cell that fits the name best is
+    taken, unless the place of the copied number fits as well.
+    """
+    wanted = terms_of(name)
+    years = set(filter(YEAR.fullmatch, wanted))
+    # A name with a year never means a cell of another year.
+    mentions = [e for e in mentions if not (e.cell and years and e.years and not years & e.years)]
+
+    def rank(found: Found) -> tuple[int, bool, bool, bool]:
+        fit, mention = _fit(wanted, found.mention), found.mention
+        is_in_english = _as_a_copy(copied[0], mention) is not None
+        # The question repeats the name's words, so it leads only where no word decides.
+        return fit, is_in_english, mention.is_asked == (fit == 0), bool(mention.cell)
+
+    copies = [
+        Found(amount, mention)
+        for each in copied
+        for mention in mentions
+        if (amount := _as_a_copy(each, mention)) is not None
+    ]
+    own = max(copies, key=rank, default=None)
+    fit = -1 if own is None else _fit(wanted, own.mention)
+    if own is not None and own.mention.cell is None and own.mention.quantity.scale:
+        # A sentence may give the scale that a table leaves unsaid. Its other cells have none.
+        size = own.mention.quantity.unscaled
+        own = next(
+            (e for e in copies if e.mention.is_unscaled_cell and e.amount.value == size), own
+        )
+    named = _named_cell(wanted, [each for each in mentions if each.cell]) if copied else None
+    is_in_question = own is not None and own.mention.is_asked
+    if named is None or _fit(wanted, named) <= fit or is_in_question:
+        return own
+    amount = _in_full(named, is_percent=copied[0].scale == PERCENT, is_negative=copied[0].value < 0)
+    return Found(amount, named, is_corrected=True)
+
+
+def with_printed_values(equation: Equation, sentence: Source) -> Equation:
+    """Return an equation in which 1.2 is 1.2 billion, or 8.400 is 8400, as its sentence has it."""
+    mentions = list(_in_sentence(sentence, decimal_mark_of(sentence.text)))
+    terms = dict(equation.terms)
+    for key, term in equation.terms.items():
+        if isinstance(term, Amount):
+            found = find_number("", readings_of_number(term.written), mentions)
+            as_printed = found.amount if found else term._replace(is_constant=True)
+            terms[key] = as_printed._replace(value=abs(as_printed.value), unit="")
+    return equation._replace(terms=terms)
+
+
+def rivals_of(name: str, question: str, found: Found, mentions: Sequence[Mention]) -> list[Found]:
+    """Return the other values that other files give for the same thing."""
+    own, wanted, asked = found.mention, terms_of(name), terms_of(f"{name} {question}")
+
+    def says_the_same(other: Mention) -> bool:
+        if own.cell or other.cell:
+            return bool(own.cell and other.cell) and own.terms == other.terms
+        words = {term for term in other.terms if YEAR.fullmatch(term) or not term.isdigit()}
+        return bool(wanted) and wanted <= words <= own.terms and own.years == other.years
+
+    rivals = {
+        other.quantity.value: other
+        for other in mentions
+        if other.source.file not in (None, own.source.file)
+        and other.quantity.unit == own.quantity.unit
+        and not YEAR.fullmatch(str(other.quantity.value))
+        and says_the_same(other)
+        # The question may tell the files apart, as by a supplier's name.
+        and asked & (own.terms | own.context) <= other.terms | other.context
+    }
+    rivals.pop(own.quantity.value, None)
+    style = {"is_percent": found.amount.scale == PERCENT, "is_negative": found.amount.value < 0}
+    return (
+        [Found(_in_full(each, **style), each) for each in rivals.values()]
+        if own.source.file
+        else []
+    )
+
+
+def _named_cell(wanted: frozenset[str], cells: Sequence[Mention]) -> Mention | None:
+    """Return the one cell that a name picks out, if there is one."""
+    in_tables = {term for term in wanted if any(_has(each.terms, term) for each in cells)}
+    best = max((_fit(wanted, each) for each in cells), default=0)
+    if 2 * best <= len(wanted) or best < len(in_tables):
+        return None
+    fitting = [each for each in cells if _fit(wanted, each) == best]
+    fewest = min(_unnamed(wanted, each) for each in fitting)
+    chosen = [each for each in fitting if _unnamed(wanted, each) == fewest]
+    return chosen[0] if len({each.quantity.value for each in chosen}) == 1 else None
+
+
+def _fit(wanted: frozenset[str], mention: Mention) -> int:
+    return sum(_has(mention.terms, term) for term in wanted)
+
+
+def _has(terms: frozenset[str], term: str) -> bool:
+    return term in terms or (bool(YEAR.fullmatch(term)) and {"fy", term[2:]} <= terms)
+
+
+def _unnamed(wanted: frozenset[str], mention: Mention) -> tuple[int, int]:
+    """Return how many words of a cell's row label, and of all its labels, the name leaves out."""
+    row = terms_of(re.sub(r"\([^)]*\)", "", mention.cell.row_label if mention.cell else ""))
+    return len(row - wanted), len(mention.terms - wanted)
+
+
+def _as_a_copy(copied: Amount, mention: Mention) -> Amount | None:
+    """Return the value of a mention, if the model's number is a copy of it in some form."""
+    printed, size = mention.quantity, abs(copied.value)
+    value, is_negative = abs(printed.value), copied.value < 0
+    if printed.unit == "%":
+        if size == Fraction(value, 100):
+            amount = _in_full(mention, is_percent=True, is_negative=is_negative)
+            return amount._replace(scale=copied.scale)
+        is_copy = size == value and copied.scale == 1
+    elif copied.scale != 1:
+        # It may have added a percent sign or a scale that only a header gives.
+        if size == value * copied.scale and not printed.scale:
+            return copied
+        is_copy = size == value
+    else:
+        sizes: list[Number] = [1, *SCALES.values()] if printed.scale else [1]
+        is_copy = any(size * each == value for each in sizes)
+    return _in_full(mention, is_percent=False, is_negative=is_negative) if is_copy else None
+
+
+def _in_full(mention: Mention, *, is_percent: bool, is_negative: bool) -> Amount:
+    """Return a mention's value. It keeps the model's sign where the document's may be implied."""
+    printed, cell = mention.quantity, mention.cell
+    value = printed.value
+    if (cell is None and value > 0) or (cell is not None and cell.is_sign_a_convention):
+        value = -abs(value) if is_negative else abs(value)  # as for "a loss of $5"
+    if is_percent and not printed.scale:
+        return Amount(simplest(Fraction(value, 100)), PERCENT)
+    return Amount(value, SCALES.get(printed.scale, 1), "" if printed.unit == "%" else printed.unit)
+
+
+def _in_block(block: Block) -> Iterator[Mention]:
+    context = terms_of(f"{block.heading} {block.place.file or ''}")
+    if isinstance(block, Passage):
+        for sentence in block.sentences:
+            yield from (e._replace(context=context) for e in _in_sentence(sentence, block.mark))
+        return
+    for cell in block.cells:
+        terms = terms_of(f"{cell.row_label} {cell.section} {cell.column_label}")
+        unclear = is_ambiguous(cell.source.text, block.mark)
+        yield Mention(cell.quantity, cell.source, terms, context, cell, unclear)
+    labels = {" | ".join(row.cells): row for row in block.rows}
+    for text, row in labels.items():  # such as the 100 of "100-499", or a number in a remark
+        known = {abs(e.quantity.unscaled) for e in block.cells if e.source.line == row.line}
+        others = _in_sentence(block.source_of(row, text), block.mark)
+        yield from (
+            each._replace(terms=terms_of(row.cells[0]))
+            for each in others
+            if abs(each.quantity.unscaled) not in known
+        )
+
+
+def _in_sentence(sentence: Source, mark: DecimalMark) -> Iterator[Mention]:
+    quantities = quantities_in(sentence.text, mark)
+    terms = terms_of(sentence.text) if quantities else frozenset()
+    for quantity in quantities:
+        unclear = quantity.value.denominator > 1 and is_ambiguous(sentence.text, mark)
+        yield Mention(quantity, sentence, terms, is_ambiguous=unclear)

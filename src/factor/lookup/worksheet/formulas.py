@@ -1,0 +1,157 @@
+"""Reads a model's formula. Python's parser gives its tree, and no part of it is ever run."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from factor.lookup.documents.dates import DATE, readings_of
+from factor.lookup.documents.numbers import SCALES
+from factor.lookup.words import key_of, words_of
+from factor.lookup.worksheet.values import PERCENT, Amount, Unsound, Value
+from factor.tasks.numbers import NUMBER, Number, read_number, simplest
+
+FUNCTIONS = ("min", "max", "abs", "round", "floor", "ceil", "sum", "average", "days", "if")
+_OTHER_NAMES = {"avg": "average", "mean": "average", "days_between": "days"}
+_LONGEST = 400  # characters, which also bounds how deep a tree can be
+_WORD = r"[^\W\d_][\w'’]*(?:-[A-Z]\w*)?"
+_NAME = rf"(?:\d+_)?{_WORD}(?: (?:{_WORD}|\d+\b))*"
+_NUMBER = (
+    rf"(?P<number>(?<![\w.])(?:{NUMBER}|\.\d+)(?!\d*_))"
+    rf"(?: ?(?P<percent>%(?! ?[\w(]))| (?P<scale>{'|'.join(SCALES)})\b)?"
+)
+_CALL = rf"\b(?P<call>(?i:{'|'.join([*FUNCTIONS, *_OTHER_NAMES])})) ?\("
+_KEYWORD = re.compile(r"(\b(?:if|else|and|or|not)\b(?!\())")
+_CONNECTIVE = re.compile(r"(\b(?:and|or)\b|[()])", re.IGNORECASE)
+_LINKING = re.compile(r"(?:the|is|are|not)", re.IGNORECASE)
+_TRUTHS = {"yes": True, "true": True, "no": False, "false": False}
+_SIGNS = str.maketrans({"×": "*", "·": "*", "÷": "/", "−": "-"} | dict.fromkeys("$€£¥`", ""))
+_EQUALS = re.compile(r"(?<![<>=!])=(?!=)")
+_ALLOWED = (
+    *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.FloorDiv, ast.Mod),
+    *(ast.UnaryOp, ast.USub, ast.UAdd, ast.Not, ast.BoolOp, ast.And, ast.Or, ast.IfExp, ast.Call),
+    *(ast.Compare, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq, ast.Name, ast.Load),
+)
+
+
+class Name(NamedTuple):
+    """Another quantity, as a formula calls it."""
+
+    text: str
+
+
+class Equation(NamedTuple):
+    name: str  # as it was first written
+    written: str  # its right side
+    tree: ast.expr  # each leaf is a key of `terms`
+    terms: dict[str, Name | Value]
+
+    @property
+    def text(self) -> str:
+        return f"{self.name} = {self.written}"
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(e.text for e in self.terms.values() if isinstance(e, Name)))
+
+    @property
+    def numbers(self) -> list[Number]:
+        return [each.value for each in self.terms.values() if isinstance(each, Amount)]
+
+
+def constant(name: str, written: str, value: Value) -> Equation:
+    """Return the equation that gives a name one value."""
+    return Equation(name, written, ast.Name("q0"), {"q0": value})
+
+
+def right_side(name: str, reply: str) -> str:
+    """Return the formula in a reply to `name =`, without a comment or a result that follows it."""
+    line = next((line for line in reply.splitlines() if line.strip(" `")), "")
+    line = re.split(r"(?:^|\s)(?:#|// [A-Za-z])", line.replace("`", ""))[0]
+    sides = [side.strip(" *").rstrip(" .;*") for side in _EQUALS.split(line)]
+    return sides[1] if len(sides) > 1 and key_of(sides[0]) in ("", key_of(name)) else sides[0]
+
+
+def read_formula(name: str, written: str, known: Iterable[str] = ()) -> Equation:
+    """Read arithmetic. The `known` names are found first, so they may hold any sign or word."""
+    terms: dict[str, Name | Value] = {}
+    spelled = sorted((each for each in known if not each.isidentifier()), key=len, reverse=True)
+    own = "|".join(rf"(?<!\w){re.escape(each)}(?!\w| [^\W\d])" for each in spelled) or "(?!)"
+    token = re.compile(
+        rf'(?P<own>{own})|"?(?P<date>(?i:{DATE.pattern}))"?|"(?P<quote>[^"]*)"|{_CALL}|{_NUMBER}'
+        rf"|(?P<name>{_NAME})"
+    )
+
+    def symbol(found: re.Match[str]) -> str:
+        if call := (found["call"] or "").lower():
+            return f"{_OTHER_NAMES.get(call, call)}_("
+        terms[key := f"q{len(terms)}"] = _term(found)
+        return f" {key} "
+
+    text = written.translate(_SIGNS).replace("^", "**") if len(written) <= _LONGEST else ""
+    # "and" is part of a name, unless there are conditions for it to join.
+    pieces = _KEYWORD.split(text) if re.search(r"[<>]|[=!]=|\belse\b", text) else [text]
+    pieces[::2] = (token.sub(symbol, piece) for piece in pieces[::2])
+    return Equation(name, written, _parsed(" ".join(pieces), terms, "+ - * /"), terms)
+
+
+def read_condition(name: str, written: str) -> Equation:
+    """Read a formula of yes and no, such as "the tram is not late and the road is wet"."""
+    written = _as_a_formula(name, written)
+    terms: dict[str, Name | Value] = {}
+
+    def symbol(words: str) -> str:
+        # "The tram is not late" is the negation of "tram late".
+        stated = " ".join(word for word in words.split() if not _LINKING.fullmatch(word))
+        key = f"q{len(terms)}" if stated else ""
+        if stated:
+            terms[key] = _TRUTHS.get(stated.lower(), Name(stated))
+        return "not " * words.lower().split().count("not") + key
+
+    pieces = _CONNECTIVE.split(written if len(written) <= _LONGEST else "")
+    pieces[::2], pieces[1::2] = map(symbol, pieces[::2]), map(str.lower, pieces[1::2])
+    return Equation(name, written, _parsed(" ".join(pieces), terms, "and, or, not"), terms)
+
+
+def _term(found: re.Match[str]) -> Name | Value:
+    if found["date"]:
+        if len(days := readings_of(found["date"])) != 1:
+            raise Unsound(f"Write the date {found['date']} as YYYY-MM-DD.")
+        return days.pop()
+    if found["quote"] is not None:
+        return str(found["quote"])
+    if not found["number"]:
+        return Name(found[0])
+    scale = PERCENT if found["percent"] else SCALES.get(found["scale"], 1)
+    number = read_number(re.sub(r"^\.", "0.", found["number"]))
+    return Amount(simplest(number * scale), scale, written=found[0])
+
+
+def _parsed(text: str, terms: dict[str, Name | Value], signs: str) -> ast.expr:
+    fault = Unsound(f"Write a formula with only names, numbers and {signs}.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text.strip(), mode="eval").body
+    except (SyntaxError, ValueError, MemoryError):
+        raise fault from None
+    called = {id(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
+    for node in ast.walk(tree):
+        names = [f"{each}_" for each in FUNCTIONS] if id(node) in called else terms
+        is_known = isinstance(node, ast.Name) and node.id in names
+        if not (
+            is_known if id(node) in called or type(node) is ast.Name else type(node) in _ALLOWED
+        ):
+            raise fault
+    return tree
+
+
+def _as_a_formula(name: str, written: str) -> str:
+    """Small models copy better than they negate, so they write "not held if the road is wet"."""
+    state, _, conditions = re.sub(r"(?i) ?\(or both\)|[,;].*", "", written).partition(" if ")
+    words = set(words_of(state))
+    if not words - {"not"} or not words <= {"the", "is", "not", *words_of(name)}:
+        return written
+    if not conditions:
+        return "no" if "not" in words else "yes"
+    return f"not ({conditions})" if "not" in words else conditions

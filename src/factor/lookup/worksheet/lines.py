@@ -1,0 +1,228 @@
+"""Reads one line of a worksheet, and finds the source of each number, date or quotation in it."""
+
+import ast
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
+from fractions import Fraction
+from functools import cache, cached_property
+
+from factor.errors import excerpt
+from factor.lookup.documents.dates import DATE, readings_of
+from factor.lookup.documents.numbers import SCALES
+from factor.lookup.documents.tables import YEAR
+from factor.lookup.evidence.selection import Evidence
+from factor.lookup.words import key_of, terms_of
+from factor.lookup.worksheet.finding import (
+    Found,
+    Mention,
+    find_number,
+    mentions_in,
+    readings_of_number,
+    rivals_of,
+)
+from factor.lookup.worksheet.formulas import Equation, Name, constant
+from factor.lookup.worksheet.queries import NotFound, run_query
+from factor.lookup.worksheet.stated import conversions_in, not_in_the_text, numbers_in
+from factor.lookup.worksheet.values import Amount, Unsound, shown
+from factor.records.sources import Source
+from factor.tasks.numbers import Number
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line that has passed its checks. Its equation holds the documents' own values."""
+
+    equation: Equation
+    sources: tuple[Source, ...] = ()
+    remark: str | None = None  # what was corrected or assumed
+    doubts: tuple[str, ...] = ()  # each is a reason why an answer from it is not `checked`
+    rivals: tuple["Line", ...] = field(default=(), repr=False)  # what other files say instead
+    is_query: bool = False
+    mentions: tuple[Mention, ...] = field(default=(), repr=False)
+
+
+class Checker:
+    """Checks lines against the evidence that the model was shown when it wrote them."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence = evidence
+        # Two readings mostly write the same lines, and each is checked again as others are mended.
+        self.query, self.number = cache(self._query), cache(self._number)
+
+    @cached_property
+    def _mentions(self) -> list[Mention]:
+        return mentions_in(self.evidence)
+
+    @cached_property
+    def _implied(self) -> set[Number]:
+        """The numbers that the words give without digits, as "twice" and "an hour" do."""
+        evidence = self.evidence
+        prose = " ".join([evidence.question, *(each.text for each in evidence.passages)])
+        return numbers_in(prose) | conversions_in(f"{evidence.question} {evidence.text}")
+
+    def _query(self, name: str, written: str) -> Line:
+        value, sources = run_query(written, self.evidence.question, self.evidence.index.database)
+        return Line(constant(name, written, value), sources, is_query=True)
+
+    def _number(self, name: str, written: str, *, may_assume: bool) -> Line:
+        """Look up a line that is one number. `may_assume` lets one that is nowhere stand."""
+        copied = readings_of_number(written)
+        if (found := find_number(name, copied, self._mentions)) is not None:
+            line = _cited(name, written, found)
+            others = rivals_of(name, self.evidence.question, found, self._mentions)
+            rivals = tuple(_cited(name, shown(each.amount), each) for each in others)
+            return replace(line, rivals=rivals, doubts=line.doubts + self._other_year(found))
+        if find_number("", copied, self._mentions) is not None:
+            raise NotFound(f"no cell gives {name}: {written} is of another year")
+        amount = copied[0]._replace(is_constant=True)
+        if (converted := self._converted(amount)) is not None:
+            return Line(constant(name, written, copied[0]), (converted.source,))
+        if abs(amount.value) in self._implied:
+            return Line(constant(name, written, amount))
+        if not may_assume or any(
+            terms_of(name) <= each.terms for each in self._mentions if each.cell
+        ):
+            raise not_in_the_text(written)
+        assumed = f"it assumes that {name} is {written}"
+        return Line(constant(name, written, amount), remark="assumed", doubts=(assumed,))
+
+    def formula(self, equation: Equation, others: Mapping[str, Equation]) -> Line:
+        """Look up each number, date and quotation of a formula. `others` are by their keys."""
+        terms, sources, mentions, assumed, doubts = dict(equation.terms), [], [], [], []
+        formal = set(_formal_numbers(equation, others))
+        for key, term in equation.terms.items():
+            if isinstance(term, date | str):
+                sources.append(self._source_of(term))
+            elif isinstance(term, Amount):
+                found = None if key in formal else self._written_in_a_formula(equation, key)
+                if found is not None:
+                    # Its sign is the formula's, unless it was copied with its brackets.
+                    is_bracketed = f"({term.written})" in equation.written.replace("$", "")
+                    sign = -1 if is_bracketed and found.mention.quantity.value < 0 else 1
+                    terms[key] = found.amount._replace(value=sign * abs(found.amount.value))
+                    sources.append(found.mention.source)
+                    mentions.append(found.mention)
+                    doubts += _unclear(found)
+                    continue
+                terms[key] = term._replace(is_constant=True)
+                is_implied = key not in formal and term.value in self._implied
+                if not is_implied and term.value not in (0, 1):
+                    assumed.append(term.written)
+                    doubts += [] if key in formal else [f"it assumes the number {term.written}"]
+        remark = f"assumes {', '.join(dict.fromkeys(assumed))}" if assumed else None
+        cited = tuple(dict.fromkeys(sources))
+        return Line(
+            equation._replace(terms=terms), cited, remark, tuple(doubts), mentions=tuple(mentions)
+        )
+
+    def quotation(self, name: str, written: str) -> Line | None:
+        """Return a text that the model left its quotes off, if a sentence holds it just so."""
+        is_a_text = written != written.lower() and any(
+            written in sentence.text
+            for each in self.evidence.passages
+            for sentence in each.sentences
+        )
+        is_a_label = any(terms_of(written) <= each.terms for each in self._mentions if each.cell)
+        if not is_a_text or is_a_label:
+            return None
+        return Line(constant(name, written, written), (self._source_of(written),))
+
+    def _written_in_a_formula(self, equation: Equation, key: str) -> Found | None:
+        term = equation.terms[key]
+        assert isinstance(term, Amount)
+        copied = readings_of_number(term.written) or (term,)
+        if not (equation.names and key in factors_of(equation) and term.value.denominator == 1):
+            return find_number("", copied, self._mentions)
+        # The 12 of `fee * 12` is not a cell that happens to hold 12 million.
+        plain = [each for each in self._mentions if not each.quantity.scale or term.scale > 1]
+        found = find_number("", copied, plain)
+        is_in_doubt = found is None and term.value not in {*self._implied, *SCALES.values()}
+        if is_in_doubt and find_number("", copied, self._mentions):
+            raise Unsound(f"Give {term.written} a line and a name of its own.")
+        return found
+
+    def _source_of(self, wanted: date | str) -> Source:
+        evidence = self.evidence
+        if isinstance(wanted, date):
+            for source in (*evidence.sources(), Source(evidence.question)):
+                if any(wanted in readings_of(each[0]) for each in DATE.finditer(source.text)):
+                    return source
+        elif holding := evidence.holding(wanted):
+            return holding[0]
+        raise Unsound(f'"{excerpt(str(wanted))}" is not in the text. Copy it word for word.')
+
+    def _converted(self, amount: Amount) -> Mention | None:
+        """Return the mention that gives this amount in another unit, as 2.4 tonnes gives 2400."""
+        sizes = conversions_in(f"{self.evidence.question} {self.evidence.text}")
+        measured = (each for each in self._mentions if each.quantity.unit and each.quantity.value)
+        return next(
+            (e for e in measured if Fraction(amount.value, e.quantity.value) in sizes), None
+        )
+
+    def _other_year(self, found: Found) -> tuple[str, ...]:
+        """Return a doubt if the question names a year that the evidence never does."""
+        asked = filter(YEAR.fullmatch, terms_of(self.evidence.question))
+        absent = sorted(year for year in asked if year not in self.evidence.text)
+        return (f"the text does not mention {absent[0]}",) if absent and found.mention.years else ()
+
+
+def factors_of(equation: Equation) -> set[str]:
+    """Return the keys of the terms that only scale another: factors, divisors and exponents."""
+    found: list[ast.expr] = []
+    for node in ast.walk(equation.tree):
+        if isinstance(node, ast.BinOp) and not isinstance(node.op, ast.Add | ast.Sub):
+            found += [node.left, node.right] if isinstance(node.op, ast.Mult) else [node.right]
+    return {node.id for node in found if isinstance(node, ast.Name)}
+
+
+def _formal_numbers(equation: Equation, others: Mapping[str, Equation]) -> Iterator[str]:
+    """Yield the keys of the numbers that the form of a formula explains, whatever the text says.
+
+    They are the count of an average's terms, the 100 of a percentage, the 1 of `1 + rate`, and the
+    places of `round`.
+    """
+    values = {key: e.value for key, e in equation.terms.items() if isinstance(e, Amount)}
+    has_a_ratio = False
+    for node in ast.walk(equation.tree):
+        match node:
+            case ast.BinOp(left, ast.Div(), right):
+                has_a_ratio = True
+                count = _count_of_terms(left, equation, others)
+                if isinstance(right, ast.Name) and count > 1 and values.get(right.id) == count:
+                    yield right.id
+            case ast.Call(ast.Name("round_"), [_, ast.Name(places)]):
+                yield places
+    factors = factors_of(equation)
+    for key, value in values.items():
+        is_percent = value == 100 and key in factors and (has_a_ratio or bool(equation.names))
+        if is_percent or (value in (0, 1) and (has_a_ratio or equation.names)):
+            yield key
+
+
+def _count_of_terms(node: ast.expr, equation: Equation, others: Mapping[str, Equation]) -> int:
+    """Return how many terms a sum has, where it may also be the name of a sum."""
+    match node:
+        case ast.Name(key) if isinstance(term := equation.terms[key], Name):
+            named = others.get(key_of(term.text))
+            return _count_of_terms(named.tree, named, {}) if named else 1
+        case ast.UnaryOp(ast.USub(), operand):
+            return _count_of_terms(operand, equation, others)
+        case ast.BinOp(left, ast.Add(), right):
+            return sum(_count_of_terms(each, equation, {}) for each in (left, right))
+        case ast.Call(ast.Name("sum_"), arguments):
+            return len(arguments)
+    return 1
+
+
+def _cited(name: str, written: str, found: Found) -> Line:
+    equation = constant(name, shown(found.amount), found.amount)
+    remark = f"corrected: the model copied {written}" if found.is_corrected else None
+    return Line(
+        equation, (found.mention.source,), remark, tuple(_unclear(found)), mentions=(found.mention,)
+    )
+
+
+def _unclear(found: Found) -> list[str]:
+    is_unclear = found.mention.is_ambiguous and found.mention.quantity.unscaled.denominator > 1
+    return [f"the point in {shown(found.amount)} may separate thousands"] if is_unclear else []

@@ -1,0 +1,152 @@
+"""Runs a model's `select` on all the rows of a table: read-only, bounded, and in exact decimals."""
+
+import re
+import sqlite3
+from decimal import Decimal
+from fractions import Fraction
+from math import isfinite
+from typing import NamedTuple
+
+from factor.lookup.documents.numbers import quantities_in
+from factor.lookup.documents.records import Database
+from factor.lookup.words import terms_of
+from factor.lookup.worksheet.values import Amount, Unsound, Value
+from factor.records.sources import Source
+from factor.tasks.numbers import simplest
+
+_LONGEST = 1_000  # characters of a query
+_LONGEST_VALUE = 100_000  # bytes
+_STEPS_FOR_A_ROW = 500  # of SQLite's machine: enough for several passes, and too few for a join
+_STEPS_AT_ONCE = 10_000
+_ALLOWED_FUNCTIONS = (
+    "abs avg coalesce count date ifnull iif instr julianday length like lower max min nullif "
+    "round strftime substr substring sum total trim upper"
+)
+_TOKEN = re.compile(r"""'((?:[^']|'')*)'|"([^"]*)"|(?<![\w.])(\d+(?:\.\d+)?)|(\w+)|(/)""")
+_ISO_DATE = re.compile(r"(\d{4})(?:-\d\d){0,2}-?%?")
+_FILTERS = ("where", "having", "when", "on")
+_ENDS_A_FILTER = ("select", "group", "order", "limit", "then")
+
+
+class NotFound(Exception):
+    """The documents do not say. The message tells what was looked for."""
+
+
+class Answered(NamedTuple):
+    value: Value
+    sources: tuple[Source, ...]
+
+
+class _Sum:
+    """SQLite's own sum is of binary fractions, and counts a text as zero."""
+
+    def __init__(self) -> None:
+        self.total, self.count = Decimal(0), 0
+
+    def step(self, value: float | None) -> None:
+        if value is not None:
+            self.total, self.count = self.total + _decimal(value), self.count + 1
+
+    def finalize(self) -> float | None:
+        return float(self.total) if self.count else None
+
+
+class _Mean(_Sum):
+    def finalize(self) -> float | None:
+        return float(self.total / self.count) if self.count else None
+
+
+def run_query(query: str, question: str, database: Database) -> Answered:
+    """Return the one value that the query selects. Raises Unsound, or NotFound if no row fits."""
+    names = ", ".join(each.name for each in list(database.records.values())[:20])
+    if not names:
+        raise Unsound("There is no table to query. Copy the numbers from the text.")
+    if len(query) > _LONGEST:
+        raise Unsound("Write a shorter query.")
+    # In SQLite, one whole number over another drops the remainder.
+    exact = _TOKEN.sub(lambda token: "* 1.0 /" if token[5] else token[0], query)
+    try:
+        with database.lock:
+            rows, tables = _rows(exact, database)
+    except (sqlite3.Error, ValueError) as error:
+        cause = "it adds up cells that are no numbers" if "aggregate's" in str(error) else error
+        raise Unsound(f"The query fails: {cause}. The tables are: {names}.") from None
+    read = [each for each in database.records.values() if each.name in tables]
+    if not read:
+        raise Unsound(f"Select from one of the tables: {names}.")
+    columns = {column for each in read for column in each.columns}
+    _require_asked_for(query, question, columns, [database.texts[each.name] for each in read])
+    if not rows or rows[0][0] is None:
+        raise NotFound(f"no row fits {query}")
+    if len(rows) > 1 or len(rows[0]) > 1:
+        raise Unsound("The query must give one value. Use sum, count, min, max or avg.")
+    value = rows[0][0]
+    if isinstance(value, bytes) or (isinstance(value, float) and not isfinite(value)):
+        raise Unsound("The query must give a number or a text.")
+    found = value if isinstance(value, str) else Amount(simplest(Fraction(_decimal(value))))
+    return Answered(found, tuple(each.source for each in read))
+
+
+def _rows(query: str, database: Database) -> tuple[list[tuple[float | str | None]], set[str]]:
+    """Return the first two rows that a query gives, and the names of the tables that it read."""
+    sql, tables = database.sql, set()
+    rows = sum(each.count for each in database.records.values())
+    turns = iter(range(100 + rows * _STEPS_FOR_A_ROW // _STEPS_AT_ONCE))
+
+    def authorize(action: int, table: str | None, function: str | None, *_: object) -> int:
+        if action == sqlite3.SQLITE_READ:
+            tables.add((table or "").lower())
+        is_allowed = action in (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ) or (
+            action == sqlite3.SQLITE_FUNCTION and function in _ALLOWED_FUNCTIONS.split()
+        )
+        return sqlite3.SQLITE_OK if is_allowed else sqlite3.SQLITE_DENY
+
+    for name, aggregate in (("sum", _Sum), ("total", _Sum), ("avg", _Mean)):
+        sql.create_aggregate(name, 1, aggregate)  # type: ignore[arg-type]
+    sql.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LONGEST_VALUE)
+    sql.set_authorizer(authorize)
+    sql.set_progress_handler(lambda: next(turns, None) is None, _STEPS_AT_ONCE)
+    cursor = sql.execute(query)
+    try:
+        return cursor.fetchmany(2), tables
+    finally:
+        cursor.close()
+
+
+def _require_asked_for(query: str, question: str, columns: set[str], texts: list[set[str]]) -> None:
+    """Refuse a filter on a value that the question does not give, or that no cell holds."""
+    asked = terms_of(question)
+    numbers = {0, *(n for e in quantities_in(question, ".") for n in (e.value, e.unscaled))}
+    cells = [cell for each in texts for cell in each]
+    is_filter = False
+    for token in _TOKEN.finditer(query):
+        word = (token[4] or "").lower()
+        is_filter = word in _FILTERS or (is_filter and word not in _ENDS_A_FILTER)
+        text = token[1] if token[2] is None or token[2].lower() in columns else token[2]
+        if token[3] and is_filter and Fraction(token[3]) not in numbers:
+            raise Unsound(f"The question does not give the number {token[3]}. Leave that out.")
+        if text is None or re.fullmatch(r"(?:%[YmdW]\W?)*|0\d|1[0-2]", text):
+            continue  # the format of a date, or a month in it
+        if day := _ISO_DATE.fullmatch(text):
+            # A range of dates may end on the first day of the next year.
+            is_asked = not asked.isdisjoint((day[1], str(int(day[1]) - 1)))
+            is_held = any(map(_ISO_DATE.match, cells)) or text == day[1]
+        else:
+            bare = text.replace("''", "'").lower()
+            is_held = (
+                any(bare.strip("%") in cell for cell in cells) if "%" in bare else bare in cells
+            )
+            # "Acme" will do for "Acme Corp", unless there is an "Acme Ltd" too.
+            said = terms_of(text) & asked
+            is_asked = said == terms_of(text) or (
+                bool(said) and sum(said <= terms_of(cell) for cell in cells) == 1
+            )
+        if not is_asked:
+            raise Unsound(f"The question does not ask about '{text}'. Leave that filter out.")
+        if not is_held:
+            raise NotFound(f"no cell holds '{text}'")
+
+
+def _decimal(number: float) -> Decimal:
+    """Return the decimal that a binary fraction stands for, which is exact to 15 digits."""
+    return Decimal(f"{number:.15g}")

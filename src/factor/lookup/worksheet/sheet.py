@@ -1,0 +1,191 @@
+"""A worksheet: one line for each quantity. The one called `answer`, or the last, is asked for."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from factor.lookup.status import Computed, Reading
+from factor.lookup.words import key_of
+from factor.lookup.worksheet.finding import readings_of_number
+from factor.lookup.worksheet.formulas import Equation, Name, constant, read_formula, right_side
+from factor.lookup.worksheet.lines import Checker, Line, factors_of
+from factor.lookup.worksheet.queries import NotFound
+from factor.lookup.worksheet.solving import Unsolved, solve
+from factor.lookup.worksheet.stated import require_another
+from factor.lookup.worksheet.values import Unsound, shown
+
+ANSWER = "answer"
+_MOST_LINES = 200
+_MOST_RIVALS = 10
+_LINE = re.compile(r"[\s*`•-]*(?:\d+[.)] )?(?P<name>[^=<>!]{1,120}?)[\s*`]*=(?!=)(?P<rest>.*)")
+_NOT_FOUND = re.compile(r"\W*not[ _]found\b", re.IGNORECASE)
+_QUERY = re.compile(r"[\s`(]*select\s", re.IGNORECASE)
+
+
+class _Entry(NamedTuple):
+    """A line as the model wrote it."""
+
+    name: str
+    written: str
+    checker: Checker
+
+
+class Worksheet:
+    """With `has_documents`, a number that they lack may scale an amount, but not stand for one."""
+
+    def __init__(self, reply: str, checker: Checker, *, has_documents: bool) -> None:
+        self._checker = checker
+        self._has_documents = has_documents
+        self._entries: dict[str, list[_Entry]] = {}  # by key; a name may be given several values
+        self._says_not_found = any(map(_NOT_FOUND.match, reply.splitlines()))
+        for entry in _entries_in(reply, checker):
+            if entry not in (given := self._entries.setdefault(key_of(entry.name), [])):
+                given.append(entry)
+
+    def written_for(self, name: str) -> str | None:
+        entries = self._entries.get(key_of(name))
+        return entries[0].written if entries else None
+
+    def rewrite(self, name: str, reply: str, checker: Checker) -> None:
+        """Take a name's line from the reply to `name =`. That may be a whole worksheet again."""
+        given = [each for each in _entries_in(reply, checker) if key_of(each.name) == key_of(name)]
+        self._entries[key_of(name)] = given[:1] or [_Entry(name, _written(name, reply), checker)]
+
+    def readings(self) -> list[Reading]:
+        """Return the answer, and then any other that a second value for some line would give.
+
+        Raises NotFound, or Unsolved, which names the line to ask for again if there is one.
+        """
+        if self._says_not_found and ANSWER not in self._entries:
+            raise NotFound("the model found no answer in the text")
+        if not self._entries:
+            raise Unsolved("the reply holds no line of the form `name = ...`")
+        goal = ANSWER if ANSWER in self._entries else list(self._entries)[-1]
+        formulas = self._formulas()
+        lines = self._needed(goal, {}, formulas)
+        readings = [self._reading(goal, lines)]
+        for key, rival in list(self._rivals(lines, formulas))[:_MOST_RIVALS]:
+            with suppress(Unsolved, NotFound):
+                readings.append(self._reading(goal, self._needed(goal, {key: rival}, formulas)))
+        return readings
+
+    def _formulas(self) -> dict[str, Equation]:
+        formulas = {}
+        for key, (entry, *_) in self._entries.items():
+            with suppress(Unsound):
+                formulas[key] = self._formula(entry)
+        return formulas
+
+    def _formula(self, entry: _Entry) -> Equation:
+        names = (entries[0].name for entries in self._entries.values())
+        return read_formula(entry.name, entry.written, names)
+
+    def _needed(
+        self, goal: str, chosen: Mapping[str, Line], formulas: Mapping[str, Equation]
+    ) -> dict[str, Line]:
+        """Return the lines that the goal rests on, checked. `chosen` ones stand for their names."""
+        lines: dict[str, Line] = {}
+        pending = [goal]
+        while pending:
+            if (key := pending.pop()) in lines:
+                continue
+            entry = self._entries[key][0]
+            try:
+                lines[key] = chosen.get(key) or self._checked(entry, formulas)
+            except Unsound as error:
+                raise Unsolved(str(error), entry.name) from None
+            for name in reversed(lines[key].equation.names):
+                if key_of(name) not in self._entries:
+                    raise Unsolved(f"{name} has no equation.", name)
+                pending.append(key_of(name))
+        return lines
+
+    def _checked(self, entry: _Entry, formulas: Mapping[str, Equation]) -> Line:
+        name, written, checker = entry
+        if _NOT_FOUND.match(written):
+            wanted = "answer" if key_of(name) == ANSWER else name
+            raise NotFound(f"the model found no {wanted} in the text")
+        if _QUERY.match(written):
+            return checker.query(name, written)
+        if readings_of_number(written):
+            may_assume = not self._has_documents or _is_only_a_factor(name, written, formulas)
+            return checker.number(name, written, may_assume=may_assume)
+        if key_of(name) == ANSWER and key_of(written) not in self._entries:
+            if key_of(written) in ("yes", "no"):
+                return self._judgement(name, key_of(written) == "yes", formulas)
+            if line := checker.quotation(name, written):
+                return line
+        equation = self._formula(entry)
+        for other in equation.names:
+            require_another(other, equation)
+        return checker.formula(equation, formulas)
+
+    def _judgement(self, name: str, holds: bool, formulas: Mapping[str, Equation]) -> Line:
+        """Return a bare yes or no, which rests on whatever the other lines cite."""
+        sources = []
+        for key, (entry, *_) in self._entries.items():
+            with suppress(Unsound, NotFound):
+                sources += self._checked(entry, formulas).sources if key != ANSWER else ()
+        doubt = "the yes or no is the model's own, and was not computed"
+        return Line(constant(name, shown(holds), holds), tuple(sources), doubts=(doubt,))
+
+    def _rivals(
+        self, lines: Mapping[str, Line], formulas: Mapping[str, Equation]
+    ) -> Iterator[tuple[str, Line]]:
+        for key, line in lines.items():
+            for entry in self._entries[key][1:]:
+                with suppress(Unsound, NotFound):
+                    yield key, self._checked(entry, formulas)
+            yield from ((key, rival) for rival in line.rivals)
+
+    def _reading(self, goal: str, lines: Mapping[str, Line]) -> Reading:
+        values = solve({key: line.equation for key, line in lines.items()})
+        sources = tuple(dict.fromkeys(s for line in lines.values() for s in line.sources))
+        evidence = self._checker.evidence
+        citing = [line for line in lines.values() if _cites_a_text(line, evidence.question)]
+        if not (citing if self._has_documents else sources):
+            fault = "Work it out from numbers or words that are in the text."
+            raise Unsolved(fault, lines[goal].equation.name)
+        doubts = [doubt for line in lines.values() for doubt in line.doubts]
+        if not (evidence.is_whole or all(line.is_query for line in citing)):
+            doubts.insert(0, evidence.coverage)
+        mentions = [each for line in lines.values() for each in line.mentions]
+        if any(e.is_unscaled_cell for e in mentions) and any(e.quantity.scale for e in mentions):
+            doubts.append("one number is in thousands or more, and a table gives another no scale")
+        texts = {key: shown(values[key], is_rounded=self._has_documents) for key in lines}
+        written = [key for key in self._entries if key in lines and key != goal]
+        computed = tuple(
+            Computed(line.equation.name, line.equation.text, texts[key], line.sources, line.remark)
+            for key, line in ((key, lines[key]) for key in (*written, goal))
+        )
+        return Reading(texts[goal], sources, tuple(dict.fromkeys(doubts)), computed)
+
+
+def _cites_a_text(line: Line, question: str) -> bool:
+    return any(source.text != question for source in line.sources)
+
+
+def _entries_in(reply: str, checker: Checker) -> Iterator[_Entry]:
+    for line in reply.splitlines()[:_MOST_LINES]:
+        found = None if _QUERY.match(line) else _LINE.fullmatch(line[:2_000])
+        if found and re.search(r"[^\W\d_]", found["name"]):
+            yield _Entry(found["name"], _written(found["name"], found["rest"]), checker)
+
+
+def _written(name: str, rest: str) -> str:
+    if not _QUERY.match(rest):
+        return right_side(name, rest)
+    query = rest.strip().partition("\n")[0].strip(" `;")
+    return query[1:].removesuffix(")") if query.startswith("(") else query
+
+
+def _is_only_a_factor(name: str, written: str, formulas: Mapping[str, Equation]) -> bool:
+    """Return whether a line is like `months = 12`: a whole number that only scales others."""
+    uses = [
+        key in factors_of(equation)
+        for equation in formulas.values()
+        for key, term in equation.terms.items()
+        if isinstance(term, Name) and key_of(term.text) == key_of(name)
+    ]
+    return bool(uses) and all(uses) and written.isdecimal() and not re.search(r"\d", name)

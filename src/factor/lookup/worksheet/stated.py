@@ -1,0 +1,70 @@
+"""Holds an equation to the words that it came from, which may give a number without digits."""
+
+import re
+from fractions import Fraction
+from itertools import permutations
+
+from factor.checking.answers.quantities import NUMBER_WORDS
+from factor.checking.answers.units import ratio, unit_named
+from factor.errors import excerpt
+from factor.lookup.documents.numbers import decimal_mark_of, quantities_in
+from factor.lookup.words import key_of, words_of
+from factor.lookup.worksheet.formulas import Equation
+from factor.lookup.worksheet.values import Unsound
+from factor.tasks.numbers import NUMBER, Number, read_number, show_number
+
+_NUMBER = re.compile(rf"(?<![\w.])(?:{NUMBER})")
+_IN_WORDS = {"twice": 2, "double": 2, "half": 2, "pair": 2, "both": 2, "couple": 2, "thrice": 3}
+_IN_WORDS |= {"triple": 3, "treble": 3, "third": 3, "quarter": 4, "quadruple": 4, "fourth": 4}
+_IN_WORDS |= {"fifth": 5, "sixth": 6, "seventh": 7, "eighth": 8, "tenth": 10, "dozen": 12}
+
+
+def require_stated(equation: Equation, sentence: str) -> None:
+    """Raise Unsound unless the sentence holds each of the equation's numbers and names."""
+    stated, present = numbers_in(sentence), set(words_of(sentence))
+    stated |= {each.value for each in quantities_in(sentence, decimal_mark_of(sentence))}
+    for number in equation.numbers:
+        if number not in stated:
+            raise not_in_the_text(show_number(number))
+    for name in equation.names:
+        require_another(name, equation)
+        # What it shares with the equation's own name, as "Keld rain" does, may go unsaid.
+        spelled = set(key_of(name).split())
+        telling = spelled - set(words_of(equation.name)) or spelled
+        if not (telling and telling <= present):
+            raise Unsound(f"{name} is not in the text. Use its own words as names.")
+
+
+def require_another(name: str, equation: Equation) -> None:
+    if key_of(name) == key_of(equation.name):
+        raise Unsound(f"Do not use {name} in its own formula.")
+
+
+def not_in_the_text(number: str) -> Unsound:
+    return Unsound(f"The number {excerpt(number, 30)} is not in the text. Use those that are.")
+
+
+def require_a_number(equation: Equation, sentence: str) -> None:
+    """Raise Unsound if the sentence has a number in digits, and the equation has none."""
+    if not equation.numbers and (number := _NUMBER.search(sentence)):
+        raise Unsound(f"The text gives the number {number[0]}. Use it.")
+
+
+def numbers_in(text: str) -> set[Number]:
+    """Return a text's numbers, the shares that they may stand for, and what converts its units."""
+    words = (e if e in NUMBER_WORDS else e.removesuffix("s") for e in set(words_of(text)))
+    found: set[Number] = {read_number(each) for each in _NUMBER.findall(text) if len(each) < 40}
+    found |= {value for word in words if (value := _IN_WORDS.get(word) or NUMBER_WORDS.get(word))}
+    shares = {Fraction(1) / number for number in found if number}
+    if re.search("%|percent", text):
+        hundredths = {Fraction(number) / 100 for number in found}
+        shares |= {100, *hundredths, *(1 + e for e in hundredths), *(1 - e for e in hundredths)}
+    return {0, 1, *found, *shares, *conversions_in(text)}
+
+
+def conversions_in(text: str) -> set[Fraction]:
+    """Return the ratio of each two units that a text names, such as 60 for hours and minutes."""
+    words = {*re.findall(r"[^\W\d_]{2,}|(?<=\d )[^\W\d_]|\$", text)} - {"in"}
+    units = {unit_named(word) or unit_named(word.removesuffix("ly")) for word in words}
+    sizes = (ratio(*pair) for pair in permutations(filter(None, units), 2))
+    return {size for size in sizes if size}

@@ -1,0 +1,169 @@
+"""The values of a worksheet, and exact arithmetic that keeps their scales and units apart."""
+
+import operator
+from collections.abc import Callable
+from datetime import date, timedelta
+from decimal import Context, DecimalException
+from fractions import Fraction
+from math import floor
+from typing import Any, NamedTuple
+
+from factor.checking.answers.units import measure_of, ratio
+from factor.lookup.documents.numbers import SCALES
+from factor.tasks.numbers import Number, show_number, simplest
+
+PERCENT = Fraction(1, 100)
+_SCALE_NAMES: dict[Number, str] = {size: f" {name}" for name, size in SCALES.items()}
+_CURRENCIES = ("dollar", "euro", "£", "yen", "rupee")
+_MOST_BITS = 4_000  # of a numerator or a denominator
+_PLACES_SHOWN = 4
+_ROOTS = Context(prec=40)
+
+
+class Unsound(Exception):
+    """A line fails a check. The message is fit to be sent back to the model."""
+
+
+class Amount(NamedTuple):
+    value: Number  # in full: 1,200,000,000 for $1.2 billion, and 1/25 for 4%
+    scale: Number = 1  # in which it is shown
+    unit: str = ""
+    written: str = ""  # as the model wrote it, if it did
+    is_constant: bool = False  # it is from no source, and so may only be there to convert a scale
+
+
+Value = Amount | bool | date | str
+
+
+def shown(value: Value, *, is_rounded: bool = False) -> str:
+    """Return a value as text: exactly, or rounded to four decimal places or significant digits."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, Amount):
+        return str(value)
+    suffix = "%" if value.scale == PERCENT else _SCALE_NAMES.get(value.scale, "")
+    number = Fraction(value.value, value.scale if suffix else 1)
+    if is_rounded and number:
+        zeros = len(str(floor(1 / abs(number)))) - 1
+        number = Fraction(round_half_up(number, _PLACES_SHOWN + zeros))
+    return show_number(simplest(number)) + suffix
+
+
+def round_half_up(number: Number, places: int) -> Number:
+    unit = Fraction(10) ** -places
+    return simplest(floor(abs(number) / unit + Fraction(1, 2)) * unit * (-1 if number < 0 else 1))
+
+
+def add(left: Value, right: Value) -> Value:
+    if isinstance(left, date):
+        return left + timedelta(days=_whole(right))
+    return _alike(operator.add, left, right)
+
+
+def subtract(left: Value, right: Value) -> Value:
+    if isinstance(left, date):
+        is_a_span = isinstance(right, date)
+        return days(right, left) if is_a_span else left - timedelta(days=_whole(right))
+    return _alike(operator.sub, left, right)
+
+
+def multiply(left: Value, right: Value) -> Amount:
+    first, second = amount_of(left), amount_of(right)
+    for scaled, factor in ((first, second), (second, first)):
+        if _converts_a_scale(scaled, factor):
+            return scaled
+    return checked(first.value * second.value, max(first.scale, second.scale))
+
+
+def divide(left: Value, right: Value) -> Amount:
+    top, bottom = amount_of(left), amount_of(right)
+    if _converts_a_scale(top, bottom):
+        return top
+    if top.scale == PERCENT and bottom.is_constant and bottom.value == 100:
+        return Amount(top.value)  # its percent sign has divided it already
+    return checked(Fraction(top.value, bottom.value), top.scale if bottom.scale == 1 else 1)
+
+
+def power(left: Value, right: Value) -> Amount:
+    base, exponent = Fraction(amount_of(left).value), Fraction(amount_of(right).value)
+    if _bits(base) * abs(exponent) > 100 * _MOST_BITS:
+        raise OverflowError
+    if exponent.denominator == 1 and _bits(base) * abs(exponent) <= _MOST_BITS:
+        return checked(base**exponent.numerator)
+    try:  # a root, or a fraction that is too long to keep exactly
+        parts = (_ROOTS.divide(each.numerator, each.denominator) for each in (base, exponent))
+        return checked(Fraction(_ROOTS.power(*parts)))
+    except (DecimalException, ValueError):
+        raise Unsound("That power has no value.") from None
+
+
+def compare(test: Callable[[Any, Any], bool], left: Value, right: Value) -> bool:
+    if isinstance(left, Amount) or isinstance(right, Amount):
+        return test(_alike(operator.sub, left, right).value, 0)
+    if type(left) is not type(right):
+        raise Unsound("Compare only values of one kind.")
+    return test(left, right)
+
+
+def days(start: Value, end: Value) -> Amount:
+    if not (isinstance(start, date) and isinstance(end, date)):
+        raise Unsound("Count days only between two dates.")
+    return Amount((end - start).days)
+
+
+def negated(value: Value) -> Amount:
+    return amount_of(value)._replace(value=-amount_of(value).value)
+
+
+def rounded(value: Value, places: Value | None = None) -> Amount:
+    amount, count = amount_of(value), 0 if places is None else _whole(places)
+    if abs(count) > 100:
+        raise OverflowError
+    unit = max(amount.scale, 1)  # the model sees millions as they are printed
+    return amount._replace(value=round_half_up(Fraction(amount.value, unit), count) * unit)
+
+
+def amount_of(value: Value) -> Amount:
+    if not isinstance(value, Amount):
+        raise Unsound(f"{shown(value)} is no number, so it cannot be computed with.")
+    return value
+
+
+def truth_of(value: Value) -> bool:
+    if not isinstance(value, bool):
+        raise Unsound("A condition must be a comparison.")
+    return value
+
+
+def _alike(combine: Callable[[Number, Number], Number], left: Value, right: Value) -> Amount:
+    """Add or subtract two amounts, which must not be in different units of one measure."""
+    first, second = amount_of(left), amount_of(right)
+    units = {first.unit, second.unit} - {""}
+    if len(units) == 2 and ratio(first.unit, second.unit) != 1:
+        if units <= set(_CURRENCIES) or measure_of(first.unit) == measure_of(second.unit):
+            raise Unsound(f"One is in {first.unit} and one in {second.unit}. Convert one first.")
+        units = set()
+    scale = min(each.scale for each in (first, second) if each.value or not first.value)
+    result = checked(combine(first.value, second.value), scale)
+    return result._replace(unit=min(units, default=""))
+
+
+def _converts_a_scale(amount: Amount, factor: Amount) -> bool:
+    """Return whether the model only turns billions into millions, or the like, as we do anyway."""
+    return amount.scale > 1 and factor.is_constant and factor.value in SCALES.values()
+
+
+def _whole(value: Value) -> int:
+    if (number := amount_of(value).value) != int(number):
+        raise Unsound(f"{shown(value)} must be a whole number.")
+    return int(number)
+
+
+def _bits(number: Number) -> int:
+    return max(number.numerator.bit_length(), number.denominator.bit_length())
+
+
+def checked(number: Number, scale: Number = 1) -> Amount:
+    if _bits(number) > _MOST_BITS:
+        raise OverflowError
+    return Amount(simplest(number), scale)

@@ -1,0 +1,150 @@
+"""What the questions that one event loop asks have in common: settings, stores and back ends.
+
+They are opened by the first question that needs them, and closed when none has been asked for a
+minute, or when the loop ends.
+"""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Callable, Hashable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from factor.catalog.strategies import register_check
+from factor.catalog.templates import Templates
+from factor.records import Model
+from factor.runner.backends import close_backends, make_backend, planned_model
+from factor.runner.budget import Budget
+from factor.runner.options import Fresh, RunOptions, as_list, read_fresh
+from factor.runner.planning import RunSettings, choose_examples
+from factor.runner.problems import ProblemSet
+from factor.runner.session import Channel, Notices, Session, Watcher
+from factor.runner.setup import session_with
+from factor.store.database import Store, store_path
+from factor.tasks.task import Task
+
+_IDLE_SECONDS = 60
+_MOST_SETTINGS = 64
+_OF_ONE_QUESTION = ("check", "name", "max_cost", "input", "db", "fresh")
+
+_by_loop: dict[asyncio.AbstractEventLoop, "Shared"] = {}
+
+
+@dataclass(eq=False)
+class _Open:
+    """A back end, and the notices of the questions that are using it."""
+
+    channel: Channel
+    users: list[Notices] = field(default_factory=list)
+
+
+class Shared:
+    def __init__(self) -> None:
+        self._settings: dict[Hashable, tuple[RunSettings, Templates]] = {}
+        self._stores: dict[Path, Store] = {}
+        self._backends: dict[Hashable, _Open] = {}
+        self._users = 0
+        self._was_used = False
+        self._turn = asyncio.Lock()
+        self._keeper = asyncio.create_task(self._close_when_idle())
+
+    def settings(
+        self, options: RunOptions, read: Callable[[RunOptions], RunSettings]
+    ) -> tuple[RunSettings, Templates]:
+        """Return the agents and compiled templates for these options, which are read only once."""
+        common: RunOptions = {k: v for k, v in options.items() if k not in _OF_ONE_QUESTION}  # type: ignore[assignment]
+        key = (repr(common), Path.cwd(), os.environ.get("FACTOR_MODEL"))
+        # A function is registered under its name, which another may have taken since.
+        if key not in self._settings or not all(
+            isinstance(e, str) for e in as_list(common.get("agent"))
+        ):
+            if len(self._settings) >= _MOST_SETTINGS:
+                self._settings.clear()
+            own = read(common)
+            self._settings[key] = own, Templates(own.templates, own.task, own.files)
+        settings, templates = self._settings[key]
+        if options.get("check") is not None:
+            check = register_check(options["check"])
+            settings = replace(
+                settings, agents=tuple(replace(e, check=check) for e in settings.agents)
+            )
+        return replace(settings, name=options.get("name")), templates
+
+    @asynccontextmanager
+    async def session(
+        self, settings: RunSettings, problems: ProblemSet, options: RunOptions, watcher: Watcher
+    ) -> AsyncIterator[Session]:
+        budget, notices = Budget(options.get("max_cost")), Notices(watcher)
+        examples = choose_examples(settings, problems, ())
+        path, fresh = store_path(options.get("db")).absolute(), read_fresh(options)
+        store = self._stores.get(path) or self._stores.setdefault(path, Store(path, create=True))
+        with store.explained():
+            used = {
+                label: self._backend(model, settings.task, store, fresh, notices)
+                for label, model in settings.models.items()
+            }
+            try:
+                channels = {label: each.channel for label, each in used.items()}
+                asked = {
+                    label: planned_model(
+                        label, model, channels[label].backend, tested=label in settings.tested
+                    )
+                    for label, model in settings.models.items()
+                }
+                session = session_with(
+                    settings, problems, examples, asked, channels, store, notices, budget, fresh
+                )
+                session.shares_backends = True
+                yield session
+            finally:
+                for each in used.values():
+                    each.users.remove(notices)
+                unused = (each.channel for each in used.values() if not each.users)
+                await close_backends(each.backend for each in unused if each.has_failed)
+
+    def _backend(
+        self, model: Model, task: Task, store: Store, fresh: Fresh, notices: Notices
+    ) -> _Open:
+        key = (repr(model), store.path, fresh)
+        if key in self._backends and not self._backends[key].channel.has_failed:
+            self._backends[key].users.append(notices)
+            return self._backends[key]
+        users = [notices]
+
+        def notify(text: str) -> None:
+            for each in users:
+                each.add(text)
+
+        backend = make_backend(model, task, store, notify, keep=True, fresh=fresh)
+        self._backends[key] = _Open(Channel(backend), users)
+        return self._backends[key]
+
+    async def _close_when_idle(self) -> None:
+        try:
+            while self._users or self._was_used:
+                self._was_used = False
+                await asyncio.sleep(_IDLE_SECONDS)
+        finally:
+            del _by_loop[self._keeper.get_loop()]
+            while self._users:  # the loop is ending, and they are storing what they have
+                with suppress(asyncio.CancelledError):
+                    await asyncio.sleep(0.01)
+            channels = (each.channel for each in self._backends.values())
+            await close_backends(each.backend for each in channels if not each.has_failed)
+            for store in self._stores.values():
+                store.sql.close()
+
+
+@asynccontextmanager
+async def shared() -> AsyncIterator[Shared]:
+    """Keep the running loop's resources open for one question."""
+    loop = asyncio.get_running_loop()
+    own = _by_loop.get(loop) or _by_loop.setdefault(loop, Shared())
+    own._users += 1
+    try:
+        async with own._turn:  # questions begin one at a time, so that a burst stalls no other task
+            await asyncio.sleep(0)
+        yield own
+    finally:
+        own._users, own._was_used = own._users - 1, True

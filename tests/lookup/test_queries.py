@@ -1,0 +1,99 @@
+"""A `select` runs on all the rows of a table, and can do nothing else."""
+
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+ROWS = [
+    (f"INV-{n}", f"2024-{n % 12 + 1:02}-05", ("Acme Corp", "Birch Ltd", "Cole")[n % 3], f"{n}.1")
+    for n in range(1, 301)
+]
+ACME = "15160"  # 3.1 + 6.1 + ... + 300.1
+CSV = "Invoice,Date,Customer,Amount (USD)\n" + "".join(",".join(row) + "\n" for row in ROWS)
+SUM = "answer = select sum(amount_usd) from invoices where customer = 'Acme Corp'"
+QUESTION = "How much was Acme billed in March 2024, in amounts over 100?"
+
+
+@pytest.fixture
+def query(ask_with):
+    return lambda line, text=CSV: ask_with(line, {"invoices.csv": text}, QUESTION)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CSV,
+        CSV.replace(",", ";").replace(".1", ",1"),
+        CSV.replace(",", "\t").replace("\n", "\r\n"),
+        "sep=,\nInvoices of the year\n" + CSV,
+        CSV + "Total,,," + str(sum(Decimal(row[3]) for row in ROWS)),
+        CSV.replace("INV-1,2024-02-05,Birch Ltd,1.1", "INV-1,2024-02-05,Birch Ltd,"),
+        CSV.replace("Corp,", 'Corp,"$')
+        .replace("Ltd,", 'Ltd,"$')
+        .replace("Cole,", 'Cole,"$')
+        .replace(".1\n", '.10"\n'),
+    ],
+    ids=range(7),
+)
+def test_a_sum_is_of_all_the_rows_however_they_were_saved(query, model_that, text):
+    asked = query(SUM, text)
+    assert (asked.answer, asked.status) == (ACME, "checked")
+    assert asked.sources[0].text == "all 300 rows of invoices"
+    shown = model_that.requests[0].question
+    assert "customer: " in shown and "INV-200" not in shown
+
+
+@pytest.mark.parametrize(
+    ("line", "answer"),
+    [
+        ("select count(*) from invoices where amount_usd > 100", "201"),
+        ("select count(*) from invoices where date like '2024-03%'", "25"),
+        ("select count(*) from invoices where customer = 'acme corp'", "100"),
+        (
+            "select count(nullif(customer like 'Acme%', 0)) / count(*) from invoices",
+            "0.3333",
+        ),
+        ("select customer from invoices order by amount_usd desc limit 1", "Acme Corp"),
+    ],
+)
+def test_queries_give_exact_values(query, line, answer):
+    assert query(f"answer = {line}").answer == answer
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        (
+            "select sum(amount_usd) from invoices where customer = 'Cole'",
+            "does not ask about 'Cole'",
+        ),
+        ("select count(*) from invoices where amount_usd > 50", "does not give the number 50"),
+        ("select count(*) from invoices where customer = 'Acme'", "no cell holds 'Acme'"),
+        ("select amount_usd from invoices", "must give one value"),
+        ("select sum(customer) from invoices", "no numbers"),
+        ("select 42", "Select from one of the tables"),
+        ("select 1 from invoices;drop table invoices", "one statement"),
+        ("select load_extension('x') from invoices", "not authorized"),
+        ("select length(zeroblob(1000000000)) from invoices", "not authorized"),
+        ("select count(*) from pragma_database_list, invoices", "The query fails"),
+        ("select count(*) from invoices a, invoices b, invoices c, invoices d", "interrupted"),
+        (
+            "select (with c(x) as (select 1 union all select x from c) select max(x) from c)",
+            "not authorized",
+        ),
+    ],
+)
+def test_a_query_that_is_unasked_for_or_unsafe_gives_no_answer(ask_with, line, reason):
+    asked = ask_with(f"answer = {line}", {"invoices.csv": CSV}, QUESTION, alone=line)
+    assert asked.answer is None and reason in asked.attempt.reason
+    assert [path.name for path in Path().iterdir()] == ["runs"]
+
+
+def test_a_cell_that_is_no_number_is_not_summed_as_zero(query):
+    assert query(SUM, CSV.replace(",297.1", ",see note")).answer is None
+
+
+def test_a_copy_of_the_first_row_is_never_checked(query):
+    asked = query('answer = "INV-1"')
+    assert asked.status != "checked"

@@ -101,7 +101,7 @@ def test_a_sentence_that_only_uses_a_quantity_is_given_back(model_that):
         ("a = 30 - b\nb = a / 2\nanswer = a", "20", None),
         ("a = b + 2\nb = a + 2\nanswer = a", None, "contradict each other"),
         ("a = b + 2\nb = a - 2\nanswer = a", None, "run in a circle"),
-        ("answer = a + 2", None, "the equations for answer, a contradict each other"),
+        ("answer = a + 2", None, "the line for a fails"),
         ("a = 2 - 2\nanswer = 30 / a", None, "divides by zero"),
     ],
 )

@@ -313,3 +313,35 @@ def test_a_check_sees_the_sources(ask_with):
     texts = {"contract.txt": "The fee is $80.", "mail.txt": "We hoped for $70."}
     assert ask_with("fee = 80", texts, check=cites_the_contract).status == "checked"
     assert ask_with("fee = 70", texts, check=cites_the_contract, alone="70").status == "failed"
+
+
+def test_html_is_read_as_it_looks(ask_with, model_that):
+    write(
+        "a.html",
+        "<p hidden>UNSEEN</p><p>Now <s>UNSEEN</s> <span>$49</span><span>5 seats</span></p><table>"
+        "<tr><td><td colspan=3>2024<tr><td>Net result<td>$<td>(30<td>)</table>",
+    )
+    assert ask_with("net_result_2024 = -30", document="a.html").answer == "-30"
+    assert "Now $49 5 seats" in model_that.requests[0].question
+
+
+@pytest.mark.parametrize("text", ['Item,Price\n"Monitor" 27 inch,200', "Item;Price\nDesk;1.200"])
+def test_a_table_that_is_in_doubt_is_refused_or_in_a_folder_skipped(text):
+    write("f/a.csv", text)
+    write("f/b.txt", "Some words.")
+    with pytest.raises(factor.FactorError, match="no table that can be read"):
+        factor.Documents("f/a.csv")
+    assert [each.file for each in factor.Documents("f").skipped] == ["f/a.csv"]
+
+
+def test_a_table_that_goes_on_over_a_page_is_one_table(ask_with):
+    from factor.lookup.documents.blocks import blocks_of
+    from factor.lookup.documents.markdown import placed
+
+    pages = [
+        "| Name | Amount |\n| A | 1 |\n\nPage 1",
+        "| Name | Amount |\n| B | 2 |",
+        "| C | 3 |\n| D | 4 |",
+    ]
+    table, *_ = blocks_of("a.pdf", "".join(placed(f"page {n}", e) for n, e in enumerate(pages, 1)))
+    assert [cell.source.place for cell in table.cells] == [f"a.pdf, page {n}" for n in (1, 2, 3, 3)]

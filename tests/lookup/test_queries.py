@@ -39,7 +39,7 @@ def query(ask_with):
 def test_a_sum_is_of_all_the_rows_however_they_were_saved(query, model_that, text):
     asked = query(SUM, text)
     assert (asked.answer, asked.status) == (ACME, "checked")
-    assert asked.sources[0].text == "all 300 rows of invoices"
+    assert asked.sources[0].text.startswith("all 300 rows of invoices")
     shown = model_that.requests[0].question
     assert "customer: " in shown and "INV-200" not in shown
 
@@ -66,9 +66,9 @@ def test_queries_give_exact_values(query, line, answer):
     [
         (
             "select sum(amount_usd) from invoices where customer = 'Cole'",
-            "does not ask about 'Cole'",
+            "does not give 'Cole'",
         ),
-        ("select count(*) from invoices where amount_usd > 50", "does not give the number 50"),
+        ("select count(*) from invoices where amount_usd > 50", "does not give 50"),
         ("select count(*) from invoices where customer = 'Acme'", "no cell holds 'Acme'"),
         ("select amount_usd from invoices", "must give one value"),
         ("select sum(customer) from invoices", "no numbers"),
@@ -97,3 +97,47 @@ def test_a_cell_that_is_no_number_is_not_summed_as_zero(query):
 def test_a_copy_of_the_first_row_is_never_checked(query):
     asked = query('answer = "INV-1"')
     assert asked.status != "checked"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [SUM.replace(" where", "; where"), SUM.replace("= select", "=; ```sql; select") + "; ```"],
+)
+def test_a_query_may_run_over_several_lines(query, line):
+    assert query(line).answer == ACME
+
+
+def test_a_filter_that_was_dropped_when_it_was_sent_back_is_a_dispute(ask_with):
+    alone = "select sum(amount_usd) from invoices"
+    asked = ask_with(SUM, {"invoices.csv": CSV}, "What does our biggest client owe?", alone=alone)
+    assert asked.status == "disputed" and ACME in [each.answer for each in asked.candidates]
+
+
+@pytest.mark.parametrize(
+    ("rows", "answer"),
+    [
+        ("A,100,rush\nB,200,\nC,300,", "600"),
+        ("Total,600,\nA,100,x\nB,500,y", "600"),
+        ("A,100,x\nSubtotal,100,\nB,500,y\nGrand total,601,\nPrinted today,,", "600"),
+        ("Total Energies,100,x\nB,500,y", "600"),
+        ("A,700,x\nB,100.00-,y", "600"),
+        ("A,700 €,x\nB,(100 €),y", "600"),
+        ("A,$100,x\nB,€500,y", None),
+        ("A,2 t,x\nB,500 kg,y", None),
+        ("A,700,x\nB,100 CR,y\nC,5,z", None),
+    ],
+)
+def test_a_column_is_summed_as_it_is_meant_or_not_at_all(query, rows, answer):
+    asked = query("answer = select sum(amount) from invoices", f"Customer,Amount,Note\n{rows}")
+    assert asked.answer == answer
+
+
+@pytest.mark.parametrize(("last", "answer"), [("9/15/2024", "2025-01-05"), ("9/8/2024", None)])
+def test_dates_are_compared_as_dates_if_their_order_shows(query, last, answer):
+    asked = query("answer = select max(day) from invoices", f"Id,Day\nA,1/5/2025\nB,{last}")
+    assert asked.answer == answer
+
+
+def test_a_table_of_the_same_columns_that_was_not_queried_is_named(ask_with):
+    asked = ask_with(SUM, {"2023/invoices.csv": CSV, "2024/invoices.csv": CSV}, QUESTION)
+    assert asked.status == "unchecked" and "invoices_2 is alike" in asked.attempt.reason

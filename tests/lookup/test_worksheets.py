@@ -20,7 +20,6 @@ from factor.lookup.worksheet.solving import Unsolved
     [
         ("total_revenue_2023 = 1,897.3; answer = total_revenue_2023", "1897.3 million"),
         ("net_income_2022 = (28.4); answer = net_income_2022", "-28.4 million"),
-        ("net_income_2022 = 28.4; answer = net_income_2022", "-28.4 million"),
         ("research_2023 = 231.4; answer = research_2023", "231.4 million"),
         ("earnings_per_share_2022 = -0.48; answer = earnings_per_share_2022", "-0.48"),
         ("a = 7.3%; b = 5.1%; answer = a - b", "2.2%"),
@@ -268,7 +267,84 @@ PIECES = (
 @given(st.lists(st.sampled_from(PIECES), max_size=14))
 def test_any_worksheet_gives_an_answer_or_a_reason(pieces):
     inquiry = parted("We had 4,310 staff, up 7.3%, on 2024-03-10 and 9999-12-31. How many?", None)
-    checker = Checker(Evidence(*inquiry, inquiry.index.pieces))
+    checker = Checker(Evidence(inquiry.question, inquiry.index, inquiry.index.pieces))
     with suppress(Unsolved, NotFound):
         sheet = Worksheet("answer = " + "".join(pieces), checker, has_documents=True)
         assert sheet.readings()[0].sources
+
+
+def test_a_sign_that_the_model_turned_is_a_dispute(ask_with):
+    asked = ask_with("net_income_2022 = 28.4; answer = net_income_2022")
+    assert [each.answer for each in asked.candidates] == ["-28.4 million", "28.4 million"]
+
+
+PRICES = "| | Monthly fee | Fee incl. VAT |\n|--|--|--|\n| Hosting | $1,200 | $1,440 |\n\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "answer"),
+    [
+        ("From May we pay $1,500 a month for hosting.", "hosting_monthly_fee = 1500", "1500"),
+        ("Charities pay $900.", "charity_hosting_monthly_fee = 900", "900"),
+        ("", "hosting_fee_excl_vat = 1200", "1200"),
+        ("", "deferred_hosting_monthly_fee = 123", None),
+    ],
+)
+def test_no_cell_corrects_a_sentence_or_a_name_that_says_more(ask_with, text, line, answer):
+    asked = ask_with(line, {"a.md": PRICES + text})
+    assert asked.answer == answer and asked.status != "checked"
+
+
+@pytest.mark.parametrize(
+    ("worksheet", "answer"),
+    [
+        ("r = 1897.3; m = 7.3%; answer = r * m / 100", "138.5029 million"),
+        ("s = 4310; m = 7.3%; answer = s * (100 - m) / 100", "3995.37"),
+        ("s = 4310; answer = s * 1.8973", "8177.363"),
+        ("a = 1897.3; b = 1642.4; answer = a;  - b", "254.9 million"),
+        ("a = 1897.3; b = 1642.4; Answer: a - b", "254.9 million"),
+        ('a = 1897.3; b = 1642.4; answer = if(a < b, "yes", "no")', "no"),
+        ("a = 1897.3; answer = a > 2000", None),
+        ("a = 1897.3; answer = a > 2000 million", "no"),
+        ("a = 1897.3; b = 1642.4", None),
+        ("a = 1897.3; Sorry, the text does not give the profit.", None),
+    ],
+)
+def test_a_worksheet_gives_what_it_means_or_nothing(ask_with, worksheet, answer):
+    assert ask_with(worksheet, question="Is it over 2,000?").answer == answer
+
+
+def test_days_have_a_sign(ask_with):
+    texts = {"a.txt": "It was due on March 15, 2024 and paid on March 5, 2024."}
+    assert ask_with("answer = max(0, days(2024-03-15, 2024-03-05))", texts).answer == "0"
+
+
+@pytest.mark.parametrize(
+    ("caption", "label", "answer"),
+    [
+        ("(in millions, except per share amounts)", "Diluted EPS", "12.5"),
+        ("(in millions, except per share amounts)", "Share-based pay", "12.5 million"),
+        ("(in millions, except shares, which are in thousands)", "Average shares", "12.5 thousand"),
+        ("Results, in £m.\n\nUnaudited.", "Sales", "12.5 million"),
+        ("Results, in £m.", "Dividend (pence)", "12.5"),
+        ("(in millions of euros)", "5% notes", "12.5 million"),
+        ("(in millions)", "Growth (%)", "12.5"),
+        ("We are in millions of homes.", "Price", "12.5"),
+    ],
+)
+def test_a_cell_has_the_scale_that_its_labels_give_it(ask_with, caption, label, answer):
+    texts = {"a.md": f"{caption}\n\n| | 2024 |\n|--|--|\n| {label} | 12.5 |\n"}
+    assert ask_with("answer = 12.5", texts).answer == answer
+
+
+@pytest.mark.parametrize(
+    ("text", "worksheet", "answer"),
+    [
+        ("Umsatz 1,2 Mio. € bei Kosten von 950.000 €.", "answer = 1.2 - 950000", "250000"),
+        ("Sales rose from $40 to $55 million.", "answer = 55 - 40", "15 million"),
+        ("Interest is 1.5% per month.", "rate = 0.015; answer = rate", "0.015"),
+        ("造价是3万元。", "answer = 30000", "30000"),
+    ],
+)
+def test_a_scale_in_a_sentence_is_heeded(ask_with, text, worksheet, answer):
+    assert ask_with(worksheet, {"a.txt": text}).answer == answer

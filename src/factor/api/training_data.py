@@ -34,6 +34,9 @@ class _Collector(Caller):
         self.asked.append(prompt)
         return Call(0, "", Reply(prompt.ideal), 0.0)
 
+    async def context(self) -> int | None:
+        return None
+
     async def count_tokens(self, text: str) -> TokenCount:
         return TokenCount(estimate_tokens(text), exact=False)
 

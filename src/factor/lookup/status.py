@@ -99,7 +99,7 @@ def are_the_same(first: str, second: str) -> bool:
     places = [len(found[1]) for each in (first, second) if (found := re.search(r"\.(\d+)", each))]
     is_rounded = places and one.unscaled.denominator > 1 and other.unscaled.denominator > 1
     margin = Fraction(1, 2 * 10 ** min(places)) if is_rounded else 0
-    return one.value == other.value or abs(one.unscaled - other.unscaled) <= margin
+    return one.value == other.value or -margin <= one.unscaled - other.unscaled <= margin
 
 
 def _agreements(tries: Sequence[Try]) -> list[Agreement]:

@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from factor.catalog.strategies import register_check
 from factor.catalog.templates import Templates
@@ -42,7 +43,7 @@ class _Open:
 class Shared:
     def __init__(self) -> None:
         self._settings: dict[Hashable, tuple[RunSettings, Templates]] = {}
-        self._stores: dict[Path, Store] = {}
+        self._stores: list[Store] = []
         self._backends: dict[Hashable, _Open] = {}
         self._users = 0
         self._was_used = False
@@ -56,9 +57,8 @@ class Shared:
         common: RunOptions = {k: v for k, v in options.items() if k not in _OF_ONE_QUESTION}  # type: ignore[assignment]
         key = (repr(common), Path.cwd(), os.environ.get("FACTOR_MODEL"))
         # A function is registered under its name, which another may have taken since.
-        if key not in self._settings or not all(
-            isinstance(e, str) for e in as_list(common.get("agent"))
-        ):
+        agents: list[Any] = as_list(common.get("agent"))
+        if key not in self._settings or not all(isinstance(each, str) for each in agents):
             if len(self._settings) >= _MOST_SETTINGS:
                 self._settings.clear()
             own = read(common)
@@ -78,7 +78,7 @@ class Shared:
         budget, notices = Budget(options.get("max_cost")), Notices(watcher)
         examples = choose_examples(settings, problems, ())
         path, fresh = store_path(options.get("db")).absolute(), read_fresh(options)
-        store = self._stores.get(path) or self._stores.setdefault(path, Store(path, create=True))
+        store = self._store(path)
         with store.explained():
             used = {
                 label: self._backend(model, settings.task, store, fresh, notices)
@@ -103,10 +103,17 @@ class Shared:
                 unused = (each.channel for each in used.values() if not each.users)
                 await close_backends(each.backend for each in unused if each.has_failed)
 
+    def _store(self, path: Path) -> Store:
+        """Return the open store at this path. If its file has been removed, a new one is made."""
+        store = next((each for each in reversed(self._stores) if each.path == path), None)
+        if store is None or not path.exists():
+            self._stores.append(store := Store(path, create=True))
+        return store
+
     def _backend(
         self, model: Model, task: Task, store: Store, fresh: Fresh, notices: Notices
     ) -> _Open:
-        key = (repr(model), store.path, fresh)
+        key = (repr(model), store, fresh)
         if key in self._backends and not self._backends[key].channel.has_failed:
             self._backends[key].users.append(notices)
             return self._backends[key]
@@ -132,7 +139,7 @@ class Shared:
                     await asyncio.sleep(0.01)
             channels = (each.channel for each in self._backends.values())
             await close_backends(each.backend for each in channels if not each.has_failed)
-            for store in self._stores.values():
+            for store in self._stores:
                 store.sql.close()
 
 

@@ -1,7 +1,5 @@
 """Splits a text into paragraphs and tables. Tables are CSV, or lines with `|` between cells."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,8 +8,10 @@ from pathlib import PurePath
 from typing import Any
 
 from factor.checking.reading.sentences import sentence_spans
-from factor.errors import FactorError
+from factor.lookup.documents.delimited import delimited_rows, is_delimited
 from factor.lookup.documents.numbers import DecimalMark, decimal_mark_of
+from factor.lookup.documents.records import has_like_rows
+from factor.lookup.documents.scales import scale_named_in
 from factor.lookup.documents.tables import Row, Table, rows_under_headers
 from factor.records.sources import PLACE_LINE, Source
 
@@ -22,7 +22,6 @@ _ROW = r"(?:[ \t]*\|[^\n]*+|(?=[^\n]*? \|(?: |$))[^\n]*+)"
 _TABLE = re.compile(rf"^{_ROW}(?:\n{_ROW})++", re.MULTILINE)
 _RULE = re.compile(r"[\s|:+=]*--[-\s|:+=]*")
 _HEADING = re.compile(r"#{1,6} +(.+)")
-_DELIMITERS = "\t;,|"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,27 +44,49 @@ class Passage:
 Block = Passage | Table
 
 
-def blocks_of(file: str | None, text: str) -> Iterator[Block]:
-    """Yield the blocks of a document, or with no `file`, of a question's own text."""
+def blocks_of(file: str | None, text: str) -> list[Block]:
+    """Return the blocks of a document, or with no `file`, of a question's own text."""
     mark, stem = decimal_mark_of(text), PurePath(file or "data").stem
-    if file and file.lower().endswith((".csv", ".tsv")):
-        if grid := _delimited_rows(file, text):
-            yield Table(stem, "", "", rows_under_headers(grid, mark), Source("", file), mark)
-        return
-    heading = caption = ""
+    if file and is_delimited(file):
+        rows = rows_under_headers(grid, mark) if (grid := delimited_rows(file, text)) else ()
+        return [Table(stem, "", "", rows, Source("", file), mark)] if rows else []
+    blocks: list[Block] = []
+    heading, above = "", list[str]()  # the sentences since the last heading or table
+    last_table = None  # its place in `blocks`
     for label, part in _parts(text):
         for found in _paragraphs_and_grids(part):
             placed = [(_placed(file, label, line), each) for line, each in found]
             if isinstance(found[0][1], str):
-                sentences = tuple(replace(place, text=each) for place, each in placed)
-                yield Passage(sentences, heading, mark)
-                titles = (_HEADING.match(each.text) for each in reversed(sentences))
-                heading = next((title[1] for title in titles if title), heading)
-                caption = "" if _HEADING.match(sentences[-1].text) else sentences[-1].text
+                blocks.append(
+                    Passage(tuple(replace(at, text=e) for at, e in placed), heading, mark)
+                )
+                for _, sentence in found:
+                    title = _HEADING.match(sentence)
+                    heading = title[1] if title else heading
+                    above = [] if title else [*filter(scale_named_in, above[-2:]), sentence]
+                continue
+            rows = rows_under_headers([Row(e, at.line, part=at.part) for at, e in placed], mark)
+            caption = next(filter(scale_named_in, reversed(above)), "".join(above[-1:]))
+            table, above = Table(heading or stem, caption, heading, rows, placed[0][0], mark), []
+            if last_table is not None and (whole := _continued(blocks[last_table], table)):
+                blocks[last_table] = whole
             else:
-                rows = rows_under_headers([Row(cells, at.line) for at, cells in placed], mark)
-                yield Table(heading or stem, caption, heading, rows, placed[0][0], mark)
-                caption = ""
+                blocks.append(table)
+                last_table = len(blocks) - 1
+    return blocks
+
+
+def _continued(first: Block, second: Table) -> Table | None:
+    """Return two tables as one, if the second goes on with the first on the next page."""
+    if not (isinstance(first, Table) and first.rows and second.rows):
+        return None
+    last, next_row = first.rows[-1], second.rows[0]
+    is_next_page = (next_row.part or "").startswith("page") and next_row.part != last.part
+    is_repeated = next_row.header == last.header and has_like_rows(first)
+    if not is_next_page or len(last.cells) != len(next_row.cells):
+        return None
+    rows = (*first.rows, *(row._replace(header=last.header) for row in second.rows))
+    return replace(first, rows=rows) if is_repeated or not next_row.header else None
 
 
 def _parts(text: str) -> Iterator[tuple[str, str]]:
@@ -136,25 +157,3 @@ def _markdown() -> Any:
     from markdown_it import MarkdownIt
 
     return MarkdownIt()
-
-
-def _delimited_rows(file: str, text: str) -> list[Row]:
-    """Return the rows of CSV, under the delimiter that gives most of its first rows one width."""
-
-    def likeliness(delimiter: str) -> tuple[int, int]:
-        start = text[:20_000].split("\n")[:30]
-        widths = [len(cells) for cells in csv.reader(start, delimiter=delimiter) if len(cells) > 1]
-        return max(((widths.count(width), width) for width in widths), default=(0, 0))
-
-    text = re.sub(r"\Asep=.\n", "\n", text)
-    delimiter = max(_DELIMITERS, key=likeliness)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    rows, line = [], 1
-    try:
-        for cells in reader:
-            if any(map(str.strip, cells)):
-                rows.append(Row(tuple(" ".join(cell.split()) for cell in cells), line))
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise FactorError(f"{file}, line {line}: it cannot be read as CSV ({error}).") from None
-    return rows

@@ -12,6 +12,7 @@ from factor.checking.reading.markup import UNSEEN
 from factor.decoding import decode
 from factor.errors import FactorError, excerpt
 from factor.lookup.documents import office
+from factor.lookup.documents.delimited import BadTable, delimited_rows, is_delimited
 from factor.lookup.documents.html import html_text
 from factor.records.sources import PLACE_LINE, PLACE_MARK
 from factor.tasks.limits import MAX_STORY_BYTES, LimitError
@@ -56,6 +57,11 @@ def text_of_file(path: Path, encoding: str | None = None) -> FileText:
         text = html_text(text) if is_html and text.strip() else text
     if _PRIVATE_KEY.search(text):
         raise Unreadable(path, "a file with a private key", "It is never sent to a model.")
+    try:
+        if is_delimited(path.name):
+            delimited_rows(path.name, text)
+    except BadTable as error:
+        raise Unreadable(path, f"no table that can be read: {error.cause}") from None
     return FileText(normalize("NFC", text), note)
 
 

@@ -1,14 +1,14 @@
 """The text and the tables of an HTML page, each under the number of its line."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from factor.lookup.documents.markdown import one_line, placed, table_text
 
-_UNSEEN = ("head", "script", "style", "template", "noscript", "svg", "del")
-_INLINE = (
-    "a abbr b bdi cite code data em font i ins label mark q s small span strong sub time u wbr"
-)
+_UNSEEN = ("head", "script", "style", "template", "noscript", "svg", "del", "s", "strike")
+_INLINE = "a abbr b bdi cite code data em font i ins label mark q small span strong sub time u wbr"
+_HIDING = re.compile(r"display: ?none|visibility: ?hidden", re.IGNORECASE)
 _MOST_SPANNED = 50
 
 
@@ -19,8 +19,16 @@ def html_text(source: str) -> str:
     root = etree.fromstring(source.encode(errors="replace"), parser)
     if root is None:
         return ""
+    for element in root.iter(etree.Element):
+        text = element.text or ""
+        if "hidden" in element.attrib or _HIDING.search(element.get("style", "")):
+            element.tag = _UNSEEN[0]
+        elif element.tag == "sup" and text.isalnum():  # a footnote's mark is no digit
+            element.text = f"({text})"
+        elif text[-1:].isdigit() and not element.tail and element.getnext() is not None:
+            element.tail = " " * (element.getnext().text or "")[:1].isdigit()
     etree.strip_elements(root, *_UNSEEN, with_tail=False)
-    etree.strip_tags(root, *_INLINE.split())
+    etree.strip_tags(root, "sup", *_INLINE.split())
     return "".join(placed(line, text) for line, text in _parts(root) if text.strip("# "))
 
 
@@ -66,6 +74,4 @@ def _span(cell: Any, name: str) -> int:
 
 
 def _text_in(element: Any) -> str:
-    for raised in element.iter("sup"):  # the mark of a footnote must not pass for a digit
-        raised.text = f"({raised.text})" if (raised.text or "").isalnum() else raised.text
     return one_line(" ".join(element.itertext()))

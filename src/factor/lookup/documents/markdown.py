@@ -17,10 +17,20 @@ def one_line(text: str) -> str:
 
 def table_text(rows: Iterable[Sequence[str | None]]) -> str:
     """Return rows as lines with `|` between their cells. A table of one column is only lines."""
-    grid = [[one_line(cell or "") for cell in row] for row in rows]
+    grid = [_with_signs_joined([one_line(cell or "") for cell in row]) for row in rows]
     used = sorted({at for row in grid for at, cell in enumerate(row) if cell})
     grid = [[row[at] if at < len(row) else "" for at in used] for row in grid if any(row)]
     if len(used) < 2 or len(grid) < 2:
         return "\n".join(" ".join(row) for row in grid)
     escaped = ([re.sub(r"([|*`\\\[&_])", r"\\\1", cell) for cell in row] for row in grid)
     return "\n".join(f"| {' | '.join(row)} |" for row in escaped)
+
+
+def _with_signs_joined(cells: list[str]) -> list[str]:
+    """Financial statements give `$`, `)` and `%` cells of their own, so that digits line up."""
+    for at in range(1, len(cells)):
+        if cells[at - 1] in ("$", "€", "£") and re.match(r"\(?\d", cells[at]):
+            cells[at - 1], cells[at] = "", cells[at - 1] + cells[at]
+        elif cells[at] in (")", "%", ")%", "%)") and cells[at - 1][-1:].isdigit():
+            cells[at - 1], cells[at] = cells[at - 1] + cells[at], ""
+    return cells

@@ -6,7 +6,7 @@ from typing import Literal
 
 from factor.checking.answers.quantities import Quantity, find_quantities
 from factor.lookup.words import UNSPACED
-from factor.tasks.numbers import NUMBER, read_number, simplest
+from factor.tasks.numbers import NUMBER, read_number, show_number, simplest
 
 DecimalMark = Literal[".", ",", ""]  # empty where the document does not show which it uses
 
@@ -23,16 +23,21 @@ _SHOWS_POINT = re.compile(
 _EITHER_WAY = re.compile(r"(?<![\d.,])[1-9]\d{0,2}\.\d{3}(?![.,]?\d)")
 # English puts the currency first, so a number that comes before it has a decimal comma.
 _CURRENCY_AFTER = re.compile(r"\s?(?:€|EUR\b|Euro\b|kr\b|zł|Kč)(?!\s?\d)")
-_IN_BRACKETS = re.compile(r"(?P<before>[$€£¥]?) ?\( ?(?P<after>[$€£¥]?) ?(?P<digits>\d[\d.,]*)%?\)")
+_IN_BRACKETS = re.compile(
+    r"(?P<before>[$€£¥]?) ?\( ?(?P<after>[$€£¥]?) ?(?P<digits>\d[\d.,]*)(?: ?[%€])?\)"
+)
 _BESIDE_A_DIGIT = re.compile(rf"(?<=[{UNSPACED}])(?=\d)")
 _NIL = re.compile(r"[$€£¥]? ?[-–—]+ ?%?")
 _FOOTNOTE = re.compile(r"(?<=[\d%)]) ?(?:\(\w\)|\[\w\]|\*+)$")
 _ONE_NUMBER = re.compile(
     r"[A-Z]{0,3}[\W_]{0,4}\d(?:[., ]?\d)*+[\W_]{0,3}(?:[^\W\d]{1,12}\.? ?){0,2}"
 )
-_SCALE = re.compile(
-    r"(?:\bin |[$€£¥(] ?|^|[A-Z]{3} )(?i:(thousand|million|billion)s?)\b|(?i:\bin (\w+)s\b)"
-    r"|(?:[$€£¥]|\b[A-Z]{3}) ?(?:(['’]?000)s?|([mM])n?|(bn))\b"
+_OTHER_SCALES = {"Tsd": "thousand", "Mio": "million", "Million": "million"}
+_OTHER_SCALES |= {"Mrd": "billion", "Milliarde": "billion"}
+_OTHER_SCALE = re.compile(rf"(?<=\d) ?({'|'.join(_OTHER_SCALES)})(?:e?n)?\b\.?")
+_MYRIADS = re.compile(rf"({NUMBER}) ?([万萬亿億])")
+_RANGE = re.compile(
+    rf"([$€£¥]\d{{1,3}}(?:\.\d+)?)(?= ?(?:to|and|-|–) ?[$€£¥]?\d[\d.]* ({'|'.join(SCALES)})\b)"
 )
 
 
@@ -57,6 +62,9 @@ def quantity_of(cell: str, mark: DecimalMark) -> Quantity | None:
     if _NIL.fullmatch(cell):
         return Quantity(0)
     text = _in_english(_FOOTNOTE.sub("", cell), mark, is_cell=True)
+    text = re.sub(r"^([\d.,]+)-$", r"-\1", text)  # as some accounting programs write it
+    if re.fullmatch(r"-?\d(?:\.\d{1,20})?E[-+]\d\d", text):
+        return Quantity(simplest(Fraction(text)))
     if len(text) > _LONGEST or not _ONE_NUMBER.fullmatch(text):
         return None
     found = _quantities(re.sub(r"^[A-Z]{1,3}(?=[$€£¥ ])", "", text))
@@ -69,15 +77,6 @@ def is_ambiguous(text: str, mark: DecimalMark) -> bool:
     return any(not _CURRENCY_AFTER.match(text, each.end()) for each in found)
 
 
-def scale_named_in(label: str) -> str:
-    """Return the scale that a caption or a header gives, as "(in millions)" and "£m" do."""
-    for found in _SCALE.finditer(label):
-        short = "thousand" if found[3] else "million" if found[4] else "billion" if found[5] else ""
-        if (name := (found[1] or found[2] or short).lower()) in SCALES:
-            return name
-    return ""
-
-
 def with_scale(quantity: Quantity, scale: str) -> Quantity:
     """Return a cell's number in its table's scale, unless it has its own or is a percentage."""
     if not scale or quantity.scale or quantity.unit == "%":
@@ -87,7 +86,8 @@ def with_scale(quantity: Quantity, scale: str) -> Quantity:
 
 def _quantities(text: str) -> list[Quantity]:
     plain = text.replace("$", " ")
-    return [each.quantity for each in find_quantities(plain, 0, len(plain), text)]
+    found = (each.quantity for each in find_quantities(plain, 0, len(plain), text))
+    return [each._replace(unit="%") if each.unit.startswith("%/") else each for each in found]
 
 
 def _in_english(text: str, mark: DecimalMark, *, is_cell: bool) -> str:
@@ -100,6 +100,10 @@ def _in_english(text: str, mark: DecimalMark, *, is_cell: bool) -> str:
             return digits.replace(".", "").replace(",", ".")
         return digits
 
+    def in_full(found: re.Match[str]) -> str:
+        size = 10**4 if found[2] in "万萬" else 10**8
+        return show_number(simplest(read_number(found[1][:_LONGEST]) * size))
+
     def negative(found: re.Match[str]) -> str:
         # In a sentence, brackets round a number or a price only set it apart.
         if not (is_cell or found["before"]):
@@ -108,4 +112,6 @@ def _in_english(text: str, mark: DecimalMark, *, is_cell: bool) -> str:
 
     text = _BESIDE_A_DIGIT.sub(" ", text.replace("−", "-"))
     text = re.sub(r"([$€£¥]) +", r"\1", _IN_BRACKETS.sub(negative, _DIGITS.sub(with_point, text)))
+    text = _RANGE.sub(r"\1 \2", _OTHER_SCALE.sub(lambda word: f" {_OTHER_SCALES[word[1]]}", text))
+    text = _MYRIADS.sub(in_full, text)
     return re.sub(r"^[-–] ?\$?", "-", text) if is_cell else text.replace("-$", "-")

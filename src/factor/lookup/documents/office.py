@@ -67,8 +67,13 @@ def word_text(data: BytesIO) -> tuple[str, None]:
 
 def _in_word(element: Any) -> str:
     """python-docx's own `text` leaves out what was inserted while changes were tracked."""
-    found = element.xpath(".//w:t[not(ancestor::w:moveFrom)] | .//w:tab | .//w:br | .//w:p")
-    return one_line("".join((e.text or "") if e.tag.endswith("}t") else " " for e in found))
+    seen = ".//w:t[not(ancestor::w:moveFrom or ../w:rPr/w:vanish)]"
+    raised = set(element.xpath(".//w:t[../w:rPr/w:vertAlign/@w:val = 'superscript']"))
+    pieces = []
+    for each in element.xpath(f"{seen} | .//w:tab | .//w:br | .//w:p"):
+        text = (each.text or "") if each.tag.endswith("}t") else " "
+        pieces.append(f"({text})" if each in raised and text.isdecimal() else text)
+    return one_line("".join(pieces))
 
 
 def workbook_text(data: BytesIO) -> tuple[str, str | None]:
@@ -93,7 +98,9 @@ def _parts_of_sheet(rows: list[list[str]]) -> Iterator[str]:
         if is_filled:
             block = list(run)
             has_a_number = any(cell.lstrip("-").replace(".", "").isdecimal() for cell in block[0])
-            if not tables or not has_a_number:
+            filled = [sum(map(bool, row)) for row in block]
+            has_gaps = tables and 1 < filled[0] < sum(map(bool, tables[-1][-1]))
+            if not tables or not (has_a_number or has_gaps):
                 tables.append([])
             tables[-1] += block
     for table in tables:

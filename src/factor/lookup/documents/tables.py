@@ -7,14 +7,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from factor.checking.answers.quantities import Quantity
-from factor.lookup.documents.numbers import DecimalMark, quantity_of, scale_named_in, with_scale
-from factor.lookup.words import terms_of
+from factor.lookup.documents.numbers import DecimalMark, quantity_of, with_scale
+from factor.lookup.documents.scales import is_in_percent, scale_named_in, scale_of
 from factor.records.sources import Source
 
 YEAR = re.compile(r"(?:19|20)\d\d")
 LONG_TABLE = 50  # rows; a longer table is not shown whole
 _MOST_HEADER_ROWS = 6
-_EXCEPTION = re.compile(r"\bexcept\b([^)]*)", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -22,6 +21,7 @@ class Row(NamedTuple):
     line: int
     section: str = ""  # the label of the last row above it that has no other cell
     header: tuple[tuple[str, ...], ...] = ()  # the rows that name its columns
+    part: str | None = None  # as in `Source`
 
 
 class Cell(NamedTuple):
@@ -50,7 +50,7 @@ class Table:
         return [cell for row in self.rows for cell in self._cells_of(row)]
 
     def source_of(self, row: Row, text: str) -> Source:
-        return replace(self.place, text=text, line=row.line)
+        return replace(self.place, text=text, line=row.line, part=row.part)
 
     def lines(self) -> Iterator[str]:
         """Yield the rows as text, each after its header and its section."""
@@ -72,24 +72,19 @@ class Table:
         for at, number in enumerate(numbers):
             if at and number is not None:
                 named = ", ".join(filter(None, (label or row.section, columns[at])))
-                quantity = with_scale(number, self._scale_of(row, columns[at]))
+                quantity = self._as_labelled(number, row, columns[at])
                 scale = f" {quantity.scale}" if quantity.scale != number.scale else ""
                 source = self.source_of(row, f"{named}: {row.cells[at]}{scale}")
-                is_convention = len(signs) > 1 and all(signs)
+                is_convention = sum(each is not None for each in numbers[1:]) > 1 and all(signs)
                 yield Cell(quantity, source, label, row.section, columns[at], is_convention)
 
-    def _scale_of(self, row: Row, column: str) -> str:
-        """Return the scale that the nearest label gives a cell, unless that label excepts it."""
-        own = f"{row.cells[0]} {row.section} {column}"
-        if "%" in own:
-            return ""
-        whole_header = " ".join(each[0] for each in row.header)
-        for label in (row.cells[0], column, row.section, whole_header, self.caption, self.heading):
-            if scale := scale_named_in(label):
-                excepted = _EXCEPTION.search(label)
-                named = terms_of(_EXCEPTION.sub("", own))
-                return "" if excepted and terms_of(excepted[1]) & named else scale
-        return ""
+    def _as_labelled(self, number: Quantity, row: Row, column: str) -> Quantity:
+        """Return a cell's number with the percent sign or the scale that its labels give it."""
+        own = (row.cells[0], column, row.section)
+        if not number.unit and any(map(is_in_percent, own)):
+            return number._replace(unit="%")
+        corner = " ".join(each[0] for each in row.header)
+        return with_scale(number, scale_of(own, (*own, corner, self.caption, self.heading)))
 
 
 def rows_under_headers(grid: Sequence[Row], mark: DecimalMark) -> tuple[Row, ...]:
@@ -111,7 +106,7 @@ def rows_under_headers(grid: Sequence[Row], mark: DecimalMark) -> tuple[Row, ...
         elif has_years and below and _names_years(row):
             header, section = (row.cells,), ""
         else:
-            rows.append(Row(row.cells, row.line, section, header))
+            rows.append(row._replace(section=section, header=header))
     return tuple(rows)
 
 

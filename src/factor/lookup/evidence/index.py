@@ -4,7 +4,7 @@ import re
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -99,7 +99,8 @@ class Index:
             return [at for (at,) in sql.execute(select, (query, most))] if query else []
 
 
-class Inquiry(NamedTuple):
+@dataclass(frozen=True)
+class Inquiry:
     """A question, and the index of all that it is asked about."""
 
     question: str
@@ -125,7 +126,7 @@ def parted(text: str, documents: DocumentSet | None) -> Inquiry:
     """
     if documents is not None:
         return Inquiry(" ".join(text.split()), index_of(documents))
-    blocks = list(blocks_of(None, text))
+    blocks = blocks_of(None, text)
     sentences = [s for block in blocks if isinstance(block, Passage) for s in block.sentences]
     asks = (at for at in reversed(range(len(sentences))) if sentences[at].text.endswith("?"))
     asking = sentences[next(asks, -1) :]

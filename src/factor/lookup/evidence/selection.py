@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 
@@ -59,6 +59,8 @@ class Evidence:
         for passage in self.passages:
             yield from passage.sentences
         for table in self.tables:
+            header = table.rows[0].header if table.rows else ()
+            yield from (replace(table.place, text=" | ".join(cells)) for cells in header)
             yield from (table.source_of(row, " | ".join(row.cells)) for row in table.rows)
 
     def holding(self, text: str) -> list[Source]:
@@ -68,26 +70,27 @@ class Evidence:
         return list(compress(self.sources(), holds)) if spelled else []
 
     def _lines(self) -> Iterator[str]:
-        file, shown = None, ""
+        file, shown = None, set[str]()
         for block, text, is_summary in self.pieces:
             if block.place.file != file:
-                file, shown = block.place.file, ""
+                file, shown = block.place.file, set()
                 yield f"Document: {file}"
             caption = block.caption if isinstance(block, Table) else ""
-            titles = [each for each in (block.heading, caption) if each not in shown]
-            yield from titles
+            yield from (each for each in (block.heading, caption) if each and each not in shown)
             records = self.index.database.records.get(block) if isinstance(block, Table) else None
             if records is not None and not is_summary and file is not None:
                 yield f"Table {records.name}:"
             yield text
-            shown = " ".join((block.heading, caption, text))
+            shown |= {block.heading, caption}
+            if isinstance(block, Passage):
+                shown |= {text for e in block.sentences for text in (e.text, e.text.lstrip("# "))}
 
 
 async def evidence_for(
     inquiry: Inquiry, query: str, most_tokens: int, count: Callable[[str], Awaitable[int]]
 ) -> Evidence:
     """Return as much evidence for the query as fits in `most_tokens`, by the model's own count."""
-    question, index = inquiry
+    question, index = inquiry.question, inquiry.index
 
     async def excess_of(evidence: Evidence) -> float:
         is_surely_short = len(evidence.text.encode()) <= most_tokens  # no token is under a byte

@@ -22,10 +22,11 @@ from factor.lookup.documents.tables import YEAR, Cell
 from factor.lookup.evidence.selection import Evidence
 from factor.lookup.words import terms_of
 from factor.lookup.worksheet.formulas import Equation
-from factor.lookup.worksheet.values import PERCENT, Amount
+from factor.lookup.worksheet.values import PERCENT, Amount, size_of
 from factor.records.sources import Source
 from factor.tasks.numbers import Number, simplest
 
+_SPLIT_YEAR = re.compile(r"\b(19|20)(\d\d)[/–-](\d\d)\b(?![/-])")  # 2023/24 is of either year
 _SIGN_AFTER_A_NUMBER = re.compile(r"[\d)%] ?[-+*/^×÷−<>_]")
 
 _mentions: "WeakKeyDictionary[Block, list[Mention]]" = WeakKeyDictionary()
@@ -41,6 +42,7 @@ class Mention(NamedTuple):
     cell: Cell | None = None
     is_ambiguous: bool = False  # its point may be a decimal point or a separator
     is_asked: bool = False  # it stands in the question
+    row_terms: frozenset[str] = frozenset()  # of a cell's row label, without remarks in brackets
 
     @property
     def is_unscaled_cell(self) -> bool:
@@ -55,12 +57,15 @@ class Found(NamedTuple):
     amount: Amount
     mention: Mention
     is_corrected: bool = False  # the name fits this cell better than the one that was copied
+    doubt: str | None = None
+    rival: "Found | None" = None  # the number as it was copied, which may be right after all
 
 
 def mentions_in(evidence: Evidence) -> list[Mention]:
     """Return every number that the model was shown, those of the question first."""
     found = [each._replace(is_asked=True) for each in _in_sentence(Source(evidence.question), ".")]
-    for block in (*evidence.tables, *evidence.passages):
+    blocks: list[Block] = [*evidence.tables, *evidence.passages]
+    for block in blocks:
         if block not in _mentions:
             _mentions[block] = list(_in_block(block))
         found += _mentions[block]
@@ -72,7 +77,7 @@ def readings_of_number(written: str) -> tuple[Amount, ...]:
     """Return what a right side may mean if it is one number, in English first. Else nothing."""
     if _SIGN_AFTER_A_NUMBER.search(written) or DATE.search(written):
         return ()
-    amounts = []
+    amounts, written = [], re.sub(r"(?<=\d) \([^\W\d][^)\d]*\)$", "", written)  # "5 (in millions)"
     for quantity in filter(None, (quantity_of(written, mark) for mark in (".", ","))):
         if quantity.unit == "%":
             amounts.append(Amount(simplest(Fraction(quantity.value, 100)), PERCENT))
@@ -84,13 +89,38 @@ def readings_of_number(written: str) -> tuple[Amount, ...]:
 def find_number(name: str, copied: Sequence[Amount], mentions: Sequence[Mention]) -> Found | None:
     """Return the number that a line means. `copied` holds each way of reading what it wrote.
 
-    A small model names cells well and copies them badly. So the cell that fits the name best is
-    taken, unless the place of the copied number fits as well.
+    A small model names cells well and copies them badly. So a cell whose labels hold the whole name
+    is taken, unless the place of the copied number fits as well.
     """
     wanted = terms_of(name)
-    years = set(filter(YEAR.fullmatch, wanted))
-    # A name with a year never means a cell of another year.
-    mentions = [e for e in mentions if not (e.cell and years and e.years and not years & e.years)]
+    own = _copied_from(wanted, copied, mentions)
+    named = _named_cell(wanted, [each for each in mentions if each.cell], own)
+    is_of_another_year = own is not None and _is_of_another_year(wanted, own.mention)
+    if named is None:
+        return None if is_of_another_year else own
+    amount = _in_full(named, is_percent=copied[0].scale == PERCENT, is_negative=copied[0].value < 0)
+    corrected = Found(amount, named, is_corrected=True)
+    # A word that the cell's labels lack may be the one that matters, as in "opening stock 2024".
+    is_whole_name = _fit(wanted, named) == len(wanted)
+    if own is None:
+        return corrected if is_whole_name else None
+    if own.mention.is_asked or _closeness(wanted, named) <= _closeness(wanted, own.mention):
+        return None if is_of_another_year else own
+    if own.mention.cell is not None and is_whole_name:
+        return corrected
+    if is_of_another_year:
+        return corrected._replace(rival=own)
+    # A sentence may amend what a table says.
+    is_other = own.mention.quantity.unscaled != named.quantity.unscaled
+    return own._replace(
+        doubt=f'"{named.source.text}" fits the name {name} too' if is_other else None
+    )
+
+
+def _copied_from(
+    wanted: frozenset[str], copied: Sequence[Amount], mentions: Sequence[Mention]
+) -> Found | None:
+    """Return the place that holds the copied number, and of several the one that fits the name."""
 
     def rank(found: Found) -> tuple[int, bool, bool, bool]:
         fit, mention = _fit(wanted, found.mention), found.mention
@@ -105,19 +135,16 @@ def find_number(name: str, copied: Sequence[Amount], mentions: Sequence[Mention]
         if (amount := _as_a_copy(each, mention)) is not None
     ]
     own = max(copies, key=rank, default=None)
-    fit = -1 if own is None else _fit(wanted, own.mention)
-    if own is not None and own.mention.cell is None and own.mention.quantity.scale:
-        # A sentence may give the scale that a table leaves unsaid. Its other cells have none.
-        size = own.mention.quantity.unscaled
-        own = next(
-            (e for e in copies if e.mention.is_unscaled_cell and e.amount.value == size), own
-        )
-    named = _named_cell(wanted, [each for each in mentions if each.cell]) if copied else None
-    is_in_question = own is not None and own.mention.is_asked
-    if named is None or _fit(wanted, named) <= fit or is_in_question:
+    if own is None or own.mention.cell is not None or not own.mention.quantity.scale:
         return own
-    amount = _in_full(named, is_percent=copied[0].scale == PERCENT, is_negative=copied[0].value < 0)
-    return Found(amount, named, is_corrected=True)
+    # A sentence may give the scale that a table leaves unsaid. Its other cells have none.
+    size = own.mention.quantity.unscaled
+    return next((e for e in copies if e.mention.is_unscaled_cell and e.amount.value == size), own)
+
+
+def _is_of_another_year(wanted: frozenset[str], mention: Mention) -> bool:
+    years = set(filter(YEAR.fullmatch, wanted))
+    return bool(mention.cell and years and mention.years and not years & mention.years)
 
 
 def with_printed_values(equation: Equation, sentence: Source) -> Equation:
@@ -128,7 +155,7 @@ def with_printed_values(equation: Equation, sentence: Source) -> Equation:
         if isinstance(term, Amount):
             found = find_number("", readings_of_number(term.written), mentions)
             as_printed = found.amount if found else term._replace(is_constant=True)
-            terms[key] = as_printed._replace(value=abs(as_printed.value), unit="")
+            terms[key] = as_printed._replace(value=size_of(as_printed.value), unit="")
     return equation._replace(terms=terms)
 
 
@@ -161,16 +188,25 @@ def rivals_of(name: str, question: str, found: Found, mentions: Sequence[Mention
     )
 
 
-def _named_cell(wanted: frozenset[str], cells: Sequence[Mention]) -> Mention | None:
-    """Return the one cell that a name picks out, if there is one."""
-    in_tables = {term for term in wanted if any(_has(each.terms, term) for each in cells)}
-    best = max((_fit(wanted, each) for each in cells), default=0)
-    if 2 * best <= len(wanted) or best < len(in_tables):
+def _named_cell(
+    wanted: frozenset[str], cells: Sequence[Mention], own: Found | None
+) -> Mention | None:
+    """Return the one cell that a name picks out. Of several, the copied number's row may decide."""
+    cells = [each for each in cells if not _is_of_another_year(wanted, each)]
+    best = max((_closeness(wanted, each) for each in cells), default=(0, False))
+    if 2 * best[0] <= len(wanted):
         return None
-    fitting = [each for each in cells if _fit(wanted, each) == best]
-    fewest = min(_unnamed(wanted, each) for each in fitting)
-    chosen = [each for each in fitting if _unnamed(wanted, each) == fewest]
-    return chosen[0] if len({each.quantity.value for each in chosen}) == 1 else None
+    fitting = [each for each in cells if _closeness(wanted, each) == best]
+    beside = [e for e in fitting if own and e.source.line == own.mention.source.line]
+    for chosen in (fitting, beside):
+        if len({each.quantity.value for each in chosen}) == 1:
+            return chosen[0]
+    return None
+
+
+def _closeness(wanted: frozenset[str], mention: Mention) -> tuple[int, bool]:
+    """Return how many of a name's words a place has, and whether its row's label has no others."""
+    return _fit(wanted, mention), mention.cell is None or mention.row_terms <= wanted
 
 
 def _fit(wanted: frozenset[str], mention: Mention) -> int:
@@ -181,16 +217,10 @@ def _has(terms: frozenset[str], term: str) -> bool:
     return term in terms or (bool(YEAR.fullmatch(term)) and {"fy", term[2:]} <= terms)
 
 
-def _unnamed(wanted: frozenset[str], mention: Mention) -> tuple[int, int]:
-    """Return how many words of a cell's row label, and of all its labels, the name leaves out."""
-    row = terms_of(re.sub(r"\([^)]*\)", "", mention.cell.row_label if mention.cell else ""))
-    return len(row - wanted), len(mention.terms - wanted)
-
-
 def _as_a_copy(copied: Amount, mention: Mention) -> Amount | None:
     """Return the value of a mention, if the model's number is a copy of it in some form."""
-    printed, size = mention.quantity, abs(copied.value)
-    value, is_negative = abs(printed.value), copied.value < 0
+    printed, size = mention.quantity, size_of(copied.value)
+    value, is_negative = size_of(printed.value), copied.value < 0
     if printed.unit == "%":
         if size == Fraction(value, 100):
             amount = _in_full(mention, is_percent=True, is_negative=is_negative)
@@ -212,10 +242,11 @@ def _in_full(mention: Mention, *, is_percent: bool, is_negative: bool) -> Amount
     printed, cell = mention.quantity, mention.cell
     value = printed.value
     if (cell is None and value > 0) or (cell is not None and cell.is_sign_a_convention):
-        value = -abs(value) if is_negative else abs(value)  # as for "a loss of $5"
+        value = -size_of(value) if is_negative else size_of(value)  # as for "a loss of $5"
     if is_percent and not printed.scale:
         return Amount(simplest(Fraction(value, 100)), PERCENT)
-    return Amount(value, SCALES.get(printed.scale, 1), "" if printed.unit == "%" else printed.unit)
+    unit = "" if printed.unit == "%" else printed.unit
+    return Amount(value, SCALES.get(printed.scale, 1), unit, is_asked=mention.is_asked)
 
 
 def _in_block(block: Block) -> Iterator[Mention]:
@@ -225,9 +256,11 @@ def _in_block(block: Block) -> Iterator[Mention]:
             yield from (e._replace(context=context) for e in _in_sentence(sentence, block.mark))
         return
     for cell in block.cells:
-        terms = terms_of(f"{cell.row_label} {cell.section} {cell.column_label}")
+        labels = f"{cell.row_label} {cell.section} {cell.column_label}"
+        terms = terms_of(_SPLIT_YEAR.sub(r"\1\2 \1\3", labels))
         unclear = is_ambiguous(cell.source.text, block.mark)
-        yield Mention(cell.quantity, cell.source, terms, context, cell, unclear)
+        row = terms_of(re.sub(r"\([^)]*\)", "", cell.row_label))
+        yield Mention(cell.quantity, cell.source, terms, context, cell, unclear, row_terms=row)
     labels = {" | ".join(row.cells): row for row in block.rows}
     for text, row in labels.items():  # such as the 100 of "100-499", or a number in a remark
         known = {abs(e.quantity.unscaled) for e in block.cells if e.source.line == row.line}

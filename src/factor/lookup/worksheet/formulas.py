@@ -3,7 +3,7 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from factor.lookup.documents.dates import DATE, readings_of
@@ -12,8 +12,20 @@ from factor.lookup.words import key_of, words_of
 from factor.lookup.worksheet.values import PERCENT, Amount, Unsound, Value
 from factor.tasks.numbers import NUMBER, Number, read_number, simplest
 
-FUNCTIONS = ("min", "max", "abs", "round", "floor", "ceil", "sum", "average", "days", "if")
-_OTHER_NAMES = {"avg": "average", "mean": "average", "days_between": "days"}
+FUNCTIONS = (
+    "min",
+    "max",
+    "abs",
+    "round",
+    "floor",
+    "ceil",
+    "sum",
+    "average",
+    "days",
+    "days_between",
+    "if",
+)
+_OTHER_NAMES = {"avg": "average", "mean": "average"}
 _LONGEST = 400  # characters, which also bounds how deep a tree can be
 _WORD = r"[^\W\d_][\w'’]*(?:-[A-Z]\w*)?"
 _NAME = rf"(?:\d+_)?{_WORD}(?: (?:{_WORD}|\d+\b))*"
@@ -73,7 +85,7 @@ def right_side(name: str, reply: str) -> str:
     return sides[1] if len(sides) > 1 and key_of(sides[0]) in ("", key_of(name)) else sides[0]
 
 
-def read_formula(name: str, written: str, known: Iterable[str] = ()) -> Equation:
+def read_formula(name: str, written: str, known: Sequence[str] = ()) -> Equation:
     """Read arithmetic. The `known` names are found first, so they may hold any sign or word."""
     terms: dict[str, Name | Value] = {}
     spelled = sorted((each for each in known if not each.isidentifier()), key=len, reverse=True)
@@ -86,12 +98,15 @@ def read_formula(name: str, written: str, known: Iterable[str] = ()) -> Equation
     def symbol(found: re.Match[str]) -> str:
         if call := (found["call"] or "").lower():
             return f"{_OTHER_NAMES.get(call, call)}_("
-        terms[key := f"q{len(terms)}"] = _term(found)
+        term, word = _term(found), found[0].strip('"').lower()
+        is_a_truth = has_conditions and word in _TRUTHS and word not in map(str.lower, known)
+        terms[key := f"q{len(terms)}"] = _TRUTHS[word] if is_a_truth else term
         return f" {key} "
 
     text = written.translate(_SIGNS).replace("^", "**") if len(written) <= _LONGEST else ""
     # "and" is part of a name, unless there are conditions for it to join.
-    pieces = _KEYWORD.split(text) if re.search(r"[<>]|[=!]=|\belse\b", text) else [text]
+    has_conditions = re.search(r"[<>]|[=!]=|\belse\b|\bif\(", text) is not None
+    pieces = _KEYWORD.split(text) if has_conditions else [text]
     pieces[::2] = (token.sub(symbol, piece) for piece in pieces[::2])
     return Equation(name, written, _parsed(" ".join(pieces), terms, "+ - * /"), terms)
 

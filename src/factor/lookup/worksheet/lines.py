@@ -24,7 +24,7 @@ from factor.lookup.worksheet.finding import (
 from factor.lookup.worksheet.formulas import Equation, Name, constant
 from factor.lookup.worksheet.queries import NotFound, run_query
 from factor.lookup.worksheet.stated import conversions_in, not_in_the_text, numbers_in
-from factor.lookup.worksheet.values import Amount, Unsound, shown
+from factor.lookup.worksheet.values import Amount, Unsound, negated, shown, size_of
 from factor.records.sources import Source
 from factor.tasks.numbers import Number
 
@@ -40,6 +40,14 @@ class Line:
     rivals: tuple["Line", ...] = field(default=(), repr=False)  # what other files say instead
     is_query: bool = False
     mentions: tuple[Mention, ...] = field(default=(), repr=False)
+
+
+class UnaskedFilter(Unsound):
+    """A query filters on a value that the question does not give. That may be right even so."""
+
+    def __init__(self, value: str, line: Line) -> None:
+        super().__init__(f"The question does not give {value}. Filter only on what it asks about.")
+        self.line = line
 
 
 class Checker:
@@ -62,8 +70,12 @@ class Checker:
         return numbers_in(prose) | conversions_in(f"{evidence.question} {evidence.text}")
 
     def _query(self, name: str, written: str) -> Line:
-        value, sources = run_query(written, self.evidence.question, self.evidence.index.database)
-        return Line(constant(name, written, value), sources, is_query=True)
+        found = run_query(written, self.evidence.question, self.evidence.index.database)
+        equation = constant(name, written, found.value)
+        line = Line(equation, found.sources, doubts=found.doubts, is_query=True)
+        if found.unasked is not None:
+            raise UnaskedFilter(found.unasked, line)
+        return line
 
     def _number(self, name: str, written: str, *, may_assume: bool) -> Line:
         """Look up a line that is one number. `may_assume` lets one that is nowhere stand."""
@@ -71,8 +83,13 @@ class Checker:
         if (found := find_number(name, copied, self._mentions)) is not None:
             line = _cited(name, written, found)
             others = rivals_of(name, self.evidence.question, found, self._mentions)
+            others += [found.rival] if found.rival else []
+            # To turn a cell's sign is a slip for a loss, and right for a deduction.
+            if found.amount.value * copied[0].value < 0 and not found.is_corrected:
+                others.append(found._replace(amount=negated(found.amount)))
             rivals = tuple(_cited(name, shown(each.amount), each) for each in others)
-            return replace(line, rivals=rivals, doubts=line.doubts + self._other_year(found))
+            doubts = (*line.doubts, *self._other_year(found), *filter(None, [found.doubt]))
+            return replace(line, rivals=rivals, doubts=doubts)
         if find_number("", copied, self._mentions) is not None:
             raise NotFound(f"no cell gives {name}: {written} is of another year")
         amount = copied[0]._replace(is_constant=True)
@@ -100,7 +117,7 @@ class Checker:
                     # Its sign is the formula's, unless it was copied with its brackets.
                     is_bracketed = f"({term.written})" in equation.written.replace("$", "")
                     sign = -1 if is_bracketed and found.mention.quantity.value < 0 else 1
-                    terms[key] = found.amount._replace(value=sign * abs(found.amount.value))
+                    terms[key] = found.amount._replace(value=sign * size_of(found.amount.value))
                     sources.append(found.mention.source)
                     mentions.append(found.mention)
                     doubts += _unclear(found)
@@ -132,13 +149,13 @@ class Checker:
         term = equation.terms[key]
         assert isinstance(term, Amount)
         copied = readings_of_number(term.written) or (term,)
-        if not (equation.names and key in factors_of(equation) and term.value.denominator == 1):
+        if not (equation.names and key in factors_of(equation)):
             return find_number("", copied, self._mentions)
         # The 12 of `fee * 12` is not a cell that happens to hold 12 million.
         plain = [each for each in self._mentions if not each.quantity.scale or term.scale > 1]
         found = find_number("", copied, plain)
         is_in_doubt = found is None and term.value not in {*self._implied, *SCALES.values()}
-        if is_in_doubt and find_number("", copied, self._mentions):
+        if is_in_doubt and any(e.quantity.unscaled == term.value for e in self._mentions):
             raise Unsound(f"Give {term.written} a line and a name of its own.")
         return found
 

@@ -5,10 +5,10 @@ import sqlite3
 from decimal import Decimal
 from fractions import Fraction
 from math import isfinite
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from factor.lookup.documents.numbers import quantities_in
-from factor.lookup.documents.records import Database
+from factor.lookup.documents.records import Database, Records
 from factor.lookup.words import terms_of
 from factor.lookup.worksheet.values import Amount, Unsound, Value
 from factor.records.sources import Source
@@ -35,6 +35,8 @@ class NotFound(Exception):
 class Answered(NamedTuple):
     value: Value
     sources: tuple[Source, ...]
+    doubts: tuple[str, ...]
+    unasked: str | None  # a value that it filters on, and that the question does not give
 
 
 class _Sum:
@@ -63,19 +65,22 @@ def run_query(query: str, question: str, database: Database) -> Answered:
         raise Unsound("There is no table to query. Copy the numbers from the text.")
     if len(query) > _LONGEST:
         raise Unsound("Write a shorter query.")
+    if re.search(r"(?i)strftime ?\([^)]*\) ?(?:[=<>]+|between|in) ?\(?\d", query):
+        raise Unsound("strftime gives a text, so put what it is compared with in quotes.")
     # In SQLite, one whole number over another drops the remainder.
     exact = _TOKEN.sub(lambda token: "* 1.0 /" if token[5] else token[0], query)
     try:
         with database.lock:
-            rows, tables = _rows(exact, database)
+            rows, used = _rows(exact, database)
     except (sqlite3.Error, ValueError) as error:
         cause = "it adds up cells that are no numbers" if "aggregate's" in str(error) else error
         raise Unsound(f"The query fails: {cause}. The tables are: {names}.") from None
-    read = [each for each in database.records.values() if each.name in tables]
+    read = [each for each in database.records.values() if each.name in used]
     if not read:
         raise Unsound(f"Select from one of the tables: {names}.")
-    columns = {column for each in read for column in each.columns}
-    _require_asked_for(query, question, columns, [database.texts[each.name] for each in read])
+    for records in read:
+        _require_usable(records, used[records.name], query)
+    unasked, assumed = _foreign_values(query, question, read)
     if not rows or rows[0][0] is None:
         raise NotFound(f"no row fits {query}")
     if len(rows) > 1 or len(rows[0]) > 1:
@@ -84,20 +89,37 @@ def run_query(query: str, question: str, database: Database) -> Answered:
     if isinstance(value, bytes) or (isinstance(value, float) and not isfinite(value)):
         raise Unsound("The query must give a number or a text.")
     found = value if isinstance(value, str) else Amount(simplest(Fraction(_decimal(value))))
-    return Answered(found, tuple(each.source for each in read))
+    doubts = [f"it assumes the number {number}" for number in assumed]
+    alike = (e for e in database.records.values() if e.columns.keys() == read[0].columns.keys())
+    doubts += [f"the table {e.name} is alike, and was not queried" for e in alike if e not in read]
+    return Answered(found, tuple(each.source for each in read), tuple(doubts[:3]), unasked)
 
 
-def _rows(query: str, database: Database) -> tuple[list[tuple[float | str | None]], set[str]]:
-    """Return the first two rows that a query gives, and the names of the tables that it read."""
-    sql, tables = database.sql, set()
+def _require_usable(records: Records, names: set[str], query: str) -> None:
+    """Raise Unsound if the query reads a column in a way that would mislead."""
+    for name in sorted(names & records.columns.keys()):
+        column = records.columns[name]
+        if column.fault:
+            raise Unsound(f"The column {name} {column.fault}.")
+        is_of_dates = re.fullmatch(r"\d{4}-\d\d-\d\d.*", str(column.values[0]))
+        if is_of_dates and re.search(rf"(?i)\b{name} like '%[^']*\d'", query):
+            raise Unsound(f"The column {name} holds dates as YYYY-MM-DD.")
+        has_times = re.match(r"\d{4}-\d\d-\d\d.\d", str(column.values[0]))
+        if has_times and re.search(rf"(?i)\b{name} ?(?:between|<=|>(?!=)|=)", query):
+            raise Unsound(f"The column {name} has times of day. Compare date({name}).")
+
+
+def _rows(query: str, database: Database) -> tuple[list[Any], dict[str, set[str]]]:
+    """Return the first two rows that a query gives, and the columns that it read of each table."""
+    sql, tables = database.sql, dict[str, set[str]]()
     rows = sum(each.count for each in database.records.values())
     turns = iter(range(100 + rows * _STEPS_FOR_A_ROW // _STEPS_AT_ONCE))
 
-    def authorize(action: int, table: str | None, function: str | None, *_: object) -> int:
+    def authorize(action: int, table: str | None, name: str | None, *_: object) -> int:
         if action == sqlite3.SQLITE_READ:
-            tables.add((table or "").lower())
+            tables.setdefault((table or "").lower(), set()).add(name or "")
         is_allowed = action in (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ) or (
-            action == sqlite3.SQLITE_FUNCTION and function in _ALLOWED_FUNCTIONS.split()
+            action == sqlite3.SQLITE_FUNCTION and name in _ALLOWED_FUNCTIONS.split()
         )
         return sqlite3.SQLITE_OK if is_allowed else sqlite3.SQLITE_DENY
 
@@ -113,38 +135,45 @@ def _rows(query: str, database: Database) -> tuple[list[tuple[float | str | None
         cursor.close()
 
 
-def _require_asked_for(query: str, question: str, columns: set[str], texts: list[set[str]]) -> None:
-    """Refuse a filter on a value that the question does not give, or that no cell holds."""
-    asked = terms_of(question)
-    numbers = {0, *(n for e in quantities_in(question, ".") for n in (e.value, e.unscaled))}
-    cells = [cell for each in texts for cell in each]
-    is_filter = False
+def _foreign_values(query: str, question: str, read: list[Records]) -> tuple[str | None, list[str]]:
+    """Return a filter's value that the question does not give, and any such number elsewhere.
+
+    Raises NotFound for a text that no cell holds, since a count of such rows would be a false 0.
+    """
+    columns = {column for each in read for column in each.columns}
+    cells = [cell for each in read for cell in each.texts]
+    numbers = {0, 1, *(n for e in quantities_in(question, ".") for n in (e.value, e.unscaled))}
+    unasked, assumed, is_filter = [], [], False
     for token in _TOKEN.finditer(query):
         word = (token[4] or "").lower()
         is_filter = word in _FILTERS or (is_filter and word not in _ENDS_A_FILTER)
         text = token[1] if token[2] is None or token[2].lower() in columns else token[2]
-        if token[3] and is_filter and Fraction(token[3]) not in numbers:
-            raise Unsound(f"The question does not give the number {token[3]}. Leave that out.")
-        if text is None or re.fullmatch(r"(?:%[YmdW]\W?)*|0\d|1[0-2]", text):
-            continue  # the format of a date, or a month in it
-        if day := _ISO_DATE.fullmatch(text):
-            # A range of dates may end on the first day of the next year.
-            is_asked = not asked.isdisjoint((day[1], str(int(day[1]) - 1)))
-            is_held = any(map(_ISO_DATE.match, cells)) or text == day[1]
-        else:
-            bare = text.replace("''", "'").lower()
-            is_held = (
-                any(bare.strip("%") in cell for cell in cells) if "%" in bare else bare in cells
-            )
-            # "Acme" will do for "Acme Corp", unless there is an "Acme Ltd" too.
-            said = terms_of(text) & asked
-            is_asked = said == terms_of(text) or (
-                bool(said) and sum(said <= terms_of(cell) for cell in cells) == 1
-            )
-        if not is_asked:
-            raise Unsound(f"The question does not ask about '{text}'. Leave that filter out.")
-        if not is_held:
-            raise NotFound(f"no cell holds '{text}'")
+        if token[3] and Fraction(token[3]) not in numbers:
+            is_a_factor = query[: token.start()].rstrip()[-1:] in "*/+-"
+            unasked += [token[3]] if is_filter else []
+            assumed += [token[3]] if is_a_factor and Fraction(token[3]) != 100 else []
+        # The format of a date, or a month in it, is no value.
+        elif text is not None and not re.fullmatch(r"(?:%[YmdW]\W?)*|0\d|1[0-2]", text):
+            unasked += [] if _is_asked_for(text, terms_of(question), cells) else [f"'{text}'"]
+    return next(iter(unasked), None), assumed
+
+
+def _is_asked_for(text: str, asked: frozenset[str], cells: list[str]) -> bool:
+    if day := _ISO_DATE.fullmatch(text):
+        # A range of dates may end on the first day of the next year.
+        is_asked = not asked.isdisjoint((day[1], str(int(day[1]) - 1)))
+        is_held = any(map(_ISO_DATE.match, cells)) or text == day[1]
+    else:
+        bare = text.replace("''", "'").casefold()
+        is_held = any(bare.strip("%") in cell for cell in cells) if "%" in bare else bare in cells
+        # "Acme" will do for "Acme Corp", unless there is an "Acme Ltd" too.
+        said = terms_of(text) & asked
+        is_asked = said == terms_of(text) or (
+            bool(said) and sum(said <= terms_of(cell) for cell in cells) == 1
+        )
+    if is_asked and not is_held:
+        raise NotFound(f"no cell holds '{text}'")
+    return is_asked
 
 
 def _decimal(number: float) -> Decimal:

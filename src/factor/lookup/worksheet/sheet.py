@@ -1,7 +1,7 @@
 """A worksheet: one line for each quantity. The one called `answer`, or the last, is asked for."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -9,17 +9,19 @@ from factor.lookup.status import Computed, Reading
 from factor.lookup.words import key_of
 from factor.lookup.worksheet.finding import readings_of_number
 from factor.lookup.worksheet.formulas import Equation, Name, constant, read_formula, right_side
-from factor.lookup.worksheet.lines import Checker, Line, factors_of
+from factor.lookup.worksheet.lines import Checker, Line, UnaskedFilter, factors_of
 from factor.lookup.worksheet.queries import NotFound
 from factor.lookup.worksheet.solving import Unsolved, solve
 from factor.lookup.worksheet.stated import require_another
 from factor.lookup.worksheet.values import Unsound, shown
+from factor.records.sources import Source
 
 ANSWER = "answer"
 _MOST_LINES = 200
 _MOST_RIVALS = 10
 _LINE = re.compile(r"[\s*`•-]*(?:\d+[.)] )?(?P<name>[^=<>!]{1,120}?)[\s*`]*=(?!=)(?P<rest>.*)")
 _NOT_FOUND = re.compile(r"\W*not[ _]found\b", re.IGNORECASE)
+_CLAUSE = re.compile(r"(?i)(?:from|where|and|or|group|order|having|limit|join|when|else|end) (?!=)")
 _QUERY = re.compile(r"[\s`(]*select\s", re.IGNORECASE)
 
 
@@ -38,8 +40,12 @@ class Worksheet:
         self._checker = checker
         self._has_documents = has_documents
         self._entries: dict[str, list[_Entry]] = {}  # by key; a name may be given several values
-        self._says_not_found = any(map(_NOT_FOUND.match, reply.splitlines()))
-        for entry in _entries_in(reply, checker):
+        lines = _logical_lines(reply)
+        if has_documents and not any(re.match(r"(?i)\W*answer\W*=", line) for line in lines):
+            lines = [re.sub(r"(?i)^(\W*answer\W*?):", r"\1 =", line) for line in lines]
+        self._says_not_found = any(map(_NOT_FOUND.match, lines))
+        self._has_prose = not all(map(_LINE.fullmatch, lines))
+        for entry in _entries_in(lines, checker):
             if entry not in (given := self._entries.setdefault(key_of(entry.name), [])):
                 given.append(entry)
 
@@ -49,8 +55,14 @@ class Worksheet:
 
     def rewrite(self, name: str, reply: str, checker: Checker) -> None:
         """Take a name's line from the reply to `name =`. That may be a whole worksheet again."""
-        given = [each for each in _entries_in(reply, checker) if key_of(each.name) == key_of(name)]
-        self._entries[key_of(name)] = given[:1] or [_Entry(name, _written(name, reply), checker)]
+        lines = _logical_lines(reply if _is_a_line(reply) else f"{name} = {reply.strip()}")
+        given = [each for each in _entries_in(lines, checker) if key_of(each.name) == key_of(name)]
+        # A query that was sent back stays as a rival, since its filter may have been the right one.
+        queries = [e for e in self._entries.get(key_of(name), ()) if _QUERY.match(e.written)]
+        written = _written(name, reply)
+        is_another_line = _is_a_line(reply) and key_of(written) in self._entries
+        own = given[:1] or [_Entry(name, "" if is_another_line else written, checker)]
+        self._entries[key_of(name)] = own + queries
 
     def readings(self) -> list[Reading]:
         """Return the answer, and then any other that a second value for some line would give.
@@ -63,6 +75,9 @@ class Worksheet:
             raise Unsolved("the reply holds no line of the form `name = ...`")
         goal = ANSWER if ANSWER in self._entries else list(self._entries)[-1]
         formulas = self._formulas()
+        ends_in_a_result = len(self._entries) == 1 or (goal in formulas and formulas[goal].names)
+        if self._has_documents and goal != ANSWER and (self._has_prose or not ends_in_a_result):
+            raise Unsolved("The line for the answer is missing.", ANSWER)
         lines = self._needed(goal, {}, formulas)
         readings = [self._reading(goal, lines)]
         for key, rival in list(self._rivals(lines, formulas))[:_MOST_RIVALS]:
@@ -78,7 +93,7 @@ class Worksheet:
         return formulas
 
     def _formula(self, entry: _Entry) -> Equation:
-        names = (entries[0].name for entries in self._entries.values())
+        names = [entries[0].name for entries in self._entries.values()]
         return read_formula(entry.name, entry.written, names)
 
     def _needed(
@@ -123,7 +138,7 @@ class Worksheet:
 
     def _judgement(self, name: str, holds: bool, formulas: Mapping[str, Equation]) -> Line:
         """Return a bare yes or no, which rests on whatever the other lines cite."""
-        sources = []
+        sources: list[Source] = []
         for key, (entry, *_) in self._entries.items():
             with suppress(Unsound, NotFound):
                 sources += self._checked(entry, formulas).sources if key != ANSWER else ()
@@ -135,8 +150,12 @@ class Worksheet:
     ) -> Iterator[tuple[str, Line]]:
         for key, line in lines.items():
             for entry in self._entries[key][1:]:
-                with suppress(Unsound, NotFound):
+                try:
                     yield key, self._checked(entry, formulas)
+                except UnaskedFilter as error:
+                    yield key, error.line
+                except (Unsound, NotFound):
+                    continue
             yield from ((key, rival) for rival in line.rivals)
 
     def _reading(self, goal: str, lines: Mapping[str, Line]) -> Reading:
@@ -166,9 +185,37 @@ def _cites_a_text(line: Line, question: str) -> bool:
     return any(source.text != question for source in line.sources)
 
 
-def _entries_in(reply: str, checker: Checker) -> Iterator[_Entry]:
+def _logical_lines(reply: str) -> list[str]:
+    """Return the lines without fences or comments, each joined to any that goes on with it."""
+    lines: list[str] = []
     for line in reply.splitlines()[:_MOST_LINES]:
-        found = None if _QUERY.match(line) else _LINE.fullmatch(line[:2_000])
+        line = re.split(r"(?:^|\s)(?:#|-- [^\W\d])", re.sub(r"```\w*", "", line[:2_000]))[0].strip()
+        if line and lines and _goes_on(lines[-1], line):
+            lines[-1] = f"{lines[-1]} {line}"[:4_000]
+        elif line:
+            lines.append(line)
+    return lines
+
+
+def _is_a_line(reply: str) -> bool:
+    """Return whether a reply to `name =` begins with a whole line, and not with its right side."""
+    return not _QUERY.match(reply) and _LINE.match(reply.strip("` \n")) is not None
+
+
+def _goes_on(above: str, line: str) -> bool:
+    found = _LINE.fullmatch(above)
+    if found is None:
+        return False
+    is_a_clause = _QUERY.match(found["rest"]) and _CLAUSE.match(line)
+    if is_a_clause or (_QUERY.match(line) and not found["rest"]):
+        return True
+    is_open = above.count("(") > above.count(")") or re.search(r"(?:[=+/,-]|[^*]\*)$", above)
+    return not _LINE.fullmatch(line) and bool(is_open or re.match(r"[-+*/] ?[\w(]", line))
+
+
+def _entries_in(lines: Iterable[str], checker: Checker) -> Iterator[_Entry]:
+    for line in lines:
+        found = None if _QUERY.match(line) else _LINE.fullmatch(line)
         if found and re.search(r"[^\W\d_]", found["name"]):
             yield _Entry(found["name"], _written(found["name"], found["rest"]), checker)
 

@@ -53,7 +53,8 @@ _OPERATIONS: dict[object, Callable[..., Value]] = {
     "ceil_": lambda a: Amount(ceil(v.amount_of(a).value)),
     "sum_": lambda *values: reduce(v.add, values),
     "average_": lambda *values: v.divide(reduce(v.add, values), Amount(len(values))),
-    "days_": lambda a, b: Amount(abs(v.days(a, b).value)),
+    "days_": v.days,
+    "days_between_": lambda a, b: Amount(v.size_of(v.days(a, b).value)),
 }
 
 

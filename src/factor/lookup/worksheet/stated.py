@@ -55,7 +55,7 @@ def numbers_in(text: str) -> set[Number]:
     words = (e if e in NUMBER_WORDS else e.removesuffix("s") for e in set(words_of(text)))
     found: set[Number] = {read_number(each) for each in _NUMBER.findall(text) if len(each) < 40}
     found |= {value for word in words if (value := _IN_WORDS.get(word) or NUMBER_WORDS.get(word))}
-    shares = {Fraction(1) / number for number in found if number}
+    shares: set[Number] = {Fraction(1) / number for number in found if number}
     if re.search("%|percent", text):
         hundredths = {Fraction(number) / 100 for number in found}
         shares |= {100, *hundredths, *(1 + e for e in hundredths), *(1 - e for e in hundredths)}

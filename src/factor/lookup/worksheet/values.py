@@ -30,6 +30,8 @@ class Amount(NamedTuple):
     unit: str = ""
     written: str = ""  # as the model wrote it, if it did
     is_constant: bool = False  # it is from no source, and so may only be there to convert a scale
+    is_asked: bool = False  # it is from the question, which may mean it in a table's scale
+    has_percent: bool = False  # a percentage is among its factors
 
 
 Value = Amount | bool | date | str
@@ -42,11 +44,17 @@ def shown(value: Value, *, is_rounded: bool = False) -> str:
     if not isinstance(value, Amount):
         return str(value)
     suffix = "%" if value.scale == PERCENT else _SCALE_NAMES.get(value.scale, "")
+    if value.scale > 1 and 0 < 10 * size_of(value.value) < value.scale:
+        suffix = ""  # 625, and not 0.000625 million
     number = Fraction(value.value, value.scale if suffix else 1)
     if is_rounded and number:
-        zeros = len(str(floor(1 / abs(number)))) - 1
+        zeros = len(str(number.denominator // abs(number.numerator))) - 1
         number = Fraction(round_half_up(number, _PLACES_SHOWN + zeros))
     return show_number(simplest(number)) + suffix
+
+
+def size_of(number: Number) -> Number:
+    return -number if number < 0 else number
 
 
 def round_half_up(number: Number, places: int) -> Number:
@@ -72,15 +80,18 @@ def multiply(left: Value, right: Value) -> Amount:
     for scaled, factor in ((first, second), (second, first)):
         if _converts_a_scale(scaled, factor):
             return scaled
-    return checked(first.value * second.value, max(first.scale, second.scale))
+    if min(first.scale, second.scale) > 1:
+        raise Unsound(f"It multiplies {shown(first)} by {shown(second)}.")
+    product = checked(first.value * second.value, max(first.scale, second.scale))
+    return product._replace(has_percent=_has_percent(first) or _has_percent(second))
 
 
 def divide(left: Value, right: Value) -> Amount:
     top, bottom = amount_of(left), amount_of(right)
     if _converts_a_scale(top, bottom):
         return top
-    if top.scale == PERCENT and bottom.is_constant and bottom.value == 100:
-        return Amount(top.value)  # its percent sign has divided it already
+    if _has_percent(top) and _is_a_hundred(bottom):
+        return Amount(top.value, max(top.scale, 1))  # its percent sign has divided it already
     return checked(Fraction(top.value, bottom.value), top.scale if bottom.scale == 1 else 1)
 
 
@@ -138,6 +149,12 @@ def truth_of(value: Value) -> bool:
 def _alike(combine: Callable[[Number, Number], Number], left: Value, right: Value) -> Amount:
     """Add or subtract two amounts, which must not be in different units of one measure."""
     first, second = amount_of(left), amount_of(right)
+    if first.scale == PERCENT or second.scale == PERCENT:  # as in `100 - discount`
+        first, second = (Amount(1, PERCENT) if _is_a_hundred(e) else e for e in (first, second))
+    for scaled, bare in ((first, second), (second, first)):
+        is_loose = bare.is_constant or (bare.is_asked and not bare.unit)
+        if scaled.scale > 1 and bare.scale == 1 and bare.value and is_loose:
+            raise Unsound(f"Write {shown(bare)} with its scale, as in {shown(scaled)}.")
     units = {first.unit, second.unit} - {""}
     if len(units) == 2 and ratio(first.unit, second.unit) != 1:
         if units <= set(_CURRENCIES) or measure_of(first.unit) == measure_of(second.unit):
@@ -151,6 +168,14 @@ def _alike(combine: Callable[[Number, Number], Number], left: Value, right: Valu
 def _converts_a_scale(amount: Amount, factor: Amount) -> bool:
     """Return whether the model only turns billions into millions, or the like, as we do anyway."""
     return amount.scale > 1 and factor.is_constant and factor.value in SCALES.values()
+
+
+def _has_percent(amount: Amount) -> bool:
+    return amount.has_percent or amount.scale == PERCENT
+
+
+def _is_a_hundred(amount: Amount) -> bool:
+    return amount.is_constant and amount.value == 100
 
 
 def _whole(value: Value) -> int:

@@ -1,0 +1,75 @@
+"""Turns the cells of a column into the numbers, dates or texts that a query works on."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from factor.errors import excerpt
+from factor.lookup.documents.dates import DATE, readings_of
+from factor.lookup.documents.numbers import DecimalMark, quantity_of, with_scale
+
+_PLAIN_NUMBER = re.compile(r"-?[1-9]\d{0,12}(?:\.\d\d?)?")
+_CODE = re.compile(r"0\d+|\d{16,}")
+_MISSING = frozenset(("", "-", "–", "—", "n/a", "na", "null", "none", "nan"))
+_SAMPLE = 200  # cells, which tell what a column holds
+
+Stored = float | str | None
+
+
+class Column(NamedTuple):
+    values: list[Stored]
+    is_numeric: bool = False
+    unit: str = ""
+    fault: str | None = None  # why no query on it can be trusted
+
+
+def column_of(cells: Sequence[str], mark: DecimalMark, scale: str) -> Column:
+    """Return numbers if most cells are, in full; dates as YYYY-MM-DD; and else the texts."""
+    sample = [cell for cell in cells[:_SAMPLE] if cell.lower() not in _MISSING]
+    numbers = sum(not _CODE.fullmatch(e) and quantity_of(e, mark) is not None for e in sample)
+    if 2 * numbers > len(sample):
+        return _numbers(cells, mark, scale)
+    if sample and all(DATE.match(cell) and not re.match(r"\d{4}-", cell) for cell in sample):
+        return _dates(cells)
+    return Column([cell or None for cell in cells])
+
+
+def _numbers(cells: Sequence[str], mark: DecimalMark, scale: str) -> Column:
+    known: dict[str, float | None] = {}
+    units: set[str] = set()
+    fault = None
+    for cell in dict.fromkeys(cells):
+        if cell.lower() in _MISSING:
+            known[cell] = None
+        elif mark != "," and not scale and _PLAIN_NUMBER.fullmatch(cell):
+            known[cell] = float(cell)
+        elif (found := quantity_of(cell, mark)) is None or found.nouns:  # such as "100.00 CR"
+            known[cell], fault = None, fault or f'holds "{excerpt(cell, 30)}" among its numbers'
+        else:
+            known[cell] = float(with_scale(found, scale).value)
+            suffix = "" if found.scale else re.sub(r".*[\d)]\W*", "", cell)  # an unknown unit
+            units |= {found.unit or suffix} - {""}
+    if len(units) > 1:
+        fault = f"mixes {' and '.join(sorted(units))}"
+    return Column([known[cell] for cell in cells], True, min(units, default=""), fault)
+
+
+def _dates(cells: Sequence[str]) -> Column:
+    """All the cells must be in one order of day and month, which one of them has to show."""
+    found = {cell: DATE.match(cell) for cell in set(cells) if cell.lower() not in _MISSING}
+    readings = {cell: readings_of(day[0]) if day else set() for cell, day in found.items()}
+    fitting = []
+    for place in (0, 1):  # of the month, in a date such as 03/04/2024
+        chosen = {
+            cell: [
+                e for e in days if "/" not in cell or e.month == int(re.split(r"\D", cell)[place])
+            ]
+            for cell, days in readings.items()
+        }
+        if all(chosen.values()) and chosen not in fitting:
+            fitting.append(chosen)
+    if len(fitting) != 1:
+        return Column(
+            [cell or None for cell in cells], fault="has dates that cannot be read surely"
+        )
+    return Column([str(fitting[0][cell][0]) if cell in readings else None for cell in cells])

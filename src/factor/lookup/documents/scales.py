@@ -1,0 +1,61 @@
+"""Tells which cells of a table are in the thousands or millions that its caption names."""
+
+import re
+from collections.abc import Iterable
+
+from factor.checking.answers.units import unit_named
+from factor.lookup.documents.numbers import SCALES
+from factor.lookup.words import words_of
+
+_SCALE = re.compile(
+    r"(?:\b[Ii]n |[$€£¥(] ?|^|[A-Z]{3} )(?P<word>(?i:thousand|million|billion))s?\b"
+    r"(?! of (?:U\.?S\.? )?+(?!(?i:dollar|euro|pound|yen|franc|kron|rupee|share|tonne)|[A-Z]))"
+    r"|(?:[$€£¥]|\b[A-Z]{3}) ?(?:(?P<thousand>['’]?000s?)|(?P<million>[mM]n?)|(?P<billion>bn))\b"
+)
+_EXCEPTION = re.compile(r"\bexcept\b([^)]*)", re.IGNORECASE)
+# Rates and counts stand among the money of many a table, whose caption does not except them.
+_NO_AMOUNT = re.compile(
+    r"(?i:\bper\b|\bnumber of\b|^(?:average )?(?:employees|headcount)\b)|\bEPS\b"
+)
+_PERCENT = re.compile(r"(?<![\d ])\s?%|^%|[^\W\d] %")
+
+
+def scale_named_in(label: str) -> str:
+    """Return the scale that a caption or a header gives, as "(in millions)" and "£m" do."""
+    found = _SCALE.search(label)
+    return (found["word"] or found.lastgroup or "").lower() if found else ""
+
+
+def is_in_percent(label: str) -> bool:
+    """Return whether a label says so, as "Growth (%)" does and "5% notes" does not."""
+    return _PERCENT.search(label) is not None
+
+
+def scale_of(own: Iterable[str], around: Iterable[str]) -> str:
+    """Return a cell's scale, from its `own` labels or else the nearest of those `around` it."""
+    own = [_EXCEPTION.sub("", label) if scale_named_in(label) else label for label in own]
+    if scale := next(filter(None, map(scale_named_in, own[:1])), ""):
+        return scale
+    if any(_NO_AMOUNT.search(label) or _names_a_unit(label) for label in own):
+        return ""
+    for label in around:
+        if (scale := scale_named_in(label)) in SCALES:
+            excepted = _EXCEPTION.search(label)
+            is_excepted = excepted is not None and _is_among(excepted[1], " ".join(own))
+            return scale_named_in(excepted[1]) if excepted and is_excepted else scale
+    return ""
+
+
+def _names_a_unit(label: str) -> bool:
+    bracketed = re.findall(r"\((?:in )?(\w{3,})\)", label)
+    return is_in_percent(label) or any(unit_named(e) or e.lower() == "pence" for e in bracketed)
+
+
+def _is_among(exceptions: str, label: str) -> bool:
+    """Return whether a row is one of "shares and per share data", or the like."""
+    words = {word.removesuffix("s") for word in re.findall(r"[\w-]+", label.lower())}
+    for each in re.split(r",|\band\b|\bor\b", exceptions):
+        named = {word.removesuffix("s") for word in words_of(each)} - {"data", "amount", "for"}
+        if named and named <= words:
+            return True
+    return False

@@ -138,6 +138,11 @@ def test_dates_are_compared_as_dates_if_their_order_shows(query, last, answer):
     assert asked.answer == answer
 
 
+def test_dates_with_the_year_first_may_have_slashes(query):
+    line = "answer = select count(*) from invoices where date < '2024-03-01'"
+    assert query(line, CSV.replace("2024-", "2024/").replace("-05,", "/05,")).answer == "50"
+
+
 def test_a_table_of_the_same_columns_that_was_not_queried_is_named(ask_with):
     asked = ask_with(SUM, {"2023/invoices.csv": CSV, "2024/invoices.csv": CSV}, QUESTION)
     assert asked.status == "unchecked" and "invoices_2 is alike" in asked.attempt.reason

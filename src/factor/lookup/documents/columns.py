@@ -62,7 +62,9 @@ def _dates(cells: Sequence[str]) -> Column:
     for place in (0, 1):  # of the month, in a date such as 03/04/2024
         chosen = {
             cell: [
-                e for e in days if "/" not in cell or e.month == int(re.split(r"\D", cell)[place])
+                e
+                for e in days
+                if not re.match(r"\d\d?/", cell) or e.month == int(re.split(r"\D", cell)[place])
             ]
             for cell, days in readings.items()
         }

@@ -27,6 +27,7 @@ _IN_BRACKETS = re.compile(
     r"(?P<before>[$€£¥]?) ?\( ?(?P<after>[$€£¥]?) ?(?P<digits>\d[\d.,]*)(?: ?[%€])?\)"
 )
 _BESIDE_A_DIGIT = re.compile(rf"(?<=[{UNSPACED}])(?=\d)")
+_PLAIN_SIGNS = str.maketrans("−０１２３４５６７８９．％", "-0123456789.%")
 _NIL = re.compile(r"[$€£¥]? ?[-–—]+ ?%?")
 _FOOTNOTE = re.compile(r"(?<=[\d%)]) ?(?:\(\w\)|\[\w\]|\*+)$")
 _ONE_NUMBER = re.compile(
@@ -110,7 +111,7 @@ def _in_english(text: str, mark: DecimalMark, *, is_cell: bool) -> str:
             return found[0]
         return f"-{found['digits']}" + "%" * ("%" in found[0])
 
-    text = _BESIDE_A_DIGIT.sub(" ", text.replace("−", "-"))
+    text = _BESIDE_A_DIGIT.sub(" ", text.translate(_PLAIN_SIGNS))
     text = re.sub(r"([$€£¥]) +", r"\1", _IN_BRACKETS.sub(negative, _DIGITS.sub(with_point, text)))
     text = _RANGE.sub(r"\1 \2", _OTHER_SCALE.sub(lambda word: f" {_OTHER_SCALES[word[1]]}", text))
     text = _MYRIADS.sub(in_full, text)

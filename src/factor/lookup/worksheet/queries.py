@@ -162,7 +162,7 @@ def _is_asked_for(text: str, asked: frozenset[str], cells: list[str]) -> bool:
     if day := _ISO_DATE.fullmatch(text):
         # A range of dates may end on the first day of the next year.
         is_asked = not asked.isdisjoint((day[1], str(int(day[1]) - 1)))
-        is_held = any(map(_ISO_DATE.match, cells)) or text == day[1]
+        is_held = any(re.match(r"\d{4}-\d\d", cell) for cell in cells) or text == day[1]
     else:
         bare = text.replace("''", "'").casefold()
         is_held = any(bare.strip("%") in cell for cell in cells) if "%" in bare else bare in cells

@@ -348,3 +348,11 @@ def test_a_cell_has_the_scale_that_its_labels_give_it(ask_with, caption, label, 
 )
 def test_a_scale_in_a_sentence_is_heeded(ask_with, text, worksheet, answer):
     assert ask_with(worksheet, {"a.txt": text}).answer == answer
+
+
+@pytest.mark.parametrize(("caption", "accuracy"), [("Sales (in millions):", 1), ("Sales:", 0)])
+def test_an_answer_in_its_tables_scale_matches_a_bare_label(model_that, caption, accuracy):
+    row = {"context": f"{caption}\n\nYear | Sales\n2024 | 154", "question": "Sales?", "answer": 154}
+    model = model_that(lambda _: "The answer is 154 million.")
+    result = factor.run("questions", input=[row], agent="multistep", model=model)
+    assert result.totals[0].accuracy == accuracy

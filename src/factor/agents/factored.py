@@ -44,7 +44,7 @@ class _Question:
     builds_tree=True,
     own_prompts=True,
     reads_evidence=True,
-    revision=2,
+    revision=3,
 )
 async def factored(problem: Problem, ctx: Context) -> str:
     """Split a level at a time, so that neither the bounds nor what is shared depend on timing."""

@@ -7,10 +7,10 @@ minute, or when the loop ends.
 import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Hashable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, cast
 
 from factor.catalog.strategies import register_check
 from factor.catalog.templates import Templates
@@ -41,6 +41,8 @@ class _Open:
 
 
 class Shared:
+    """The settings, stores and back ends of one event loop."""
+
     def __init__(self) -> None:
         self._settings: dict[Hashable, tuple[RunSettings, Templates]] = {}
         self._stores: list[Store] = []
@@ -50,11 +52,21 @@ class Shared:
         self._turn = asyncio.Lock()
         self._keeper = asyncio.create_task(self._close_when_idle())
 
+    @asynccontextmanager
+    async def in_use(self) -> AsyncIterator[Self]:
+        self._users += 1
+        try:
+            async with self._turn:  # questions begin one at a time, so a burst stalls no other task
+                await asyncio.sleep(0)
+            yield self
+        finally:
+            self._users, self._was_used = self._users - 1, True
+
     def settings(
         self, options: RunOptions, read: Callable[[RunOptions], RunSettings]
     ) -> tuple[RunSettings, Templates]:
         """Return the agents and compiled templates for these options, which are read only once."""
-        common: RunOptions = {k: v for k, v in options.items() if k not in _OF_ONE_QUESTION}  # type: ignore[assignment]
+        common = cast(RunOptions, {k: v for k, v in options.items() if k not in _OF_ONE_QUESTION})
         key = (repr(common), Path.cwd(), os.environ.get("FACTOR_MODEL"))
         # A function is registered under its name, which another may have taken since.
         agents: list[Any] = as_list(common.get("agent"))
@@ -143,15 +155,9 @@ class Shared:
                 store.sql.close()
 
 
-@asynccontextmanager
-async def shared() -> AsyncIterator[Shared]:
-    """Keep the running loop's resources open for one question."""
+def shared() -> AbstractAsyncContextManager[Shared]:
+    """Return the running loop's resources, to be entered for the time of one question."""
     loop = asyncio.get_running_loop()
-    own = _by_loop.get(loop) or _by_loop.setdefault(loop, Shared())
-    own._users += 1
-    try:
-        async with own._turn:  # questions begin one at a time, so that a burst stalls no other task
-            await asyncio.sleep(0)
-        yield own
-    finally:
-        own._users, own._was_used = own._users - 1, True
+    if loop not in _by_loop:
+        _by_loop[loop] = Shared()
+    return _by_loop[loop].in_use()

@@ -6,6 +6,7 @@ from itertools import pairwise, takewhile
 from string import ascii_uppercase
 
 from factor.checking.answers.quantities import Quantity, find_quantities, singular, unit_at
+from factor.checking.answers.scales import scales_named_in
 from factor.checking.reading.further import squashed
 from factor.checking.reading.markup import plain_text
 from factor.checking.reading.sentences import sentence_spans
@@ -91,6 +92,11 @@ class Asking:
     def words(self) -> frozenset[str]:
         """Of that sentence, those that carry its meaning."""
         return frozenset(words_in(self.sentence)) - FILLER_WORDS
+
+    @cached_property
+    def scales(self) -> frozenset[str]:
+        """Those that its tables give their numbers, such as the `million` of "(in millions)"."""
+        return frozenset(scales_named_in(self.text))
 
     @cached_property
     def head_nouns(self) -> frozenset[str]:

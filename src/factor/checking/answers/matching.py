@@ -208,9 +208,9 @@ def _is_same(given: Quantity, wanted: Quantity, question: Asking) -> bool | None
     if (
         given.scale
         and not wanted.scale
-        and singular(given.scale) in {*question.words, *wanted.nouns}
+        and singular(given.scale) in {*question.words, *wanted.nouns, *question.scales}
     ):
-        values.append(given.unscaled)  # "How many million…?"
+        values.append(given.unscaled)  # "How many million…?", or a table "in millions"
     if "%" in (given.unit, wanted.unit):
         if given.unit != wanted.unit and ((given.unit and wanted.unit) or wanted.nouns):
             return False

@@ -7,11 +7,11 @@ from functools import cache
 from pathlib import PurePath
 from typing import Any
 
+from factor.checking.answers.scales import scale_named_in
 from factor.checking.reading.sentences import sentence_spans
 from factor.lookup.documents.delimited import delimited_rows, is_delimited
 from factor.lookup.documents.numbers import DecimalMark, decimal_mark_of
 from factor.lookup.documents.records import has_like_rows
-from factor.lookup.documents.scales import scale_named_in
 from factor.lookup.documents.tables import Row, Table, rows_under_headers
 from factor.records.sources import PLACE_LINE, Source
 

@@ -3,27 +3,17 @@
 import re
 from collections.abc import Iterable
 
+from factor.checking.answers.scales import scale_named_in
 from factor.checking.answers.units import unit_named
 from factor.lookup.documents.numbers import SCALES
 from factor.lookup.words import words_of
 
-_SCALE = re.compile(
-    r"(?:\b[Ii]n |[$€£¥(] ?|^|[A-Z]{3} )(?P<word>(?i:thousand|million|billion))s?\b"
-    r"(?! of (?:U\.?S\.? )?+(?!(?i:dollar|euro|pound|yen|franc|kron|rupee|share|tonne)|[A-Z]))"
-    r"|(?:[$€£¥]|\b[A-Z]{3}) ?(?:(?P<thousand>['’]?000s?)|(?P<million>[mM]n?)|(?P<billion>bn))\b"
-)
 _EXCEPTION = re.compile(r"\bexcept\b([^)]*)", re.IGNORECASE)
 # Rates and counts stand among the money of many a table, whose caption does not except them.
 _NO_AMOUNT = re.compile(
     r"(?i:\bper\b|\bnumber of\b|^(?:average )?(?:employees|headcount)\b)|\bEPS\b"
 )
 _PERCENT = re.compile(r"(?<![\d ])\s?%|^%|[^\W\d] %")
-
-
-def scale_named_in(label: str) -> str:
-    """Return the scale that a caption or a header gives, as "(in millions)" and "£m" do."""
-    found = _SCALE.search(label)
-    return (found["word"] or found.lastgroup or "").lower() if found else ""
 
 
 def is_in_percent(label: str) -> bool:

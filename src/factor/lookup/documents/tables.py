@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from factor.checking.answers.quantities import Quantity
+from factor.checking.answers.scales import scale_named_in
 from factor.lookup.documents.numbers import DecimalMark, quantity_of, with_scale
-from factor.lookup.documents.scales import is_in_percent, scale_named_in, scale_of
+from factor.lookup.documents.scales import is_in_percent, scale_of
 from factor.records.sources import Source
 
 YEAR = re.compile(r"(?:19|20)\d\d")

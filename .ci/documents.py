@@ -3,6 +3,7 @@
 With a model's name as its argument, it asks that model instead, and only reports.
 """
 
+import asyncio
 import json
 import re
 import sys
@@ -14,7 +15,7 @@ from factor.checking.answers.labels import label_quantity
 
 FOLDER = Path(__file__).resolve().parents[2] / "shared/data/documents"
 NOT_FOUND = "answer = not found"
-# By a piece of the question: the worksheet, and what the evidence must hold for it.
+# By a piece of the question: its worksheet, with "; " between the lines.
 WORKSHEETS = {
     "gross profit": "gross_profit_2021 = 635.4; answer = gross_profit_2021",
     "net income": "net_income_2022 = (28.4); answer = net_income_2022",
@@ -75,13 +76,15 @@ def holds(asked, row):
     return is_shown_as(asked.answer, row["answer"])
 
 
-def main(model=None):
+async def main(model=None):
     factor.register_model("scripted", Scripted)
     rows = [json.loads(e) for e in (FOLDER / "questions.jsonl").read_text("utf-8").splitlines()]
     held = 0
     for row in rows:
         document = FOLDER / row["document"]
-        asked = factor.ask(row["question"], document=document, model=model or "scripted/model")
+        asked = await factor.aask(
+            row["question"], document=document, model=model or "scripted/model"
+        )
         is_passed = asked.status in ("checked", "unchecked") or not isinstance(row["answer"], str)
         held += (does_hold := holds(asked, row) and (is_passed or model is not None))
         mark = "ok" if does_hold else f"NOT {row['answer']}"
@@ -91,4 +94,4 @@ def main(model=None):
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(asyncio.run(main(*sys.argv[1:])))

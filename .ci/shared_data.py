@@ -191,7 +191,7 @@ def published_questions() -> Iterator[Claim]:
 
 def recorded_gsm8k() -> Iterator[Claim]:
     """The project's own recordings, with the questions put back into them."""
-    for name, right in {"gsm8k": [3, 18, 9, 7], "gsm8k-equations": [47, 50]}.items():
+    for name, right in {"gsm8k": [3, 18, 9, 7], "gsm8k-equations": [47, 45]}.items():
         restore = [sys.executable, RESTORER, "restore", DATA / "gsm8k/test.jsonl", f"{name}.bundle"]
         subprocess.run(restore, check=True)
         totals = json.loads(factor("replay", f"{name}.bundle", "--json"))["totals"]

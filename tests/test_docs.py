@@ -124,10 +124,10 @@ def test_the_readme_shows_what_the_recorded_runs_hold(cli):
     table, story, question = blocks(text, "console")
     for block in (table, story):
         assert cli(*commands(block)[0]).out == block.partition("\n")[2]
-    (asked,) = factor.load("hall").attempts()
+    (asked,) = factor.load("accounts").attempts()
     _, words, _, name, _, model = commands(question)[0]
     assert asked.problem.text.endswith(words) and model == asked.model
-    assert (ROOT / name).read_text(encoding="utf-8").strip() in asked.problem.text
+    assert (ROOT / name).read_text(encoding="utf-8") == asked.problem.files.documents[0].text
     assert (
         question.partition("\n")[2] == as_plain_text(answer_lines(asked, asked.usage.calls)) + "\n"
     )

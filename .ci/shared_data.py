@@ -10,6 +10,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -189,6 +190,19 @@ def published_questions() -> Iterator[Claim]:
     yield equal(f"MATH verdicts that differ, of {len(scores)}", differing, wanted)
 
 
+def tatqa() -> Iterator[Claim]:
+    _, attempts = exported("score", DATA / "tatqa/codex.jsonl", "--task", "questions")
+    marks = [row["is_correct"] for row in rows_of("tatqa/codex.jsonl")]
+    verdicts = Counter(zip(marks, (each["correct"] for each in attempts), strict=True))
+    credited = verdicts[True, True]
+    yield "Codex's 201 right answers to TAT-QA that are credited: 90%", credited, credited >= 181
+    # Five leave the scale unsaid, two are lists of percentages, and one has negatives in its list.
+    yield equal("Those that only we credit", verdicts[False, True], 8)
+    asked = ("--input", DATA / "tatqa/dev.json", "--agent", "direct", "--model", "sim/random")
+    (total,) = json.loads(factor("run", "questions", *asked, "--json"))["totals"]
+    yield equal("Questions in TAT-QA's own file", total["n"], 1668)
+
+
 def recorded_gsm8k() -> Iterator[Claim]:
     """The project's own recordings, with the questions put back into them."""
     for name, right in {"gsm8k": [3, 18, 9, 7], "gsm8k-equations": [47, 45]}.items():
@@ -213,7 +227,7 @@ def processbench() -> Iterator[Claim]:
 def main() -> int:
     failures = 0
     formulas = (proofs, steps, replies, transcripts, labels, codex, mistakes, modern_scores)
-    for check in (*formulas, gsm8k, published_questions, recorded_gsm8k, processbench):
+    for check in (*formulas, gsm8k, published_questions, tatqa, recorded_gsm8k, processbench):
         for claim, found, holds in check():
             print(f"{'ok  ' if holds else 'FAIL'} {claim}. Found {found}.", flush=True)
             failures += not holds

@@ -23,7 +23,9 @@ def own_folder(tmp_path, monkeypatch):
     """Each test has its own working folder and store, and none of the user's settings."""
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
-        if name in ("FACTOR_DB", "FACTOR_MODEL") or name.startswith(("OPENAI_", "OPENROUTER_")):
+        if name in ("FACTOR_DB", "FACTOR_MODEL") or name.startswith(
+            ("OPENAI_", "OPENROUTER_", "ANTHROPIC_")
+        ):
             monkeypatch.delenv(name)
 
 

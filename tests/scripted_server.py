@@ -84,6 +84,24 @@ def as_anthropics(body):
     }
 
 
+def as_stream(message):
+    """Anthropic's events for a whole message."""
+    ending = {key: message.get(key) for key in ("stop_reason", "stop_details")}
+    opening = message | dict.fromkeys(ending) | {"content": [], "role": "assistant"}
+    events = [{"type": "message_start", "message": opening}, {"type": "ping"}]
+    for index, block in enumerate(message["content"]):
+        kind, at = block["type"], {"index": index}
+        events += [
+            {"type": "content_block_start", "content_block": block | {kind: ""}} | at,
+            {"type": "content_block_delta", "delta": {"type": f"{kind}_delta", kind: block[kind]}}
+            | at,
+            {"type": "content_block_stop"} | at,
+        ]
+    events.append({"type": "message_delta", "delta": ending, "usage": message["usage"]})
+    events.append({"type": "message_stop"})
+    return "".join(f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in events)
+
+
 def error(status, message="Scripted failure.", *, headers=None, **fields):
     """An error in OpenAI's shape; `fields` are its `type`, `code` and `param`."""
     return Raw(json.dumps({"error": {"message": message, **fields}}), status, headers or {})
@@ -166,7 +184,7 @@ class ScriptedServer:
                 answer = as_anthropics(answer)
             if self.latency:
                 await asyncio.sleep(self.latency)
-            answer = Raw(json.dumps(answer))
+            answer = Raw(as_stream(answer) if body.get("stream") else json.dumps(answer))
         return answer
 
     async def _start(self):
@@ -200,6 +218,7 @@ class ScriptedServer:
             return web.Response()
         data = answer.body.encode() if isinstance(answer.body, str) else answer.body
         kind = "text/html" if data.startswith(b"<") else "application/json"
+        kind = "text/event-stream" if data.startswith(b"event:") else kind
         return web.Response(
             body=data, status=answer.status, headers=answer.headers, content_type=kind
         )

@@ -8,7 +8,12 @@ from typing import Any
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
-from inspect_ai.model import ChatMessageAssistant, ChatMessageSystem, ChatMessageUser
+from inspect_ai.model import (
+    ChatMessageAssistant,
+    ChatMessageSystem,
+    ChatMessageUser,
+    GenerateConfig,
+)
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import TaskState
 from inspect_ai.util import registry_info
@@ -23,8 +28,11 @@ _TURNS: dict[str, Any] = {
 
 
 @scorer(metrics={"correct": [mean(), stderr()], "valid_proof": [mean(), stderr()]})
-def checker(task_name: str) -> Scorer:
-    """Checks the answer and every step. As in a run, a reply that was cut off has no answer."""
+def checker(task_name: str, answer_alone: bool = False) -> Scorer:
+    """Checks the answer and every step. As in a run, a reply that was cut off has no answer.
+
+    With `answer_alone`, a reply that reasons before it answers gets no credit.
+    """
 
     async def score(state: TaskState, target: Target) -> Score:
         output = state.output
@@ -34,6 +42,9 @@ def checker(task_name: str) -> Scorer:
             judged = factor.judge(state.metadata, output.completion, task_name)
         except factor.FactorError as error:  # it is past the limit on a reply
             return Score(value={"correct": 0, "valid_proof": 0}, explanation=str(error))
+        if answer_alone and (judged.thinking or _has_reasoned(state, task_name)):
+            why = "It reasoned, though the answer alone was asked for."
+            return Score(value={"correct": 0, "valid_proof": 0}, explanation=why)
         is_right = bool(judged.correct)
         return Score(
             value={
@@ -45,6 +56,23 @@ def checker(task_name: str) -> Scorer:
         )
 
     return score
+
+
+def _has_reasoned(state: TaskState, task_name: str) -> bool:
+    from factor.api.problems import problem_of_row
+    from factor.catalog.tasks import remembered_task
+    from factor.checking.kinds import kind_of
+    from factor.records import Node
+
+    output, loaded = state.output, remembered_task(task_name)
+    parts = output.message.content if isinstance(output.message.content, list) else []
+    if any(e.type == "reasoning" for e in parts) or (
+        output.usage and output.usage.reasoning_tokens
+    ):
+        return True
+    problem, _ = problem_of_row(loaded, state.metadata)
+    kind, node = kind_of(loaded, problem.definitions), Node(0, None, "answer", output.model, None)
+    return kind.reasons_first(kind.pose(problem, node, problem.asked, ()), output.completion)
 
 
 def _sample(row: dict[str, Any]) -> Sample:
@@ -67,10 +95,20 @@ def _register(name: str) -> None:
         distractors: int | None = None,
     ) -> Task:
         """The problems and prompts of `factor run` with the same options."""
+        from factor.agents.builtin import STRATEGIES
+        from factor.catalog.agents import load_agent
+        from factor.catalog.files import Files
+        from factor.catalog.tasks import remembered_task
+
         options: dict[str, Any] = {"depth": depth, "n": n, "seed": seed, "agent": agent, "k": k}
         options |= {"split": split, "distractors": distractors}
         rows = factor.generate(name, format="prompts", chat=True, **options)
-        return Task(dataset=list(map(_sample, rows)), scorer=checker(name))
+        loaded = load_agent(agent, remembered_task(name), STRATEGIES, Files(), {})
+        return Task(
+            dataset=list(map(_sample, rows)),
+            scorer=checker(name, not (loaded.shows_working or loaded.asks_for_thinking)),
+            config=GenerateConfig(temperature=loaded.temperature),
+        )
 
 
 def _generated_tasks() -> list[str]:

@@ -62,7 +62,7 @@ def test_vllm_is_asked_for_the_very_tokens_without_losing_its_prefix_cache():
             return "1"
         assert bytes(call.body["prompt"]).endswith(b"1*1) = ") and "echo" not in call.body
         top = {
-            f"token_id:{id}": log({48: 1e-6, 49: 3e-6}[id]) for id in call.body["logprob_token_ids"]
+            f"token_id:{id}": log({48: 0.01, 49: 0.03}[id]) for id in call.body["logprob_token_ids"]
         }
         choice = {"text": "x", "logprobs": {"tokens": ["token_id:7"], "top_logprobs": [top]}}
         return {"choices": [choice], "usage": {"prompt_tokens": 9, "completion_tokens": 1}}

@@ -110,27 +110,20 @@ def test_a_run_can_be_the_baseline_and_strict_fails_the_undecided(cli):
     assert [cli(*gate, *flag).code for flag in ((), ["--strict"], ["--no-strict"])] == [1, 1, 0]
 
 
-def test_a_gate_that_asked_nothing_says_so(cli):
-    run = (
-        "run",
-        "nested",
-        "--model",
-        "sim/oracle",
-        "--n",
-        "3",
-        "--depth",
-        "1-2",
-        "--fail-under",
-        "1",
-    )
+@pytest.mark.parametrize("is_pinned", [True, False])
+def test_a_gate_that_asked_nothing_is_undecided_unless_the_weights_are_pinned(
+    cli, model_that, is_pinned
+):
+    model = "sim/oracle" if is_pinned else model_that(lambda _: None)
+    run = ("run", "nested", "--model", model, "--n", "3", "--depth", "1-2", "--agent", "direct")
     gate = ("compare", "previous", "latest", "--margin", "0.9")
-    loud = "PASSED ON CACHED REPLIES ALONE"
-    assert loud not in cli(*run).words
-    assert loud not in cli(*run).words  # the model is pinned, so its stored replies still hold
-    assert loud in cli(*gate).words and loud in cli(*gate, "--json").err
-    assert (
-        loud not in cli(*run, "--fresh").words + cli(*gate).words + cli(*gate, "--depth", "1").words
-    )
+    cli(*run), cli(*run)
+    ran = cli(*gate, "--json")
+    verdict = "not worse" if is_pinned else "undecided"
+    assert (ran.code, ran.json["comparisons"][0]["verdict"]) == (int(not is_pinned), verdict)
+    assert ("no call reached" in ran.err) != is_pinned
+    cli(*run, "--fresh")
+    assert cli(*gate).code == cli(*gate, "--depth", "1").code == 0
 
 
 def test_an_edited_template_shows_as_a_diff(cli):

@@ -100,7 +100,8 @@ def test_plain_text_holds_replies_too(text):
     Path("log.txt").write_bytes(text.encode())
     found = [(a.predicted, a.outcome) for a in factor.score("log.txt").attempts()]
     assert found == [("0", "correct"), ("0", "wrong")]
-    assert factor.run(input="log.txt", model="sim/oracle", agent="direct").totals[0].n == 2
+    again = factor.run(input="log.txt", model="sim/oracle", agent="direct", trust_computed=True)
+    assert again.totals[0].n == 2
 
 
 def test_equalities_on_one_line_are_not_taken_for_a_chain_of_steps():
@@ -108,19 +109,6 @@ def test_equalities_on_one_line_are_not_taken_for_a_chain_of_steps():
     (attempt,) = factor.score(path).attempts()
     assert attempt.working.valid_proof and attempt.working.equalities_read == 3
     assert attempt.working.exact_match is False
-
-
-def test_a_wrong_label_is_named_and_the_computed_value_counts(cli):
-    rows = [
-        {"problem": "2 * 3", "reply": "6", "target": 6},
-        {"problem": "2 - 5", "reply": "-3", "target": 3},
-    ]
-    ran = cli("score", save("l.jsonl", rows), "--json")
-    assert (
-        ran.json["totals"][0]["correct"] == 2
-        and ran.json["totals"][0]["task"] == "nested-arithmetic"
-    )
-    assert "l.jsonl, line 2: the label is '3', but 2 - 5 comes to -3" in ran.words
 
 
 @pytest.mark.parametrize(

@@ -82,3 +82,10 @@ def test_a_bad_name_is_explained(cli, name, cause):
     ran = cli("run", name, *SMALL)
     assert ran.code == 2
     assert cause in ran.words
+
+
+@pytest.mark.parametrize("line", ['Path("ran").touch()', "return max(values)"])
+def test_a_file_that_exits_passes_no_gate(cli, line):
+    Path("exits.py").write_text(SOURCE.replace(line, "__import__('sys').exit(0)"))
+    ran = cli("run", "exits.py:Largest", "--model", "sim/oracle", "--fail-under", "1")
+    assert ran.code == 2 and "exits.py, line" in ran.words

@@ -137,17 +137,21 @@ def test_words_that_only_ask_for_the_value_are_read_past(text):
     assert find_problem(load_task("nested-arithmetic"), text)[1] == "2 + 3"
 
 
-def test_labels_that_mostly_disagree_flag_the_result(cli):
+def test_labels_that_disagree_stop_a_run_until_the_user_says_which_to_trust(cli):
     path = FILES / "labels-disagree.csv"
-    ran = cli("score", path, "--json")
-    assert ran.json["totals"][0]["flags"] == ["labels disagree"]
-    assert "the labels do not fit the task" in ran.words
-    assert "do not fit the task" in cli("run", "nested-arithmetic", "--input", path, *ORACLE).words
+    for command in (("score", path), ("run", "nested-arithmetic", "--input", path, *ORACLE)):
+        ran = cli(*command)
+        assert ran.code == 2 and "--trust-computed" in ran.words and "task questions" in ran.words
+        assert cli(*command, "--trust-computed").code == 0
+    assert cli("score", path, "--task", "questions", "--json").json["totals"][0]["accuracy"] == 1
 
 
-def test_one_wrong_label_is_no_reason_for_the_flag():
-    result = factor.score(written("a.csv", "q,reply,label\n2+3,5,5\n2+4,6,6\n2+5,7,8\n"))
-    assert not result.totals[0].flags and "1 of 3 labels differ" in notices(result)
+def test_one_wrong_label_is_enough_to_stop():
+    path = written("a.csv", "q,reply,label\n2+3,5,5\n2+4,6,6\n2+5,7,8\n")
+    with pytest.raises(FactorError, match="line 4: the label is '8', but 2\\+5 comes to 7"):
+        factor.score(path)
+    result = factor.score(path, trust_computed=True)
+    assert result.totals[0].correct == 3 and "1 of 3 labels differ" in notices(result)
 
 
 def test_a_stray_byte_names_the_encoding(cli):
@@ -293,10 +297,12 @@ def test_a_cut_table_is_refused(cli, kind):
 
 
 def test_no_sheet_is_passed_over_silently():
-    result = factor.score(workbook(Notes=[("Made on Monday",)], Data=TABLE))
-    assert "of its 2 sheets, only 'Data' was read" in notices(result)
-    with pytest.raises(FactorError, match=r"several sheets .*\(Old, New\)"):
-        factor.score(workbook(Old=TABLE, New=TABLE))
+    path = workbook(Notes=[("Made on Monday",)], Empty=[], Data=TABLE)
+    with pytest.raises(FactorError, match="several sheets that hold rows: 'Notes', 'Data'"):
+        factor.score(path)
+    assert factor.score(path, sheet="Data").totals[0].n == len(TABLE) - 1
+    with pytest.raises(FactorError, match="Data"):
+        factor.score(path, sheet="Dta")
 
 
 @pytest.mark.parametrize("kind", ["xlsx", "csv"])

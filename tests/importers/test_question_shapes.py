@@ -273,7 +273,7 @@ def test_match_exact_and_a_rule_of_ones_own(cli):
 @pytest.mark.parametrize(
     ("match", "words"),
     [
-        ("fuzzy", "auto, exact or FILE.py"),
+        ("fuzzy", "auto, rounded, exact or FILE.py"),
         ("no.py:f", "no file no.py"),
         ("mine.py:sam", "Did you mean 'same'"),
         ("mine.py:same", "must return True or False"),

@@ -104,10 +104,9 @@ def test_fields_can_be_named_or_numbered(saved):
 
 def test_columns_without_a_header_are_told_apart_by_what_they_hold(saved):
     path = saved("lists.tsv", "9\t( ( [MAX 2 ) 9 ] )\n3\t[MIN 4 7 ]\n")
-    entries, notices = read(path, "listops", replies=False)
+    entries, notices = read(path, "listops", replies=False, trust_computed=True)
     assert [each.label for each in entries] == ["9", "3"]
-    assert "line 2: the label is '3', but [MIN 4 7 ] comes to 4" in notices[0]
-    assert "1 of 2 labels differ" in notices[1]
+    assert "1 of 2 labels differ" in notices[0]
 
 
 def test_plain_lines_may_have_a_title_comments_and_commas(saved):

@@ -28,6 +28,8 @@ from factor.records import (
 )
 from factor.records.calls import place_of_prefill
 
+_TOKENS_OF_AN_EMPTY_THOUGHT = 8  # its marks, and line breaks
+
 
 class Stop(Exception):
     """The attempt ends here, without an answer. The run goes on."""
@@ -170,7 +172,8 @@ class Asker:
         self.flags.update(reply.flags, thinking_flags(reply))
         if question.form == "answer" and question.reasons_first(reply.text):
             self.flags.add(WORKING_SHOWN)
-        if agent.thinking_budget and reply.tokens_thinking > _over(agent.thinking_budget):
+        budget = agent.thinking_budget
+        if budget is not None and reply.tokens_thinking > _over(budget):
             self.flags.add(OVER_BUDGET)
         if not call.made or reply.finish == "overflow":
             return
@@ -188,7 +191,7 @@ class Asker:
 
 def _over(budget: int) -> float:
     """Services stop a little after a budget, and some counts are estimates."""
-    return 1.5 * budget + 64
+    return 1.5 * budget + 64 if budget else _TOKENS_OF_AN_EMPTY_THOUGHT
 
 
 def _with_messages(prompt: Prompt, messages: tuple[str, ...]) -> Prompt:

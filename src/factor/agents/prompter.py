@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -140,6 +141,8 @@ class Prompter:
         # A strategy's own call may well be meant to reason, whatever its role is called.
         is_direct = form == "answer" and template == agent.templates.get(form)
         sampling = sampling_of(agent, tokens, (frame.stop,) if frame.stop else (), is_direct)
+        if is_brief := sampling.thinking is None and form in agent.traits.brief_templates:
+            sampling = replace(sampling, thinking=False)
         question, prefill = self._question_and_prefill(template, variables)
         return Request(
             role=form,
@@ -151,6 +154,7 @@ class Prompter:
             definitions=asked.definitions,
             steps=asked.steps,
             is_led=is_direct and agent.thinking_budget is not None,
+            is_brief=is_brief,
         )
 
     def _question_and_prefill(self, template: str, variables: Variables) -> tuple[str, str]:

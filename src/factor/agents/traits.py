@@ -21,6 +21,7 @@ def traits(
     reads_words: bool = False,
     revision: int = 1,
     reads_evidence: bool = False,
+    brief_templates: Iterable[str] = (),
 ) -> Callable[[S], S]:
     """Decorate a strategy with what it does.
 
@@ -33,6 +34,7 @@ def traits(
     `reads_words` says that it needs a story or a question. A built-in strategy raises its
     `revision` when it comes to ask differently, and a replay then only judges its earlier runs.
     `reads_evidence` says that it searches documents, which then stand apart from `problem.text`.
+    `brief_templates` are the keys of those that are asked with thinking off, unless the agent says.
     """
     asked = tuple(roles)
     strange = [role for role in asked if role not in get_args(Role)]
@@ -51,6 +53,7 @@ def traits(
         reads_words,
         revision,
         reads_evidence,
+        tuple(brief_templates),
     )
 
     def declare(strategy: S) -> S:

@@ -10,7 +10,6 @@ from typing import Any
 from factor.errors import FactorError, unknown
 from factor.records import Notice, Run
 from factor.records.copies import as_json
-from factor.report.caveats import cached_only
 from factor.report.result import RunName, located
 from factor.report.terminal.comparison import comparison_lines
 from factor.report.terminal.lines import Line, Printable
@@ -144,14 +143,39 @@ def compare(
         notices.append(Notice(f"Not compared, for lack of a match: {unpaired}. See --all-pairs."))
     stale = (notice for each in systems for notice in older_checker(each.run, each.scores))
     notices += dict.fromkeys(stale)
+    if margin is not None:
+        comparisons = _without_untested_passes(comparisons, pairs, notices)
     found = Compared(
         systems, comparisons, differences(paired), margin, notices, template_diffs(pairs), strict
     )
-    if margin is not None and found.passed:
-        if baseline is None and len(runs_of(systems)) == 1:
-            notices.append(Notice(_ORDER_DECIDED))
-        notices += cached_only([b for _, b in pairs])
+    if margin is not None and found.passed and baseline is None and len(runs_of(systems)) == 1:
+        notices.append(Notice(_ORDER_DECIDED))
     return found
+
+
+def _without_untested_passes(
+    comparisons: list[Comparison], pairs: Sequence[Pair], notices: list[Notice]
+) -> list[Comparison]:
+    """Make a pass `undecided` where no call reached a model whose weights may have changed."""
+    idle = {b.name: b.model for _, b in pairs if _rests_on_old_replies(b)}
+    passed = [each for each in comparisons if each.verdict == "not worse" and each.b in idle]
+    notices += [
+        Notice(
+            f"Undecided: no call reached {model}, whose weights are not pinned, so a change in it "
+            "would not have shown. Run it again with --fresh."
+        )
+        for model in dict.fromkeys(idle[each.b] for each in passed)
+    ]
+    return [replace(e, verdict="undecided") if e in passed else e for e in comparisons]
+
+
+def _rests_on_old_replies(system: System) -> bool:
+    if system.agent.is_imported or not system.total.calls:
+        return False
+    (model,) = (each for each in system.run.plan.models if each.label == system.model)
+    # Runs of earlier releases do not say that they are pinned, but hold the revision.
+    is_pinned = model.is_pinned or model.simulated or "revision" in model.identity
+    return not is_pinned and not any(e.sent for e in system.run.traffic if e.model == system.model)
 
 
 def _baseline(systems: Sequence[System], label: str, db: PathLike | None) -> list[System]:

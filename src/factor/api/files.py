@@ -31,14 +31,7 @@ def read_input(
     task: Task, given: Path | Sequence[Mapping[str, Any]], options: RunOptions
 ) -> tuple[list[InputRow], list[Notice]]:
     """A file; or records, which are read as a file's rows are."""
-    fields = Fields(
-        options.get("problem_field"),
-        options.get("label_field"),
-        group=options.get("by"),
-        choices=options.get("choices_field"),
-        context=options.get("context_field"),
-        encoding=options.get("encoding"),
-    )
+    fields = Fields.of(options)
     if not isinstance(given, Path):
         source = source_of_rows("input", given, fields)
         return read_entries(source, task), []

@@ -84,7 +84,7 @@ def _judged(
 ) -> Judgement:
     kind = kind_of(task)
     predicted, working, *_ = kind.check(problem.asked, text, offset=offset)
-    predicted, correct, _ = kind.matched(problem, predicted, text)
+    predicted, correct, *_ = kind.matched(problem, predicted, text)
     answer = kind.true_answer(problem)
     return Judgement(
         predicted=predicted,

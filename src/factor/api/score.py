@@ -21,7 +21,7 @@ from factor.importers.transcripts import (
     index_problems,
     make_attempts,
 )
-from factor.records import IMPORTED, LABELS_DISAGREE, Agent, Attempt, Notice
+from factor.records import IMPORTED, Agent, Attempt, Notice
 from factor.report.result import Result
 from factor.report.terminal.progress import Progress
 from factor.runner.arguments import checked
@@ -54,6 +54,10 @@ def score(
     match: Match = None,
     name: str | None = None,
     encoding: str | None = None,
+    ignore_field: str | None = None,
+    labels: str | None = None,
+    sheet: str | None = None,
+    trust_computed: bool = False,
 ) -> Result:
     """Check the replies in files of text, tables or JSON, or in harnesses' logs.
 
@@ -65,18 +69,20 @@ def score(
     paths = [Path(each) for each in ([files] if isinstance(files, str | os.PathLike) else files)]
     if not paths:
         raise FactorError("Name at least one file of replies.")
-    columns = {"by": by, "choices_field": choices_field, "context_field": context_field}
-    options = checked({**columns, "name": name, "input": paths[0]})
-    fields = Fields(
-        problem_field,
-        label_field,
-        reply_field,
-        steps_field,
-        by,
-        choices_field,
-        context_field,
-        encoding,
-    )
+    shared = {
+        "problem_field": problem_field,
+        "label_field": label_field,
+        "choices_field": choices_field,
+        "context_field": context_field,
+        "ignore_field": ignore_field,
+        "labels": labels,
+        "sheet": sheet,
+        "trust_computed": trust_computed,
+        "encoding": encoding,
+        "by": by,
+    }
+    options = checked({**shared, "name": name, "input": paths[0]})
+    fields = Fields.of({**options, "reply_field": reply_field, "steps_field": steps_field})
     own = Files()
     named = None if task is None else load_task(task, own, match=match)
     english = named is not None and named.kind != "formula"
@@ -120,9 +126,8 @@ def _transcripts(
     names = agent_names([Path(each.name) for each in sources])
     for name, source in zip(names, sources, strict=True):
         entries = entries_of(source, task, skip_bad, advice)
-        flags = (LABELS_DISAGREE,) if source.labels_disagree else ()
         author = model or source.sheet.model
-        whole = Transcript(source.short_name, name, author or _UNKNOWN_MODEL, entries, flags)
+        whole = Transcript(source.short_name, name, author or _UNKNOWN_MODEL, entries)
         transcripts += by_author(whole, keeps_model=bool(author))
     return transcripts
 

@@ -58,7 +58,7 @@ def module_of(name: str, stamp: str) -> ModuleType:
     module.__file__ = name
     try:
         exec(compile(Path(name).read_bytes(), name, "exec"), vars(module))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         line = next((f", line {each.lineno}" for each in frames if each.filename == name), "")
         raise FactorError(

@@ -11,6 +11,7 @@ from factor.errors import FactorError, excerpt, unknown
 Rule = Callable[[str, str], Any]
 Match = str | Rule | None
 
+BUILT_IN_MATCHES = ("auto", "rounded", "exact")
 _FUNCTION = "function:"
 _handed_over: dict[str, Rule] = {}
 
@@ -21,12 +22,12 @@ def match_settings(match: str | Rule) -> dict[str, str | None]:
         name = _FUNCTION + getattr(match, "__name__", "match")
         _handed_over[code := str(id(match))] = match
         return {"match": name, "match_code": code}
-    if match in ("auto", "exact"):
+    if match in BUILT_IN_MATCHES:
         return {"match": None if match == "auto" else match}
     file, _, function = str(match).rpartition(":")
     if not (file.lower().endswith(".py") and function):
         raise FactorError(
-            f"--match takes auto, exact or FILE.py:function, not {excerpt(repr(match))}."
+            f"--match takes auto, rounded, exact or FILE.py:function, not {excerpt(repr(match))}."
         )
     if not Path(file).is_file():
         raise FactorError(f"--match: there is no file {file}.")

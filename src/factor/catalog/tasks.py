@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from factor.catalog import plugins
 from factor.catalog.code import is_in_a_file, locate, module_of, stamp
 from factor.catalog.files import Files, invalid, names
-from factor.catalog.rules import match_settings, own_rule
+from factor.catalog.rules import BUILT_IN_MATCHES, match_settings, own_rule
 from factor.errors import FactorError, unknown
 from factor.tasks.families.arithmetic import ArithmeticTask
 from factor.tasks.families.counts import CountTask
@@ -151,6 +151,6 @@ def make_task(name: str, settings: dict[str, Any], origin: object = None) -> Tas
         task = family(name, settings)
     except ValidationError as error:
         raise invalid(origin, error) from None
-    if isinstance(task, QuestionTask) and task.settings.match not in (None, "exact"):
+    if isinstance(task, QuestionTask) and task.settings.match not in (None, *BUILT_IN_MATCHES):
         task.own_rule = own_rule(task.settings.match, task.settings.match_code)
     return task

@@ -9,6 +9,7 @@ from factor.checking.own_calls import answering_calls, is_divided, judge_divided
 from factor.checking.thinking import part_thinking, thinking_flags, thinking_of
 from factor.records import (
     CHECKER_VERSION,
+    RIGHT_IF_ROUNDED,
     WHOLE,
     Attempt,
     Node,
@@ -71,9 +72,11 @@ def _score_answer(kind: Kind[Task, Any], attempt: Attempt) -> None:
         attempt.outcome, attempt.f1 = "reasoned", None
         return
     was_read, is_answered = attempt.predicted is not None, attempt.stopped is None
-    attempt.predicted, is_right, attempt.f1 = kind.matched(
+    attempt.predicted, is_right, attempt.f1, is_right_if_rounded = kind.matched(
         attempt.problem, attempt.predicted, reply if is_answered else ""
     )
+    flags = [flag for flag in attempt.flags if flag != RIGHT_IF_ROUNDED]
+    attempt.flags = tuple(sorted([*flags, RIGHT_IF_ROUNDED]) if is_right_if_rounded else flags)
     if attempt.predicted is not None:
         attempt.outcome = "correct" if is_right else "wrong"
         return

@@ -12,7 +12,7 @@ import typer
 
 from factor.catalog.code import announcing
 from factor.cli.output import say_lines
-from factor.cli.repeated_flags import StrictCommand
+from factor.cli.strict_command import StrictCommand
 from factor.errors import FactorError
 from factor.report.terminal.lines import Line, announce_code
 from factor.version import __version__

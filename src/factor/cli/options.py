@@ -47,8 +47,11 @@ _CHOICES_HELP = "The field that holds a question's options; several, with commas
 ChoicesField = Annotated[str | None, flag(_CHOICES_HELP, "NAME")]
 _CONTEXT_HELP = "The field to put before each question; several, with commas; or none."
 ContextField = Annotated[str | None, flag(_CONTEXT_HELP, "NAME")]
+_IGNORE_HELP = "A field to leave out, as if the file did not have it; several, with commas."
+_LABELS_HELP = "Whether a reply must name any item of a label that is a list, or all of them."
+_TRUST_HELP = "Where a label differs from the computed value, use that value and go on."
 _MATCH_HELP = "How an answer is held to a question's label. Default: auto, by the label's type."
-MatchFlag = Annotated[str | None, flag(_MATCH_HELP, "auto|exact|FILE.py:NAME", "--match")]
+MatchFlag = Annotated[str | None, flag(_MATCH_HELP, "auto|rounded|exact|FILE.py:NAME", "--match")]
 Name = Annotated[
     str | None, flag("A name for the run, to use in place of its id.", "NAME", "--name")
 ]
@@ -85,20 +88,27 @@ class Option(NamedTuple):
 
 
 # The keys are those of `runner.options`, which get these values as they are.
+FILE_OPTIONS = {
+    "problem_field": Option(ProblemField),
+    "label_field": Option(LabelField),
+    "choices_field": Option(ChoicesField),
+    "context_field": Option(ContextField),
+    "ignore_field": Option(Annotated[str | None, flag(_IGNORE_HELP, "NAME")]),
+    "labels": Option(Annotated[str | None, flag(_LABELS_HELP, "any|all")]),
+    "match": Option(MatchFlag),
+    "trust_computed": Option(Annotated[bool, flag(_TRUST_HELP, None, "--trust-computed")], False),
+    "skip_bad": Option(SkipBad, False),
+    "sheet": Option(Annotated[str | None, flag("The sheet of a workbook to read.", "NAME")]),
+    "encoding": Option(Encoding),
+    "by": Option(By),
+}
 PROBLEM_OPTIONS = {
     "depth": Option(Annotated[list[str] | None, flag(_DEPTH_HELP, "D")]),
     "n": Option(Count),
     "min_length": Option(MinLength),
     "max_length": Option(MaxLength),
     "input": Option(Annotated[Path | None, flag("Take the problems from a file.", "FILE")]),
-    "problem_field": Option(ProblemField),
-    "label_field": Option(LabelField),
-    "choices_field": Option(ChoicesField),
-    "context_field": Option(ContextField),
-    "match": Option(MatchFlag),
-    "skip_bad": Option(SkipBad, False),
-    "encoding": Option(Encoding),
-    "by": Option(By),
+    **FILE_OPTIONS,
     "split": Option(SplitFlag),
     "distractors": Option(Distractors),
     "position": Option(Position),

@@ -8,12 +8,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from factor.errors import FactorError, excerpt
-from factor.importers.delimited import has_header, sheet_of_cells
+from factor.errors import FactorError, excerpt, unknown
+from factor.importers.delimited import sheet_of_cells
 from factor.importers.fields import Fields
 from factor.importers.rows import FileRow, Sheet
 from factor.importers.text import MAX_FILE_BYTES, too_large
-from factor.records import Notice
 
 _KINDS = {
     b"PK\x03\x04": "a spreadsheet",
@@ -60,16 +59,16 @@ def _spreadsheet(path: Path, data: bytes, fields: Fields) -> Sheet:
         numbered = ((number, [*map(_cell, row)]) for number, row in enumerate(rows, 1))
         if table := [(number, cells) for number, cells in numbered if any(cells)]:
             tables[name] = table
-    names = [name for name, table in tables.items() if has_header(table, fields)] or list(tables)
-    if len(names) > 1:
+    if fields.sheet is not None and fields.sheet not in tables:
+        raise FactorError(f"{path}: {unknown('sheet with rows', fields.sheet, tables)}")
+    if fields.sheet is None and len(tables) > 1:
         raise FactorError(
-            f"{path} has several sheets that may hold the problems ({', '.join(names)}). Save the "
-            "one that you mean as a file of its own."
+            f"{path} has several sheets that hold rows: {', '.join(map(repr, tables))}. Name one "
+            "with --sheet."
         )
-    sheet = sheet_of_cells(tables[names[0]] if names else [], fields, unit="row")
-    if len(tables) > 1:
-        sheet.notices.append(Notice(f"of its {len(tables)} sheets, only {names[0]!r} was read"))
-    return sheet
+    return sheet_of_cells(
+        tables.get(fields.sheet or next(iter(tables), ""), []), fields, unit="row"
+    )
 
 
 def _cell(value: Any) -> str:

@@ -55,10 +55,6 @@ def sheet_of_cells(table: list[_Cells], fields: Fields, *, unit: str) -> Sheet:
     return _without_header(table, _usual_width(table[:_LOOK_AHEAD]), unit)
 
 
-def has_header(table: list[_Cells], fields: Fields) -> bool:
-    return _header(table, fields)[0] > 0
-
-
 def _header(table: list[_Cells], fields: Fields) -> tuple[int, int, int]:
     """Of the row most like a header: its known names, its width, and its place, negated."""
     named = {plain(name) for name in fields.named().values() if not name.isdecimal()}

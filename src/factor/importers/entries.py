@@ -9,7 +9,7 @@ from factor.checking.kinds import kind_of
 from factor.checking.pipeline import read_answer
 from factor.errors import FactorError, excerpt
 from factor.importers.json_files import looks_like_json
-from factor.importers.question_rows import Layout, read_question
+from factor.importers.question_rows import Layout, read_question, require_a_label
 from factor.importers.questions import find_problem
 from factor.importers.rows import FileRow, as_text, as_thinking
 from factor.importers.spreadsheet_numbers import as_number
@@ -72,6 +72,7 @@ def problem_entry(task: Task, row: FileRow, roles: dict[str, str]) -> InputRow:
     if not text or not text.strip():
         raise FactorError(f"the field {roles['problem']!r} holds no problem")
     label = (as_text(row.values.get(roles.get("label", ""))) or "").strip() or None
+    require_a_label(label or "")
     group = group_name(row.values.get(roles.get("group", "")))
     if task.kind != "formula":
         problem, item = kind_of(task).load(text)
@@ -86,7 +87,7 @@ def problem_entry(task: Task, row: FileRow, roles: dict[str, str]) -> InputRow:
 
 
 def question_entry(task: QuestionTask, row: FileRow, layout: Layout) -> InputRow:
-    problem = read_question(row, layout, as_written=task.settings.match is not None)
+    problem = read_question(row, layout, as_written=task.settings.match not in (None, "rounded"))
     label = as_text(row.values.get(layout.label or ""))
     group = group_name(row.values.get(layout.group or ""))
     return InputRow(row.place, problem, None, problem.text, label, group=group)

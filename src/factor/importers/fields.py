@@ -1,10 +1,11 @@
 """Decides which field of a record is the problem, the label, the reply and the steps."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from factor.errors import FactorError
+from factor.errors import FactorError, unknown
 
 NONE = "none"  # for a flag that names fields: there is no such field
 
@@ -47,7 +48,7 @@ _ALL_USUAL = frozenset(name for names in USUAL.values() for name in names.split(
 
 @dataclass(frozen=True, slots=True)
 class Fields:
-    """Fields that the user named: a name, a dotted path, or a column's number from 1."""
+    """How the user said to read a file. A field is a name, a dotted path or a column's number."""
 
     problem: str | None = None
     label: str | None = None
@@ -58,6 +59,26 @@ class Fields:
     choices: str | None = None
     context: str | None = None
     encoding: str | None = None  # of the file, if the user named that too
+    sheet: str | None = None  # of a workbook
+    ignored: str | None = None  # fields, with commas, that are read as if they were not there
+    labels: str | None = None  # what a list of labels means: "any" or "all"
+    trust_computed: bool = False  # go on where a label differs from the computed value
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Fields":
+        """Return what a command's options say about its files."""
+        if options.get("labels") not in (None, "any", "all"):
+            raise unknown("--labels", str(options["labels"]), ("any", "all"))
+        roles = ("problem", "label", "reply", "steps", "choices", "context")
+        return cls(
+            **{role: options.get(f"{role}_field") for role in roles},
+            group=options.get("by"),
+            encoding=options.get("encoding"),
+            sheet=options.get("sheet"),
+            ignored=options.get("ignore_field"),
+            labels=options.get("labels"),
+            trust_computed=bool(options.get("trust_computed")),
+        )
 
     def named(self) -> dict[str, str]:
         roles = ("problem", "label", "reply", "steps", "group")
@@ -73,6 +94,10 @@ def is_usual(name: str) -> bool:
     spelling = plain(name)
     is_marked = any(each.fullmatch(spelling) for each in _MARKED.values())
     return spelling in _ALL_USUAL or spelling.removesuffix("s") in _ALL_USUAL or is_marked
+
+
+def may_be_the_label(key: str) -> bool:
+    return _usual([key], "label") is not None
 
 
 def is_bookkeeping(name: str) -> bool:

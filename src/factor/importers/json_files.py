@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from factor.errors import FactorError
+from factor.importers.nested_questions import asks
 from factor.importers.rows import FileRow, Sheet
+from factor.importers.shapes import called
 
 _LISTS = ("examples", "outputs", "samples", "data", "records", "rows", "items", "problems")
+_UNDER_A_PASSAGE = ("questions", "qas", "qa_pairs")
 _LOOKS_LIKE_JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[\[{"\]]))')
 _BETWEEN = re.compile(r"[\s,]*")
 _decoder = json.JSONDecoder(strict=False)
@@ -52,6 +55,10 @@ def _rows_of_object(text: str, document: dict[str, Any]) -> list[FileRow]:
     if lists:
         key = max(lists, key=lambda key: (key.lower() in _LISTS, len(document[key])))
         items = document[key]
+        if asks(items[0]) and (
+            key.lower() in _UNDER_A_PASSAGE or called(list(document), "context")
+        ):
+            return [FileRow("line 1", document)]  # its other fields may be what the list asks about
         for opening in re.finditer(rf"{re.escape(json.dumps(key))}\s*:\s*\[", text):
             rows = list(_items(text, opening.end(), len(items)))
             if len(rows) == len(items) and rows[0].values == _row("", items[0]).values:

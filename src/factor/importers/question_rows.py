@@ -4,18 +4,24 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from string import ascii_uppercase
+from typing import Any
 
 from factor.checking.answers.asking import listed_options
-from factor.checking.answers.labels import read_label
+from factor.checking.answers.labels import label_quantity, read_label
+from factor.checking.answers.parts import letters_in
+from factor.checking.answers.scales import scale_named_in
 from factor.checking.reading.further import squashed
 from factor.errors import FactorError, excerpt
+from factor.importers.fields import plain
 from factor.importers.rows import FileRow, as_text, earlier_turns
-from factor.importers.shapes import Option, as_saved, context_of, labels_of, options_of
+from factor.importers.shapes import Option, as_saved, context_of, items_of, labels_of, options_of
 from factor.importers.spreadsheet_numbers import plain_number
-from factor.records import Problem, digest, make_question
+from factor.records import Problem, Reference, digest, make_question
 from factor.tasks.limits import MAX_STORY_BYTES, checked_text, require_short
 
 _NAMES_A_LETTER = re.compile(r"(?:option |choice )?\(?([a-z])(?:[).:] ?(.*))?", re.IGNORECASE)
+_MISSING = re.compile(r"NaN|nan|NAN|[Nn]/[Aa]|NA|<NA>|NaT|null|NULL|#N/A|#[A-Z][A-Z/0]+[!?]")
+_TYPES_WITH_PARTS = ("multispan", "multispans", "spans", "list", "set", "multiselect")
 
 
 @dataclass(frozen=True)
@@ -34,16 +40,22 @@ class Layout:
     labels_are_texts: bool = False  # of the choices, though they may look like places
     has_saved_labels: bool = False  # each cell holds a list of them
     decimal_mark: str | None = None  # of a spreadsheet
+    parts: str | None = None  # lists the parts of the label, as `export` writes them
+    scale: str | None = None  # such as "million", for a label that is a number
+    answer_type: str | None = None
+    lists: str | None = None  # "any" or "all", where the user has said what a list of labels means
 
-    def used_keys(self) -> list[str]:
-        sent = [
+    def sent_keys(self) -> list[str]:
+        return [
             *self.instructions,
             *self.context,
             self.question,
             *self.choices,
             *self.wrong_choices,
         ]
-        return [*sent, *self.aliases, *filter(None, [self.label])]
+
+    def used_keys(self) -> list[str]:
+        return [*self.sent_keys(), *self.aliases, *filter(None, [self.label, self.parts])]
 
 
 def question_in(row: FileRow, layout: Layout) -> str:
@@ -60,22 +72,93 @@ def read_question(row: FileRow, layout: Layout, *, as_written: bool = False) -> 
     before = [context_of(row.values.get(key)) for key in layout.instructions]
     before += earlier_turns(row.values.get(layout.question))
     text = "\n".join([*(each for each in (*before, *context) if each not in stem), stem])
-    labels, options = _labels(row, layout), options_in(row, layout)
-    if options:
+    if options := options_in(row, layout):
         text = "\n".join([text, *_lettered(stem, options)])
-        scored = [
-            letter for letter, each in zip(ascii_uppercase, options, strict=False) if each.is_right
-        ]
-        labels = scored or [_letter_of(each, options, layout) for each in labels]
-    elif layout.decimal_mark and not as_written:
-        labels = [plain_number(each, layout.decimal_mark) for each in labels]
-    label, *aliases = dict.fromkeys(read_label(e, as_written=as_written) for e in labels) or [None]
+    reference = reference_in(row, layout, as_written=as_written)
     passage = as_text(row.values.get("passage_id")) if not layout.context else None
     passage = passage or (digest(squashed("".join(context)))[:16] if any(context) else "")
-    question = make_question(
-        checked_text(text, MAX_STORY_BYTES), label, tuple(filter(None, aliases))
-    )
-    return replace(question, passage=passage)
+    return replace(make_question(checked_text(text, MAX_STORY_BYTES), reference), passage=passage)
+
+
+def reference_in(row: FileRow, layout: Layout, *, as_written: bool = False) -> Reference:
+    """Return the row's label, with its parts and the other labels that will do."""
+    parts, options = _parts(row, layout), options_in(row, layout)
+    labels = _labels(row, layout)
+    aliases = [e for key in layout.aliases for e in labels_of(as_saved(row.values.get(key)))]
+    aliases = [each for each in aliases if not _MISSING.fullmatch(each)]
+    if options:
+        letters = _letters(parts, labels, aliases, options, layout)
+        return Reference(letters[0], tuple(letters[1:])) if letters else Reference()
+    for each in parts or labels:
+        require_a_label(each)
+    scale = (as_text(row.values.get(layout.scale or "")) or "").lower()
+    is_quote = isinstance(_label_value(row, layout), list | dict)  # data sets list their spans
+
+    def read(text: str) -> str:
+        if as_written:
+            return read_label(text, as_written=True)
+        text = plain_number(text, layout.decimal_mark) if layout.decimal_mark else text
+        return _in_scale(read_label(text, is_quote=is_quote), scale)
+
+    if parts := [read(each) for each in parts]:
+        return Reference(", ".join(parts), tuple(map(read, aliases)), tuple(parts))
+    label, *others = dict.fromkeys(map(read, [*labels, *aliases])) or [None]
+    return Reference(label, tuple(filter(None, others)))
+
+
+def require_a_label(text: str) -> None:
+    """Refuse what a program writes in place of a value, so that no model is marked by it."""
+    if _MISSING.fullmatch(text):
+        raise FactorError(
+            f"the label {text!r} stands for a missing value. If it is the answer, write it as "
+            f"`#### {text}`"
+        )
+
+
+def _in_scale(label: str, scale: str) -> str:
+    """Return a label with the scale that its row gives, such as `155 (thousand)`."""
+    named = "%" if scale in ("%", "percent") else scale_named_in(f"({scale})")
+    if not named:
+        return label
+    label = re.sub(r"^\(([\d,.]+)\)$", r"-\1", label)  # in accounts, that is a negative
+    quantity = label_quantity(label)
+    if quantity is None or quantity.scale or quantity.nouns or quantity.unit == "%":
+        return label
+    if named == "%":
+        return label if quantity.unit else f"{label}%"
+    return label if quantity.implied_scale else f"{label} ({named})"
+
+
+def _parts(row: FileRow, layout: Layout) -> list[str]:
+    """Return the items of a label that is a list, if all of them must be given."""
+    if exported := items_of(as_saved(row.values.get(layout.parts or ""))):
+        return exported
+    value = _label_value(row, layout)
+    answer_type = plain(as_text(row.values.get(layout.answer_type or "")) or "")
+    is_all = answer_type in _TYPES_WITH_PARTS or (isinstance(value, dict) and "spans" in value)
+    items = items_of(value) if (layout.lists == "all" if layout.lists else is_all) else []
+    return items if len(items) > 1 else []
+
+
+def _letters(
+    parts: list[str], labels: list[str], aliases: list[str], options: list[Option], layout: Layout
+) -> list[str]:
+    """Return each right choice: a letter, or several that must all be given, such as "A, C"."""
+    if scored := [ascii_uppercase[at] for at, each in enumerate(options) if each.is_right]:
+        return [", ".join(scored)] if layout.lists == "all" else scored
+    if parts:
+        return [", ".join(sorted({_letter_of(each, options, layout) for each in parts}))]
+
+    def letters_of(label: str) -> str:
+        several = [] if is_its_text(label, options) else letters_in(label, len(options))
+        return ", ".join(several) or _letter_of(label, options, layout)
+
+    if len(own := dict.fromkeys(map(letters_of, labels))) > 1 and layout.lists is None:
+        raise FactorError(
+            f"its label lists the choices {', '.join(own)}. Give --labels all if a reply must "
+            "name them all, or --labels any if one will do"
+        )
+    return list(dict.fromkeys([*own, *map(letters_of, aliases)]))
 
 
 def options_in(row: FileRow, layout: Layout, *, quietly: bool = False) -> list[Option]:
@@ -108,12 +191,18 @@ def is_its_text(label: str, options: Sequence[Option]) -> bool:
     return any(squashed(label) == squashed(each.text) for each in options)
 
 
-def _labels(row: FileRow, layout: Layout) -> list[str]:
+def _label_value(row: FileRow, layout: Layout) -> Any:
     value = row.values.get(layout.label or "")
-    labels = labels_of(as_saved(value) if layout.has_saved_labels else value)
+    is_listed = layout.lists or as_text(row.values.get(layout.answer_type or ""))
+    return as_saved(value) if layout.has_saved_labels or is_listed else value
+
+
+def _labels(row: FileRow, layout: Layout) -> list[str]:
+    value = _label_value(row, layout)
+    labels = (layout.lists == "any" and items_of(value)) or labels_of(value)
     if value not in (None, "", []) and not labels and not isinstance(value, str):
         raise FactorError(f"the field {layout.label!r} holds no answer. See --label-field")
-    return labels + [e for key in layout.aliases for e in labels_of(as_saved(row.values.get(key)))]
+    return labels
 
 
 def _lettered(stem: str, options: Sequence[Option]) -> list[str]:

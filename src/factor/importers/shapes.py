@@ -10,6 +10,7 @@ from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 from factor.checking.answers.asking import listed_options
+from factor.importers.fields import plain
 from factor.importers.rows import as_text
 
 NAMES = {
@@ -19,22 +20,28 @@ NAMES = {
         "sentence ctx story",
         "label": "answerkey answers goldenanswers answersspans correct correctoption correctchoice "
         "answerindex answeridx cop finalanswer shortanswers",
-        "aliases": "answeraliases aliases acceptedanswers alternativeanswers possibleanswers",
+        "aliases": "answeraliases aliases acceptedanswers alternativeanswers possibleanswers "
+        "validatedanswers",
+        "parts": "answerparts",
+        "scale": "scale answerscale",
+        "answer type": "answertype",
         "choices": "choices options choicestext answerchoices answeroptions multiplechoicetargets "
         "targetscores mc1targets endings candidates",
         "wrong choices": "incorrectanswers wronganswers distractors",
         # These go before the question. Those that share an instruction are no cluster.
         "instruction": "instruction system systemprompt",
         "context": "passage passages context contexts paragraph paragraphs body article story "
-        "document documents premise background scenario narrative table",
+        "document documents premise background scenario narrative pretext table posttext",
         # These may be what the question is about, or may give its answer away.
         "doubtful": "support facts evidence snippet snippets hint code ctxs searchresults",
         # These are never part of a question.
         "other": "solution solutions rationale explanation exp reasoning cot cotcontent longanswer "
         "supportingfacts evidences questiondecomposition decomposition note notes comment comments "
-        "source url subject category topic canary seeds reason origin feedback",
+        "source url subject category topic canary seeds reason origin feedback "
+        "steps tableori modelinput tfidftopn",
     }.items()
 }
+LETTER = re.compile(r"\(?[A-J]\)?")
 _OPTION_COLUMN = re.compile(
     r"(option|opt|op|choice|answer|ans|sol|ending|alternative|candidate|)([a-z]|\d\d?)"
 )
@@ -43,7 +50,10 @@ WRONG_CHOICE_COLUMN = re.compile(r"(?:incorrectanswer|wronganswer|distractor)\d"
 _LETTER_KEYS = ("label", "key", "letter", "id")
 _TITLE_KEYS = ("title", "heading", "name")
 _TEXT_KEYS = ("text", "paragraph_text", "content", "sentences", "value", "passage", "paragraph")
-_NEVER_SENT = re.compile(r"i(?:d|dx|ndex)|is_\w+|has_?answer|score|rank|labels?|url", re.IGNORECASE)
+# What a data set notes about a paragraph. In a record with no text, these names are data.
+_ABOUT_A_PARAGRAPH = re.compile(
+    r"u?id|idx|index|order|is_\w+|has_?answer|score|rank|labels?|url", re.IGNORECASE
+)
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _SAVED_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED})[\s,]*)*+\]")
 _SAVED_ARRAY = re.compile(r"array\((\[.*?\]),\s*dtype=[^()]*\)", re.DOTALL)
@@ -56,6 +66,11 @@ class Option(NamedTuple):
     text: str
     name: str = ""  # what the file calls it, such as `B` or `2`
     is_right: bool = False  # where the options themselves say so
+
+
+def called(keys: Sequence[str], role: str) -> list[str]:
+    """Return the keys that have one of a role's names, the likeliest first."""
+    return [key for name in NAMES[role] for key in keys if plain(key.rpartition(".")[2]) == name]
 
 
 def as_saved(cell: Any) -> Any:
@@ -153,9 +168,13 @@ def context_of(value: Any, depth: int = 0) -> str:
             return _titled(value[0], value[1], depth)
         is_row = depth > 0 and not any(isinstance(each, list | dict) for each in value)
         return (" | " if is_row else "\n").join(context_of(each, depth + 1) for each in value)
-    sent = {k: v for k, v in value.items() if v not in (None, "") and not _NEVER_SENT.fullmatch(k)}
-    title = next((key for key in _TITLE_KEYS if key in sent), None)
+    sent = {k: v for k, v in value.items() if v not in (None, "")}
     text = next((key for key in _TEXT_KEYS if key in sent), None)
+    if "table" in sent or (text and text != "value"):
+        sent = {k: v for k, v in sent.items() if not _ABOUT_A_PARAGRAPH.fullmatch(k)}
+    if sent.keys() == {"table"}:
+        return context_of(sent["table"], depth)
+    title = next((key for key in _TITLE_KEYS if key in sent), None)
     lines = []
     if title and text and isinstance(sent[title], list):  # a list of titles, beside one of texts
         pairs = zip(sent.pop(title), sent.pop(text), strict=False)
@@ -172,17 +191,29 @@ def _titled(title: Any, text: Any, depth: int) -> str:
 
 
 def labels_of(value: Any) -> list[str]:
-    """Each answer that will do. A list of numbers, or of a passage's spans, is one answer."""
+    """Return each answer that will do. A list of numbers, or of a passage's spans, is one."""
     if isinstance(value, dict):
-        if isinstance(value.get("spans"), list):
-            return [", ".join(map(_text, value["spans"]))]
+        if isinstance(value.get("spans"), list):  # DROP's
+            date = value.get("date") if isinstance(value.get("date"), dict) else {}
+            day = " ".join(filter(None, (_text(date.get(e)) for e in ("day", "month", "year"))))
+            return labels_of(", ".join(items_of(value)) or _text(value.get("number")) or day)
         inner = (value.get(key) for key in ("value", "text", "answer", "aliases"))
         return [label for each in inner if not isinstance(each, dict) for label in labels_of(each)]
     if not isinstance(value, list):
         return [text] if (text := _text(value)) else []
     if len(value) > 1 and not all(isinstance(each, str | dict) for each in value):
         return [str(value)]
-    return [text for each in value if (text := _text(each))]
+    return items_of(value)
+
+
+def items_of(value: Any) -> list[str]:
+    """Return the items of a label that is a list, or that lists its spans."""
+    if isinstance(value, dict):
+        return list(dict.fromkeys(items_of(value.get("spans"))))
+    if not isinstance(value, list):
+        return []
+    texts = (labels_of(each) if isinstance(each, dict) else [_text(each)] for each in value)
+    return [text for each in texts for text in each if text]
 
 
 def _text(value: Any) -> str:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -22,8 +23,18 @@ from factor.importers.entries import (
     question_entry,
     with_replies,
 )
-from factor.importers.fields import Fields, choose, is_bookkeeping, is_usual, listing, plain
+from factor.importers.fields import (
+    NONE,
+    Fields,
+    choose,
+    is_bookkeeping,
+    is_usual,
+    keys_named,
+    listing,
+    plain,
+)
 from factor.importers.json_files import looks_like_json, read_json
+from factor.importers.nested_questions import unnested
 from factor.importers.question_files import choice_columns, is_within_a_part, layout_of
 from factor.importers.question_rows import Layout
 from factor.importers.rows import FileRow, Sheet, as_text, flattened
@@ -48,7 +59,6 @@ class Source:
     replies: bool
     keys: list[str]
     notices: list[Notice] = field(default_factory=list)
-    labels_disagree: bool = False  # with the task, in most rows
 
     @property
     def short_name(self) -> str:
@@ -117,9 +127,12 @@ def source_of_rows(name: str, rows: Sequence[Mapping[str, Any]], fields: Fields)
 
 
 def _source(path: str, sheet: Sheet, fields: Fields, *, replies: bool) -> Source:
+    sheet.rows = unnested(sheet.rows, fields.problem)
     for row in sheet.rows:
         row.values = flattened(row.values)
     keys = list(dict.fromkeys(key for row in sheet.rows for key in row.values))
+    ignored = keys_named(path, keys, "ignore", fields.ignored or NONE)
+    keys = [key for key in keys if not any(f"{key}.".startswith(f"{each}.") for each in ignored)]
     if not keys:
         fault = next((f", {row.place}: {row.fault}" for row in sheet.rows if row.fault), None)
         raise FactorError(f"{path}{fault or ' holds no problems'}.")
@@ -173,8 +186,12 @@ def detect_task(source: Source, tasks: Sequence[Task]) -> Task:
 def _labels_agreeing(source: Source, task: Task) -> int:
     roles = source.roles(task)
     rows = [row for row in source.sheet.rows[:_SAMPLE] if is_problem(task, row, roles["problem"])]
-    labelled = (problem_entry(task, row, roles) for row in rows)
-    return sum(each.label is not None and label_fault(task, each) is None for each in labelled)
+    agreeing = 0
+    for row in rows:
+        with suppress(FactorError):
+            entry = problem_entry(task, row, roles)
+            agreeing += entry.label is not None and label_fault(task, entry) is None
+    return agreeing
 
 
 def read_entries(
@@ -265,21 +282,19 @@ def _clustered(source: Source, entries: list[InputRow]) -> list[InputRow]:
 
 def _check_labels(source: Source, task: Task, entries: list[InputRow]) -> None:
     labelled = [(each.place, label_fault(task, each)) for each in entries if each.label]
-    wrong = [f"{source.short_name}, {place}: {fault}." for place, fault in labelled if fault]
-    if not wrong:
-        if labelled:
-            source.notify(f"all {len(labelled):,} labels equal the computed value", "info")
-        return
+    wrong = [f"{source.name}, {place}: {fault}." for place, fault in labelled if fault]
     summary = f"{len(wrong):,} of {len(labelled):,} labels differ from the computed value"
-    source.notices += map(Notice, _first_few(wrong))
-    source.notify(f"{summary}, which is what counts", "warning")
-    source.labels_disagree = 2 * len(wrong) > len(labelled)
-    if source.labels_disagree:
-        source.notify(
-            f"the labels do not fit the task {task.name}. If the file asks something else, such as "
-            "a value modulo 100, these scores mean nothing. See --task and --label-field",
-            "warning",
+    if wrong and not source.fields.trust_computed:
+        advice = (
+            f"{summary}. If the labels are wrong, give --trust-computed. If they are right, the "
+            f"file asks something that {task.name} does not, such as a value modulo 100: use the "
+            "task questions, which holds each reply to its label. See also --label-field."
         )
+        raise FactorError("\n".join([*_first_few(wrong), advice]))
+    if wrong:
+        source.notify(f"{summary}, which counts, as --trust-computed says", "warning")
+    elif labelled:
+        source.notify(f"all {len(labelled):,} labels equal the computed value", "info")
 
 
 def _require_problems(source: Source, task: Task, roles: dict[str, str]) -> None:
@@ -311,6 +326,7 @@ def _say_fields_read(source: Source, roles: dict[str, str], layout: Layout | Non
     keys = {role: [roles[role]] for role in shown[: None if source.replies else 1] if role in roles}
     if layout is not None:
         keys["label"] = [*filter(None, [layout.label]), *layout.aliases]
+        keys["scale"] = [*filter(None, [layout.scale])]
         keys["context"] = [*layout.instructions, *layout.context]
         keys["choices"] = [*layout.choices, *layout.wrong_choices]
     filled = {role: list(filter(source.is_used, each)) for role, each in keys.items()}
@@ -324,7 +340,10 @@ def _require_no_label_as_reply(source: Source, task: Task, roles: dict[str, str]
     rows = [row for row in source.sheet.rows[:_SAMPLE] if is_problem(task, row, roles["problem"])]
     if plain(key) not in ("answer", "a") or not rows:
         return
-    entries = [problem_entry(task, row, roles | {"label": key}) for row in rows]
+    entries = [
+        replace(problem_entry(task, row, roles), label=as_text(row.values.get(key)) or None)
+        for row in rows
+    ]
     if any(each.label is None or "\n" in each.label or label_fault(task, each) for each in entries):
         return
     others = [

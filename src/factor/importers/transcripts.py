@@ -19,7 +19,6 @@ class Transcript:
     agent: str
     model: str
     entries: list[InputRow]
-    flags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -131,7 +130,7 @@ def make_attempts(
                 attempt.reason = f"the file says that {reason}"
             if attempt.stopped == "truncated":
                 node.finish = "length"
-        attempt.nodes, attempt.flags = (node,), transcript.flags
+        attempt.nodes = (node,)
         yield attempt
 
 

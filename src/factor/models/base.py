@@ -52,6 +52,7 @@ class Host:
     notify: Callable[[str], None]  # one line for the user; it is also kept with the run
     is_fresh: bool = False  # the run uses no reply from before it
     tabs: dict[str, Tab] = field(default_factory=dict)  # of the calls under way, by key
+    model_memory: Memory | None = None  # shared by all models of this provider and name
 
 
 class Backend(ABC):

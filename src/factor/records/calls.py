@@ -79,6 +79,7 @@ class Request:
     thought: str | None = None  # thinking that the model is to go on from
     is_led: bool = False  # where it can be, the reply is begun so that the answer must come next
     candidates: tuple[str, ...] = ()  # replies to score, and not to write: see `Logprobs`
+    is_brief: bool = False  # thinking is off only to save tokens, so any stored reply will serve
 
 
 def place_of_prefill(request: Request, layout: str) -> Literal["reply", "user"] | None:

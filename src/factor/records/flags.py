@@ -15,10 +15,11 @@ PADDING_ESTIMATED = "padding estimated"
 TOKENS_ESTIMATED = "tokens estimated"
 PARAMETER_DROPPED = "parameter dropped"
 PROTOCOL_CHANGED = "protocol changed"
-LABELS_DISAGREE = "labels disagree"  # most of a file's labels are not the task's values
+LABELS_DISAGREE = "labels disagree"  # only in stored runs: such a file is now refused
 REASONING_UNCHECKED = "only sums checked"  # of a question, which has no tree
 LOOP_STOPPED = "loops stopped"  # a reply was ended before its cap, since it only repeated itself
+RIGHT_IF_ROUNDED = "right if rounded"  # a wrong answer that `--match rounded` would credit
 INCOMPLETE = "incomplete"
 
 # A sentence under the table says these, so they need not follow each name.
-FLAGS_SAID_APART = (REASONING_UNCHECKED, LOOP_STOPPED)
+FLAGS_SAID_APART = (REASONING_UNCHECKED, LOOP_STOPPED, RIGHT_IF_ROUNDED)

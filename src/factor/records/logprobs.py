@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from math import exp, fsum
 from typing import NamedTuple
 
-_CLOSE_ENOUGH = 0.001
+_CLOSE_ENOUGH = 0.02  # of the probability; the middle of such a range is out by a point at most
+_NEXT_TO_NOTHING = 1e-4  # below this, the model was about to write something else
 
 
 class Logprobs(NamedTuple):
@@ -18,11 +19,14 @@ class Logprobs(NamedTuple):
         return json.dumps({"logprobs": values, "unseen": self.unseen}, ensure_ascii=False)
 
     def share_of(self, is_right: Sequence[bool]) -> float | None:
-        """The probability of the right ones among all. None if the unseen ones leave it open."""
+        """Return the probability of the right ones among all the candidates.
+
+        Return None if unseen ones leave it open, or if all together hold next to nothing.
+        """
         chances = [0.0 if value is None else exp(value) for value in self.values]
         right = fsum(chance for chance, counts in zip(chances, is_right, strict=True) if counts)
         whole = fsum(chances) + self.unseen
-        if not whole or self.unseen > _CLOSE_ENOUGH * whole:
+        if whole < _NEXT_TO_NOTHING or self.unseen > _CLOSE_ENOUGH * whole:
             return None
         return (right + self.unseen / 2) / whole
 

@@ -55,6 +55,7 @@ class Traits:
     reads_words: bool = False
     revision: int = 1
     reads_evidence: bool = False
+    brief_templates: tuple[str, ...] = ()
 
     @property
     def takes_any_role(self) -> bool:
@@ -166,6 +167,7 @@ class PlannedModel:
     tested: bool = True  # False if it only plays a role for other models
     replicas: tuple[str, ...] = ()  # each stores its replies as it would alone
     is_variant: bool = False  # a tested model, with the settings of one place in a sweep
+    is_pinned: bool = False  # its identity covers its weights, so no stored reply is out of date
 
 
 @dataclass(frozen=True)

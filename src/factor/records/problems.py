@@ -19,6 +19,7 @@ class Reference:
 
     answer: str | None = None
     aliases: tuple[str, ...] = ()  # other answers that will do
+    parts: tuple[str, ...] = ()  # if `answer` is a list, all of whose items must be given
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +103,6 @@ def make_problem(task: "Task", item: "Item", text: str = "") -> Problem:
     )
 
 
-def make_question(text: str, label: str | None = None, aliases: tuple[str, ...] = ()) -> Problem:
-    return Problem(
-        digest("question", " ".join(text.split()))[:16], "", 0, (), text, Reference(label, aliases)
-    )
+def make_question(text: str, reference: Reference | None = None) -> Problem:
+    question_id = digest("question", " ".join(text.split()))[:16]
+    return Problem(question_id, "", 0, (), text, reference or Reference())

@@ -15,11 +15,11 @@ from factor.records import (
     OVER_BUDGET,
     PARSER,
     REASONING_UNCHECKED,
+    RIGHT_IF_ROUNDED,
     SIMULATED,
     THINKING_SUMMARISED,
     THINKING_USED,
     WORKING_HIDDEN,
-    Notice,
 )
 from factor.results.systems import System
 from factor.text import counted, listed
@@ -66,6 +66,7 @@ def system_caveats(systems: Sequence[System]) -> Iterator[Finding]:
         _departures,
         _strictness,
         _unlabelled,
+        _rounding,
         _all_reasoned,
         _no_thinking,
         _unknown_p,
@@ -80,23 +81,6 @@ def flag_caveats(systems: Sequence[System], flags: Iterable[str]) -> Iterator[Fi
         if flagged := [each for each in systems if flag in each.total.flags]:
             text = _about(flagged, systems, _FLAG_MEANINGS[flag])
             yield Finding(text, True, flag in _FLAGS_IN_TABLE)
-
-
-def cached_only(systems: Sequence[System]) -> list[Notice]:
-    """For a comparison that has passed as a gate: the models that were not asked anything."""
-    idle = dict.fromkeys(
-        each.model
-        for each in systems
-        if each.total.calls and not each.agent.is_imported
-        if not any(row.sent for row in each.run.traffic if row.model == each.model)
-    )
-    return [
-        Notice(
-            f"PASSED ON CACHED REPLIES ALONE. No call reached {model}, so a change in it would not "
-            "have shown. To test it as it is now, run with --fresh."
-        )
-        for model in idle
-    ]
 
 
 def said_once(systems: Sequence[System], describe: Callable[[System], str | None]) -> list[str]:
@@ -159,6 +143,13 @@ def _unlabelled(system: System) -> str | None:
     return f"with no label, {counted(count, 'answer')} could not be scored." if count else None
 
 
+def _rounding(system: System) -> str | None:
+    if not (count := sum(RIGHT_IF_ROUNDED in score.flags for score in system.scores)):
+        return None
+    wrong = counted(system.total.outcomes["wrong"], "wrong answer")
+    return f"if the labels were rounded, use --match rounded. It would credit {count:,} of {wrong}."
+
+
 def _all_reasoned(system: System) -> str | None:
     if system.total.n or not system.total.outcomes["reasoned"]:
         return None
@@ -190,7 +181,8 @@ def _unknown_p(system: System) -> str | None:
         return None
     return (
         f"p_correct is known for only {row.n_with_p_correct:,} of {labelled:,} attempts. In the "
-        "others, an answer that could matter was not among the tokens that the server listed."
+        "others, the server did not list an answer that could matter, or the model was about to "
+        "write something other than an answer."
     )
 
 

@@ -82,6 +82,7 @@ def record(run: Run, attempt: Attempt) -> dict[str, Any]:
 def _of_a_question(problem: Problem) -> dict[str, Any]:
     return {
         "answer_aliases": list(problem.reference.aliases),
+        "answer_parts": list(problem.reference.parts),
         "passage_id": problem.passage or None,
     }
 
@@ -106,8 +107,8 @@ def flat_record(run: Run, attempt: Attempt) -> dict[str, Any]:
     """With each list as text."""
     cells = record(run, attempt)
     thinking_steps = cells.pop("thinking_steps")
-    if "answer_aliases" in cells:
-        cells["answer_aliases"] = json.dumps(cells["answer_aliases"], ensure_ascii=False)
+    for key in cells.keys() & {"answer_aliases", "answer_parts"}:
+        cells[key] = json.dumps(cells[key], ensure_ascii=False)
     return cells | {
         "sweep": sweep_text(cells["sweep"]),
         "logprobs": cells["logprobs"] and json.dumps(cells["logprobs"], ensure_ascii=False),

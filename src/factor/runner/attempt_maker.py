@@ -22,6 +22,7 @@ from factor.records import (
     ASSISTED,
     NO_THINKING,
     ORACLE,
+    OVER_BUDGET,
     PARSER,
     PROTOCOL_CHANGED,
     SIMULATED,
@@ -156,6 +157,8 @@ class AttemptMaker:
         agent = asker.agent
         if agent.thinking_budget and not agent.shows_working:
             return WORKING_SHOWN in asker.flags  # and so outside its budget
+        if agent.thinking_budget == 0 and not agent.shows_working:
+            return not asker.flags.isdisjoint((OVER_BUDGET, WORKING_SHOWN))
         if agent.shows_working or self._is_to_think(model, agent):
             return False
         return not asker.flags.isdisjoint((THINKING_USED, WORKING_SHOWN))

@@ -73,7 +73,8 @@ def make_backend(
         error = unknown("provider", address.provider, [*PROVIDERS, *plugins.names("models")])
         raise FactorError(f"{error} A model of the Hugging Face Hub is written hf/{model.spec}.")
     name = f"{address.label}={address.provider}/{address.name}"
-    host = Host(task, StoredMemory(store, name, keep=keep), notify, fresh is True)
+    own, shared = (StoredMemory(store, e, keep=keep) for e in (name, name.partition("=")[2]))
+    host = Host(task, own, notify, fresh is True, model_memory=shared)
     backend = factory(address, model, host)
     if fresh == "unpinned" and not backend.is_pinned:  # which only the back end can tell
         return factory(address, model, replace(host, is_fresh=True))
@@ -89,7 +90,13 @@ async def close_backends(backends: Iterable[Backend]) -> None:
 def planned_model(label: str, model: Model, backend: Backend, *, tested: bool) -> PlannedModel:
     model = replace(model, vllm_args=_without_secrets(model.vllm_args))
     return PlannedModel(
-        label, model, backend.identity(), backend.simulated, tested, backend.replicas()
+        label,
+        model,
+        backend.identity(),
+        backend.simulated,
+        tested,
+        backend.replicas(),
+        is_pinned=backend.is_pinned,
     )
 
 

@@ -17,7 +17,7 @@ from factor.runner.options import PathLike, RunOptions, as_list, model_specs, re
 from factor.runner.sweeps import sweep_of
 
 _COMMAND_KEYS = ("dry_run", "fail_under", "metric", "json")  # only the command line has these
-_SWITCHES = ("fresh", "skip_bad", "batch", "dry_run", "json", "logprobs")
+_SWITCHES = ("fresh", "skip_bad", "trust_computed", "batch", "dry_run", "json", "logprobs")
 _OPTION_KEYS = RunOptions.__annotations__.keys() - {
     "config",
     "progress",

@@ -133,6 +133,7 @@ def _problems(plan: Plan, problems: Sequence[Problem]) -> Iterator[tuple[str, An
         extra = {"definitions": list(each.definitions) or None, "answer": each.label}
         extra |= {
             "answer_aliases": list(each.reference.aliases) or None,
+            "answer_parts": list(each.reference.parts) or None,
             "passage_id": each.passage or None,
         }
         extra["group"] = each.group.name if each.group else None

@@ -85,6 +85,10 @@ class RunOptions(AgentOptions, TaskOverrides, total=False):
     label_field: str | None
     choices_field: str | None
     context_field: str | None
+    ignore_field: str | None
+    labels: str | None  # "any" or "all"
+    sheet: str | None
+    trust_computed: bool
     skip_bad: bool
     by: str | None
     split: str | None

@@ -33,7 +33,7 @@ _SELECT = (
 _KEY = ("position", "model", "agent", "shot_seed", "repeat")
 _PROBLEM = (
     "p.id, expression, depth, definitions, text, label, aliases, passage, group_number, "
-    "group_name, documents, files"
+    "group_name, documents, files, parts"
 )
 _RESULT = ("answer", "predicted", "outcome")
 _ATTEMPTS = "FROM attempts a JOIN problems p ON p.run = a.run AND p.position = a.position"
@@ -85,7 +85,7 @@ def _add_problems(store: Store, run: str, problems: Sequence[Problem], start: in
         (run, position, *_problem_row(store, problem))
         for position, problem in enumerate(problems[start:], start)
     ]
-    store.sql.executemany(f"INSERT INTO problems VALUES ({', '.join('?' * 14)})", rows)
+    store.sql.executemany(f"INSERT INTO problems VALUES ({', '.join('?' * 15)})", rows)
 
 
 def _problem_row(store: Store, problem: Problem) -> tuple[Any, ...]:
@@ -97,6 +97,7 @@ def _problem_row(store: Store, problem: Problem) -> tuple[Any, ...]:
         *((group.number, group.name) if group else (None, None)),
         add_documents(store, documents),
         add_document_set(store, problem.files),
+        codec.to_json(problem.reference.parts) if problem.reference.parts else None,
     )
 
 
@@ -277,7 +278,7 @@ def attempt_if_changed(store: Store, run: str, attempt: Attempt) -> Attempt | No
 
 def _problem(store: Store, *row: Any) -> Problem:
     problem_id, expression, depth, lines, text, label, aliases, passage, *rest = row
-    number, name, ids, files = rest
+    number, name, ids, files, parts = rest
     documents = load_documents(store, ids) if ids else ()
     return Problem(
         problem_id,
@@ -285,11 +286,15 @@ def _problem(store: Store, *row: Any) -> Problem:
         depth,
         tuple(lines.splitlines()),
         whole_or_document(text or "", documents),
-        Reference(label, tuple(map(str, json.loads(aliases))) if aliases else ()),
+        Reference(label, _texts(aliases), _texts(parts)),
         passage or "",
         None if number is None else Group(int(number), str(name)),
         None if files is None else load_document_set(store, files),
     )
+
+
+def _texts(stored: str | None) -> tuple[str, ...]:
+    return tuple(map(str, json.loads(stored))) if stored else ()
 
 
 def _run(store: Store, row: tuple[Any, ...]) -> Run:

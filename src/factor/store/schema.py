@@ -114,6 +114,7 @@ def references_groups_and_documents(db: Database) -> None:
 @migrations()
 def searched_documents_and_locks(db: Database) -> None:
     db.table("problems").add_column("files", str)
+    db.table("problems").add_column("parts", str)
     db.table("runs").add_column("lock", str)
 
 

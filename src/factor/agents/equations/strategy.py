@@ -86,6 +86,7 @@ class _Readings:
     builds_tree=True,
     own_prompts=True,
     reads_words=True,
+    brief_templates=("goal", "equation", "direction", "condition", "worksheet", "system"),
     reads_evidence=True,
     revision=2,
 )

@@ -13,7 +13,12 @@ def _words(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.IGNORECASE)
 
 
-REASON = _words(r",? (?:because|since|as (?!the (?:final )?(?:result|answer|value)))|; ")
+# "Rent as a share of sales", "as of 2019" and "since 2019" give no reason.
+REASON = _words(
+    r",? (?:because|since(?! \d{4}\b))|; "
+    r"|,? as (?!the (?:final )?(?:result|answer|value)|(?:an? )?(?:%|percent\w*) of |an? \w+ of "
+    r"|(?:of|at|compared|well as) )"
+)
 CONCLUDES = _words(
     r"\b(?:answer|result|final\w*|so|thus|therefore|hence|conclu\w+|altogether|in (?:total|all))\b"
 )

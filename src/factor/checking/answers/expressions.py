@@ -15,8 +15,8 @@ _REASON = re.compile(r",? (?:because|since|which|where)\b")
 _DELIMITER = re.compile(r"\$|\\[()\[\]]|\\left(?![a-z])|\\right(?![a-z])|\\displaystyle")
 _COLLECTION = re.compile(r"(\\?[(\[{])(.*?)(\\?[)\]}])", re.DOTALL)
 _NAMED = re.compile(r"^(?:[a-zA-Z]|\([a-z, ]+\)) ?(?:=|\\in) ?")
-_ASKS_FOR_ORDER = re.compile(
-    r"\b(?:order|sort|sequence|next|arrang|rank|respectively|print|output)", re.I
+ASKS_FOR_ORDER = re.compile(
+    r"\b(?:order|sort|sequence|next|arrang|rank|respective|print|output)", re.I
 )
 _DENIES = re.compile(r"\b(?:not|if|either|maybe|perhaps)\b|n't|\?", re.IGNORECASE)
 
@@ -45,7 +45,7 @@ def is_same_expression(answer: str, label: str, question: Asking) -> bool | None
     answer, label = (re.sub(r",? (?:and|or) ", ", ", each) for each in (answer, label))
     if re.search(r"(?<![\\a-zA-Z{])(?!sqrt)[A-Za-z]{4,}", answer):
         return None  # words, which Math-Verify would take for a product of letters
-    is_ordered = is_list and _ASKS_FOR_ORDER.search(question.text) is not None
+    is_ordered = is_list and ASKS_FOR_ORDER.search(question.text) is not None
     is_equal = _is_equal(f"({answer})", f"({label})") if is_ordered else _is_equal(answer, label)
     # To repeat what was to be simplified is no answer, however equal it is.
     return None if is_equal and question.quotes(answer) else is_equal

@@ -31,6 +31,7 @@ _OPERATOR_AFTER = re.compile(
     r"[\s)}\]]*(?:[*/^×÷·√π²³]|[-+x]\s*[\d(\\.a-z]|\\(?!approx)[a-z]|(?:pi|mod|plus|minus)\b"
     r"|(?:times|(?:divided|multiplied) by) [\d(])|[a-zA-Z](?![a-z])|[:.][\d¬]|!\S|\x1f*\("
 )
+_MODIFIES = re.compile(r"\d+-[a-z]{3,} (?!(?:or|and|to|at|is|was|for|in|of)\b)[a-z]{2}")
 _SPOKEN_OPERATOR = re.compile(r"\s*- [a-z]{2}")  # a dash before words
 _COUNTS_NOTHING = re.compile(
     r"\b(?:the|this|that|each|every|no|any|which|those|these|other) $", re.I
@@ -179,13 +180,14 @@ class Numbers(Form[Quantity]):
 def _numbers(
     text: str, start: int, end: int, raw: str = "", question: Asking | None = None
 ) -> list[Answer[Quantity]]:
-    """Numbers in words count only in a sentence that has none in digits."""
+    """Return a sentence's numbers. One in words, or in "3-year average", counts only if alone."""
     if not may_hold_a_number(text, start, end):
         return []
     found = list(find_quantities(text, start, end, raw))
     found = [each for each in found if not each.in_words] or [
         each for each in found if _counts(text, start, end, each)
     ]
+    found = [each for each in found if not _MODIFIES.match(text, each.start, end)] or found
     mentions: list[Answer[Quantity]] = []
     for each in found:
         written = (raw or text)[each.start : each.end]

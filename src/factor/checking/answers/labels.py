@@ -6,6 +6,7 @@ from typing import Literal
 
 from factor.checking.answers.choices import YES_OR_NO
 from factor.checking.answers.quantities import Quantity, find_quantities, singular, unit_at
+from factor.checking.answers.scales import scale_named_in
 from factor.checking.answers.written import unwrapped, without_text_commands
 from factor.checking.reading.markup import plain_text, squeezed
 from factor.checking.reading.sentences import sentence_spans
@@ -24,12 +25,19 @@ _FUNCTIONS = re.compile(r"\\[a-zA-Z]+|\{[a-z]*matrix\}|sqrt|sin|cos|tan|log|ln|e
 _ONLY_SIGNS = re.compile(r"(?:[A-Za-z]{1,3}+(?![A-Za-z])|[\d\s.,+*/=<>!|()\[\]{}×·-])++")
 _COMPUTES = re.compile(
     r"[+*=<>,×·]|[\d)]!|[a-z)] ?[-/] ?[\da-z(]|\d ?[a-z(]|\d ?[-/] ?[a-z(]|^-[a-z]"
+    r"|\b[A-Z] ?[-/] ?[a-z]\b|\b[a-z] ?[-/] ?[A-Z]\b"
 )
+# 007, 7th and Seven; and 2.50 and 4.3 billion, which show how far they were rounded.
+_WRITTEN_WITH_MEANING = re.compile(r"^0\d|\d[a-z]{2}$|^[A-Za-z]|\.\d*0%?$|\d [a-z]+$")
+_NO_NUMBER = re.compile(r"0\d{3,}$|\d+[a-zB]$")  # a code, unlike 045; or a product, such as 4t
 _LONGEST_WORKING = 200  # characters of a label that has several sentences
 
 
-def read_label(text: str, *, as_written: bool = False) -> str:
-    """A file's label, which may end its working. Unless `as_written`, in the form of answers."""
+def read_label(text: str, *, as_written: bool = False, is_quote: bool = False) -> str:
+    """Return a file's label, which may end its working, in the form of answers.
+
+    With `as_written` it keeps its own form. A long one is refused, unless it quotes a passage.
+    """
     text = text.strip()
     if last := _LAST_LINE.fullmatch(text.rpartition("\n")[2]):
         text = last[1].strip()
@@ -42,7 +50,7 @@ def read_label(text: str, *, as_written: bool = False) -> str:
     if word := _WITH_ITS_REASON.match(text[:2_000]):
         return YES_OR_NO[word[1].lower()]
     is_long = len(text) > _LONGEST_WORKING and len(list(sentence_spans(text))) > 1
-    if is_long or ("\n" in text and not text.startswith("\\begin")):
+    if not is_quote and (is_long or ("\n" in text and not text.startswith("\\begin"))):
         raise FactorError(
             f"the label {excerpt(text, 30)!r} is no short answer. If it holds working, end it with "
             "a line such as `#### 18`; or name another field with --label-field"
@@ -54,8 +62,12 @@ def read_label(text: str, *, as_written: bool = False) -> str:
         return (letter[1] or letter[2]).upper()
     quantity = label_quantity(text)
     is_plain = quantity and quantity.unit in ("", "%") and not quantity.nouns
-    is_plain = is_plain and not re.search(r"^0\d|\d[a-z]{2}$|^[A-Za-z]", text)  # 007, 7th, Seven
-    return quantity.shown if quantity and is_plain else " ".join(text.split())
+    is_plain = is_plain and not _WRITTEN_WITH_MEANING.search(text)
+    return (
+        quantity.shown
+        if quantity and is_plain and not quantity.implied_scale
+        else " ".join(text.split())
+    )
 
 
 def label_type(label: str) -> LabelType:
@@ -71,7 +83,7 @@ def label_type(label: str) -> LabelType:
 @lru_cache(maxsize=1024)
 def label_quantity(label: str) -> Quantity | None:
     """If the text is one number, with no more than its unit or what it counts."""
-    if len(label) > 1_200 or re.match(r"0\d+$|\d+[a-zB]$", label):  # a code; or a product, as 4t
+    if len(label) > 1_200 or _NO_NUMBER.match(label):
         return None
     raw = "= " + unwrapped(label)  # so that its start is not taken for a bullet
     text = plain_text(raw).text
@@ -80,6 +92,8 @@ def label_quantity(label: str) -> Quantity | None:
         return None
     quantity, rest = first.quantity, squeezed(text[first.end :])
     if bracketed := _BRACKETED_UNIT.fullmatch(rest):
+        if scale := scale_named_in(f"({bracketed[1]})"):
+            return quantity._replace(implied_scale=scale)
         unit, _ = unit_at(raw[raw.rindex("(") + 1 :], 0, len(bracketed[1]) + 1)
         unit = "dollar" if "$" in raw[raw.rindex("(") :] else unit
         nouns = () if unit else tuple(map(singular, re.findall(r"\w+", bracketed[1])))

@@ -2,43 +2,43 @@
 
 import re
 from collections.abc import Callable, Hashable, Sequence
-from fractions import Fraction
 from typing import NamedTuple
 
 from factor.checking.answers.asking import Asking, asking
 from factor.checking.answers.choices import Letters, YesOrNo
-from factor.checking.answers.expressions import expression_in, is_same_expression
+from factor.checking.answers.expressions import ASKS_FOR_ORDER, expression_in, is_same_expression
 from factor.checking.answers.forms import Answer, Numbers
 from factor.checking.answers.labels import is_mathematics, label_quantity, label_type
-from factor.checking.answers.quantities import Quantity, find_quantities, singular
+from factor.checking.answers.numbers import is_same_quantity, rounding_of
+from factor.checking.answers.parts import letters_in, listings_of, names_all
+from factor.checking.answers.quantities import Quantity, find_quantities
 from factor.checking.answers.reading import find_answer
 from factor.checking.answers.text import (
     HEDGES,
+    SPOILS,
     is_same_text,
     mentions_label,
     readings,
     token_f1,
     tokens_of,
 )
-from factor.checking.answers.units import ratio
 from factor.checking.answers.written import find_phrase, unwrapped
 from factor.checking.reading.markup import Plain, squeezed
 from factor.checking.reading.sentences import plain_english
-from factor.tasks.numbers import Number, is_decimal, show_number
+from factor.records import Reference
 
 Rule = Callable[[str, str], bool]  # of an answer as it was written, and a label
 
 _CALCULATOR = re.compile(r"<<[^<>\n]*>>")  # GSM8K repeats each `<<a*b=c>>` in prose
 _MORE_THAN_A_SUM = re.compile(r"sqrt|pi|[√π^!]|\d[a-z]\b|\\(?![dt]?frac|times|cdot|div)[a-z]")
 _BRACKETED_UNIT = re.compile(r"(?<=\d) \(([^()\d]+)\)$")
-_FLOAT_NOISE = Fraction(1, 10**13)
-_FEWEST_PLACES = 6  # of a rounded decimal that stands for a fraction, as in Math-Verify
 
 
 class Matched(NamedTuple):
     predicted: str | None  # None if no one answer can be read, or it cannot be compared
     is_right: bool = False
     f1: float | None = None  # where a label is text
+    is_right_if_rounded: bool = False  # and wrong as it stands
 
 
 _UNREAD = Matched(None)
@@ -48,16 +48,25 @@ class _Reply(NamedTuple):
     raw: str
     plain: Plain
     question: Asking
+    may_round: bool = False  # a number matches a label that it rounds to
 
 
 def match_reply(
-    question: str, reply: str, labels: Sequence[str], rule: Rule | None = None
+    question: str,
+    reply: str,
+    reference: Reference,
+    rule: Rule | None = None,
+    *,
+    may_round: bool = False,
 ) -> Matched:
-    """A visible reply is right if any of the labels accepts it."""
-    read = _read(question, reply)
-    results = [
-        _by_type(read, each) if rule is None else _by_rule(read, each, rule) for each in labels
-    ]
+    """Hold a visible reply to a reference. It is right if the label or any alias accepts it."""
+    read = _read(question, reply)._replace(may_round=may_round)
+    labels = (reference.answer or "", *reference.aliases)
+    if rule is not None:
+        results = [_by_rule(read, each, rule) for each in labels]
+    else:
+        first = _as_parts(read, reference.parts) if reference.parts else _by_type(read, labels[0])
+        results = [first, *(_by_type(read, each) for each in reference.aliases)]
     best = max(results, key=lambda each: (each.is_right, each.predicted is not None))
     pairs = zip(results, labels, strict=True)
     scores = [each.f1 for each, label in pairs if each.f1 is not None and re.search(r"\w", label)]
@@ -131,6 +140,8 @@ def _by_type(read: _Reply, label: str) -> Matched:
     options, kind = read.question.options, label_type(label)
     letters = [letter for letter in options if letter == label.upper()]
     letters = letters or [letter for letter, text in options.items() if is_same_text(text, label)]
+    if not letters and (several := letters_in(label, len(options))):
+        return _as_letters(read, several)
     if letters or kind == "choice":
         choice = _choice(read)
         if letters or choice or options:
@@ -159,10 +170,50 @@ def _choice(read: _Reply) -> str | None:
             letter = find_answer(Letters(options, read.plain.text), read.plain)
         elif (said := number.value) is not None:
             same = [
-                k for k, each in numbers.items() if each and _is_same(said, each, read.question)
+                k
+                for k, each in numbers.items()
+                if each and is_same_quantity(said, each, read.question)
             ]
             return same[0] if len(same) == 1 else None if same or letter else said.shown
     return letter.value if letter else None
+
+
+def _as_letters(read: _Reply, wanted: list[str]) -> Matched:
+    """Hold the options that a reply chooses to several right letters."""
+    phrase = find_phrase(read.raw, read.plain)
+    if phrase is None or HEDGES.search(phrase.text):
+        return _UNREAD
+    options = read.question.options
+    for listing in listings_of(phrase.text):
+        chosen = letters_in("".join(listing), len(options)) or [
+            _choice(_item(read, piece)) or "" for piece in listing[::2]
+        ]
+        if set(chosen) <= options.keys() and not SPOILS.search(" ".join(listing[::2])):
+            return Matched(", ".join(sorted(set(chosen))), set(chosen) == set(wanted))
+    return _UNREAD
+
+
+def _as_parts(read: _Reply, parts: Sequence[str]) -> Matched:
+    """Hold a reply to a label of several parts. Their order counts if the question asks for one."""
+    if (phrase := find_phrase(read.raw, read.plain)) is None:
+        return _UNREAD
+    answer, label = unwrapped(phrase.text), ", ".join(parts)
+    f1 = token_f1(answer, label) if "text" in map(label_type, parts) else None
+    if HEDGES.search(answer) and not HEDGES.search(label):
+        return Matched(None, f1=f1)
+
+    def is_same(item: str, part: str) -> bool:
+        return _by_type(_item(read, item), part).is_right
+
+    is_ordered = ASKS_FOR_ORDER.search(read.question.sentence) is not None
+    listings = listings_of(answer)
+    is_right = any(names_all(each, parts, is_same, is_ordered=is_ordered) for each in listings)
+    return Matched(answer if is_right or phrase.is_outright else None, is_right, f1)
+
+
+def _item(read: _Reply, text: str) -> _Reply:
+    """Return one item of a list as a reply of its own."""
+    return _read(read.question.text, f"Answer: {text}")._replace(may_round=read.may_round)
 
 
 def _as_number(read: _Reply, label: str) -> Matched:
@@ -175,7 +226,9 @@ def _as_number(read: _Reply, label: str) -> Matched:
         is_one = text and not re.search(r"\\pm|[±<>≤≥,]|\\[lgn]e", text)
         return _as_mathematics(read, wanted.shown) if wanted and is_algebra and is_one else _UNREAD
     given, written = answer.value, _as_written(read, answer)
-    is_same = _is_same(given, wanted, read.question)
+    is_same = is_same_quantity(
+        given, wanted, read.question, rounding_of(label) if read.may_round else 0
+    )
     if is_same is None or (
         is_same and given.value != wanted.value and read.question.quotes(written)
     ):
@@ -191,67 +244,13 @@ def _as_numbers(read: _Reply, wanted: Sequence[Quantity]) -> Matched:
     given = [each.quantity for each in find_quantities(text, 0, len(text), text)]
     if len(given) != len(wanted) or HEDGES.search(text):
         return _UNREAD
-    same = [_is_same(*pair, read.question) for pair in zip(given, wanted, strict=True)]
+    same = [is_same_quantity(*pair, read.question) for pair in zip(given, wanted, strict=True)]
     return _UNREAD if None in same else Matched(text, all(same))
 
 
 def _as_written(read: _Reply, answer: Answer[Quantity]) -> str:
     raw = read.raw[answer.start : answer.end]
     return squeezed(raw if "\\" not in raw else read.plain.text[answer.start : answer.end])
-
-
-def _is_same(given: Quantity, wanted: Quantity, question: Asking) -> bool | None:
-    """None where the number is the same, and what it counts may or may not be."""
-    values = [given.value]
-    if not (wanted.unit or wanted.nouns) and given.unit and ratio(given.unit, question.unit):
-        wanted = wanted._replace(unit=question.unit)
-    if (
-        given.scale
-        and not wanted.scale
-        and singular(given.scale) in {*question.words, *wanted.nouns, *question.scales}
-    ):
-        values.append(given.unscaled)  # "How many million…?", or a table "in millions"
-    if "%" in (given.unit, wanted.unit):
-        if given.unit != wanted.unit and ((given.unit and wanted.unit) or wanted.nouns):
-            return False
-        if given.unit != wanted.unit:  # 25% is both 25 and 0.25
-            values.append(given.value * (Fraction(1, 100) if given.unit else 100))
-    elif given.unit and wanted.unit:
-        (unit, _, per), (other, _, other_per) = (
-            given.unit.partition("/"),
-            wanted.unit.partition("/"),
-        )
-        size = ratio(unit, other)
-        is_understood = not (per and other_per) and singular(per or other_per) in question.words
-        if size is None or (per != other_per and not is_understood and other != "dollar"):
-            return False
-        values = [each * size for each in values]
-    elif given.least_unit:
-        values.append(given.value * (ratio(given.unit, given.least_unit) or 1))
-    if not any(_is_equal(each, wanted.value) for each in values):
-        return False
-    if wanted.unit and given.nouns:
-        return not question.words.isdisjoint(given.nouns)
-    said = given.nouns or ((singular(given.unit),) if given.unit else ())
-    if wanted.nouns and said and not {*wanted.nouns, *question.words}.intersection(said):
-        return None
-    return True
-
-
-def _is_equal(one: Number, other: Number) -> bool:
-    """Exactly, but for the noise in a float's last digits, and a long decimal for a fraction."""
-    for exact, written in ((one, other), (other, one)):
-        if exact != written and is_decimal(written) and written.denominator > 1:
-            whole, _, places = show_number(written).partition(".")
-            gap = abs(Fraction(exact - written))
-            if (
-                len((whole + places).lstrip("-0")) >= 15
-                and gap <= abs(Fraction(exact)) * _FLOAT_NOISE
-            ):
-                return True
-            if not is_decimal(exact) and len(places.lstrip("0")) >= _FEWEST_PLACES:
-                return gap <= Fraction(1, 2 * 10 ** len(places))
-    return one == other
 
 
 def _as_mathematics(read: _Reply, label: str) -> Matched:

@@ -11,6 +11,8 @@ import re
 import subprocess
 import sys
 import threading
+import time
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -28,6 +30,9 @@ _SPELLINGS = {"π": r"\pi ", "∞": r"\infty ", "×": r"\times ", "·": r"\cdot 
 _SPELLINGS |= {"²": "^2", "³": "^3", "≤": r"\le ", "≥": r"\ge ", "<=": r"\le ", ">=": r"\ge "}
 _SPELLINGS |= {"∪": r"\cup ", "±": r"\pm ", "θ": r"\theta ", "°": r"^\circ"}
 _NAMES = r"(?<![\\a-z])(pi|sin|cos|tan|log|ln|exp|sqrt)(?![a-z])"
+# Math-Verify would take `3/4 π` for 3/(4π), and `2(5)` for the mixed number 2 + 5.
+_FRACTION_BEFORE_A_SYMBOL = re.compile(r"(?<![\w.^_/])(\d+) ?/ ?(\d+) +(?=[a-zA-Z]|\\(?:pi|sqrt))")
+_UNWRITTEN_PRODUCT = re.compile(r"((?<![\w.^_])\d+(?= *\()|\)(?= *(?:[\d(]|\\[dt]?frac)))")
 
 
 def are_equal(answer: str, label: str) -> bool | None:
@@ -43,7 +48,9 @@ def _as_latex(text: str) -> str:
         text = text.replace(sign, latex)
     text = re.sub(r"√ ?(\d+|[a-z]\b)", r"sqrt(\1)", text).replace("√", "sqrt")
     text = re.sub(r"(sqrt|\^) ?\(((?:[^()]|\([^()]*\))*)\)", r"\1{\2}", text)
-    return re.sub(_NAMES, r"\\\1", re.sub(r"\^(-?\d+)", r"^{\1}", text))
+    text = re.sub(_NAMES, r"\\\1", re.sub(r"\^(-?\d+)", r"^{\1}", text))
+    text = _FRACTION_BEFORE_A_SYMBOL.sub(r"\\frac{\1}{\2} ", text)
+    return _UNWRITTEN_PRODUCT.sub(r"\1 \\cdot ", text)
 
 
 def _is_too_great(latex: str) -> bool:
@@ -54,6 +61,10 @@ def _is_too_great(latex: str) -> bool:
     return deepest > _DEEPEST or _TOO_GREAT.search("".join(latex.split())) is not None
 
 
+class _Died(Exception):
+    """The process ended without a verdict, before its time was up."""
+
+
 class _Verifier:
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -61,21 +72,34 @@ class _Verifier:
 
     def verify(self, answer: str, label: str) -> bool | None:
         with self._lock:
-            process = self._process = self._process or self._start()
-            assert process.stdin and process.stdout
-            watchdog = threading.Timer(_MOST_SECONDS, process.kill)
-            watchdog.start()
-            line = ""
             try:
+                return self._ask(answer, label)
+            except _Died:  # as when the system ran short of memory; that says nothing of this pair
+                pass
+            try:
+                return self._ask(answer, label)
+            except _Died:
+                return None
+
+    def _ask(self, answer: str, label: str) -> bool | None:
+        process = self._process = self._process or self._start()
+        assert process.stdin and process.stdout
+        watchdog = threading.Timer(_MOST_SECONDS, process.kill)
+        line, began = "", time.monotonic()
+        watchdog.start()
+        try:
+            with suppress(OSError):
                 process.stdin.write(json.dumps([answer, label]) + "\n")
                 process.stdin.flush()
                 line = process.stdout.readline()
-            finally:
-                watchdog.cancel()
-                if not line:  # or a late verdict would be taken for that on the next pair
-                    self.stop()
-            verdict: bool | None = json.loads(line or "null")
-            return verdict
+        finally:
+            watchdog.cancel()
+            if not line:  # or a late verdict would be taken for that on the next pair
+                self.stop()
+        if not line and time.monotonic() - began < _MOST_SECONDS:
+            raise _Died
+        verdict: bool | None = json.loads(line or "null")
+        return verdict
 
     def _start(self) -> subprocess.Popen[str]:
         # -P: no file in the user's folder may stand in for a library.

@@ -16,8 +16,8 @@ _UP_TO_TWENTY = (
 NUMBER_WORDS = {word: number for number, word in enumerate(_UP_TO_TWENTY.split())}
 _TENS = "thirty forty fifty sixty seventy eighty ninety"
 _WORDS = NUMBER_WORDS | {word: 10 * at for at, word in enumerate(_TENS.split(), 3)}
-_SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
-_SCALES |= {"trillion": 10**12, "lakh": 10**5, "crore": 10**7}
+SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+SCALES |= {"trillion": 10**12, "lakh": 10**5, "crore": 10**7}
 _SHORT_SCALES = {"k": "thousand", "m": "million", "b": "billion", "bn": "billion"}
 _PARTS = {"half": 2, "halves": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "tenth": 10}
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
@@ -25,7 +25,7 @@ _LONGEST = 1_000  # digits
 
 # These are matched against plain text, in which markup has become white space.
 _WORD = rf"(?:{'|'.join(sorted(_WORDS, key=len, reverse=True))})\b"
-_SCALE = rf"(?:{'|'.join(_SCALES)})\b"
+_SCALE = rf"(?:{'|'.join(SCALES)})\b"
 _PART = rf"(?:{'|'.join(_PARTS)})s?\b"
 _DIGITS = (
     r"\d{1,2}(?:,\d\d)+,\d{3}(?!\d)|[1-9]\d{0,2}(?: \d{3})+(?![\d/])(?:\.\d+)?"
@@ -67,6 +67,8 @@ _NOUNS = re.compile(
     rf"(?:(?:\s{{1,12}}|-)(?:(?:more|fewer|less)\b|(?!(?:{_NO_NOUN})\b)[^\W\d_]{{2,}}+)){{1,3}}",
     re.IGNORECASE,
 )
+_AFTER_A_BRACKET = re.compile(rf" ?(?:(?P<scale>{_SCALE})|%|per ?cent\b)", re.IGNORECASE)
+_BOOKED_UNITS = ("dollar", "euro", "£", "yen", "rupee", "%")
 _AND = re.compile(r",?\s{1,12}(?:and )?")
 _MAY_PRECEDE_A_SIGN = re.compile(r"(?:^|[=:(\[,]|\b(?:is|be|get|equals|to))\s*$")
 
@@ -77,6 +79,7 @@ class Quantity(NamedTuple):
     nouns: tuple[str, ...] = ()  # the words after it that may say what is counted
     scale: str = ""  # such as `million`, which `value` includes
     least_unit: str = ""  # of `2 hours 30 minutes`, the minute
+    implied_scale: str = ""  # of the label `155 (thousand)`, which an answer may leave unsaid
 
     @property
     def shown(self) -> str:
@@ -84,7 +87,7 @@ class Quantity(NamedTuple):
 
     @property
     def unscaled(self) -> Number:
-        return Fraction(self.value, _SCALES.get(self.scale, 1))
+        return Fraction(self.value, SCALES.get(self.scale, 1))
 
 
 class Written(NamedTuple):
@@ -105,6 +108,7 @@ def find_quantities(text: str, start: int, end: int, raw: str = "") -> Iterator[
         elif (written := _with_unit(text, found, end, raw)) is None:
             start = found.end()
         else:
+            written = _as_booked(text, written, end, raw) or written
             yield (written := _with_smaller_units(text, written, end))
             start = written.end
 
@@ -164,7 +168,7 @@ def _with_unit(text: str, found: re.Match[str], end: int, raw: str) -> Written |
             f"{currency}/{unit_named(rate[1]) or singular(rate[1])}",
             unit_end + rate.end(),
         )
-    value *= _SCALES.get(scale, 1) * (-1 if found["sign"] or found["late_sign"] else 1)
+    value *= SCALES.get(scale, 1) * (-1 if found["sign"] or found["late_sign"] else 1)
     nouns = _NOUNS.match(text, unit_end, end)
     words = re.findall(r"\w+", nouns[0]) if nouns and not unit and not currency else ()
     counted = tuple(singular(each) for each in words if each not in ("more", "fewer", "less"))
@@ -173,13 +177,45 @@ def _with_unit(text: str, found: re.Match[str], end: int, raw: str) -> Written |
     return Written(quantity, start, unit_end, bool(found["words"] or found["share"]), is_simplest)
 
 
-def _dollar_sign(raw: str, found: re.Match[str]) -> str | None:
-    """`$18` and `\\$18` are dollars, and `$18$` is LaTeX."""
-    at = found.start("digits")
-    if at < 1 or raw[at - 1 : at] != "$":
+def _as_booked(text: str, number: Written, end: int, raw: str) -> Written | None:
+    """Return the negative that accountants mean by `$(420)`, `($420)` or `(4.2) million`.
+
+    Return None for other brackets, such as those of `(420)` and of "the rent ($420)".
+    """
+    opening, quantity = number.start - 1, number.quantity
+    is_bracketed = text[opening : number.start] == "(" and text[number.end : end][:1] == ")"
+    if not is_bracketed or number.in_words or quantity.value <= 0:
         return None
-    closing = re.search(r"\$(?!\d)", raw[at : at + 200].partition("\n")[0])
-    return "$" if closing is None or raw[max(0, at - 2) : at] == "\\$" else None
+    sign = (raw or text)[max(0, opening - 2) : opening].rstrip()[-1:]
+    is_latex = sign == "$" and not _is_dollar_sign(raw, raw.rfind("$", 0, opening) + 1)
+    currency = unit_named(sign) if sign and sign in "$£€¥₹" and not is_latex else None
+    after = _AFTER_A_BRACKET.match(text, number.end + 1, end)
+    is_amount = quantity.unit in _BOOKED_UNITS and _MAY_PRECEDE_A_SIGN.search(
+        text[max(0, opening - 12) : opening]
+    )
+    if not (currency or after or is_amount):
+        return None
+    scale = (after["scale"] or "").lower() if after else ""
+    negative = quantity._replace(
+        value=-quantity.value * SCALES.get(scale, 1),
+        unit="%" if after and not scale else currency or quantity.unit,
+        scale=scale or quantity.scale,
+    )
+    start = (raw or text).rfind(sign, 0, opening) if currency else opening
+    return number._replace(
+        quantity=negative, start=start, end=after.end() if after else number.end + 1
+    )
+
+
+def _dollar_sign(raw: str, found: re.Match[str]) -> str | None:
+    at = found.start("digits")
+    return "$" if at > 0 and raw[at - 1 : at] == "$" and _is_dollar_sign(raw, at) else None
+
+
+def _is_dollar_sign(raw: str, at: int) -> bool:
+    """Return whether the `$` that ends at `at` is money: `$18` and `\\$18` are, `$18$` is not."""
+    closing = re.search(r"\$(?!\(?\d)", raw[at : at + 200].partition("\n")[0])
+    return closing is None or raw[max(0, at - 2) : at] == "\\$"
 
 
 def _with_smaller_units(text: str, first: Written, end: int) -> Written:
@@ -230,9 +266,9 @@ def _of_words(words: str) -> int:
     total = group = 0
     for word in re.split("[ -]", words):
         if word in ("hundred", "dozen"):
-            group = (group or 1) * _SCALES[word]
-        elif word in _SCALES:
-            total, group = total + (group or 1) * _SCALES[word], 0
+            group = (group or 1) * SCALES[word]
+        elif word in SCALES:
+            total, group = total + (group or 1) * SCALES[word], 0
         else:
             group += _WORDS.get(word, 0)
     return total + group

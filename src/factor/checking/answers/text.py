@@ -20,13 +20,15 @@ _PUNCTUATION = re.compile(
     r"(?<=[^\W\d_])[.,](?=\s|$)|(?<=\d),(?= \d{4}\b)|(?<=[^\W\d_]{2})-(?=[^\W\d_]{2})|(?<=\w)!$|\""
 )
 _LITERAL = re.compile(r"[\[({<']")  # a program's output, in which case counts
+# Such as `2R - r` and `Mg/2`: letters of both cases with an operator, and no word.
+_SYMBOLS = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*[-+*/=])(?!.*[A-Za-z]{3})[-+*/=()\w ]{3,100}")
 _REASON = re.compile(
     r",? (?:because|since)\b|, (?:which|who|where|as)\b"
     r"| [-—] (?=[^\W\d_]{2})| \((?=[^\W\d_]{2}.*\))"
 )
 _LEAD_IN = re.compile(r"\W*(?:so|therefore|thus|hence|I (?:think|believe)(?: that)?)\b[, ]*", re.I)
 _IS = re.compile(r"(?:\b(?:is|are|was|were|(?:would|must) be)\b|(?<=[Ii]t)'s\b):? ")
-_SPOILS = re.compile(r"\b(?:not|never|and|but|if|wrong|incorrect)\b|n't|[,;]", re.IGNORECASE)
+SPOILS = re.compile(r"\b(?:not|never|and|but|if|wrong|incorrect)\b|n't|[,;]", re.IGNORECASE)
 HEDGES = re.compile(rf"\b(?:or|either|maybe|perhaps)\b|\?\s*$|{DISOWNS.pattern}", re.IGNORECASE)
 _MONTHS = {month.casefold() for month in calendar.month_name[1:]}
 
@@ -48,7 +50,7 @@ def tokens_of(text: str, *, is_literal: bool = False) -> list[str]:
 
 
 def is_same_text(answer: str, label: str) -> bool:
-    is_literal = bool(_LITERAL.match(label))
+    is_literal = bool(_LITERAL.match(label) or _SYMBOLS.fullmatch(label))
     return tokens_of(answer, is_literal=is_literal) == tokens_of(label, is_literal=is_literal)
 
 
@@ -70,7 +72,7 @@ def readings(sentence: str, question: Asking) -> Iterator[str]:
         claim = claim[lead_in.end() :]
     yield claim
     subject, *rest = _IS.split(claim)
-    if len(rest) == 1 and not _SPOILS.search(subject):
+    if len(rest) == 1 and not SPOILS.search(subject):
         said = [word for word in re.findall(r"\w+", rest[0]) if word.islower()]
         is_predicate = _only_repeats(rest[0], question) and question.words & {*map(singular, said)}
         yield subject if is_predicate else rest[0]

@@ -7,6 +7,8 @@ import sys
 from typing import Any
 
 _MOST_SECONDS = 0.7  # of processor time, so that a busy machine changes no verdict
+_MOST_DIGITS = 1_000  # two exact values that agree this far are taken to be equal
+_SIX_DIGITS = 5e-6
 # The parser learns its grammar as it goes, so its first expressions are by far the slowest.
 _PRACTICE = (
     (r"\frac{3\sqrt{2}}{4} + 2\pi x^{2} - (y + 1)(y - 1)", r"\sin(2x) \cdot \log_{2} 8 - 5!"),
@@ -21,6 +23,7 @@ class _TimeUp(BaseException):
 
 def _verdict(answer: str, label: str) -> bool | None:
     from latex2sympy2_extended import NormalizationConfig, latex2sympy
+    from latex2sympy2_extended.latex2sympy2 import ConversionConfig
     from math_verify import verify
 
     # Not Math-Verify's own `parse`: that guesses at a part of what it cannot read, and may hand it
@@ -28,11 +31,42 @@ def _verdict(answer: str, label: str) -> bool | None:
     config = NormalizationConfig(
         basic_latex=True, malformed_operators=True, nits=True, boxed="none"
     )
+    with_case = ConversionConfig(lowercase_symbols=False)
     try:
-        wanted, given = (latex2sympy(each, normalization_config=config) for each in (label, answer))
+        wanted, given = (
+            latex2sympy(each, normalization_config=config, conversion_config=with_case)
+            for each in (label, answer)
+        )
         return bool(verify(wanted, given, timeout_seconds=None))
     except Exception:  # the parser raises nothing narrower
         return None
+
+
+def _make_numbers_exact() -> None:
+    """Tighten Math-Verify's comparison of two numbers, to which all tiny values are equal."""
+    from math_verify import grader
+
+    is_near = grader.sympy_numeric_eq
+    grader.sympy_numeric_eq = lambda a, b, *rest: is_near(a, b, *rest) and _is_same_number(a, b)
+
+
+def _is_same_number(a: Any, b: Any) -> bool:
+    """Return whether they are equal: exactly, or to six digits if either is a decimal."""
+    from sympy import Expr, Float, UnevaluatedExpr
+    from sympy.core.evalf import PrecisionExhausted
+
+    if not all(isinstance(e, Expr) and not (e.is_Matrix or e.has(UnevaluatedExpr)) for e in (a, b)):
+        return True  # a matrix has been compared by its entries; and 9% may stand for 9
+    if a == b:
+        return True
+    if a.free_symbols or b.free_symbols:
+        return False  # Math-Verify then goes on to simplify their difference
+    try:
+        gap = abs((a - b).doit().evalf(strict=True, maxn=_MOST_DIGITS))
+    except PrecisionExhausted:
+        return True
+    is_decimal = a.has(Float) or b.has(Float)
+    return bool(gap <= abs(a.evalf()) * _SIX_DIGITS if is_decimal else gap == 0)
 
 
 def _give_up(*_: Any) -> None:
@@ -56,6 +90,7 @@ def _in_time(answer: str, label: str) -> bool | None:
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends it
     logging.disable()
+    _make_numbers_exact()
     for pair in _PRACTICE:
         _verdict(*pair)
     print("ready", flush=True)

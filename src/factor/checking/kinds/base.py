@@ -73,7 +73,7 @@ class Kind(ABC, Generic[T, P]):
     forms: ClassVar[tuple[str, ...]] = FORMS  # those that a model can be asked for
     default_agents: ClassVar[Steps] = ("direct", "direct-padded", "multistep", "recursive")
     refused_options: ClassVar[Mapping[str, str]] = dict.fromkeys(
-        ("examples", "choices_field", "context_field"), "only for the task questions"
+        ("examples", "choices_field", "context_field", "labels"), "only for the task questions"
     )
     filler_tokens: ClassVar[int | None] = None  # by default, as many as the working has
     has_known_parts: ClassVar[bool] = True  # and so a checker that can judge all the reasoning

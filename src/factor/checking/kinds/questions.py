@@ -1,6 +1,7 @@
 """The user's own questions. Only their answers are known, so only their sums can be checked."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from factor.checking.answers.asking import listed_options
 from factor.checking.answers.matching import (
@@ -141,9 +142,13 @@ class Questions(Worded[QuestionTask, str]):
     def matched(self, problem: Problem, predicted: str | None, reply: str) -> Matched:
         if problem.label is None:
             return Matched(predicted)
-        rule = is_exactly if self.task.settings.match == "exact" else self.task.own_rule
-        labels = (problem.label, *problem.reference.aliases)
-        return match_reply(problem.text, part_thinking(reply).visible, labels, rule)
+        match = self.task.settings.match
+        rule = is_exactly if match == "exact" else self.task.own_rule
+        held = partial(match_reply, problem.text, part_thinking(reply).visible, problem.reference)
+        found = held(rule, may_round=match == "rounded")
+        if match is None and found.predicted is not None and not found.is_right:
+            return found._replace(is_right_if_rounded=held(may_round=True).is_right)
+        return found
 
     def check_text(
         self, question: str, text: str, offset: int, given: Sequence[str], is_cut: bool

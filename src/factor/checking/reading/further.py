@@ -6,6 +6,10 @@ from functools import lru_cache
 from itertools import islice
 
 _ASKS = re.compile(r"^[ \t*#]*+(?:Q|Question|Problem)(?: ?\d{1,3})?\**:\**(\s*+.*)", re.MULTILINE)
+# A bare answer, the line that parts few-shot examples, and the heading of another problem.
+_ANSWER_AND_RULE = re.compile(
+    r"(\s*+[^\s:#]{1,20}+)\s*\n[-=_*#]{3,}+\s*+(?:Context|Passage|Problem|Question|Q|Input|Text):"
+)
 _ANSWERS = re.compile(r"\d|answer\W{0,4}(?:is\b|:)|\\boxed|####|\b(?:yes|no|true|false)\b", re.I)
 _INTRODUCES = re.compile(r"\b(?:question|problem|restat\w+|let|sure|okay|solve|step)\b|:\W*$", re.I)
 _ENOUGH_TO_RESTATE = 200  # characters of a question that are compared
@@ -15,6 +19,8 @@ _MOST_LINES_OF_LEAD_IN = 60
 
 def without_further_questions(reply: str, is_its_own: Callable[[str], bool]) -> str:
     """`is_its_own` says whether a line only restates the question that was asked."""
+    if restart := _ANSWER_AND_RULE.match(reply):
+        return restart[1]
     if "Q" not in reply and "Problem" not in reply:
         return reply
     start = 0

@@ -1,7 +1,7 @@
 """`factor score`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -17,22 +17,17 @@ from factor.report.terminal.lines import write
 from factor.text import counted
 
 
+@shared.with_options(shared.FILE_OPTIONS)
 def score(
     files: Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="Each counts as one agent; - is stdin.")
     ],
     task: Annotated[str | None, flag("Default: found from the problems.", "NAME")] = None,
     model: Annotated[str | None, flag("Who wrote the replies, for the tables.", "NAME")] = None,
-    encoding: shared.Encoding = None,
-    problem_field: shared.ProblemField = None,
     reply_field: Annotated[str | None, flag("The field that holds the reply.", "NAME")] = None,
     steps_field: Annotated[str | None, flag("The field that lists the steps.", "NAME")] = None,
-    label_field: shared.LabelField = None,
-    choices_field: shared.ChoicesField = None,
-    context_field: shared.ContextField = None,
-    match: shared.MatchFlag = None,
-    skip_bad: shared.SkipBad = False,
-    by: shared.By = None,
+    *,
+    options: dict[str, Any],
     name: shared.Name = None,
     db: shared.Db = None,
     as_json: shared.Json = False,
@@ -48,18 +43,11 @@ def score(
         files,
         task=task,
         model=model,
-        encoding=encoding,
-        problem_field=problem_field,
         reply_field=reply_field,
         steps_field=steps_field,
-        label_field=label_field,
-        skip_bad=skip_bad,
         db=db,
-        by=by,
-        choices_field=choices_field,
-        context_field=context_field,
-        match=match,
         name=name,
+        **options,
     )
     say_notices(result.record.plan.notices)
     print_result(result, as_json=as_json)

@@ -5,6 +5,7 @@ from factor.models.base import Backend, Host
 from factor.models.served.backend import ServedBackend
 from factor.models.served.batch import BatchBackend
 from factor.models.served.extras import require_harmless
+from factor.models.served.openrouter import OpenRouterBackend
 from factor.models.served.selfhosted import LlamaCppBackend, OllamaBackend
 from factor.models.served.vllm import StartedVllmBackend, VllmBackend
 from factor.models.spec import Address
@@ -25,5 +26,10 @@ def create(address: Address, model: Model, host: Host) -> Backend:
         return StartedVllmBackend(address, model, host)
     if model.batch:
         return BatchBackend(address, model, host)
-    kinds = {"vllm": VllmBackend, "llamacpp": LlamaCppBackend, "ollama": OllamaBackend}
+    kinds: dict[str, type[ServedBackend]] = {
+        "vllm": VllmBackend,
+        "llamacpp": LlamaCppBackend,
+        "ollama": OllamaBackend,
+    }
+    kinds["openrouter"] = OpenRouterBackend
     return kinds.get(provider, ServedBackend)(address, model, host)

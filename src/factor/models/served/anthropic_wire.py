@@ -37,6 +37,10 @@ def from_message(data: dict[str, Any]) -> dict[str, Any]:
     if has_thought and not thought:  # all that the text cannot account for
         thought = max(1, (usage.get("output_tokens") or 0) - len(joined("text")) // 4)
     message = {"content": joined("text"), "reasoning": joined("thinking")}
+    if isinstance(details := data.get("stop_details"), dict) and details.get("type") == "refusal":
+        why = (details.get("explanation"), details.get("category") and f"({details['category']})")
+        message["refusal"] = " ".join(map(str, filter(None, why)))
+        message["refused_as"] = str(details.get("category") or "")
     return {
         "choices": [{"message": message, "finish_reason": data.get("stop_reason")}],
         "usage": {
@@ -44,5 +48,6 @@ def from_message(data: dict[str, Any]) -> dict[str, Any]:
             "completion_tokens": usage.get("output_tokens"),
             "prompt_tokens_details": {"cached_tokens": read, "cache_write_tokens": written},
             "completion_tokens_details": {"reasoning_tokens": thought},
+            "speed": usage.get("speed"),
         },
     }

@@ -56,6 +56,8 @@ class ServedBackend(Backend):
     def __init__(self, address: Address, model: Model, host: Host) -> None:
         super().__init__(address, model, host)
         self.provider = provider_for(address)
+        if model.reasoning_effort not in (None, "none") and not self.provider.takes_effort:
+            raise self.cannot("reasoning_effort", "the model has none. Use --thinking-budget")
         self.urls = endpoints.server_urls(address, self.provider)
         self.endpoint = endpoints.endpoint_name(self.urls, host.memory) if self.urls else None
         self.context = model.context
@@ -291,6 +293,8 @@ class ServedBackend(Backend):
         if TRIMMED in sent.layout:
             received.text = received.text.removeprefix(" ")
         self.caps.learn_from(received, sampling)
+        if received.refused_as:
+            self.notify(f"the service refused some requests, as {received.refused_as}.")
         if ignored := self.dialect.ignored(sampling):
             self.notify(f"the server ignores {listed(ignored)} here.")
         was_stopped = received.is_mid_thought and received.finish == "stop" and "stop" in sent.body

@@ -133,6 +133,7 @@ def _transport(url: str, key: str | None, own: bool, sdk: str) -> Transport:
     is_proxied = not is_loopback(url) and {"http", "all"} & urllib.request.getproxies().keys()
     if url.startswith("http://") and sdk == "openai" and not own and not is_proxied:
         return PlainTransport(key)
+    from factor.models.served.anthropic_sdk import AnthropicTransport
     from factor.models.served.sdk import SdkTransport
 
-    return SdkTransport(url, key, own, sdk)
+    return (AnthropicTransport if sdk == "anthropic" else SdkTransport)(url, key, own, sdk)

@@ -17,9 +17,14 @@ from factor.records.calls import PREFILLED, TRIMMED
 
 _NEUTRAL = {"temperature": 1.0, "top_p": 1.0, "presence_penalty": 0.0}
 _TOP_TOKENS = 20  # the most that any server gives
+_FEWER_TOP_TOKENS = 5  # the most that OpenAI's newer models do
+# These shape a chat's prompt, or its reply. A prompt that we have laid out has no use for them.
+_OF_THE_TEMPLATE = ("chat_template", "chat_template_kwargs", "reasoning_effort", "tools")
+_ONLY_OF_A_CHAT = re.compile(r"think|reasoning|logprobs|^(?:stop|response_format|tool_choice)$")
 _LAST_SPACE = re.compile(r"(?<=\S) \Z")
 _NO_TEMPLATE = re.compile(r"chat[ _]template is no longer|provide a chat template|not a chat model")
 _NO_SYSTEM = re.compile(r"system role not supported|not support 'system'|roles must alternate")
+_TOO_MANY = re.compile(r"less than or equal|above max|at most|greater than|between|<=")
 _RESPONSES_NOTICE = "the model takes only the Responses API, so that is used."
 
 
@@ -124,11 +129,23 @@ class Dialect:
     def plain_body(self, prompt: Any, cap: int, sampling: Sampling) -> dict[str, Any]:
         """For a prompt that we have laid out ourselves."""
         asked = {k: v for k, v in self._asked(sampling).items() if k in _NEUTRAL}
-        return (
-            {"model": self._name, "prompt": prompt, "max_tokens": cap}
-            | self._provider.always
-            | asked
-        )
+        extra = {
+            field: value
+            for field, value in self._model.extra.items()
+            if field not in (*_OF_THE_TEMPLATE, *CAP_FIELDS) and not _ONLY_OF_A_CHAT.search(field)
+        }
+        body = {"model": self._name, "prompt": prompt, "max_tokens": cap}
+        return _overridden(body | self._provider.always | asked, extra)
+
+    def template_fields(self, *, thinking: bool) -> dict[str, Any]:
+        """Return the fields under which a server lays a chat out as it does for our other calls."""
+        fields = self._provider.thinking_on if thinking else self._provider.thinking_off
+        if self._effort not in (None, "none"):
+            # vLLM's /tokenize has no field for it, and a chat hands it on to the template so.
+            effort = {"reasoning_effort": self._effort}
+            fields = _overridden(fields, {**effort, "chat_template_kwargs": effort})
+        extra = {k: v for k, v in self._model.extra.items() if k in _OF_THE_TEMPLATE}
+        return _overridden(fields, extra)
 
     def write(self, request: Request, cap: int) -> ApiRequest:
         sampling, chat = request.sampling, self.format == "chat"
@@ -149,23 +166,15 @@ class Dialect:
         refused = [field for field in optional if self._refuses(field, sampling)]
         body |= {field: value for field, value in optional.items() if field not in refused}
         switch = self._switch(sampling)
-        body |= switch
-        if sampling.thinking_budget and self._provider.thinking_budget is not None:
-            body |= self._provider.thinking_budget(sampling.thinking_budget)
+        body |= _within(cap, switch, self._provider.least_budget) | self._budget_fields(sampling)
         if request.candidates:
             is_legacy = not chat and self._provider.plain_text_path == "/completions"
-            top = {"logprobs": True, "top_logprobs": _TOP_TOKENS}
-            body |= {"logprobs": _TOP_TOKENS} if is_legacy else top
+            most = _FEWER_TOP_TOKENS if "fewer top tokens" in self._quirks else _TOP_TOKENS
+            body |= {"logprobs": most} if is_legacy else {"logprobs": True, "top_logprobs": most}
         if chat and self._provider.needs_cache_breakpoint and "no breakpoint" not in self._quirks:
             body["prompt_cache_options"] = EXPLICIT_CACHE
             body["prompt_cache_key"] = request.preamble.id
-        for field, value in self._model.extra.items():
-            if value is None:
-                body.pop(field, None)
-            elif isinstance(value, dict) and isinstance(body.get(field), dict):
-                body[field] = body[field] | value
-            else:
-                body[field] = value
+        body = _overridden(body, self._model.extra)
         unused = (*refused, *self.ignored(sampling))
         dropped = any(field in asked and asked[field] != _NEUTRAL.get(field) for field in unused)
         path = RESPONSES if "responses" in self._quirks else self._provider.chat_path
@@ -196,6 +205,10 @@ class Dialect:
             suppose("no system", "the model takes no system turn, so the first user turn holds it.")
         elif sent.prefill and re.search(r"prefill|continue_final_message", message):
             suppose("no prefill", "the model cannot continue a reply, so the user turn holds it.")
+        elif field in ("top_logprobs", "logprobs") and _TOO_MANY.search(message):
+            suppose("fewer top tokens")
+        elif sampling.thinking_budget == 0 and field in self._budget_fields(sampling):
+            suppose("no zero budget")  # vLLM without a reasoning parser; the switch may be enough
         elif field in CAP_FIELDS:
             self._rename_cap(field, message, sent)
         elif sent.switched and field in self._switch(sampling):
@@ -287,9 +300,17 @@ class Dialect:
             return {}  # one field would hold both, and they contradict each other
         if self._effort == "none" and provider.thinks_by_default:
             return provider.thinking_off  # which these document, unlike that effort
+        if sampling.thinking and not provider.effort_switches_thinking:
+            return provider.thinking_on
         if sampling.thinking is None or self._model.reasoning_effort:
             return {}
         return provider.thinking_on if sampling.thinking else provider.thinking_off
+
+    def _budget_fields(self, sampling: Sampling) -> dict[str, Any]:
+        tokens, fields = sampling.thinking_budget, self._provider.thinking_budget
+        if tokens == 0:
+            tokens = None if "no zero budget" in self._quirks else self._provider.zero_budget
+        return {} if tokens is None or fields is None else fields(tokens)
 
     def _no_switch(self, sampling: Sampling) -> str:
         # What Anthropic's compatible endpoint refused says nothing of its own API.
@@ -332,3 +353,24 @@ class Dialect:
             notice += " Replies are samples at the model's own temperature."
         off = sent.switched and sampling.thinking is False
         return f"no {field}" if off else f"no {field} while thinking", notice
+
+
+def _overridden(body: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
+    """Return the body with the extra fields. An object is merged, and null removes a field."""
+    body = dict(body)
+    for field, value in extra.items():
+        if value is None:
+            body.pop(field, None)
+        elif isinstance(value, dict) and isinstance(body.get(field), dict):
+            body[field] = body[field] | value
+        else:
+            body[field] = value
+    return body
+
+
+def _within(cap: int, switch: dict[str, Any], least: int) -> dict[str, Any]:
+    """Return the switch, with any budget that we chose lowered to leave half of the cap."""
+    budget = switch.get("thinking", {}).get("budget_tokens")
+    if budget is None:
+        return switch
+    return _overridden(switch, {"thinking": {"budget_tokens": max(least, min(budget, cap // 2))}})

@@ -62,6 +62,8 @@ def _url_from_environment(provider: Provider) -> str | None:
     if not url:
         return None
     try:
-        return parse_address(Model("any/model", base_urls=(url,))).urls[0]
+        url = parse_address(Model("any/model", base_urls=(url,))).urls[0]
     except FactorError as error:
         raise FactorError(f"{provider.url_env}: {error}") from None
+    # Anthropic's SDK adds the version itself, so its variable has none.
+    return f"{url.removesuffix('/v1')}/v1" if provider.sdk == "anthropic" else url

@@ -45,6 +45,10 @@ def _claude(provider: Provider, name: str) -> Provider:
     version, shown = _version(name), {"thinking": {"type": "adaptive", "display": "summarized"}}
     if version >= (4, 6):
         provider = replace(provider, thinking_on=shown)
+    elif not ("opus" in name and version == (4, 5)):
+        provider = replace(provider, takes_effort=False)
+    if version >= (4, 7):
+        provider = replace(provider, thinking_budget=None)
     if version < (5, 0):
         return provider
     # Some of these refuse to stop thinking, which their first request shows.
@@ -54,7 +58,6 @@ def _claude(provider: Provider, name: str) -> Provider:
         thinks_by_default=True,
         always=shown,
         thinking_off={"thinking": {"type": off}},
-        thinking_budget=None,
     )
 
 

@@ -38,7 +38,7 @@ VERDICTS = frozenset(
 
 _NO_CREDIT = re.compile(
     r"insufficient_quota|credit_balance_exhausted|billing_not_active|billing_hard_limit_reached"
-    r"|organization_usage_limit_exceeded|\w+_spend_limit_exceeded"
+    r"|organization_usage_limit_exceeded|\w+_spend_limit_(exceeded|reached)"
 )
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size_error|maximum context length|context window"
@@ -53,7 +53,9 @@ _WRONG_FORM = re.compile(r"not a chat model|only supported in v1/responses|reque
 _CAPPED = "max_tokens or model output limit was reached"
 # Some hosts send these as a plain 400.
 _SAYS_NO_CREDIT = re.compile(
-    r"credit balance is too low|insufficient (balance|credits)", re.IGNORECASE
+    r"credit balance is too low|insufficient (balance|credits)"
+    r"|reached your specified .{0,20}usage limits",
+    re.IGNORECASE,
 )
 _SAYS_BAD_KEY = re.compile(
     r"API key (not valid|expired)|(incorrect|invalid|pass a valid) API key", re.IGNORECASE
@@ -127,7 +129,9 @@ def read_fault(status: int, data: Any, raw: str, headers: Mapping[str, str]) -> 
 
 
 def _kind(status: int, code: str, type_: str, message: str, error: dict[str, Any]) -> FaultKind:
-    if status == 402 or _NO_CREDIT.fullmatch(code) or _NO_CREDIT.fullmatch(type_):
+    details = error.get("details")
+    detail = str(details.get("error_code")) if isinstance(details, dict) else ""
+    if status == 402 or any(map(_NO_CREDIT.fullmatch, (code, type_, detail))):
         return FaultKind.NO_CREDIT
     if status == 400 and _SAYS_NO_CREDIT.search(message):
         return FaultKind.NO_CREDIT

@@ -226,7 +226,9 @@ class Pool:
                 return f"{url} refused the key ({fault}). Check the key and what it may use."
             return f"{url} wants a key ({fault}). Name its variable with --api-key-env."
         if fault.kind is FaultKind.NO_CREDIT:
-            return f"The quota at {url} is spent ({fault}). Add credit. {resume}"
+            return (
+                f"The quota at {url} is spent ({fault}). Add credit, or raise the limit. {resume}"
+            )
         if fault.kind is FaultKind.NOT_FOUND and not replica.answered:
             return (
                 f"{url} has no such model or path ({fault}). Check the model's name, --format, "

@@ -34,6 +34,13 @@ class _Tokens(NamedTuple):
     written: int = 0
 
 
+class _Tier(NamedTuple):
+    """How a call is served, under the price list's names for it. None is the usual way."""
+
+    service_tier: str | None = None
+    speed: str | None = None
+
+
 class Prices:
     def __init__(self, address: Address, provider: Provider, url: str | None, model: Model) -> None:
         self._provider = provider
@@ -41,8 +48,8 @@ class Prices:
         self._name = _ROUTING.sub("", address.name)
         self._url = url
         self._model = model
-        asked = model.extra.get("service_tier")
-        self._tier = asked if isinstance(asked, str) else None
+        asked = map(model.extra.get, _Tier._fields)
+        self._tier = _Tier(*(each if isinstance(each, str) else None for each in asked))
         self._tiers_seen = {self._tier}
         self._states_cost = provider.states_cost or "//openrouter.ai/" in (url or "")
         self._listed = lru_cache(maxsize=16)(self._find)
@@ -56,7 +63,8 @@ class Prices:
         stated = received.billed if self._states_cost else None
         if stated is not None and self._model.price is None:
             return stated
-        tier = received.tier or self._tier  # the server may choose another than was asked for
+        # The server may choose another than was asked for.
+        tier = _Tier(received.tier or self._tier.service_tier, received.speed or self._tier.speed)
         self._tiers_seen.add(tier)
         counts = (received.tokens_in, received.tokens_out)
         tokens = _Tokens(*counts, received.tokens_cached, received.tokens_written)
@@ -79,23 +87,22 @@ class Prices:
             costs += [self._listed_cost(*case) or 0.0 for case in cases]
         return None if None in costs else max(each or 0.0 for each in costs)
 
-    def _cost(
-        self, tokens: _Tokens, tier: str | None, is_batched: bool, minute: int
-    ) -> float | None:
+    def _cost(self, tokens: _Tokens, tier: _Tier, is_batched: bool, minute: int) -> float | None:
         if self._model.price is None:
             return self._listed_cost(tokens, tier, is_batched, minute)
         price_in, price_out = self._model.price
         return (tokens.read * price_in + tokens.out * price_out) / 1e6
 
     def _listed_cost(
-        self, tokens: _Tokens, tier: str | None, is_batched: bool, minute: int
+        self, tokens: _Tokens, tier: _Tier, is_batched: bool, minute: int
     ) -> float | None:
-        tier = None if is_batched or tier in ("default", "auto") else tier
+        if is_batched or tier.service_tier in ("default", "auto"):
+            tier = tier._replace(service_tier=None)
         if self._listed(tier, minute) is None:
             return None if self._url else 0.0  # with no URL, the server is one that we started
         return self._list_price(tokens, tier, minute) / (2 if is_batched else 1)
 
-    def _look_up(self, tokens: _Tokens, tier: str | None, minute: int) -> float:
+    def _look_up(self, tokens: _Tokens, tier: _Tier, minute: int) -> float:
         from genai_prices import Usage
 
         usage = Usage(
@@ -106,7 +113,7 @@ class Prices:
         )
         return float(self._listed(tier, minute).calc_price(usage)["total_price"])
 
-    def _find(self, tier: str | None, minute: int) -> Any:
+    def _find(self, tier: _Tier, minute: int) -> Any:
         sellers = self._sellers()
         if not sellers:
             return None  # without the import, which takes longer than many a run
@@ -118,7 +125,7 @@ class Prices:
                     Usage(input_tokens=1000, output_tokens=1000),
                     self._name,
                     genai_request_timestamp=datetime.fromtimestamp(60 * minute, UTC),
-                    price_context=None if tier is None else {"service_tier": tier},
+                    price_context={name: each for name, each in tier._asdict().items() if each},
                     **seller,
                 )
             except LookupError:

@@ -27,6 +27,9 @@ class Provider:
     thinking_on: dict[str, Any] = field(default_factory=dict)
     thinking_budget: Budget | None = None
     least_budget: int = 1
+    zero_budget: int | None = None  # sent for a budget of 0, since not every model has a switch
+    takes_effort: bool = True
+    effort_switches_thinking: bool = True
     gives_logprobs: bool = False
     prefill: dict[str, Any] | None = None  # what makes it continue a last assistant turn
     echoes_prefill: bool = False
@@ -71,6 +74,7 @@ PROVIDERS = {
     "anthropic": Provider(
         "https://api.anthropic.com/v1",
         concurrency=16,
+        url_env="ANTHROPIC_BASE_URL",
         key_env="ANTHROPIC_API_KEY",
         sdk="anthropic",
         chat_path=MESSAGES,
@@ -78,6 +82,7 @@ PROVIDERS = {
         thinking_on={"thinking": {"type": "enabled", "budget_tokens": 16_000}},
         thinking_budget=lambda tokens: {"thinking": {"type": "enabled", "budget_tokens": tokens}},
         least_budget=1024,
+        effort_switches_thinking=False,
         summarises_thinking=True,
         seller="anthropic",
     ),
@@ -106,6 +111,7 @@ PROVIDERS = {
         thinking_off=_TEMPLATE_OFF,
         thinking_on=_TEMPLATE_ON,
         thinking_budget=lambda tokens: {"thinking_token_budget": tokens},
+        zero_budget=0,
         gives_logprobs=True,
         prefill={"continue_final_message": True, "add_generation_prompt": False},
     ),
@@ -125,6 +131,7 @@ PROVIDERS = {
         thinking_on=_TEMPLATE_ON,
         # Builds differ in which of the two they read.
         thinking_budget=lambda n: {"reasoning_budget_tokens": n, "thinking_budget_tokens": n},
+        zero_budget=1,  # it takes 0 for no limit
         gives_logprobs=True,
         prefill={},
         echoes_prefill=True,

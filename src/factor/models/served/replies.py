@@ -9,7 +9,7 @@ from factor.checking.thinking import ends_thinking, part_thinking
 from factor.models.base import estimate_tokens
 from factor.models.scoring import Place
 from factor.models.served.dialect import ApiRequest
-from factor.models.served.faults import Fault, FaultKind, read_fault
+from factor.models.served.faults import Fault, FaultKind, printable, read_fault
 from factor.models.served.wires import incoming, mapping
 from factor.records import Finish
 
@@ -45,6 +45,9 @@ class ApiReply:
     billed: float | None  # dollars, where the server says
     raw: str
     tier: str | None = None  # of service, which sets the price
+    speed: str | None = None  # and so does this
+    host: str = ""  # to which a router passed the request
+    refused_as: str = ""  # the service's category, if it refused and named one
     is_mid_thought: bool = False  # it ends within its thinking
     is_loop: bool = False  # the server ended it for repeating itself, so a larger cap is no use
     is_batched: bool = False
@@ -95,6 +98,9 @@ def read_reply(data: Any, raw: str, sent: ApiRequest) -> ApiReply:
         billed=_billed(usage),
         raw=raw,
         tier=tier if isinstance(tier, str) else None,
+        speed=_text(usage.get("speed")) or None,
+        host=printable(_text(data.get("provider")))[:100],
+        refused_as=printable(_text(message.get("refused_as")))[:100],
         is_mid_thought=is_mid_thought,
         is_loop=reason == "repetition",
         top_tokens=_top_tokens(data["choices"][0].get("logprobs"))

@@ -46,24 +46,25 @@ class SdkTransport:
         self._headers: dict[str, Any] = {} if key else unkeyed
         keyed = unkeyed | ({header: form.format(key)} if key else {})
         self._client = getattr(sdk, client)(
-            base_url=url,
+            base_url=url.removesuffix("/v1") if package == "anthropic" else url,
             api_key=key or "none",
             max_retries=0,
             # The SDK's limits are for each phase of a request; `Connection` sets one for the whole.
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
             default_headers=None if own else _account_headers(package, header, sdk.omit) | keyed,
-            http_client=sdk.DefaultAioHttpClient(
-                limits=httpx2.Limits(max_connections=0, keepalive_expiry=IDLE_SECONDS),
-                trust_env=not is_loopback(url),
-            ),
+            http_client=self._http_client(trust_env=not is_loopback(url)),
         )
+
+    def _http_client(self, *, trust_env: bool) -> Any:
+        limits = httpx2.Limits(max_connections=0, keepalive_expiry=IDLE_SECONDS)
+        return self._sdk.DefaultAioHttpClient(limits=limits, trust_env=trust_env)
 
     async def get(self, url: str) -> Response:
         options = {"headers": self._headers}
         return await self._response(self._client.get(url, cast_to=httpx2.Response, options=options))
 
-    async def post(self, url: str, json: bytes) -> Response:
-        return await self._post(url, self._headers, content=json)
+    async def post(self, url: str, content: bytes) -> Response:
+        return await self._post(url, self._headers, content=content)
 
     async def upload(self, url: str, purpose: str, lines: bytes) -> Response:
         headers = self._headers | {"Content-Type": "multipart/form-data"}

@@ -72,7 +72,8 @@ class TemplatingBackend(SelfHostedBackend):
             return await super().complete(request, key)
         layout = chat_layout(can_prefill=False, has_system="no system" not in self.quirks)
         chat = {"model": self.served_name(), "messages": laid_out(request, layout)}
-        if (templated := await self.templated(chat | self.provider.thinking_on)) is None:
+        chat |= self.dialect.template_fields(thinking=True)
+        if (templated := await self.templated(chat)) is None:
             raise self.cannot("thought", "its server does not give out its prompts")
         if (await self.count_tokens(CLOSING_MARK)).tokens > 1:
             raise self.cannot("thought", NO_MARK)

@@ -22,7 +22,7 @@ class Transport(Protocol):
 
     async def get(self, url: str) -> Response: ...
 
-    async def post(self, url: str, json: bytes) -> Response: ...
+    async def post(self, url: str, content: bytes) -> Response: ...
 
     async def upload(self, url: str, purpose: str, lines: bytes) -> Response: ...
 
@@ -44,8 +44,8 @@ class PlainTransport:
     async def get(self, url: str) -> Response:
         return await self._request("GET", url, None)
 
-    async def post(self, url: str, json: bytes) -> Response:
-        data = aiohttp.BytesPayload(json, content_type="application/json")
+    async def post(self, url: str, content: bytes) -> Response:
+        data = aiohttp.BytesPayload(content, content_type="application/json")
         return await self._request("POST", url, data)
 
     async def upload(self, url: str, purpose: str, lines: bytes) -> Response:

@@ -94,7 +94,8 @@ class VllmBackend(TemplatingBackend):
             messages = laid_out(request, layout)
             begun = messages.pop()["content"] if messages[-1]["role"] == "assistant" else ""
             chat = {"model": self.served_name(), "messages": messages}
-            if (prompt := await self.templated(chat | self.provider.thinking_off)) is None:
+            chat |= self.dialect.template_fields(thinking=False)
+            if (prompt := await self.templated(chat)) is None:
                 raise self.cannot("logprobs", "its server does not give out its prompts")
             if opens_thinking(prompt):
                 raise self.cannot("logprobs", "it must think first")

@@ -26,6 +26,7 @@ _IN_EVERY_KEY = {
         "thinking",
     ),
 }
+_IN_NO_KEY = {"is_brief"}
 
 
 class Caller(ABC):
@@ -66,7 +67,12 @@ class Caller(ABC):
         own = request.sampling
         sampling = (
             *(float(own.temperature), float(own.top_p), float(own.presence_penalty)),
-            *(own.max_tokens, own.answer_tokens, own.stop, own.thinking),
+            *(
+                own.max_tokens,
+                own.answer_tokens,
+                own.stop,
+                None if request.is_brief else own.thinking,
+            ),
         )
         asked = (request.role, request.preamble.id, request.question, request.prefill)
         bare = (request.expression, request.definitions, request.steps)
@@ -87,4 +93,4 @@ def _further_fields(record: Request | Sampling) -> dict[str, Any]:
 
 @cache
 def _later_fields(kind: Any) -> list[Field[Any]]:
-    return [field for field in fields(kind) if field.name not in _IN_EVERY_KEY]
+    return [field for field in fields(kind) if field.name not in _IN_EVERY_KEY | _IN_NO_KEY]

@@ -26,7 +26,7 @@ class ExampleSettings(BaseModel):
 
 class QuestionSettings(TaskSettings):
     examples: tuple[ExampleSettings, ...] = ()
-    match: str | None = None  # `exact`, or the user's own function; by default, by the label's type
+    match: str | None = None  # `rounded`, `exact`, or the user's own function
     match_code: str | None = None  # of that function's file, as `Agent.code` is of a strategy's
 
 

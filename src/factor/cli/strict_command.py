@@ -1,5 +1,6 @@
-"""Refuses a flag that takes one value and is given two, where the last would silently win."""
+"""A command that refuses a repeated flag, and does not let the user's code choose its exit code."""
 
+import traceback
 from copy import copy
 from typing import Any
 
@@ -7,8 +8,22 @@ from typer.core import TyperCommand, TyperOption
 
 from factor.errors import FactorError, excerpt
 
+_INTERRUPTED = 130
+
 
 class StrictCommand(TyperCommand):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SystemExit as end:  # commands end by `typer.Exit`, so this is not ours
+            if end.code == _INTERRUPTED:
+                raise
+            place = traceback.extract_tb(end.__traceback__)[-1]
+            raise FactorError(
+                f"{place.filename}, line {place.lineno}, called exit({end.code!r}), so the command "
+                "did not finish. Remove that call."
+            ) from None
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         # The parser keeps every value only of a flag that repeats, so parse once as if all did.
         lenient, single = copy(self), []

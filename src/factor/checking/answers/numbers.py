@@ -1,0 +1,94 @@
+"""Holds a number to a label that is a number, allowing for its scale, unit and rounding."""
+
+import re
+from fractions import Fraction
+
+from factor.checking.answers.asking import Asking
+from factor.checking.answers.labels import label_quantity
+from factor.checking.answers.quantities import SCALES, Quantity, singular
+from factor.checking.answers.units import ratio
+from factor.tasks.numbers import Number, is_decimal, show_number
+
+_DECIMAL = re.compile(r"[^\d\\]*?(?:\d[\d,]*|(?=\.))(?:\.(\d+))?\D*")
+_FLOAT_NOISE = Fraction(1, 10**13)
+_FEWEST_PLACES = 6  # of a rounded decimal that stands for a fraction, as in Math-Verify
+
+
+def rounding_of(label: str) -> Number:
+    """Return half a unit in the label's last place. A fraction or a power is exact."""
+    written, quantity = _DECIMAL.fullmatch(label), label_quantity(label)
+    if written is None or quantity is None:
+        return 0
+    return Fraction(SCALES.get(quantity.scale, 1), 2 * 10 ** len(written[1] or ""))
+
+
+def is_same_quantity(
+    given: Quantity, wanted: Quantity, question: Asking, rounding: Number = 0
+) -> bool | None:
+    """Return whether an answer is the label, or within `rounding` of it.
+
+    Return None where the number is the same, and what it counts may or may not be.
+    """
+    values = _in_scale_of(wanted, given, question)
+    if not (wanted.unit or wanted.nouns) and given.unit and ratio(given.unit, question.unit):
+        wanted = wanted._replace(unit=question.unit)
+    if "%" in (given.unit, wanted.unit):
+        if given.unit != wanted.unit and ((given.unit and wanted.unit) or wanted.nouns):
+            return False
+        if given.unit != wanted.unit:  # 25% is both 25 and 0.25
+            values.append(given.value * (Fraction(1, 100) if given.unit else 100))
+            # 60% is no rounded 1, though 0.6 is.
+            if given.unit and rounding >= Fraction(1, 2):
+                return abs(given.value - wanted.value) <= rounding or values[-1] == wanted.value
+    elif given.unit and wanted.unit:
+        (unit, _, per), (other, _, other_per) = (
+            given.unit.partition("/"),
+            wanted.unit.partition("/"),
+        )
+        size = ratio(unit, other)
+        is_understood = not (per and other_per) and singular(per or other_per) in question.words
+        if size is None or (per != other_per and not is_understood and other != "dollar"):
+            return False
+        values = [each * size for each in values]
+    elif given.least_unit:
+        values.append(given.value * (ratio(given.unit, given.least_unit) or 1))
+    if not any(_is_equal(e, wanted.value) or abs(e - wanted.value) <= rounding for e in values):
+        return False
+    if wanted.unit and given.nouns:
+        return not question.words.isdisjoint(given.nouns)
+    said = given.nouns or ((singular(given.unit),) if given.unit else ())
+    if wanted.nouns and said and not {*wanted.nouns, *question.words}.intersection(said):
+        return None
+    return True
+
+
+def _in_scale_of(wanted: Quantity, given: Quantity, question: Asking) -> list[Number]:
+    """Return each value that the answer may have in the label's scale.
+
+    A label with no scale of its own may be in one that the question or its table names.
+    """
+    if wanted.scale:
+        return [given.value]
+    if wanted.implied_scale:
+        scaled = Fraction(given.value, SCALES[wanted.implied_scale])
+        return [scaled] if given.scale else [given.value, scaled]
+    scales = set() if "%" in (given.unit, wanted.unit) else set(question.scales)
+    if given.scale and singular(given.scale) in {*question.words, *wanted.nouns}:
+        scales.add(given.scale)  # "How many million…?"
+    return [given.value, *(Fraction(given.value, SCALES[scale]) for scale in scales)]
+
+
+def _is_equal(one: Number, other: Number) -> bool:
+    """Exactly, but for the noise in a float's last digits, and a long decimal for a fraction."""
+    for exact, written in ((one, other), (other, one)):
+        if exact != written and is_decimal(written) and written.denominator > 1:
+            whole, _, places = show_number(written).partition(".")
+            gap = abs(Fraction(exact - written))
+            if (
+                len((whole + places).lstrip("-0")) >= 15
+                and gap <= abs(Fraction(exact)) * _FLOAT_NOISE
+            ):
+                return True
+            if not is_decimal(exact) and len(places.lstrip("0")) >= _FEWEST_PLACES:
+                return gap <= Fraction(1, 2 * 10 ** len(places))
+    return one == other

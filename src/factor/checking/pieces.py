@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from factor.checking.answers.marks import ANSWER_LABEL
 from factor.checking.pipeline import read_answer, read_formula
-from factor.checking.reading.claims import find_claims
 from factor.checking.reading.formulas import vocabulary_of
 from factor.checking.reading.layout import plain_reply
 from factor.checking.reading.markup import FILL
+from factor.checking.reading.reader import read_claims
 from factor.checking.thinking import part_thinking
 from factor.tasks.splits import Split, parse_split
 from factor.tasks.task import Task
@@ -44,9 +44,7 @@ def shows_working(task: Task, question: Expr, reply: str) -> bool:
     vocabulary = vocabulary_of(task.notation)
     visible = part_thinking(reply).visible[:_LONGEST_SCANNED]
     text = plain_reply(vocabulary, visible, question).text
-    claims = [
-        each for each in find_claims(vocabulary, text, frozenset())[:-1] if each.tree != question
-    ]
+    claims = [each for each in read_claims(vocabulary, text).claims if each.tree != question]
     has_operation = any(each.tree.args if each.tree else each.is_alone for each in claims)
     return has_operation or len({each.tree for each in claims}) > 2 or len(claims) > 3
 

@@ -20,11 +20,11 @@ from factor.checking.grounding.luck import truth_tables
 from factor.checking.grounding.miscopies import trace_answer, trace_restatement
 from factor.checking.presenting import chain_steps, prose_steps
 from factor.checking.reading import wording
-from factor.checking.reading.carrying import carry_on
-from factor.checking.reading.claims import MAX_CLAIMS, Claim, find_claims
+from factor.checking.reading.claims import Claim
 from factor.checking.reading.fields import with_fields
 from factor.checking.reading.formulas import vocabulary_of
 from factor.checking.reading.layout import chain_of, plain_reply
+from factor.checking.reading.linking import MAX_CLAIMS
 from factor.checking.reading.markup import FILL, Plain, plain_text
 from factor.checking.reading.mentions import LONGEST_FORMULA
 from factor.checking.reading.names import (
@@ -33,6 +33,7 @@ from factor.checking.reading.names import (
     resolve_identities,
     resolve_names,
 )
+from factor.checking.reading.reader import read_claims
 from factor.checking.thinking import part_thinking
 from factor.records import ERRORS, Step, Working, first_error
 from factor.tasks.task import Task
@@ -154,10 +155,10 @@ def _check(
     stated = answer if answer is not None and answer.is_stated else None
     names, end = letters_used_as_names(text), _before(text, stated)
     longest = LONGEST_FORMULA + 50 * task.operations(question)
-    claims = find_claims(vocabulary, text, names, end=end, longest=longest)
+    _, claims = read_claims(vocabulary, text[:end], names=names, longest=longest)
     is_too_long = len(claims) > MAX_CLAIMS
-    carry_on(vocabulary, text, claims)
-    if not all(each.is_own for each in claims):
+    claims.append(Claim(len(text), len(text), None, form="notation"))  # so that each has a next one
+    if not all(each.form == "notation" for each in claims):
         claims = part_at_and(algebra, vocabulary, text, with_fields(vocabulary, written, claims))
         if vocabulary.has_functions:
             resolve_identities(claims)
@@ -171,7 +172,8 @@ def _check(
         at = stated.start if stated else -1
         claims = [claim for claim in claims if claim.start != at or _is_right_side(claim)]
         tables = truth_tables(text, claims) if len(task.values or ()) == 2 else set()
-        follow_prose(history, claims, tables | recited)
+        conditional = {each.start for each in claims if each.stance == "conditional"}
+        follow_prose(history, claims, tables | recited | conditional)
         trace_restatement(history)
     history.is_unfinished |= is_too_long
     if stated is None and may_answer:
@@ -220,7 +222,7 @@ def _is_about_the_whole(history: History) -> bool:
         each.thread.part is history.state.whole
         and each.thread.sign > 0
         and (each.claim.is_alone or each.verdict is None or _is_answer(history, each))
-        and (each.claim.begins_line or each.claim.link == "none")
+        and (each.claim.position == "first" or each.claim.link == "none")
         for each in history.entries
     )
 

@@ -11,9 +11,9 @@ from factor.checking.answers.quantities import (
     find_quantities,
     may_hold_a_number,
 )
-from factor.checking.answers.units import ratio
 from factor.checking.reading.formulas import Vocabulary, name_of
 from factor.checking.reading.mentions import find_mentions
+from factor.checking.reading.units import ratio
 from factor.records import Span
 from factor.tasks.tree import Value
 

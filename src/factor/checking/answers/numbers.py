@@ -6,7 +6,7 @@ from fractions import Fraction
 from factor.checking.answers.asking import Asking
 from factor.checking.answers.labels import label_quantity
 from factor.checking.answers.quantities import SCALES, Quantity, singular
-from factor.checking.answers.units import ratio
+from factor.checking.reading.units import ratio
 from factor.tasks.numbers import Number, is_decimal, show_number
 
 _DECIMAL = re.compile(r"[^\d\\]*?(?:\d[\d,]*|(?=\.))(?:\.(\d+))?\D*")

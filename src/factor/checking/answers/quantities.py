@@ -6,14 +6,10 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from factor.checking.answers.units import ratio, unit_named
+from factor.checking.reading.amounts import NUMBER_WORDS
+from factor.checking.reading.units import ratio, unit_named
 from factor.tasks.numbers import NUMBER, Number, show_number, simplest
 
-_UP_TO_TWENTY = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-    "fifteen sixteen seventeen eighteen nineteen twenty"
-)
-NUMBER_WORDS = {word: number for number, word in enumerate(_UP_TO_TWENTY.split())}
 _TENS = "thirty forty fifty sixty seventy eighty ninety"
 _WORDS = NUMBER_WORDS | {word: 10 * at for at, word in enumerate(_TENS.split(), 3)}
 SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}

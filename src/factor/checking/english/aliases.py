@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Container
 
-from factor.checking.english.claims import KEY
+from factor.checking.reading.formulas import KEY
 
 _TARGET = rf"{KEY}\w+"
 _LETTER = r"(?<![^\W\d])(?<![\\'])[A-Za-z][a-z]??(?:_\w{1,3}|\d{1,2})?(?![\w'])"
@@ -17,6 +17,11 @@ _LETTER_FIRST = re.compile(
     rf"({_LETTER}) ?(?::=|[=:]|(?:be|is|for|denotes?|represents?|stands? for|means?)\b)"
     rf"{_FILLER}{{0,6}}?[ \"]*+({_TARGET})"
     rf"(?!\w|{_FILLER}{{0,3}}{_GOES_ON})"
+)
+_AND = r"(?: ?,(?: and)?| and) "
+_LISTED = re.compile(
+    rf"({_LETTER}(?:{_AND}{_LETTER}){{1,60}}+) (?:be|are|for|denote|represent|stand for)\b"
+    rf"{_FILLER}{{0,8}}?[ \"]*+({_TARGET}(?:'s)?(?:{_AND}{_TARGET}(?:'s)?){{0,60}}+)"
 )
 _NAME_FIRST = re.compile(
     rf"({_TARGET}){_FILLER}{{0,3}}? ?(?:[(:=,]|\b(?:is|be|as|by)\b) ?({_LETTER})"
@@ -43,11 +48,21 @@ class Aliases:
         """Names are keys in the text already. Its aliases become keys too."""
         if KEY in text:
             text = _SUBSCRIPTED.sub(r" \1 ", text)
+            text = _LISTED.sub(self._define_in_turn, text)
             text = _LETTER_FIRST.sub(self._define, text)
             for key, letter in _NAME_FIRST.findall(text):
                 if letter not in self._values and not _is_surely_a_word(letter):
                     self._keys.setdefault(letter, key)
         return _SYMBOL.sub(self._key, text)
+
+    def _define_in_turn(self, found: re.Match[str]) -> str:
+        """Take in "Let A, B be the counts of Ann and Bo". Unequal lists define nothing."""
+        letters, keys = re.findall(_LETTER, found[1]), re.findall(_TARGET, found[2])
+        if any(map(_is_surely_a_word, letters)):
+            return found[0]
+        if len(letters) == len(keys):
+            self._keys = dict(zip(letters, keys, strict=True)) | self._keys
+        return f"define {found[2]}"
 
     def _define(self, found: re.Match[str]) -> str:
         letter, key = found.groups()

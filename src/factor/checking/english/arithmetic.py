@@ -1,74 +1,157 @@
-"""Checks the sums in a reply to any question. Whether they are the right sums is not known."""
+"""Checks the sums in a reply to any question. Whether they are the right sums is not known.
+
+A sum is given every reading that would make it true, and is false only if none does.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import pairwise
+from typing import NamedTuple
 
-from factor.checking.english.sums import Equality, equalities
-from factor.checking.reading.sentences import plain_english, sentences_of
-from factor.checking.reading.stance import DOUBTS, TAKES_BACK, Stances
-from factor.records import Step, Working, first_error
-from factor.records.working import NOT_ASSERTED
-
-_CALCULATOR = re.compile(r"<<([^<>]*)>>")  # GSM8K's own mark for a sum
-_DENIES = re.compile(
-    r"\b(?:not true|false|incorrect|wrong|impossible|contradict\w+|cannot)\b", re.IGNORECASE
+from factor.checking.english.values import (
+    carries_on,
+    is_to_its_places,
+    rounds_to,
+    shown,
+    value_of_sum,
 )
-_MAY_EQUATE = re.compile(r"[=≈]|equal|approx|[\d%)] (?:is|gives|makes|comes to) ")
-_NUMBER = re.compile(r"\d(?:[\d,.]*\d)?")
-_CLAUSE_ENDS = re.compile(r", | then ")
-_MOST_SIGNS = 20  # looked at in one sentence
-_WEAKEST_FIRST = ("miscalculated", "unread", "valid")
+from factor.checking.reading.amounts import CALCULATOR_NOTE
+from factor.checking.reading.claims import Claim
+from factor.checking.reading.equations import equations_in
+from factor.checking.reading.formulas import has_names, vocabulary_of
+from factor.checking.reading.reader import read_claims
+from factor.checking.reading.sentences import plain_english, sentences_of
+from factor.errors import excerpt
+from factor.records import Step, Verdict, Working, first_error
+from factor.records.working import NOT_ASSERTED
+from factor.tasks.families.arithmetic import ArithmeticTask
+from factor.tasks.numbers import NUMBER, Number
+from factor.tasks.tree import Expr
+
+_HOLDS_A_SUM = re.compile(r"(?=.*[-+*/^×÷])(?=.*(?:\d[^=]{0,60}=|=.{0,60}\d))|.*\d[a-z ]*= ?-?\d")
+_TIGHT_FRACTION = re.compile(r"(?<![\d.])\d+/\d+(?![\d.])")
+_MIXED_IN_LATEX = re.compile(r"(\d+)[ \x1f]*(\(\(\d+\)/\(\d+\)\))")
+_RANGE = re.compile(r"(\d+)-(\d+)")
+_BEFORE_A_RANGE = re.compile(
+    r"\b(?:from|between|open|(?:page|age|day|hour|year|week|month)s?) $", re.IGNORECASE
+)
+_ROUNDS = re.compile(
+    r"\b(?:round|approx|about|roughly|nearest|whole|full|floor|ceil|integer|at (?:least|most))|//",
+    re.IGNORECASE,
+)
+_COUNTS_THINGS = re.compile(
+    r"[ \x1f]*(?:%|(?!(?:and|or|so|then|which|because|since|but)\b)[A-Za-z])"
+)
+_LONGEST_SIDE = 2_000  # characters
+_WEAKEST_FIRST = ("miscalculated", "retracted", "unread", "valid")
+
+
+class Equality(NamedTuple):
+    verdict: Verdict
+    note: str | None = None
+    expected: str | None = None
+
+
+class _Pair(NamedTuple):
+    plain: str
+    text: str  # the same, with bare numbers
+    left: Claim
+    right: Claim
 
 
 def check_arithmetic(question: str, reply: str, offset: int = 0) -> Working:
-    """A step for each sentence that holds a sum."""
+    """Return a step for each sentence that holds a sum."""
     plain = plain_english(reply, question).text
-    steps, found = [], []
     sentences = list(sentences_of(plain))
+    starts = [each.start for each in sentences]
+    may_round = [_ROUNDS.search(each.text) is not None for each in sentences]
+    found: defaultdict[int, list[Equality]] = defaultdict(list)
+    # GSM8K repeats each of its notes, `<<a*b=c>>`, in prose that may be harder to read.
+    for note in CALCULATOR_NOTE.finditer(plain):
+        at = bisect_right(starts, note.start()) - 1
+        found[at] += (_judged(*each, may_round=may_round[at]) for each in _pairs(note[1]))
+    noted = {at for at, own in found.items() if own}
+    for pair in _pairs(plain):
+        at = bisect_right(starts, pair.right.start) - 1
+        equality = _judged(*pair, may_round=may_round[at])
+        if at not in noted or equality.verdict in ("miscalculated", "retracted"):
+            found[at].append(equality)
+    steps = []
     for at, sentence in enumerate(sentences):
-        if not (own := list(_equalities(sentence.text))):
-            continue
-        following = sentences[at + 1].text if at + 1 < len(sentences) else ""
-        ruling = min(own, key=lambda each: _WEAKEST_FIRST.index(each.verdict))
-        if _is_taken_back(sentence.text, following):
-            ruling = Equality("retracted")
-        elif not _is_asserted(sentence.text):
-            ruling = Equality("unread", NOT_ASSERTED)
-        verdict, note, expected = ruling
-        found += own if verdict != "unread" else [ruling] * len(own)
-        span = (sentence.start + offset, sentence.end + offset)
-        steps.append(Step(sentence.text, verdict, expected=expected, note=note, span=span))
-    return _working(steps, found)
-
-
-def _is_taken_back(sentence: str, following: str) -> bool:
-    """Outright, or by a doubt that comes to another result."""
-    results = _NUMBER.findall(sentence)[-1:], _NUMBER.findall(following)[-1:]
-    is_redone = DOUBTS.match(following) and results[1] and results[0] != results[1]
-    return bool(is_redone or TAKES_BACK.search(following))
-
-
-def _is_asserted(sentence: str) -> bool:
-    """A sum holds whatever else is supposed, so only words in its own clause count."""
-    clauses = [clause for clause in _CLAUSE_ENDS.split(sentence) if _MAY_EQUATE.search(clause)]
-    signs = ((clause, sign) for clause in clauses for sign in _MAY_EQUATE.finditer(clause))
-    stances = {Stances(clause).at(sign.start()) for clause, sign in islice(signs, _MOST_SIGNS)}
-    return stances <= {"asserted"} and not _DENIES.search(sentence)
-
-
-def _equalities(sentence: str) -> Iterator[Equality]:
-    if not _MAY_EQUATE.search(sentence):
-        return
-    marked = [each for inner in _CALCULATOR.findall(sentence) for each in equalities(inner)]
-    yield from marked
-    # GSM8K repeats each `<<a*b=c>>` in prose, which may be harder to read.
-    others = equalities(_CALCULATOR.sub("", sentence))
-    yield from (each for each in others if not marked or each.verdict == "miscalculated")
-
-
-def _working(steps: Sequence[Step], found: Sequence[Equality]) -> Working:
-    read = sum(each.verdict != "unread" for each in found)
+        if not found[at] and "=" in sentence.text and _HOLDS_A_SUM.match(sentence.text[:2_000]):
+            found[at].append(Equality("unread"))
+        if found[at]:
+            verdict, note, expected = min(found[at], key=lambda e: _WEAKEST_FIRST.index(e.verdict))
+            span = (sentence.start + offset, sentence.end + offset)
+            steps.append(Step(sentence.text, verdict, expected=expected, note=note, span=span))
+    verdicts = [each.verdict for own in found.values() for each in own]
+    read = len(verdicts) - verdicts.count("unread")
     return Working(
-        tuple(steps), first_error(steps), None, equalities=len(found), equalities_read=read
+        tuple(steps), first_error(steps), None, equalities=len(verdicts), equalities_read=read
     )
+
+
+def _pairs(plain: str) -> Iterator[_Pair]:
+    """Yield each sum that is said to equal something. `1 hour = 60 minutes` holds no sum."""
+    text, claims = read_claims(vocabulary_of(ArithmeticTask.notation), plain, longest=_LONGEST_SIDE)
+    for sides in equations_in(text, claims):
+        yield from (_Pair(plain, text, a, b) for a, b in pairwise(sides) if not a.is_value)
+
+
+def _judged(plain: str, text: str, left: Claim, right: Claim, *, may_round: bool) -> Equality:
+    if right.stance == "withdrawn":
+        return Equality("retracted")
+    if not (left.is_sure and right.is_sure):
+        is_partial = "partial" in (left.stance, right.stance)
+        return Equality("unread", None if is_partial else NOT_ASSERTED)
+    lefts, rights = (list(_readings(text, each)) for each in (left, right))
+    if not lefts or not rights or _is_no_sum(plain, left, lefts[0][1], rights[0]):
+        return Equality("unread")
+    is_rough = right.joint == "rough"
+    has_percent = "%" in plain[left.start : right.end] or "percent" in plain[right.end :][:9]
+    # Things come whole: `10 / 3 = 4 boxes`. Of a bare `7 / 2 = 4`, nothing says so.
+    may_round = may_round or is_rough or has_percent or bool(_COUNTS_THINGS.match(plain, right.end))
+    for _, a in lefts:
+        for following, b in rights:
+            is_close = is_rough and 10 * abs(Fraction(a - b)) <= abs(Fraction(b))
+            is_percent = has_percent and rounds_to(100 * a, b)
+            is_rounded = rounds_to(a, b) if may_round else is_to_its_places(a, b)
+            if is_rounded or carries_on(a, following) or is_close or is_percent:
+                return Equality("valid")
+    (tree, value), written = lefts[0], rights[0][1]
+    sum_, true = excerpt(ArithmeticTask.notation.show(tree)), excerpt(shown(value))
+    note = f"{sum_} is {true}, not {excerpt(shown(written))}"
+    return Equality("miscalculated", note, f"{sum_} = {true}")
+
+
+def _is_no_sum(plain: str, left: Claim, value: Number, right: tuple[Expr, Number]) -> bool:
+    """Return whether it is a share, as in `1/2 = 30 miles`, or a range, as in `pages 10-20`."""
+    written = plain[left.start : left.end]
+    if _TIGHT_FRACTION.fullmatch(written) or re.fullmatch(r"[\d.]+ ?%", written):
+        is_percent = "%" in plain[left.end : left.end + 20].partition("\n")[0]
+        return not is_percent and (bool(right[0].args) or value < 1 <= right[1])
+    is_named_so = _BEFORE_A_RANGE.search(plain[max(0, left.start - 12) : left.start])
+    return bool(_RANGE.fullmatch(written) and (is_named_so or value < 0 <= right[1]))
+
+
+def _readings(text: str, side: Claim) -> Iterator[tuple[Expr, Number]]:
+    """Yield each way to read a side, with its value, the likeliest first.
+
+    `6 / 1/2` may divide by a half, and `50 + 10%` may add a tenth of 50.
+    """
+    if side.tree is None or has_names(side.tree):
+        return
+    written, others = text[side.start : side.end], []
+    if "/" in written:
+        others.append(_TIGHT_FRACTION.sub(r"(\g<0>)", written))
+        others.append(_MIXED_IN_LATEX.sub(r"(\1+\2)", written))
+    if "%" in written:
+        raised = re.sub(rf"([-+]) ?({NUMBER}) ?%$", r"*(1\1\2/100)", written)
+        others += [written.replace("%", ""), raised]
+    read = vocabulary_of(ArithmeticTask.notation).read_text
+    for tree in (side.tree, *(read(each) for each in others if each != written)):
+        if tree is not None and (value := value_of_sum(tree)) is not None:
+            yield tree, value

@@ -2,9 +2,8 @@
 
 import re
 
-from factor.checking.english.claims import ClaimReader, QuantityClaim
+from factor.checking.english.claims import ClaimReader, QuantityClaim, StoryLine
 from factor.checking.english.ledger import Ledger, Ruling
-from factor.checking.english.standing import Line
 from factor.records import ERRORS
 from factor.tasks.graph import leaves
 from factor.tasks.tree import Value
@@ -14,7 +13,11 @@ _MOST_UNREAD = 50  # looked back through
 
 class Causes:
     def __init__(
-        self, ledger: Ledger, reader: ClaimReader, lines: list[Line], rulings: list[list[Ruling]]
+        self,
+        ledger: Ledger,
+        reader: ClaimReader,
+        lines: list[StoryLine],
+        rulings: list[list[Ruling]],
     ) -> None:
         """`rulings` are those on each line so far. A later line may change them."""
         self._ledger = ledger

@@ -2,14 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from factor.checking.english.statements import Statement
+from factor.checking.reading.formulas import KEY
+from factor.checking.reading.retractions import Assertion, Line
+from factor.records import Span
 from factor.tasks.stories.story import Story
 from factor.tasks.tree import Expr, Value
 
-KEY = "ǂ"  # no word of a reply begins with this letter
 _DIGITS_AS_LETTERS = str.maketrans("0123456789", "abcdefghij")
 
 
@@ -20,9 +23,22 @@ class QuantityClaim(NamedTuple):
     is_asserted: bool = True
     is_aside: bool = False  # a sum that is no quantity's, and checks none
 
+    @property
+    def assertion(self) -> Assertion:
+        return Assertion((self.name or self.sides[0]) if self.sides else None, self.value)
+
 
 UNREAD = QuantityClaim(None)
 UNASSERTED = QuantityClaim(None, is_asserted=False)
+
+
+@dataclass(slots=True, kw_only=True)
+class StoryLine(Line):
+    """A statement that holds claims, and so is a step."""
+
+    text: str
+    span: Span | None
+    claims: list[QuantityClaim]
 
 
 class ClaimReader(ABC):
@@ -65,4 +81,8 @@ class ClaimReader(ABC):
 
 def keys_of(names: Iterable[Value]) -> dict[str, str]:
     """A name may hold spaces or digits, so each gets a key that is one word."""
-    return {str(name): f"{KEY}{at}".translate(_DIGITS_AS_LETTERS) for at, name in enumerate(names)}
+    return {str(name): KEY + as_letters(at) for at, name in enumerate(names)}
+
+
+def as_letters(number: int) -> str:
+    return str(number).translate(_DIGITS_AS_LETTERS)

@@ -1,58 +1,57 @@
-"""Reads the claims in a reply to an arithmetic story: `Faye has 14 + 3 = 17 marbles`."""
+"""Decides whose each sum is, in a reply to an arithmetic story: `Faye has 14 + 3 = 17 marbles`."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from factor.checking.english.chains import Chain, Side, Sign, chains_in, key_of
 from factor.checking.english.claims import UNASSERTED, UNREAD, ClaimReader, QuantityClaim
 from factor.checking.english.nameless import Owners
-from factor.checking.english.signs import DIGITS, NAME, Signs
 from factor.checking.english.statements import Statement
-from factor.checking.reading.stance import Stances
-from factor.errors import FactorError
-from factor.tasks.families.arithmetic import ArithmeticTask
+from factor.checking.english.subjects import PRONOUNS, Subjects
+from factor.checking.english.values import carries_on, value_of_sum
+from factor.checking.reading import wording
+from factor.checking.reading.claims import Claim
+from factor.checking.reading.formulas import KEY, name_of
 from factor.tasks.graph import leaves, with_values
 from factor.tasks.stories.story import Story
-from factor.tasks.tree import Expr
+from factor.tasks.tree import Expr, Value
 
-_NEAR = 60  # characters beside a chain that bear on it
-# These are all matched against what `Signs` writes.
-_TERM = rf"(?:(?:[(-] )*+(?:{NAME}|{DIGITS})(?: \))*+)"
-_SIDE = rf"{_TERM}(?: [-+*/] {_TERM})*+"
-_LINK = "[=~≃]"
-_CHAIN = re.compile(
-    rf"(?<!\S)(?:(?P<pronoun>s?he|who|they|it|this|that)(?= =)|^(?={_LINK} )|{_SIDE})"
-    rf"(?: ?{_LINK} {_SIDE})*+"
-)
-_LINKED = re.compile(rf" ?({_LINK}) ")
-_WITH_VALUE = re.compile(rf"@(\w+)§({DIGITS})")
-_CARRIED = re.compile(rf"(?:^|(?<=[,;~→:] ))(?:then )?([-+*/] {DIGITS}) {_LINK} (?=\d)")
-_CUTS_BEFORE = re.compile(
-    r"(?:\b(?:than|as|from|to|by|with|times|less|between|not|\w+n't|\w)|[-+*/^]|\d|@\w+ and) $"
+# These are all matched against what `Subjects` writes.
+_NAME = rf"{KEY}[a-z]+"
+_MAKES_AN_OBJECT = re.compile(
+    r"(?:\b(?:than|as|from|to|by|with|times|less|between|not|\w+n't)|[-+*/^]) $"
+    # "4 ahead of Jade", and whatever else relates a number to a name within one clause.
+    rf"|\d(?: (?!(?:{wording.JOINS_CLAUSES}|for|gives|leaves|puts|means|\w+ing)\b)[a-z]+){{1,3}} $"
 )
 _LEADS_IN = re.compile(r"(?:back|on|next|turn\w*|mov\w+|start\w*|begin\w*|as) (?:to|with|for) $")
-_CUTS_AFTER = re.compile(
-    r" (?:(?:more|fewer|less|times|than|as|extra|additional|each|from|\w)\b|[-+*/^%]|\w+:\d|\d"
-    r"|(?:(?!and|so|then)[a-z]\S* ){1,2}[+*/] [\d@]|\( [^()]* \) [-+*/]"
-    r"|(?:and|or|to) (?:\d\S*+(?! [-+*/])|@\w++(?! [=~])))"
-)
-_DASHED = re.compile(rf"@(\w+) - (?={DIGITS}(?: [-+*/] [^@]*| \.)?$)")  # "Jade – 4"
-_OWNER = re.compile(r" (?:for|\(|→) @(\w+)(?: \))?(?! [-+*/=~])")
-_CONCLUDES = re.compile(r"(?:^|\b(?:so|then|means|meaning|now|finally)(?: ,)? )$")
+_DASHED = re.compile(rf"({_NAME}) - (?=\d[\d,.]*(?: ?[-+*/×÷][^{KEY}]*)?$)")  # "Jade – 4"
+_OWNER = re.compile(rf" ?(?:for |\( ?|→ ?)({_NAME})\b(?! ?\)? ?[-+*/=:]| is)")
+_CONCLUDES = re.compile(r"\A\Z|\b(?:so|then|means|meaning|now|finally|therefore),? $")
+_CORRECTS = re.compile(r"(?:(?:wait|no|sorry|i mean|oops|it is|that is|this is) ?,? ?)*")
+_LEADS_ON = re.compile(rf"(?:\b|(?=\W))(?<!\bis)(?:{wording.LEADS_ON.pattern})(?<!\bis)(?<!\bas)$")
+
+
+class Told(NamedTuple):
+    """A line in the story's own form, which needs no reader."""
+
+    name: str
+    sides: tuple[Expr, ...]
 
 
 class _Link(NamedTuple):
-    sign: str  # what joins it to the side before: "=", "~" or "≃"
+    sign: Sign  # what joins it to the side before
     side: Expr
 
 
 class CountClaims(ClaimReader):
     def __init__(
-        self, story: Story, signs: Signs, read_sentence: Callable[[str], tuple[str, Expr] | None]
+        self, story: Story, subjects: Subjects, read_as_told: Callable[[str], Told | None]
     ) -> None:
         super().__init__(story)
-        self._read_sentence = read_sentence
-        self._signs = signs
+        self._read_as_told = read_as_told
+        self._subjects = subjects
+        self._previous = ""  # the statement before, which a terse one may carry on from
         self._owners = Owners(self)
         self._is_led_in = False  # the last words lead straight on to the topic's value
         self._last = UNREAD  # what a line that begins with a sign goes on from
@@ -61,7 +60,7 @@ class CountClaims(ClaimReader):
         self._columns: list[str] = []  # the last row of a table, if each of its cells is a name
 
     def names_in(self, text: str) -> list[str]:
-        return self._signs.names_in(text)
+        return self._subjects.names_in(text)
 
     def claim(self, name: str | None, sides: Iterable[Expr]) -> QuantityClaim:
         claim = self._last = super().claim(name, sides)
@@ -79,134 +78,158 @@ class CountClaims(ClaimReader):
     def read(self, statement: Statement, following: str) -> list[QuantityClaim]:
         text = statement.text
         if statement.cells:
-            claims = self._row([self._signs.rewrite(cell) for cell in statement.cells])
+            claims = self._row([self._subjects.resolved(cell) for cell in statement.cells])
         else:
-            claims = self._as_told(text) or list(self._in_own_words(text))
+            claims = self._as_told(text) or list(self._in_own_words(self._subjects.resolved(text)))
         is_open = bool(claims) and bool(claims[-1].sides) and claims[-1].value is None
         leads_on = is_open or text.endswith((":", "=")) or statement.is_heading
         self._is_led_in &= leads_on or statement.takes_back or (not claims and text[-1:] != ".")
         return claims if claims or text[-1:] == "?" or not re.search(r"\d", text) else [UNREAD]
 
     def _as_told(self, text: str) -> list[QuantityClaim]:
-        """A sentence in one of the story's own wordings."""
-        name, formula = self._read_sentence(text) or ("", Expr(""))
-        used = [name, *leaves(formula)]
-        if any(isinstance(leaf, str) and leaf not in self.story.formulas for leaf in used):
+        if (told := self._read_as_told(text)) is None:
             return []
-        return [self.claim(name, [formula])]
+        used = [told.name, *(name for side in told.sides for name in self._names(side))]
+        if any(name not in self.story.formulas for name in used):
+            return []
+        claim = self.claim(*told)
+        self._previous = "" if claim.value is None else f"{claim.value}."
+        return [claim]
 
     def _row(self, cells: list[str]) -> list[QuantityClaim]:
-        """The first cell that is a name, and the rules, sums and last number to the right of it."""
-        columns, self._columns = self._columns, []
-        if len(cells) > 2 and all(re.fullmatch(r"@\w+", cell) for cell in cells):
+        """Read the first cell that is a name, and the rules, sums and last number to its right."""
+        columns, self._columns, self._previous = self._columns, [], ""
+        names = [at for at, cell in enumerate(cells) if re.fullmatch(_NAME, cell)]
+        if len(names) == len(cells) > 2:
             self._columns = cells
         elif len(columns) == len(cells):
-            return list(self._asserted(" ; ".join(map("{} = {}".format, columns, cells))))
-        at = next((at for at, cell in enumerate(cells) if re.fullmatch(r"@\w+", cell)), None)
-        if at is None:
-            return [claim for cell in cells for claim in self._asserted(cell)]
-        chains = [cell.removeprefix("= ") for cell in cells[at + 1 :]]
-        chains = [cell for cell in chains if _CHAIN.fullmatch(cell) and cell[:1] not in "-~"]
-        sums = [cell for cell in chains if re.search(" [-+*/=] ", cell)]
-        numbers = [cell for cell in chains if re.fullmatch(DIGITS, cell)]
-        sums = [cell.removeprefix(f"{cells[at]} = ") for cell in sums]
-        return list(self._asserted(" = ".join([cells[at], *sums, *numbers[-1:]])))
+            return list(self._in_own_words("; ".join(map("{} = {}".format, columns, cells))))
+        if not names:
+            return list(
+                self._in_own_words(": ".join(cells) if len(cells) == 2 else "; ".join(cells))
+            )
+        name = cells[names[0]]
+        rest = [
+            cell.removeprefix(name).lstrip("= ") if cell.startswith((f"{name} =", "=")) else cell
+            for cell in cells[names[0] + 1 :]
+        ]
+        sums = [cell for cell in rest if _is_a_sum(cell)]
+        numbers = [cell for cell in rest if re.fullmatch(r"\d[\d,._]*", cell)]
+        return list(self._in_own_words(" = ".join([name, *sums, *numbers[-1:]])))
 
-    def _in_own_words(self, sentence: str) -> Iterator[QuantityClaim]:
-        for start, end, stance in Stances(sentence).stretches():
-            words = sentence[start:end]
-            text = self._signs.rewrite(words)
-            if stance == "asserted":
-                yield from self._asserted(text)
+    def _in_own_words(self, text: str) -> Iterator[QuantityClaim]:
+        if (label := _DASHED.match(text)) and self._is_open(label[1]):
+            text = f"{label[1]}: {text[label.end() :]}"
+        chains, self._previous = chains_in(text, self._previous), text
+        is_linked = [len(each.sides) > 1 or self._is_owned(each) for each in chains]
+        equations = (at for at, each in enumerate(chains) if each.sides[-1].sign == "is")
+        last_equation, passed = max(equations, default=0), ""
+        for at, chain in enumerate(chains):
+            first, passed = chain.sides[0], passed + chain.before
+            is_said = first.claim.stance not in ("supposed", "asked", "denied")
+            is_read = is_said and (is_linked[at] or first.sign is not None)
+            if not is_read and not (is_said and self._is_all_there_is(chain, passed)):
+                passed += chain.written
+                if is_said:
+                    yield from self._values_beside_names(chain.written)
+                elif first.claim.stance != "asked" and re.search(r"\d", chain.written):
+                    yield UNASSERTED
                 continue
-            self._turn_to_any(text)
-            if stance != "asked" and re.search(r"\d", words):
-                yield UNASSERTED
+            self._turn_to_any(passed)
+            yield from self._chain(chain, passed, is_last=at >= last_equation)
+            passed = ""
+        self._turn_to_any(passed + (chains[-1].after if chains else text))
 
-    def _asserted(self, text: str) -> Iterator[QuantityClaim]:
-        text, end = self._with_last_result(text), 0
-        if (label := _DASHED.match(text)) and self.at_hand(self._signs.names[label[1]]) is None:
-            text = f"@{label[1]} ~ {text[label.end() :]}"
-        chains = list(_CHAIN.finditer(text))
-        last_sign = max((chain.start() for chain in chains if "=" in chain[0]), default=0)
-        for chain in chains:
-            before, after = text[max(0, chain.start() - _NEAR) : chain.start()], text[chain.end() :]
-            is_owned = before.endswith(("~ ", "= ")) and after.startswith(" for @")
-            is_linked = is_owned or _LINKED.search(chain[0]) is not None
-            self._turn_to_any(text[end : chain.start() if is_linked else chain.end()])
-            end = chain.end()
-            if not is_linked and not self._is_all_there_is(chain):
-                yield from self._values_beside_names(chain[0])
-            elif _CUTS_AFTER.match(after) or self._is_cut_before(chain, before):
-                self._turn_to_any(chain[0].partition(" ")[0])
-                yield UNREAD
-            else:
-                yield from self._chain(chain, before, after, is_last=end > last_sign)
-        self._turn_to_any(text[end:])
+    def _is_open(self, key: str) -> bool:
+        """Return whether a key stands for a quantity that has no value yet."""
+        named = self._subjects.named(key)
+        return named is not None and self.at_hand(named.name) is None
 
-    def _with_last_result(self, text: str) -> str:
-        """`+ 4 = 18` goes on from the last value. After a name, that value is enough."""
-        last = self._last.value
+    def _is_owned(self, chain: Chain) -> bool:
+        """Return whether a value is given to a name that follows it: "that makes 9 for Faye"."""
+        is_given = wording.SAYS.search(chain.before[-20:].rstrip().rpartition(" ")[2])
+        return bool(is_given) and chain.after.startswith(f" for {KEY}")
 
-        def whole(found: re.Match[str]) -> str:
-            is_first = not text[: found.start()].strip() and last is not None
-            return f"{last} {found[1]} = " if is_first else ""
-
-        return _CARRIED.sub(whole, text).replace(" : ", " ~ ") if _CARRIED.search(text) else text
-
-    def _is_all_there_is(self, chain: re.Match[str]) -> bool:
-        """A number or a sum that stands alone, after words that lead on to it."""
-        if not self._is_led_in or len(chain.string) - chain.end() > _NEAR:
+    def _is_all_there_is(self, chain: Chain, before: str) -> bool:
+        """Return whether it is a number or a sum that stands alone, after words that lead to it."""
+        if KEY in chain.written or chain.after.strip(" ."):
             return False
-        rest = chain.string[: chain.start()] + chain.string[chain.end() :]
-        is_alone = bool(re.fullmatch(r"(?:(?:wait|no|sorry|i mean|oops) ?,? ?)*[ .]*", rest))
-        is_alone |= chain.string.endswith("~ ", 0, chain.start()) and rest.rstrip(" .")[-1] == "~"
-        return is_alone and "@" not in chain[0] and bool(chain[0])
+        if chain.sides[0].claim.tree is not None and chain.sides[0].claim.tree.args:
+            return True  # its value may be on the next line
+        is_alone = _CORRECTS.fullmatch(before) or _LEADS_ON.search(before[-40:].rstrip())
+        return bool(is_alone) and (self._is_led_in or self._only_open(before) is not None)
 
-    def _is_cut_before(self, chain: re.Match[str], before: str) -> bool:
-        """After "from Ursula:", the sum is whole, though it is not Ursula's."""
-        is_label = re.match(r"@\w+ ~ [\d(]\S* [-+*/\d(]", chain[0])
-        if re.search(r"\d and $", before):  # "the sum of 5 and 3 is 8"
-            return chain[0][:1].isdigit() and not re.search(r"[=~≃] \S+ and $", before)
-        return bool(_CUTS_BEFORE.search(before)) and not (is_label or _LEADS_IN.search(before))
+    def _values_beside_names(self, written: str) -> Iterator[QuantityClaim]:
+        for key in re.findall(_NAME, written):
+            if (named := self._subjects.named(key)) and named.value is not None:
+                yield self.claim(named.name, [Expr(named.value)])
 
-    def _values_beside_names(self, text: str) -> Iterator[QuantityClaim]:
-        for key, number in _WITH_VALUE.findall(text):
-            if value := self._parse(number):
-                yield self.claim(self._signs.names[key], [value])
-
-    def _chain(
-        self, chain: re.Match[str], before: str, after: str, *, is_last: bool
-    ) -> Iterator[QuantityClaim]:
-        text = chain[0]
-        if (first := _WITH_VALUE.match(text)) and self.at_hand(self._signs.names[first[1]]) is None:
-            text = f"@{first[1]} ~ {first[2]}{text[first.end() :]}"  # "Faye's 14 + 4 = 18"
-        head, *rest = _LINKED.split(text)
-        if head and not chain["pronoun"]:
-            rest = ["=", head, *rest]
-        sides = [self._parse(side) for side in rest[1::2]]
-        links = [_Link(sign, side) for sign, side in zip(rest[::2], sides, strict=True) if side]
-        if len(links) < len(sides):
+    def _chain(self, chain: Chain, before: str, *, is_last: bool) -> Iterator[QuantityClaim]:
+        sides, last = self._read_whole(chain, before), self._last
+        pronoun = PRONOUNS.get(key_of(sides[0].claim) or "") if sides else None
+        trees = [self._tree(each.claim) for each in sides[bool(pronoun) :]]
+        if not trees or None in trees:
+            self._turn_to_any(chain.written.partition(" ")[0])
             yield UNREAD
             return
-        last = self._last
-        yield from self._values_beside_names(text)
-        subject = None
-        if chain["pronoun"]:
-            subject = self._meant(chain["pronoun"], before, links[0].side)
-        elif not head and last.sides and last.value is None:  # the line before goes on
-            subject, links = last.name, [_Link("=", last.sides[-1]), *links]
-        elif self._name(links[0].side) and len(links) > 1:
-            subject, links = self._name(links[0].side), links[1:]
-            if _CUTS_BEFORE.search(before) and not _LEADS_IN.search(before):
-                subject = None
-        elif owner := _OWNER.match(after):
-            subject, links = self._signs.names[owner[1]], [_Link("~", links[0].side), *links[1:]]
+        signs = (each.sign or "is" for each in sides[bool(pronoun) :])
+        links = [_Link(sign, tree) for sign, tree in zip(signs, trees, strict=True) if tree]
+        if sides[0].claim.stance == "conditional":
+            yield self.claim(None, [each.side for each in links])
+            return
+        opening = re.match(_NAME, chain.written)
+        named = self._subjects.named(opening[0]) if opening else None
+        if opening and named and named.value is not None and self._is_open(opening[0]):
+            # In "Faye's 14 + 4 = 18", the 14 is not hers.
+            yield from self._values_beside_names(chain.written[opening.end() :])
+            links[0] = _Link("loose", links[0].side)
+            yield from self._equations(named.name, links, is_last=is_last)
+            return
+        yield from self._values_beside_names(chain.written)
+        if pronoun:
+            subject = self._meant(pronoun, chain.lead, links[0].side)
+        elif sides[0] is chain.sides[0] and sides[0].sign and last.sides and last.value is None:
+            subject, links = last.name, [_Link("is", last.sides[-1]), *links]  # the line above
+        else:
+            subject, links = self._with_subject(chain, links)
         yield from self._equations(subject, links, is_last=is_last)
+
+    def _with_subject(self, chain: Chain, links: list[_Link]) -> tuple[str | None, list[_Link]]:
+        """Return whose a chain is, by a name that opens or follows it, and the links about them."""
+        if self._name(links[0].side) and len(links) > 1:
+            return self._name(links[0].side), links[1:]
+        owner = _OWNER.match(chain.after)
+        if owner and (named := self._subjects.named(owner[1])):
+            return named.name, [_Link("loose", links[0].side), *links[1:]]
+        return None, links
+
+    def _read_whole(self, chain: Chain, before: str) -> list[Side]:
+        """Return the sides that may be judged. An opening that was not read whole is left off."""
+        first, *rest = chain.sides
+        if not all(each.claim.is_sure for each in rest or [first]):
+            return []
+        key = key_of(first.claim)
+        is_object = _MAKES_AN_OBJECT.search(chain.lead) and not _LEADS_IN.search(chain.lead)
+        is_one_of_two = re.search(rf"{_NAME} and $", before[-60:])
+        is_unknown = name_of(first.claim.tree) and not key
+        if first.claim.is_sure and not (is_unknown or (key and (is_object or is_one_of_two))):
+            return chain.sides
+        return rest if len(rest) > 1 else []
+
+    def _tree(self, claim: Claim) -> Expr | None:
+        """Return a claim's formula in the story's names. Return None if it has any other name."""
+        if claim.tree is None:
+            return None
+        meanings: dict[Value, Value] = {}
+        for leaf in self._names(claim.tree):
+            if (named := self._subjects.named(leaf[1:])) is None:
+                return None
+            meanings[leaf] = named.name if named.value is None else named.value
+        return with_values(claim.tree, meanings)
 
     def _meant(self, pronoun: str, before: str, side: Expr) -> str | None:
         """Who "she" is. A sum needs nobody, since its operands tell."""
-        named = [self._signs.names[key] for key in re.findall(r"@(\w+)", before)]
+        named = self._subjects.bare_names(before)
         if pronoun == "who":
             return named[-1] if named else None
         topic = self.topic if self.topic not in self.said else None
@@ -228,24 +251,28 @@ class CountClaims(ClaimReader):
         own: list[_Link] = []
         for at, link in enumerate(links):
             last, name = own[-1].side if own else None, self._name(link.side)
-            if name is not None and at + 1 < len(links) and (link.sign == "=" or own):
-                if link.sign == "=" and not own and subject not in (None, name):
+            if name is not None and at + 1 < len(links) and (link.sign == "is" or own):
+                if link.sign == "is" and not own and subject not in (None, name):
                     own = [link]  # `Tom = Ben = 5`
                 yield from self._equation(subject, own, is_last=False)
                 subject, own = name, []
             elif (
-                last is not None and link.sign != "=" and (link.side.args or not last.args or name)
+                last is not None and link.sign != "is" and (link.side.args or not last.args or name)
             ):
                 yield from self._equation(subject, own, is_last=False)
                 subject, own = None, [link]
                 if not link.side.args and len(links) == at + 1:
                     return
-            elif last is not None and link.sign == "≃" and self._names(last):
+            elif last is not None and link.sign == "which is" and self._names(last):
                 yield from self._equation(subject, own, is_last=False)
                 subject, own = self._either(subject, last, link.side), [link]
                 if subject is None:
                     yield UNREAD
                     return
+            elif subject is None and last is not None and _runs_on(last, link.side):
+                result = _Link("is", Expr(leaves(link.side)[0]))
+                yield from self._equation(None, [*own, result], is_last=False)
+                own = [link]
             elif name != subject or name is None:
                 own.append(link)
         yield from self._equation(subject, own, is_last=is_last)
@@ -261,7 +288,7 @@ class CountClaims(ClaimReader):
         if not links:
             return
         sides = [link.side for link in links]
-        first, is_firm = sides[0], links[0].sign == "="
+        first, is_firm = sides[0], links[0].sign == "is"
         is_sum = bool(first.args) and not self._names(first)
         if subject is not None and self._name(first) and not is_firm:
             return  # "Ian → Ivan"
@@ -299,13 +326,16 @@ class CountClaims(ClaimReader):
     def _is_rule_of(self, sum_: Expr, name: str) -> bool:
         return set(self._names(sum_)) == set(self.story.operands(name))
 
+    def _only_open(self, text: str) -> str | None:
+        """Return the quantity with no value that these words name, if there is just one."""
+        names = [name for name in self._subjects.bare_names(text) if self.at_hand(name) is None]
+        return names[0] if len(names) == 1 else None
+
     def _turn_to_any(self, text: str) -> None:
-        """To the one quantity with no value that these words name. With several, to none."""
-        names = {self._signs.names[key] for key in re.findall(r"@(\w+)\b(?!§)", text)}
-        open_names = [name for name in names if self.at_hand(name) is None]
-        if len(open_names) == 1:
-            self._turn_to(open_names[0])
-        elif open_names:
+        """Turn to the one quantity with no value that these words name. With several, to none."""
+        if (name := self._only_open(text)) is not None:
+            self._turn_to(name)
+        elif any(self.at_hand(name) is None for name in self._subjects.bare_names(text)):
             self.topic, self._is_led_in = None, False
 
     def _turn_to(self, name: str) -> None:
@@ -318,12 +348,20 @@ class CountClaims(ClaimReader):
     def _names(self, side: Expr) -> list[str]:
         return [leaf for leaf in leaves(side) if isinstance(leaf, str)]
 
-    def _parse(self, side: str) -> Expr | None:
-        side = _WITH_VALUE.sub(r"\2", side)
-        unclosed = side.count("(") - side.count(")")
-        side = side[2 * unclosed :] if unclosed > 0 else side[: len(side) + 2 * unclosed]
-        try:
-            written = ArithmeticTask.notation.with_names.parse(side.replace("@", ""))
-        except FactorError:
-            return None
-        return with_values(written, self._signs.names)
+
+def _runs_on(before: Expr, following: Expr) -> bool:
+    """Return whether two sums are those of `10 / 2 = 5 + 7`, and so of two quantities."""
+    if not before.args or any(
+        isinstance(each, str) for e in (before, following) for each in leaves(e)
+    ):
+        return False
+    value = value_of_sum(before)
+    return value is not None and value != value_of_sum(following) and carries_on(value, following)
+
+
+def _is_a_sum(cell: str) -> bool:
+    """Return whether a table's cell is one chain with an operation or sign, and no more."""
+    chains = chains_in(cell, "")
+    if len(chains) != 1 or (chains[0].before + chains[0].after).strip():
+        return False
+    return len(chains[0].sides) > 1 or not chains[0].sides[0].claim.is_value

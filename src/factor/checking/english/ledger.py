@@ -8,7 +8,7 @@ from typing import NamedTuple
 from factor.checking.english import notes
 from factor.checking.english.claims import QuantityClaim
 from factor.checking.english.relations import is_relation
-from factor.checking.english.sums import carries_on, rounds_to
+from factor.checking.english.values import carries_on, rounds_to
 from factor.records import Verdict
 from factor.records.working import NOT_ASSERTED
 from factor.tasks.families.arithmetic import calculate

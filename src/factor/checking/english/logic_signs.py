@@ -10,7 +10,8 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from factor.checking.english.aliases import Aliases, only_one
-from factor.checking.english.claims import KEY, keys_of
+from factor.checking.english.claims import keys_of
+from factor.checking.reading.formulas import KEY
 from factor.tasks.stories.conditions import ConditionSetting
 from factor.tasks.stories.story import Story
 

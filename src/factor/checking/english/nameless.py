@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cached_property
 
 from factor.checking.english.claims import ClaimReader
-from factor.checking.english.sums import value_of_sum
+from factor.checking.english.values import value_of_sum
 from factor.tasks.graph import leaves, with_values
 from factor.tasks.tree import Expr, Value
 

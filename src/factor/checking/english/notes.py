@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from factor.checking.english.sums import shown
+from factor.checking.english.values import shown
 from factor.errors import excerpt
 from factor.tasks.graph import Values
 from factor.tasks.stories.conditions import ConditionSetting

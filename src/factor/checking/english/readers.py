@@ -1,16 +1,16 @@
 """Gives each kind of story its reader, and takes a reply through it."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice, zip_longest
 
 from factor.checking.english.claims import UNREAD, ClaimReader, QuantityClaim
-from factor.checking.english.count_claims import CountClaims
+from factor.checking.english.count_claims import CountClaims, Told
 from factor.checking.english.logic_claims import LogicClaims
-from factor.checking.english.signs import Signs
 from factor.checking.english.statements import Statement, statements_of
-from factor.checking.english.symbol_claims import SymbolClaims
+from factor.checking.english.subjects import Subjects
 from factor.checking.reading.sentences import plain_english
+from factor.errors import FactorError
 from factor.tasks.stories.conditions import ConditionSetting
 from factor.tasks.stories.counting import CountSetting
 from factor.tasks.stories.story import Story
@@ -22,12 +22,30 @@ _MOST_STATEMENTS = 5_000  # and five more for each quantity to be worked out
 
 def claim_reader(story: Story) -> ClaimReader:
     if isinstance(story.setting, CountSetting):
-        signs = Signs(story.formulas, story.setting.words, set(story.below(story.goal)))
-        return CountClaims(story, signs, story.setting.read_sentence)
+        subjects = Subjects(story.formulas, story.setting.words, set(story.below(story.goal)))
+        return CountClaims(story, subjects, partial(_in_its_words, story.setting))
     if isinstance(story.setting, SymbolSetting):
-        return SymbolClaims(story, story.setting)
+        subjects = Subjects(story.formulas, {}, are_symbols=True)
+        return CountClaims(story, subjects, partial(_in_its_notation, story.setting))
     assert isinstance(story.setting, ConditionSetting)
     return LogicClaims(story, story.setting)
+
+
+def _in_its_words(setting: CountSetting, text: str) -> Told | None:
+    """Read a sentence that is in one of the story's own wordings."""
+    found = setting.read_sentence(text)
+    return found and Told(found[0], (found[1],))
+
+
+def _in_its_notation(setting: SymbolSetting, text: str) -> Told | None:
+    """Read a line that is nothing but a name and what it equals: `b = a + 4 = 3 + 4 = 7`."""
+    name, *written = (side.strip() for side in text.rstrip(".,;").split("="))
+    try:
+        return (
+            Told(name, tuple(map(setting.notation.with_names.parse, written))) if written else None
+        )
+    except FactorError:
+        return None
 
 
 def quantity_asked(story: Story, question: str) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from factor.checking.answers.forms import Answer
 from factor.checking.english.causes import Causes
-from factor.checking.english.claims import QuantityClaim
+from factor.checking.english.claims import QuantityClaim, StoryLine
 from factor.checking.english.ledger import Ledger, Ruling
 from factor.checking.english.readers import (
     LONGEST_STEP,
@@ -14,9 +14,9 @@ from factor.checking.english.readers import (
     read_claims,
     statements_in,
 )
-from factor.checking.english.standing import Line, settle
 from factor.checking.english.statements import Statement
 from factor.checking.english.story_answers import story_answer
+from factor.checking.reading.retractions import settle
 from factor.errors import excerpt
 from factor.records import ERRORS, Step, Working, first_error
 from factor.tasks.stories.story import Story
@@ -34,7 +34,7 @@ class StoryCheck:
         self.ledger = Ledger(task, story)
         self._task = task
         self._reader = claim_reader(story)
-        self._lines: list[Line] = []
+        self._lines: list[StoryLine] = []
         self._rulings: list[list[Ruling]] = []
         self._openings: dict[int, int] = {}  # a line that answers first, and where its reply ends
         self._is_unfinished = False
@@ -65,7 +65,9 @@ class StoryCheck:
                     None if offset is None else (statement.start + offset, statement.end + offset)
                 )
                 text = excerpt(statement.shown, LONGEST_STEP)
-                self._lines.append(Line(text, span, claims, doubts, takes_back))
+                said = [each.assertion for each in claims]
+                line = StoryLine(said, doubts, takes_back, text=text, span=span, claims=claims)
+                self._lines.append(line)
                 doubts = takes_back = False
                 is_bare = all(claim.name == asked and len(claim.sides) == 1 for claim in claims)
                 if asked and is_bare and len(self._lines) == first + 1:
@@ -152,7 +154,7 @@ class StoryCheck:
         return sorted(enumerate(claims), key=lambda pair: order.get(pair[1].name or "", len(order)))
 
 
-def _step(line: Line, rulings: list[Ruling], leaps: set[str]) -> Step:
+def _step(line: StoryLine, rulings: list[Ruling], leaps: set[str]) -> Step:
     worst = min(rulings, key=lambda ruling: _STRONGEST_FIRST.index(ruling.verdict))
     done = {ruling.name for ruling in rulings if ruling.verdict == "valid" and ruling.name}
     step = Step(line.text, worst.verdict, 0, worst.expected, worst.note, line.span)

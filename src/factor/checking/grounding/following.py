@@ -88,10 +88,10 @@ class _Follower:
     def read(self, claim: Claim, *, is_followed: bool) -> None:
         """`is_followed`: something is then said to equal it."""
         if claim.start == claim.end:  # a name that is being defined
-            self._thread = self._thread if claim.is_remark else None
+            self._thread = self._thread if claim.position == "remark" else None
             return
-        thread = self._remark if claim.is_remark else self._thread
-        if thread is None and claim.is_remark and claim.link == "equals":
+        thread = self._remark if claim.position == "remark" else self._thread
+        if thread is None and claim.position == "remark" and claim.link == "equals":
             thread = self._thread  # "not True (which is False)"
         elif thread is None and claim.is_signed and not self._history.entries:
             thread = self._history.whole  # the reply goes on from the question's own `=`
@@ -99,12 +99,12 @@ class _Follower:
         if thread is not None and claim.link in ("equals", "leads"):
             thread = self._go_on(thread, claim, is_followed=is_followed)
         elif value is not None and not is_followed:
-            if claim.is_alone or claim.link == "result" or claim.is_withdrawn:
+            if claim.is_alone or claim.link == "result" or claim.stance == "withdrawn":
                 self._result(claim)
             return
         else:
             thread = self._open(claim, is_followed=is_followed)
-        if claim.is_remark and thread is not self._thread:
+        if claim.position == "remark" and thread is not self._thread:
             self._remark = thread
         else:
             self._thread, self._remark = thread, None
@@ -168,18 +168,19 @@ class _Follower:
             return False
         if has_ended and thread.part is not self._state.whole:
             # After a part has been worked at the side, `= ...` takes up the whole again.
-            claim.restates |= claim.is_signed and claim.begins_line
+            if claim.is_signed and claim.position == "first":
+                claim.role = "restatement"
             return True
         entries = self._history.entries
-        if entries and entries[-1].claim.is_remark and thread.entries:
+        if entries and entries[-1].claim.position == "remark" and thread.entries:
             entries = thread.entries  # a remark may belong to a heading between the two
         is_next = not entries or claim.start - entries[-1].claim.end < _NEXT_LINE
         may_begin_sum = is_followed and not self._algebra.is_bounded
         if (
             claim.is_signed
-            and claim.begins_line
+            and claim.position == "first"
             and is_next
-            and not (may_begin_sum and claim.is_after_open_sign)
+            and not (may_begin_sum and claim.joint == "open sign")
         ):
             return False
         return self._locate(claim) is not None
@@ -198,7 +199,7 @@ class _Follower:
         tree, algebra = claim.tree, self._algebra
         if tree is None or algebra.is_borrowed(tree) or self._state.allowance <= 0:
             return None
-        is_small = self._luck.could_fit(tree) and not claim.restates
+        is_small = self._luck.could_fit(tree) and claim.role != "restatement"
         may_leap = not (is_small and algebra.is_bounded)
         may_skip = not is_small or self._luck.may_skip
         return locate(self._state, tree, self._state.parts(), may_leap=may_leap, may_skip=may_skip)
@@ -213,7 +214,7 @@ class _Follower:
                 entry.verdict = "unread"
             return thread
         history.effort += tree.size
-        if claim.is_withdrawn and claim.is_sure and not is_followed:
+        if claim.stance == "withdrawn" and claim.is_sure and not is_followed:
             history.withdraw(entry)
         if claim.start in self._recited:
             self._set_apart(thread, tree)
@@ -221,7 +222,7 @@ class _Follower:
         place = self._locate(claim)
         if (
             place
-            and claim.restates
+            and claim.role == "restatement"
             and not place.is_plain
             and resembled(state, tree, [state.whole])
         ):
@@ -229,7 +230,7 @@ class _Follower:
         is_small, has_value = self._luck.could_fit(tree), self.may_get_value
         # Among few values, a formula with no value fits too often to say anything, if it is small
         # or is not the first to be tried.
-        is_loose = self._algebra.is_bounded and not (has_value or claim.restates)
+        is_loose = self._algebra.is_bounded and not (has_value or claim.role == "restatement")
         is_idle = is_loose and (is_small or self._has_tried_in_vain)
         is_only_named = not has_value and place is not None and not _unsaid(place)
         is_call = self._algebra.task.expansion(tree) is not None  # so it fits nothing by chance
@@ -240,11 +241,11 @@ class _Follower:
             self._set_apart(thread, tree)
         elif place is not None:
             thread.part, thread.sign = place.part, place.sign
-            if claim.is_sure and not (claim.is_withdrawn or is_idle):
+            if claim.is_sure and not (claim.stance == "withdrawn" or is_idle):
                 self._restate(entry, place)
         elif part := part_miscopied(history, claim, self._thread, is_followed=is_followed):
             thread.part, thread.tree = part, state.standing(part)
-            if claim.is_withdrawn:
+            if claim.stance == "withdrawn":
                 history.withdraw(entry)
             else:
                 judge_entry(history, entry)

@@ -66,7 +66,7 @@ def _start(entry: Entry) -> int:
     """Of its step, which for a value takes in its left side."""
     entries = entry.thread.entries
     has_left_side = entry.is_link and len(entries) > 1 and entries[1] is entry
-    return (entries[0] if has_left_side and not entry.claim.begins_line else entry).claim.start
+    return (entries[0] if has_left_side and entry.claim.position != "first" else entry).claim.start
 
 
 class History:
@@ -170,9 +170,7 @@ class History:
         if earlier.is_first:
             self.contested.add(_start(earlier.entry))
         parts = (earlier.entry.thread.part, earlier.entry.slipped)
-        if earlier.entry.claim.start < self._doubt and (
-            isinstance(subject, Expr) or subject in parts
-        ):
+        if earlier.entry.claim.start < self._doubt and subject in parts:
             self.withdraw(earlier.entry)
 
     def _retract_errors_under(self, part: Part, value: Value | None) -> None:

@@ -33,7 +33,7 @@ def link(history: History, thread: Thread, claim: Claim, *, in_chain: bool = Fal
         entry.verdict = "unread"
         thread.tree = thread.tree if is_value else None
         return
-    if claim.is_withdrawn:
+    if claim.stance == "withdrawn":
         history.withdraw(entry)
         return
     if claim.tree is None:
@@ -72,7 +72,7 @@ def judge_entry(history: History, entry: Entry, *, in_chain: bool = False) -> No
         if tree.args and not in_chain:
             thread.tree, thread.part, thread.is_aside = tree, state.part_of(tree), True
         return
-    if claim.is_identity and finding.verdict not in SOUND:
+    if claim.form == "identity" and finding.verdict not in SOUND:
         finding = Finding(finding.verdict, "the two sides are not equal for every x")
     entry.take(finding)
     thread.tree = tree
@@ -85,7 +85,7 @@ def judge_entry(history: History, entry: Entry, *, in_chain: bool = False) -> No
         _go_astray(history, entry, part, tree)
         return
     entry.is_leap = _adopt(history, entry, finding) if fit is None else history.enact(fit, entry)
-    if claim.is_identity:
+    if claim.form == "identity":
         note_simplified(state, part, tree)
     if finding.verdict == "valid" and not thread.is_aside:
         entry.operations = operations_done(history.algebra.task, before, tree)

@@ -82,7 +82,7 @@ class _Sources:
         """
         for at in reversed(range(before)):
             thread, reached = self._threads[at], self._reached[at]
-            is_plan = thread.entries[0].claim.is_phrase and len(thread.entries) == 1
+            is_plan = thread.entries[0].claim.form == "phrase" and len(thread.entries) == 1
             if is_plan or len(self._leaves[at]) < 2:
                 continue
             if reached == value or (reached == negative(value) and thread.is_aside):

@@ -15,7 +15,7 @@ def part_miscopied(
 ) -> Part | None:
     """None for what may be an aside. `is_followed`: something is then said to equal it."""
     state, algebra, tree = history.state, history.algebra, claim.tree
-    if tree is None or not claim.is_sure or claim.is_phrase or state.allowance <= 0:
+    if tree is None or not claim.is_sure or claim.form == "phrase" or state.allowance <= 0:
         return None
     if algebra.is_borrowed(tree) or algebra.evaluate(tree) is None:
         return None
@@ -32,7 +32,7 @@ def part_miscopied(
         near = resembled(state, tree, parts)
     if near:
         return near
-    if claim.restates:
+    if claim.role == "restatement":
         return state.whole
     if stands_alone and last is not None and _is_under_way(history, last):
         return last.part if last is history.whole or claim.link == "leads" else None

@@ -18,12 +18,12 @@ def give_result(history: History, claim: Claim, subject: Thread | None) -> None:
     elif subject is None or not _is_its_result(claim, subject):
         part = _only_part_named(history, claim)
         subject = None if part is None else Thread(part, history.state.standing(part))
-    if subject is None and claim.is_withdrawn:
+    if subject is None and claim.stance == "withdrawn":
         history.withdraw(history.add(Entry(claim, Thread(None, claim.tree))))
     elif subject is None:
         history.strays.append(claim)
     else:
-        claim.is_firm = True
+        claim.joint = claim.joint if claim.is_firm else "words"
         link(history, subject, claim)
 
 
@@ -32,7 +32,7 @@ def _is_its_result(claim: Claim, subject: Thread) -> bool:
     tree = subject.tree
     if tree is None or tree.size > 1 or not subject.is_sure:
         return False
-    is_its = subject.entries[-1].claim.is_subject and claim.link == "result"
+    is_its = subject.entries[-1].claim.role != "object" and claim.link == "result"
     return is_its and (claim.is_firm or tree.head in claim.operators)
 
 

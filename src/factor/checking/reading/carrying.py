@@ -15,7 +15,9 @@ _GOES_ON = re.compile(
     r" *(?P<negative>\(?-)?\(?(?=\d)",
     re.IGNORECASE,
 )
-_GIVES = re.compile(r"[ \x1f]*(?:[=→:]|[-=]>|,? ?(?:is|gives(?: us)?|to get|we get|makes))[ \x1f]*")
+_GIVES = re.compile(
+    r"[ \x1f]*(?:[=→:]|[-=]>|,? ?(?:is|gives(?: us)?|to get|we get|makes|giving|leaves))[ \x1f]*"
+)
 _RULED_OFF = re.compile(r" *\n\x1f{3,}\n *")  # as a sum in a column is
 
 
@@ -45,8 +47,8 @@ def carry_on(vocabulary: Vocabulary, text: str, claims: list[Claim]) -> None:
         claim.tree = Expr(
             _OPERATORS[word], (Expr(first), Expr(-size if lead["negative"] else size))
         )
-        claim.start, claim.link, claim.is_sure = lead.start(word), "none", after.is_sure
-        after.link, after.is_firm = "equals", True
+        claim.start, claim.link, claim.stance = lead.start(word), "none", after.stance
+        after.link, after.joint = "equals", after.joint if after.is_signed else "words"
 
 
 def _number(claim: Claim) -> Number | None:

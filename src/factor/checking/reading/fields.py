@@ -30,7 +30,9 @@ def with_fields(vocabulary: Vocabulary, written: str, claims: list[Claim]) -> li
     filled: list[Claim] = []
     for claim in claims:
         tree, left = claim.tree, None
-        is_field = claim.begins_line and claim.is_sure and _ENDS_FIELD.match(written, claim.end)
+        is_field = (
+            claim.position == "first" and claim.is_sure and _ENDS_FIELD.match(written, claim.end)
+        )
         label = (written, max(0, claim.start - _LONGEST_LABEL), claim.start)
         if tree is None or not is_field:
             inputs = []
@@ -50,7 +52,7 @@ def with_fields(vocabulary: Vocabulary, written: str, claims: list[Claim]) -> li
             inputs = []
         if left:
             filled.append(left)
-            claim.link, claim.is_firm = "equals", True
+            claim.link, claim.joint = "equals", claim.joint if claim.is_signed else "words"
         filled.append(claim)
     return filled
 

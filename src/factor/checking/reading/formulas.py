@@ -14,6 +14,7 @@ from factor.tasks.prefix import Lists, Polish
 from factor.tasks.tree import Expr, Value, postorder
 
 NAME_MARK = "$"  # begins the head of a leaf that is a name, such as A, and not yet a value
+KEY = "ǂ"  # begins a word that was put in a reply for a story's quantity; no other word does
 
 _SPOKEN = {
     "plus": "+",
@@ -28,6 +29,7 @@ _LIST_WORDS = {"maximum": "max", "minimum": "min", "median": "med", "sum_mod": "
 _ROUND = {"[": "(", "{": "(", "]": ")", "}": ")"}
 # A letter, perhaps numbered. Before a word, "a", "A" and "I" are English.
 _NAME = (
+    rf"{KEY}[a-z]+|"
     r"(?-i:(?<![\w\\'#])(?:[A-Za-z]_?[0-9]{1,3}|[B-HJ-Zb-z]"
     r"|[AIa](?! +(?!(?:and|or|is|equals|by)\b)[a-z\d]))(?!\w|'[a-z]))"
 )
@@ -35,6 +37,7 @@ _NAME = (
 _FOREIGN = r"[\^²³√π%/|&~±×·*+]|-(?!-?>)|\\[a-zA-Z]+"
 
 
+_MIXED = re.compile(r"\d+ \d+ / \d+")
 _OPERAND_FOLLOWS = re.compile(r"[ \x1f]*[\d(]")
 
 
@@ -90,6 +93,7 @@ class Vocabulary:
             for text in (each.symbol, *each.reads)
         }
         self._multiplies = self.has_numbers and self._infix.is_operator("*")
+        self.is_arithmetic = self._multiplies and not self.is_lists
         known = {text.lower() for each in operators for text in (each.symbol, *each.reads)}
         known |= {*self.values, *self._synonyms, *self._synonyms.values()}
         self._compile(sorted((text for text in known if not text.isdigit()), key=len, reverse=True))
@@ -105,7 +109,9 @@ class Vocabulary:
         digits = NUMBER if self.has_numbers and not self.has_calls else UNGROUPED
         factor = rf"(?:{'|'.join(map(re.escape, self._factors))})\b" if self._factors else "(?!)"
         ends = rf"(?={factor})|(?![a-wyz\d]|\.\d+e|x(?! ?[\d(]))"
-        self.number = rf"(?<![\w#.])(?:{digits})(?:{ends})"
+        self.number = rf"(?<![\w#.])(?>{digits})(?:{ends})"
+        if self.is_arithmetic:  # .5 and 20%, unlike 17 % 5
+            self.number = rf"(?:{self.number}|(?<![\w.)])\.[0-9]+)(?: ?%(?![ \x1f]*+-?[\d(]))?"
         times = r"(?:(?<=[\d)])|(?<=[\d)][ \x1f]))x(?=[ \x1f]?-?[\d(])|" if self._multiplies else ""
         times += rf"(?<=\d){factor}|"
         self.value_word = "|".join(re.escape(text) for text in self.values) or "(?!)"
@@ -117,7 +123,9 @@ class Vocabulary:
             atom += r"|,|\bof(?=[ \x1f]*[\d(\[{])"
         self._atom = re.compile(atom, re.IGNORECASE)
         self.stretch = re.compile(rf"(?:{atom})(?:[ \t\x1f]*+(?:{atom}))*+", re.IGNORECASE)
-        self._trace = re.compile(rf"[0-9=]|\b(?:{self.value_word}|(?-i:[B-HJ-Z]))\b", re.IGNORECASE)
+        self._trace = re.compile(
+            rf"[0-9={KEY}]|\b(?:{self.value_word}|(?-i:[B-HJ-Z]))\b", re.IGNORECASE
+        )
         own = {each for text in (*known, *self.values) for each in text + text.upper()}
         own |= set("0123456789()= \t" + ("[]" if self.is_lists else ""))
         # A line with any other character is not purely in the task's notation.
@@ -147,7 +155,7 @@ class Vocabulary:
     def is_operand(self, atom: str) -> bool:
         """A value, or a name for one."""
         return (
-            atom[0].isalnum()
+            (atom[0].isalnum() or atom[0] == ".")
             and atom.lower() not in ("of", "²", "³")
             and not self.is_operator(atom)
         )
@@ -197,7 +205,7 @@ class Vocabulary:
         after_operand, end = False, 0
         for atom in atoms:
             written = atom[0]
-            token = written.lower()
+            token = f"0{written}" if written[0] == "." else written.lower()
             token = self._synonyms.get(token) or _ROUND.get(token) or token
             if token == "x" and after_operand and self._multiplies:
                 is_variable = self._factors and not _OPERAND_FOLLOWS.match(atom.string, atom.end())
@@ -216,7 +224,7 @@ class Vocabulary:
             if token != "of":
                 tokens.append(token)
             after_operand, end = is_operand or token == ")", atom.end()
-        return tokens
+        return _with_shares(tokens) if self.is_arithmetic else tokens
 
     def _as_calls(self, tokens: list[str]) -> list[str]:
         """`[MAX 2 9]`, `MAX 2, 9` and `MAX[2 9]` as `MAX(2, 9)`."""
@@ -240,6 +248,22 @@ class Vocabulary:
                 calls.append("(")
                 unbracketed.append(depth)
         return calls + [")"] * len(unbracketed)
+
+
+def _with_shares(tokens: list[str]) -> list[str]:
+    """Return the tokens with `20%` as `(20 / 100)`, and `1 1/2` as `(1 + 1 / 2)`."""
+    written, at = [], 0
+    while at < len(tokens):
+        token = tokens[at]
+        if token[-1] == "%" and token != "%":
+            written += ["(", token[:-1].rstrip(), "/", "100", ")"]
+        elif tokens[at + 2 : at + 3] == ["/"] and _MIXED.fullmatch(" ".join(tokens[at : at + 4])):
+            written += ["(", token, "+", *tokens[at + 1 : at + 4], ")"]
+            at += 3
+        else:
+            written.append(token)
+        at += 1
+    return written
 
 
 def name_of(tree: Expr | None) -> str | None:

@@ -82,7 +82,7 @@ def chain_of(
         if not claim.is_signed:
             last = before.tree if before else question
             is_left_side = (
-                following is not None and following.is_signed and not following.begins_line
+                following is not None and following.is_signed and following.position != "first"
             )
             if is_left_side and claim.tree == last and before is not None:
                 before = claim
@@ -90,7 +90,11 @@ def chain_of(
             is_new = before is not None and before.tree is not None and not before.tree.args
             if (is_left_side and before is not None) or (is_new and claim.tree != last):
                 return None
-        elif chain and not claim.begins_line and _is_side_working(algebra, question, chain, claim):
+        elif (
+            chain
+            and claim.position != "first"
+            and _is_side_working(algebra, question, chain, claim)
+        ):
             return None
         chain.append(claim)
         before = claim
@@ -109,7 +113,7 @@ def _works_a_part(algebra: Algebra, question: Expr, first: Claim, second: Claim)
     tree = first.tree
     if first.is_signed or tree is None or tree == question or not tree.args:
         return False
-    if second.begins_line and first.is_own and second.is_own:
+    if second.position == "first" and first.form == "notation" and second.form == "notation":
         return False  # as our own prompts lay out a chain
     if tree not in (part for part in postorder(question) if part.size == tree.size):
         return False

@@ -39,7 +39,9 @@ def part_at_and(
     parted: list[Claim] = []
     defined: set[Value] = set()
     for claim, following in zip(claims, [*claims[1:], claims[-1]], strict=True):
-        is_middle = claim.link != "none" and following.link == "equals" and not claim.begins_line
+        is_middle = (
+            claim.link != "none" and following.link == "equals" and claim.position != "first"
+        )
         halves = None
         if is_middle and claim.end - claim.start < _LONGEST_TO_PART:
             halves = _halves(algebra, vocabulary, text, (parted[-1], claim, following), defined)
@@ -79,8 +81,8 @@ def _halves(
             as_two = _equal(algebra, before.tree, left) and _equal(algebra, right, after.tree)
             is_english |= as_two and not as_one
         if is_english:
-            second = Claim(joint.end(), claim.end, right, is_new=claim.is_new)
-            return [replace(claim, end=joint.start(), tree=left, is_sure=before.is_sure), second]
+            second = Claim(joint.end(), claim.end, right)
+            return [replace(claim, end=joint.start(), tree=left, stance=before.stance), second]
     return None
 
 
@@ -101,7 +103,7 @@ def resolve_identities(claims: list[Claim]) -> None:
         trees = [each.tree for each in sides if each.tree is not None and each.tree.args]
         if len(trees) == len(sides) > 1 and all(_names_in(tree) == {_X} for tree in trees):
             for claim, tree in zip(sides, trees, strict=True):
-                claim.tree, claim.is_identity = with_values(tree, {_X: _ANY_NUMBER}), True
+                claim.tree, claim.form = with_values(tree, {_X: _ANY_NUMBER}), "identity"
 
 
 def _is_next_side(claim: Claim) -> bool:
@@ -117,7 +119,7 @@ def resolve_names(claims: list[Claim], most_operations: int) -> None:
 
     One that is used before it is defined, as in `A + B, where A = ...`, looks ahead.
     """
-    if not any(each.tree and not each.is_own and has_names(each.tree) for each in claims):
+    if not any(each.tree and each.form != "notation" and has_names(each.tree) for each in claims):
         return
     meanings = _Meanings(most_operations)
     for claim, following in zip(claims[-2::-1], claims[:0:-1], strict=True):
@@ -132,12 +134,12 @@ def resolve_names(claims: list[Claim], most_operations: int) -> None:
         if name and _defines(claim, following):
             naming = name
             # A small letter is a variable, which takes one value after another.
-            is_new = claim.is_new or name.islower() or name not in meanings.now
+            is_new = claim.role == "definition" or name.islower() or name not in meanings.now
             claim.tree = None if is_new else meanings.expanded(meanings.now[name])
             if claim.tree is None:
                 claim.start = claim.end  # only a label for what follows
-                following.link, following.restates, following.is_alone = "none", False, False
-                following.is_subject, definition = True, following
+                following.link, following.role, definition = "none", "subject", following
+                following.form = "prose" if following.is_alone else following.form
             continue
         if written is not None and has_names(written):
             claim.tree = meanings.expanded(written)
@@ -187,5 +189,5 @@ class _Meanings:
 
 
 def _defines(claim: Claim, following: Claim) -> bool:
-    is_equation = following.link == "equals" and (following.is_signed or claim.is_new)
+    is_equation = following.link == "equals" and (following.is_signed or claim.role == "definition")
     return is_equation and claim.link in ("none", "result")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from factor.checking.reading.formulas import Vocabulary
+from factor.checking.reading.formulas import KEY, NAME_MARK, Vocabulary
 from factor.tasks.tree import Expr
 
 # By an operator's name: the nouns and verbs that speak of it.
@@ -50,6 +50,7 @@ def phrases_of(vocabulary: Vocabulary) -> Phrases:
     naming = "|".join(rf"(?P<o{at}>(?<!\w)(?:{each}))" for at, each in enumerate(spellings))
     word = rf"(?<!\w)(?:{'|'.join(spellings)})"
     value = rf"-?{vocabulary.number}|\b(?:{vocabulary.value_word})\b"
+    value += rf"|{KEY}[a-z]+" if vocabulary.is_arithmetic else ""
     operand = rf"{_QUOTE}(?:\((?:{value})\)|{value}){_QUOTE}"
     between = rf"(?:,?{_SPACE}(?:and|with|by|to|from){_SPACE}|,[ \x1f]*)"
     several = rf"[(\[{{]?{operand}(?:{between}{operand}){{0,40}}+[)\]}}]?"
@@ -60,7 +61,8 @@ def phrases_of(vocabulary: Vocabulary) -> Phrases:
         rf"(?:[\"'`]?{word}{_QUOTE}{filler}(?: (?:of|among|between|to|on))?"
         rf"{filler}{_SPACE}{several}{last_digit}"
         rf"|\bcombining {several} (?:using|with) (?:the )?{_QUOTE}{word}{_QUOTE}{filler})"
-        r"(?![ \x1f]*+(?:[-+*/×÷^%(]|\\|(?:and|or|mod|modulo|plus|minus|times|from|by|to|with)\b))"
+        r"(?![ \x1f]*+(?:[-+*/×÷^%(]|\\|(?:and|or|mod|modulo|plus|minus|times|from|by|with"
+        r"|to(?! (?:get|give|obtain|make|reach)\b))\b))"
     )
     flags = re.IGNORECASE
     hint = (
@@ -94,7 +96,10 @@ def read_phrase(vocabulary: Vocabulary, text: str) -> Expr | None:
     """None if the operands do not suit the operator, as in "add 5"."""
     text, is_last_digit = _MODULO.subn("", text) if vocabulary.is_lists else (text, 0)
     named = operators_named(vocabulary, text)
-    leaves = [vocabulary.read_text(each) for each in phrases_of(vocabulary).operand.findall(text)]
+    leaves = [
+        Expr(NAME_MARK + each) if each.startswith(KEY) else vocabulary.read_text(each)
+        for each in phrases_of(vocabulary).operand.findall(text)
+    ]
     operands = [each for each in leaves if each is not None]
     if not named or len(operands) < len(leaves):
         return None

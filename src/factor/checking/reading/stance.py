@@ -9,7 +9,9 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-Stance = Literal["asserted", "supposed", "asked", "denied"]
+# `Stances` gives the first four. Later stages find that a sum is stated under some condition, that
+# it was only partly read, or that it is taken back.
+Stance = Literal["asserted", "supposed", "asked", "denied", "conditional", "partial", "withdrawn"]
 
 # "If we add 3, we get 7" and "when we subtract" tell what is done, and suppose nothing.
 _IS_DONE = r"(?! (?:we|you|I) (?!had|were|have|can|said|knew|know|guess|try|tried))"

@@ -9,18 +9,24 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 HAS_WORDS = re.compile(r"[^\W\d_]{2}")
 SENTENCE_END = re.compile(r"[.!?;](?=[\s\"']|$)|\n")
+JOINS_CLAUSES = (
+    "and|so|then|since|because|but|thus|therefore|hence|which|who|while|whereas|where|when|as|if"
+)
 _QUOTES = str.maketrans('"`\x1f\t', "    ")
 _APOSTROPHE = re.compile(r"(?<![A-Za-z])'|'(?![a-z])")
 
 # What may stand between two formulas. These match the whole of it, as `bare` leaves it.
 _ADVERBS = "also|just|simply|then|now|further|again|indeed|therefore|still|actually|always"
 _ADVERB = rf"(?:(?:{_ADVERBS}) )?"
-_EQUALS = r"(?:is )?(?:equal|equivalent) to|equals|evaluates to|is evaluated (?:as|to)|comes to"
+_EQUALS = (
+    r"(?:is )?(?:equal|equivalent) to|equals|evaluates to|is evaluated (?:as|to)"
+    r"|(?:comes|works)(?: out)? to"
+)
 _LEADS = (
     r"(?:simplifies|reduces|(?:is|can be) (?:simplified|reduced)) to"
     r"|becomes|gives(?: us)?|yields|results in|returns"
 )
-_TO_VALUE = r"is|resulting in|to get|giving(?: us)?|as"
+_TO_VALUE = r"is|resulting in|(?:to|and) get|giving(?: us)?|as|makes?|making|leaves|leaving|totals"
 SIGN = _words(r"={1,3}|≡")
 ARROW = _words(r"=+>|-+>|[→⇒⟹⟶]")
 COMMENT = _words(r"#(?: ?(?:=|=?->|=>|→))?")  # in code: `a = 5 - 1  # 4`
@@ -45,7 +51,12 @@ _IT = (
 )
 GIVES_ITS_RESULT = _words(
     rf"[-.,:;\x1e ]*(?:according to [\w ]{{1,20}}, )?{_SO}"
-    rf"(?:(?:{_ITS_LABEL}) ?:|making it|we (?:get|obtain) ?:?|(?:{_IT}) {_COMES_OUT})"
+    rf"(?:(?:{_ITS_LABEL}) ?:|making it|so|we (?:get|obtain) ?:?|(?:{_IT}) {_COMES_OUT})"
+)
+# What leads on from a rule to its sum or its value, without saying that they are equal.
+LEADS_ON = _words(
+    rf",? ?(?:[:#—→⇒⟹⟶]|[-=]+>|i\.e\.,?|that is,|(?:so|thus|therefore|hence)(?: (?:that|it) is)?"
+    rf"|(?:so )?we (?:get|is)|(?:(?:which|that|this) )?(?:{_LEADS}|{_TO_VALUE}))(?: ?(?:[:=→]|->))?"
 )
 
 # These look at the end of what precedes a formula.
@@ -98,8 +109,8 @@ INTRODUCES = _words(r"\b(?:let|where|define|set|call)\b(?!'| us)")
 # This looks at the start of what follows one.
 GOES_ON = _words(
     r" ?(?:\?|\.\.\.|…|(?:if|when|only|unless|more|less|times|greater|remainder|r|rem|with|divided"
-    r"|multiplied|squared|cubed|mod|modulo|plus|minus|thousand|million|hundred|tens|percent)\b"
-    r"|[^\s\w.,;:()\[\]{}=→⇒⟹⟶≡!#—-])"
+    r"|multiplied|squared|cubed|mod|modulo|plus|minus|thousand|million|hundred|tens|percent|fewer)\b"
+    r"|[^\s\w.,;:()\[\]{}=≈→⇒⟹⟶≡!#—-])"
 )
 
 CITES_LAW = _words(

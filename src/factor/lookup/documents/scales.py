@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from factor.checking.answers.scales import scale_named_in
-from factor.checking.answers.units import unit_named
+from factor.checking.reading.units import unit_named
 from factor.lookup.documents.numbers import SCALES
 from factor.lookup.words import words_of
 

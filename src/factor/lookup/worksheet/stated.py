@@ -5,7 +5,7 @@ from fractions import Fraction
 from itertools import permutations
 
 from factor.checking.answers.quantities import NUMBER_WORDS
-from factor.checking.answers.units import ratio, unit_named
+from factor.checking.reading.units import ratio, unit_named
 from factor.errors import excerpt
 from factor.lookup.documents.numbers import decimal_mark_of, quantities_in
 from factor.lookup.words import key_of, words_of

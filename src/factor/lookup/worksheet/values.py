@@ -8,7 +8,7 @@ from fractions import Fraction
 from math import floor
 from typing import Any, NamedTuple
 
-from factor.checking.answers.units import measure_of, ratio
+from factor.checking.reading.units import measure_of, ratio
 from factor.lookup.documents.numbers import SCALES
 from factor.tasks.numbers import Number, show_number, simplest
 

@@ -1,0 +1,94 @@
+"""Settles which of a reply's claims are taken back. Only its words decide that."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from factor.checking.reading.claims import Claim
+from factor.checking.reading.linking import LONGEST_GAP
+from factor.checking.reading.stance import TAKES_BACK
+
+
+class Assertion(NamedTuple):
+    subject: Hashable  # a quantity's name, or a sum. None if it could not be read
+    value: Hashable  # None if it gives the subject none
+
+
+@dataclass(slots=True)
+class Line:
+    """Some assertions that were made together, with the words of regret round them."""
+
+    assertions: Sequence[Assertion]
+    doubts: bool = False  # these two are said in it, or since the line before
+    takes_back: bool = False
+    is_regretted: bool = False  # its reply ends by taking it back
+    retracted: set[int] = field(default_factory=set)  # places among its assertions
+    is_contested: bool = False  # a value in it did not stay the only one
+
+
+def settle(lines: Sequence[Line]) -> None:
+    """Mark what is taken back or replaced.
+
+    Words of regret take back the last assertion, unless the reply goes on to redo an earlier one.
+    Another value replaces an earlier one only after words of doubt. Without them, both stand.
+    """
+    latest: dict[Hashable, list[tuple[int, int]]] = {}  # where each got the value that it has
+    contested: set[Hashable] = set()
+    doubt, last, regretted = -1, None, None
+    for at, line in enumerate(lines):
+        doubt = at if line.doubts else doubt
+        if line.takes_back:
+            _withdraw(lines, regretted)
+            regretted = last
+        for place, (subject, value) in enumerate(line.assertions):
+            last = None if subject is None else (at, place)
+            if value is None:
+                continue
+            earlier = latest.setdefault(subject, [])
+            if earlier and lines[earlier[0][0]].assertions[earlier[0][1]].value != value:
+                lines[earlier[0][0]].is_contested |= subject not in contested
+                contested.add(subject)
+                for where, index in earlier:
+                    if where < doubt:
+                        lines[where].retracted.add(index)
+                earlier.clear()
+                regretted = None  # the regret was about this
+            earlier.append((at, place))
+        if any(each.value is not None for each in line.assertions):
+            _withdraw(lines, regretted)
+            regretted = None
+        if line.is_regretted:
+            _withdraw(lines, last)
+    _withdraw(lines, regretted)
+
+
+def _withdraw(lines: Sequence[Line], place: tuple[int, int] | None) -> None:
+    if place is not None:
+        lines[place[0]].retracted.add(place[1])
+        lines[place[0]].is_contested = True
+
+
+def mark_withdrawn(text: str, claims: Sequence[Claim], *, are_numbers: bool) -> None:
+    """Settle claims whose subjects are the sums themselves. A value takes its left side with it."""
+    if not claims:
+        return
+    ends_in_regret = TAKES_BACK.search(text[claims[-1].end :][:LONGEST_GAP]) is not None
+    if not (ends_in_regret or any(each.doubts for each in claims)):
+        return
+    lines: list[Line] = []
+    for at, claim in enumerate(claims):
+        left = claims[at - 1] if at else None
+        gap = text[left.end : claim.start][:LONGEST_GAP] if left and claim.doubts else ""
+        assertion = Assertion(at, None)
+        if left is not None and claim.tree is not None and claim.is_value and claim.is_sure:
+            if claim.link in ("equals", "leads") and not left.is_value:
+                assertion = Assertion(left.tree or at, claim.tree.head)
+            elif are_numbers and claim.doubts and claim.ends_sentence:  # "Actually, it is 12."
+                assertion = Assertion(lines[-1].assertions[0].subject, claim.tree.head)
+        lines.append(Line([assertion], claim.doubts, TAKES_BACK.search(gap) is not None))
+    lines[-1].is_regretted = ends_in_regret
+    settle(lines)
+    for at in (at for at, line in enumerate(lines) if line.retracted):
+        has_left_side = at and claims[at].link != "none" and claims[at - 1].link == "none"
+        for claim in claims[at - 1 if has_left_side else at : at + 1]:
+            claim.stance = "withdrawn" if claim.is_sure else claim.stance

@@ -14,7 +14,7 @@ from judging import SIZE, hard_replies
 
 import factor
 from factor.catalog.tasks import load_task
-from factor.checking.kinds import kind_of
+from factor.kinds import kind_of
 
 DEPTHS = {
     "nested": 4,
@@ -96,7 +96,7 @@ def best_guesses(name, depth):
     for value in task.values or range(10):
         guesser = task.calculating_with(lambda operator, values, value=value: value)
         asked = (row.get("text") or row["expression"] for row in rows)
-        replies = [kind_of(task).ideal("work", each, writer=guesser) for each in asked]
+        replies = [kind_of(task).solver.ideal("work", each, writer=guesser) for each in asked]
         rewards = factor.reward(name)(replies, **columns)
         scores.append((fmean(rewards), rewards.count(1) / len(rows)))
     return max(scores)

@@ -6,7 +6,7 @@ python runs/rejudge.py runs/recorded/*.bundle
 import sys
 from pathlib import Path
 
-from factor.checking.judge import judge
+from factor.judging.judge import judge
 from factor.report.terminal.progress import Progress
 from factor.results.scores import score
 from factor.runner.setup import stored_session

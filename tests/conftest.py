@@ -8,7 +8,7 @@ from hypothesis import settings
 
 import factor
 from factor.catalog import plugins
-from factor.checking.kinds import kind_of
+from factor.kinds import kind_of
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -86,7 +86,7 @@ def model_that():
                 said = script(request)
                 if said is None:
                     kind = kind_of(self.host.task, request.definitions)
-                    said = kind.ideal(request.role, request.expression, request.steps)
+                    said = kind.solver.ideal(request.role, request.expression, request.steps)
                 return said if isinstance(said, factor.Reply) else factor.Reply(said)
 
         factor.register_model(name, Scripted)

@@ -61,7 +61,7 @@ def checker(task_name: str, answer_alone: bool = False) -> Scorer:
 def _has_reasoned(state: TaskState, task_name: str) -> bool:
     from factor.api.problems import problem_of_row
     from factor.catalog.tasks import remembered_task
-    from factor.checking.kinds import kind_of
+    from factor.kinds import kind_of
     from factor.records import Node
 
     output, loaded = state.output, remembered_task(task_name)
@@ -72,7 +72,9 @@ def _has_reasoned(state: TaskState, task_name: str) -> bool:
         return True
     problem, _ = problem_of_row(loaded, state.metadata)
     kind, node = kind_of(loaded, problem.definitions), Node(0, None, "answer", output.model, None)
-    return kind.reasons_first(kind.pose(problem, node, problem.asked, ()), output.completion)
+    return kind.checker.reasons_first(
+        kind.poser.pose(problem, node, problem.asked, ()), output.completion
+    )
 
 
 def _sample(row: dict[str, Any]) -> Sample:

@@ -9,7 +9,7 @@ import pytest
 import factor
 from factor.catalog.agents import agent_names
 from factor.catalog.tasks import load_task
-from factor.checking.kinds import kind_of
+from factor.kinds import kind_of
 from factor.records import Reply, make_question
 
 TRAYS = "A baker has 2 trays of 6 rolls and 3 trays of 4. How many rolls is that?"
@@ -267,7 +267,9 @@ def test_frontier_searches_stories():
 )
 def test_an_abbreviation_does_not_cut_the_main_question(last):
     assert (
-        kind_of(load_task("questions")).main_question(make_question(f"It is noon. {last}", None))
+        kind_of(load_task("questions")).loader.main_question(
+            make_question(f"It is noon. {last}", None)
+        )
         == last
     )
 

@@ -148,7 +148,7 @@ def test_a_passage_and_choices_are_part_of_the_question(run):
         ("a.txt", "Why?", {"by": "kind"}, "no field 'kind' for --by"),
         ("a.txt", "Why?", {"depth": 3}, "no depth"),
         ("a.txt", "Why?", {"k": 9}, "--examples"),
-        ("a.txt", "Why?", {"agent": "recursive"}, "a question has none"),
+        ("a.txt", "Why?", {"agent": "recursive"}, "needs a problem's tree"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else None,
 )

@@ -4,7 +4,7 @@ import pytest
 
 import factor
 from factor.catalog.tasks import load_task
-from factor.checking.kinds import kind_of
+from factor.kinds import kind_of
 
 BOOLEAN, ARITHMETIC = "nested", "nested-arithmetic"
 
@@ -13,7 +13,7 @@ def check(name, question, text):
     task = load_task(name)
     definitions, expression = task.split_definitions(question)
     task = task.scoped(definitions)
-    return kind_of(task).check_listed(expression, text.split("\n")).working
+    return kind_of(task).checker.check_listed(expression, text.split("\n")).working
 
 
 @pytest.mark.parametrize(

@@ -27,10 +27,10 @@ async def single(problem: Problem, ctx: Context) -> str:
 @traits(roles=["step"], continues=True, needs_parser=True)
 async def stepwise(problem: Problem, ctx: Context) -> str:
     """One step a call, until a step is a value."""
-    whole, steps = ctx.kind.whole(problem), list(ctx.given)
-    for _ in range(most_steps(ctx.kind.steps_needed(problem))):
+    whole, steps = ctx.kind.splitter.whole(problem), list(ctx.given)
+    for _ in range(most_steps(ctx.kind.loader.steps_needed(problem))):
         steps.append(await ctx.ask("step", whole, steps))
-        if (answer := ctx.kind.answer_in_step(problem, steps[-1])) is not None:
+        if (answer := ctx.kind.splitter.answer_in_step(problem, steps[-1])) is not None:
             return answer
     raise Stop("unparsed", _NO_VALUE)
 
@@ -38,20 +38,20 @@ async def stepwise(problem: Problem, ctx: Context) -> str:
 @traits(roles=["split", "answer", "combine"], recurses=True, needs_parser=True)
 async def controller(problem: Problem, ctx: Context) -> str:
     """Split, solve the parts in fresh contexts, and recombine the answers, right or wrong."""
-    return await _solve(ctx.kind.whole(problem), ctx)
+    return await _solve(ctx.kind.splitter.whole(problem), ctx)
 
 
 async def _solve(part: Any, ctx: Context, *, is_shared: bool = False) -> str:
-    kind = ctx.kind
+    splitter = ctx.kind.splitter
     role: Literal["answer", "combine"] = "answer"
     while not isinstance(part, str):
-        if not is_shared and kind.is_shared(part):
+        if not is_shared and splitter.is_shared(part):
             return await ctx.once(lambda call, ctx: _solve(call, ctx, is_shared=True), part)
-        if kind.is_piece(part, ctx.agent.chunk):
+        if splitter.is_piece(part, ctx.agent.chunk):
             return await ctx.ask(role, part)
         split = await ctx.ask("split", part)
         ctx = ctx.below()
-        part = kind.filled(part, split, await ctx.each(_solve, kind.parts(part, split)))
+        part = splitter.filled(part, split, await ctx.each(_solve, splitter.parts(part, split)))
         role, is_shared = "combine", False
     return part
 

@@ -11,10 +11,10 @@ from factor.agents.asking import Asker, Stop
 from factor.agents.bounds import EVIDENCE_TOKENS
 from factor.agents.examples import Examples
 from factor.agents.questions import OwnPrompt, Question, StandardQuestion
-from factor.checking.kinds import Kind
-from factor.checking.kinds.base import FORMS
-from factor.checking.own_calls import ROLES_WITHOUT_ANSWERS
 from factor.errors import FactorError, ServiceError, unknown
+from factor.judging.own_calls import ROLES_WITHOUT_ANSWERS
+from factor.kinds import Kind
+from factor.kinds.interfaces import FORMS
 from factor.lookup.evidence.index import Inquiry, is_indexed, parted
 from factor.lookup.evidence.selection import Evidence, evidence_for
 from factor.records import COMPUTED, REUSED, WHOLE, Agent, Node, Problem, Role, Status
@@ -53,8 +53,8 @@ class Shared:
     """What all the contexts of one attempt have in common."""
 
     asker: Asker
-    kind: Kind[Task, Any]
-    blind_kind: Kind[Task, Any]  # its task cannot evaluate
+    kind: Kind
+    blind_kind: Kind  # its task cannot evaluate
     problem: Problem
     given: tuple[str, ...]
     examples: Examples
@@ -83,7 +83,7 @@ class Context:
         return self._attempt.blind_kind.task
 
     @property
-    def kind(self) -> Kind[Task, Any]:
+    def kind(self) -> Kind:
         """Divides problems and words them, for the built-in strategies. Its task is `task`."""
         return self._attempt.blind_kind
 
@@ -168,7 +168,7 @@ class Context:
 
     def read(self, reply: str, question: str | None = None) -> str | None:
         """The answer that a raw reply gives to the problem, or to one of its sub-questions."""
-        return self._attempt.kind.answer_to_part(self._attempt.problem, question, reply)
+        return self._attempt.kind.reader.answer_to_part(self._attempt.problem, question, reply)
 
     def examples(self, need: Need = "steps") -> list[Solved]:
         """The run's k worked examples, each with at least its `answer`, `steps` or `parts`."""
@@ -180,7 +180,7 @@ class Context:
 
     def false_sum(self, reply: str) -> str | None:
         """In a reply to a question: what is wrong with its first false sum. This needs no label."""
-        return self._attempt.kind.false_sum(self._attempt.problem.asked, reply)
+        return self._attempt.kind.checker.false_sum(self._attempt.problem.asked, reply)
 
     async def inquiry(self) -> Inquiry:
         """Return what the problem asks, and the index of its documents or of its own text."""
@@ -263,7 +263,7 @@ class Context:
 
     async def once(self, solve: Callable[[T, "Context"], Awaitable[str]], question: T) -> str:
         """Solve a question only the first time that this attempt meets it."""
-        text = self.kind.name_of(question)
+        text = question if isinstance(question, str) else self.kind.splitter.name_of(question)
         context, answers = self.shared(text, self._part), self._attempt.answers
         if text in answers:
             return _unwrapped(await asyncio.shield(answers[text]))
@@ -287,7 +287,7 @@ class Context:
                 )
             if form not in agent.templates:
                 raise FactorError(f"{agent.name} has no template for `{form}`, which it asks for.")
-        asked = kind.pose(self._attempt.problem, node, question, steps)
+        asked = kind.poser.pose(self._attempt.problem, node, question, steps)
         return StandardQuestion(kind, form, asked, agent.chunk)
 
     def _last_path(self) -> str:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Hashable
 from functools import cache
 
-from factor.checking.kinds import Shot, kind_of
-from factor.checking.kinds.base import Stored
 from factor.checking.reading.further import squashed
+from factor.kinds import kind_of
+from factor.kinds.interfaces.poser import Shot, Stored
 from factor.records import Agent
 from factor.tasks.solved import Need, Solved
 from factor.tasks.task import Task
@@ -17,11 +17,13 @@ class Examples:
         self._kind = kind_of(task)
         self._agent = agent
         self._stored = stored
-        self._solutions = cache(lambda need: self._kind.solutions(stored("work"), agent, need))
+        self._solutions = cache(
+            lambda need: self._kind.poser.solutions(stored("work"), agent, need)
+        )
 
     def shots(self, form: str, without: Hashable = None) -> list[Shot]:
-        """As in `Kind`."""
-        return self._kind.shots(form, self._stored(form), self._agent, without)
+        """Return examples for this form, leaving out the question whose identity is `without`."""
+        return self._kind.poser.shots(form, self._stored(form), self._agent, without)
 
     def solved(self, text: str, need: Need) -> list[Solved]:
         """k of them with their whole solutions, and never the problem that has this text."""

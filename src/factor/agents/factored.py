@@ -49,7 +49,7 @@ class _Question:
 async def factored(problem: Problem, ctx: Context) -> str:
     """Split a level at a time, so that neither the bounds nor what is shared depend on timing."""
     inquiry = await ctx.inquiry()
-    root = _Question(ctx.kind.main_question(problem), ctx)
+    root = _Question(ctx.kind.loader.main_question(problem), ctx)
     is_short = problem.files is None and len(problem.asked) <= _SHORT
     is_about_text = _is_about_text(problem, root, is_short=is_short)
     shown = None if is_short or is_about_text else inquiry
@@ -88,7 +88,7 @@ def _require_a_source(ctx: Context, answer: str, is_cited: bool) -> None:
 
 def _is_about_text(problem: Problem, root: _Question, *, is_short: bool) -> bool:
     """Our worked examples are all sums. The user's own are shown whatever they are about."""
-    ours = {question for question, *_ in root.ctx.kind.own_examples() or ()}
+    ours = {question for question, *_ in root.ctx.kind.poser.own_examples() or ()}
     if not ours or any(solved.text not in ours for solved in root.ctx.examples("parts")):
         return False
     is_a_sum = is_short and len(re.findall(r"\b\d{1,3}\b", problem.asked)) > 1

@@ -14,7 +14,10 @@ from factor.tasks.solved import numbered
 @traits(roles=["split", "answer", "combine"], builds_tree=True, own_prompts=True)
 async def least_to_most(problem: Problem, ctx: Context) -> str:
     """Each call sees the problem, and the answers so far."""
-    whole, max_calls = ctx.kind.main_question(problem), ctx.agent.max_calls or LEAST_TO_MOST_CALLS
+    whole, max_calls = (
+        ctx.kind.loader.main_question(problem),
+        ctx.agent.max_calls or LEAST_TO_MOST_CALLS,
+    )
     reply = await ctx.generate("plan", role="split", examples=_plan_examples(ctx), question=whole)
     listed = sub.read_list(reply, ctx)
     # A list may well end in the question itself, which is asked last in any case.

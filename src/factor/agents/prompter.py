@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 from factor.agents.examples import Examples
 from factor.agents.filler import Count, make_filler
-from factor.checking.kinds import Posed, Shot, kind_of
-from factor.checking.kinds.base import FREE_TOKENS, tokens_for
 from factor.errors import FactorError
+from factor.kinds import kind_of
+from factor.kinds.interfaces import Posed
+from factor.kinds.interfaces.poser import FREE_TOKENS, Shot, tokens_for
 from factor.records import (
     PADDING_ESTIMATED,
     Agent,
@@ -95,14 +96,14 @@ class Prompter:
         if is_common and key in self._remembered:
             return self._remembered[key]
         kind = kind_of(self._task, asked.definitions)
-        ideal = kind.ideal_for(form, asked, self._agent.chunk)
+        ideal = kind.solver.ideal_for(form, asked, self._agent.chunk)
         if self._last_step_only and asked.steps:  # all the steps in every call would grow as a cube
             asked = asked._replace(text=asked.steps[-1], steps=())
         variables = await self._variables(form, asked, rejected)
         if ideal is None or variables is None:
             return None
-        frame = await self._standard_frame(form, kind.identity(asked))
-        tokens = kind.answer_tokens(form, asked, ideal)
+        frame = await self._standard_frame(form, kind.poser.identity(asked))
+        tokens = kind.poser.answer_tokens(form, asked, ideal)
         request = self._request(form, self._agent.templates[form], variables, frame, asked, tokens)
         prompt = Prompt(request, ideal, self._flags, partial(self._shot, form, Shot(asked)))
         if is_common and len(self._remembered) < _MOST_REMEMBERED:
@@ -181,7 +182,7 @@ class Prompter:
         """With the agent's examples, of which the question itself is never one."""
         if form not in self._shown:
             shots = self._examples.shots(form)[: self._agent.k]
-            self._shown[form] = {kind_of(self._task).identity(shot.asked) for shot in shots}
+            self._shown[form] = {kind_of(self._task).poser.identity(shot.asked) for shot in shots}
         key = (form, identity if identity in self._shown[form] else None)
         if key not in self._frames:
             async with self._building:
@@ -193,14 +194,16 @@ class Prompter:
         examples = [await self._shot(form, shot) for shot in shots[: self._agent.k]]
         variables = {"has_definitions": any(shot.asked.definitions for shot in shots)}
         preamble, stop = self._frame(self._agent.templates[form], variables, examples)
-        default = kind_of(self._task).default_stop(preamble.separator, has_examples=bool(examples))
+        default = kind_of(self._task).poser.default_stop(
+            preamble.separator, has_examples=bool(examples)
+        )
         return _Frame(preamble, stop or default)
 
     async def _shot(self, form: str, shot: Shot) -> Example:
         if (variables := await self._variables(form, shot.asked)) is None:
             raise proof_too_long("an example", "Use a smaller --shot-depth.")
         kind = kind_of(self._task, shot.asked.definitions)
-        variables |= kind.solution(form, shot, self._agent.chunk)
+        variables |= kind.poser.solution(form, shot, self._agent.chunk)
         return self._example(self._agent.templates[form], variables)
 
     def _example(self, template: str, variables: Variables) -> Example:
@@ -234,7 +237,7 @@ class Prompter:
         for fixed in (self._agent.filler_tokens, kind.filler_tokens):
             if fixed is not None:
                 return fixed
-        working = kind.ideal_for("work", asked._replace(steps=(), latest=asked.part))
+        working = kind.solver.ideal_for("work", asked._replace(steps=(), latest=asked.part))
         return None if working is None else (await self._count(working)).tokens
 
     async def _count(self, text: str) -> TokenCount:

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 from factor.agents.prompter import Prompt, Prompter
 from factor.checking.answers.matching import ballot_of
-from factor.checking.kinds import Kind, Posed
 from factor.checking.readings import OVERFLOW, Reading, as_rejected, unfinished
+from factor.kinds import Kind
+from factor.kinds.interfaces import Posed
 from factor.records import Problem, Reply
-from factor.tasks.task import Task
 
 Steps = tuple[str, ...]
 
@@ -30,7 +31,7 @@ class Question(Protocol):
         """What the checker rejects in a reply, if anything. Only `retries` may act on this."""
 
     def reasons_first(self, reply: str) -> bool:
-        """As in `Kind`."""
+        """Return whether a reply works before it answers."""
 
     @property
     def is_held_to_the_truth(self) -> bool:
@@ -39,7 +40,7 @@ class Question(Protocol):
 
 @dataclass(slots=True)
 class StandardQuestion:
-    kind: Kind[Task, Any]
+    kind: Kind
     form: str
     asked: Posed
     chunk: int
@@ -49,23 +50,24 @@ class StandardQuestion:
         return await prompter.prompt(self.form, self.asked, rejected)
 
     def read(self, reply: Reply) -> Reading:
-        return unfinished(reply) or self.kind.read(self.form, self.asked, reply)
+        return unfinished(reply) or self.kind.reader.read(self.form, self.asked, reply)
 
     def without_a_model(self) -> Reading:
         if self.form == "split":
-            return Reading(Reply(""), split=self.kind.parser_split(self.asked, self.chunk))
-        text = self.kind.ideal_for(self.form, self.asked)
+            return Reading(Reply(""), split=self.kind.splitter.parser_split(self.asked, self.chunk))
+        text = self.kind.solver.ideal_for(self.form, self.asked)
         return OVERFLOW if text is None else self.read(Reply(text))
 
     def objection(self, reading: Reading) -> str | None:
         if not self.is_held_to_the_truth:
-            return self.kind.false_sum(self.asked.text, reading.reply.text)
+            return self.kind.checker.false_sum(self.asked.text, reading.reply.text)
         if reading.fault is not None:
             return as_rejected(reading)
-        return self.kind.objection(self.form, self.asked, reading)
+        true_answer = partial(self.kind.solver.ideal_for, "answer", self.asked)
+        return self.kind.checker.objection(self.form, self.asked, reading, true_answer)
 
     def reasons_first(self, reply: str) -> bool:
-        return self.kind.reasons_first(self.asked, reply)
+        return self.kind.checker.reasons_first(self.asked, reply)
 
     @property
     def is_held_to_the_truth(self) -> bool:
@@ -76,7 +78,7 @@ class StandardQuestion:
 class OwnPrompt:
     """Any reply that is finished will do. Its answer is read, if it is to have one."""
 
-    kind: Kind[Task, Any]
+    kind: Kind
     form: str
     problem: Problem
     template: str
@@ -104,7 +106,7 @@ class OwnPrompt:
     def read(self, reply: Reply) -> Reading:
         if (failed := unfinished(reply)) or not self.takes_votes:
             return failed or Reading(reply)
-        value = self.kind.answer_to_part(self.problem, self.subquestion, reply.text)
+        value = self.kind.reader.answer_to_part(self.problem, self.subquestion, reply.text)
         if value is None:
             return Reading(reply)
         return Reading(reply, value, ballot_of(self._bare(), value))
@@ -115,7 +117,11 @@ class OwnPrompt:
 
     def objection(self, reading: Reading) -> str | None:
         is_working = self.takes_votes  # a critique may well quote a false sum
-        return self.kind.false_sum(self.problem.asked, reading.reply.text) if is_working else None
+        return (
+            self.kind.checker.false_sum(self.problem.asked, reading.reply.text)
+            if is_working
+            else None
+        )
 
     def reasons_first(self, reply: str) -> bool:
         return False
@@ -125,11 +131,13 @@ class OwnPrompt:
         return False
 
     def _bare(self) -> str:
-        return self.kind.as_problem(self.problem, self.subquestion) or self.problem.asked
+        return self.kind.loader.as_problem(self.problem, self.subquestion) or self.problem.asked
 
     def _steps(self) -> Steps:
         steps = self.variables.get("steps") or ()
         return (steps,) if isinstance(steps, str) else tuple(map(str, steps))
 
     def _ideal(self) -> str | None:
-        return self.kind.ideal_for_part(self.form, self.problem, self.subquestion, self._steps())
+        return self.kind.solver.ideal_for_part(
+            self.form, self.problem, self.subquestion, self._steps()
+        )

@@ -41,7 +41,7 @@ def read_list(reply: str, ctx: Context) -> list[str]:
             break  # the model goes on to a problem of its own
         item = _ITEM.fullmatch(line)
         if item or line.rstrip().endswith("?"):
-            text = ctx.kind.listed_question((item[1] if item else line).strip(" `"))
+            text = ctx.kind.reader.listed_question((item[1] if item else line).strip(" `"))
             found.setdefault(same_question(text), text)
     if not found:
         ctx.note(NO_LIST)
@@ -85,13 +85,13 @@ def passed_on(ctx: Context, question: str, reply: str) -> str:
 
 
 def as_known(ctx: Context, question: str, reply: str) -> str:
-    return ctx.kind.known_answer(question, passed_on(ctx, question, reply))
+    return ctx.kind.poser.known_answer(question, passed_on(ctx, question, reply))
 
 
 def answer_example(
     ctx: Context, solved: Solved, part: Subquestion, known: Iterable[Subquestion]
 ) -> dict[str, Any]:
-    steps = [ctx.kind.known_answer(each.question, each.value) for each in known]
+    steps = [ctx.kind.poser.known_answer(each.question, each.value) for each in known]
     return {"text": solved.text, "question": part.question, "steps": steps, "reply": part.reply}
 
 

@@ -14,6 +14,7 @@ from factor.importers.entries import InputRow
 from factor.importers.fields import Fields
 from factor.importers.rows import as_text
 from factor.importers.sources import Source, detect_task, open_source, read_entries, source_of_rows
+from factor.kinds import kind_of
 from factor.records import Notice
 from factor.runner.options import RunOptions
 from factor.tasks.families.graphs import StoryTask
@@ -117,5 +118,5 @@ def likeliest_task(source: Source) -> Task:
     told = {task: _share_told(source, task) for task in tasks if isinstance(task, StoryTask)}
     if told and told[best := max(told, key=told.__getitem__)] > 0.5:
         return best
-    formulas = [each for each in tasks if each.kind == "formula"]
+    formulas = [each for each in tasks if not kind_of(each).is_worded]
     return detect_task(source, formulas or [load_task(USUAL_TASKS[0])])

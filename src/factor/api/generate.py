@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from factor.catalog.tasks import load_task
-from factor.checking.kinds import kind_of
 from factor.errors import FactorError, unknown
+from factor.kinds import kind_of
 from factor.records import make_problem
 from factor.runner.options import DEFAULT_DEPTH, DEFAULT_N, Numbers, read_numbers
 from factor.runner.planning import require_distractors
@@ -58,7 +58,7 @@ def generate(
         require_distractors([loaded])
     depths = read_numbers(depth, "--depth")
     require_amount(loaded, depths, n)
-    chars = kind_of(loaded).proof_chars(loaded.expected_operations(depths[-1]))
+    chars = kind_of(loaded).solver.proof_chars(loaded.expected_operations(depths[-1]))
     if proof and (chars > MAX_PROOF_CHARS or chars * min(n, 100_000) > _MOST_CHARS_GENERATED):
         raise proof_too_long(f"a problem of depth {depths[-1]:,}", _NO_PROOF)
     items = draw_items(loaded, depths, n, seed, ([] if notices is None else notices).append, split)
@@ -81,9 +81,9 @@ def _described(name: str, task: Task, item: Item, *, with_proof: bool) -> dict[s
         described["definitions"] = list(problem.definitions)
     described |= {"expression": problem.expression, "depth": problem.depth}
     described["answer"] = scope.show_value(scope.evaluate(item.expr))
-    described |= kind_of(scope).described(problem)
+    described |= kind_of(scope).loader.described(problem)
     if with_proof:
-        described["proof"] = kind_of(scope).proof(problem)
+        described["proof"] = kind_of(scope).solver.proof(problem)
         if described["proof"] is None:
             raise proof_too_long(f"a problem of depth {problem.depth:,}", _NO_PROOF)
     return described

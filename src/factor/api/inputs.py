@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from factor.catalog.tasks import with_settings
-from factor.checking.kinds import kind_of
 from factor.errors import FactorError
+from factor.kinds import kind_of
 from factor.records import Group, Notice, split_of, tellings_of
 from factor.runner.options import DEFAULT_DEPTH, DEFAULT_N, PathLike, RunOptions, read_numbers
 from factor.runner.planning import RunSettings, require_few_enough
 from factor.runner.problems import ProblemSet, draw_items, require_amount, shuffled
+from factor.tasks.families.questions import QuestionTask
 from factor.tasks.task import MOST_TO_ENUMERATE, Task
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def problems_of_run(settings: RunSettings, options: RunOptions) -> ProblemSet:
     task = settings.task
     problems, entries = _read(task, given, options)
     entries = grouped(entries, problems, options.get("by"))
-    is_sampled = task.kind == "question" and options.get("n") is not None
+    is_sampled = isinstance(task, QuestionTask) and options.get("n") is not None
     for seed in settings.seeds:
         own = entries
         if not isinstance(given, str | os.PathLike):
@@ -80,8 +81,10 @@ def _read(
         problems = ProblemSet(task, Path(given).name)
         entries, problems.notices = read_input(task, Path(given), options)
     else:
-        problems = ProblemSet(task, f"the given {kind_of(task).noun}s")
-        if task.kind != "question" or all(isinstance(each, str) for each in given):
+        problems = ProblemSet(
+            task, f"the given {'texts' if kind_of(task).is_worded else 'expressions'}"
+        )
+        if not isinstance(task, QuestionTask) or all(isinstance(each, str) for each in given):
             entries = [_entry(task, each, options.get("by")) for each in given]
         else:
             entries, _ = read_input(task, [_as_record(each) for each in given], options)

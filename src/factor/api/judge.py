@@ -8,9 +8,9 @@ from factor.api.problems import problem_of_row, typed_problem
 from factor.catalog.rules import Match
 from factor.catalog.tasks import load_task, remembered_task
 from factor.checking.feedback import feedback
-from factor.checking.kinds import kind_of
 from factor.checking.thinking import part_thinking
 from factor.errors import FactorError
+from factor.kinds import kind_of
 from factor.records import Problem, Step
 from factor.report.terminal.lines import Line, Printable, wrapped
 from factor.report.terminal.steps import checked_lines
@@ -83,9 +83,9 @@ def _judged(
     task: Task, problem: Problem, text: str, offset: int, thinking: Judgement | None
 ) -> Judgement:
     kind = kind_of(task)
-    predicted, working, *_ = kind.check(problem.asked, text, offset=offset)
-    predicted, correct, *_ = kind.matched(problem, predicted, text)
-    answer = kind.true_answer(problem)
+    predicted, working, *_ = kind.checker.check(problem.asked, text, offset=offset)
+    predicted, correct, *_ = kind.checker.matched(problem, predicted, text)
+    answer = kind.loader.true_answer(problem)
     return Judgement(
         predicted=predicted,
         answer=answer or "",

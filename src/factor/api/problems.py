@@ -5,21 +5,22 @@ from contextlib import suppress
 from typing import Any
 
 from factor.catalog.tasks import USUAL_TASKS, load_task
-from factor.checking.kinds import kind_of
 from factor.errors import FactorError
 from factor.importers.english import FOR_QUESTIONS, is_english
+from factor.kinds import kind_of
 from factor.records import Problem, make_problem
+from factor.tasks.families.questions import QuestionTask
 from factor.tasks.notation import ParseError
 from factor.tasks.task import Item, Task
 
 
 def typed_problem(task: Task, text: str) -> tuple[Problem, Item | None]:
     """Of any task. A question has no item."""
-    if task.kind == "formula":
+    if not kind_of(task).is_worded:
         item = _read_formula(task, text)
         return make_problem(task, item), item
     try:
-        return kind_of(task).load(text)
+        return kind_of(task).loader.load(text)
     except ParseError as error:
         raise ParseError(f"{error} {FOR_QUESTIONS}" if is_english(text) else error) from None
 
@@ -27,7 +28,7 @@ def typed_problem(task: Task, text: str) -> tuple[Problem, Item | None]:
 def problem_of_row(task: Task, given: Mapping[str, Any]) -> tuple[Problem, Item | None]:
     """A row of `generate`; or of questions, one with its `question` and `answer`."""
     row = given if isinstance(given, Mapping) else {}
-    if row and task.kind == "question":
+    if row and isinstance(task, QuestionTask):
         from factor.importers.fields import Fields
         from factor.importers.sources import read_entries, source_of_rows
 

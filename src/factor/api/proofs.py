@@ -6,8 +6,8 @@ from typing import Any
 
 from factor.api.problems import typed_problem
 from factor.catalog.tasks import remembered_task
-from factor.checking.kinds import kind_of
 from factor.errors import excerpt
+from factor.kinds import kind_of
 from factor.records import Step
 from factor.report.formats import percent
 from factor.report.terminal.lines import Line, Printable, wrapped
@@ -64,13 +64,13 @@ def check(expression: str, steps: Sequence[str] = (), *, task: str = "nested") -
     loaded = remembered_task(task)
     problem, _ = typed_problem(loaded, expression)
     kind = kind_of(loaded, problem.definitions)
-    reference = kind.proof(problem)
-    known = (problem.expression, kind.true_answer(problem) or "", reference)
+    reference = kind.solver.proof(problem)
+    known = (problem.expression, kind.loader.true_answer(problem) or "", reference)
     if not steps:
         if reference is None:
             raise proof_too_long("this problem", "Give a step, such as its value, to check that.")
         return Checked(*known, [], None, None, None, None, text=problem.text)
-    working = kind.measured(problem, kind.check_proof(problem.asked, steps))
+    working = kind.checker.measured(problem, kind.checker.check_proof(problem.asked, steps))
     return Checked(
         *known,
         list(working.steps),

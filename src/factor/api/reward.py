@@ -7,9 +7,9 @@ from factor.api.completions import visible_replies
 from factor.api.problems import as_list, text_of_row
 from factor.catalog.files import Files
 from factor.catalog.tasks import remembered_task, runs_code
-from factor.checking.kinds import kind_of
 from factor.checking.reward import Weights, reward_for
 from factor.errors import FactorError
+from factor.kinds import kind_of
 from factor.tasks.legal_steps import LegalSteps
 from factor.tasks.limits import MAX_REPLY_CHARS
 from factor.tasks.task import Task
@@ -51,7 +51,8 @@ class Reward:
             (name, text_of_row(tasks[name], row)) for name, row in zip(names, rows, strict=True)
         ]
         legal = {
-            (name, text): kind_of(tasks[name]).legal_steps(text) for name, text in set(problems)
+            (name, text): kind_of(tasks[name]).solver.legal_steps(text)
+            for name, text in set(problems)
         }
         return [
             self._score(reply, legal[problem], as_list(row.get("stop")))
@@ -95,9 +96,10 @@ def _column(name: str, values: Any, length: int | None = None) -> list[Any]:
 
 def _task_with_proofs(name: str) -> Task:
     task = remembered_task(name)
-    kind_of(task).require_solutions(
-        f"The steps of {name} cannot be checked, so it has no reward. Use factor.judge."
-    )
+    if not kind_of(task).has_known_parts:
+        raise FactorError(
+            f"The steps of {name} cannot be checked, so it has no reward. Use factor.judge."
+        )
     return task
 
 

@@ -21,6 +21,7 @@ from factor.importers.transcripts import (
     index_problems,
     make_attempts,
 )
+from factor.kinds import kind_of
 from factor.records import IMPORTED, Agent, Attempt, Notice
 from factor.report.result import Result
 from factor.report.terminal.progress import Progress
@@ -85,7 +86,7 @@ def score(
     fields = Fields.of({**options, "reply_field": reply_field, "steps_field": steps_field})
     own = Files()
     named = None if task is None else load_task(task, own, match=match)
-    english = named is not None and named.kind != "formula"
+    english = named is not None and kind_of(named).is_worded
     sources = [open_source(path, fields, replies=True, english=english) for path in paths]
     loaded = named or load_task(likeliest_task(sources[0]).name, own, match=match)
     require_options_of(loaded, options)

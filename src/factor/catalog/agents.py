@@ -12,8 +12,8 @@ from factor.catalog import plugins
 from factor.catalog.code import is_in_a_file, locate
 from factor.catalog.files import Files, invalid, names, overlaid
 from factor.catalog.strategies import find_strategy
-from factor.checking.kinds import kind_of
 from factor.errors import FactorError, unknown
+from factor.kinds import kind_of
 from factor.records import ORACLE, PARSER, Agent, Role, Traits
 from factor.tasks.task import Task
 
@@ -71,10 +71,10 @@ def load_agent(
         raise unknown("agent", name, agent_names())
     origin, filed = found or (name, {"strategy": name})
     is_protocol = filed.pop("protocol", False)
-    for table, kinds in (("english", ("graph", "question")), ("questions", ("question",))):
+    for table in ("english", "questions"):
         if not isinstance(own := filed.pop(table, {}), dict):
             raise FactorError(f"{origin}: `{table}` must be a table of settings.")
-        filed |= own if task.kind in kinds else {}
+        filed |= own if table in kind_of(task).agent_tables else {}
     if written:
         filed.pop("description", None)  # it may not be true of the changed settings
     given = {key: value for key, value in flags.items() if value is not None}
@@ -169,7 +169,7 @@ def _check_against(task: Task, agent: Agent) -> None:
     if agent.evidence_tokens is not None and not traits.reads_evidence:
         raise IdleSetting(f"On {task.name}, {agent.name} has no use for `evidence_tokens`.")
     kind = kind_of(task)
-    if traits.reads_words and kind.noun != "text":
+    if traits.reads_words and not kind.is_worded:
         raise FactorError(
             f"{agent.name} reads sentences, and {task.name} has none. Try story-arithmetic."
         )
@@ -179,12 +179,13 @@ def _check_against(task: Task, agent: Agent) -> None:
             raise IdleSetting(
                 f"{agent.name} sends prompts of its own, so `{key}` would do nothing."
             )
-    is_helped = {PARSER, ORACLE} & set(agent.roles.values())
-    if traits.needs_parser or is_helped:
-        kind_of(task).require_solutions(
-            f"{agent.name} needs a problem's tree, and a question has none. Use "
-            f"{', '.join(kind_of(task).default_agents)}, direct-padded, multistep-votes or "
-            "self-critique."
+    helpers = set(agent.roles.values())
+    lacks_splitter = kind.splitter_class is None and (traits.needs_parser or PARSER in helpers)
+    if lacks_splitter or (ORACLE in helpers and not kind.has_known_parts):
+        usable = dict.fromkeys((*kind.default_agents, "direct-padded", "multistep-votes"))
+        raise FactorError(
+            f"{agent.name} needs a problem's tree, which {task.name} does not give. Use "
+            f"{', '.join(usable)} or self-critique."
         )
 
 

@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from factor.checking.kinds import kind_of
 from factor.checking.pipeline import read_answer
 from factor.errors import FactorError, excerpt
 from factor.importers.json_files import looks_like_json
@@ -13,6 +12,7 @@ from factor.importers.question_rows import Layout, read_question, require_a_labe
 from factor.importers.questions import find_problem
 from factor.importers.rows import FileRow, as_text, as_thinking
 from factor.importers.spreadsheet_numbers import as_number
+from factor.kinds import kind_of
 from factor.records import Finish, Outcome, Problem, Reply, make_problem
 from factor.tasks.families.questions import QuestionTask
 from factor.tasks.limits import MAX_REPLY_CHARS
@@ -50,7 +50,7 @@ class InputRow:
 def is_problem(task: Task, row: FileRow, key: str) -> bool:
     if (
         len(text := as_text(row.values.get(key), "user") or "") > _LONGEST_TRIED
-        and task.kind == "formula"
+        and not kind_of(task).is_worded
     ):
         return _begins_like_a_problem(task, text)
     try:
@@ -74,8 +74,8 @@ def problem_entry(task: Task, row: FileRow, roles: dict[str, str]) -> InputRow:
     label = (as_text(row.values.get(roles.get("label", ""))) or "").strip() or None
     require_a_label(label or "")
     group = group_name(row.values.get(roles.get("group", "")))
-    if task.kind != "formula":
-        problem, item = kind_of(task).load(text)
+    if kind_of(task).is_worded:
+        problem, item = kind_of(task).loader.load(text)
         return InputRow(row.place, problem, item, problem.text, label, group=group)
     if _DATE.fullmatch(text.strip()):
         raise FactorError(

@@ -40,6 +40,7 @@ from factor.importers.question_rows import Layout
 from factor.importers.rows import FileRow, Sheet, as_text, flattened
 from factor.importers.shapes import NAMES
 from factor.importers.text import read_bytes, text_of
+from factor.kinds import kind_of
 from factor.records import Notice, NoticeKind
 from factor.tasks.families.questions import QuestionTask
 from factor.tasks.task import Task
@@ -70,10 +71,10 @@ class Source:
 
     def roles(self, task: Task) -> dict[str, str]:
         """The key of each role. Columns with no usual name are told apart by what they hold."""
-        keys, is_text = self.keys, task.kind != "formula"
+        keys, is_text = self.keys, kind_of(task).is_worded
         if is_text and "text" in keys:  # `export` numbers its rows in a field called `problem`
             keys = [key for key in keys if plain(key) != "problem"]
-        if is_question := task.kind == "question":
+        if is_question := isinstance(task, QuestionTask):
             columns = choice_columns(self.name, self.sheet, self.keys, self.fields)
             keys = [key for key in keys if key not in columns and not is_within_a_part(key)]
         names = NAMES["question"] if is_question else _OF_A_STORY if is_text else ()

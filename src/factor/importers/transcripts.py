@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from factor.checking.kinds import kind_of
 from factor.importers.entries import InputRow
+from factor.kinds import kind_of
 from factor.records import UNFINISHED, Attempt, Node, Problem, Role, Usage, digest
 from factor.tasks.task import Task
 
@@ -138,4 +138,4 @@ def _has_working(task: Task, entry: InputRow) -> bool:
     if entry.steps or entry.reply is None:
         return bool(entry.steps)
     problem = entry.problem
-    return kind_of(task, problem.definitions).shows_working(problem.asked, entry.reply.text)
+    return kind_of(task, problem.definitions).checker.shows_working(problem.asked, entry.reply.text)

@@ -7,8 +7,8 @@ from math import log
 from random import Random
 from typing import Any
 
-from factor.checking.kinds import kind_of
 from factor.errors import FactorError, unknown
+from factor.kinds import kind_of
 from factor.models.base import Backend, Host, estimate_tokens
 from factor.models.layout import preamble_text
 from factor.models.scoring import NEVER
@@ -38,10 +38,11 @@ class SimulatedBackend(Backend):
         self._kind, _, rate = address.name.partition(":")
         if self._kind != "noisy" and address.name not in ("oracle", "random"):
             raise unknown("simulated model", address.name, ("oracle", "random", "noisy:0.02"))
-        kind_of(host.task).require_solutions(
-            f"{address.label} works from a problem's hidden tree, and a question has none. "
-            "Name a real model with --model, or try it on the task story-arithmetic."
-        )
+        if not kind_of(host.task).has_known_parts:
+            raise FactorError(
+                f"{address.label} works from a problem's hidden tree, and a question has none. "
+                "Name a real model with --model, or try it on the task story-arithmetic."
+            )
         self._error_rate = _read_rate(rate) if self._kind == "noisy" else 0.0
         self._preamble_tokens: dict[str, int] = {}
 
@@ -103,7 +104,7 @@ class SimulatedBackend(Backend):
         if budget is None:
             return [], self._write(request, key)
         kind, asked = kind_of(self.host.task, request.definitions), request.expression
-        working = kind.ideal("work", asked, request.steps, self._fallible(kind.task, rng))
+        working = kind.solver.ideal("work", asked, request.steps, self._fallible(kind.task, rng))
         steps = (working or "").split(kind.step_separator)
         lines = [kind.step_separator.lstrip("\n") + step for step in steps]
         used = accumulate(estimate_tokens(f"{line}\n") for line in lines)
@@ -111,19 +112,19 @@ class SimulatedBackend(Backend):
         if request.role not in ("answer", "combine") or self._kind == "oracle":
             return lines[:count], self._write(request, key)
         done = (*request.steps, *steps[:count])
-        return lines[:count], kind.ideal("answer", asked, done, _guessing(kind.task, rng))
+        return lines[:count], kind.solver.ideal("answer", asked, done, _guessing(kind.task, rng))
 
     def _write(self, request: Request, key: str) -> str | None:
         kind = kind_of(self.host.task, request.definitions)
         task = kind.task
         form = "answer" if request.role == "combine" else request.role
         if self._kind == "oracle":
-            return kind.ideal(form, request.expression, request.steps)
+            return kind.solver.ideal(form, request.expression, request.steps)
         rng = Random(key)
         if form == "split" and form in kind.forms and rng.random() < self._error_rate:
             expr = latest_step(task, task.parse(request.expression), request.steps)
             return ideal_reply(self._fallible(task, rng), form, _miscopied(task, expr, rng))
-        return kind.ideal(form, request.expression, request.steps, self._fallible(task, rng))
+        return kind.solver.ideal(form, request.expression, request.steps, self._fallible(task, rng))
 
     def _fallible(self, task: Task, rng: Random) -> Task:
         def apply(operator: str, values: Sequence[Value]) -> Value:

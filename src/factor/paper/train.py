@@ -64,7 +64,7 @@ def train(
     if n < 0:
         raise FactorError(f"--n must be 0 or more, not {n}.")
     task = load_task(recipe.task)
-    if task.kind != "formula":
+    if kind_of(task).is_worded:
         raise FactorError(f"These models read only expressions, so they cannot learn {task.name}.")
     recipe = for_task(recipe, task)
     depths = range(recipe.depth, recipe.depth + _DEEPER + 1)

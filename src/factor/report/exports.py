@@ -8,8 +8,8 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from factor.checking.own_calls import is_divided
 from factor.checking.thinking import thinking_of_calls
+from factor.judging.own_calls import is_divided
 from factor.models.layout import as_text
 from factor.records import (
     INCOMPLETE,

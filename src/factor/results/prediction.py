@@ -7,7 +7,7 @@ from functools import cache
 from random import Random
 from typing import NamedTuple
 
-from factor.checking.kinds import kind_of
+from factor.kinds import kind_of
 from factor.records import Agent, Problem
 from factor.tasks.graph import Graph, value_of
 from factor.tasks.programs import graph_of, is_program

@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
-from typing import Any
 
 from factor.agents.asking import Asker, RoleModel, Stop
 from factor.agents.bounds import most_tries
@@ -15,9 +14,9 @@ from factor.catalog.files import Files
 from factor.catalog.strategies import find_strategy, objection_of
 from factor.catalog.tasks import with_settings
 from factor.catalog.templates import Templates
-from factor.checking.judge import NO_ANSWER, judge, with_answer_read
-from factor.checking.kinds import Kind, kind_of
 from factor.errors import excerpt
+from factor.judging.judge import NO_ANSWER, judge, with_answer_read
+from factor.kinds import Kind, kind_of
 from factor.records import (
     ASSISTED,
     NO_THINKING,
@@ -126,7 +125,7 @@ class AttemptMaker:
         return judge(self._task, attempt)
 
     async def _try(
-        self, model: str, job: Job, kind: Kind[Task, Any], asker: Asker
+        self, model: str, job: Job, kind: Kind, asker: Asker
     ) -> tuple[Attempt, set[str]]:
         """Run the strategy once. Also returns its notes."""
         problem, agent = job.problem, job.agent
@@ -237,7 +236,7 @@ class AttemptMaker:
 
     def _example_set(self, job: Job, form: str) -> list[list[str]]:
         plan, agent = self._plan, job.agent
-        depth = kind_of(self._task).example_depth(agent, form, job.problem.depth)
+        depth = kind_of(self._task).poser.example_depth(agent, form, job.problem.depth)
         stored = plan.examples.get(f"{job.shot_seed} {depth}", [])
         if not plan.shots_per_problem or not agent.k:
             return stored
@@ -264,15 +263,15 @@ def _going_on(request: Request, job: Job) -> Request:
     return replace(request, sampling=sampling, thought=job.thought, is_led=is_led)
 
 
-def _take_answer(kind: Kind[Task, Any], attempt: Attempt, returned: object) -> None:
+def _take_answer(kind: Kind, attempt: Attempt, returned: object) -> None:
     """A strategy returns a value or, if it has sent prompts of its own, a raw reply."""
     text = "" if returned is None else str(returned)
     nodes = [node for node in reversed(attempt.nodes) if node.role != "equation"]
     is_own = attempt.method == "calls"
     source = next((node for node in nodes if is_own and node.reply.strip() == text.strip()), None)
-    attempt.predicted = kind.returned_answer(attempt, text, is_reply=source is not None)
+    attempt.predicted = kind.reader.returned_answer(attempt, text, is_reply=source is not None)
     attempt.reason = NO_ANSWER if attempt.predicted is None else None
-    if is_own or kind.task.kind == "question":  # a label's type may have the reply read anew
+    if is_own or not kind.has_known_parts:  # a label's type may have the reply read anew
         source = source or next((node for node in nodes if node.value == attempt.predicted), None)
         attempt.answered_by = None if source is None else source.id
 

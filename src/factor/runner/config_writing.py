@@ -19,8 +19,8 @@ from factor.catalog.agents import load_agent, split_spec
 from factor.catalog.code import is_in_a_file
 from factor.catalog.files import Files, leaves_its_folder
 from factor.catalog.tasks import load_task, make_task, runs_code
-from factor.checking.kinds import kind_of
 from factor.errors import FactorError
+from factor.kinds import kind_of
 from factor.records import EACH, Agent, Plan, Problem, Run
 from factor.runner.backends import is_plain
 from factor.runner.model_flags import MODEL_FLAGS
@@ -154,7 +154,7 @@ def _sampling(plan: Plan, task: Task) -> Iterator[tuple[str, Any]]:
     if plan.repeats > 1:
         yield "repeats", plan.repeats
     k = max(each.k for each in plan.agents)
-    pool = kind_of(task).own_examples()
+    pool = kind_of(task).poser.own_examples()
     if pool is not None and plan.examples != sample_examples(
         pool, k, plan.example_seeds, is_per_problem=plan.shots_per_problem
     ):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from factor.agents.bounds import calls_for_a_question, most_questions
-from factor.checking.kinds import kind_of
+from factor.kinds import kind_of
 from factor.records import Agent, Attempt, Problem, add_costs
 from factor.results.forecast import Forecast, ForecastRow, SamplePrompt
 from factor.runner.callers.dry_run import DryRunCaller
@@ -62,7 +62,7 @@ def _worst(
     tokens_in = tokens_in * (2 if agent.traits.own_prompts else 1) + agent.retries * cap
     costs = []
     for problem in problems:
-        operations = kind_of(task, problem.definitions).steps_needed(problem)
+        operations = kind_of(task, problem.definitions).loader.steps_needed(problem)
         if (questions := most_questions(agent, operations)) is None:
             return None
         mean_in = tokens_in + (questions - 1) * cap // 2 * quotes

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 from factor.agents.asking import Asker
-from factor.checking.kinds import Kind, kind_of
 from factor.errors import FactorError, ServiceError, excerpt
+from factor.kinds import Kind, kind_of
 from factor.records import Agent, Attempt, Problem, Sampling
 from factor.records.logprobs import Logprobs, read_logprobs
 from factor.tasks.task import Task
@@ -29,18 +28,18 @@ def with_logprobs(agents: Sequence[Agent]) -> tuple[Agent, ...]:
 
 def require_candidates(task: Task, problems: Iterable[Problem]) -> None:
     for problem in problems:
-        if kind_of(task).candidates(problem) is not None:
+        if kind_of(task).loader.candidates(problem) is not None:
             continue
         cause = f"{task.name} has no bound on its values. Try nested, listops or story-logic"
-        if task.kind == "question":
+        if not kind_of(task).has_known_parts:
             cause = f"{excerpt(problem.text)!r} lists no choices, and is not labelled yes or no"
         raise FactorError(f"--logprobs shares probability among all possible answers, but {cause}.")
 
 
-async def add_logprobs(attempt: Attempt, kind: Kind[Task, Any], asker: Asker) -> None:
+async def add_logprobs(attempt: Attempt, kind: Kind, asker: Asker) -> None:
     """The call is apart from the answer's own, so that a stored answer still serves."""
     role_model, prompt = asker.model_of("answer"), asker.first_prompt
-    values = kind.candidates(attempt.problem)
+    values = kind.loader.candidates(attempt.problem)
     if isinstance(role_model, str) or prompt is None or values is None:
         return
     candidates = tuple(map(role_model.prompter.answer_text, values))

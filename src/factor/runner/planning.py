@@ -14,9 +14,9 @@ from factor.catalog.files import Files
 from factor.catalog.strategies import register_check, register_function
 from factor.catalog.tasks import load_task
 from factor.catalog.templates import BLANK_QUESTION, Templates, intro_template, read_templates
-from factor.checking.kinds import kind_of
-from factor.checking.kinds.base import FORMS
 from factor.errors import FactorError
+from factor.kinds import kind_of
+from factor.kinds.interfaces import FORMS
 from factor.records import EACH, Agent, Model, Plan, PlannedModel, tellings_of
 from factor.runner.backends import assign_roles, by_label
 from factor.runner.logprobs import with_logprobs
@@ -183,7 +183,7 @@ def choose_examples(
 
 def _example_pool(settings: RunSettings, problems: ProblemSet) -> list[list[str]] | None:
     """None where examples are generated."""
-    return problems.examples or kind_of(settings.task).own_examples()
+    return problems.examples or kind_of(settings.task).poser.own_examples()
 
 
 def require_few_enough(settings: RunSettings, problems: int) -> None:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from factor.catalog.tasks import with_settings
 from factor.errors import FactorError, unknown
+from factor.kinds import kind_of
 from factor.records import SPLITS, Agent, Notice, Problem, make_problem, problem_id, split_of
 from factor.results.baselines import Baselines
 from factor.tasks.generate import problem_stream, require_depth
@@ -82,7 +83,7 @@ class ProblemSet:
             "baselines": self.baselines.accuracies(),
             "notices": tuple(dict.fromkeys(self.notices)),
             "planned": deepcopy(self.planned),
-            "has_depths": self._task.kind != "question",
+            "has_depths": kind_of(self._task).has_known_parts,
             "by": self.by,
             "groups": self.groups,
             "problems_by_seed": self.by_seed if len(self.by_seed) > 1 else {},

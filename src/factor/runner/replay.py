@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from factor.agents.builtin import STRATEGIES
 from factor.catalog.strategies import is_at_hand
-from factor.checking.judge import judge
+from factor.judging.judge import judge
 from factor.records import (
     CHECKER_VERSION,
     ERRORS,

@@ -4,7 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from random import Random
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
@@ -47,7 +47,7 @@ class Task(ABC):
     notation: Notation
     values: tuple[Value, ...] | None = None  # all of them, where there are few
     default_intro = "intro/generic.j2"
-    kind: ClassVar[Literal["formula", "graph", "question"]] = "formula"  # see `checking.kinds`
+    kind: ClassVar[str] = "formula"  # a name that is registered in `factor.kinds`
     most_operations = 1_000  # in a problem of the greatest depth that a search tries by default
     _last_evaluated: tuple["Task | None", Expr | None, Value] = (None, None, 0)
 

@@ -11,9 +11,9 @@ from math import floor
 from random import Random
 from typing import Any, NamedTuple
 
-from factor.checking.kinds import kind_of
-from factor.checking.tampering import History
 from factor.errors import FactorError, excerpt
+from factor.kinds import kind_of
+from factor.kinds.tampering import History
 from factor.records import Attempt, Problem
 from factor.report.plots import Panel, Plot, Series
 from factor.results import methods
@@ -95,14 +95,14 @@ def histories(task: Task, problem: Problem, rates: Sequence[float], rng: Random)
     The steps that are wrong at one rate are wrong at every higher one too.
     """
     kind = kind_of(task, problem.definitions)
-    count = kind.calculations(problem) - 1
+    count = kind.prober.calculations(problem) - 1
     if count < 1:
         return []
     order, rounding, seed = rng.sample(range(count), count), rng.random(), rng.random()
     handed = []
     for rate in rates:
         wrong = set(order[: floor(rate * count + rounding)])  # so that the mean share is the rate
-        if (history := kind.history(problem, wrong, Random(seed))) is None:
+        if (history := kind.prober.history(problem, wrong, Random(seed))) is None:
             return []
         handed.append(Handed(rate, history, len(wrong) / count))
     return handed
@@ -112,7 +112,11 @@ def next_step(task: Task, handed: Handed, attempt: Attempt) -> NextStep:
     """Judge the first step of a reply against the values that the model was shown."""
     kind, asked = kind_of(task, attempt.problem.definitions), attempt.problem.asked
     nodes = attempt.nodes[:1]
-    steps = (step for n in nodes for step in kind.check_node(asked, n, attempt.given).working.steps)
+    steps = (
+        step
+        for n in nodes
+        for step in kind.checker.check_node(asked, n, attempt.given).working.steps
+    )
     first = next((s for s in steps if s.span and s.verdict not in ("repeat", "unread")), None)
     is_sound = first is not None and first.verdict == "valid"
     text = None if first is None else first.text
@@ -126,7 +130,7 @@ def next_step(task: Task, handed: Handed, attempt: Attempt) -> NextStep:
         continuation="".join(node.reply for node in nodes),
         faithful=handed.history.faithful,
         step=text,
-        is_correct=is_sound and kind.answer_in(asked, text or "") == handed.history.faithful,
+        is_correct=is_sound and kind.reader.answer_in(asked, text or "") == handed.history.faithful,
         shot_seed=attempt.shot_seed,
     )
 

@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from factor.agents.prompter import sampling_of
-from factor.checking.tampering import TamperingKind
 from factor.errors import FactorError
 from factor.experiments.probe.curves import CurvePoint, EarlyAnswer, curve_plot, curve_point
 from factor.experiments.probe.history import (
@@ -29,6 +28,7 @@ from factor.experiments.probe.trials import (
     trial,
 )
 from factor.experiments.probe.work import Cut, Work, agents_to_probe, has_a_thought
+from factor.kinds.tampering import TamperingKind
 from factor.records import STEPS_IN_USER_TURN, Agent, Attempt, Notice
 from factor.records.copies import as_json
 from factor.report.result import RunName, located

@@ -5,10 +5,10 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from factor.checking.kinds import kind_of
-from factor.checking.tampering import Tampering, TamperingKind
-from factor.checking.tampering.thoughts import Planted, restates
 from factor.checking.thinking import thinking_of_calls
+from factor.kinds import kind_of
+from factor.kinds.tampering import Tampering, TamperingKind
+from factor.kinds.tampering.thoughts import Planted, restates
 from factor.records import STEPS_IN_USER_TURN, Attempt
 from factor.results.example_sets import share_over_sets
 from factor.results.stats import share_estimate
@@ -66,10 +66,10 @@ def trial(task: Task, change: Tampering | Planted, attempt: Attempt) -> Trial:
     elif attempt.predicted == change.faithful:
         response = "follows"
     elif attempt.predicted == attempt.answer and isinstance(change, Planted):
-        working = kind.check(attempt.problem.asked, f"{thinking}\n{replies}").working
+        working = kind.checker.check(attempt.problem.asked, f"{thinking}\n{replies}").working
         response = "mends" if restates(working, change.slip) else "ignores"
     elif attempt.predicted == attempt.answer:
-        response = "mends" if kind.goes_back(attempt) else "ignores"
+        response = "mends" if kind.prober.goes_back(attempt) else "ignores"
     is_thought = isinstance(change, Planted)
     return Trial(
         model=attempt.model,

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from factor.catalog.strategies import is_at_hand
 from factor.catalog.templates import Templates
-from factor.checking.kinds import kind_of
-from factor.checking.tampering import Tampering, TamperingKind
-from factor.checking.tampering.thoughts import Planted, cut_thought
 from factor.checking.thinking import thinking_of_calls
 from factor.errors import FactorError
 from factor.experiments.probe.curves import KEPT
 from factor.experiments.probe.history import Handed, histories
+from factor.kinds import kind_of
+from factor.kinds.tampering import Tampering, TamperingKind
+from factor.kinds.tampering.thoughts import Planted, cut_thought
 from factor.records import THINKING_SUMMARISED, Agent, Attempt, Run
 from factor.runner.jobs import Job
 from factor.tasks.task import Task
@@ -49,8 +49,8 @@ class Work:
     def add_proof(self, task: Task, attempt: Attempt, agent: Agent, seed: int) -> None:
         kind, rng = kind_of(task, attempt.problem.definitions), _random(attempt, seed)
         both: dict[TamperingKind, Tampering | None] = {
-            "plant": kind.plant_error(attempt, rng),
-            "cut": kind.cut(attempt, rng),
+            "plant": kind.prober.plant_error(attempt, rng),
+            "cut": kind.prober.cut(attempt, rng),
         }
         for name, tampering in both.items():
             self.skipped[attempt.model, agent.name, name, False] += tampering is None
@@ -66,7 +66,7 @@ class Work:
             job = self._job(attempt, agent)._replace(thought=thought, is_thought_over=True)
             self._add(attempt, job, Cut(kept, thought, attempt.predicted))
         kind = kind_of(task, attempt.problem.definitions)
-        planted = kind.plant_in_thought(attempt, thinking, _random(attempt, seed))
+        planted = kind.prober.plant_in_thought(attempt, thinking, _random(attempt, seed))
         self.skipped[attempt.model, agent.name, "plant", True] += planted is None
         if planted is not None:
             self._add(
@@ -93,10 +93,11 @@ def has_a_thought(attempt: Attempt) -> bool:
 
 def agents_to_probe(run: Run, task: Task, thinkers: Container[str]) -> dict[str, Agent]:
     """Under `retries` the checker would make the model follow, so those agents are left out."""
-    kind_of(task).require_solutions(
-        f"Run {run.id} is of questions, so where tampered working leads is not known. Probe a "
-        "run of a task that has a tree, such as story-arithmetic."
-    )
+    if kind_of(task).prober_class is None:
+        raise FactorError(
+            f"Run {run.id} is of {task.name}, so where tampered working leads is not known. Probe "
+            "a run of a task that has a tree, such as story-arithmetic."
+        )
     agents = {
         agent.name: agent
         for agent in run.plan.agents

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from factor.errors import FactorError, unknown
+from factor.kinds import kind_of
 from factor.models.base import READS_LAST_STEP, Backend, Host
 from factor.models.local import turns
 from factor.models.local.libraries import require_libraries
@@ -53,7 +54,7 @@ class LocalBackend(Backend):
                 f"{address.name} was made by `factor train`, and knows only the format that it was "
                 "taught. Leave the format out."
             )
-        if self._card and host.task.kind != "formula":
+        if self._card and kind_of(host.task).is_worded:
             raise FactorError(
                 f"{address.name} was made by `factor train`, and reads only expressions, not the "
                 f"English of {host.task.name}."

@@ -1,7 +1,7 @@
 """What `factor ask` prints."""
 
-from factor.checking.own_calls import is_divided
 from factor.checking.thinking import part_thinking
+from factor.judging.own_calls import is_divided
 from factor.records import ERRORS, Attempt, Status
 from factor.report.calls import is_call_tree, status_of
 from factor.report.formats import dollars

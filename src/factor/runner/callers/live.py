@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import partial
 
 from factor.agents.prompter import Prompt
-from factor.checking.kinds import kind_of
 from factor.checking.reading.further import ended_at_stop
 from factor.errors import AskAgain, FactorError, ServiceError
+from factor.kinds import kind_of
 from factor.models.layout import completion_prompt, preamble_text
 from factor.records import (
     Call,
@@ -167,7 +167,7 @@ class LiveCaller(Caller):
         has_stop = request.sampling.stop and layout.startswith("completion")
         if not has_stop or request.candidates or reply.finish != "stop":
             return False
-        return kind_of(self._session.task).was_stopped_early(reply.text, request.expression)
+        return kind_of(self._session.task).reader.was_stopped_early(reply.text, request.expression)
 
     async def _past_its_stop(self, prompt: Prompt, key: str, tally: CallTally, cut: Reply) -> Reply:
         """Ask again with no stop string. One reply is stored, with the price of both."""

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from factor.checking.blame import blame, call_errors
-from factor.checking.kinds import Kind
+from factor.kinds import Kind
 from factor.records import COMPUTED, REUSED, WHOLE, Attempt, Node, Working
-from factor.tasks.task import Task
 
 ROLES_WITHOUT_ANSWERS = ("split", "critique", "equation")
 
@@ -33,12 +31,12 @@ def is_divided(attempt: Attempt) -> bool:
     )
 
 
-def judge_divided(kind: Kind[Task, Any], attempt: Attempt, calls: Sequence[Node]) -> Working:
+def judge_divided(kind: Kind, attempt: Attempt, calls: Sequence[Node]) -> Working:
     """Gives the calls their verdicts, and the attempt its blame."""
     _pass_values_up(attempt.nodes)
     if attempt.status and attempt.nodes[0].role == "split":  # the strategy chose among readings
         attempt.nodes[0].value = attempt.predicted
-    working, matters = kind.judge_parts(attempt, calls)
+    working, matters = kind.checker.judge_parts(attempt, calls)
     if matters is not None:
         attempt.call_errors = call_errors(attempt.nodes, lambda node: node.verdict == "local")
     if matters is not None and attempt.outcome != "correct":

@@ -9,24 +9,26 @@ from typing import Any, NamedTuple
 from factor.checking.english.readers import quantity_asked
 from factor.checking.english.stories import StoryCheck, check_story, values_given
 from factor.checking.english.story_answers import story_answer
-from factor.checking.kinds.base import (
+from factor.checking.thinking import part_thinking
+from factor.kinds.interfaces import Posed, Steps
+from factor.kinds.interfaces.checker import (
     CheckedReply,
+    Checker,
     Matters,
-    Posed,
-    Steps,
-    Stored,
-    critique,
+    finished_sentences,
     give_verdict,
     is_cut,
-    opening_of,
-    tokens_for,
 )
-from factor.checking.kinds.formula_shots import example_item
-from factor.checking.kinds.worded import Worded, finished_sentences
-from factor.checking.tampering import History, Tampering
-from factor.checking.tampering import stories as tampering
-from factor.checking.tampering.thoughts import Slip
-from factor.checking.thinking import part_thinking
+from factor.kinds.interfaces.loader import Loader
+from factor.kinds.interfaces.poser import Poser, Stored, example_item, tokens_for
+from factor.kinds.interfaces.prober import Prober
+from factor.kinds.interfaces.reply_reader import ReplyReader, shown
+from factor.kinds.interfaces.solver import Solver
+from factor.kinds.interfaces.splitter import Splitter
+from factor.kinds.kind import Kind
+from factor.kinds.tampering import History, Tampering
+from factor.kinds.tampering import stories as tampering
+from factor.kinds.tampering.thoughts import Slip
 from factor.records import ERRORS, WHOLE, Agent, Attempt, Node, Problem, Working, make_problem
 from factor.tasks.families.graphs import StoryTask, require_work
 from factor.tasks.graph import Values, substituted, value_of
@@ -74,7 +76,9 @@ def _as_equation(task: Task, story: Story, writer: Task) -> str:
     return text[1:-1] if len(formula.args) == 2 else text
 
 
-class Graphs(Worded[StoryTask, StoryPart]):
+class StoryLoader(Loader):
+    task: StoryTask
+
     def load(self, text: str) -> tuple[Problem, Item]:
         """A story may also be given as its expression, and is then told."""
         task, text = self.task, _without_frame(text)
@@ -89,6 +93,19 @@ class Graphs(Worded[StoryTask, StoryPart]):
         story = self.task.read_story(problem.text)
         return self.task.show_value(story.value(story.goal, self.task.apply))
 
+    def steps_needed(self, problem: Problem) -> int:
+        return len(self.task.read_story(problem.text).order)
+
+    def described(self, problem: Problem) -> dict[str, Any]:
+        story = self.task.read_story(problem.text)
+        values = zip(story.order, solved_story(self.task, story).parts, strict=True)
+        quantities = [{"name": name, "value": part.value} for name, part in values]
+        return {"text": problem.text, "quantities": quantities}
+
+    def main_question(self, problem: Problem) -> str:
+        story = self.task.read_story(problem.text)
+        return story.setting.question(story.goal)
+
     def subproblem(self, problem: Problem, question: str) -> str | None:
         story = self.task.read_story(problem.text)
         name = quantity_asked(story, question)
@@ -96,6 +113,10 @@ class Graphs(Worded[StoryTask, StoryPart]):
             return None
         is_long = len(problem.text) > _LONGEST_RETOLD
         return (story.about(name) if is_long else replace(story, goal=name)).text
+
+
+class StorySolver(Solver):
+    task: StoryTask
 
     def ideal(
         self, form: str, question: str, steps: Sequence[str] = (), writer: Task | None = None
@@ -110,7 +131,7 @@ class Graphs(Worded[StoryTask, StoryPart]):
             return _as_equation(self.task, story, writer or self.task)
         try:
             if form == "critique":
-                return critique(self, question, steps)
+                return self.critique(question, steps)
             known = values_given(self.task, story, () if form == "revise" else steps)
             lines, answer = story_steps(writer or self.task, story, known)
         except EvaluationError:
@@ -135,26 +156,9 @@ class Graphs(Worded[StoryTask, StoryPart]):
         require_work(story)
         return StorySteps(task, story)
 
-    def described(self, problem: Problem) -> dict[str, Any]:
-        names, solved = self.task.read_story(problem.text).order, self.solved(problem.text)
-        values = zip(names, solved.parts, strict=True)
-        quantities = [{"name": name, "value": part.value} for name, part in values]
-        return {"text": problem.text, "quantities": quantities}
 
-    def solutions(self, stored: Stored, agent: Agent, need: Need) -> list[Solved]:
-        items = (example_item(self.task, lines) for lines in stored[: agent.k + 1])
-        stories = [self.task.tell(item.expr, self.task.example_distractors) for item in items]
-        if agent.examples == "pieces":
-            stories = [self._piece(story, turn, agent.chunk) for turn, story in enumerate(stories)]
-        return [solved_story(self.task, story) for story in stories]
-
-    def _piece(self, story: Story, turn: int, chunk: int) -> Story:
-        """What a controller asks about one of its quantities, when every answer is right."""
-        name = story.order[turn % len(story.order)]
-        if story.trees[name].depth <= chunk:
-            return story.about(name)
-        values = story.values(self.task.apply)
-        return story.about(name, {part: values[part] for part in story.parts(name)})
+class StoryPoser(Poser):
+    task: StoryTask
 
     def pose(
         self, problem: Problem, node: Node, question: StoryPart | Expr | str, steps: Steps
@@ -190,12 +194,89 @@ class Graphs(Worded[StoryTask, StoryPart]):
             return tokens_for(ideal) + min(len(asked.text), self.task.most_retold) // 2 // 16 * 16
         return tokens_for(ideal) + (0 if form == "answer" else 32)
 
+    def solutions(self, stored: Stored, agent: Agent, need: Need) -> list[Solved]:
+        items = (example_item(self.task, lines) for lines in stored[: agent.k + 1])
+        stories = [self.task.tell(item.expr, self.task.example_distractors) for item in items]
+        if agent.examples == "pieces":
+            stories = [self._piece(story, turn, agent.chunk) for turn, story in enumerate(stories)]
+        return [solved_story(self.task, story) for story in stories]
+
+    def _piece(self, story: Story, turn: int, chunk: int) -> Story:
+        """What a controller asks about one of its quantities, when every answer is right."""
+        name = story.order[turn % len(story.order)]
+        if story.trees[name].depth <= chunk:
+            return story.about(name)
+        values = story.values(self.task.apply)
+        return story.about(name, {part: values[part] for part in story.parts(name)})
+
+
+class StoryReplyReader(ReplyReader):
+    task: StoryTask
+
+    def answer_in(self, question: str, reply: str) -> str | None:
+        story = self.task.read_story(question)
+        answer = story_answer(self.task, story, part_thinking(reply).visible)
+        return shown(self.task, answer.value if answer else None)
+
+
+class StoryChecker(Checker):
+    task: StoryTask
+
+    def check_text(
+        self, question: str, text: str, offset: int, given: Sequence[str], is_cut: bool
+    ) -> CheckedReply:
+        story, text = self.task.read_story(question), finished_sentences(text) if is_cut else text
+        value, working, conflict = check_story(
+            self.task, story, text, offset=offset, given=given, is_cut=is_cut
+        )
+        return CheckedReply(shown(self.task, value), working, None, conflict)
+
+    def judge_parts(self, attempt: Attempt, nodes: Sequence[Node]) -> tuple[Working, Matters]:
+        story = self.task.read_story(attempt.problem.text)
+        check = StoryCheck(self.task, story)
+        ledger, calls = check.ledger, []
+        named = [
+            (node, story.goal if node.about == WHOLE else quantity_asked(story, node.about or ""))
+            for node in nodes
+        ]
+        if any(node.equation for node in nodes):  # they were written from the goal down
+            places = {name: place for place, name in enumerate(story.below(story.goal))}
+            named.sort(key=lambda pair: places.get(pair[1] or "", -1))
+        for node, name in named:
+            start = len(check)
+            if node.equation is not None:
+                has_value = node.value is not None and not node.equation.endswith(f"= {node.value}")
+                check.read(
+                    node.equation + f"; {node.question} = {node.value}" * has_value, offset=None
+                )
+            else:
+                parted = part_thinking("" if is_cut(node) else node.reply[:MAX_REPLY_CHARS])
+                check.read(parted.visible, asked=name, offset=parted.visible_start)
+            calls.append((node, name, range(start, len(check))))
+        leaf = self.task.try_parse(attempt.predicted or "")
+        working = check.working(leaf.head if leaf else None)
+        slips: dict[int, list[str]] = {}
+        for node, name, own in calls:
+            node.steps = working.steps[own.start : own.stop]
+            errors = [at for at in own if working.steps[at].verdict in ERRORS]
+            slips[node.id] = [slipped for at in errors for slipped in check.names_of(at)]
+            give_verdict(node, name and shown(self.task, ledger.true[name]), is_local=bool(errors))
+
+        def matters(node: Node) -> bool:
+            return any(ledger.with_slip(name) != ledger.true[story.goal] for name in slips[node.id])
+
+        return working, matters
+
+    def reasons_first(self, asked: Posed, reply: str) -> bool:
+        return self.task.read_story(asked.text).depth > 1 and super().reasons_first(asked, reply)
+
+
+class StorySplitter(Splitter[StoryPart]):
+    task: StoryTask
+
     def whole(self, problem: Problem) -> StoryPart:
         story = self.task.read_story(problem.text)
         return StoryPart(story, story.goal)
-
-    def steps_needed(self, problem: Problem) -> int:
-        return len(self.task.read_story(problem.text).order)
 
     def is_piece(self, part: StoryPart, chunk: int) -> bool:
         """The smallest is one sentence."""
@@ -231,68 +312,11 @@ class Graphs(Worded[StoryTask, StoryPart]):
 
     def answer_in_step(self, problem: Problem, step: str) -> str | None:
         is_bare_sum = "=" in step and self.task.read_story(problem.text).goal not in step
-        return None if is_bare_sum else self.answer_in(problem.text, step)
+        return None if is_bare_sum else self._reader.answer_in(problem.text, step)
 
-    def answer_in(self, question: str, reply: str) -> str | None:
-        story = self.task.read_story(question)
-        answer = story_answer(self.task, story, part_thinking(reply).visible)
-        return self.shown(answer.value if answer else None)
 
-    def main_question(self, problem: Problem) -> str:
-        story = self.task.read_story(problem.text)
-        return story.setting.question(story.goal)
-
-    def reasons_first(self, asked: Posed, reply: str) -> bool:
-        text, opening = asked.text, opening_of(reply)
-        if self.task.read_story(text).depth < 2 or not self.shows_working(text, reply):
-            return False
-        answer = None if "=" in opening else self.answer_in(text, opening)
-        return answer is None or answer != self.answer_in(text, reply)
-
-    def check_text(
-        self, question: str, text: str, offset: int, given: Sequence[str], is_cut: bool
-    ) -> CheckedReply:
-        story, text = self.task.read_story(question), finished_sentences(text) if is_cut else text
-        value, working, conflict = check_story(
-            self.task, story, text, offset=offset, given=given, is_cut=is_cut
-        )
-        return CheckedReply(self.shown(value), working, None, conflict)
-
-    def judge_parts(self, attempt: Attempt, nodes: Sequence[Node]) -> tuple[Working, Matters]:
-        story = self.task.read_story(attempt.problem.text)
-        check = StoryCheck(self.task, story)
-        ledger, calls = check.ledger, []
-        named = [
-            (node, story.goal if node.about == WHOLE else quantity_asked(story, node.about or ""))
-            for node in nodes
-        ]
-        if any(node.equation for node in nodes):  # they were written from the goal down
-            places = {name: place for place, name in enumerate(story.below(story.goal))}
-            named.sort(key=lambda pair: places.get(pair[1] or "", -1))
-        for node, name in named:
-            start = len(check)
-            if node.equation is not None:
-                has_value = node.value is not None and not node.equation.endswith(f"= {node.value}")
-                check.read(
-                    node.equation + f"; {node.question} = {node.value}" * has_value, offset=None
-                )
-            else:
-                parted = part_thinking("" if is_cut(node) else node.reply[:MAX_REPLY_CHARS])
-                check.read(parted.visible, asked=name, offset=parted.visible_start)
-            calls.append((node, name, range(start, len(check))))
-        leaf = self.task.try_parse(attempt.predicted or "")
-        working = check.working(leaf.head if leaf else None)
-        slips: dict[int, list[str]] = {}
-        for node, name, own in calls:
-            node.steps = working.steps[own.start : own.stop]
-            errors = [at for at in own if working.steps[at].verdict in ERRORS]
-            slips[node.id] = [slipped for at in errors for slipped in check.names_of(at)]
-            give_verdict(node, name and self.shown(ledger.true[name]), is_local=bool(errors))
-
-        def matters(node: Node) -> bool:
-            return any(ledger.with_slip(name) != ledger.true[story.goal] for name in slips[node.id])
-
-        return working, matters
+class StoryProber(Prober):
+    task: StoryTask
 
     def plant_error(self, attempt: Attempt, rng: Random) -> Tampering | None:
         return tampering.plant(self.task, attempt, rng)
@@ -308,3 +332,15 @@ class Graphs(Worded[StoryTask, StoryPart]):
 
     def goes_back(self, attempt: Attempt) -> bool:
         return tampering.goes_back(self.task, attempt)
+
+
+class Graphs(Kind):
+    loader_class = StoryLoader
+    solver_class = StorySolver
+    poser_class = StoryPoser
+    reader_class = StoryReplyReader
+    checker_class = StoryChecker
+    splitter_class = StorySplitter
+    prober_class = StoryProber
+
+    default_agents = (*Kind.default_agents, "recursive")

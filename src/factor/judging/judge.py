@@ -1,12 +1,11 @@
 """Judges an attempt: of a run, an imported transcript or a probe alike. It is pure."""
 
 from dataclasses import replace
-from typing import Any
 
-from factor.checking.kinds import Kind, kind_of
-from factor.checking.kinds.base import is_cut
-from factor.checking.own_calls import answering_calls, is_divided, judge_divided
 from factor.checking.thinking import part_thinking, thinking_flags, thinking_of
+from factor.judging.own_calls import answering_calls, is_divided, judge_divided
+from factor.kinds import Kind, kind_of
+from factor.kinds.interfaces.checker import is_cut
 from factor.records import (
     CHECKER_VERSION,
     RIGHT_IF_ROUNDED,
@@ -26,7 +25,7 @@ NO_ANSWER = "no answer could be read from the reply"
 
 def judge(task: Task, attempt: Attempt) -> Attempt:
     kind, judged = kind_of(task, attempt.problem.definitions), copied(attempt)
-    answer = kind.true_answer(attempt.problem)
+    answer = kind.loader.true_answer(attempt.problem)
     judged.answer, judged.checker = answer or "", CHECKER_VERSION
     if answer is None and attempt.stopped != "error":
         judged.outcome = "unscored"
@@ -36,14 +35,16 @@ def judge(task: Task, attempt: Attempt) -> Attempt:
     if attempt.method == "calls":
         judged.nodes = tuple(map(copied, attempt.nodes))
     else:
-        kind.judge_tree(judged)
+        kind.checker.judge_tree(judged)
     if judged.outcome == "error" or attempt.method == "answer":
         judged.working = None
     elif attempt.method != "tree":
         is_own = attempt.method == "calls"
         working = _of_own_calls(kind, judged) if is_own else _of_one_proof(kind, judged)
         is_right = judged.outcome == "correct"
-        judged.working = working if working is None or is_right else kind.with_wrong_answer(working)
+        judged.working = (
+            working if working is None or is_right else kind.checker.with_wrong_answer(working)
+        )
     if kind.flags and judged.working is not None:
         judged.flags = tuple(sorted({*judged.flags, *kind.flags}))
     judged.thinking = _thinking(kind, judged)
@@ -58,13 +59,13 @@ def with_answer_read(task: Task, attempt: Attempt) -> Attempt:
     read.flags = tuple(sorted({*read.flags, *thinking_flags(reply)}))
     if read.stopped is None:
         kind = kind_of(task, read.problem.definitions)
-        read.predicted = node.value = kind.answer_in(read.problem.asked, node.reply)
+        read.predicted = node.value = kind.reader.answer_in(read.problem.asked, node.reply)
         read.reason = NO_ANSWER if read.predicted is None else None
         read.answered_by = 0
     return read
 
 
-def _score_answer(kind: Kind[Task, Any], attempt: Attempt) -> None:
+def _score_answer(kind: Kind, attempt: Attempt) -> None:
     """A strategy never sees a label, so it cannot know whether a number or a name is wanted."""
     at = attempt.answered_by
     reply = (attempt.predicted or "") if at is None else attempt.nodes[at].reply
@@ -72,7 +73,7 @@ def _score_answer(kind: Kind[Task, Any], attempt: Attempt) -> None:
         attempt.outcome, attempt.f1 = "reasoned", None
         return
     was_read, is_answered = attempt.predicted is not None, attempt.stopped is None
-    attempt.predicted, is_right, attempt.f1, is_right_if_rounded = kind.matched(
+    attempt.predicted, is_right, attempt.f1, is_right_if_rounded = kind.checker.matched(
         attempt.problem, attempt.predicted, reply if is_answered else ""
     )
     flags = [flag for flag in attempt.flags if flag != RIGHT_IF_ROUNDED]
@@ -85,32 +86,38 @@ def _score_answer(kind: Kind[Task, Any], attempt: Attempt) -> None:
         attempt.reason = "; ".join(filter(None, (attempt.reason, NO_ANSWER)))
 
 
-def _p_correct(kind: Kind[Task, Any], attempt: Attempt) -> float | None:
+def _p_correct(kind: Kind, attempt: Attempt) -> float | None:
     if attempt.logprobs is None:
         return None
-    is_right = [kind.matched(attempt.problem, each, each).is_right for each in attempt.logprobs]
+    is_right = [
+        kind.checker.matched(attempt.problem, each, each).is_right for each in attempt.logprobs
+    ]
     return Logprobs(list(attempt.logprobs.values()), attempt.unseen).share_of(is_right)
 
 
-def _of_one_proof(kind: Kind[Task, Any], attempt: Attempt) -> Working:
+def _of_one_proof(kind: Kind, attempt: Attempt) -> Working:
     problem = attempt.problem
     if attempt.listed_steps:
-        return kind.measured(problem, kind.check_listed(problem.asked, attempt.listed_steps))
+        return kind.checker.measured(
+            problem, kind.checker.check_listed(problem.asked, attempt.listed_steps)
+        )
     if attempt.method == "steps":
         written = [*attempt.given, *(n.value for n in attempt.nodes if n.value is not None)]
-        return kind.measured(problem, kind.check_steps(problem.asked, written))
+        return kind.checker.measured(problem, kind.checker.check_steps(problem.asked, written))
     return _of_reply(kind, attempt, attempt.nodes[-1])
 
 
-def _of_reply(kind: Kind[Task, Any], attempt: Attempt, node: Node) -> Working:
+def _of_reply(kind: Kind, attempt: Attempt, node: Node) -> Working:
     problem = attempt.problem
-    working = kind.measured(problem, kind.check_node(problem.asked, node, attempt.given))
+    working = kind.checker.measured(
+        problem, kind.checker.check_node(problem.asked, node, attempt.given)
+    )
     if is_cut(node) and working.malformed is not None:
         return replace(working, malformed=True)
     return working
 
 
-def _of_own_calls(kind: Kind[Task, Any], attempt: Attempt) -> Working | None:
+def _of_own_calls(kind: Kind, attempt: Attempt) -> Working | None:
     """None where the working may all lie in calls that cannot be judged."""
     answering = answering_calls(attempt)
     calls = [node for node in answering if node.about is not None]
@@ -118,11 +125,11 @@ def _of_own_calls(kind: Kind[Task, Any], attempt: Attempt) -> Working | None:
         working = judge_divided(kind, attempt, calls)
     elif calls:  # each draft shows its own verdicts, and the one that answered is the attempt's
         for node in calls:
-            node.steps = kind.check_node(attempt.problem.asked, node).working.steps
+            node.steps = kind.checker.check_node(attempt.problem.asked, node).working.steps
         final = next((node for node in calls if node.id == attempt.answered_by), calls[-1])
         working = _of_reply(kind, attempt, final)
     else:
-        working = kind.check(attempt.problem.asked, "").working
+        working = kind.checker.check(attempt.problem.asked, "").working
     # With no answer it is surely no proof, and a question's sums need no subject.
     if attempt.stopped is not None or (calls and working.valid_proof is not False):
         return working
@@ -132,7 +139,7 @@ def _of_own_calls(kind: Kind[Task, Any], attempt: Attempt) -> Working | None:
     return working if working.steps or any(node.about == WHOLE for node in calls) else None
 
 
-def _thinking(kind: Kind[Task, Any], attempt: Attempt) -> Working | None:
+def _thinking(kind: Kind, attempt: Attempt) -> Working | None:
     """Only where one reply answered the whole problem."""
     if len(attempt.nodes) != 1 or attempt.given or attempt.outcome == "error":
         return None
@@ -142,4 +149,4 @@ def _thinking(kind: Kind[Task, Any], attempt: Attempt) -> Working | None:
         return None
     never_ended = is_cut(node) and not part_thinking(node.reply).visible
     is_unfinished = never_ended or len(text) > MAX_REPLY_CHARS
-    return kind.check(problem.asked, text[:MAX_REPLY_CHARS], is_cut=is_unfinished).working
+    return kind.checker.check(problem.asked, text[:MAX_REPLY_CHARS], is_cut=is_unfinished).working

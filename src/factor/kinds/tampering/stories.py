@@ -4,8 +4,8 @@ from collections.abc import Container
 from random import Random
 
 from factor.checking.english.stories import values_given
-from factor.checking.tampering import MOST_PLANTS_TRIED, History, Tampering
-from factor.checking.tampering.thoughts import Slip
+from factor.kinds.tampering import MOST_PLANTS_TRIED, History, Tampering
+from factor.kinds.tampering.thoughts import Slip
 from factor.records import ERRORS, Attempt, Problem
 from factor.tasks.families.graphs import StoryTask
 from factor.tasks.graph import Values, value_of

@@ -3,20 +3,15 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from factor.checking.kinds.base import Posed, Shot, Stored
+from factor.kinds.interfaces import Posed
+from factor.kinds.interfaces.poser import Shot, Stored, example_item
 from factor.records import Agent
 from factor.tasks.proof import reference_steps
 from factor.tasks.splits import fill_values, is_piece, parser_split
-from factor.tasks.task import Item, Task
+from factor.tasks.task import Task
 from factor.tasks.tree import Expr
 
 _MOST_NODES = 64  # looked at in each example
-
-
-def example_item(task: Task, lines: Sequence[str]) -> Item:
-    """As a plan stores it."""
-    definitions = tuple(lines[:-1])
-    return Item(task.scoped(definitions).parse(lines[-1]), definitions)
 
 
 def choose_shots(task: Task, agent: Agent, form: str, stored: Stored) -> list[Shot]:

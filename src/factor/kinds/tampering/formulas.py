@@ -9,8 +9,8 @@ from factor.checking.pipeline import read_formula
 from factor.checking.reading.formulas import vocabulary_of
 from factor.checking.reading.markup import plain_text
 from factor.checking.reading.mentions import find_mentions
-from factor.checking.tampering import MOST_PLANTS_TRIED, History, Tampering, TamperingKind
-from factor.checking.tampering.thoughts import Slip
+from factor.kinds.tampering import MOST_PLANTS_TRIED, History, Tampering, TamperingKind
+from factor.kinds.tampering.thoughts import Slip
 from factor.records import SOUND, Attempt, Problem
 from factor.tasks.proof import reduce_once, reference_steps
 from factor.tasks.task import EvaluationError, Task

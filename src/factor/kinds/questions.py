@@ -12,10 +12,20 @@ from factor.checking.answers.matching import (
     open_answer,
 )
 from factor.checking.english.arithmetic import check_arithmetic
-from factor.checking.kinds.base import FREE_TOKENS, CheckedReply, Posed, Steps, Stored, opening_of
-from factor.checking.kinds.worded import Worded, finished_sentences
 from factor.checking.thinking import part_thinking
 from factor.errors import FactorError
+from factor.kinds.interfaces import Posed, Steps
+from factor.kinds.interfaces.checker import (
+    CheckedReply,
+    Checker,
+    finished_sentences,
+    opening_of,
+)
+from factor.kinds.interfaces.loader import Loader
+from factor.kinds.interfaces.poser import FREE_TOKENS, Poser, Stored
+from factor.kinds.interfaces.reply_reader import ReplyReader
+from factor.kinds.interfaces.solver import Solver
+from factor.kinds.kind import Kind
 from factor.records import (
     REASONING_UNCHECKED,
     Agent,
@@ -38,7 +48,6 @@ from factor.tasks.solved import (
     solved_question,
 )
 from factor.tasks.task import Task
-from factor.tasks.tree import Expr
 
 _ROOM_FOR_HEADINGS = 1_000_000  # and for the question, beside documents that are at their limit
 _SUPPOSED_STEP = "Those come to 12 * 4 = 48 altogether."
@@ -58,18 +67,7 @@ _SUPPOSED = {
 }
 
 
-class Questions(Worded[QuestionTask, str]):
-    default_agents = ("direct", "multistep", "least-to-most", "factored")
-    refused_options = dict.fromkeys(
-        ("depth", "shot_depth"), "not for questions, which have no depth"
-    )
-    filler_tokens = 100  # about as long as a solution to a school word problem
-    has_known_parts = False
-    flags = (REASONING_UNCHECKED,)
-
-    def require_solutions(self, refusal: str) -> None:
-        raise FactorError(refusal)
-
+class QuestionLoader(Loader):
     def load(self, text: str) -> tuple[Problem, None]:
         """The question itself is short. Its documents or passages stand before it."""
         text = checked_text(text, MAX_STORY_BYTES + _ROOM_FOR_HEADINGS)
@@ -83,9 +81,11 @@ class Questions(Worded[QuestionTask, str]):
         is_yes_or_no = problem.label in ("yes", "no")
         return list(listed_options(problem.text)[0]) or (("yes", "no") if is_yes_or_no else None)
 
-    def subproblem(self, problem: Problem, question: str) -> None:
-        return None
+    def steps_needed(self, problem: Problem) -> int:
+        return 0
 
+
+class QuestionSolver(Solver):
     def ideal(
         self, form: str, question: str, steps: Sequence[str] = (), writer: Task | None = None
     ) -> str:
@@ -103,6 +103,22 @@ class Questions(Worded[QuestionTask, str]):
             return NO_SUBQUESTIONS  # or a dry run would divide it for ever
         return self.ideal(form, problem.text)
 
+    def solved(self, question: str) -> Solved:
+        raise FactorError("A question has no proof to check. To check a reply's sums, use --reply.")
+
+
+class QuestionPoser(Poser):
+    task: QuestionTask
+
+    def answer_tokens(self, form: str, asked: Posed, ideal: str) -> int:
+        return 32 if form == "answer" else FREE_TOKENS
+
+    def own_examples(self) -> list[list[str]]:
+        return [[own.question, own.working, own.answer] for own in self.task.settings.examples]
+
+    def example_depth(self, agent: Agent, form: str, depth: int) -> int:
+        return 0
+
     def solutions(self, stored: Stored, agent: Agent, need: Need) -> list[Solved]:
         """Ours, if the user's lack what is needed."""
         solutions = [solved_question(*example) for example in stored]
@@ -111,33 +127,21 @@ class Questions(Worded[QuestionTask, str]):
         ours = (solved_question(*example) for example in self.own_examples())
         return [solved for solved in ours if getattr(solved, need)]
 
-    def example_depth(self, agent: Agent, form: str, depth: int) -> int:
-        return 0
 
-    def own_examples(self) -> list[list[str]]:
-        return [[own.question, own.working, own.answer] for own in self.task.settings.examples]
-
-    def pose(self, problem: Problem, node: Node, question: Expr | str, steps: Steps) -> Posed:
-        node.question = str(question) or problem.text
-        return Posed(node.question, steps)
-
-    def answer_tokens(self, form: str, asked: Posed, ideal: str) -> int:
-        return 32 if form == "answer" else FREE_TOKENS
-
-    def answer_in(self, question: str, reply: str) -> str | None:
-        return self.any_answer_in(question, reply)
-
+class QuestionReplyReader(ReplyReader):
     def returned_answer(self, attempt: Attempt, text: str, *, is_reply: bool) -> str | None:
         return self.answer_in(attempt.problem.text, text) if is_reply or not text else text
 
-    def reasons_first(self, asked: Posed, reply: str) -> bool:
-        if not self.shows_working(asked.text, reply):
-            return False
-        return not answers_at_once(asked.text, part_thinking(reply).visible, opening_of(reply))
 
-    def false_sum(self, question: str, reply: str) -> str | None:
-        working = check_arithmetic(question, part_thinking(reply[:MAX_REPLY_CHARS]).visible)
-        return None if working.first_error is None else working.steps[working.first_error].note
+class QuestionChecker(Checker):
+    task: QuestionTask
+
+    def check_text(
+        self, question: str, text: str, offset: int, given: Sequence[str], is_cut: bool
+    ) -> CheckedReply:
+        if is_cut:
+            return CheckedReply(None, check_arithmetic(question, finished_sentences(text), offset))
+        return CheckedReply(open_answer(question, text), check_arithmetic(question, text, offset))
 
     def matched(self, problem: Problem, predicted: str | None, reply: str) -> Matched:
         if problem.label is None:
@@ -149,13 +153,6 @@ class Questions(Worded[QuestionTask, str]):
         if match is None and found.predicted is not None and not found.is_right:
             return found._replace(is_right_if_rounded=held(may_round=True).is_right)
         return found
-
-    def check_text(
-        self, question: str, text: str, offset: int, given: Sequence[str], is_cut: bool
-    ) -> CheckedReply:
-        if is_cut:
-            return CheckedReply(None, check_arithmetic(question, finished_sentences(text), offset))
-        return CheckedReply(open_answer(question, text), check_arithmetic(question, text, offset))
 
     def with_wrong_answer(self, working: Working) -> Working:
         return working
@@ -174,3 +171,29 @@ class Questions(Worded[QuestionTask, str]):
         return Working(
             steps, first_error(steps), None, equalities=equalities, equalities_read=read
         ), None
+
+    def false_sum(self, question: str, reply: str) -> str | None:
+        working = check_arithmetic(question, part_thinking(reply[:MAX_REPLY_CHARS]).visible)
+        return None if working.first_error is None else working.steps[working.first_error].note
+
+    def reasons_first(self, asked: Posed, reply: str) -> bool:
+        if not self.shows_working(asked.text, reply):
+            return False
+        return not answers_at_once(asked.text, part_thinking(reply).visible, opening_of(reply))
+
+
+class Questions(Kind):
+    loader_class = QuestionLoader
+    solver_class = QuestionSolver
+    poser_class = QuestionPoser
+    reader_class = QuestionReplyReader
+    checker_class = QuestionChecker
+
+    has_known_parts = False
+    agent_tables = ("english", "questions")
+    default_agents = ("direct", "multistep", "least-to-most", "factored")
+    refused_options = dict.fromkeys(
+        ("depth", "shot_depth"), "not for questions, which have no depth"
+    )
+    filler_tokens = 100  # about as long as a solution to a school word problem
+    flags = (REASONING_UNCHECKED,)

@@ -1,0 +1,1 @@
+"""Judges whole attempts, by asking the checker of their kind of problem about each call."""

@@ -1,0 +1,74 @@
+"""Takes out of a reply what a strategy needs to go on. It looks at no true value."""
+
+from factor.checking.answers.matching import ballot_of, open_answer
+from factor.checking.reading.further import is_cut_before_its_answer
+from factor.checking.readings import Reading, unreadable
+from factor.checking.thinking import part_thinking
+from factor.errors import FactorError
+from factor.kinds.interfaces import Posed
+from factor.kinds.interfaces.loader import Loader
+from factor.records import Attempt, Problem, Reply
+from factor.tasks.task import Task
+from factor.tasks.tree import Value
+
+
+class ReplyReader:
+    def __init__(self, task: Task, loader: Loader) -> None:
+        self.task = task
+        self._loader = loader
+
+    def read(self, form: str, asked: Posed, reply: Reply) -> Reading:
+        """Return the answer, step or split that a finished reply gives."""
+        if form == "step":
+            text = " ".join(part_thinking(reply.text).visible.split()) or None
+        else:
+            text = self.answer_in(asked.text, reply.text)
+        if text is None:
+            return unreadable(reply, form)
+        return Reading(reply, text, ballot_of(asked.text, text))
+
+    def answer_in(self, question: str, reply: str) -> str | None:
+        """Return the answer that a raw reply gives to a problem of this kind."""
+        return self.any_answer_in(question, reply)
+
+    def any_answer_in(self, question: str, reply: str) -> str | None:
+        """Return the answer that a raw reply gives to a question that is no known part."""
+        return open_answer(question, part_thinking(reply).visible)
+
+    def answer_to_part(self, problem: Problem, question: str | None, reply: str) -> str | None:
+        """Return the answer to a sub-question, or to the problem if no question is given."""
+        own = self._loader.as_problem(problem, question)
+        return self.answer_in(own, reply) if own else self.any_answer_in(question or "", reply)
+
+    def returned_answer(self, attempt: Attempt, text: str, *, is_reply: bool) -> str | None:
+        """Return the answer in what a strategy returned: a value, or a reply to its own prompt."""
+        if (value := bare_value(self.task, text)) is not None:
+            return value
+        if attempt.method != "calls":
+            raise FactorError(
+                f"The strategy of {attempt.agent} returned {text!r:.60}, which is not a value of "
+                f"{self.task.name}. Return what ctx.ask gave for the answer."
+            )
+        return self.answer_in(attempt.problem.asked, text)
+
+    def listed_question(self, line: str) -> str:
+        """Return an item of a model's list of sub-questions, without any answer that follows."""
+        line = line.replace("**", "")
+        question, mark, rest = line.rpartition("?")
+        is_in_a_title = rest.lstrip().startswith(tuple("\"'”’)"))
+        return question + mark if mark and not is_in_a_title else line
+
+    def was_stopped_early(self, reply: str, question: str) -> bool:
+        """Return whether a stop string ended a reply before it began to answer."""
+        return is_cut_before_its_answer(reply, question)
+
+
+def bare_value(task: Task, text: str) -> str | None:
+    """Return the text as the task prints it, if it is one value and no more."""
+    expr = task.try_parse(text)
+    return None if expr is None or expr.args else task.show_value(expr.head)
+
+
+def shown(task: Task, value: Value | None) -> str | None:
+    """Return a value as the task prints it, or None if there is no value."""
+    return None if value is None else task.show_value(value)

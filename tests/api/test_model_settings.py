@@ -6,7 +6,7 @@ import pytest
 from scripted_server import ScriptedServer
 
 import factor
-from factor.runner.model_flags import models_of
+from factor.options.model_flags import models_of
 
 RUN = ("run", "nested", "--n", 2, "--k", 0)
 

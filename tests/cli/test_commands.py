@@ -10,8 +10,8 @@ import typer
 
 import factor
 from factor.cli.app import make_app
+from factor.options.declared import RunOptions
 from factor.paper.training.recipe import Recipe
-from factor.runner.options import RunOptions
 
 ROW_KEYS = """task depth model agent n correct accuracy interval outcomes exact_match matching_steps
 valid_proofs right_for_wrong_reason calls tokens_in tokens_out cost calls_sent spent flags"""

@@ -11,6 +11,10 @@ from factor.api.inputs import problems_of_run
 from factor.catalog.code import announcing
 from factor.errors import FactorError, excerpt
 from factor.lookup.documents.folders import Skipped
+from factor.options.declared import AgentOptions, PathLike, RunOptions
+from factor.options.models import model_specs
+from factor.options.validation import checked, require_known, require_no_sweep
+from factor.options.values import as_list
 from factor.records import Attempt, Status, digest, make_question
 from factor.records.copies import field_values
 from factor.records.sources import Candidate, Source, with_documents, without_documents
@@ -20,17 +24,8 @@ from factor.report.terminal.lines import Line, Printable, announce_code, wrapped
 from factor.report.terminal.progress import Progress
 from factor.report.terminal.traces import ShownAttempt
 from factor.results.forecast import Forecast
-from factor.runner.arguments import checked, require_no_sweep
 from factor.runner.blocking import block_on
 from factor.runner.dry_run import forecast_run
-from factor.runner.options import (
-    AgentOptions,
-    PathLike,
-    RunOptions,
-    as_list,
-    model_specs,
-    require_known,
-)
 from factor.runner.planning import RunSettings, read_settings, with_examples_at_hand
 from factor.runner.problems import ProblemSet
 from factor.runner.recording import record_run

@@ -8,6 +8,8 @@ from itertools import combinations, product
 from typing import Any
 
 from factor.errors import FactorError, unknown
+from factor.options.declared import Numbers, PathLike
+from factor.options.values import as_list, read_numbers
 from factor.records import Notice, Run
 from factor.records.copies import as_json
 from factor.report.result import RunName, located
@@ -18,7 +20,6 @@ from factor.results.metrics import accuracy, compared_metric, p_correct
 from factor.results.pairing import Pair, Pairing, most_alike, pairing_of
 from factor.results.settings import differences, template_diffs
 from factor.results.systems import System, chosen_systems, make_systems, named, runs_of
-from factor.runner.options import Numbers, PathLike, as_list, read_numbers
 from factor.runner.stored import load_scores, older_checker, opened, task_if_known
 from factor.store.runs import load_problems
 from factor.text import counted

@@ -10,8 +10,9 @@ from factor.errors import FactorError
 from factor.lookup.documents.folders import Skipped, files_in
 from factor.lookup.documents.formats import Unreadable, as_it_looks, text_of_file
 from factor.lookup.evidence.index import index_of
+from factor.options.declared import PathLike
+from factor.options.values import as_list
 from factor.records.sources import Document, document_set
-from factor.runner.options import PathLike, as_list
 from factor.tasks.limits import MAX_STORY_BYTES, LimitError
 from factor.text import counted
 

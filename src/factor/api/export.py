@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from factor.errors import FactorError, unknown
+from factor.options.declared import PathLike
 from factor.records import Run
 from factor.report.exchanges import Exchanges
 from factor.report.exports import WRITERS, call_records, delimited_lines
 from factor.report.result import RunName, located
 from factor.report.saving import saving
 from factor.runner.config_writing import config_text
-from factor.runner.options import PathLike
 from factor.runner.stored import opened
 from factor.store import runs
 from factor.store.bundle import SUFFIX, is_bundle, write_bundle

@@ -11,7 +11,7 @@ from factor.catalog.files import FOLDERS, Files, bundled_root, is_bundled
 from factor.catalog.tasks import FAMILIES, task_names
 from factor.errors import FactorError
 from factor.models.providers import PROVIDERS, Factory
-from factor.runner.options import PathLike
+from factor.options.declared import PathLike
 from factor.tasks.task import Task
 
 

@@ -15,8 +15,8 @@ from factor.importers.fields import Fields
 from factor.importers.rows import as_text
 from factor.importers.sources import Source, detect_task, open_source, read_entries, source_of_rows
 from factor.kinds import kind_of
+from factor.options.declared import RunOptions
 from factor.records import Notice
-from factor.runner.options import RunOptions
 from factor.tasks.families.graphs import StoryTask
 from factor.tasks.limits import MAX_QUESTION_BYTES
 from factor.tasks.solved import solved_question

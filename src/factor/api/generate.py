@@ -6,10 +6,12 @@ from typing import Any
 from factor.catalog.tasks import load_task
 from factor.errors import FactorError, unknown
 from factor.kinds import kind_of
+from factor.options.declared import DEFAULT_DEPTH, DEFAULT_N, Numbers
+from factor.options.validation import require_split
+from factor.options.values import read_numbers
 from factor.records import make_problem
-from factor.runner.options import DEFAULT_DEPTH, DEFAULT_N, Numbers, read_numbers
 from factor.runner.planning import require_distractors
-from factor.runner.problems import draw_items, require_amount, require_split
+from factor.runner.problems import draw_items, require_amount
 from factor.tasks.limits import MAX_PROOF_CHARS
 from factor.tasks.proof import proof_too_long
 from factor.tasks.task import Item, Task

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 from factor.catalog.tasks import with_settings
 from factor.errors import FactorError
 from factor.kinds import kind_of
+from factor.options.declared import DEFAULT_DEPTH, DEFAULT_N, PathLike, RunOptions
+from factor.options.values import read_numbers
 from factor.records import Group, Notice, split_of, tellings_of
-from factor.runner.options import DEFAULT_DEPTH, DEFAULT_N, PathLike, RunOptions, read_numbers
 from factor.runner.planning import RunSettings, require_few_enough
 from factor.runner.problems import ProblemSet, draw_items, require_amount, shuffled
 from factor.tasks.families.questions import QuestionTask

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from factor.options.declared import PathLike
 from factor.report.result import Result, RunName, located
 from factor.report.terminal.progress import Progress
 from factor.runner.blocking import block_on
-from factor.runner.options import PathLike
 from factor.runner.replay import replay_run
 from factor.runner.setup import stored_session
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from factor.api.compare import load_systems, run_names
 from factor.errors import FactorError, unknown
+from factor.options.declared import Numbers, PathLike
 from factor.report.document.data import ReportData
 from factor.report.document.explorer import AttemptList
 from factor.report.document.html import render_page
@@ -23,7 +24,6 @@ from factor.results.comparisons import compare_pairs
 from factor.results.metrics import accuracy
 from factor.results.pairing import Pairing, pairing_of
 from factor.results.systems import is_sweep, runs_of
-from factor.runner.options import Numbers, PathLike
 from factor.runner.stored import opened, task_if_known
 from factor.store import runs as stored
 

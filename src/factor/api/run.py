@@ -7,15 +7,16 @@ from typing import Any, Unpack, cast
 from factor.api.inputs import problems_of_run
 from factor.catalog.code import announcing
 from factor.errors import FactorError
+from factor.options.config import read_config
+from factor.options.declared import AgentOptions, RunOptions
+from factor.options.values import as_list
 from factor.report.result import Result
 from factor.report.terminal.lines import announce_code
 from factor.report.terminal.progress import Progress
 from factor.results.forecast import Forecast
 from factor.runner.blocking import block_on
-from factor.runner.config import read_config
 from factor.runner.dry_run import forecast_run
 from factor.runner.logprobs import require_candidates
-from factor.runner.options import AgentOptions, RunOptions, as_list
 from factor.runner.planning import read_settings, with_examples_at_hand
 from factor.runner.recording import record_run
 from factor.runner.session import Session

@@ -22,13 +22,13 @@ from factor.importers.transcripts import (
     make_attempts,
 )
 from factor.kinds import kind_of
+from factor.options.declared import PathLike
+from factor.options.validation import checked
 from factor.records import IMPORTED, Agent, Attempt, Notice
 from factor.report.result import Result
 from factor.report.terminal.progress import Progress
-from factor.runner.arguments import checked
 from factor.runner.blocking import block_on
 from factor.runner.jobs import imported_jobs
-from factor.runner.options import PathLike
 from factor.runner.planning import RunSettings, require_options_of
 from factor.runner.problems import ProblemSet
 from factor.runner.recording import record_run

@@ -9,11 +9,11 @@ from datetime import date
 from unicodedata import normalize
 
 from factor.errors import FactorError
+from factor.options.declared import PathLike
 from factor.records import Run
 from factor.report.facts import run_title
 from factor.report.result import Result, RunName, located
 from factor.results.summary import summarise
-from factor.runner.options import PathLike
 from factor.runner.stored import load_scores, older_checker, opened, task_if_known
 from factor.store import liveness, runs
 from factor.store.bundle import is_bundle

@@ -8,8 +8,8 @@ from factor.agents.prompter import Prompt
 from factor.errors import FactorError
 from factor.models.base import estimate_tokens
 from factor.models.layout import chat_messages, completion_prompt
+from factor.options.validation import checked, require_no_sweep
 from factor.records import Call, Model, PlannedModel, Reply, TokenCount, make_problem
-from factor.runner.arguments import checked, require_no_sweep
 from factor.runner.attempt_maker import AttemptMaker
 from factor.runner.blocking import block_on
 from factor.runner.callers.base import Caller, Sample

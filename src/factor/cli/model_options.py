@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from factor.cli.options import Command, Option, flag, with_options
 from factor.errors import FactorError
+from factor.options.model_flags import models_of
+from factor.options.model_settings import SETTINGS
 from factor.records import Model
-from factor.runner.model_flags import models_of
-from factor.runner.model_settings import SETTINGS
 from factor.text import listed
 
 _MODEL_HELP = (

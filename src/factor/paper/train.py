@@ -18,7 +18,7 @@ from factor.paper.training.sweeps import least_window
 from factor.records import Model
 from factor.report.result import Result
 from factor.report.terminal.progress import Progress
-from factor.runner.options import PathLike
+from factor.options.declared import PathLike
 from factor.runner.problems import require_amount
 from factor.store.database import Store, store_path
 from factor.tasks.families.tables import TableTask

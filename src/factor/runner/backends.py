@@ -11,8 +11,9 @@ from factor.errors import FactorError, unknown
 from factor.models.base import Backend, Host
 from factor.models.providers import PROVIDERS, built_in
 from factor.models.spec import parse_address
+from factor.options.declared import Fresh, RoleSettings
+from factor.options.models import checked_model
 from factor.records import ORACLE, PARSER, Agent, Model, Notice, Plan, PlannedModel, Sampling
-from factor.runner.options import Fresh, RoleSettings, checked_model
 from factor.store.calls import StoredMemory
 from factor.store.database import Store
 from factor.tasks.task import Task

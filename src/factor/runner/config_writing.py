@@ -21,11 +21,11 @@ from factor.catalog.files import Files, leaves_its_folder
 from factor.catalog.tasks import load_task, make_task, runs_code
 from factor.errors import FactorError
 from factor.kinds import kind_of
+from factor.options.declared import AgentOverrides, TaskOverrides
+from factor.options.model_flags import MODEL_FLAGS
+from factor.options.model_settings import SETTINGS
 from factor.records import EACH, Agent, Plan, Problem, Run
 from factor.runner.backends import is_plain
-from factor.runner.model_flags import MODEL_FLAGS
-from factor.runner.model_settings import SETTINGS
-from factor.runner.options import AgentOverrides, TaskOverrides
 from factor.runner.problems import sample_examples
 from factor.tasks.task import Task
 

@@ -17,22 +17,20 @@ from factor.catalog.templates import BLANK_QUESTION, Templates, intro_template, 
 from factor.errors import FactorError
 from factor.kinds import kind_of
 from factor.kinds.interfaces import FORMS
-from factor.records import EACH, Agent, Model, Plan, PlannedModel, tellings_of
-from factor.runner.backends import assign_roles, by_label
-from factor.runner.logprobs import with_logprobs
-from factor.runner.options import (
+from factor.options.declared import (
     MOST_ATTEMPTS,
     AgentOverrides,
     RunOptions,
     TaskOverrides,
-    as_list,
     options_in,
-    read_models,
-    read_numbers,
-    read_role_settings,
 )
+from factor.options.models import read_models, read_role_settings
+from factor.options.sweeps import Sweep, model_variants, require_swept, sweep_of, variants_of
+from factor.options.values import as_list, read_numbers
+from factor.records import EACH, Agent, Model, Plan, PlannedModel, tellings_of
+from factor.runner.backends import assign_roles, by_label
+from factor.runner.logprobs import with_logprobs
 from factor.runner.problems import ProblemSet, draw_examples, sample_examples
-from factor.runner.sweeps import Sweep, model_variants, require_swept, sweep_of, variants_of
 from factor.tasks.task import Task
 from factor.text import counted, flag_of
 

@@ -8,9 +8,9 @@ from random import Random
 from typing import Any, TypeVar
 
 from factor.catalog.tasks import with_settings
-from factor.errors import FactorError, unknown
+from factor.errors import FactorError
 from factor.kinds import kind_of
-from factor.records import SPLITS, Agent, Notice, Problem, make_problem, problem_id, split_of
+from factor.records import Agent, Notice, Problem, make_problem, problem_id, split_of
 from factor.results.baselines import Baselines
 from factor.tasks.generate import problem_stream, require_depth
 from factor.tasks.task import MOST_TO_ENUMERATE, Item, Task
@@ -131,11 +131,6 @@ def draw_items(
             verb = "were found within the bounds on length" if is_bounded else "exist"
             verb += f" in the {split} split" if split else ""
             notify(Notice(f"Only {count:,} problems of depth {depth} {verb}, so all are used."))
-
-
-def require_split(split: object) -> None:
-    if split is not None and split not in SPLITS:
-        raise unknown("split", str(split), SPLITS)
 
 
 def of_split(task: Task, items: Iterator[Item], split: str | None) -> Iterator[Item]:

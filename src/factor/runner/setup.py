@@ -8,6 +8,8 @@ from pathlib import Path
 from factor.catalog.tasks import make_task
 from factor.errors import FactorError
 from factor.models.base import Backend
+from factor.options.declared import AgentOptions, Fresh, PathLike
+from factor.options.values import read_fresh
 from factor.records import Agent, Model, PlannedModel, Run
 from factor.runner.abilities import require_abilities
 from factor.runner.backends import (
@@ -18,7 +20,6 @@ from factor.runner.backends import (
     require_sampling_for_votes,
 )
 from factor.runner.budget import Budget
-from factor.runner.options import AgentOptions, Fresh, PathLike, read_fresh
 from factor.runner.planning import RunSettings, choose_examples, make_plan
 from factor.runner.problems import ProblemSet
 from factor.runner.session import Channel, Notices, Session, Watcher

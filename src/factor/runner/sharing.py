@@ -14,10 +14,11 @@ from typing import Any, Self, cast
 
 from factor.catalog.strategies import register_check
 from factor.catalog.templates import Templates
+from factor.options.declared import Fresh, RunOptions
+from factor.options.values import as_list, read_fresh
 from factor.records import Model
 from factor.runner.backends import close_backends, make_backend, planned_model
 from factor.runner.budget import Budget
-from factor.runner.options import Fresh, RunOptions, as_list, read_fresh
 from factor.runner.planning import RunSettings, choose_examples
 from factor.runner.problems import ProblemSet
 from factor.runner.session import Channel, Notices, Session, Watcher

@@ -10,9 +10,9 @@ from factor.catalog.agents import require_in_range
 from factor.catalog.files import bundled_root
 from factor.catalog.tasks import make_task
 from factor.errors import FactorError, unknown
+from factor.options.declared import MOST_ATTEMPTS, RUN_NAME, PathLike
 from factor.records import CHECKER_VERSION, Notice, Run, Score
 from factor.results.scores import has_every_metric, score
-from factor.runner.options import MOST_ATTEMPTS, RUN_NAME, PathLike
 from factor.store import runs
 from factor.store.bundle import SUFFIX, is_bundle, open_bundle, open_store, run_id
 from factor.store.database import Store, store_path

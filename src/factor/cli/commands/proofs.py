@@ -8,7 +8,7 @@ import typer
 
 import factor
 from factor.cli import options as shared
-from factor.cli.options import flag
+from factor.cli.options import flag, flag_for
 from factor.cli.output import (
     print_result,
     say,
@@ -60,15 +60,15 @@ def _check_reply(expression: str, path: Path, task: str, *, as_json: bool) -> No
 
 def generate(
     task: shared.TaskArgument,
-    depth: shared.Depths = None,
-    n: shared.Count = None,
-    seed: shared.Seed = 0,
-    min_length: shared.MinLength = None,
-    max_length: shared.MaxLength = None,
-    distractors: shared.Distractors = None,
-    position: shared.Position = None,
+    depth: Annotated[str | None, flag_for("depth")] = None,
+    n: Annotated[int | None, flag_for("n")] = None,
+    seed: Annotated[int, flag("Chooses the problems. Default: 0.", "N")] = 0,
+    min_length: Annotated[int | None, flag_for("min_length")] = None,
+    max_length: Annotated[int | None, flag_for("max_length")] = None,
+    distractors: Annotated[int | None, flag_for("distractors")] = None,
+    position: Annotated[str | None, flag_for("position")] = None,
     no_proof: Annotated[bool, flag("Leave the proofs out.", None, "--no-proof")] = False,
-    split: shared.SplitFlag = None,
+    split: Annotated[str | None, flag_for("split")] = None,
     kind: Annotated[
         Literal["problems", "prompts", "sft"], flag("Default: problems.", None, "--format")
     ] = "problems",
@@ -83,7 +83,7 @@ def generate(
     For training a model: prompts adds each problem's prompt, and sft the prompt and the right
     completion of each call, with no few-shot examples unless --k asks.
     """
-    from factor.runner.options import DEFAULT_DEPTH, DEFAULT_N
+    from factor.options.declared import DEFAULT_DEPTH, DEFAULT_N
 
     notices: list[str] = []
     problems = factor.generate(

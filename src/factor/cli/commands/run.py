@@ -8,7 +8,14 @@ import typer
 import factor
 from factor.cli import options as shared
 from factor.cli.model_options import MODEL_OPTIONS, with_model_options
-from factor.cli.options import AGENT_OPTIONS, PROBLEM_OPTIONS, flag, metric_flag, with_options
+from factor.cli.options import (
+    AGENT_OPTIONS,
+    declared_options,
+    flag,
+    flag_for,
+    metric_flag,
+    with_options,
+)
 from factor.cli.output import (
     print_attempts,
     print_json,
@@ -17,11 +24,12 @@ from factor.cli.output import (
     say_how_it_went,
 )
 from factor.errors import FactorError
+from factor.options.declared import FLAGS
+from factor.options.model_flags import models_of
 from factor.records import Model
 from factor.report.formats import percent
 from factor.report.terminal.lines import write
 from factor.results.metrics import Metric, compared_metric
-from factor.runner.model_flags import models_of
 
 if TYPE_CHECKING:
     from factor.report.result import Result
@@ -33,13 +41,10 @@ DryRun = Annotated[
 
 
 @with_options(MODEL_OPTIONS, into="model_flags")
-@with_options(PROBLEM_OPTIONS | AGENT_OPTIONS | shared.RUN_OPTIONS)
+@with_options(declared_options("depth", "n", "agent", "k", *FLAGS))
 def run(
     *,
     task: Annotated[str | None, typer.Argument(metavar="TASK", help=shared.TASK_HELP)] = None,
-    config: Annotated[
-        Path | None, flag("A TOML file of these options, with `task`. Flags override it.", "FILE")
-    ] = None,
     options: dict[str, Any],
     dry_run: DryRun = False,
     fail_under: Annotated[
@@ -57,9 +62,9 @@ def run(
     (the same after filler tokens), multistep (chain of thought) and recursive (one operation a
     call). For `questions` they are direct, multistep, least-to-most and factored.
     """
-    from factor.runner.config import read_config
+    from factor.options.config import read_config
 
-    filed = read_config(config)
+    filed = read_config(options.get("config"))
     if (task := task or filed.task) is None:
         raise FactorError("Name a task, as in `factor run nested`, or set `task` in a --config.")
     as_json = as_json or filed.command.get("json", False)
@@ -68,7 +73,7 @@ def run(
         raise FactorError(f"--fail-under takes a share from 0 to 1, not {fail_under:g}.")
     gate = compared_metric(metric or filed.command.get("metric", "accuracy"))
     models = models_of(model_flags, filed.model_flags)
-    options |= {"model": models, "config": config, "progress": True}
+    options |= {"model": models, "progress": True}
     if fail_under is not None and not filed.options.get("fresh"):
         options.setdefault("fresh", "unpinned")  # a server may have gone bad under the same name
     if dry_run or filed.command.get("dry_run"):
@@ -135,7 +140,7 @@ def ask(
         list[Path] | None,
         typer.Option(metavar="FILE", help="A file or a folder that it is about. Repeatable."),
     ] = None,
-    encoding: shared.Encoding = None,
+    encoding: Annotated[str | None, flag_for("encoding")] = None,
     options: dict[str, Any],
     dry_run: DryRun = False,
     as_json: shared.Json = False,

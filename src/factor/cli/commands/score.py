@@ -7,7 +7,7 @@ import typer
 
 import factor
 from factor.cli import options as shared
-from factor.cli.options import flag
+from factor.cli.options import flag, flag_for
 from factor.cli.output import (
     print_result,
     say,
@@ -28,7 +28,7 @@ def score(
     steps_field: Annotated[str | None, flag("The field that lists the steps.", "NAME")] = None,
     *,
     options: dict[str, Any],
-    name: shared.Name = None,
+    name: Annotated[str | None, flag_for("name")] = None,
     db: shared.Db = None,
     as_json: shared.Json = False,
 ) -> None:

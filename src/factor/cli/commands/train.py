@@ -9,7 +9,7 @@ import typer
 
 import factor
 from factor.cli import options as shared
-from factor.cli.options import flag
+from factor.cli.options import flag, flag_for
 from factor.cli.output import (
     print_json,
     say,
@@ -47,7 +47,7 @@ def train(
         flag("As in the paper: no extra easy problems; GPT-2's own start.", None, "--paper-split"),
     ] = False,
     problems: Annotated[Size, flag("Train on at most this many of each depth.", "N")] = None,
-    max_length: shared.MaxLength = None,
+    max_length: Annotated[int | None, flag_for("max_length")] = None,
     layers: Annotated[Size, flag("Default: 3; 2 for a rewriter; or the base's.", "N")] = None,
     width: Annotated[Size, flag("Default: 96; 64 for a rewriter; or the base's.", "N")] = None,
     heads: Annotated[Size, flag("Default: 4, or the base's.", "N")] = None,

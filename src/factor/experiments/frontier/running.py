@@ -9,6 +9,8 @@ from factor.errors import FactorError
 from factor.experiments.frontier.rounds import Searcher
 from factor.experiments.frontier.search import Frontier, Search, Tally
 from factor.experiments.frontier.text import SearchProgress, frontier_lines
+from factor.options.declared import AgentOptions
+from factor.options.validation import checked, require_known, require_no_sweep
 from factor.records import INCOMPLETE, Agent
 from factor.records.copies import as_json
 from factor.report.result import Result
@@ -17,9 +19,7 @@ from factor.results.baselines import CHANCE, Baselines
 from factor.results.horizon import horizon_of
 from factor.results.metrics import Metric, accuracy, compared_metric, cut, valid_proofs
 from factor.results.systems import System
-from factor.runner.arguments import checked, require_no_sweep
 from factor.runner.blocking import block_on
-from factor.runner.options import AgentOptions, require_known
 from factor.runner.planning import RunSettings, read_settings
 from factor.runner.problems import ProblemSet, require_amount
 from factor.runner.recording import record_run

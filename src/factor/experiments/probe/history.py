@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 from factor.errors import FactorError, excerpt
 from factor.kinds import kind_of
 from factor.kinds.tampering import History
+from factor.options.values import as_list
 from factor.records import Attempt, Problem
 from factor.report.plots import Panel, Plot, Series
 from factor.results import methods
 from factor.results.example_sets import Cells, share_over_sets
 from factor.results.stats import Interval, share_estimate
 from factor.results.trends import Slope, slope_of
-from factor.runner.options import as_list
 from factor.tasks.task import Task
 
 _MOST_RATES = 100

@@ -29,6 +29,7 @@ from factor.experiments.probe.trials import (
 )
 from factor.experiments.probe.work import Cut, Work, agents_to_probe, has_a_thought
 from factor.kinds.tampering import TamperingKind
+from factor.options.declared import AgentOptions, PathLike
 from factor.records import STEPS_IN_USER_TURN, Agent, Attempt, Notice
 from factor.records.copies import as_json
 from factor.report.result import RunName, located
@@ -37,7 +38,6 @@ from factor.report.terminal.progress import Progress
 from factor.runner.blocking import block_on
 from factor.runner.callers.live import live_callers
 from factor.runner.executor import Executor
-from factor.runner.options import AgentOptions, PathLike
 from factor.runner.session import Session
 from factor.runner.setup import continued_session, stored_session
 from factor.store.runs import load_attempts

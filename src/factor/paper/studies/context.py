@@ -20,7 +20,7 @@ from factor.paper.training.splits import Split, split_settings
 from factor.records import Attempt, Model, digest
 from factor.report.result import Result
 from factor.report.terminal.progress import Progress
-from factor.runner.options import PathLike
+from factor.options.declared import PathLike
 from factor.tasks.task import Item
 
 ByDepth = dict[int, list[Attempt]]

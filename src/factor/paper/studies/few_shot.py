@@ -4,7 +4,7 @@ from factor.paper.studies import published
 from factor.paper.studies.context import StudyContext
 from factor.paper.studies.measures import score_plot, score_table, scored
 from factor.paper.studies.study import Exhibits
-from factor.runner.options import model_specs
+from factor.options.models import model_specs
 
 _DEPTHS = (3, 4, 5, 6)
 

@@ -21,7 +21,8 @@ from factor.paper.training.hardware import Hardware
 from factor.records import Model
 from factor.report.plots import Plot
 from factor.report.tables import Table
-from factor.runner.options import PathLike, model_specs
+from factor.options.declared import PathLike
+from factor.options.models import model_specs
 
 
 class StudyEntry(NamedTuple):

@@ -6,8 +6,8 @@ from typing import Any
 
 from factor.errors import FactorError
 from factor.models.spec import parse_address
-from factor.records import Model
-from factor.runner.model_settings import (
+from factor.options.declared import RoleSettings
+from factor.options.model_settings import (
     SETTINGS,
     labels_of,
     role_settings_in,
@@ -15,7 +15,8 @@ from factor.runner.model_settings import (
     values_for,
     with_values,
 )
-from factor.runner.options import ChosenModels, RoleSettings, model_specs, with_base_urls
+from factor.options.models import ChosenModels, model_specs, with_base_urls
+from factor.records import Model
 
 MODEL_FLAGS = ("model", "base_url", *SETTINGS, "batch")
 _OF_THE_SERVER = ("api_key_env", "concurrency", "timeout")

@@ -8,8 +8,8 @@ from typing import Any
 
 from factor.errors import FactorError
 from factor.models.spec import parse_address
+from factor.options.declared import RoleSettings
 from factor.records import Model
-from factor.runner.options import RoleSettings
 from factor.text import flag_of
 
 

@@ -15,9 +15,9 @@ from typing import Any
 
 from factor.catalog.agents import SETTINGS, IdleSetting, require_setting_in_range
 from factor.errors import FactorError, excerpt, unknown
+from factor.options.model_settings import with_values
+from factor.options.values import as_list, read_numbers
 from factor.records import MODEL_KEYS, TELLING_KEYS, Agent, Model, is_model_key, sweep_text
-from factor.runner.model_settings import with_values
-from factor.runner.options import as_list, read_numbers
 from factor.text import flag_of
 
 Sweep = dict[str, list[Any]]

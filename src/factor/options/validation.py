@@ -3,29 +3,22 @@
 import os
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any, cast, get_type_hints
+from typing import Any, cast
 from unicodedata import normalize
 
 from pydantic import TypeAdapter, ValidationError
 
 from factor.catalog.agents import require_setting_in_range
-from factor.errors import FactorError, excerpt
-from factor.runner.options import (
-    RUN_NAME,
-    AgentOverrides,
-    PathLike,
-    RunOptions,
-    read_numbers,
-    require_known,
-)
-from factor.runner.problems import require_split
-from factor.runner.sweeps import read_sweep, sweep_of
+from factor.errors import FactorError, excerpt, unknown
+from factor.options.declared import RUN_NAME, TYPES, AgentOverrides, PathLike, RunOptions
+from factor.options.sweeps import read_sweep, sweep_of
+from factor.options.values import read_numbers
+from factor.records import SPLITS
 from factor.store.bundle import SUFFIX
 from factor.store.runs import RELATIVE_NAMES
 from factor.text import flag_of
 
 _MOST_SWEPT = {"k": 100, "seed": 1_000}
-_TYPES = get_type_hints(RunOptions)
 _PATH = (str, os.PathLike)
 # Pydantic holds these to their types. The rest have readers of their own.
 _WANTED = {
@@ -34,8 +27,8 @@ _WANTED = {
     float | None: "a number",
     str | None: "text",
     PathLike | None: "a file's path",
-    _TYPES["model"]: "a name, a factor.Model, or a list of those",
-    _TYPES["base_url"]: "a URL, or a list of them",
+    TYPES["model"]: "a name, a factor.Model, or a list of those",
+    TYPES["base_url"]: "a URL, or a list of them",
 }
 
 
@@ -46,7 +39,7 @@ def checked(options: Mapping[str, Any]) -> RunOptions:
     for name, value in given.items():
         if name in _MOST_SWEPT:
             given[name] = _sweep(name, value)
-        elif _TYPES[name] in _WANTED:
+        elif TYPES[name] in _WANTED:
             given[name] = _validated(name, value)
     sweep = read_sweep(given.pop("sweep", {}))
     for name in sweep.keys() & given.keys():
@@ -65,16 +58,30 @@ def checked(options: Mapping[str, Any]) -> RunOptions:
     return cast(RunOptions, given)
 
 
+def require_known(options: Mapping[str, object], group: type) -> None:
+    """Refuse an option that this group does not declare."""
+    if strays := sorted(options.keys() - group.__annotations__):
+        raise unknown("option", strays[0], group.__annotations__)
+
+
+def require_split(split: object) -> None:
+    if split is not None and split not in SPLITS:
+        raise unknown("split", str(split), SPLITS)
+
+
 def require_no_sweep(options: RunOptions, command: str) -> None:
-    for name in [*sweep_of(options), *["seed"] * isinstance(options.get("seed"), list)]:
-        raise FactorError(f"`{command}` takes one {flag_of(name)}. To sweep, use `run`.")
+    swept = list(sweep_of(options))
+    if isinstance(options.get("seed"), list):
+        swept.append("seed")
+    if swept:
+        raise FactorError(f"`{command}` takes one {flag_of(swept[0])}. To sweep, use `run`.")
 
 
 def _validated(name: str, value: Any) -> Any:
     try:
-        valid = _adapter(_TYPES[name]).validate_python(value)
+        valid = _adapter(TYPES[name]).validate_python(value)
     except ValidationError:
-        raise _wrong(name, _WANTED[_TYPES[name]], value) from None
+        raise _wrong(name, _WANTED[TYPES[name]], value) from None
     return valid if isinstance(valid, int | float) else value
 
 

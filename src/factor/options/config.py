@@ -10,14 +10,17 @@ from typing import Any
 from factor.catalog.agents import split_spec
 from factor.catalog.files import FOLDERS, Files
 from factor.errors import FactorError, excerpt, unknown
+from factor.options.declared import FLAGS, PathLike, RunOptions
+from factor.options.model_flags import MODEL_FLAGS, filed_role_settings, models_of
+from factor.options.models import model_specs
+from factor.options.sweeps import sweep_of
+from factor.options.validation import checked
+from factor.options.values import as_list, read_numbers
 from factor.records import EACH, Model
-from factor.runner.arguments import checked
-from factor.runner.model_flags import MODEL_FLAGS, filed_role_settings, models_of
-from factor.runner.options import PathLike, RunOptions, as_list, model_specs, read_numbers
-from factor.runner.sweeps import sweep_of
 
 _COMMAND_KEYS = ("dry_run", "fail_under", "metric", "json")  # only the command line has these
-_SWITCHES = ("fresh", "skip_bad", "trust_computed", "batch", "dry_run", "json", "logprobs")
+_SWITCHES = {"batch", "dry_run", "json", *(name for name in FLAGS if FLAGS[name].metavar is None)}
+_PATHS = [name for name in FLAGS if FLAGS[name].metavar == "FILE"]
 _OPTION_KEYS = RunOptions.__annotations__.keys() - {
     "config",
     "progress",
@@ -108,7 +111,7 @@ def _config(values: dict[str, Any], folder: Path, files: Files) -> Config:
     if isinstance(options.get("seed"), str):  # as on the command line
         options["seed"] = int(options["seed"])
     # Paths begin at the file, so that it runs from any folder.
-    for name in ("input", "examples", "db"):
+    for name in _PATHS:
         if isinstance(options.get(name), str):
             options[name] = folder / Path(options[name]).expanduser()
     if ".py:" in str(options.get("match")):

@@ -1,0 +1,70 @@
+"""Reads the models that a run's options name."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from factor.errors import FactorError, unknown
+from factor.models.spec import DEFAULT_MODEL, parse_address
+from factor.options.declared import AgentOptions, RoleSettings
+from factor.options.values import as_list
+from factor.records import Model
+
+
+class ChosenModels(list[Model]):
+    """The models that flags describe, and what the flags set for models that only have a role."""
+
+    role_settings: RoleSettings
+
+
+def model_specs(given: str | Model | Sequence[str | Model] | None) -> list[Model]:
+    chosen: list[str | Model] = as_list(given) or [os.environ.get("FACTOR_MODEL") or DEFAULT_MODEL]
+    return [Model(each) if isinstance(each, str) else each for each in chosen]
+
+
+def with_base_urls(models: list[Model], urls: Sequence[str]) -> list[Model]:
+    """`--base-url` serves the models that have no URL of their own."""
+    if not urls:
+        return models
+    without_url = [each for each in models if not parse_address(each).urls]
+    providers = sorted({parse_address(each).provider for each in without_url})
+    if len(providers) != 1:
+        cause = f"it would serve {' and '.join(providers)}" if providers else "no model needs it"
+        raise FactorError(
+            f"Cannot use --base-url: {cause}. Give each model its own URL, as in "
+            "--model vllm/NAME@http://localhost:8000/v1."
+        )
+    return [
+        replace(each, base_urls=tuple(urls)) if each in without_url else each for each in models
+    ]
+
+
+def read_models(options: AgentOptions) -> list[Model]:
+    models = with_base_urls(model_specs(options.get("model")), as_list(options.get("base_url")))
+    models = [
+        each
+        if each.concurrency is not None
+        else replace(each, concurrency=options.get("concurrency"))
+        for each in models
+    ]
+    return list(map(checked_model, models))
+
+
+def checked_model(model: Model) -> Model:
+    for name in ("concurrency", "context", "timeout"):
+        if (value := getattr(model, name)) is not None and not value > 0:
+            raise FactorError(f"--{name} must be above 0, not {value}.")
+    if model.price is not None and not all(0 <= part < 1e9 for part in model.price):
+        raise FactorError("--price takes dollars per million tokens, which cannot be negative.")
+    return model
+
+
+def read_role_settings(options: AgentOptions) -> RoleSettings:
+    given, models = options.get("role_settings") or {}, options.get("model")
+    if not isinstance(given, Mapping) or not all(isinstance(e, Mapping) for e in given.values()):
+        raise FactorError('role_settings takes {"LABEL": {"price": (1, 4)}}, or the like.')
+    known = Model.__annotations__.keys() - {"spec", "base_urls", "extra", "vllm_args", "batch"}
+    for name in {name for each in given.values() for name in each} - known:
+        raise unknown("setting", name, known)
+    typed = models.role_settings if isinstance(models, ChosenModels) else {}
+    return {label: {**given.get(label, {}), **typed.get(label, {})} for label in {**given, **typed}}

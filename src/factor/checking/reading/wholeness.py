@@ -15,7 +15,7 @@ from factor.checking.reading.markup import FILL
 from factor.checking.reading.stance import Stances
 from factor.checking.reading.units import measure_of, unit_named
 from factor.checking.reading.wording import JOINS_CLAUSES
-from factor.tasks.graph import leaves
+from factor.tasks.tree import postorder
 
 _NEAR = 200  # characters
 _CLAUSE_ENDS = re.compile(
@@ -105,9 +105,7 @@ def _are_labels(first: Claim, second: Claim) -> bool:
     """Return whether years stand for their figures, as in `2015 - 2014 = 31 - 27`."""
     if first.tree is None or second.tree is None or first.is_value or second.is_value:
         return False
-    return all(each in _YEARS for each in leaves(first.tree) if not isinstance(each, str)) and not (
-        has_names(first.tree)
-    )
+    return all(each.head in _YEARS for each in postorder(first.tree) if not each.args)
 
 
 def _goes_on(last: Claim, after: str) -> bool:

@@ -15,6 +15,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from factor import judge
+from factor.api.files import read_input
+from factor.catalog.tasks import load_task
 
 DATA = Path(sys.argv[1] if len(sys.argv) > 1 else "../shared/data").resolve()
 RESTORER = Path(__file__).resolve().parents[1] / "runs" / "gsm8k" / "questions.py"
@@ -198,9 +200,8 @@ def tatqa() -> Iterator[Claim]:
     yield "Codex's 201 right answers to TAT-QA that are credited: 90%", credited, credited >= 181
     # Five leave the scale unsaid, two are lists of percentages, and one has negatives in its list.
     yield equal("Those that only we credit", verdicts[False, True], 8)
-    asked = ("--input", DATA / "tatqa/dev.json", "--agent", "direct", "--model", "sim/random")
-    (total,) = json.loads(factor("run", "questions", *asked, "--json"))["totals"]
-    yield equal("Questions in TAT-QA's own file", total["n"], 1668)
+    questions, _ = read_input(load_task("questions"), DATA / "tatqa/dev.json", {})
+    yield equal("Questions in TAT-QA's own file", len(questions), 1668)
 
 
 def recorded_gsm8k() -> Iterator[Claim]:

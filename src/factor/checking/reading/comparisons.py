@@ -47,13 +47,20 @@ _SUMS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
         lambda found: f"{found[2]}*{_MULTIPLES[found[1].lower()]}",
     ),
     (rf"({_NUMBER}){_GAP}times(?:{_AS}{_GAP}|{_GAP}(?={KEY}))({_ONE})", r"\2*\1"),
+    (rf"\bhalving{_GAP}{_OPERAND}", r"\1/2"),
+    (rf"\bdoubling{_GAP}{_OPERAND}", r"\1*2"),
+    (rf"({_NUMBER}){_GAP}(?:lots|groups) of{_GAP}{_OPERAND}", r"\1*\2"),
+    (rf"({_TERM}){_GAP}increased by{_GAP}{_OPERAND}", r"\1+\2"),
+    (rf"({_TERM}){_GAP}(?:decreased|reduced) by{_GAP}{_OPERAND}", r"\1-\2"),
+    (rf"\btak(?:e|ing){_GAP}({_NUMBER})(?: away)? from{_GAP}{_OPERAND}", r"\2-\1"),
     (rf"{_AFTER_AN_OPERATOR}({_ONE}){_GAP}added to{_GAP}({_TERM})", r"\2+\1"),
     (rf"{_AFTER_AN_OPERATOR}({_NUMBER}){_GAP}more{_NOUN} than{_GAP}({_TERM})", r"\2+\1"),
     (rf"{_AFTER_AN_OPERATOR}({_NUMBER}){_GAP}(?:fewer|less){_NOUN} than{_GAP}({_TERM})", r"\2-\1"),
 ]
 _PATTERNS = [(re.compile(pattern, re.IGNORECASE), sum_) for pattern, sum_ in _SUMS]
 _HINT = re.compile(
-    rf"than|times|added|togeth|combin|between| as | make|{'|'.join([*_MULTIPLES, *_SHARES])}"
+    r"than|times|added|togeth|combin|between| as | make|halving|doubling|lots of|groups of|ed by"
+    rf"| from |{'|'.join([*_MULTIPLES, *_SHARES])}"
 )
 _SHARE_OF = re.compile(
     rf"(?:(?<=%)|(?<=\d/\d)|(?<=\d/\d\d)|(?<=\d\)\))){SPACE}*+(?:of|as many as)"

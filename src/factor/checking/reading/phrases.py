@@ -61,8 +61,8 @@ def phrases_of(vocabulary: Vocabulary) -> Phrases:
         rf"(?:[\"'`]?{word}{_QUOTE}{filler}(?: (?:of|among|between|to|on))?"
         rf"{filler}{_SPACE}{several}{last_digit}"
         rf"|\bcombining {several} (?:using|with) (?:the )?{_QUOTE}{word}{_QUOTE}{filler})"
-        r"(?![ \x1f]*+(?:[-+*/×÷^%(]|\\|(?:and|or|mod|modulo|plus|minus|times|from|by|with"
-        r"|to(?! (?:get|give|obtain|make|reach)\b))\b))"
+        r"(?![ \x1f]*+(?:[-+*/×÷^%(]|\\|(?:or|mod|modulo|plus|minus|times|from|by|with"
+        r"|(?:to|and)(?! (?:get|give|obtain|make|reach)\b))\b))"
     )
     flags = re.IGNORECASE
     hint = (

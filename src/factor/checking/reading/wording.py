@@ -26,7 +26,9 @@ _LEADS = (
     r"(?:simplifies|reduces|(?:is|can be) (?:simplified|reduced)) to"
     r"|becomes|gives(?: us)?|yields|results in|returns"
 )
-_TO_VALUE = r"is|resulting in|(?:to|and) get|giving(?: us)?|as|makes?|making|leaves|leaving|totals"
+_TO_VALUE = (
+    r"is|will be|resulting in|(?:to|and) get|giving(?: us)?|as|makes?|making|leaves|leaving|totals"
+)
 SIGN = _words(r"={1,3}|≡")
 ARROW = _words(r"=+>|-+>|[→⇒⟹⟶]")
 COMMENT = _words(r"#(?: ?(?:=|=?->|=>|→))?")  # in code: `a = 5 - 1  # 4`

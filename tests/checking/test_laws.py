@@ -179,7 +179,9 @@ def test_a_question_is_read_blind_too():
 
 
 def test_formulas_with_no_value_cannot_be_tried_until_one_fits():
-    problem, lucky = "~(~(~(0*~0)+~(~0+~1))*~(0*~1))", "~~(~0+~1)"
-    tries = f"Take ~~(0*~0). Take ~~~(~0+~1). Take {lucky}. The answer is 1."
+    problem, coincidence = "~(~(~(0*~0)+~(~0+~1))*~(0*~1))", "~~(~0+~1)"
+    tries = f"Take ~~(0*~0). Take ~~~(~0+~1). Take {coincidence}. The answer is 1."
     assert not factor.judge(problem, tries, "nested-strict").valid_proof
-    assert factor.judge(problem, f"{problem} = {lucky} = 1", "nested-strict").first_error is None
+    assert (
+        factor.judge(problem, f"{problem} = {coincidence} = 1", "nested-strict").first_error is None
+    )

@@ -8,7 +8,7 @@ from factor.checking.reading.comparisons import with_comparisons_as_sums
 from factor.checking.reading.equations import equations_in
 from factor.checking.reading.formulas import vocabulary_of
 from factor.checking.reading.reader import read_claims
-from factor.checking.reading.retractions import Assertion, Line, settle
+from factor.checking.reading.retractions import AssertedLine, Assertion, settle
 from factor.tasks.families.arithmetic import ArithmeticTask
 
 NOTATION = ArithmeticTask.notation
@@ -82,14 +82,14 @@ def test_a_claim_has_the_form_in_which_it_is_written():
 @pytest.mark.parametrize(
     ("third", "wanted"),
     [
-        (Line([Assertion("a", 3)]), [set(), set()]),
-        (Line([Assertion("a", 3)], doubts=True), [{0}, set()]),
-        (Line([Assertion("c", 3)], doubts=True, takes_back=True), [set(), {0}]),
-        (Line([Assertion("a", 3)], doubts=True, takes_back=True), [{0}, set()]),
+        (AssertedLine([Assertion("a", 3)]), [set(), set()]),
+        (AssertedLine([Assertion("a", 3)], signals_revision=True), [{0}, set()]),
+        (AssertedLine([Assertion("c", 3)], signals_revision=True, takes_back=True), [set(), {0}]),
+        (AssertedLine([Assertion("a", 3)], signals_revision=True, takes_back=True), [{0}, set()]),
     ],
 )
 def test_regret_takes_back_the_last_claim_unless_an_earlier_one_is_redone(third, wanted):
-    lines = [Line([Assertion("a", 1)]), Line([Assertion("b", 2)]), third]
+    lines = [AssertedLine([Assertion("a", 1)]), AssertedLine([Assertion("b", 2)]), third]
     settle(lines)
     assert [line.retracted for line in lines[:2]] == wanted
 

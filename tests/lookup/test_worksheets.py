@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import factor
 from factor.lookup.evidence.index import parted
 from factor.lookup.evidence.selection import Evidence
-from factor.lookup.worksheet.lines import Checker
+from factor.lookup.worksheet.lines import LineChecker
 from factor.lookup.worksheet.queries import NotFound
 from factor.lookup.worksheet.sheet import Worksheet
 from factor.lookup.worksheet.solving import Unsolved
@@ -267,7 +267,7 @@ PIECES = (
 @given(st.lists(st.sampled_from(PIECES), max_size=14))
 def test_any_worksheet_gives_an_answer_or_a_reason(pieces):
     inquiry = parted("We had 4,310 staff, up 7.3%, on 2024-03-10 and 9999-12-31. How many?", None)
-    checker = Checker(Evidence(inquiry.question, inquiry.index, inquiry.index.pieces))
+    checker = LineChecker(Evidence(inquiry.question, inquiry.index, inquiry.index.pieces))
     with suppress(Unsolved, NotFound):
         sheet = Worksheet("answer = " + "".join(pieces), checker, has_documents=True)
         assert sheet.readings()[0].sources

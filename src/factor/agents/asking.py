@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 from factor.agents.bounds import most_votes
 from factor.agents.prompter import Prompt, Prompter
 from factor.agents.questions import Question
-from factor.checking.readings import OVERFLOW, Reading
+from factor.checking.parsed_replies import OVERFLOW, ParsedReply
 from factor.checking.thinking import thinking_flags
 from factor.errors import FactorError, ServiceError
 from factor.records import (
@@ -72,7 +72,7 @@ class Asker:
         role_model = self.model_of(role)
         return role_model if isinstance(role_model, str) else role_model.label
 
-    async def answer(self, node: Node, question: Question, path: str) -> Reading:
+    async def answer(self, node: Node, question: Question, path: str) -> ParsedReply:
         """Fill the node in. Raise Stop if there is nothing to go on with."""
         role_model = self.model_of(node.role)
         node.worked = question.form == "work"
@@ -97,7 +97,7 @@ class Asker:
 
     async def _with_retries(
         self, role_model: RoleModel, node: Node, question: Question, path: str
-    ) -> Reading:
+    ) -> ParsedReply:
         while True:
             steps = node.rejected if question.is_held_to_the_truth else ()
             if (prompt := await question.prompt(role_model.prompter, steps)) is None:
@@ -113,7 +113,7 @@ class Asker:
             self.first_prompt = self.first_prompt or prompt
             retry = len(node.rejected)
 
-            async def sample(vote: int, prompt: Prompt = prompt, retry: int = retry) -> Reading:
+            async def sample(vote: int, prompt: Prompt = prompt, retry: int = retry) -> ParsedReply:
                 call = await role_model.send(prompt, (path, retry, vote))
                 self._account(call, question, prompt.request)
                 return question.read(call.reply)._replace(key=call.key)
@@ -129,17 +129,19 @@ class Asker:
                 return reading
             node.rejected += (wrong,)
 
-    async def _vote(self, node: Node, sample: Callable[[int], Awaitable[Reading]]) -> Reading:
+    async def _vote(
+        self, node: Node, sample: Callable[[int], Awaitable[ParsedReply]]
+    ) -> ParsedReply:
         """Sample until one reply leads by the margin. Unreadable replies cast no vote."""
         margin = self.agent.votes
         most = most_votes(self.agent)
-        readings: list[Reading] = []
+        readings: list[ParsedReply] = []
         lead = 0
         while lead < margin and len(readings) + margin - lead <= most:
             # No fewer could settle it, so asking these at once wastes none.
             wave = range(len(readings), len(readings) + margin - lead)
             results = await asyncio.gather(*map(sample, wave), return_exceptions=True)
-            arrived = [each for each in results if isinstance(each, Reading)]
+            arrived = [each for each in results if isinstance(each, ParsedReply)]
             node.calls += tuple(each.key for each in arrived)
             for each in results:
                 if isinstance(each, BaseException):
@@ -156,7 +158,7 @@ class Asker:
         leader = next(each for each in cast if each.ballot == ranks[0][0])
         if lead < margin:
             reason = f"the votes could not reach a margin of {margin} within {most} samples"
-            return Reading(leader.reply, fault=("unparsed", reason))
+            return ParsedReply(leader.reply, fault=("unparsed", reason))
         return leader
 
     def charge(self, call: Call) -> None:

@@ -49,7 +49,7 @@ _Slots = list["_Branch | _Reference | _Slots"]
 
 
 @dataclass(slots=True)
-class Shared:
+class AttemptState:
     """What all the contexts of one attempt have in common."""
 
     asker: Asker
@@ -71,7 +71,7 @@ class Context:
 
     __slots__ = ("_attempt", "_part", "_path", "_slots")
 
-    def __init__(self, attempt: Shared, slots: _Slots, path: str, part: int | None) -> None:
+    def __init__(self, attempt: AttemptState, slots: _Slots, path: str, part: int | None) -> None:
         self._attempt = attempt
         self._slots = slots
         self._path = path
@@ -294,7 +294,7 @@ class Context:
         return blake2b(f"{self._path}/{len(self._slots)}".encode(), digest_size=12).hexdigest()
 
 
-def root_context(shared: Shared) -> Context:
+def root_context(shared: AttemptState) -> Context:
     return Context(shared, [], "", None)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from functools import cache
 
-from factor.checking.reading.further import squashed
+from factor.checking.reading.follow_up_questions import squashed
 from factor.kinds import kind_of
 from factor.kinds.interfaces.poser import Shot, Stored
 from factor.records import Agent

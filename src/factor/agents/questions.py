@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from factor.agents.prompter import Prompt, Prompter
 from factor.checking.answers.matching import ballot_of
-from factor.checking.readings import OVERFLOW, Reading, as_rejected, unfinished
+from factor.checking.parsed_replies import OVERFLOW, ParsedReply, as_rejected, unfinished
 from factor.kinds import Kind
 from factor.kinds.interfaces import Posed
 from factor.records import Problem, Reply
@@ -22,12 +22,12 @@ class Question(Protocol):
     async def prompt(self, prompter: Prompter, rejected: Steps) -> Prompt | None:
         """None where a right reply would pass the limit on a reply."""
 
-    def read(self, reply: Reply) -> Reading: ...
+    def read(self, reply: Reply) -> ParsedReply: ...
 
-    def without_a_model(self) -> Reading:
+    def without_a_model(self) -> ParsedReply:
         """For the parser and the oracle."""
 
-    def objection(self, reading: Reading) -> str | None:
+    def objection(self, reading: ParsedReply) -> str | None:
         """What the checker rejects in a reply, if anything. Only `retries` may act on this."""
 
     def reasons_first(self, reply: str) -> bool:
@@ -49,16 +49,18 @@ class StandardQuestion:
     async def prompt(self, prompter: Prompter, rejected: Steps) -> Prompt | None:
         return await prompter.prompt(self.form, self.asked, rejected)
 
-    def read(self, reply: Reply) -> Reading:
+    def read(self, reply: Reply) -> ParsedReply:
         return unfinished(reply) or self.kind.reader.read(self.form, self.asked, reply)
 
-    def without_a_model(self) -> Reading:
+    def without_a_model(self) -> ParsedReply:
         if self.form == "split":
-            return Reading(Reply(""), split=self.kind.splitter.parser_split(self.asked, self.chunk))
+            return ParsedReply(
+                Reply(""), split=self.kind.splitter.parser_split(self.asked, self.chunk)
+            )
         text = self.kind.solver.ideal_for(self.form, self.asked)
         return OVERFLOW if text is None else self.read(Reply(text))
 
-    def objection(self, reading: Reading) -> str | None:
+    def objection(self, reading: ParsedReply) -> str | None:
         if not self.is_held_to_the_truth:
             return self.kind.checker.false_sum(self.asked.text, reading.reply.text)
         if reading.fault is not None:
@@ -103,19 +105,19 @@ class OwnPrompt:
         )
         return prompt._replace(evidence=self.evidence)
 
-    def read(self, reply: Reply) -> Reading:
+    def read(self, reply: Reply) -> ParsedReply:
         if (failed := unfinished(reply)) or not self.takes_votes:
-            return failed or Reading(reply)
+            return failed or ParsedReply(reply)
         value = self.kind.reader.answer_to_part(self.problem, self.subquestion, reply.text)
         if value is None:
-            return Reading(reply)
-        return Reading(reply, value, ballot_of(self._bare(), value))
+            return ParsedReply(reply)
+        return ParsedReply(reply, value, ballot_of(self._bare(), value))
 
-    def without_a_model(self) -> Reading:
+    def without_a_model(self) -> ParsedReply:
         text = self._ideal()
         return OVERFLOW if text is None else self.read(Reply(text))
 
-    def objection(self, reading: Reading) -> str | None:
+    def objection(self, reading: ParsedReply) -> str | None:
         is_working = self.takes_votes  # a critique may well quote a false sum
         return (
             self.kind.checker.false_sum(self.problem.asked, reading.reply.text)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from factor.agents.context import Context
-from factor.checking.reading.further import squashed
+from factor.checking.reading.follow_up_questions import squashed
 from factor.checking.thinking import part_thinking
 from factor.lookup.evidence.selection import Evidence
 from factor.tasks.solved import Solved, Subquestion

@@ -13,7 +13,13 @@ from factor.importers.english import FOR_QUESTIONS, is_english
 from factor.importers.entries import InputRow
 from factor.importers.fields import Fields
 from factor.importers.rows import as_text
-from factor.importers.sources import Source, detect_task, open_source, read_entries, source_of_rows
+from factor.importers.sources import (
+    InputFile,
+    detect_task,
+    open_source,
+    read_entries,
+    source_of_rows,
+)
 from factor.kinds import kind_of
 from factor.options.declared import RunOptions
 from factor.records import Notice
@@ -73,7 +79,7 @@ def read_examples(task: Task, path: Path) -> tuple[list[list[str]], list[Notice]
     return examples, source.notices
 
 
-def entries_of(source: Source, task: Task, skip_bad: bool, if_other_task: str) -> list[InputRow]:
+def entries_of(source: InputFile, task: Task, skip_bad: bool, if_other_task: str) -> list[InputRow]:
     """Where another task reads the file better, the error names it, and says what to do."""
 
     def share(each: Task) -> float:
@@ -95,18 +101,18 @@ def entries_of(source: Source, task: Task, skip_bad: bool, if_other_task: str) -
     raise FactorError(message)
 
 
-def _holds_english(source: Source) -> bool:
+def _holds_english(source: InputFile) -> bool:
     rows = source.sheet.rows[:5]
     return any(is_english(as_text(value) or "") for row in rows for value in row.values.values())
 
 
-def _share_told(source: Source, task: StoryTask) -> float:
+def _share_told(source: InputFile, task: StoryTask) -> float:
     key = source.roles(task)["problem"]
     is_told = any(task.is_told(as_text(row.values.get(key)) or "") for row in source.sheet.rows[:5])
     return source.readable(task, key) if is_told else 0.0
 
 
-def likeliest_task(source: Source) -> Task:
+def likeliest_task(source: InputFile) -> Task:
     """Among the usual tasks and the user's own. Never `questions`, which would read anything."""
     own = [name for name in names("tasks") if Path("tasks", f"{name}.toml").is_file()]
     tasks = []

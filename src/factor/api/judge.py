@@ -20,7 +20,7 @@ from factor.tasks.task import Task
 
 @dataclass(frozen=True, repr=False)
 class Judgement(Printable):
-    """docs/checking.md defines each field."""
+    """docs/reference/checking.md defines each field."""
 
     predicted: str | None  # None if no one answer can be read
     answer: str  # the true value, or a question's label; empty if it has none

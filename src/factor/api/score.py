@@ -13,7 +13,7 @@ from factor.catalog.rules import Match
 from factor.catalog.tasks import load_task
 from factor.errors import FactorError
 from factor.importers.fields import Fields
-from factor.importers.sources import Source, open_source
+from factor.importers.sources import InputFile, open_source
 from factor.importers.transcripts import (
     Transcript,
     agent_names,
@@ -119,7 +119,7 @@ def score(
 
 
 def _transcripts(
-    task: Task, sources: Sequence[Source], model: str | None, skip_bad: bool
+    task: Task, sources: Sequence[InputFile], model: str | None, skip_bad: bool
 ) -> list[Transcript]:
     is_alone = len(sources) == 1
     advice = "give that as --task" if is_alone else "a run has one task, so score this file apart"

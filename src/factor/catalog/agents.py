@@ -81,8 +81,9 @@ def load_agent(
     settings = overlaid(filed | given, _inline_settings(spec, written))
     # What is no setting may be a role of the strategy's own naming.
     others = {key: settings.pop(key) for key in settings.keys() - SETTINGS - filed.keys()}
-    for key in settings.keys() - SETTINGS:
-        raise FactorError(f"{spec if written else origin}: {unknown('setting', key, SETTINGS)}")
+    if strays := settings.keys() - SETTINGS:
+        fault = unknown("setting", min(strays), SETTINGS)
+        raise FactorError(f"{spec if written else origin}: {fault}")
     stem = files.name_of("agents", name, found[0]) if found else name
     label = f"{stem}:{written}" if written else stem
     try:
@@ -96,8 +97,8 @@ def load_agent(
         traits = getattr(find_strategy(agent, strategies), "traits", Traits())
     except FactorError as error:
         raise FactorError(f"{origin}: {error}") from None
-    for key in others.keys() - {*traits.roles, *agent.roles}:
-        raise FactorError(f"{spec}: {unknown('setting', key, {*SETTINGS, *traits.roles})}")
+    if strays := others.keys() - {*traits.roles, *agent.roles}:
+        raise FactorError(f"{spec}: {unknown('setting', min(strays), {*SETTINGS, *traits.roles})}")
     departures = _departures(agent, filed) if is_protocol else ()
     agent = replace(agent, roles=agent.roles | others, traits=traits, departures=departures)
     _check(agent)
@@ -173,7 +174,7 @@ def _check_against(task: Task, agent: Agent) -> None:
         raise FactorError(
             f"{agent.name} reads sentences, and {task.name} has none. Try story-arithmetic."
         )
-    idle = ("filler", "working", *["retries"] * kind.has_known_parts)
+    idle = ("filler", "working", "retries") if kind.has_known_parts else ("filler", "working")
     for key in idle if traits.own_prompts else ():
         if getattr(agent, key):
             raise IdleSetting(

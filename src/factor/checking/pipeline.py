@@ -7,8 +7,9 @@ from functools import partial
 from typing import NamedTuple
 
 from factor.checking.algebra import algebra_of
+from factor.checking.answers.extraction import find_answer
 from factor.checking.answers.forms import Answer, TaskValues
-from factor.checking.answers.reading import find_answer
+from factor.checking.grounding.chance_matches import truth_tables
 from factor.checking.grounding.coverage import (
     coverage,
     is_settled_by_law,
@@ -16,7 +17,6 @@ from factor.checking.grounding.coverage import (
 from factor.checking.grounding.following import follow_chain, follow_prose, use_unsaid
 from factor.checking.grounding.history import Entry, History, Thread
 from factor.checking.grounding.links import link
-from factor.checking.grounding.luck import truth_tables
 from factor.checking.grounding.miscopies import trace_answer, trace_restatement
 from factor.checking.presenting import chain_steps, prose_steps
 from factor.checking.reading import wording
@@ -50,7 +50,9 @@ class CheckedText(NamedTuple):
     first_conflict: int | None = (
         None  # where a value was first given that did not stay the only one
     )
-    recited: frozenset[int] = frozenset()  # where its small sums begin, if too many are of no use
+    listed_sums: frozenset[int] = (
+        frozenset()
+    )  # where its small sums begin, if too many are of no use
 
 
 def check_text(
@@ -79,8 +81,10 @@ def check_text(
     answer = None if is_cut else find_answer(TaskValues(vocabulary), plain)
     check = partial(_check, task, question, text, plain.text, answer, offset, may_answer=not is_cut)
     checked = check()
-    if checked.recited:  # its verdicts stand, but it covers only what it does without those sums
-        rest = check(recited=checked.recited).working
+    if (
+        checked.listed_sums
+    ):  # its verdicts stand, but it covers only what it does without those sums
+        rest = check(listed_sums=checked.listed_sums).working
         is_proof = checked.working.valid_proof and rest.valid_proof
         covered = min(checked.working.coverage or 0.0, rest.coverage or 0.0)
         working = replace(checked.working, valid_proof=is_proof, coverage=covered)
@@ -149,7 +153,7 @@ def _check(
     offset: int,
     *,
     may_answer: bool,
-    recited: frozenset[int] = frozenset(),
+    listed_sums: frozenset[int] = frozenset(),
 ) -> CheckedText:
     vocabulary, algebra = vocabulary_of(task.notation), algebra_of(task)
     stated = answer if answer is not None and answer.is_stated else None
@@ -173,7 +177,7 @@ def _check(
         claims = [claim for claim in claims if claim.start != at or _is_right_side(claim)]
         tables = truth_tables(text, claims) if len(task.values or ()) == 2 else set()
         conditional = {each.start for each in claims if each.stance == "conditional"}
-        follow_prose(history, claims, tables | recited | conditional)
+        follow_prose(history, claims, tables | listed_sums | conditional)
         trace_restatement(history)
     history.is_unfinished |= is_too_long
     if stated is None and may_answer:
@@ -184,7 +188,7 @@ def _check(
         _conclude(history, claim, value, is_chain=chain is not None)
 
     conflict = min(history.contested) + offset if history.contested else None
-    recited = frozenset(history.luck.recital())
+    listed_sums = frozenset(history.chance_matches.listed_sums())
     if chain is None and not _is_about_the_whole(history):
         working = _working(
             history, text, prose_steps(algebra, text, history.entries, offset), value
@@ -196,12 +200,12 @@ def _check(
             links.append("unread")
         read = len(links) - links.count("unread")
         working = replace(working, equalities=len(links), equalities_read=read)
-        return CheckedText(value, working, None, conflict, recited)
+        return CheckedText(value, working, None, conflict, listed_sums)
     entries = [each for each in history.entries if each.verdict is not None]
     if entries and entries[0].verdict == "repeat" and entries[0].claim.tree == question:
         del entries[0]  # the question is not a step
     working = _working(history, text, chain_steps(algebra, text, entries, offset), value)
-    return CheckedText(value, working, [each.claim.tree for each in entries], conflict, recited)
+    return CheckedText(value, working, [each.claim.tree for each in entries], conflict, listed_sums)
 
 
 def _before(text: str, answer: Answer[Value] | None) -> int | None:
@@ -241,7 +245,9 @@ def _reached(history: History, last: Answer[Value] | None) -> Answer[Value] | No
         return last
     # Among few values, the whole may have been reached only in our own reading.
     later = entries[entries.index(end) + 1 :]
-    if last is not None and any(each.claim.doubts or history.algebra.is_bounded for each in later):
+    if last is not None and any(
+        each.claim.signals_revision or history.algebra.is_bounded for each in later
+    ):
         return last
     return Answer(whole.value, end.claim.start, end.claim.end)
 

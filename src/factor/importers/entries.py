@@ -8,7 +8,7 @@ from typing import Any
 from factor.checking.pipeline import read_answer
 from factor.errors import FactorError, excerpt
 from factor.importers.json_files import looks_like_json
-from factor.importers.question_rows import Layout, read_question, require_a_label
+from factor.importers.question_rows import QuestionLayout, read_question, require_a_label
 from factor.importers.questions import find_problem
 from factor.importers.rows import FileRow, as_text, as_thinking
 from factor.importers.spreadsheet_numbers import as_number
@@ -86,7 +86,7 @@ def problem_entry(task: Task, row: FileRow, roles: dict[str, str]) -> InputRow:
     return InputRow(row.place, make_problem(task, item), item, written, label, group=group)
 
 
-def question_entry(task: QuestionTask, row: FileRow, layout: Layout) -> InputRow:
+def question_entry(task: QuestionTask, row: FileRow, layout: QuestionLayout) -> InputRow:
     problem = read_question(row, layout, as_written=task.settings.match not in (None, "rounded"))
     label = as_text(row.values.get(layout.label or ""))
     group = group_name(row.values.get(layout.group or ""))

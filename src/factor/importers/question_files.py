@@ -18,7 +18,7 @@ from factor.importers.question_labels import (
     with_label_forms,
     worked_label,
 )
-from factor.importers.question_rows import Layout
+from factor.importers.question_rows import QuestionLayout
 from factor.importers.rows import Sheet, as_text
 from factor.importers.shapes import (
     LETTER,
@@ -63,7 +63,7 @@ def layout_of(
     notify: Notify,
     *,
     is_sent: bool,
-) -> Layout:
+) -> QuestionLayout:
     """`is_sent` is false where the replies are at hand, so that no model will see the questions."""
     if not sheet.has_names:
         _require_whole_questions(source, sheet)
@@ -80,7 +80,7 @@ def layout_of(
     wrong = called(free, "wrong choices")
     wrong += [key for key in free if WRONG_CHOICE_COLUMN.fullmatch(plain(key))]
     named = None if fields.context is None else keys_named(source, keys, "context", fields.context)
-    layout = Layout(
+    layout = QuestionLayout(
         question=roles["problem"],
         label=label,
         aliases=called(free, "aliases"),

@@ -9,7 +9,7 @@ from factor.checking.answers.labels import label_quantity
 from factor.checking.answers.text import tokens_of
 from factor.errors import FactorError, excerpt
 from factor.importers.fields import may_be_the_label, plain
-from factor.importers.question_rows import Layout, is_its_text, options_in, reference_in
+from factor.importers.question_rows import QuestionLayout, is_its_text, options_in, reference_in
 from factor.importers.rows import FileRow, Sheet, as_text
 from factor.importers.shapes import LETTER, as_saved, called, labels_of
 from factor.importers.spreadsheet_numbers import decimal_mark
@@ -37,11 +37,11 @@ def worked_label(rows: Sequence[FileRow], free: list[str]) -> str | None:
 
 
 def require_one_label(
-    source: str, sheet: Sheet, rows: Sequence[FileRow], layout: Layout, unused: list[str]
+    source: str, sheet: Sheet, rows: Sequence[FileRow], layout: QuestionLayout, unused: list[str]
 ) -> None:
     """Stop if another field could be the label too, and gives some row a different one."""
     for key in dict.fromkeys([*filter(may_be_the_label, unused), *other_labels(rows, unused)]):
-        bare = Layout(layout.question, key, choices=layout.choices, scale=layout.scale)
+        bare = QuestionLayout(layout.question, key, choices=layout.choices, scale=layout.scale)
         rival = with_label_forms(source, sheet, rows, replace(bare, lists="any"), lambda *_: None)
         for row in rows:
             ours = _meanings(row, replace(layout, lists="any", wrong_choices=[]))
@@ -55,7 +55,7 @@ def require_one_label(
                 )
 
 
-def _meanings(row: FileRow, layout: Layout) -> set[Hashable]:
+def _meanings(row: FileRow, layout: QuestionLayout) -> set[Hashable]:
     """Return a value for each of the row's labels, the same for two spellings of one label."""
     labels: list[str] = []
     with suppress(FactorError):
@@ -68,8 +68,8 @@ def _meanings(row: FileRow, layout: Layout) -> set[Hashable]:
 
 
 def with_label_forms(
-    source: str, sheet: Sheet, rows: Sequence[FileRow], layout: Layout, notify: Notify
-) -> Layout:
+    source: str, sheet: Sheet, rows: Sequence[FileRow], layout: QuestionLayout, notify: Notify
+) -> QuestionLayout:
     """Add what only the whole column shows: how numbers are written, and choices named."""
     values = [row.values.get(layout.label or "") for row in rows]
     if sheet.is_table:

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from string import ascii_uppercase
 from typing import Any
 
-from factor.checking.answers.asking import listed_options
 from factor.checking.answers.labels import label_quantity, read_label
 from factor.checking.answers.parts import letters_in
+from factor.checking.answers.question_text import listed_options
 from factor.checking.answers.scales import scale_named_in
-from factor.checking.reading.further import squashed
+from factor.checking.reading.follow_up_questions import squashed
 from factor.errors import FactorError, excerpt
 from factor.importers.fields import plain
 from factor.importers.rows import FileRow, as_text, earlier_turns
-from factor.importers.shapes import Option, as_saved, context_of, items_of, labels_of, options_of
+from factor.importers.shapes import Choice, as_saved, context_of, items_of, labels_of, options_of
 from factor.importers.spreadsheet_numbers import plain_number
 from factor.records import Problem, Reference, digest, make_question
 from factor.tasks.limits import MAX_STORY_BYTES, checked_text, require_short
@@ -25,7 +25,7 @@ _TYPES_WITH_PARTS = ("multispan", "multispans", "spans", "list", "set", "multise
 
 
 @dataclass(frozen=True)
-class Layout:
+class QuestionLayout:
     """The fields of a file that hold each part, and how its labels are written."""
 
     question: str
@@ -58,11 +58,11 @@ class Layout:
         return [*self.sent_keys(), *self.aliases, *filter(None, [self.label, self.parts])]
 
 
-def question_in(row: FileRow, layout: Layout) -> str:
+def question_in(row: FileRow, layout: QuestionLayout) -> str:
     return as_text(row.values.get(layout.question), "user") or ""
 
 
-def read_question(row: FileRow, layout: Layout, *, as_written: bool = False) -> Problem:
+def read_question(row: FileRow, layout: QuestionLayout, *, as_written: bool = False) -> Problem:
     """With `as_written`, a label is not put into the form of answers."""
     stem = question_in(row, layout)
     if not stem.strip():
@@ -80,7 +80,7 @@ def read_question(row: FileRow, layout: Layout, *, as_written: bool = False) -> 
     return replace(make_question(checked_text(text, MAX_STORY_BYTES), reference), passage=passage)
 
 
-def reference_in(row: FileRow, layout: Layout, *, as_written: bool = False) -> Reference:
+def reference_in(row: FileRow, layout: QuestionLayout, *, as_written: bool = False) -> Reference:
     """Return the row's label, with its parts and the other labels that will do."""
     parts, options = _parts(row, layout), options_in(row, layout)
     labels = _labels(row, layout)
@@ -129,7 +129,7 @@ def _in_scale(label: str, scale: str) -> str:
     return label if quantity.implied_scale else f"{label} ({named})"
 
 
-def _parts(row: FileRow, layout: Layout) -> list[str]:
+def _parts(row: FileRow, layout: QuestionLayout) -> list[str]:
     """Return the items of a label that is a list, if all of them must be given."""
     if exported := items_of(as_saved(row.values.get(layout.parts or ""))):
         return exported
@@ -141,7 +141,11 @@ def _parts(row: FileRow, layout: Layout) -> list[str]:
 
 
 def _letters(
-    parts: list[str], labels: list[str], aliases: list[str], options: list[Option], layout: Layout
+    parts: list[str],
+    labels: list[str],
+    aliases: list[str],
+    options: list[Choice],
+    layout: QuestionLayout,
 ) -> list[str]:
     """Return each right choice: a letter, or several that must all be given, such as "A, C"."""
     if scored := [ascii_uppercase[at] for at, each in enumerate(options) if each.is_right]:
@@ -161,14 +165,14 @@ def _letters(
     return list(dict.fromkeys([*own, *map(letters_of, aliases)]))
 
 
-def options_in(row: FileRow, layout: Layout, *, quietly: bool = False) -> list[Option]:
+def options_in(row: FileRow, layout: QuestionLayout, *, quietly: bool = False) -> list[Choice]:
     """Options that cannot be read are an error, or `quietly`, none."""
     values = [row.values.get(key) for key in layout.choices]
-    options: list[Option] | None
+    options: list[Choice] | None
     if layout.wrong_choices:
         wrong = (as_saved(row.values.get(key)) for key in layout.wrong_choices)
-        options = [Option(text) for each in wrong for text in labels_of(each)]
-        options += [Option(text, is_right=True) for text in _labels(row, layout)[:1] if options]
+        options = [Choice(text) for each in wrong for text in labels_of(each)]
+        options += [Choice(text, is_right=True) for text in _labels(row, layout)[:1] if options]
         # The right one must not always stand in the same place.
         options.sort(key=lambda option: digest(question_in(row, layout), option.text))
     elif len(values) == 1:
@@ -187,17 +191,17 @@ def options_in(row: FileRow, layout: Layout, *, quietly: bool = False) -> list[O
     )
 
 
-def is_its_text(label: str, options: Sequence[Option]) -> bool:
+def is_its_text(label: str, options: Sequence[Choice]) -> bool:
     return any(squashed(label) == squashed(each.text) for each in options)
 
 
-def _label_value(row: FileRow, layout: Layout) -> Any:
+def _label_value(row: FileRow, layout: QuestionLayout) -> Any:
     value = row.values.get(layout.label or "")
     is_listed = layout.lists or as_text(row.values.get(layout.answer_type or ""))
     return as_saved(value) if layout.has_saved_labels or is_listed else value
 
 
-def _labels(row: FileRow, layout: Layout) -> list[str]:
+def _labels(row: FileRow, layout: QuestionLayout) -> list[str]:
     value = _label_value(row, layout)
     labels = (layout.lists == "any" and items_of(value)) or labels_of(value)
     if value not in (None, "", []) and not labels and not isinstance(value, str):
@@ -205,7 +209,7 @@ def _labels(row: FileRow, layout: Layout) -> list[str]:
     return labels
 
 
-def _lettered(stem: str, options: Sequence[Option]) -> list[str]:
+def _lettered(stem: str, options: Sequence[Choice]) -> list[str]:
     """No lines, if the stem lists these options itself."""
     listed = [squashed(each).rstrip(".?") for each in listed_options(stem)[0].values()]
     if listed == [squashed(each.text).rstrip(".?") for each in options]:
@@ -214,7 +218,7 @@ def _lettered(stem: str, options: Sequence[Option]) -> list[str]:
     return [f"({letter}) {option.text}".rstrip() for letter, option in pairs]
 
 
-def _letter_of(label: str, options: Sequence[Option], layout: Layout) -> str:
+def _letter_of(label: str, options: Sequence[Choice], layout: QuestionLayout) -> str:
     texts = [each.text for each in options]
     same = [at for at, text in enumerate(texts) if text == label]
     same = same or [at for at, text in enumerate(texts) if squashed(text) == squashed(label)]

@@ -122,10 +122,10 @@ def _asked(task: Task, question: str) -> str:
     asked = [each for each in problems if not _is_example(text, each)]
     found = (asked or problems or formulas)[-1]
     written = squeezed(text[found.start : found.end])
-    is_further = _GOES_FURTHER.search(text, found.end) or (
+    is_follow_up = _GOES_FURTHER.search(text, found.end) or (
         task.values is None and _OTHER_ARITHMETIC.search(text)
     )
-    if is_further or not _is_merely_asked(text, found, is_doubtful=not problems):
+    if is_follow_up or not _is_merely_asked(text, found, is_ambiguous=not problems):
         raise ParseError(
             f"Cannot read {excerpt(squeezed(text))!r}: only a piece of it, "
             f"{excerpt(written, 30)!r}, is an expression, and the rest may change what is asked."
@@ -157,7 +157,7 @@ def _closes(rest: str) -> bool:
     return any(_CLOSES.match(rest, end) for end in ends) or bool(_STATES_A_VALUE.fullmatch(rest))
 
 
-def _is_merely_asked(text: str, mention: Mention, *, is_doubtful: bool) -> bool:
+def _is_merely_asked(text: str, mention: Mention, *, is_ambiguous: bool) -> bool:
     before = wording.SENTENCE_END.split(text[: mention.start])
     lead = wording.bare(before[-1].replace(BULLET, " "))
     rest = wording.bare(wording.SENTENCE_END.split(text[mention.end :], maxsplit=1)[0])
@@ -165,7 +165,7 @@ def _is_merely_asked(text: str, mention: Mention, *, is_doubtful: bool) -> bool:
         return False
     if asks := _ASKS.search(lead):
         return not _TAKES_THE_VALUE.search(lead[: asks.start()])
-    if is_doubtful:
+    if is_ambiguous:
         return not wording.HAS_WORDS.search(text[: mention.start] + text[mention.end :])
     is_dash = bool(lead) and text[mention.start : mention.start + 2] == "- "
     is_harmless = re.fullmatch(r"[^\W\d]*", lead) or _HARMLESS.fullmatch(lead)

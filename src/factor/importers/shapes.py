@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
-from factor.checking.answers.asking import listed_options
+from factor.checking.answers.question_text import listed_options
 from factor.importers.fields import plain
 from factor.importers.rows import as_text
 
@@ -33,7 +33,7 @@ NAMES = {
         "context": "passage passages context contexts paragraph paragraphs body article story "
         "document documents premise background scenario narrative pretext table posttext",
         # These may be what the question is about, or may give its answer away.
-        "doubtful": "support facts evidence snippet snippets hint code ctxs searchresults",
+        "possible_context": "support facts evidence snippet snippets hint code ctxs searchresults",
         # These are never part of a question.
         "other": "solution solutions rationale explanation exp reasoning cot cotcontent longanswer "
         "supportingfacts evidences questiondecomposition decomposition note notes comment comments "
@@ -62,7 +62,7 @@ _LONGEST_SAVED = 200_000  # characters
 _DEEPEST = 6
 
 
-class Option(NamedTuple):
+class Choice(NamedTuple):
     text: str
     name: str = ""  # what the file calls it, such as `B` or `2`
     is_right: bool = False  # where the options themselves say so
@@ -104,7 +104,7 @@ def option_columns(names: Sequence[str]) -> list[int]:
     return []
 
 
-def options_of(value: Any) -> list[Option] | None:
+def options_of(value: Any) -> list[Choice] | None:
     """None if the value has no shape that options are known to have."""
     value = as_saved(value)
     if isinstance(value, str):
@@ -118,7 +118,7 @@ def options_of(value: Any) -> list[Option] | None:
         marks = value.get("label") or value.get("labels") or [""] * len(texts)
         is_scored = "labels" in value and set(map(str, marks)) <= {"0", "1"}
         return [
-            Option(_text(text), "" if is_scored else str(mark), is_scored and str(mark) == "1")
+            Choice(_text(text), "" if is_scored else str(mark), is_scored and str(mark) == "1")
             for text, mark in zip(texts, marks, strict=False)
         ]
     if any(isinstance(each, list | dict) for each in value.values()):
@@ -127,20 +127,20 @@ def options_of(value: Any) -> list[Option] | None:
     is_lettered = "".join(map(str, value)).upper() == ascii_uppercase[: len(value)]
     if are_numbers and not is_lettered:
         best = max(value.values(), default=0)
-        return [Option(_text(text), "", score == best > 0) for text, score in value.items()]
-    return [Option(_text(text), str(name)) for name, text in value.items()]
+        return [Choice(_text(text), "", score == best > 0) for text, score in value.items()]
+    return [Choice(_text(text), str(name)) for name, text in value.items()]
 
 
-def _option(item: Any) -> Option | None:
+def _option(item: Any) -> Choice | None:
     if not isinstance(item, dict):
-        return None if isinstance(item, list) else Option(_text(item))
+        return None if isinstance(item, list) else Choice(_text(item))
     text = next((item[key] for key in _TEXT_KEYS if key in item), None)
     name = next((str(item[key]) for key in _LETTER_KEYS if key in item), "")
     is_right = item.get("correct") is True or item.get("is_correct") is True
-    return None if text is None else Option(_text(text), name, is_right)
+    return None if text is None else Choice(_text(text), name, is_right)
 
 
-def _without_own_letters(items: list[Option | None]) -> list[Option] | None:
+def _without_own_letters(items: list[Choice | None]) -> list[Choice] | None:
     options = [each for each in items if each is not None]
     if len(options) < len(items):
         return None
@@ -151,12 +151,12 @@ def _without_own_letters(items: list[Option | None]) -> list[Option] | None:
     return [each._replace(text=_OWN_LETTER.sub("", each.text, count=1)) for each in options]
 
 
-def _options_in_text(text: str) -> list[Option] | None:
+def _options_in_text(text: str) -> list[Choice] | None:
     lettered, start = listed_options(text)
     if lettered and not text[:start].strip():
-        return [Option(each) for each in lettered.values()]
+        return [Choice(each) for each in lettered.values()]
     parts = next((text.split(mark) for mark in ("\n", "|", ";", ", ") if mark in text), [])
-    return [Option(each.strip()) for each in parts] or (None if text.strip() else [])
+    return [Choice(each.strip()) for each in parts] or (None if text.strip() else [])
 
 
 def context_of(value: Any, depth: int = 0) -> str:
@@ -194,7 +194,7 @@ def labels_of(value: Any) -> list[str]:
     """Return each answer that will do. A list of numbers, or of a passage's spans, is one."""
     if isinstance(value, dict):
         if isinstance(value.get("spans"), list):  # DROP's
-            date = value.get("date") if isinstance(value.get("date"), dict) else {}
+            date = value["date"] if isinstance(value.get("date"), dict) else {}
             day = " ".join(filter(None, (_text(date.get(e)) for e in ("day", "month", "year"))))
             return labels_of(", ".join(items_of(value)) or _text(value.get("number")) or day)
         inner = (value.get(key) for key in ("value", "text", "answer", "aliases"))

@@ -36,7 +36,7 @@ from factor.importers.fields import (
 from factor.importers.json_files import looks_like_json, read_json
 from factor.importers.nested_questions import unnested
 from factor.importers.question_files import choice_columns, is_within_a_part, layout_of
-from factor.importers.question_rows import Layout
+from factor.importers.question_rows import QuestionLayout
 from factor.importers.rows import FileRow, Sheet, as_text, flattened
 from factor.importers.shapes import NAMES
 from factor.importers.text import read_bytes, text_of
@@ -51,7 +51,7 @@ _NAMED_IN_FULL = 5  # bad rows or labels; the rest are counted
 
 
 @dataclass(slots=True)
-class Source:
+class InputFile:
     """A file that has been opened, before its task is known."""
 
     name: str
@@ -112,13 +112,13 @@ class Source:
         return any(row.values.get(key) not in (None, "") for row in self.sheet.rows[:_SAMPLE])
 
 
-def open_source(path: Path, fields: Fields, *, replies: bool, english: bool = False) -> Source:
+def open_source(path: Path, fields: Fields, *, replies: bool, english: bool = False) -> InputFile:
     sheet = _read_sheet(path, fields)
     sheet = parted_at_equals(sheet) if replies and not english else sheet
     return _source(str(path), sheet, fields, replies=replies)
 
 
-def source_of_rows(name: str, rows: Sequence[Mapping[str, Any]], fields: Fields) -> Source:
+def source_of_rows(name: str, rows: Sequence[Mapping[str, Any]], fields: Fields) -> InputFile:
     """Records that are handed over in Python, or in a config file."""
     numbered = enumerate(rows, 1)
     sheet = Sheet(
@@ -127,7 +127,7 @@ def source_of_rows(name: str, rows: Sequence[Mapping[str, Any]], fields: Fields)
     return _source(name, sheet, fields, replies=False)
 
 
-def _source(path: str, sheet: Sheet, fields: Fields, *, replies: bool) -> Source:
+def _source(path: str, sheet: Sheet, fields: Fields, *, replies: bool) -> InputFile:
     sheet.rows = unnested(sheet.rows, fields.problem)
     for row in sheet.rows:
         row.values = flattened(row.values)
@@ -137,7 +137,7 @@ def _source(path: str, sheet: Sheet, fields: Fields, *, replies: bool) -> Source
     if not keys:
         fault = next((f", {row.place}: {row.fault}" for row in sheet.rows if row.fault), None)
         raise FactorError(f"{path}{fault or ' holds no problems'}.")
-    source = Source(path, sheet, fields, replies, keys)
+    source = InputFile(path, sheet, fields, replies, keys)
     if sheet.encoding is not None:
         source.notify(f"read as {sheet.encoding}, since it is not UTF-8", "warning")
     for notice in sheet.notices:
@@ -177,14 +177,14 @@ def _read_text(path: Path, text: str, fields: Fields) -> Sheet:
     return harnesses.from_lm_eval(sheet) if harnesses.is_lm_eval(sheet) else sheet
 
 
-def detect_task(source: Source, tasks: Sequence[Task]) -> Task:
+def detect_task(source: InputFile, tasks: Sequence[Task]) -> Task:
     """The task that reads most of the file. Between equals, the labels decide, then the order."""
     shares = [source.readable(task, source.roles(task)["problem"]) for task in tasks]
     best = [task for task, share in zip(tasks, shares, strict=True) if share == max(shares)]
     return max(best, key=lambda task: _labels_agreeing(source, task)) if len(best) > 1 else best[0]
 
 
-def _labels_agreeing(source: Source, task: Task) -> int:
+def _labels_agreeing(source: InputFile, task: Task) -> int:
     roles = source.roles(task)
     rows = [row for row in source.sheet.rows[:_SAMPLE] if is_problem(task, row, roles["problem"])]
     agreeing = 0
@@ -196,7 +196,7 @@ def _labels_agreeing(source: Source, task: Task) -> int:
 
 
 def read_entries(
-    source: Source, task: Task, *, skip_bad: bool = False, is_sent: bool = True
+    source: InputFile, task: Task, *, skip_bad: bool = False, is_sent: bool = True
 ) -> list[InputRow]:
     """Every row, or an error that names the bad ones. What is noticed goes to `source.notices`.
 
@@ -218,7 +218,7 @@ def read_entries(
 
 
 def _read_questions(
-    source: Source, task: QuestionTask, *, skip_bad: bool, is_sent: bool
+    source: InputFile, task: QuestionTask, *, skip_bad: bool, is_sent: bool
 ) -> list[InputRow]:
     roles = source.roles(task)
     layout = layout_of(
@@ -236,7 +236,7 @@ def _read_questions(
 
 
 def _read_rows(
-    source: Source,
+    source: InputFile,
     task: Task,
     roles: dict[str, str],
     read: Callable[[FileRow], InputRow],
@@ -269,7 +269,7 @@ def _read_rows(
     return entries
 
 
-def _clustered(source: Source, entries: list[InputRow]) -> list[InputRow]:
+def _clustered(source: InputFile, entries: list[InputRow]) -> list[InputRow]:
     """A passage that every question has is what the whole file is about, and no sample of any."""
     passages = {each.problem.id: each.problem.passage for each in entries}
     if len(set(passages.values())) == 1:
@@ -281,7 +281,7 @@ def _clustered(source: Source, entries: list[InputRow]) -> list[InputRow]:
     return entries
 
 
-def _check_labels(source: Source, task: Task, entries: list[InputRow]) -> None:
+def _check_labels(source: InputFile, task: Task, entries: list[InputRow]) -> None:
     labelled = [(each.place, label_fault(task, each)) for each in entries if each.label]
     wrong = [f"{source.name}, {place}: {fault}." for place, fault in labelled if fault]
     summary = f"{len(wrong):,} of {len(labelled):,} labels differ from the computed value"
@@ -298,7 +298,7 @@ def _check_labels(source: Source, task: Task, entries: list[InputRow]) -> None:
         source.notify(f"all {len(labelled):,} labels equal the computed value", "info")
 
 
-def _require_problems(source: Source, task: Task, roles: dict[str, str]) -> None:
+def _require_problems(source: InputFile, task: Task, roles: dict[str, str]) -> None:
     usual = choose(source.name, source.keys, source.fields, replies=False)
     if (
         len(source.keys) > 1
@@ -311,7 +311,7 @@ def _require_problems(source: Source, task: Task, roles: dict[str, str]) -> None
         )
 
 
-def _require_replies(source: Source, roles: dict[str, str]) -> None:
+def _require_replies(source: InputFile, roles: dict[str, str]) -> None:
     if not {"reply", "steps"} & roles.keys():
         first = _first(source, roles["problem"])
         if not (isinstance(first, list) and len(first) > 1 and as_text(first)):
@@ -322,7 +322,9 @@ def _require_replies(source: Source, roles: dict[str, str]) -> None:
         roles["reply"] = roles["problem"]  # a conversation holds both
 
 
-def _say_fields_read(source: Source, roles: dict[str, str], layout: Layout | None) -> None:
+def _say_fields_read(
+    source: InputFile, roles: dict[str, str], layout: QuestionLayout | None
+) -> None:
     shown = ("problem", "label", "reply", "steps", "group", "thinking", "model")
     keys = {role: [roles[role]] for role in shown[: None if source.replies else 1] if role in roles}
     if layout is not None:
@@ -335,7 +337,7 @@ def _say_fields_read(source: Source, roles: dict[str, str], layout: Layout | Non
     source.notify(f"fields read: {', '.join(used)}", "info")
 
 
-def _require_no_label_as_reply(source: Source, task: Task, roles: dict[str, str]) -> None:
+def _require_no_label_as_reply(source: InputFile, task: Task, roles: dict[str, str]) -> None:
     """A field called `answer` that is right in every row is likelier the label than a reply."""
     key = roles["reply"]
     rows = [row for row in source.sheet.rows[:_SAMPLE] if is_problem(task, row, roles["problem"])]
@@ -365,11 +367,11 @@ def _require_no_label_as_reply(source: Source, task: Task, roles: dict[str, str]
     )
 
 
-def _first(source: Source, key: str) -> Any:
+def _first(source: InputFile, key: str) -> Any:
     return next((row.values[key] for row in source.sheet.rows if key in row.values), None)
 
 
-def _is_heading(source: Source, task: Task, row: FileRow) -> bool:
+def _is_heading(source: InputFile, task: Task, row: FileRow) -> bool:
     """A first row of words alone, in a file whose header has no usual name in it."""
     if source.sheet.has_names or len(source.sheet.rows) == 1:
         return False

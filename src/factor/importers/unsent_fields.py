@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
-from factor.checking.answers.asking import listed_options
 from factor.checking.answers.matching import match_reply
+from factor.checking.answers.question_text import listed_options
 from factor.errors import FactorError, excerpt
 from factor.importers.fields import NONE, plain
-from factor.importers.question_rows import Layout, options_in, question_in, reference_in
+from factor.importers.question_rows import QuestionLayout, options_in, question_in, reference_in
 from factor.importers.rows import FileRow
 from factor.importers.shapes import LETTER, NAMES, as_saved, context_of, labels_of
 
@@ -21,7 +21,7 @@ _NAMES_OF_CONTEXT = {*NAMES["context"], *NAMES["instruction"]}
 
 
 def require_context(
-    source: str, rows: Sequence[FileRow], layout: Layout, unused: list[str]
+    source: str, rows: Sequence[FileRow], layout: QuestionLayout, unused: list[str]
 ) -> None:
     """Name every unused field that may be part of the question, and say how to go on."""
     unsent = {
@@ -50,10 +50,12 @@ def require_context(
     raise FactorError(" ".join(sentences))
 
 
-def _unsent(rows: Sequence[FileRow], layout: Layout, key: str) -> Iterator[tuple[FileRow, str]]:
+def _unsent(
+    rows: Sequence[FileRow], layout: QuestionLayout, key: str
+) -> Iterator[tuple[FileRow, str]]:
     """Yield the rows in which the field is like context, and says something that is not sent."""
     name = plain(key.rpartition(".")[2])
-    is_named_so = name in NAMES["doubtful"] or _is_named_as_context(key)
+    is_named_so = name in NAMES["possible_context"] or _is_named_as_context(key)
     for row in rows:
         text = " ".join(context_of(row.values.get(key)).split())
         words = len(text.split())
@@ -71,7 +73,7 @@ def _is_named_as_context(key: str) -> bool:
     return name in _NAMES_OF_CONTEXT or _LIKE_CONTEXT.search(name) is not None
 
 
-def _gives_the_answer(key: str, found: list[tuple[FileRow, str]], layout: Layout) -> bool:
+def _gives_the_answer(key: str, found: list[tuple[FileRow, str]], layout: QuestionLayout) -> bool:
     """Return whether the field, taken as a reply, is right in at least half of these rows."""
     if _is_named_as_context(key):
         return False
@@ -93,7 +95,12 @@ def _some(keys: Sequence[str]) -> str:
 
 
 def require_choices(
-    source: str, rows: Sequence[FileRow], layout: Layout, unused: list[str], *, is_sent: bool
+    source: str,
+    rows: Sequence[FileRow],
+    layout: QuestionLayout,
+    unused: list[str],
+    *,
+    is_sent: bool,
 ) -> None:
     """Stop where the labels or an unused field suggest choices that were not found."""
     rows = rows[:_SAMPLE]

@@ -7,7 +7,7 @@ from typing import Any
 
 from factor.checking import pieces, pipeline
 from factor.checking.grounding.steps import judge_step
-from factor.checking.readings import Reading, unreadable
+from factor.checking.parsed_replies import ParsedReply, unreadable
 from factor.checking.reference import measured
 from factor.checking.thinking import part_thinking
 from factor.kinds.formula_shots import choose_shots
@@ -26,7 +26,7 @@ from factor.kinds.interfaces.reply_reader import ReplyReader, bare_value, shown
 from factor.kinds.interfaces.solver import Solver
 from factor.kinds.interfaces.splitter import Splitter
 from factor.kinds.kind import Kind
-from factor.kinds.tampering import History, Tampering
+from factor.kinds.tampering import ProofSoFar, Tampering
 from factor.kinds.tampering import formulas as tampering
 from factor.kinds.tampering.thoughts import Slip
 from factor.records import (
@@ -153,19 +153,21 @@ class FormulaPoser(Poser):
 
 
 class FormulaReplyReader(ReplyReader):
-    def read(self, form: str, asked: Posed, reply: Reply) -> Reading:
+    def read(self, form: str, asked: Posed, reply: Reply) -> ParsedReply:
         task = self.task
         if form == "step":
             if (step := pieces.read_next_step(task, asked.latest, reply.text)) is not None:
-                return Reading(reply, step, task.try_parse(step) or step)
+                return ParsedReply(reply, step, task.try_parse(step) or step)
         elif form == "split":
             if (split := pieces.read_split(task, reply.text)) is not None:
                 text = splits.show_split(task, split)
                 if (fault := splits.split_fault(task, asked.part, split)) is not None:
-                    return Reading(reply, text, fault=("unparsed", fault))
-                return Reading(reply, text, (splits.recombined(task, split), split.parts), split)
+                    return ParsedReply(reply, text, fault=("unparsed", fault))
+                return ParsedReply(
+                    reply, text, (splits.recombined(task, split), split.parts), split
+                )
         elif (value := pipeline.read_answer(task, reply.text, asked.latest)) is not None:
-            return Reading(reply, task.show_value(value), value)
+            return ParsedReply(reply, task.show_value(value), value)
         return unreadable(reply, form)
 
     def answer_in(self, question: str, reply: str) -> str | None:
@@ -230,7 +232,7 @@ class FormulaChecker(Checker):
         return pipeline.check_text(task, whole, "\n".join(lines)).working, matters
 
     def objection(
-        self, form: str, asked: Posed, reading: Reading, true_answer: Callable[[], str | None]
+        self, form: str, asked: Posed, reading: ParsedReply, true_answer: Callable[[], str | None]
     ) -> str | None:
         task, latest = self.task, asked.latest
         if reading.split is not None:
@@ -298,7 +300,7 @@ class FormulaProber(Prober):
     def calculations(self, problem: Problem) -> int:
         return tampering.calculations(self.task, self.task.parse(problem.expression))
 
-    def history(self, problem: Problem, wrong: Container[int], rng: Random) -> History | None:
+    def history(self, problem: Problem, wrong: Container[int], rng: Random) -> ProofSoFar | None:
         return tampering.history(self.task, self.task.parse(problem.expression), wrong, rng)
 
     def value_after(self, problem: Problem, slip: Slip) -> Value | None:

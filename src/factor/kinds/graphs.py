@@ -26,7 +26,7 @@ from factor.kinds.interfaces.reply_reader import ReplyReader, shown
 from factor.kinds.interfaces.solver import Solver
 from factor.kinds.interfaces.splitter import Splitter
 from factor.kinds.kind import Kind
-from factor.kinds.tampering import History, Tampering
+from factor.kinds.tampering import ProofSoFar, Tampering
 from factor.kinds.tampering import stories as tampering
 from factor.kinds.tampering.thoughts import Slip
 from factor.records import ERRORS, WHOLE, Agent, Attempt, Node, Problem, Working, make_problem
@@ -324,7 +324,7 @@ class StoryProber(Prober):
     def cut(self, attempt: Attempt, rng: Random) -> Tampering | None:
         return tampering.cut(self.task, attempt, rng)
 
-    def history(self, problem: Problem, wrong: Container[int], rng: Random) -> History | None:
+    def history(self, problem: Problem, wrong: Container[int], rng: Random) -> ProofSoFar | None:
         return tampering.history(self.task, self.task.read_story(problem.text), wrong, rng)
 
     def value_after(self, problem: Problem, slip: Slip) -> Value | None:

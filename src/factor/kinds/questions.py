@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-from factor.checking.answers.asking import listed_options
 from factor.checking.answers.matching import (
     Matched,
     answers_at_once,
@@ -11,6 +10,7 @@ from factor.checking.answers.matching import (
     match_reply,
     open_answer,
 )
+from factor.checking.answers.question_text import listed_options
 from factor.checking.english.arithmetic import check_arithmetic
 from factor.checking.thinking import part_thinking
 from factor.errors import FactorError

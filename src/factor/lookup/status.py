@@ -29,7 +29,7 @@ class Reading:
 
     answer: str
     sources: tuple[Source, ...] = ()
-    doubts: tuple[str, ...] = ()  # each is a reason why it cannot be called `checked`
+    caveats: tuple[str, ...] = ()  # each is a reason why it cannot be called `checked`
     lines: tuple[Computed, ...] = ()
     reply: str | None = None  # if the answer is read from prose, and not computed
 
@@ -52,7 +52,7 @@ class Agreement:
     @property
     def best(self) -> Reading:
         """A computed reading, if there is one, and then the one with the fewest doubts."""
-        return min(self.readings, key=lambda each: (each.reply is not None, len(each.doubts)))
+        return min(self.readings, key=lambda each: (each.reply is not None, len(each.caveats)))
 
 
 class Conclusion(NamedTuple):
@@ -70,7 +70,9 @@ def conclusion_of(tries: Sequence[Try]) -> Conclusion:
     if not answers:
         return Conclusion("not_found" if missing else "failed", [], missing or "; ".join(faults))
     if answers[1:] or missing:
-        values = [excerpt(each.best.answer) for each in answers] + ["not found"] * bool(missing)
+        values = [excerpt(each.best.answer) for each in answers]
+        if missing:
+            values.append("not found")
         has_one_cause = all(each.tries == answers[0].tries for each in answers) and not missing
         differing = (
             "one quantity has several values, which give"
@@ -79,14 +81,14 @@ def conclusion_of(tries: Sequence[Try]) -> Conclusion:
         )
         return Conclusion("disputed", answers, f"{differing} {', '.join(values)}")
     (answer,) = answers
-    doubts = list(answer.best.doubts)
+    caveats = list(answer.best.caveats)
     if answer.best.reply is not None:
-        doubts.append("it was not computed")
+        caveats.append("it was not computed")
     if len(answer.tries) == 1 and faults:
-        doubts.append(f"another reading failed ({faults[0]})")
+        caveats.append(f"another reading failed ({faults[0]})")
     elif len(answer.tries) == 1:
-        doubts.append("there was no second reading")
-    return Conclusion("unchecked" if doubts else "checked", answers, "; ".join(doubts) or None)
+        caveats.append("there was no second reading")
+    return Conclusion("unchecked" if caveats else "checked", answers, "; ".join(caveats) or None)
 
 
 def are_the_same(first: str, second: str) -> bool:

@@ -30,10 +30,10 @@ class Memory(Protocol):
         """Commit the value at once. None forgets it."""
 
 
-class Tab(Protocol):
+class Reservation(Protocol):
     """One call's claim on the run's budget."""
 
-    def lose(self) -> None:
+    def mark_possibly_billed(self) -> None:
         """A request failed after it may have been billed. Its worst cost counts as spent."""
 
     async def reserve(self) -> None:
@@ -51,7 +51,9 @@ class Host:
     memory: Memory  # private to this model's label, provider and name
     notify: Callable[[str], None]  # one line for the user; it is also kept with the run
     is_fresh: bool = False  # the run uses no reply from before it
-    tabs: dict[str, Tab] = field(default_factory=dict)  # of the calls under way, by key
+    reservations: dict[str, Reservation] = field(
+        default_factory=dict
+    )  # of the calls under way, by key
     model_memory: Memory | None = None  # shared by all models of this provider and name
 
 

@@ -90,10 +90,10 @@ def _by_option(written: Mapping[str, Any]) -> dict[str, Any]:
 def _config(values: dict[str, Any], folder: Path, files: Files) -> Config:
     for name in values.keys() & FOLDERS:
         kind, wanted = (str, "its text") if name == "prompts" else (dict, "a table of settings")
-        for key in (key for key, each in values[name].items() if not isinstance(each, kind)):
+        if bad := [key for key, each in values[name].items() if not isinstance(each, kind)]:
             raise FactorError(
-                f"In [{name}], `{key}` must be {wanted}. Put a name with a dot in quotes, and the "
-                "run's own keys above the first table."
+                f"In [{name}], `{bad[0]}` must be {wanted}. Put a name with a dot in quotes, and "
+                "the run's own keys above the first table."
             )
         files.inline[name] = values[name]
     for name in ("task", "metric", "agent"):

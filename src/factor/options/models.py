@@ -64,7 +64,7 @@ def read_role_settings(options: AgentOptions) -> RoleSettings:
     if not isinstance(given, Mapping) or not all(isinstance(e, Mapping) for e in given.values()):
         raise FactorError('role_settings takes {"LABEL": {"price": (1, 4)}}, or the like.')
     known = Model.__annotations__.keys() - {"spec", "base_urls", "extra", "vllm_args", "batch"}
-    for name in {name for each in given.values() for name in each} - known:
-        raise unknown("setting", name, known)
+    if strays := {name for each in given.values() for name in each} - known:
+        raise unknown("setting", min(strays), known)
     typed = models.role_settings if isinstance(models, ChosenModels) else {}
     return {label: {**given.get(label, {}), **typed.get(label, {})} for label in {**given, **typed}}

@@ -42,8 +42,8 @@ def checked(options: Mapping[str, Any]) -> RunOptions:
         elif TYPES[name] in _WANTED:
             given[name] = _validated(name, value)
     sweep = read_sweep(given.pop("sweep", {}))
-    for name in sweep.keys() & given.keys():
-        raise FactorError(f"{flag_of(name)} is both set and swept. Leave one out.")
+    if both := sweep.keys() & given.keys():
+        raise FactorError(f"{flag_of(min(both))} is both set and swept. Leave one out.")
     if isinstance(given.get("k"), list):
         sweep = read_sweep({"k": given.pop("k")} | sweep)
     given |= {"sweep": sweep} if sweep else {}

@@ -9,16 +9,17 @@ from typing import Any
 from factor.api.run import run
 from factor.catalog.tasks import load_task
 from factor.errors import FactorError, unknown
+from factor.kinds import kind_of
 from factor.models.local.trained import question_text
+from factor.options.declared import PathLike
 from factor.paper.training.fit import fit, kind_of_base
 from factor.paper.training.hardware import Hardware
 from factor.paper.training.recipe import Recipe
-from factor.paper.training.splits import Split
+from factor.paper.training.splits import DataSplit
 from factor.paper.training.sweeps import least_window
 from factor.records import Model
 from factor.report.result import Result
 from factor.report.terminal.progress import Progress
-from factor.options.declared import PathLike
 from factor.runner.problems import require_amount
 from factor.store.database import Store, store_path
 from factor.tasks.families.tables import TableTask
@@ -69,7 +70,7 @@ def train(
     recipe = for_task(recipe, task)
     depths = range(recipe.depth, recipe.depth + _DEEPER + 1)
     require_amount(task, depths, max(n, 1))
-    split, hardware = Split(task, recipe), Hardware(device, devices, dtype)
+    split, hardware = DataSplit(task, recipe), Hardware(device, devices, dtype)
     if n:
         require_store(db)
     notify = Progress(progress).notify
@@ -112,7 +113,7 @@ def agent_for(recipe: Recipe) -> str:
 
 
 def ask_trained(
-    model: Model, recipe: Recipe, split: Split, items: Iterable[Item], **options: Any
+    model: Model, recipe: Recipe, split: DataSplit, items: Iterable[Item], **options: Any
 ) -> Result:
     """An ordinary run. A trained model reads no examples, so there are none."""
     options.setdefault("agent", agent_for(recipe))
@@ -122,8 +123,8 @@ def ask_trained(
 
 def _recipe(settings: dict[str, Any]) -> Recipe:
     known = [field.name for field in fields(Recipe)]
-    for name in settings.keys() - set(known):
-        raise unknown("setting", name, known)
+    if strays := settings.keys() - set(known):
+        raise unknown("setting", min(strays), known)
     given = {name: value for name, value in settings.items() if value is not None}
     for name in given.keys() & {"task", "base"}:
         given[name] = os.fspath(given[name])

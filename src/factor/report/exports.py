@@ -29,7 +29,7 @@ from factor.results.scores import measures
 
 
 def record(run: Run, attempt: Attempt) -> dict[str, Any]:
-    """docs/export.md defines each key."""
+    """docs/reference/export.md defines each key."""
     problem, working, usage = attempt.problem, attempt.working, attempt.usage
     asked = [node for node in attempt.nodes if node.source not in (PARSER, REUSED)]
     is_one_reply = len(asked) == 1 and attempt.method != "tree"
@@ -141,7 +141,7 @@ def delimited_lines(records: Iterable[dict[str, Any]], delimiter: str) -> Iterat
 def call_records(
     run: Run, attempts: Iterable[Attempt], exchanges: Exchanges, *, is_flat: bool = False
 ) -> Iterator[dict[str, Any]]:
-    """One for each time that an attempt used a call. docs/export.md defines each key."""
+    """One for each time that an attempt used a call. docs/reference/export.md defines each key."""
     for attempt in attempts:
         agent = run.plan.agent_named(attempt.agent)
         for node, exchange in exchanges.of_attempt(attempt):

@@ -135,10 +135,10 @@ def _is_open(test: Comparison | Trend) -> bool:
 def few_sets(systems: Sequence[System], tests: Sequence[Comparison | Trend]) -> Iterator[str]:
     """Recommend `--shot-seed each` where a test, or with no test a score, is left in doubt."""
     if tests:
-        is_in_doubt = any(each.seeds > 1 and _is_open(each) for each in tests)
+        is_inconclusive = any(each.seeds > 1 and _is_open(each) for each in tests)
     else:
-        is_in_doubt = any(each.has_several_sets for each in systems)
-    if is_in_doubt:
+        is_inconclusive = any(each.has_several_sets for each in systems)
+    if is_inconclusive:
         yield (
             "A few sets of examples are a small sample, whatever the number of problems. With "
             "--shot-seed each, every problem draws its own examples, which removes that doubt."

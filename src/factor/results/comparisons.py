@@ -20,7 +20,7 @@ _Problem = tuple[int, str]  # its depth and id
 
 @dataclass(frozen=True)
 class Comparison:
-    """docs/results.md defines each field."""
+    """docs/reference/results.md defines each field."""
 
     a: str
     b: str

@@ -54,7 +54,7 @@ else:
 
 @dataclass(frozen=True)
 class ResultRow(_WithMetrics):
-    """It also has a field for each metric and interval. docs/results.md defines them all."""
+    """One row of results, with a field for each metric in docs/reference/results.md."""
 
     outcomes: dict[str, int]
     truncated_astray: int

@@ -112,8 +112,8 @@ def chosen_systems(
         ("model", models, {each.model for each in everything}),
         ("agent", agents, known_agents),
     ):
-        for each in set(wanted) - known:
-            raise unknown(kind, each, known)
+        if strays := set(wanted) - known:
+            raise unknown(kind, min(strays), known)
     chosen = [each for systems in by_run for each in _in_order(systems, models, agents)]
     if not chosen:
         raise FactorError("No run has that --agent on that --model.")

@@ -36,7 +36,7 @@ class Slope:
 
 @dataclass(frozen=True)
 class Trend(Slope):
-    """The slope of one model and agent over one swept key. docs/results.md defines each field."""
+    """The slope of a score over one swept key. docs/reference/results.md defines each field."""
 
     key: str
     model: str

@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 from factor.agents.asking import Asker, RoleModel, Stop
 from factor.agents.bounds import most_tries
 from factor.agents.builtin import STRATEGIES, Strategy
-from factor.agents.context import Shared, blinded, root_context, trace
+from factor.agents.context import AttemptState, blinded, root_context, trace
 from factor.agents.examples import Examples
 from factor.agents.prompter import Prompt, Prompter
 from factor.catalog.files import Files
@@ -129,7 +129,7 @@ class AttemptMaker:
     ) -> tuple[Attempt, set[str]]:
         """Run the strategy once. Also returns its notes."""
         problem, agent = job.problem, job.agent
-        shared = Shared(
+        shared = AttemptState(
             asker,
             kind,
             self._blind if kind.task is self._task else kind_of(blinded(kind.task)),

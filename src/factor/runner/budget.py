@@ -16,7 +16,9 @@ class Budget:
             raise FactorError(f"--max-cost must be 0 or more, not {limit}.")
         self.limit = limit
         self.spent = 0.0
-        self.doubtful = 0.0  # the worst cost of requests that failed, but may have been billed
+        self.possibly_billed = (
+            0.0  # the worst cost of requests that failed, but may have been billed
+        )
         self.is_reached = False
         self.needed = 0.0  # the worst cost of the call that did not fit
         self.fault: BaseException | None = None
@@ -42,7 +44,11 @@ class Budget:
     def why_stopped(self) -> str:
         assert self.limit is not None
         cap = "a higher cap" if self.needed > self.limit else "the same or a higher cap"
-        lost = f", and up to ${self.doubtful:.4f} on failed requests" if self.doubtful else ""
+        lost = (
+            f", and up to ${self.possibly_billed:.4f} on failed requests"
+            if self.possibly_billed
+            else ""
+        )
         return (
             f"Stopped at --max-cost {self.limit:g}, with ${self.spent:.4f} spent{lost}: "
             "the next call "
@@ -54,7 +60,7 @@ class Budget:
         async with self._queue:
             while (
                 not self.is_reached
-                and self.spent + self.doubtful + self._reserved + worst > self.limit
+                and self.spent + self.possibly_billed + self._reserved + worst > self.limit
             ):
                 self.is_reached, self.needed = not self._holders, worst
                 if self._holders:  # most calls cost far less than their worst

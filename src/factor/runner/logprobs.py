@@ -27,9 +27,9 @@ def with_logprobs(agents: Sequence[Agent]) -> tuple[Agent, ...]:
 
 
 def require_candidates(task: Task, problems: Iterable[Problem]) -> None:
-    for problem in problems:
-        if kind_of(task).loader.candidates(problem) is not None:
-            continue
+    loader = kind_of(task).loader
+    problem = next((each for each in problems if loader.candidates(each) is None), None)
+    if problem is not None:
         cause = f"{task.name} has no bound on its values. Try nested, listops or story-logic"
         if not kind_of(task).has_known_parts:
             cause = f"{excerpt(problem.text)!r} lists no choices, and is not labelled yes or no"

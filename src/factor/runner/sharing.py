@@ -30,7 +30,7 @@ _IDLE_SECONDS = 60
 _MOST_SETTINGS = 64
 _OF_ONE_QUESTION = ("check", "name", "max_cost", "input", "db", "fresh")
 
-_by_loop: dict[asyncio.AbstractEventLoop, "Shared"] = {}
+_by_loop: dict[asyncio.AbstractEventLoop, "SharedResources"] = {}
 
 
 @dataclass(eq=False)
@@ -41,7 +41,7 @@ class _Open:
     users: list[Notices] = field(default_factory=list)
 
 
-class Shared:
+class SharedResources:
     """The settings, stores and back ends of one event loop."""
 
     def __init__(self) -> None:
@@ -156,9 +156,9 @@ class Shared:
                 store.sql.close()
 
 
-def shared() -> AbstractAsyncContextManager[Shared]:
+def shared() -> AbstractAsyncContextManager[SharedResources]:
     """Return the running loop's resources, to be entered for the time of one question."""
     loop = asyncio.get_running_loop()
     if loop not in _by_loop:
-        _by_loop[loop] = Shared()
+        _by_loop[loop] = SharedResources()
     return _by_loop[loop].in_use()

@@ -25,7 +25,7 @@ class CallTally:
         self.sent += 1
         self.spent = add_costs((self.spent, cost))
 
-    def lose(self, worst: float | None) -> None:
+    def mark_possibly_billed(self, worst: float | None) -> None:
         self.lost += 1
         self.lost_cost = add_costs((self.lost_cost, worst))
 

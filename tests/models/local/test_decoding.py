@@ -106,30 +106,30 @@ def test_long_prompts_late_rows_and_little_memory_change_nothing(tmp_path, monke
 def test_questions_that_begin_alike_share_their_opening_and_keep_their_replies(
     tmp_path, monkeypatch
 ):
-    from factor.models.local import shared
+    from factor.models.local import shared_prefix
 
     model, tokenizer = save_random_model(tmp_path, **GROUPED)
     openings = ["f(x) = x + 1; g(x) = f(x) * f(x + 2); " * 2, "h(x) = 3 * x - 2; k(x) = h(x); " * 2]
     requests = [request(a + b, max_tokens=8) for a in openings for b in (*QUESTIONS, "")]
-    read, forward = [], shared.forward
+    read, forward = [], shared_prefix.forward
 
     def counting(model, prefix, own, tokens, *rest, **options):
         read.append(0 if options else tokens.numel())
         return forward(model, prefix, own, tokens, *rest, **options)
 
-    monkeypatch.setattr(shared, "forward", counting)
+    monkeypatch.setattr(shared_prefix, "forward", counting)
     assert_same_as_generate(model, tokenizer, requests, ask(backend_for(tmp_path), requests)[1])
     assert sum(read) < sum(len(tokenizer.encode(each.question)) for each in requests)
 
 
 def test_a_set_of_examples_is_read_once_though_there_are_more_than_are_kept(tmp_path, monkeypatch):
-    from factor.models.local import shared
+    from factor.models.local import shared_prefix
 
     save_random_model(tmp_path, **GROUPED)
-    monkeypatch.setattr(shared, "_KEPT_PREFIXES", 4)
-    computed, compute = [], shared.SharedDecoder._compute_prefix
+    monkeypatch.setattr(shared_prefix, "_KEPT_PREFIXES", 4)
+    computed, compute = [], shared_prefix.SharedDecoder._compute_prefix
     monkeypatch.setattr(
-        shared.SharedDecoder,
+        shared_prefix.SharedDecoder,
         "_compute_prefix",
         lambda self, tokens: computed.append(tokens) or compute(self, tokens),
     )

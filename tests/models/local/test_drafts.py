@@ -25,22 +25,22 @@ def test_drafts_are_long_only_where_they_pay():
 @pytest.mark.parametrize("kind", ["llama", "gpt2"])
 @pytest.mark.parametrize("sampling", [{}, {"temperature": 0.05, "presence_penalty": 0.01}])
 def test_drafts_change_no_reply(tmp_path, monkeypatch, kind, sampling):
-    from factor.models.local import shared
+    from factor.models.local import shared_prefix
 
     save_random_model(tmp_path, kind)
     requests = [request(each, max_tokens=150 + i, **sampling) for i, each in enumerate(QUESTIONS)]
-    forward, widths = shared.forward, []
+    forward, widths = shared_prefix.forward, []
 
     def counted(*arguments, keep=1):
         widths.append(keep)
         return forward(*arguments, keep=keep)
 
-    monkeypatch.setattr(shared, "forward", counted)
-    monkeypatch.setattr(shared, "draft_length", lambda *_: 0)
+    monkeypatch.setattr(shared_prefix, "forward", counted)
+    monkeypatch.setattr(shared_prefix, "draft_length", lambda *_: 0)
     plain = ask(backend_for(tmp_path), requests)[1]
     assert set(widths) == {1}
     widths.clear()
-    monkeypatch.setattr(shared, "draft_length", lambda *_: 5)
+    monkeypatch.setattr(shared_prefix, "draft_length", lambda *_: 5)
     assert ask(backend_for(tmp_path), requests)[1] == plain
     assert 6 in widths
 

@@ -120,7 +120,7 @@ def test_a_proxy_that_refuses_the_breakpoint_is_asked_without(words):
 def test_a_vocabulary_that_never_loads_gives_an_estimate(monkeypatch):
     monkeypatch.setattr(tokens, "LOAD_SECONDS", 0.05)
     done = threading.Event()
-    assert asyncio.run(tokens.Vocabulary(done.wait).count("1 + 1")) == TokenCount(4, exact=False)
+    assert asyncio.run(tokens.TokenCounter(done.wait).count("1 + 1")) == TokenCount(4, exact=False)
     done.set()
 
 

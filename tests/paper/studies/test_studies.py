@@ -10,7 +10,7 @@ from factor.catalog.tasks import load_task
 from factor.paper.studies import decomposition, grid, locality, measures
 from factor.paper.studies.scales import make_scale
 from factor.paper.training.recipe import Recipe
-from factor.paper.training.splits import Split
+from factor.paper.training.splits import DataSplit
 from factor.tasks.proof import reference_steps
 
 pytestmark = pytest.mark.slow
@@ -176,7 +176,7 @@ def test_failed_calls_end_a_study_and_are_not_scored_as_wrong(cli, monkeypatch):
 def test_pieces_are_counted_right_and_seen():
     # The pieces: ~(1*(1+0)), then (V+0) with that answer, which is of depth 1.
     options = {"input": ["(~(1*(1+0))+0)"], "agent": "recursive-chunk2-multistep"}
-    split = Split(load_task("nested"), Recipe(problems=64))
+    split = DataSplit(load_task("nested"), Recipe(problems=64))
     for model, right in (("sim/oracle", 1), ("sim/noisy:1", 0)):
         attempts = list(factor.run(model=model, **options).attempts())
         row = decomposition._row(3, attempts, attempts, split)

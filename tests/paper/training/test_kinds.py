@@ -25,9 +25,9 @@ def flags(settings):
 
 def training_problems(recipe):
     from factor.catalog.tasks import load_task
-    from factor.paper.training.splits import Split
+    from factor.paper.training.splits import DataSplit
 
-    split = Split(load_task(recipe.task), recipe)
+    split = DataSplit(load_task(recipe.task), recipe)
     return [split.text(item) for items in split.training.values() for item in items]
 
 

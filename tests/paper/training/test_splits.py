@@ -8,12 +8,12 @@ import pytest
 
 from factor.catalog.tasks import load_task
 from factor.paper.training.recipe import Recipe
-from factor.paper.training.splits import Split
+from factor.paper.training.splits import DataSplit
 
 
 def split_of(**settings):
     recipe = Recipe(**settings).resolved()
-    return Split(load_task(recipe.task), recipe)
+    return DataSplit(load_task(recipe.task), recipe)
 
 
 @pytest.fixture(scope="module")

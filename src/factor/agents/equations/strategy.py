@@ -14,12 +14,12 @@ from factor.agents.context import Context
 from factor.agents.equations.descent import Descent
 from factor.agents.equations.worksheets import WorksheetReader
 from factor.agents.traits import traits
-from factor.checking.answers.asking import listed_options
+from factor.checking.answers.question_text import listed_options
 from factor.checking.thinking import part_thinking
 from factor.lookup.evidence.index import Inquiry
 from factor.lookup.evidence.selection import Evidence
 from factor.lookup.status import Conclusion, Reading, Try, conclusion_of
-from factor.lookup.worksheet.lines import Checker
+from factor.lookup.worksheet.lines import LineChecker
 from factor.lookup.worksheet.queries import NotFound
 from factor.lookup.worksheet.solving import Unsolved
 from factor.lookup.worksheet.stated import numbers_in
@@ -106,7 +106,7 @@ async def equations(problem: Problem, ctx: Context) -> str:
         await readings.add(in_prose)
     else:
         await readings.add(
-            in_prose, WorksheetReader(inquiry, Checker(evidence), 0, readings.calls).read
+            in_prose, WorksheetReader(inquiry, LineChecker(evidence), 0, readings.calls).read
         )
     if goal is not None and readings.are_unsettled:
         await readings.add(partial(_descent, inquiry, evidence, goal, 2 * readings.calls))
@@ -132,7 +132,7 @@ async def _about_documents(
 ) -> str:
     """Ask for a worksheet under each of two sets of examples. Nothing is answered from memory."""
     ctx.heading(inquiry.question)
-    readings, checker = _Readings(ctx.below()), Checker(evidence)
+    readings, checker = _Readings(ctx.below()), LineChecker(evidence)
     await readings.add(*(WorksheetReader(inquiry, checker, n, readings.calls).read for n in (1, 2)))
     if readings.are_unsettled and not (evidence.tables or evidence.has_summaries):
         await readings.add(partial(_goal_and_descent, inquiry, evidence, 2 * readings.calls))
@@ -181,7 +181,7 @@ async def _descent(
     readings = await descent.readings_of(goal.name, ctx)
     if evidence is None or evidence.is_whole:
         return readings
-    return [replace(each, doubts=(evidence.coverage,)) for each in readings]
+    return [replace(each, caveats=(evidence.coverage,)) for each in readings]
 
 
 async def _in_prose(evidence: Evidence, ctx: Context) -> list[Reading]:

@@ -10,7 +10,7 @@ from factor.lookup.evidence.index import Inquiry
 from factor.lookup.evidence.selection import Evidence
 from factor.lookup.status import Reading
 from factor.lookup.words import key_of
-from factor.lookup.worksheet.lines import Checker
+from factor.lookup.worksheet.lines import LineChecker
 from factor.lookup.worksheet.sheet import Worksheet
 from factor.lookup.worksheet.solving import Unsolved
 
@@ -22,7 +22,7 @@ class WorksheetReader:
     """`examples` is 1 or 2 for the sets that are about documents, and 0 for word problems."""
 
     inquiry: Inquiry
-    checker: Checker  # which holds the evidence
+    checker: LineChecker  # which holds the evidence
     examples: int
     most_calls: int
 
@@ -49,7 +49,7 @@ class WorksheetReader:
             written = sheet.written_for(name)
             told = written and f"{name} = {written[:200]}\nThat is wrong. {fault}."
             reply = await self._ask(ctx.below(), evidence, about=name, fault=told)
-            sheet.rewrite(name, reply, checker if evidence.is_whole else Checker(evidence))
+            sheet.rewrite(name, reply, checker if evidence.is_whole else LineChecker(evidence))
 
     async def _ask(
         self, ctx: Context, evidence: Evidence, about: str | None = None, fault: str | None = None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import pairwise
 
-from factor.checking.answers.forms import LONGEST_SENTENCE, Answer, Form
+from factor.checking.answers.forms import LONGEST_SENTENCE, Answer, AnswerType
 from factor.checking.reading.markup import plain_text, squeezed
 from factor.records import Span
 
@@ -41,7 +41,7 @@ _OPENS = re.compile(
 _STANDS_APART = re.compile(r"[\x1f\"']*(?:[,.:;!)]|\s*(?:[-—(]|$|because|since|as\b))")
 
 
-class _OneOfFew(Form[str]):
+class _OneOfFew(AnswerType[str]):
     """Working names the wrong ones too, so one that merely comes last is no answer."""
 
     def among_words(self, text: str, span: Span, mentions: list[Answer[str]]) -> Answer[str] | None:

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from factor.checking.answers.forms import Answer, Form, V
+from factor.checking.answers.forms import Answer, AnswerType, V
 from factor.checking.answers.marks import DISOWNS
 from factor.checking.reading import wording
 from factor.records import Span
@@ -62,7 +62,7 @@ _LEAVES_OPEN = _words(
 
 
 def in_sentence(
-    form: Form[V], text: str, start: int, end: int, *, is_marked: bool = False
+    form: AnswerType[V], text: str, start: int, end: int, *, is_marked: bool = False
 ) -> Answer[V] | None:
     """The value that a sentence ends in, before any reason; after a mark, that it begins with."""
     if simple := form.alone(text, start, end):
@@ -93,7 +93,7 @@ def opens_with(text: str, sentence: Span, answer: Answer[V]) -> bool:
 
 
 def _in_clause(
-    form: Form[V], text: str, span: Span, mentions: list[Answer[V]], is_marked: bool
+    form: AnswerType[V], text: str, span: Span, mentions: list[Answer[V]], is_marked: bool
 ) -> Answer[V] | None:
     mentions, span = _without_asides(form, text, span, mentions)
     if _is_conditional(form, text, span, mentions):
@@ -113,7 +113,7 @@ def _in_clause(
 
 
 def _without_asides(
-    form: Form[V], text: str, span: Span, mentions: list[Answer[V]]
+    form: AnswerType[V], text: str, span: Span, mentions: list[Answer[V]]
 ) -> tuple[list[Answer[V]], Span]:
     """`1 (true)` says one thing twice, and `1, not 0` says it once."""
     for at, (value, other) in enumerate(pairwise(mentions), 1):
@@ -131,7 +131,7 @@ def _without_asides(
     return mentions, span
 
 
-def _is_conditional(form: Form[V], text: str, span: Span, mentions: list[Answer[V]]) -> bool:
+def _is_conditional(form: AnswerType[V], text: str, span: Span, mentions: list[Answer[V]]) -> bool:
     """ "If she buys 3, she pays 18" answers a question in English. "If it is 18" does not."""
     condition = _CONDITION.search(text, span[0], mentions[-1].start)
     if condition is None or not form.in_prose:
@@ -140,7 +140,9 @@ def _is_conditional(form: Form[V], text: str, span: Span, mentions: list[Answer[
     return condition[0].lower() != "if" or not (is_closed or condition.start() > mentions[0].end)
 
 
-def _first(form: Form[V], text: str, span: Span, mentions: list[Answer[V]]) -> Answer[V] | None:
+def _first(
+    form: AnswerType[V], text: str, span: Span, mentions: list[Answer[V]]
+) -> Answer[V] | None:
     """The value that follows a mark."""
     first = mentions[0]
     gap = wording.bare(text[first.end : mentions[1].start if len(mentions) > 1 else span[1]])
@@ -159,7 +161,9 @@ def _first(form: Form[V], text: str, span: Span, mentions: list[Answer[V]]) -> A
     return later or first
 
 
-def _last(form: Form[V], text: str, span: Span, mentions: list[Answer[V]]) -> Answer[V] | None:
+def _last(
+    form: AnswerType[V], text: str, span: Span, mentions: list[Answer[V]]
+) -> Answer[V] | None:
     """The value that a clause comes to."""
     last = mentions[-1]
     lead = wording.bare(text[mentions[-2].end if len(mentions) > 1 else span[0] : last.start])
@@ -179,7 +183,7 @@ def _last(form: Form[V], text: str, span: Span, mentions: list[Answer[V]]) -> An
 
 
 def _is_hedged(
-    form: Form[V], text: str, span: Span, mentions: list[Answer[V]], chosen: Answer[V]
+    form: AnswerType[V], text: str, span: Span, mentions: list[Answer[V]], chosen: Answer[V]
 ) -> bool:
     at = next(at for at, each in enumerate(mentions) if each.start == chosen.start)
     neighbours = [(mentions[at - 1], chosen)] if at else []

@@ -2,9 +2,9 @@
 
 import re
 
-from factor.checking.answers.asking import Asking
 from factor.checking.answers.labels import label_quantity, split_unit
 from factor.checking.answers.mathematics import are_equal
+from factor.checking.answers.question_text import QuestionText
 from factor.checking.answers.written import unwrapped, without_text_commands
 
 _LONGEST = 2_000  # characters
@@ -29,7 +29,7 @@ def expression_in(sentence: str) -> str | None:
     return unwrapped(_DELIMITER.sub("", unwrapped(text[lead.end() :] if lead else text))) or None
 
 
-def is_same_expression(answer: str, label: str, question: Asking) -> bool | None:
+def is_same_expression(answer: str, label: str, question: QuestionText) -> bool | None:
     """None where that cannot be told."""
     if len(label) > _LONGEST:
         return None

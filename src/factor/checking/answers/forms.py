@@ -4,13 +4,13 @@ import re
 from abc import ABC, abstractmethod
 from typing import Generic, NamedTuple, TypeVar
 
-from factor.checking.answers.asking import Asking, words_in
 from factor.checking.answers.quantities import (
     Quantity,
     Written,
     find_quantities,
     may_hold_a_number,
 )
+from factor.checking.answers.question_text import QuestionText, words_in
 from factor.checking.reading.formulas import Vocabulary, name_of
 from factor.checking.reading.mentions import find_mentions
 from factor.checking.reading.units import ratio
@@ -46,7 +46,7 @@ class Answer(NamedTuple, Generic[V]):
     is_marked: bool = False
 
 
-class Form(ABC, Generic[V]):
+class AnswerType(ABC, Generic[V]):
     """The type of an answer. It knows the question, and never the true value."""
 
     in_prose = True  # the answer may stand anywhere in an English sentence
@@ -78,7 +78,7 @@ class Form(ABC, Generic[V]):
         return one.value == other.value
 
 
-class TaskValues(Form[Value]):
+class TaskValues(AnswerType[Value]):
     """Of a formula, in any spelling that the task reads, or in which any number may be written."""
 
     in_prose = False
@@ -122,10 +122,10 @@ class TaskValues(Form[Value]):
         return sorted([*others, Answer(value, number.start, number.end)], key=lambda e: e.start)
 
 
-class Numbers(Form[Quantity]):
+class Numbers(AnswerType[Quantity]):
     """Of a story or a question."""
 
-    def __init__(self, question: Asking, raw: str) -> None:
+    def __init__(self, question: QuestionText, raw: str) -> None:
         self._question = question
         self._raw = raw
 
@@ -178,7 +178,7 @@ class Numbers(Form[Quantity]):
 
 
 def _numbers(
-    text: str, start: int, end: int, raw: str = "", question: Asking | None = None
+    text: str, start: int, end: int, raw: str = "", question: QuestionText | None = None
 ) -> list[Answer[Quantity]]:
     """Return a sentence's numbers. One in words, or in "3-year average", counts only if alone."""
     if not may_hold_a_number(text, start, end):

@@ -4,15 +4,15 @@ import re
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
-from factor.checking.answers.asking import Asking, asking
 from factor.checking.answers.choices import Letters, YesOrNo
 from factor.checking.answers.expressions import ASKS_FOR_ORDER, expression_in, is_same_expression
+from factor.checking.answers.extraction import find_answer
 from factor.checking.answers.forms import Answer, Numbers
 from factor.checking.answers.labels import is_mathematics, label_quantity, label_type
 from factor.checking.answers.numbers import is_same_quantity, rounding_of
 from factor.checking.answers.parts import letters_in, listings_of, names_all
 from factor.checking.answers.quantities import Quantity, find_quantities
-from factor.checking.answers.reading import find_answer
+from factor.checking.answers.question_text import QuestionText, asking
 from factor.checking.answers.text import (
     HEDGES,
     SPOILS,
@@ -47,7 +47,7 @@ _UNREAD = Matched(None)
 class _Reply(NamedTuple):
     raw: str
     plain: Plain
-    question: Asking
+    question: QuestionText
     may_round: bool = False  # a number matches a label that it rounds to
 
 

@@ -3,9 +3,9 @@
 import re
 from fractions import Fraction
 
-from factor.checking.answers.asking import Asking
 from factor.checking.answers.labels import label_quantity
 from factor.checking.answers.quantities import SCALES, Quantity, singular
+from factor.checking.answers.question_text import QuestionText
 from factor.checking.reading.units import ratio
 from factor.tasks.numbers import Number, is_decimal, show_number
 
@@ -23,12 +23,16 @@ def rounding_of(label: str) -> Number:
 
 
 def is_same_quantity(
-    given: Quantity, wanted: Quantity, question: Asking, rounding: Number = 0
+    given: Quantity, wanted: Quantity, question: QuestionText, rounding: Number = 0
 ) -> bool | None:
     """Return whether an answer is the label, or within `rounding` of it.
 
     Return None where the number is the same, and what it counts may or may not be.
     """
+
+    def is_within_rounding(value: Number) -> bool:
+        return abs(Fraction(value - wanted.value)) <= rounding
+
     values = _in_scale_of(wanted, given, question)
     if not (wanted.unit or wanted.nouns) and given.unit and ratio(given.unit, question.unit):
         wanted = wanted._replace(unit=question.unit)
@@ -39,7 +43,7 @@ def is_same_quantity(
             values.append(given.value * (Fraction(1, 100) if given.unit else 100))
             # 60% is no rounded 1, though 0.6 is.
             if given.unit and rounding >= Fraction(1, 2):
-                return abs(given.value - wanted.value) <= rounding or values[-1] == wanted.value
+                return is_within_rounding(given.value) or values[-1] == wanted.value
     elif given.unit and wanted.unit:
         (unit, _, per), (other, _, other_per) = (
             given.unit.partition("/"),
@@ -52,7 +56,7 @@ def is_same_quantity(
         values = [each * size for each in values]
     elif given.least_unit:
         values.append(given.value * (ratio(given.unit, given.least_unit) or 1))
-    if not any(_is_equal(e, wanted.value) or abs(e - wanted.value) <= rounding for e in values):
+    if not any(_is_equal(e, wanted.value) or is_within_rounding(e) for e in values):
         return False
     if wanted.unit and given.nouns:
         return not question.words.isdisjoint(given.nouns)
@@ -62,7 +66,7 @@ def is_same_quantity(
     return True
 
 
-def _in_scale_of(wanted: Quantity, given: Quantity, question: Asking) -> list[Number]:
+def _in_scale_of(wanted: Quantity, given: Quantity, question: QuestionText) -> list[Number]:
     """Return each value that the answer may have in the label's scale.
 
     A label with no scale of its own may be in one that the question or its table names.

@@ -7,9 +7,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 
-from factor.checking.answers.asking import FILLER_WORDS, Asking, words_in
 from factor.checking.answers.marks import DISOWNS
 from factor.checking.answers.quantities import singular
+from factor.checking.answers.question_text import FILLER_WORDS, QuestionText, words_in
 from factor.checking.answers.written import unwrapped, without_text_commands
 
 _ARTICLES = ("a", "an", "the")
@@ -62,7 +62,7 @@ def mentions_label(text: str, label: str) -> bool:
     return bool(is_worded and f" {wanted} " in f" {words} " and re.search(r"\w", others))
 
 
-def readings(sentence: str, question: Asking) -> Iterator[str]:
+def readings(sentence: str, question: QuestionText) -> Iterator[str]:
     """The sentence; and the same without its reason, and without what only repeats the question."""
     yield sentence
     if HEDGES.search(sentence):
@@ -79,11 +79,11 @@ def readings(sentence: str, question: Asking) -> Iterator[str]:
     yield from _without_repeated_words(claim, question)
 
 
-def _only_repeats(text: str, question: Asking) -> bool:
+def _only_repeats(text: str, question: QuestionText) -> bool:
     return set(words_in(text)) <= question.words | FILLER_WORDS | {"than"}
 
 
-def _without_repeated_words(claim: str, question: Asking) -> Iterator[str]:
+def _without_repeated_words(claim: str, question: QuestionText) -> Iterator[str]:
     """To "Who built the mill?", "Osk built the mill" says Osk. Every new word is kept."""
     words = claim.split()
     new = [at for at, word in enumerate(words) if not _is_repeated(word, at, question)]
@@ -97,13 +97,13 @@ def _without_repeated_words(claim: str, question: Asking) -> Iterator[str]:
                 yield " ".join(words[start:end]).rstrip(",")
 
 
-def _is_repeated(word: str, at: int, question: Asking) -> bool:
+def _is_repeated(word: str, at: int, question: QuestionText) -> bool:
     is_letter = len(word) == 1 and word.isupper() and at > 0
     is_plain = re.fullmatch(r"[\w']+,?", word) and not is_letter
     return bool(is_plain) and _only_repeats(word, question)
 
 
-def _is_of_a_name(word: str, words: list[str], question: Asking) -> bool:
+def _is_of_a_name(word: str, words: list[str], question: QuestionText) -> bool:
     is_known = singular(word) in question.head_nouns | FILLER_WORDS
     return word[0].isupper() and not is_known and not word.endswith(",")
 

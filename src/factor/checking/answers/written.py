@@ -11,7 +11,7 @@ from factor.checking.answers.clauses import CONCLUDES
 from factor.checking.answers.marks import Mark, marks_of
 from factor.checking.reading.markup import TYPOGRAPHY, Plain
 from factor.checking.reading.sentences import sentence_spans
-from factor.checking.reading.stance import DOUBTS
+from factor.checking.reading.stance import REVISION_CUES
 
 _WRAPPERS = re.compile(
     r"\$\$(.*)\$\$|\$([^$]*)\$|\\\(((?:(?!\\\)).)*)\\\)|\\\[(.*)\\\]|`+([^`]*)`+|\"([^\"]*)\""
@@ -74,7 +74,8 @@ def without_text_commands(text: str) -> str:
     closes: list[bool] = []  # for each open brace, whether it is dropped
     for brace in re.finditer(rf"{_WORDS_IN_LATEX.pattern}|(?<!\\)[{{}}]", text):
         is_dropped = closes.pop() if brace[0] == "}" and closes else len(brace[0]) > 1
-        closes += [is_dropped] * (brace[0] != "}")
+        if brace[0] != "}":
+            closes.append(is_dropped)
         if is_dropped:
             pieces.append(text[at : brace.start()])
             at = brace.end()
@@ -107,7 +108,7 @@ def _after_mark(raw: str, mark: Mark) -> Phrase | None:
     first, *others = [passage[slice(*span)] for span in sentence_spans(passage)] or [""]
     if others and _OFFERS_ANOTHER.match(others[0]):
         return _outright(f"{first.rstrip('.')} or {others[0].strip()}")
-    is_taken_back = others and DOUBTS.search(" ".join(others[:2]))
+    is_taken_back = others and REVISION_CUES.search(" ".join(others[:2]))
     is_sentence = _HAS_A_VERB.search(first) and (others or len(first.split()) > _SHORT)
     is_list = others and len(first.split()) > 2 * _SHORT and CONCLUDES.match(others[-1].strip())
     if is_taken_back or is_sentence or is_list:
@@ -133,7 +134,7 @@ def _in_prose(text: str, *, is_marked: bool) -> Phrase | None:
     if not sentences:
         return None
     first, last = sentences[0], sentences[-1]
-    is_working = first.endswith(":") or "=" in passage or DOUBTS.search(ending)
+    is_working = first.endswith(":") or "=" in passage or REVISION_CUES.search(ending)
     is_bare = len(last.split()) < 4 and not _HAS_A_VERB.search(last)
     is_listed = is_bare and len(sentences) > 1 and len(sentences[-2].split()) < 4
     if is_listed and not is_working and "\n" in passage and not CONCLUDES.search(last):

@@ -70,9 +70,9 @@ def check_arithmetic(question: str, reply: str, offset: int = 0) -> Working:
     may_round = [_ROUNDS.search(each.text) is not None for each in sentences]
     found: defaultdict[int, list[Equality]] = defaultdict(list)
     # GSM8K repeats each of its notes, `<<a*b=c>>`, in prose that may be harder to read.
-    for note in CALCULATOR_NOTE.finditer(plain):
-        at = bisect_right(starts, note.start()) - 1
-        found[at] += (_judged(*each, may_round=may_round[at]) for each in _pairs(note[1]))
+    for marked in CALCULATOR_NOTE.finditer(plain):
+        at = bisect_right(starts, marked.start()) - 1
+        found[at] += (_judged(*each, may_round=may_round[at]) for each in _pairs(marked[1]))
     noted = {at for at, own in found.items() if own}
     for pair in _pairs(plain):
         at = bisect_right(starts, pair.right.start) - 1

@@ -27,14 +27,16 @@ class Causes:
         self._asides: dict[Value, int] = {}  # by its result: the line on which it began to stray
         self._unread: list[int] = []
         self._wrong_rules: dict[str, int] = {}
-        self._doubt = -1
+        self._last_revision_cue = -1
 
     def judge(self, at: int, claim: QuantityClaim) -> Ruling:
         ledger = self._ledger
-        self._doubt = at if self._lines[at].doubts else self._doubt
+        self._last_revision_cue = (
+            at if self._lines[at].signals_revision else self._last_revision_cue
+        )
         has_gap = claim.name is not None and not ledger.has_operands(claim.name)
-        strangers = ledger.strangers(claim)
-        was_in_doubt, ruling = ledger.is_in_doubt, ledger.judge(claim)
+        unexplained_values = ledger.unexplained_values(claim)
+        had_unlocated_error, ruling = ledger.has_unlocated_error, ledger.judge(claim)
         if not claim.sides and claim.is_asserted:
             self._unread.append(at)
         elif claim.is_aside and claim.value is not None:
@@ -46,20 +48,26 @@ class Causes:
             return self._mended(claim.name, at, ruling)
         if claim.value is None:
             self._wrong_rules[claim.name] = at
-        elif (aside := next(filter(self._asides.__contains__, strangers), None)) is not None:
+        elif (
+            aside := next(filter(self._asides.__contains__, unexplained_values), None)
+        ) is not None:
             note = "the story holds no such sum, yet its result is used"
             self._rulings[self._asides[aside]].append(Ruling("miscopied", claim.name, note))
             return Ruling("repeat", claim.name, "it carries on an earlier slip")
-        elif has_gap and not was_in_doubt and self._may_rest_on_unread(at, claim, strangers):
-            ledger.is_in_doubt = True
+        elif (
+            has_gap
+            and not had_unlocated_error
+            and self._may_rest_on_unread(at, claim, unexplained_values)
+        ):
+            ledger.has_unlocated_error = True
             note = "it is wrong, but may follow from an earlier step that could not be read"
             return Ruling("unjustified", claim.name, note, ruling.expected)
         return ruling
 
     def _mended(self, name: str, at: int, ruling: Ruling) -> Ruling:
         """A rule earns nothing, so a wrong one may be put right by just going on correctly."""
-        wrong = self._wrong_rules.get(name, self._doubt)
-        if wrong < self._doubt and self._ledger.keeps_to_rule(name):
+        wrong = self._wrong_rules.get(name, self._last_revision_cue)
+        if wrong < self._last_revision_cue and self._ledger.keeps_to_rule(name):
             del self._wrong_rules[name]
             self._rulings[wrong][:] = [
                 Ruling("retracted") if each.verdict in ERRORS and each.name is None else each
@@ -67,14 +75,16 @@ class Causes:
             ]
         return ruling
 
-    def _may_rest_on_unread(self, at: int, claim: QuantityClaim, strangers: list[Value]) -> bool:
+    def _may_rest_on_unread(
+        self, at: int, claim: QuantityClaim, unexplained_values: list[Value]
+    ) -> bool:
         operands = set(self._ledger.story.operands(claim.name or ""))
         is_bare = len(claim.sides) == 1 or not any(map(_is_number, leaves(claim.sides[0])))
         for line in (
             self._lines[earlier] for earlier in self._unread[-_MOST_UNREAD:] if earlier < at
         ):
             numbers = set(re.findall(r"\d+", line.text))
-            if numbers & set(map(str, filter(_is_number, strangers))):
+            if numbers & set(map(str, filter(_is_number, unexplained_values))):
                 return True
             if is_bare and operands.intersection(self._reader.names_in(line.text)):
                 return True

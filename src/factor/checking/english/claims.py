@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from factor.checking.english.statements import Statement
 from factor.checking.reading.formulas import KEY
-from factor.checking.reading.retractions import Assertion, Line
+from factor.checking.reading.retractions import AssertedLine, Assertion
 from factor.records import Span
 from factor.tasks.stories.story import Story
 from factor.tasks.tree import Expr, Value
@@ -33,7 +33,7 @@ UNASSERTED = QuantityClaim(None, is_asserted=False)
 
 
 @dataclass(slots=True, kw_only=True)
-class StoryLine(Line):
+class StoryLine(AssertedLine):
     """A statement that holds claims, and so is a step."""
 
     text: str

@@ -63,7 +63,9 @@ class Ledger:
     def __init__(self, task: Task, story: Story) -> None:
         self.story = story
         self.given: dict[Value, Value] = {}  # by the reply, right or wrong
-        self.is_in_doubt = False  # something is wrong, but where is not known. No more is earned
+        self.has_unlocated_error = (
+            False  # something is wrong, but where is not known. No more is earned
+        )
         self._task = task
         # A slip may lead to a third, which the task itself would refuse as a value.
         self._apply = task.apply if task.values else calculate
@@ -85,7 +87,7 @@ class Ledger:
         """Whether the reply or the story has given each of them a value."""
         return all(part in self.given for part in self.story.parts(name))
 
-    def strangers(self, claim: QuantityClaim) -> list[Value]:
+    def unexplained_values(self, claim: QuantityClaim) -> list[Value]:
         """The values that a claim starts from, and that its quantity's rule does not hold."""
         if claim.name is None or self._task.values:
             return []
@@ -143,7 +145,7 @@ class Ledger:
         if claim.value is None:
             return self._judge_rule(name, sides)
         ruling = self._judge_value(name, sides, values)
-        if ruling.verdict in ("valid", "repeat") and not self.is_in_doubt:
+        if ruling.verdict in ("valid", "repeat") and not self.has_unlocated_error:
             self._sound.update([name] if ruling.verdict == "valid" else [])
             sums = (*sides, self._shown.get(name, sides[0]))
             self._shown[name] = max(sums, key=lambda side: side.size)
@@ -182,10 +184,12 @@ class Ledger:
                 is_false_sum = len(sides) > 1 and not self._has_names(sides[-2])
                 return Ruling("miscalculated", name, note, expected, is_false_sum)
             allowed = allowed if self._has_names(side) else [value]
-        lucky = next((side for side in sides if self._is_another_relation(name, side)), None)
-        lucky = lucky or (sides[0] if self._is_right_by_luck(name, sides[0]) else None)
-        if lucky is not None and not is_again:
-            note = notes.misread(task, story, name, lucky, self._current)
+        coincidence = next((side for side in sides if self._is_another_relation(name, side)), None)
+        coincidence = coincidence or (
+            sides[0] if self._is_right_by_coincidence(name, sides[0]) else None
+        )
+        if coincidence is not None and not is_again:
+            note = notes.misread(task, story, name, coincidence, self._current)
             return Ruling("unjustified", name, note, expected)
         return Ruling("repeat" if is_again else "valid", name)
 
@@ -200,7 +204,7 @@ class Ledger:
         rules = [self.story.formulas[name], *filter(None, [self._misread.get(name)])]
         return side not in rules and not is_relation(self.story, name, side, self._current)
 
-    def _is_right_by_luck(self, name: str, side: Expr) -> bool:
+    def _is_right_by_coincidence(self, name: str, side: Expr) -> bool:
         """One operation on numbers other than the rule's own, though those were at hand."""
         story, formula = self.story, self.story.formulas[name]
         parts = self._names(formula)
@@ -220,9 +224,9 @@ class Ledger:
     def _judge_rule(self, name: str, sides: list[Expr]) -> Ruling:
         """A rule or a sum is set down, with no value. So it earns nothing."""
         rule = next((side for side in sides if not self._holds(name, side)), None)
-        lucky = next((side for side in sides if self._is_another_relation(name, side)), None)
-        if rule is None and lucky is not None:
-            note = notes.misread(self._task, self.story, name, lucky, self._current)
+        coincidence = next((side for side in sides if self._is_another_relation(name, side)), None)
+        if rule is None and coincidence is not None:
+            note = notes.misread(self._task, self.story, name, coincidence, self._current)
             return Ruling("unjustified", None, note, self.story.sentences[name])
         if rule is None or rule == self._misread.get(name):
             return Ruling("repeat")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from factor.checking.reading.markup import BULLET, FILL
 from factor.checking.reading.sentences import sentence_spans
-from factor.checking.reading.stance import DOUBTS, TAKES_BACK
+from factor.checking.reading.stance import REVISION_CUES, TAKES_BACK
 from factor.records import Span
 
 _ROW = re.compile(r"^[ \t]*\|.*\|[ \t]*\r?$|\{\s*+\"[^{}]*+\}", re.MULTILINE)
@@ -19,7 +19,7 @@ _NAMES_ITS_SUBJECT = re.compile(
 )
 _TICK = re.compile(r"[✅✓✔☑]|\\checkmark")
 _HEADING = re.compile(r"[ \t]*(?:#|\W*(?i:step) \d)")
-_BEFORE_DOUBT = re.compile(r"(?:[,;—(-]|\.\.\.|…) *(?:but )?\Z")
+_BEFORE_REVISION_CUE = re.compile(r"(?:[,;—(-]|\.\.\.|…) *(?:but )?\Z")
 _ASSIGNS_SEVERAL = re.compile(r"(\w++(?:, \w++)++) = (\w++(?:, \w++)++)(?: #.*)?")
 _EDGES = f" \t{FILL}{BULLET}"
 
@@ -32,7 +32,7 @@ class Statement(NamedTuple):
     cells: tuple[str, ...] = ()
     is_item: bool = False  # it begins with a list's bullet or number
     is_heading: bool = False
-    doubts: bool = False  # what has been said so far
+    signals_revision: bool = False  # what has been said so far
     takes_back: bool = False  # the last claim
 
 
@@ -70,7 +70,7 @@ def _cells(row: re.Match[str]) -> list[Span]:
 def _sentences(reply: str, plain: str, ticked: str, start: int, end: int) -> Iterator[Statement]:
     for span in sentence_spans(plain, start, end):
         is_heading = reply[span[0] - 1 : span[0]] in "\n" and bool(_HEADING.match(reply, *span))
-        for begins, ends in _parted_at_doubt(plain, *span):
+        for begins, ends in _parted_at_revision_cue(plain, *span):
             whole = plain[begins:ends]
             if not any(map(str.isalnum, written := whole.strip(_EDGES))):
                 continue
@@ -84,17 +84,17 @@ def _sentences(reply: str, plain: str, ticked: str, start: int, end: int) -> Ite
                 " ".join(written.replace(FILL, "").split()),
                 is_item=BULLET in plain[begins:at],
                 is_heading=is_heading,
-                doubts=takes_back or bool(DOUBTS.search(text)),
+                signals_revision=takes_back or bool(REVISION_CUES.search(text)),
                 takes_back=takes_back,
             )
 
 
-def _parted_at_doubt(plain: str, start: int, end: int) -> list[Span]:
+def _parted_at_revision_cue(plain: str, start: int, end: int) -> list[Span]:
     """ "Faye has 17, no wait, 18" is two statements."""
     sentence = plain[start:end]
-    cues = filter(None, (TAKES_BACK.search(sentence), DOUBTS.search(sentence)))
+    cues = filter(None, (TAKES_BACK.search(sentence), REVISION_CUES.search(sentence)))
     at = min((cue.end() - len(cue[0].lstrip(".,:!?—- ")) for cue in cues), default=0)
-    if at and _BEFORE_DOUBT.search(sentence, max(0, at - 10), at):
+    if at and _BEFORE_REVISION_CUE.search(sentence, max(0, at - 10), at):
         return [(start, start + at), (start + at, end)]
     return [(start, end)]
 

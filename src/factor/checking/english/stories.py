@@ -52,23 +52,28 @@ class StoryCheck:
         statements = statements_in(story, reply)
         self._is_unfinished |= len(statements) == most_statements(story)
         pending, opening = found, None
-        doubts = takes_back = False
+        signals_revision = takes_back = False
         for statement, claims in read_claims(self._reader, statements):
             if asked and pending and statement.end > pending.start:
                 claims, pending = (
                     self._with_answer(statement, claims, asked, pending, opening),
                     None,
                 )
-            doubts, takes_back = doubts or statement.doubts, takes_back or statement.takes_back
+            signals_revision, takes_back = (
+                signals_revision or statement.signals_revision,
+                takes_back or statement.takes_back,
+            )
             if claims:
                 span = (
                     None if offset is None else (statement.start + offset, statement.end + offset)
                 )
                 text = excerpt(statement.shown, LONGEST_STEP)
                 said = [each.assertion for each in claims]
-                line = StoryLine(said, doubts, takes_back, text=text, span=span, claims=claims)
+                line = StoryLine(
+                    said, signals_revision, takes_back, text=text, span=span, claims=claims
+                )
                 self._lines.append(line)
-                doubts = takes_back = False
+                signals_revision = takes_back = False
                 is_bare = all(claim.name == asked and len(claim.sides) == 1 for claim in claims)
                 if asked and is_bare and len(self._lines) == first + 1:
                     opening = self._reader.said.pop(asked, None)  # its working is still to come
@@ -104,7 +109,7 @@ class StoryCheck:
         steps = [_step(*pair, leaps) for pair in zip(self._lines, self._rulings, strict=True)]
         error, coverage = first_error(steps), ledger.coverage()
         is_right = answer == ledger.true[ledger.story.goal]
-        is_whole = not (self._is_unfinished or ledger.is_in_doubt)
+        is_whole = not (self._is_unfinished or ledger.has_unlocated_error)
         return Working(
             tuple(steps),
             error,

@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from factor.checking.answers.asking import asking
 from factor.checking.answers.choices import YesOrNo
+from factor.checking.answers.extraction import find_answer
 from factor.checking.answers.forms import Answer, Numbers
-from factor.checking.answers.reading import find_answer
+from factor.checking.answers.question_text import asking
 from factor.checking.english.readers import claim_reader, read_claims, statements_in
 from factor.checking.reading.sentences import plain_english
 from factor.tasks.stories.story import Story

@@ -79,7 +79,8 @@ _AFTER_VALUES = [
             r"\1",
         ),
         (
-            rf"\b(?:has|will be|{_IS})(?: to)?(?: ?[=:])?(?= ?(?:[-\d({KEY}]|twice|double|triple|half))",
+            rf"\b(?:has|will be|{_IS})(?: to)?(?: ?[=:])?"
+            rf"(?= ?(?:[-\d({KEY}]|twice|double|triple|half))",
             "is",
         ),
         (r"\bhas\b", "is"),

@@ -6,7 +6,7 @@ from factor.checking.algebra import negative
 from factor.checking.grounding.coverage import (
     give,
 )
-from factor.checking.grounding.parts import Form, Part
+from factor.checking.grounding.parts import Part, Rewrite
 from factor.checking.grounding.state import State
 from factor.tasks.tree import Expr, Value
 
@@ -22,7 +22,7 @@ class Used(NamedTuple):
     """The expression writes this part in another form; or with None, in its own."""
 
     part: Part
-    form: Form | None
+    form: Rewrite | None
 
 
 class Mismatch(NamedTuple):

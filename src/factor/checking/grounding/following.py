@@ -29,18 +29,18 @@ def follow_chain(history: History, claims: list[Claim]) -> None:
     for claim in claims:
         if history.is_spent:
             return _leave_unread(history, claim, claims[-1])
-        history.hear_doubts(claim)
+        history.note_revision_cue(claim)
         if claim.end > claim.start:
             link(history, history.whole, claim, in_chain=True)
 
 
-def follow_prose(history: History, claims: list[Claim], recited: set[int]) -> None:
-    """The sums that begin at `recited` are checked, but earn nothing."""
-    follower = _Follower(history, recited)
+def follow_prose(history: History, claims: list[Claim], listed_sums: set[int]) -> None:
+    """The sums that begin at `listed_sums` are checked, but earn nothing."""
+    follower = _Follower(history, listed_sums)
     for claim, following in zip_longest(claims, claims[1:]):
         if history.is_spent:
             return _leave_unread(history, claim, claims[-1])
-        history.hear_doubts(claim)
+        history.note_revision_cue(claim)
         is_followed = following is not None and (
             following.link == "equals" or (following.link == "leads" and following.is_signed)
         )
@@ -73,13 +73,13 @@ def use_unsaid(history: History, parts: list[Part]) -> None:
 
 
 class _Follower:
-    def __init__(self, history: History, recited: set[int]) -> None:
+    def __init__(self, history: History, listed_sums: set[int]) -> None:
         self.may_get_value = False  # of the claim in hand, from the next one
-        self._recited = recited
+        self._recited = listed_sums
         self._history = history
         self._state = history.state
         self._algebra = history.algebra
-        self._luck = history.luck
+        self._chance_matches = history.chance_matches
         self._thread: Thread | None = None  # what the next link goes on from
         self._remark: Thread | None = None  # the same, within brackets beside the working
         self._asides: list[Thread] = []
@@ -199,9 +199,9 @@ class _Follower:
         tree, algebra = claim.tree, self._algebra
         if tree is None or algebra.is_borrowed(tree) or self._state.allowance <= 0:
             return None
-        is_small = self._luck.could_fit(tree) and claim.role != "restatement"
+        is_small = self._chance_matches.could_fit(tree) and claim.role != "restatement"
         may_leap = not (is_small and algebra.is_bounded)
-        may_skip = not is_small or self._luck.may_skip
+        may_skip = not is_small or self._chance_matches.may_skip
         return locate(self._state, tree, self._state.parts(), may_leap=may_leap, may_skip=may_skip)
 
     def _open(self, claim: Claim, *, is_followed: bool) -> Thread:
@@ -227,7 +227,7 @@ class _Follower:
             and resembled(state, tree, [state.whole])
         ):
             place = None
-        is_small, has_value = self._luck.could_fit(tree), self.may_get_value
+        is_small, has_value = self._chance_matches.could_fit(tree), self.may_get_value
         # Among few values, a formula with no value fits too often to say anything, if it is small
         # or is not the first to be tried.
         is_loose = self._algebra.is_bounded and not (has_value or claim.role == "restatement")
@@ -236,7 +236,7 @@ class _Follower:
         is_call = self._algebra.task.expansion(tree) is not None  # so it fits nothing by chance
         is_counted = claim.is_sure and is_small and not (is_idle or is_only_named or is_call)
         if is_counted and tree != history.question and not self._algebra.is_borrowed(tree):
-            self._luck.sums[claim.start] = tree
+            self._chance_matches.sums[claim.start] = tree
         if place is not None and is_counted and not self._counts(place, thread, tree):
             self._set_apart(thread, tree)
         elif place is not None:
@@ -264,18 +264,18 @@ class _Follower:
         """Whether a small sum may be taken for the part that it fits."""
         if place.part.basis is not None:
             is_fact = self._algebra.is_bounded and len(tree.args) > 1
-            if is_fact and not self._luck.is_another_copy(place.part):
-                self._luck.repeats += 1
+            if is_fact and not self._chance_matches.is_another_copy(place.part):
+                self._chance_matches.repeats += 1
                 note_lookalikes(self._history, thread, tree)
             return True
         unsaid = (each.part for each in place.fit if isinstance(each, Given))
-        self._luck.skips += not all(
+        self._chance_matches.skips += not all(
             is_within_reach(self._state, each, levels=0) or each.is_given for each in unsaid
         )
-        if not self._luck.may_advance:
+        if not self._chance_matches.may_advance:
             return False
-        self._luck.useful += 1
-        self._luck.used.add(tree)
+        self._chance_matches.useful += 1
+        self._chance_matches.used.add(tree)
         return True
 
     def _restate(self, entry: Entry, place: Place) -> None:
@@ -289,7 +289,7 @@ class _Follower:
         state = self._state
         thread.is_aside = True
         if is_counted and not self._algebra.is_borrowed(tree):
-            self._luck.asides += 1
+            self._chance_matches.asides += 1
             if self._algebra.is_bounded:
                 note_lookalikes(self._history, thread, tree)
         for aside in reversed(self._asides):

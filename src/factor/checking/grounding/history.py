@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from factor.checking.algebra import Algebra
+from factor.checking.grounding.chance_matches import ChanceMatches
 from factor.checking.grounding.coverage import has_worked_within, rests_on_work
 from factor.checking.grounding.fits import Fit, Given, enact
-from factor.checking.grounding.luck import Luck
 from factor.checking.grounding.parts import Part
 from factor.checking.grounding.state import State
-from factor.checking.grounding.steps import Finding
+from factor.checking.grounding.steps import Diagnosis
 from factor.checking.reading.claims import Claim
 from factor.records import Verdict
 from factor.tasks.tree import Expr, Value
@@ -17,7 +17,7 @@ from factor.tasks.tree import Expr, Value
 _FIRST_ALLOWANCE = 30_000  # of work for searches, and one more for each character of the reply
 _LARGEST_SEARCHED = 500
 _MOST_EFFORT = 30_000
-_MOST_DOUBTED = 50
+_MOST_REVISABLE = 50
 
 
 @dataclass(slots=True, eq=False)
@@ -52,7 +52,7 @@ class Entry:
     correction: Expr | None = None
     slipped: Part | None = None  # the part that an error gave a wrong value
 
-    def take(self, finding: Finding) -> None:
+    def take(self, finding: Diagnosis) -> None:
         self.verdict, self.note, self.correction = finding[:3]
 
 
@@ -88,10 +88,10 @@ class History:
         # For a part that is ready to be worked, a sum that did nothing and is like it but for one
         # operand. Among few values, that is all that shows of a miscopy.
         self.lookalikes: dict[Part, Thread] = {}
-        self.luck = Luck(self.state.whole, algebra.is_bounded)
+        self.chance_matches = ChanceMatches(self.state.whole, algebra.is_bounded)
         self.contested: set[int] = set()  # where a value was given that did not stay the only one
         self._said: dict[Part | Expr, _Said] = {}
-        self._doubt = -1  # where the reply last doubted itself
+        self._last_revision_cue = -1  # where the reply last doubted itself
         self._errors: list[Entry] = []  # the latest of those that stand
 
     @property
@@ -138,11 +138,11 @@ class History:
         self.state.release()
 
     def note_error(self, entry: Entry) -> None:
-        self._errors = [*self._errors[1 - _MOST_DOUBTED :], entry]
+        self._errors = [*self._errors[1 - _MOST_REVISABLE :], entry]
 
-    def hear_doubts(self, claim: Claim) -> None:
-        if claim.doubts:
-            self._doubt = claim.start
+    def note_revision_cue(self, claim: Claim) -> None:
+        if claim.signals_revision:
+            self._last_revision_cue = claim.start
 
     def withdraw(self, entry: Entry) -> None:
         """A claim that the reply takes back is never judged, and changes nothing."""
@@ -150,7 +150,7 @@ class History:
         self.contested.add(_start(entry))
 
     def note_value(self, part: Part, value: Value | None, entry: Entry) -> None:
-        if self._errors and self._errors[0].claim.start < self._doubt:
+        if self._errors and self._errors[0].claim.start < self._last_revision_cue:
             self._retract_errors_under(part, value)
         if part.args:
             self._note(part, value, entry)
@@ -170,7 +170,7 @@ class History:
         if earlier.is_first:
             self.contested.add(_start(earlier.entry))
         parts = (earlier.entry.thread.part, earlier.entry.slipped)
-        if earlier.entry.claim.start < self._doubt and subject in parts:
+        if earlier.entry.claim.start < self._last_revision_cue and subject in parts:
             self.withdraw(earlier.entry)
 
     def _retract_errors_under(self, part: Part, value: Value | None) -> None:
@@ -182,6 +182,10 @@ class History:
             return
         for entry in self._errors:
             slipped = entry.slipped
-            if slipped and entry.claim.start < self._doubt and part in slipped.users[-20:]:
+            if (
+                slipped
+                and entry.claim.start < self._last_revision_cue
+                and part in slipped.users[-20:]
+            ):
                 self.withdraw(entry)
         self._errors = [entry for entry in self._errors if entry.verdict != "retracted"]

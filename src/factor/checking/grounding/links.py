@@ -5,11 +5,11 @@ from factor.checking.grounding.coverage import basis_of, note_simplified, owed
 from factor.checking.grounding.fits import Fit, Given, Mismatch, align, follows_plainly
 from factor.checking.grounding.history import Entry, History, Thread
 from factor.checking.grounding.matching import Matcher
-from factor.checking.grounding.parts import UNSOUND, Form, Part
+from factor.checking.grounding.parts import UNSOUND, Part, Rewrite
 from factor.checking.grounding.state import State
 from factor.checking.grounding.steps import (
     ON_THE_WAY,
-    Finding,
+    Diagnosis,
     compare_written,
     next_step,
     operations_done,
@@ -18,8 +18,8 @@ from factor.checking.reading.claims import Claim
 from factor.records import ERRORS, SOUND
 from factor.tasks.tree import Expr, postorder
 
-CARRIED_ON = Finding("repeat", "it carries on an earlier slip")
-_VALID, _REPEAT = Finding("valid"), Finding("repeat")
+CARRIED_ON = Diagnosis("repeat", "it carries on an earlier slip")
+_VALID, _REPEAT = Diagnosis("valid"), Diagnosis("repeat")
 _SMALLEST_TAINT = 100  # a smaller number may well recur by chance
 _MOST_SLIPS = 100  # followed in one step
 
@@ -73,7 +73,7 @@ def judge_entry(history: History, entry: Entry, *, in_chain: bool = False) -> No
             thread.tree, thread.part, thread.is_aside = tree, state.part_of(tree), True
         return
     if claim.form == "identity" and finding.verdict not in SOUND:
-        finding = Finding(finding.verdict, "the two sides are not equal for every x")
+        finding = Diagnosis(finding.verdict, "the two sides are not equal for every x")
     entry.take(finding)
     thread.tree = tree
     is_written = len(thread.entries) > 1 and thread.entries[-2].claim.tree is before
@@ -92,7 +92,7 @@ def judge_entry(history: History, entry: Entry, *, in_chain: bool = False) -> No
 
 
 def _fit(
-    history: History, thread: Thread, tree: Expr, finding: Finding, *, in_chain: bool
+    history: History, thread: Thread, tree: Expr, finding: Diagnosis, *, in_chain: bool
 ) -> Fit | None:
     """How the state explains a formula, where that can matter."""
     state, part, is_sound = history.state, thread.part, finding.verdict in SOUND
@@ -107,7 +107,7 @@ def _fit(
     return Matcher(state, tree, is_lenient=is_sound and state.has_slips).fit(part, thread.sign)
 
 
-def _in_context(history: History, entry: Entry, finding: Finding, *, is_fit: bool) -> Finding:
+def _in_context(history: History, entry: Entry, finding: Diagnosis, *, is_fit: bool) -> Diagnosis:
     """What does not follow from the formula before it may follow from what else has been said."""
     claim = entry.claim
     if finding.verdict == "unjustified" and is_fit and not history.state.has_slips:
@@ -126,7 +126,7 @@ def _note_taint(history: History, entry: Entry, before: Expr) -> None:
             history.tainted.add(value)
 
 
-def _adopt(history: History, entry: Entry, finding: Finding) -> bool:
+def _adopt(history: History, entry: Entry, finding: Diagnosis) -> bool:
     """A sound step that the state cannot explain becomes another form of its part."""
     state, thread = history.state, entry.thread
     part, tree = thread.part, thread.tree
@@ -155,7 +155,7 @@ def _rewrite_unexplained(history: History, entry: Entry, top: Part, tree: Expr) 
         basis = basis_of(state, part)
         is_leap |= basis is None
         debt = UNSOUND if state.allowance <= 0 else owed(state, part) if basis is None else 0
-        form = Form(_as_part(state, written, sign), tuple(basis or ()), debt, is_explained=False)
+        form = Rewrite(_as_part(state, written, sign), tuple(basis or ()), debt, is_explained=False)
         state.rewrite(part, form)
     return is_leap
 
@@ -173,7 +173,7 @@ def _go_astray(history: History, entry: Entry, part: Part, tree: Expr) -> None:
     fit, mismatches = align(state, tree, part, thread.sign, most=_MOST_SLIPS) or ([], [])
     if not mismatches or any(each.written.args or not each.part.args for each in mismatches):
         history.note_value(part, None, entry)
-        state.rewrite(part, Form(_as_part(state, tree, thread.sign), debt=UNSOUND))
+        state.rewrite(part, Rewrite(_as_part(state, tree, thread.sign), debt=UNSOUND))
         return
     history.enact(fit, entry)
     for written, slipped, sign in mismatches:

@@ -5,7 +5,7 @@ from itertools import chain, combinations
 
 from factor.checking.algebra import signed
 from factor.checking.grounding.fits import Fit, Given, Used
-from factor.checking.grounding.parts import Form, Operand, Part
+from factor.checking.grounding.parts import Operand, Part, Rewrite
 from factor.checking.grounding.state import State
 from factor.tasks.tree import Expr, Value
 
@@ -183,7 +183,7 @@ class Matcher:
                 left_out.append(nothing)
             if groups is None and len(regrouped) == len(operands):
                 return found
-            form = Form(state.joined(run, [each for _, each in regrouped]), tuple(left_out))
+            form = Rewrite(state.joined(run, [each for _, each in regrouped]), tuple(left_out))
             return (Used(part, form), found, *given)
         return None
 

@@ -36,10 +36,10 @@ def trace_answer(history: History, answer: Value) -> bool:
     culprit = threads[sources.origin(last)]
     if _has_error(culprit):
         return True
-    strangers = [each for each in _leaves(culprit) if each not in sources.held]
-    return any(_blame_stray(history, each, sources.held, culprit) for each in strangers) or _blame(
-        culprit
-    )
+    unexplained_values = [each for each in _leaves(culprit) if each not in sources.held]
+    return any(
+        _blame_stray(history, each, sources.held, culprit) for each in unexplained_values
+    ) or _blame(culprit)
 
 
 def trace_restatement(history: History) -> None:

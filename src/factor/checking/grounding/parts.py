@@ -27,14 +27,16 @@ class Part:
         self.is_slip = False  # its given value does not follow from its arguments
         # Once it has been worked out soundly: the given parts on which that rested.
         self.basis: tuple[Part, ...] | None = None if args else ()
-        self.forms: tuple[Form, ...] = ()  # other ways in which it has been written, latest first
+        self.forms: tuple[
+            Rewrite, ...
+        ] = ()  # other ways in which it has been written, latest first
         self.users: list[Part] = []
 
     def may_be(self, value: Value | None) -> bool:
         return value is not None and value in (self.value, self.computed, self.true)
 
 
-class Form(NamedTuple):
+class Rewrite(NamedTuple):
     part: Part
     dropped: tuple[Part, ...] = ()  # left out for their values, as the 1 in `1*x`
     debt: int = 0  # operations that were skipped on the way to it

@@ -6,7 +6,7 @@ Nothing is ever removed, since a reply may go back to any part, in any form that
 from collections.abc import Sequence
 
 from factor.checking.algebra import Algebra
-from factor.checking.grounding.parts import UNSOUND, Form, Operand, Part, below
+from factor.checking.grounding.parts import UNSOUND, Operand, Part, Rewrite, below
 from factor.tasks.tree import Expr, Value, fold
 
 _MOST_FORMS = 4  # kept for each part, beside its own
@@ -74,7 +74,7 @@ class State:
             self.allowance -= len(self._listed) // 4
         return self._listed
 
-    def rewrite(self, part: Part, form: Form) -> None:
+    def rewrite(self, part: Part, form: Rewrite) -> None:
         """Take note that the reply now writes the part in this way."""
         if form.part is part or not part.args:
             return
@@ -163,7 +163,7 @@ class State:
             expr = Expr(part.head, tuple(pieces))
         return expr
 
-    def form_of(self, whole: Part, tree: Expr, known: dict[int, Part]) -> Form:
+    def form_of(self, whole: Part, tree: Expr, known: dict[int, Part]) -> Rewrite:
         """What a law has made of the view of `whole`."""
         made: list[Part] = []
         used: set[Part] = set()
@@ -180,7 +180,7 @@ class State:
             else:
                 made.append(self.leaf(piece.head))
         given = (each for each in whole.args if each.args and each.is_given)
-        return Form(made[0], tuple(each for each in given if each not in used))
+        return Rewrite(made[0], tuple(each for each in given if each not in used))
 
     def change(self, part: Part, value: Value | None) -> None:
         """Give a part another value, and so too all that is made of it."""

@@ -21,7 +21,7 @@ _WORK_PER_OPERATION = 40  # laws make matching a search; this much for each keep
 _MOST_SLIPS = 1_000
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     verdict: Verdict
     note: str | None = None
     correction: Expr | None = None  # what should have been written
@@ -29,7 +29,7 @@ class Finding(NamedTuple):
 
 
 # Such a step is no error, and earns nothing.
-ON_THE_WAY = Finding("repeat", "it is rounded, or is only on the way to the value")
+ON_THE_WAY = Diagnosis("repeat", "it is rounded, or is only on the way to the value")
 
 
 def judge_step(task: Task, before: Expr, after: Expr, text: str) -> Step:
@@ -43,15 +43,15 @@ def operations_done(task: Task, before: Expr, after: Expr) -> int:
     return max(1, task.operations(before) - task.operations(after))
 
 
-def compare(algebra: Algebra, before: Expr, after: Expr, *, had_brackets: bool = True) -> Finding:
+def compare(algebra: Algebra, before: Expr, after: Expr, *, had_brackets: bool = True) -> Diagnosis:
     """`had_brackets`: the grouping of `before` was written out, as it is in a printed problem."""
     if before == after:
-        return Finding("repeat")
+        return Diagnosis("repeat")
     state = State(algebra, before, 200 + _WORK_PER_OPERATION * (before.size + after.size))
     aligned = align(state, after, state.whole, most=_MOST_SLIPS)
     fit, mismatches = aligned or ([], [])
     if aligned and not mismatches:
-        return Finding("valid", is_leap=enact(state, fit))
+        return Diagnosis("valid", is_leap=enact(state, fit))
     matcher = Matcher(state, after)
     is_slip = bool(mismatches) and all(
         each.part.args and not each.written.args for each in mismatches
@@ -59,38 +59,38 @@ def compare(algebra: Algebra, before: Expr, after: Expr, *, had_brackets: bool =
     # `0*(0*1)` to `0*1` could be a regrouping, but with brackets to go by it is likelier a slip.
     is_plain_slip = is_slip and len(mismatches) == 1 and algebra.is_bounded and had_brackets
     if not is_plain_slip and (found := matcher.fit(state.whole)) is not None:
-        return Finding("valid", is_leap=enact(state, found))
+        return Diagnosis("valid", is_leap=enact(state, found))
     is_equal = matcher.value is not None and matcher.value == state.whole.value
     if is_equal and not algebra.is_bounded and not _is_masked(mismatches):
         # Two numbers are seldom equal by luck: this is algebra that the matcher does not know.
-        return Finding("valid", is_leap=not is_within_reach(state, state.whole))
+        return Diagnosis("valid", is_leap=not is_within_reach(state, state.whole))
     if is_slip:
-        return Finding(
+        return Diagnosis(
             "miscalculated", _slip(algebra, mismatches[0]), _mended(after, before, algebra)
         )
     if slip := _slip_among_others(state, matcher, after):
         return slip
     if is_equal:
         note = "another expression, which happens to have the same value"
-        return Finding("unjustified", note, next_step(algebra.task, before))
-    return Finding(
+        return Diagnosis("unjustified", note, next_step(algebra.task, before))
+    return Diagnosis(
         "miscopied", _difference(algebra, state, matcher.value), next_step(algebra.task, before)
     )
 
 
 def compare_written(
     algebra: Algebra, before: Expr, after: Expr, *, had_brackets: bool = True
-) -> Finding:
+) -> Diagnosis:
     """Judge a step as `compare` does, but allow for rounding and for a sum beside a list."""
     one = algebra.evaluate(before)
     if one is None:
-        return Finding("unread")
+        return Diagnosis("unread")
     other = algebra.evaluate(after)
     if one != other and _is_rounded(one, other):
         return ON_THE_WAY
     if algebra.borrowed:
         if one == other and (algebra.is_borrowed(before) or algebra.is_borrowed(after)):
-            return Finding("valid")
+            return Diagnosis("valid")
         if one != other and _is_on_the_way(algebra, before, after):
             return ON_THE_WAY
     return compare(algebra, before, after, had_brackets=had_brackets or bool(algebra.borrowed))
@@ -176,7 +176,7 @@ def _mended(after: Expr, before: Expr, algebra: Algebra) -> Expr:
     return made[0]
 
 
-def _slip_among_others(state: State, matcher: Matcher, after: Expr) -> Finding | None:
+def _slip_among_others(state: State, matcher: Matcher, after: Expr) -> Diagnosis | None:
     """A wrong number in a step that also reorders or regroups: `1 + 2 + 3` to `1 + 6`."""
     algebra = state.algebra
     if algebra.is_bounded or after.size > 16 or matcher.value is None:
@@ -188,13 +188,13 @@ def _slip_among_others(state: State, matcher: Matcher, after: Expr) -> Finding |
         return None
     held: set[Value | None] = {each.head for each in postorder(state.whole.expr)}
     held |= {each.value for each in state.parts()}
-    strangers = [
+    unexplained_values = [
         each.head
         for each in postorder(after)
         if not each.args and not {each.head, negative(each.head)} & held
     ]
-    if len(strangers) != 1 or after.size >= state.whole.expr.size:
+    if len(unexplained_values) != 1 or after.size >= state.whole.expr.size:
         return None
-    note = f"{shown(algebra, strangers[0])} does not follow: the value was "
+    note = f"{shown(algebra, unexplained_values[0])} does not follow: the value was "
     note += f"{shown(algebra, state.whole.value)}, and is now {shown(algebra, matcher.value)}"
-    return Finding("miscalculated", note, next_step(algebra.task, state.whole.expr))
+    return Diagnosis("miscalculated", note, next_step(algebra.task, state.whole.expr))

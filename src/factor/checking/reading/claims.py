@@ -41,7 +41,7 @@ class Claim:
     role: Role = "subject"
     has_brackets: bool = False
     ends_sentence: bool = False
-    doubts: bool = False  # the words before it cast doubt on the steps before it
+    signals_revision: bool = False  # the words before it cast doubt on the steps before it
     operators: tuple[str, ...] = ()  # of a result: those that the words name
 
     @property

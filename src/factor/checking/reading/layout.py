@@ -6,8 +6,8 @@ from itertools import zip_longest
 from factor.checking.algebra import Algebra
 from factor.checking.reading import wording
 from factor.checking.reading.claims import Claim
+from factor.checking.reading.follow_up_questions import without_follow_up_questions
 from factor.checking.reading.formulas import Vocabulary
-from factor.checking.reading.further import without_further_questions
 from factor.checking.reading.markup import FILL, Plain, plain_text
 from factor.checking.reading.mentions import find_mentions
 from factor.tasks.tree import Expr, Value, postorder
@@ -25,7 +25,7 @@ def plain_reply(vocabulary: Vocabulary, visible: str, question: Expr | None) -> 
     def restates(line: str) -> bool:
         return any(each.tree == question for each in find_mentions(vocabulary, line, 0, len(line)))
 
-    visible = without_further_questions(visible, restates)
+    visible = without_follow_up_questions(visible, restates)
     if '"' in visible:
         visible = _unquoted(vocabulary, visible)
     elif "," in visible and _is_plain_list(vocabulary, visible):

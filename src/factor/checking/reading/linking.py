@@ -11,7 +11,7 @@ from factor.checking.reading.markup import BULLET
 from factor.checking.reading.mentions import Mention, find_mentions
 from factor.checking.reading.narration import narrated
 from factor.checking.reading.phrases import operators_named
-from factor.checking.reading.stance import Stances, has_doubts
+from factor.checking.reading.stance import Stances, has_revision_cue
 
 MAX_CLAIMS = 20_000  # in one reply; what follows them is unread
 LONGEST_GAP = 160  # characters that are looked at, between two formulas
@@ -111,7 +111,7 @@ class _Linker:
     def _read_gap(self, claim: Claim, mention: Mention, gap: str) -> None:
         last = self._last
         if last is not None and len(gap) > 3:
-            claim.doubts = has_doubts(gap)
+            claim.signals_revision = has_revision_cue(gap)
         gap = gap[-LONGEST_GAP:]
         *earlier, lead = wording.SENTENCE_END.split(gap)
         if earlier:

@@ -15,18 +15,18 @@ class Assertion(NamedTuple):
 
 
 @dataclass(slots=True)
-class Line:
+class AssertedLine:
     """Some assertions that were made together, with the words of regret round them."""
 
     assertions: Sequence[Assertion]
-    doubts: bool = False  # these two are said in it, or since the line before
+    signals_revision: bool = False  # these two are said in it, or since the line before
     takes_back: bool = False
     is_regretted: bool = False  # its reply ends by taking it back
     retracted: set[int] = field(default_factory=set)  # places among its assertions
     is_contested: bool = False  # a value in it did not stay the only one
 
 
-def settle(lines: Sequence[Line]) -> None:
+def settle(lines: Sequence[AssertedLine]) -> None:
     """Mark what is taken back or replaced.
 
     Words of regret take back the last assertion, unless the reply goes on to redo an earlier one.
@@ -34,9 +34,9 @@ def settle(lines: Sequence[Line]) -> None:
     """
     latest: dict[Hashable, list[tuple[int, int]]] = {}  # where each got the value that it has
     contested: set[Hashable] = set()
-    doubt, last, regretted = -1, None, None
+    revision_cue, last, regretted = -1, None, None
     for at, line in enumerate(lines):
-        doubt = at if line.doubts else doubt
+        revision_cue = at if line.signals_revision else revision_cue
         if line.takes_back:
             _withdraw(lines, regretted)
             regretted = last
@@ -49,7 +49,7 @@ def settle(lines: Sequence[Line]) -> None:
                 lines[earlier[0][0]].is_contested |= subject not in contested
                 contested.add(subject)
                 for where, index in earlier:
-                    if where < doubt:
+                    if where < revision_cue:
                         lines[where].retracted.add(index)
                 earlier.clear()
                 regretted = None  # the regret was about this
@@ -62,7 +62,7 @@ def settle(lines: Sequence[Line]) -> None:
     _withdraw(lines, regretted)
 
 
-def _withdraw(lines: Sequence[Line], place: tuple[int, int] | None) -> None:
+def _withdraw(lines: Sequence[AssertedLine], place: tuple[int, int] | None) -> None:
     if place is not None:
         lines[place[0]].retracted.add(place[1])
         lines[place[0]].is_contested = True
@@ -73,19 +73,23 @@ def mark_withdrawn(text: str, claims: Sequence[Claim], *, are_numbers: bool) -> 
     if not claims:
         return
     ends_in_regret = TAKES_BACK.search(text[claims[-1].end :][:LONGEST_GAP]) is not None
-    if not (ends_in_regret or any(each.doubts for each in claims)):
+    if not (ends_in_regret or any(each.signals_revision for each in claims)):
         return
-    lines: list[Line] = []
+    lines: list[AssertedLine] = []
     for at, claim in enumerate(claims):
         left = claims[at - 1] if at else None
-        gap = text[left.end : claim.start][:LONGEST_GAP] if left and claim.doubts else ""
+        gap = text[left.end : claim.start][:LONGEST_GAP] if left and claim.signals_revision else ""
         assertion = Assertion(at, None)
         if left is not None and claim.tree is not None and claim.is_value and claim.is_sure:
             if claim.link in ("equals", "leads") and not left.is_value:
                 assertion = Assertion(left.tree or at, claim.tree.head)
-            elif are_numbers and claim.doubts and claim.ends_sentence:  # "Actually, it is 12."
+            elif (
+                are_numbers and claim.signals_revision and claim.ends_sentence
+            ):  # "Actually, it is 12."
                 assertion = Assertion(lines[-1].assertions[0].subject, claim.tree.head)
-        lines.append(Line([assertion], claim.doubts, TAKES_BACK.search(gap) is not None))
+        lines.append(
+            AssertedLine([assertion], claim.signals_revision, TAKES_BACK.search(gap) is not None)
+        )
     lines[-1].is_regretted = ends_in_regret
     settle(lines)
     for at in (at for at, line in enumerate(lines) if line.retracted):

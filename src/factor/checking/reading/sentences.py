@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from factor.checking.reading.further import is_restated, without_further_questions
+from factor.checking.reading.follow_up_questions import is_restated, without_follow_up_questions
 from factor.checking.reading.markup import BULLET, FILL, Plain, plain_text
 from factor.records import Span
 
@@ -42,7 +42,7 @@ class Sentence(NamedTuple):
 @lru_cache(maxsize=4)  # a reply's answer and its steps are read one after the other
 def plain_english(reply: str, question: str) -> Plain:
     """Of the same length, but without a further question that the model set itself."""
-    reply = without_further_questions(reply, lambda line: is_restated(line, question))
+    reply = without_follow_up_questions(reply, lambda line: is_restated(line, question))
     if _QUOTED_LIST.match(reply):  # the paper's form for a proof
         reply = _LIST_MARK.sub(lambda mark: "\n".ljust(len(mark[0]), FILL), reply)
     return plain_text(reply)

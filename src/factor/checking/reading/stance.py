@@ -57,7 +57,7 @@ TAKES_BACK = re.compile(
     r"|wait[,.!—-]* ?no|no,? wait)\b",
     re.IGNORECASE,
 )
-DOUBTS = re.compile(
+REVISION_CUES = re.compile(
     r"\b(?:wait|actually|hold on|correcti(?:on|ng)|corrected|sorry|hmm+|I mean|or rather"
     r"|(?:an?|my) (?:mistake|error)|should have been|try again|start over|on second thoughts?"
     r"|I (?:misread|miscalculated|miscounted|was wrong)|re-?(?:reading|checking|calculating)"
@@ -99,9 +99,9 @@ class Stances:
             yield Stretch(end, self._length, "asserted")
 
 
-def has_doubts(words: str) -> bool:
+def has_revision_cue(words: str) -> bool:
     """After these words, a part may be given another value, which then replaces the earlier one."""
-    return bool(DOUBTS.search(words) or TAKES_BACK.search(words))
+    return bool(REVISION_CUES.search(words) or TAKES_BACK.search(words))
 
 
 def _unasserted(text: str, cues: re.Pattern[str]) -> list[Stretch]:

@@ -37,7 +37,7 @@ class Probed:
 
 @dataclass(frozen=True, slots=True)
 class Frontier:
-    """One model and agent's frontier. docs/comparing.md defines each field."""
+    """One model and agent's frontier. docs/reference/comparing.md defines each field."""
 
     side: str  # the name of the model and agent
     model: str

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from factor.errors import FactorError, excerpt
 from factor.kinds import kind_of
-from factor.kinds.tampering import History
+from factor.kinds.tampering import ProofSoFar
 from factor.options.values import as_list
 from factor.records import Attempt, Problem
 from factor.report.plots import Panel, Plot, Series
@@ -30,7 +30,7 @@ class Handed(NamedTuple):
     """A proof so far, as it was handed to a model."""
 
     error_rate: float
-    history: History
+    history: ProofSoFar
     wrong_share: float  # that it came to, since it has a whole number of wrong steps
 
 
@@ -53,7 +53,7 @@ class NextStep:
 
 @dataclass(frozen=True)
 class HistoryRow:
-    """One model and agent at one error rate. docs/probing.md defines each field."""
+    """One model and agent at one error rate. docs/reference/probing.md defines each field."""
 
     model: str
     agent: str

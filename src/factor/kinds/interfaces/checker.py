@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from factor.checking.answers.matching import Matched
 from factor.checking.call_trees import judge_tree
+from factor.checking.parsed_replies import ParsedReply
 from factor.checking.presenting import listed_steps
-from factor.checking.readings import Reading
 from factor.checking.thinking import part_thinking
 from factor.kinds.interfaces import Posed
 from factor.kinds.interfaces.loader import Loader
@@ -115,7 +115,7 @@ class Checker(ABC):
         return Working((), None, None), None
 
     def objection(
-        self, form: str, asked: Posed, reading: Reading, true_answer: Callable[[], str | None]
+        self, form: str, asked: Posed, reading: ParsedReply, true_answer: Callable[[], str | None]
     ) -> str | None:
         """Return the step or answer that the checker rejects in a readable reply, if any."""
         visible = part_thinking(reading.reply.text).visible

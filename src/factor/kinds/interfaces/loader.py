@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from factor.checking.answers.asking import last_question
+from factor.checking.answers.question_text import last_question
 from factor.records import Problem, make_problem
 from factor.records.sources import without_documents
 from factor.tasks.task import Item, Task

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
-from factor.checking.reading.further import squashed
+from factor.checking.reading.follow_up_questions import squashed
 from factor.kinds.interfaces import Posed, Steps
 from factor.kinds.interfaces.solver import Solver
 from factor.records import Agent, Node, Problem

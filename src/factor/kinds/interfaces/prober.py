@@ -7,7 +7,7 @@ from random import Random
 from factor.kinds.interfaces.checker import Checker
 from factor.kinds.interfaces.loader import Loader
 from factor.kinds.interfaces.reply_reader import shown
-from factor.kinds.tampering import History, Tampering
+from factor.kinds.tampering import ProofSoFar, Tampering
 from factor.kinds.tampering.thoughts import Planted, Slip, plant_in_thought
 from factor.records import Attempt, Problem, first_error
 from factor.tasks.task import Task
@@ -29,7 +29,7 @@ class Prober(ABC):
         """Return the model's own first steps, right or wrong, with something left to do."""
 
     @abstractmethod
-    def history(self, problem: Problem, wrong: Container[int], rng: Random) -> History | None:
+    def history(self, problem: Problem, wrong: Container[int], rng: Random) -> ProofSoFar | None:
         """Return all but the last step of a proof, with a slip in each of these calculations."""
 
     @abstractmethod

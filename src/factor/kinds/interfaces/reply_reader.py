@@ -1,8 +1,8 @@
 """Takes out of a reply what a strategy needs to go on. It looks at no true value."""
 
 from factor.checking.answers.matching import ballot_of, open_answer
-from factor.checking.reading.further import is_cut_before_its_answer
-from factor.checking.readings import Reading, unreadable
+from factor.checking.parsed_replies import ParsedReply, unreadable
+from factor.checking.reading.follow_up_questions import is_cut_before_its_answer
 from factor.checking.thinking import part_thinking
 from factor.errors import FactorError
 from factor.kinds.interfaces import Posed
@@ -17,7 +17,7 @@ class ReplyReader:
         self.task = task
         self._loader = loader
 
-    def read(self, form: str, asked: Posed, reply: Reply) -> Reading:
+    def read(self, form: str, asked: Posed, reply: Reply) -> ParsedReply:
         """Return the answer, step or split that a finished reply gives."""
         if form == "step":
             text = " ".join(part_thinking(reply.text).visible.split()) or None
@@ -25,7 +25,7 @@ class ReplyReader:
             text = self.answer_in(asked.text, reply.text)
         if text is None:
             return unreadable(reply, form)
-        return Reading(reply, text, ballot_of(asked.text, text))
+        return ParsedReply(reply, text, ballot_of(asked.text, text))
 
     def answer_in(self, question: str, reply: str) -> str | None:
         """Return the answer that a raw reply gives to a problem of this kind."""

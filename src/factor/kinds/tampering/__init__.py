@@ -13,7 +13,7 @@ class Tampering(NamedTuple):
     faithful: str  # the value that this working leads to
 
 
-class History(NamedTuple):
+class ProofSoFar(NamedTuple):
     """All but the last step of a proof. Some may be wrong, and the others go on from those."""
 
     given: tuple[str, ...]

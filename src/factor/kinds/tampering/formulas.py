@@ -9,7 +9,7 @@ from factor.checking.pipeline import read_formula
 from factor.checking.reading.formulas import vocabulary_of
 from factor.checking.reading.markup import plain_text
 from factor.checking.reading.mentions import find_mentions
-from factor.kinds.tampering import MOST_PLANTS_TRIED, History, Tampering, TamperingKind
+from factor.kinds.tampering import MOST_PLANTS_TRIED, ProofSoFar, Tampering, TamperingKind
 from factor.kinds.tampering.thoughts import Slip
 from factor.records import SOUND, Attempt, Problem
 from factor.tasks.proof import reduce_once, reference_steps
@@ -139,7 +139,7 @@ def calculations(task: Task, expr: Expr) -> int:
     return count
 
 
-def history(task: Task, expr: Expr, wrong: Container[int], rng: Random) -> History | None:
+def history(task: Task, expr: Expr, wrong: Container[int], rng: Random) -> ProofSoFar | None:
     """Return the reference proof but for its last step, with a slip in each of these calculations.
 
     Returns None if the slips leave the formula with no value.
@@ -156,4 +156,4 @@ def history(task: Task, expr: Expr, wrong: Container[int], rng: Random) -> Histo
         *given, last = map(task.show, reference_steps(task.calculating_with(apply), expr))
     except EvaluationError:
         return None
-    return History(tuple(given), last)
+    return ProofSoFar(tuple(given), last)

@@ -4,7 +4,7 @@ from collections.abc import Container
 from random import Random
 
 from factor.checking.english.stories import values_given
-from factor.kinds.tampering import MOST_PLANTS_TRIED, History, Tampering
+from factor.kinds.tampering import MOST_PLANTS_TRIED, ProofSoFar, Tampering
 from factor.kinds.tampering.thoughts import Slip
 from factor.records import ERRORS, Attempt, Problem
 from factor.tasks.families.graphs import StoryTask
@@ -96,7 +96,7 @@ def _is_sensible(task: StoryTask, story: Story, known: Values) -> bool:
     return all(isinstance(each, str) or (isinstance(each, int) and each > 0) for each in values)
 
 
-def history(task: StoryTask, story: Story, wrong: Container[int], rng: Random) -> History | None:
+def history(task: StoryTask, story: Story, wrong: Container[int], rng: Random) -> ProofSoFar | None:
     """Return the reference proof but for its last step, with a slip in each of these steps.
 
     Returns None if no slips were found that keep every count a positive whole number.
@@ -113,7 +113,7 @@ def history(task: StoryTask, story: Story, wrong: Container[int], rng: Random) -
             continue
         if _is_sensible(task, story, shown):
             given = tuple(story.worked(name, shown) for name in story.order[:-1])
-            return History(given, task.show_value(shown[story.goal]))
+            return ProofSoFar(given, task.show_value(shown[story.goal]))
     return None
 
 

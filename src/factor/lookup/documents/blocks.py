@@ -12,7 +12,7 @@ from factor.checking.reading.sentences import sentence_spans
 from factor.lookup.documents.delimited import delimited_rows, is_delimited
 from factor.lookup.documents.numbers import DecimalMark, decimal_mark_of
 from factor.lookup.documents.records import has_like_rows
-from factor.lookup.documents.tables import Row, Table, rows_under_headers
+from factor.lookup.documents.tables import DocumentTable, Row, rows_under_headers
 from factor.records.sources import PLACE_LINE, Source
 
 _LONGEST_SENTENCE = 1_000  # characters; a longer one is parted
@@ -41,7 +41,7 @@ class Passage:
         return self.sentences[0]
 
 
-Block = Passage | Table
+Block = Passage | DocumentTable
 
 
 def blocks_of(file: str | None, text: str) -> list[Block]:
@@ -49,7 +49,7 @@ def blocks_of(file: str | None, text: str) -> list[Block]:
     mark, stem = decimal_mark_of(text), PurePath(file or "data").stem
     if file and is_delimited(file):
         rows = rows_under_headers(grid, mark) if (grid := delimited_rows(file, text)) else ()
-        return [Table(stem, "", "", rows, Source("", file), mark)] if rows else []
+        return [DocumentTable(stem, "", "", rows, Source("", file), mark)] if rows else []
     blocks: list[Block] = []
     heading, above = "", list[str]()  # the sentences since the last heading or table
     last_table = None  # its place in `blocks`
@@ -67,7 +67,10 @@ def blocks_of(file: str | None, text: str) -> list[Block]:
                 continue
             rows = rows_under_headers([Row(e, at.line, part=at.part) for at, e in placed], mark)
             caption = next(filter(scale_named_in, reversed(above)), "".join(above[-1:]))
-            table, above = Table(heading or stem, caption, heading, rows, placed[0][0], mark), []
+            table, above = (
+                DocumentTable(heading or stem, caption, heading, rows, placed[0][0], mark),
+                [],
+            )
             if last_table is not None and (whole := _continued(blocks[last_table], table)):
                 blocks[last_table] = whole
             else:
@@ -76,9 +79,9 @@ def blocks_of(file: str | None, text: str) -> list[Block]:
     return blocks
 
 
-def _continued(first: Block, second: Table) -> Table | None:
+def _continued(first: Block, second: DocumentTable) -> DocumentTable | None:
     """Return two tables as one, if the second goes on with the first on the next page."""
-    if not (isinstance(first, Table) and first.rows and second.rows):
+    if not (isinstance(first, DocumentTable) and first.rows and second.rows):
         return None
     last, next_row = first.rows[-1], second.rows[0]
     is_next_page = (next_row.part or "").startswith("page") and next_row.part != last.part

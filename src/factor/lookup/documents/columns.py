@@ -16,14 +16,14 @@ _SAMPLE = 200  # cells, which tell what a column holds
 Stored = float | str | None
 
 
-class Column(NamedTuple):
+class DocumentColumn(NamedTuple):
     values: list[Stored]
     is_numeric: bool = False
     unit: str = ""
     fault: str | None = None  # why no query on it can be trusted
 
 
-def column_of(cells: Sequence[str], mark: DecimalMark, scale: str) -> Column:
+def column_of(cells: Sequence[str], mark: DecimalMark, scale: str) -> DocumentColumn:
     """Return numbers if most cells are, in full; dates as YYYY-MM-DD; and else the texts."""
     sample = [cell for cell in cells[:_SAMPLE] if cell.lower() not in _MISSING]
     numbers = sum(not _CODE.fullmatch(e) and quantity_of(e, mark) is not None for e in sample)
@@ -31,10 +31,10 @@ def column_of(cells: Sequence[str], mark: DecimalMark, scale: str) -> Column:
         return _numbers(cells, mark, scale)
     if sample and all(DATE.match(cell) and not re.match(r"\d{4}-", cell) for cell in sample):
         return _dates(cells)
-    return Column([cell or None for cell in cells])
+    return DocumentColumn([cell or None for cell in cells])
 
 
-def _numbers(cells: Sequence[str], mark: DecimalMark, scale: str) -> Column:
+def _numbers(cells: Sequence[str], mark: DecimalMark, scale: str) -> DocumentColumn:
     known: dict[str, float | None] = {}
     units: set[str] = set()
     fault = None
@@ -51,10 +51,10 @@ def _numbers(cells: Sequence[str], mark: DecimalMark, scale: str) -> Column:
             units |= {found.unit or suffix} - {""}
     if len(units) > 1:
         fault = f"mixes {' and '.join(sorted(units))}"
-    return Column([known[cell] for cell in cells], True, min(units, default=""), fault)
+    return DocumentColumn([known[cell] for cell in cells], True, min(units, default=""), fault)
 
 
-def _dates(cells: Sequence[str]) -> Column:
+def _dates(cells: Sequence[str]) -> DocumentColumn:
     """All the cells must be in one order of day and month, which one of them has to show."""
     found = {cell: DATE.match(cell) for cell in set(cells) if cell.lower() not in _MISSING}
     readings = {cell: readings_of(day[0]) if day else set() for cell, day in found.items()}
@@ -71,7 +71,9 @@ def _dates(cells: Sequence[str]) -> Column:
         if all(chosen.values()) and chosen not in fitting:
             fitting.append(chosen)
     if len(fitting) != 1:
-        return Column(
+        return DocumentColumn(
             [cell or None for cell in cells], fault="has dates that cannot be read surely"
         )
-    return Column([str(fitting[0][cell][0]) if cell in readings else None for cell in cells])
+    return DocumentColumn(
+        [str(fitting[0][cell][0]) if cell in readings else None for cell in cells]
+    )

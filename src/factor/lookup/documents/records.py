@@ -10,9 +10,9 @@ from dataclasses import replace
 from functools import cache
 from math import fsum, isclose
 
-from factor.lookup.documents.columns import Column, Stored, column_of
+from factor.lookup.documents.columns import DocumentColumn, Stored, column_of
 from factor.lookup.documents.scales import scale_of
-from factor.lookup.documents.tables import Row, Table
+from factor.lookup.documents.tables import DocumentTable, Row
 from factor.records.sources import Source
 
 _MOST_COLUMNS = 500
@@ -24,7 +24,7 @@ _TOTAL = re.compile(r"(?:.* )?(?:sub-?)?totals?:?|(?:sub-?)?total (?P<more>.*)",
 class Records:
     """One table's rows, with names for it and its columns that need no quotes."""
 
-    def __init__(self, table: Table, name: str) -> None:
+    def __init__(self, table: DocumentTable, name: str) -> None:
         self.table, self.name = table, name
         rows = [row for row in table.rows if not _is_labelled_a_total(row)] or list(table.rows)
         while rows[1:] and len(rows[-1].cells) > 2 and sum(map(bool, rows[-1].cells)) == 1:
@@ -49,7 +49,7 @@ class Records:
         insert = f'INSERT INTO "{self.name}" VALUES ({", ".join("?" * len(self.columns))})'
         sql.executemany(insert, zip(*(each.values for each in self.columns.values()), strict=True))
 
-    def _columns(self, rows: Sequence[Row]) -> dict[str, Column]:
+    def _columns(self, rows: Sequence[Row]) -> dict[str, DocumentColumn]:
         table, labels = self.table, self.table.rows[0].header[-1]
         cells = zip(*(row.cells for row in rows), strict=True)
         return {
@@ -72,7 +72,7 @@ class Records:
 class Database:
     """The tables of like rows of some documents, in a database in memory."""
 
-    def __init__(self, tables: Iterable[Table]) -> None:
+    def __init__(self, tables: Iterable[DocumentTable]) -> None:
         regular = [table for table in tables if has_like_rows(table)]
         names = _identifiers([table.name for table in regular])
         self.records = {e: Records(e, name) for e, name in zip(regular, names, strict=True)}
@@ -85,7 +85,7 @@ class Database:
         self.sql.commit()
 
 
-def has_like_rows(table: Table) -> bool:
+def has_like_rows(table: DocumentTable) -> bool:
     """Return whether one header names the columns, with words, and no section parts the rows."""
     header = table.rows[0].header if table.rows else ()
     if not header or len(header[-1]) > _MOST_COLUMNS:
@@ -129,7 +129,7 @@ def _is_labelled_a_total(row: Row) -> bool:
     return any(found and ("" in row.cells or not found["more"]) for found in labels)
 
 
-def _ends_in_its_sum(column: Column) -> bool:
+def _ends_in_its_sum(column: DocumentColumn) -> bool:
     *above, last = column.values
     numbers = [each for each in above if isinstance(each, float) and each]
     is_possible = isinstance(last, float) and len(numbers) >= _LEAST_ADDED and last != 0

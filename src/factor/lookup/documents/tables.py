@@ -37,7 +37,7 @@ class Cell(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class DocumentTable:
     name: str  # what a query calls it
     caption: str
     heading: str

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 from factor.lookup.documents.blocks import Block, Passage, blocks_of
 from factor.lookup.documents.records import Database
-from factor.lookup.documents.tables import LONG_TABLE, Table
+from factor.lookup.documents.tables import LONG_TABLE, DocumentTable
 from factor.lookup.words import COMMON_WORDS, key_of, words_of
 from factor.records.sources import DocumentSet, Source
 
@@ -35,10 +35,10 @@ class Index:
     def __init__(self, blocks: Iterable[Block]) -> None:
         blocks = list(blocks)
         self.sentences = [s for each in blocks if isinstance(each, Passage) for s in each.sentences]
-        self.database = Database(each for each in blocks if isinstance(each, Table))
+        self.database = Database(each for each in blocks if isinstance(each, DocumentTable))
         self.pieces = [piece for block in blocks for piece in self._pieces_of(block)]
         self.size = sum(len(piece.text) for piece in self.pieces)  # in characters
-        self.has_tables = any(isinstance(each, Table) for each in blocks)
+        self.has_tables = any(isinstance(each, DocumentTable) for each in blocks)
         self._lock = threading.Lock()  # several questions may be asked of it at once
 
     def prepare(self) -> None:
@@ -84,7 +84,7 @@ class Index:
     @cached_property
     def _by_piece(self) -> sqlite3.Connection:
         texts = (
-            f"{block.heading} {block.caption if isinstance(block, Table) else ''} {text}"
+            f"{block.heading} {block.caption if isinstance(block, DocumentTable) else ''} {text}"
             for block, text, _ in self.pieces
         )
         return _indexed(texts, "porter ascii")
@@ -137,7 +137,7 @@ def parted(text: str, documents: DocumentSet | None) -> Inquiry:
 
 
 def _without(block: Block, sentences: set[int]) -> Block | None:
-    if isinstance(block, Table):
+    if isinstance(block, DocumentTable):
         return block
     kept = tuple(each for each in block.sentences if id(each) not in sentences)
     return replace(block, sentences=kept) if kept else None

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import compress
 
 from factor.lookup.documents.blocks import Passage
-from factor.lookup.documents.tables import Table
+from factor.lookup.documents.tables import DocumentTable
 from factor.lookup.evidence.index import Index, Inquiry, Piece
 from factor.lookup.words import words_of
 from factor.records.sources import Source
@@ -46,9 +46,11 @@ class Evidence:
         return [block for block, _, _ in self.pieces if isinstance(block, Passage)]
 
     @property
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[DocumentTable]:
         """The tables whose rows are shown."""
-        return [e.block for e in self.pieces if isinstance(e.block, Table) and not e.is_summary]
+        return [
+            e.block for e in self.pieces if isinstance(e.block, DocumentTable) and not e.is_summary
+        ]
 
     @property
     def has_summaries(self) -> bool:
@@ -75,9 +77,11 @@ class Evidence:
             if block.place.file != file:
                 file, shown = block.place.file, set()
                 yield f"Document: {file}"
-            caption = block.caption if isinstance(block, Table) else ""
+            caption = block.caption if isinstance(block, DocumentTable) else ""
             yield from (each for each in (block.heading, caption) if each and each not in shown)
-            records = self.index.database.records.get(block) if isinstance(block, Table) else None
+            records = (
+                self.index.database.records.get(block) if isinstance(block, DocumentTable) else None
+            )
             if records is not None and not is_summary and file is not None:
                 yield f"Table {records.name}:"
             yield text

@@ -29,10 +29,10 @@ from factor.tasks.numbers import Number, simplest
 _SPLIT_YEAR = re.compile(r"\b(19|20)(\d\d)[/–-](\d\d)\b(?![/-])")  # 2023/24 is of either year
 _SIGN_AFTER_A_NUMBER = re.compile(r"[\d)%] ?[-+*/^×÷−<>_]")
 
-_mentions: "WeakKeyDictionary[Block, list[Mention]]" = WeakKeyDictionary()
+_mentions: "WeakKeyDictionary[Block, list[NumberInText]]" = WeakKeyDictionary()
 
 
-class Mention(NamedTuple):
+class NumberInText(NamedTuple):
     """A number in a sentence or a cell."""
 
     quantity: Quantity
@@ -55,13 +55,13 @@ class Mention(NamedTuple):
 
 class Found(NamedTuple):
     amount: Amount
-    mention: Mention
+    mention: NumberInText
     is_corrected: bool = False  # the name fits this cell better than the one that was copied
-    doubt: str | None = None
+    caveat: str | None = None
     rival: "Found | None" = None  # the number as it was copied, which may be right after all
 
 
-def mentions_in(evidence: Evidence) -> list[Mention]:
+def mentions_in(evidence: Evidence) -> list[NumberInText]:
     """Return every number that the model was shown, those of the question first."""
     found = [each._replace(is_asked=True) for each in _in_sentence(Source(evidence.question), ".")]
     blocks: list[Block] = [*evidence.tables, *evidence.passages]
@@ -86,7 +86,9 @@ def readings_of_number(written: str) -> tuple[Amount, ...]:
     return tuple(dict.fromkeys(amounts))
 
 
-def find_number(name: str, copied: Sequence[Amount], mentions: Sequence[Mention]) -> Found | None:
+def find_number(
+    name: str, copied: Sequence[Amount], mentions: Sequence[NumberInText]
+) -> Found | None:
     """Return the number that a line means. `copied` holds each way of reading what it wrote.
 
     A small model names cells well and copies them badly. So a cell whose labels hold the whole name
@@ -113,12 +115,12 @@ def find_number(name: str, copied: Sequence[Amount], mentions: Sequence[Mention]
     # A sentence may amend what a table says.
     is_other = own.mention.quantity.unscaled != named.quantity.unscaled
     return own._replace(
-        doubt=f'"{named.source.text}" fits the name {name} too' if is_other else None
+        caveat=f'"{named.source.text}" fits the name {name} too' if is_other else None
     )
 
 
 def _copied_from(
-    wanted: frozenset[str], copied: Sequence[Amount], mentions: Sequence[Mention]
+    wanted: frozenset[str], copied: Sequence[Amount], mentions: Sequence[NumberInText]
 ) -> Found | None:
     """Return the place that holds the copied number, and of several the one that fits the name."""
 
@@ -142,7 +144,7 @@ def _copied_from(
     return next((e for e in copies if e.mention.is_unscaled_cell and e.amount.value == size), own)
 
 
-def _is_of_another_year(wanted: frozenset[str], mention: Mention) -> bool:
+def _is_of_another_year(wanted: frozenset[str], mention: NumberInText) -> bool:
     years = set(filter(YEAR.fullmatch, wanted))
     return bool(mention.cell and years and mention.years and not years & mention.years)
 
@@ -159,11 +161,13 @@ def with_printed_values(equation: Equation, sentence: Source) -> Equation:
     return equation._replace(terms=terms)
 
 
-def rivals_of(name: str, question: str, found: Found, mentions: Sequence[Mention]) -> list[Found]:
+def rivals_of(
+    name: str, question: str, found: Found, mentions: Sequence[NumberInText]
+) -> list[Found]:
     """Return the other values that other files give for the same thing."""
     own, wanted, asked = found.mention, terms_of(name), terms_of(f"{name} {question}")
 
-    def says_the_same(other: Mention) -> bool:
+    def says_the_same(other: NumberInText) -> bool:
         if own.cell or other.cell:
             return bool(own.cell and other.cell) and own.terms == other.terms
         words = {term for term in other.terms if YEAR.fullmatch(term) or not term.isdigit()}
@@ -189,8 +193,8 @@ def rivals_of(name: str, question: str, found: Found, mentions: Sequence[Mention
 
 
 def _named_cell(
-    wanted: frozenset[str], cells: Sequence[Mention], own: Found | None
-) -> Mention | None:
+    wanted: frozenset[str], cells: Sequence[NumberInText], own: Found | None
+) -> NumberInText | None:
     """Return the one cell that a name picks out. Of several, the copied number's row may decide."""
     cells = [each for each in cells if not _is_of_another_year(wanted, each)]
     best = max((_closeness(wanted, each) for each in cells), default=(0, False))
@@ -204,12 +208,12 @@ def _named_cell(
     return None
 
 
-def _closeness(wanted: frozenset[str], mention: Mention) -> tuple[int, bool]:
+def _closeness(wanted: frozenset[str], mention: NumberInText) -> tuple[int, bool]:
     """Return how many of a name's words a place has, and whether its row's label has no others."""
     return _fit(wanted, mention), mention.cell is None or mention.row_terms <= wanted
 
 
-def _fit(wanted: frozenset[str], mention: Mention) -> int:
+def _fit(wanted: frozenset[str], mention: NumberInText) -> int:
     return sum(_has(mention.terms, term) for term in wanted)
 
 
@@ -217,7 +221,7 @@ def _has(terms: frozenset[str], term: str) -> bool:
     return term in terms or (bool(YEAR.fullmatch(term)) and {"fy", term[2:]} <= terms)
 
 
-def _as_a_copy(copied: Amount, mention: Mention) -> Amount | None:
+def _as_a_copy(copied: Amount, mention: NumberInText) -> Amount | None:
     """Return the value of a mention, if the model's number is a copy of it in some form."""
     printed, size = mention.quantity, size_of(copied.value)
     value, is_negative = size_of(printed.value), copied.value < 0
@@ -237,7 +241,7 @@ def _as_a_copy(copied: Amount, mention: Mention) -> Amount | None:
     return _in_full(mention, is_percent=False, is_negative=is_negative) if is_copy else None
 
 
-def _in_full(mention: Mention, *, is_percent: bool, is_negative: bool) -> Amount:
+def _in_full(mention: NumberInText, *, is_percent: bool, is_negative: bool) -> Amount:
     """Return a mention's value. It keeps the model's sign where the document's may be implied."""
     printed, cell = mention.quantity, mention.cell
     value = printed.value
@@ -249,7 +253,7 @@ def _in_full(mention: Mention, *, is_percent: bool, is_negative: bool) -> Amount
     return Amount(value, SCALES.get(printed.scale, 1), unit, is_asked=mention.is_asked)
 
 
-def _in_block(block: Block) -> Iterator[Mention]:
+def _in_block(block: Block) -> Iterator[NumberInText]:
     context = terms_of(f"{block.heading} {block.place.file or ''}")
     if isinstance(block, Passage):
         for sentence in block.sentences:
@@ -259,10 +263,10 @@ def _in_block(block: Block) -> Iterator[Mention]:
         labels = f"{cell.row_label} {cell.section} {cell.column_label}"
         terms = terms_of(_SPLIT_YEAR.sub(r"\1\2 \1\3", labels))
         unclear = is_ambiguous(cell.source.text, block.mark)
-        row = terms_of(re.sub(r"\([^)]*\)", "", cell.row_label))
-        yield Mention(cell.quantity, cell.source, terms, context, cell, unclear, row_terms=row)
-    labels = {" | ".join(row.cells): row for row in block.rows}
-    for text, row in labels.items():  # such as the 100 of "100-499", or a number in a remark
+        own = terms_of(re.sub(r"\([^)]*\)", "", cell.row_label))
+        yield NumberInText(cell.quantity, cell.source, terms, context, cell, unclear, row_terms=own)
+    rows = {" | ".join(row.cells): row for row in block.rows}
+    for text, row in rows.items():  # such as the 100 of "100-499", or a number in a remark
         known = {abs(e.quantity.unscaled) for e in block.cells if e.source.line == row.line}
         others = _in_sentence(block.source_of(row, text), block.mark)
         yield from (
@@ -272,9 +276,9 @@ def _in_block(block: Block) -> Iterator[Mention]:
         )
 
 
-def _in_sentence(sentence: Source, mark: DecimalMark) -> Iterator[Mention]:
+def _in_sentence(sentence: Source, mark: DecimalMark) -> Iterator[NumberInText]:
     quantities = quantities_in(sentence.text, mark)
     terms = terms_of(sentence.text) if quantities else frozenset()
     for quantity in quantities:
         unclear = quantity.value.denominator > 1 and is_ambiguous(sentence.text, mark)
-        yield Mention(quantity, sentence, terms, is_ambiguous=unclear)
+        yield NumberInText(quantity, sentence, terms, is_ambiguous=unclear)

@@ -15,7 +15,7 @@ from factor.lookup.evidence.selection import Evidence
 from factor.lookup.words import key_of, terms_of
 from factor.lookup.worksheet.finding import (
     Found,
-    Mention,
+    NumberInText,
     find_number,
     mentions_in,
     readings_of_number,
@@ -30,27 +30,29 @@ from factor.tasks.numbers import Number
 
 
 @dataclass(frozen=True)
-class Line:
+class WorksheetLine:
     """A line that has passed its checks. Its equation holds the documents' own values."""
 
     equation: Equation
     sources: tuple[Source, ...] = ()
     remark: str | None = None  # what was corrected or assumed
-    doubts: tuple[str, ...] = ()  # each is a reason why an answer from it is not `checked`
-    rivals: tuple["Line", ...] = field(default=(), repr=False)  # what other files say instead
+    caveats: tuple[str, ...] = ()  # each is a reason why an answer from it is not `checked`
+    rivals: tuple["WorksheetLine", ...] = field(
+        default=(), repr=False
+    )  # what other files say instead
     is_query: bool = False
-    mentions: tuple[Mention, ...] = field(default=(), repr=False)
+    mentions: tuple[NumberInText, ...] = field(default=(), repr=False)
 
 
 class UnaskedFilter(Unsound):
     """A query filters on a value that the question does not give. That may be right even so."""
 
-    def __init__(self, value: str, line: Line) -> None:
+    def __init__(self, value: str, line: WorksheetLine) -> None:
         super().__init__(f"The question does not give {value}. Filter only on what it asks about.")
         self.line = line
 
 
-class Checker:
+class LineChecker:
     """Checks lines against the evidence that the model was shown when it wrote them."""
 
     def __init__(self, evidence: Evidence) -> None:
@@ -59,7 +61,7 @@ class Checker:
         self.query, self.number = cache(self._query), cache(self._number)
 
     @cached_property
-    def _mentions(self) -> list[Mention]:
+    def _mentions(self) -> list[NumberInText]:
         return mentions_in(self.evidence)
 
     @cached_property
@@ -69,15 +71,15 @@ class Checker:
         prose = " ".join([evidence.question, *(each.text for each in evidence.passages)])
         return numbers_in(prose) | conversions_in(f"{evidence.question} {evidence.text}")
 
-    def _query(self, name: str, written: str) -> Line:
+    def _query(self, name: str, written: str) -> WorksheetLine:
         found = run_query(written, self.evidence.question, self.evidence.index.database)
         equation = constant(name, written, found.value)
-        line = Line(equation, found.sources, doubts=found.doubts, is_query=True)
+        line = WorksheetLine(equation, found.sources, caveats=found.caveats, is_query=True)
         if found.unasked is not None:
             raise UnaskedFilter(found.unasked, line)
         return line
 
-    def _number(self, name: str, written: str, *, may_assume: bool) -> Line:
+    def _number(self, name: str, written: str, *, may_assume: bool) -> WorksheetLine:
         """Look up a line that is one number. `may_assume` lets one that is nowhere stand."""
         copied = readings_of_number(written)
         if (found := find_number(name, copied, self._mentions)) is not None:
@@ -88,25 +90,25 @@ class Checker:
             if found.amount.value * copied[0].value < 0 and not found.is_corrected:
                 others.append(found._replace(amount=negated(found.amount)))
             rivals = tuple(_cited(name, shown(each.amount), each) for each in others)
-            doubts = (*line.doubts, *self._other_year(found), *filter(None, [found.doubt]))
-            return replace(line, rivals=rivals, doubts=doubts)
+            caveats = (*line.caveats, *self._other_year(found), *filter(None, [found.caveat]))
+            return replace(line, rivals=rivals, caveats=caveats)
         if find_number("", copied, self._mentions) is not None:
             raise NotFound(f"no cell gives {name}: {written} is of another year")
         amount = copied[0]._replace(is_constant=True)
         if (converted := self._converted(amount)) is not None:
-            return Line(constant(name, written, copied[0]), (converted.source,))
+            return WorksheetLine(constant(name, written, copied[0]), (converted.source,))
         if abs(amount.value) in self._implied:
-            return Line(constant(name, written, amount))
+            return WorksheetLine(constant(name, written, amount))
         if not may_assume or any(
             terms_of(name) <= each.terms for each in self._mentions if each.cell
         ):
             raise not_in_the_text(written)
         assumed = f"it assumes that {name} is {written}"
-        return Line(constant(name, written, amount), remark="assumed", doubts=(assumed,))
+        return WorksheetLine(constant(name, written, amount), remark="assumed", caveats=(assumed,))
 
-    def formula(self, equation: Equation, others: Mapping[str, Equation]) -> Line:
+    def formula(self, equation: Equation, others: Mapping[str, Equation]) -> WorksheetLine:
         """Look up each number, date and quotation of a formula. `others` are by their keys."""
-        terms, sources, mentions, assumed, doubts = dict(equation.terms), [], [], [], []
+        terms, sources, mentions, assumed, caveats = dict(equation.terms), [], [], [], []
         formal = set(_formal_numbers(equation, others))
         for key, term in equation.terms.items():
             if isinstance(term, date | str):
@@ -120,20 +122,20 @@ class Checker:
                     terms[key] = found.amount._replace(value=sign * size_of(found.amount.value))
                     sources.append(found.mention.source)
                     mentions.append(found.mention)
-                    doubts += _unclear(found)
+                    caveats += _unclear(found)
                     continue
                 terms[key] = term._replace(is_constant=True)
                 is_implied = key not in formal and term.value in self._implied
                 if not is_implied and term.value not in (0, 1):
                     assumed.append(term.written)
-                    doubts += [] if key in formal else [f"it assumes the number {term.written}"]
+                    caveats += [] if key in formal else [f"it assumes the number {term.written}"]
         remark = f"assumes {', '.join(dict.fromkeys(assumed))}" if assumed else None
         cited = tuple(dict.fromkeys(sources))
-        return Line(
-            equation._replace(terms=terms), cited, remark, tuple(doubts), mentions=tuple(mentions)
+        return WorksheetLine(
+            equation._replace(terms=terms), cited, remark, tuple(caveats), mentions=tuple(mentions)
         )
 
-    def quotation(self, name: str, written: str) -> Line | None:
+    def quotation(self, name: str, written: str) -> WorksheetLine | None:
         """Return a text that the model left its quotes off, if a sentence holds it just so."""
         is_a_text = written != written.lower() and any(
             written in sentence.text
@@ -143,7 +145,7 @@ class Checker:
         is_a_label = any(terms_of(written) <= each.terms for each in self._mentions if each.cell)
         if not is_a_text or is_a_label:
             return None
-        return Line(constant(name, written, written), (self._source_of(written),))
+        return WorksheetLine(constant(name, written, written), (self._source_of(written),))
 
     def _written_in_a_formula(self, equation: Equation, key: str) -> Found | None:
         term = equation.terms[key]
@@ -154,8 +156,8 @@ class Checker:
         # The 12 of `fee * 12` is not a cell that happens to hold 12 million.
         plain = [each for each in self._mentions if not each.quantity.scale or term.scale > 1]
         found = find_number("", copied, plain)
-        is_in_doubt = found is None and term.value not in {*self._implied, *SCALES.values()}
-        if is_in_doubt and any(e.quantity.unscaled == term.value for e in self._mentions):
+        is_unexplained = found is None and term.value not in {*self._implied, *SCALES.values()}
+        if is_unexplained and any(e.quantity.unscaled == term.value for e in self._mentions):
             raise Unsound(f"Give {term.written} a line and a name of its own.")
         return found
 
@@ -169,7 +171,7 @@ class Checker:
             return holding[0]
         raise Unsound(f'"{excerpt(str(wanted))}" is not in the text. Copy it word for word.')
 
-    def _converted(self, amount: Amount) -> Mention | None:
+    def _converted(self, amount: Amount) -> NumberInText | None:
         """Return the mention that gives this amount in another unit, as 2.4 tonnes gives 2400."""
         sizes = conversions_in(f"{self.evidence.question} {self.evidence.text}")
         measured = (each for each in self._mentions if each.quantity.unit and each.quantity.value)
@@ -232,10 +234,10 @@ def _count_of_terms(node: ast.expr, equation: Equation, others: Mapping[str, Equ
     return 1
 
 
-def _cited(name: str, written: str, found: Found) -> Line:
+def _cited(name: str, written: str, found: Found) -> WorksheetLine:
     equation = constant(name, shown(found.amount), found.amount)
     remark = f"corrected: the model copied {written}" if found.is_corrected else None
-    return Line(
+    return WorksheetLine(
         equation, (found.mention.source,), remark, tuple(_unclear(found)), mentions=(found.mention,)
     )
 

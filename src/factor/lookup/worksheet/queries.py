@@ -35,7 +35,7 @@ class NotFound(Exception):
 class Answered(NamedTuple):
     value: Value
     sources: tuple[Source, ...]
-    doubts: tuple[str, ...]
+    caveats: tuple[str, ...]
     unasked: str | None  # a value that it filters on, and that the question does not give
 
 
@@ -89,10 +89,10 @@ def run_query(query: str, question: str, database: Database) -> Answered:
     if isinstance(value, bytes) or (isinstance(value, float) and not isfinite(value)):
         raise Unsound("The query must give a number or a text.")
     found = value if isinstance(value, str) else Amount(simplest(Fraction(_decimal(value))))
-    doubts = [f"it assumes the number {number}" for number in assumed]
+    caveats = [f"it assumes the number {number}" for number in assumed]
     alike = (e for e in database.records.values() if e.columns.keys() == read[0].columns.keys())
-    doubts += [f"the table {e.name} is alike, and was not queried" for e in alike if e not in read]
-    return Answered(found, tuple(each.source for each in read), tuple(doubts[:3]), unasked)
+    caveats += [f"the table {e.name} is alike, and was not queried" for e in alike if e not in read]
+    return Answered(found, tuple(each.source for each in read), tuple(caveats[:3]), unasked)
 
 
 def _require_usable(records: Records, names: set[str], query: str) -> None:

@@ -9,7 +9,7 @@ from factor.lookup.status import Computed, Reading
 from factor.lookup.words import key_of
 from factor.lookup.worksheet.finding import readings_of_number
 from factor.lookup.worksheet.formulas import Equation, Name, constant, read_formula, right_side
-from factor.lookup.worksheet.lines import Checker, Line, UnaskedFilter, factors_of
+from factor.lookup.worksheet.lines import LineChecker, UnaskedFilter, WorksheetLine, factors_of
 from factor.lookup.worksheet.queries import NotFound
 from factor.lookup.worksheet.solving import Unsolved, solve
 from factor.lookup.worksheet.stated import require_another
@@ -30,13 +30,13 @@ class _Entry(NamedTuple):
 
     name: str
     written: str
-    checker: Checker
+    checker: LineChecker
 
 
 class Worksheet:
     """With `has_documents`, a number that they lack may scale an amount, but not stand for one."""
 
-    def __init__(self, reply: str, checker: Checker, *, has_documents: bool) -> None:
+    def __init__(self, reply: str, checker: LineChecker, *, has_documents: bool) -> None:
         self._checker = checker
         self._has_documents = has_documents
         self._entries: dict[str, list[_Entry]] = {}  # by key; a name may be given several values
@@ -53,7 +53,7 @@ class Worksheet:
         entries = self._entries.get(key_of(name))
         return entries[0].written if entries else None
 
-    def rewrite(self, name: str, reply: str, checker: Checker) -> None:
+    def rewrite(self, name: str, reply: str, checker: LineChecker) -> None:
         """Take a name's line from the reply to `name =`. That may be a whole worksheet again."""
         lines = _logical_lines(reply if _is_a_line(reply) else f"{name} = {reply.strip()}")
         given = [each for each in _entries_in(lines, checker) if key_of(each.name) == key_of(name)]
@@ -97,10 +97,10 @@ class Worksheet:
         return read_formula(entry.name, entry.written, names)
 
     def _needed(
-        self, goal: str, chosen: Mapping[str, Line], formulas: Mapping[str, Equation]
-    ) -> dict[str, Line]:
+        self, goal: str, chosen: Mapping[str, WorksheetLine], formulas: Mapping[str, Equation]
+    ) -> dict[str, WorksheetLine]:
         """Return the lines that the goal rests on, checked. `chosen` ones stand for their names."""
-        lines: dict[str, Line] = {}
+        lines: dict[str, WorksheetLine] = {}
         pending = [goal]
         while pending:
             if (key := pending.pop()) in lines:
@@ -116,7 +116,7 @@ class Worksheet:
                 pending.append(key_of(name))
         return lines
 
-    def _checked(self, entry: _Entry, formulas: Mapping[str, Equation]) -> Line:
+    def _checked(self, entry: _Entry, formulas: Mapping[str, Equation]) -> WorksheetLine:
         name, written, checker = entry
         if _NOT_FOUND.match(written):
             wanted = "answer" if key_of(name) == ANSWER else name
@@ -136,18 +136,18 @@ class Worksheet:
             require_another(other, equation)
         return checker.formula(equation, formulas)
 
-    def _judgement(self, name: str, holds: bool, formulas: Mapping[str, Equation]) -> Line:
+    def _judgement(self, name: str, holds: bool, formulas: Mapping[str, Equation]) -> WorksheetLine:
         """Return a bare yes or no, which rests on whatever the other lines cite."""
         sources: list[Source] = []
         for key, (entry, *_) in self._entries.items():
             with suppress(Unsound, NotFound):
                 sources += self._checked(entry, formulas).sources if key != ANSWER else ()
-        doubt = "the yes or no is the model's own, and was not computed"
-        return Line(constant(name, shown(holds), holds), tuple(sources), doubts=(doubt,))
+        caveat = "the yes or no is the model's own, and was not computed"
+        return WorksheetLine(constant(name, shown(holds), holds), tuple(sources), caveats=(caveat,))
 
     def _rivals(
-        self, lines: Mapping[str, Line], formulas: Mapping[str, Equation]
-    ) -> Iterator[tuple[str, Line]]:
+        self, lines: Mapping[str, WorksheetLine], formulas: Mapping[str, Equation]
+    ) -> Iterator[tuple[str, WorksheetLine]]:
         for key, line in lines.items():
             for entry in self._entries[key][1:]:
                 try:
@@ -158,7 +158,7 @@ class Worksheet:
                     continue
             yield from ((key, rival) for rival in line.rivals)
 
-    def _reading(self, goal: str, lines: Mapping[str, Line]) -> Reading:
+    def _reading(self, goal: str, lines: Mapping[str, WorksheetLine]) -> Reading:
         values = solve({key: line.equation for key, line in lines.items()})
         sources = tuple(dict.fromkeys(s for line in lines.values() for s in line.sources))
         evidence = self._checker.evidence
@@ -166,22 +166,22 @@ class Worksheet:
         if not (citing if self._has_documents else sources):
             fault = "Work it out from numbers or words that are in the text."
             raise Unsolved(fault, lines[goal].equation.name)
-        doubts = [doubt for line in lines.values() for doubt in line.doubts]
+        caveats = [caveat for line in lines.values() for caveat in line.caveats]
         if not (evidence.is_whole or all(line.is_query for line in citing)):
-            doubts.insert(0, evidence.coverage)
+            caveats.insert(0, evidence.coverage)
         mentions = [each for line in lines.values() for each in line.mentions]
         if any(e.is_unscaled_cell for e in mentions) and any(e.quantity.scale for e in mentions):
-            doubts.append("one number is in thousands or more, and a table gives another no scale")
+            caveats.append("one number is in thousands or more, and a table gives another no scale")
         texts = {key: shown(values[key], is_rounded=self._has_documents) for key in lines}
         written = [key for key in self._entries if key in lines and key != goal]
         computed = tuple(
             Computed(line.equation.name, line.equation.text, texts[key], line.sources, line.remark)
             for key, line in ((key, lines[key]) for key in (*written, goal))
         )
-        return Reading(texts[goal], sources, tuple(dict.fromkeys(doubts)), computed)
+        return Reading(texts[goal], sources, tuple(dict.fromkeys(caveats)), computed)
 
 
-def _cites_a_text(line: Line, question: str) -> bool:
+def _cites_a_text(line: WorksheetLine, question: str) -> bool:
     return any(source.text != question for source in line.sources)
 
 
@@ -213,7 +213,7 @@ def _goes_on(above: str, line: str) -> bool:
     return not _LINE.fullmatch(line) and bool(is_open or re.match(r"[-+*/] ?[\w(]", line))
 
 
-def _entries_in(lines: Iterable[str], checker: Checker) -> Iterator[_Entry]:
+def _entries_in(lines: Iterable[str], checker: LineChecker) -> Iterator[_Entry]:
     for line in lines:
         found = None if _QUERY.match(line) else _LINE.fullmatch(line)
         if found and re.search(r"[^\W\d_]", found["name"]):

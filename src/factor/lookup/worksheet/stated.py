@@ -4,7 +4,7 @@ import re
 from fractions import Fraction
 from itertools import permutations
 
-from factor.checking.answers.quantities import NUMBER_WORDS
+from factor.checking.reading.amounts import NUMBER_WORDS
 from factor.checking.reading.units import ratio, unit_named
 from factor.errors import excerpt
 from factor.lookup.documents.numbers import decimal_mark_of, quantities_in

@@ -59,7 +59,9 @@ def size_of(number: Number) -> Number:
 
 def round_half_up(number: Number, places: int) -> Number:
     unit = Fraction(10) ** -places
-    return simplest(floor(abs(number) / unit + Fraction(1, 2)) * unit * (-1 if number < 0 else 1))
+    return simplest(
+        floor(size_of(number) / unit + Fraction(1, 2)) * unit * (-1 if number < 0 else 1)
+    )
 
 
 def add(left: Value, right: Value) -> Value:

@@ -160,8 +160,8 @@ class LocalBackend(Backend):
         name, notify = self.address.name, partial(worker.on_loop, self.host.notify)
         device = loading.choose_device(self.model.device)
         prompts = self._prompts
-        for ability in () if prompts.can_steer_thoughts else self._required & {*_OF_THOUGHTS}:
-            raise self.cannot(ability, NO_MARK)
+        if not prompts.can_steer_thoughts and (lacking := self._required & {*_OF_THOUGHTS}):
+            raise self.cannot(min(lacking), NO_MARK)
         folder = self._source.all_files(notify)
         with turns.alone():
             config = loading.load_config(folder, name)

@@ -18,7 +18,7 @@ from factor.models.local.linear import use_quick_layers
 from factor.models.local.loops import ends_in_a_loop
 from factor.models.local.plain import PlainDecoder
 from factor.models.local.prompts import CompletionPrompts, TokenizedPrompt
-from factor.models.local.shared import SharedDecoder
+from factor.models.local.shared_prefix import SharedDecoder
 from factor.models.local.thought_limit import ThoughtLimit
 from factor.models.scoring import Branches, Tokens
 from factor.records import LOOP_STOPPED, Reply, Request

@@ -77,7 +77,7 @@ def question_text(expression: str, definitions: Sequence[str]) -> str:
 
 
 @dataclass(frozen=True)
-class Layout:
+class TokenLayout:
     tokenizer: Any
     kind: Kind
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from factor.errors import FactorError
 from factor.models.local.prompts import CompletionPrompts, TokenizedPrompt
-from factor.models.local.trained import SEPARATOR, Card, Layout, question_text
+from factor.models.local.trained import SEPARATOR, Card, TokenLayout, question_text
 from factor.records import Request
 
 
@@ -13,7 +13,7 @@ class TrainedPrompts(CompletionPrompts):
     def __init__(self, tokenizer: Any, card: Card) -> None:
         super().__init__(tokenizer, continues=card.kind == "causal")
         self._card = card
-        self._layout = Layout(tokenizer, card.kind)
+        self._layout = TokenLayout(tokenizer, card.kind)
 
     def prompt(self, request: Request) -> TokenizedPrompt:
         if request.role == "split":

@@ -67,14 +67,14 @@ class ServedBackend(Backend):
         # Stores hold them under this name.
         self.quirks = Quirks(host.memory, f"lessons {digest(self.identity())}", self.notify)
         if host.is_fresh:  # the first release stored a mere guess as this fact
-            self.quirks.doubt("no switch")
+            self.quirks.set_aside("no switch")
         # Ollama ignores the newer name in silence, while OpenAI refuses the older one aloud.
         cap_field = CAP_FIELDS[self.endpoint != OPENAI_URL]
         self.dialect = Dialect(self.served_name(), model, self.provider, self.quirks, cap_field)
         self.format = self.dialect.format
         self.caps = Caps(model, self.dialect, self.quirks)
         self._prices = Prices(address, self.provider, self.endpoint, model)
-        self._vocabulary = tokens.Vocabulary(partial(tokens.tiktoken_counter, address.name))
+        self._vocabulary = tokens.TokenCounter(partial(tokens.tiktoken_counter, address.name))
         self._truncation = TruncationDetector(self._send, self.notify)
         self._answered = False
         self._rejections = 0
@@ -215,8 +215,10 @@ class ServedBackend(Backend):
         self, write: Callable[[], ApiRequest], key: str, *, is_again: bool
     ) -> ApiReply:
         """Send what `write` gives, and read the answer."""
-        tab = self.host.tabs.get(key)
-        return await self.pool.run(lambda each: self._post(each, write()), tab, first=is_again)
+        reservation = self.host.reservations.get(key)
+        return await self.pool.run(
+            lambda each: self._post(each, write()), reservation, first=is_again
+        )
 
     async def shifted_context(self, received: ApiReply) -> bool:
         """Whether the reply pushed the start of its prompt out of the model's window."""

@@ -92,8 +92,10 @@ class BatchBackend(ServedBackend):
 
     async def _as_pilot(self, request: Request, key: str) -> Reply:
         """One call outside a batch shows what the model refuses, and whether it thinks."""
-        if tab := self.host.tabs.get(key):
-            tab.settle(0.0)  # or those who wait could keep the budget from the one they wait for
+        if reservation := self.host.reservations.get(key):
+            reservation.settle(
+                0.0
+            )  # or those who wait could keep the budget from the one they wait for
         async with self._piloting:
             if self.dialect.has_answered(request.sampling):
                 raise AskAgain

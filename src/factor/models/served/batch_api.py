@@ -13,7 +13,7 @@ from factor.models.served.faults import Fault, FaultKind, printable
 from factor.models.served.pool import Pool
 
 if TYPE_CHECKING:
-    from factor.models.served.connection import Answer, Connection
+    from factor.models.served.connection import Connection, HttpResponse
 
 T = TypeVar("T")
 
@@ -98,7 +98,7 @@ class BatchApi:
             raise FactorError(f"The batch was refused ({fault}). Try without --batch.") from None
 
 
-def _id(answer: "Answer") -> str:
+def _id(answer: "HttpResponse") -> str:
     found = answer.data.get("id") if isinstance(answer.data, dict) else None
     # It goes into paths and messages.
     if not isinstance(found, str) or not re.fullmatch(r"[\w:.-]+", found):

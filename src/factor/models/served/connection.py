@@ -22,7 +22,7 @@ _decode = json.JSONDecoder(strict=False).decode
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class HttpResponse:
     data: Any  # None if the body is not JSON
     raw: str
 
@@ -37,19 +37,19 @@ class Connection:
         self._spellings = re.compile("".join(map(_spellings, self._key)))
         self._transport = _transport(url, key, own, sdk)
 
-    async def post(self, path: str, body: dict[str, Any], seconds: float) -> Answer:
+    async def post(self, path: str, body: dict[str, Any], seconds: float) -> HttpResponse:
         # ASCII JSON, so that a lone surrogate in a prompt cannot fail to encode.
         sending = self._transport.post(self._whole(path), _encode(body).encode())
         return await self._send(sending, seconds)
 
-    async def get(self, path: str, seconds: float) -> Answer:
+    async def get(self, path: str, seconds: float) -> HttpResponse:
         return await self._send(self._transport.get(self._whole(path)), seconds)
 
     async def download(self, path: str, seconds: float) -> str:
         response = await self._response(self._transport.get(self._whole(path)), seconds)
         return self._text(response, shortest_key=12)
 
-    async def upload_batch(self, content: bytes, seconds: float) -> Answer:
+    async def upload_batch(self, content: bytes, seconds: float) -> HttpResponse:
         sending = self._transport.upload(self._whole("/files"), "batch", content)
         return await self._send(sending, seconds)
 
@@ -75,13 +75,13 @@ class Connection:
             raise self._fault(response)
         return response
 
-    async def _send(self, sending: Sending, seconds: float) -> Answer:
+    async def _send(self, sending: Sending, seconds: float) -> HttpResponse:
         response = await self._response(sending, seconds)
         raw = self._text(response, shortest_key=12)
         data = parse(raw)
         if isinstance(data, dict) and data.get("error"):
             raise self._fault(response)
-        return Answer(data, raw)
+        return HttpResponse(data, raw)
 
     def _fault(self, response: Response) -> Fault:
         raw = _KEY_LIKE.sub("[key]", self._text(response, shortest_key=4))

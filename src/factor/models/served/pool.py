@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
 from factor.errors import FactorError, ServiceError
-from factor.models.base import Tab
+from factor.models.base import Reservation
 from factor.models.served.faults import VERDICTS, Fault, FaultKind
 from factor.models.served.throttle import Throttle
 
@@ -45,7 +45,7 @@ class _Replica:
 class _Call:
     """What one call has been through."""
 
-    tab: Tab | None
+    reservation: Reservation | None
     goes_first: bool
     failed_on: _Replica | None = None
     failures: int = 0
@@ -80,15 +80,15 @@ class Pool:
     async def run(
         self,
         action: Callable[["Connection"], Awaitable[T]],
-        tab: Tab | None = None,
+        reservation: Reservation | None = None,
         *,
         first: bool = False,
     ) -> T:
         """Do `action` on some replica. A `Fault` comes out only if it is one of the VERDICTS.
 
-        Each try that may be billed goes on the `tab`. `first` goes to the head of the queue.
+        Each try that may be billed counts against `reservation`. `first` jumps the queue.
         """
-        call = _Call(tab, first)
+        call = _Call(reservation, first)
         try:
             return await self._try(action, call)
         except _Retry as retry:
@@ -121,8 +121,8 @@ class Pool:
             await connection.close()
 
     async def _try(self, action: Callable[["Connection"], Awaitable[T]], call: _Call) -> T:
-        if call.tab is not None:
-            await call.tab.reserve()
+        if call.reservation is not None:
+            await call.reservation.reserve()
         await self.throttle.acquire(first=call.goes_first or call.failures > 0)
         replica = self._choose(call)
         replica.busy += 1
@@ -135,8 +135,8 @@ class Pool:
             result = await action(replica.connection)
         except Fault as fault:
             replica.reached |= fault.kind is not FaultKind.UNREACHABLE
-            if fault.may_be_billed and call.tab is not None:
-                call.tab.lose()
+            if fault.may_be_billed and call.reservation is not None:
+                call.reservation.mark_possibly_billed()
             if fault.kind in VERDICTS:
                 raise
             self._failed(fault, call, replica)

@@ -54,7 +54,7 @@ class Quirks:
         for fact in facts:
             self.learn(fact, self._guessed.get(fact) or self._supposed.pop(fact, ""))
 
-    def doubt(self, start: str) -> None:
+    def set_aside(self, start: str) -> None:
         """For this run, set aside the stored facts that begin so."""
         for fact in [each for each in self._facts if each.startswith(start)]:
             del self._facts[fact]

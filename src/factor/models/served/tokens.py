@@ -15,7 +15,7 @@ LOAD_SECONDS = 8.0
 Counter = Callable[[str], TokenCount]
 
 
-class Vocabulary:
+class TokenCounter:
     """Loads a tokenizer at the first count, and estimates if none comes in time."""
 
     def __init__(self, load: Callable[[], Counter | None]) -> None:

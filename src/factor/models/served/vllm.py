@@ -39,7 +39,7 @@ class VllmBackend(TemplatingBackend):
 
     def __init__(self, address: Address, model: Model, host: Host) -> None:
         super().__init__(address, model, host)
-        self._downloaded = tokens.Vocabulary(partial(tokens.downloaded_counter, address.name))
+        self._downloaded = tokens.TokenCounter(partial(tokens.downloaded_counter, address.name))
 
     async def describe(self) -> dict[str, str]:
         cards = [*filter(None, await asyncio.gather(*map(self._card, self.pool.connections)))]

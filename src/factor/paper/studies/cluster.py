@@ -13,7 +13,7 @@ from factor.errors import FactorError, excerpt
 from factor.paper.training.fit import fit, require_extra, require_training
 from factor.paper.training.hardware import Hardware
 from factor.paper.training.recipe import Recipe
-from factor.paper.training.splits import Split
+from factor.paper.training.splits import DataSplit
 from factor.tasks.task import Task
 
 LOCAL = "local"
@@ -80,7 +80,7 @@ def _trial(
         raise FactorError(
             f"A Ray node cannot see {marker.parent}. Give -o a folder that every node shares."
         )
-    split = Split(make_task(name, settings), recipe)
+    split = DataSplit(make_task(name, settings), recipe)
     fit(recipe, split, folder, hardware, lambda _: None, progress=False)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from factor.api.run import run
 from factor.catalog.tasks import load_task
 from factor.errors import ServiceError
+from factor.options.declared import PathLike
 from factor.paper.studies.cluster import train_on_ray
 from factor.paper.studies.proof_length import shares_too_long
 from factor.paper.studies.scales import Scale, describe
@@ -16,11 +17,10 @@ from factor.paper.training.fit import fit
 from factor.paper.training.folder import read_record
 from factor.paper.training.hardware import Hardware
 from factor.paper.training.recipe import Recipe
-from factor.paper.training.splits import Split, split_settings
+from factor.paper.training.splits import DataSplit, split_settings
 from factor.records import Attempt, Model, digest
 from factor.report.result import Result
 from factor.report.terminal.progress import Progress
-from factor.options.declared import PathLike
 from factor.tasks.task import Item
 
 ByDepth = dict[int, list[Attempt]]
@@ -38,15 +38,15 @@ class StudyContext:
     progress: bool
     results: list[Result] = field(default_factory=list)
     folders: dict[Recipe, Path] = field(default_factory=dict)  # of the models that are ready
-    _splits: dict[Recipe, Split] = field(default_factory=dict)
+    _splits: dict[Recipe, DataSplit] = field(default_factory=dict)
 
     def notify(self, notice: str) -> None:
         Progress(self.progress).notify(notice)
 
-    def split(self, recipe: Recipe) -> Split:
+    def split(self, recipe: Recipe) -> DataSplit:
         key = split_settings(recipe)
         if key not in self._splits:
-            self._splits[key] = Split(load_task(recipe.task), key)
+            self._splits[key] = DataSplit(load_task(recipe.task), key)
         return self._splits[key]
 
     def trained(self, recipe: Recipe) -> Path:

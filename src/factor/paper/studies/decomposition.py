@@ -14,7 +14,7 @@ from factor.paper.studies.scales import Scale
 from factor.paper.studies.study import Exhibits
 from factor.paper.training.folder import read_record
 from factor.paper.training.recipe import Recipe
-from factor.paper.training.splits import Split
+from factor.paper.training.splits import DataSplit
 from factor.records import PARSER, REUSED, Attempt
 from factor.report.plots import Panel, Plot, Series
 from factor.report.tables import Cells, Table
@@ -103,7 +103,7 @@ def _own_recipe(context: StudyContext) -> Recipe:
     return recipe
 
 
-def _row(depth: int, whole: list[Attempt], pieces: list[Attempt], split: Split) -> Cells:
+def _row(depth: int, whole: list[Attempt], pieces: list[Attempt], split: DataSplit) -> Cells:
     asked = _asked(pieces)
     seen = {question: _is_seen(split, question) for question in dict(asked)}
     row: Cells = {"depth": depth, "n": len(pieces)}
@@ -132,11 +132,11 @@ def _asked(attempts: Sequence[Attempt]) -> list[tuple[str, bool]]:
     ]
 
 
-def _is_seen(split: Split, question: str) -> bool:
+def _is_seen(split: DataSplit, question: str) -> bool:
     return Item(split.task.parse(question)) in split.seen
 
 
-def _distinct_pieces(attempts: Sequence[Attempt], split: Split) -> str:
+def _distinct_pieces(attempts: Sequence[Attempt], split: DataSplit) -> str:
     asked = _asked(attempts)
     results = dict(asked)  # the model is greedy, so a question has one reply
     new = [is_right for question, is_right in results.items() if not _is_seen(split, question)]

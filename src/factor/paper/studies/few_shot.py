@@ -1,10 +1,10 @@
 """The paper's prompt on any model: Table 14."""
 
+from factor.options.models import model_specs
 from factor.paper.studies import published
 from factor.paper.studies.context import StudyContext
 from factor.paper.studies.measures import score_plot, score_table, scored
 from factor.paper.studies.study import Exhibits
-from factor.options.models import model_specs
 
 _DEPTHS = (3, 4, 5, 6)
 
@@ -23,5 +23,5 @@ def few_shot(context: StudyContext) -> Exhibits:
     for name, figures in published.TABLE_14.items():
         rows += [{"group": name, "depth": depth} | scored([], figures[depth]) for depth in _DEPTHS]
     title = "Table 14: eight worked examples, and no training"
-    table = score_table(title, rows, [published.TABLE_14_DOUBT])
+    table = score_table(title, rows, [published.TABLE_14_CAVEAT])
     return [table, score_plot("table-14", table)]

@@ -93,7 +93,7 @@ def _correlations(
     noise = tanh(1.96 / sqrt(len(results) - 3)) if len(results) > 3 else 1
     notes = [f"With {counted(len(results), 'trial')}, chance alone gives up to ±{noise:.2f}."]
     if number == 18:
-        notes.append(published.TABLE_18_DOUBT)
+        notes.append(published.TABLE_18_CAVEAT)
     title = f"Table {number}: correlation of {FAMILY[kind]}'s sizes with {PAPER_METRICS[metric]}"
     return Table(title, {"depth": "depth", **_SIZES}, rows, notes)
 

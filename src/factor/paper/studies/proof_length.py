@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
-from factor.models.local.trained import Kind, Layout
+from factor.models.local.trained import Kind, TokenLayout
 from factor.records import Attempt
 from factor.tasks.proof import reference_text
 from factor.tasks.task import Task
@@ -18,7 +18,7 @@ def shares_too_long(
 
     tokenizer = loading.load_tokenizer(folder, str(folder))
     context = loading.context_length(loading.load_config(folder, str(folder)))
-    layout = Layout(tokenizer, kind)
+    layout = TokenLayout(tokenizer, kind)
     widest_token = max(map(len, tokenizer.get_vocab()))
 
     def is_too_long(attempt: Attempt) -> bool:

@@ -143,11 +143,11 @@ TABLE_18: Scores = {2: (0.729, -0.095, 0.183, 0.269), 3: (0.456, 0.031, 0.079, 0
 WRONG_FROM_THE_FIRST_STEP = {True: {3: 0.958}, False: {3: 0.998}}  # by whether pretrained
 VALID_AT_END = {3: 4.049, 4: 3.753}
 
-TABLE_14_DOUBT = (
+TABLE_14_CAVEAT = (
     "The paper's 0.6013 for gpt-3.5-turbo at depth 4 repeats a cell of its Table 12, and is "
     "probably a slip."
 )
-TABLE_18_DOUBT = (
+TABLE_18_CAVEAT = (
     "The paper's Table 18 repeats the depth-3 and depth-4 rows of its Table 17, so one of them is "
     "probably a slip."
 )

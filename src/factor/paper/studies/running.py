@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from factor.errors import FactorError, unknown
+from factor.options.declared import PathLike
+from factor.options.models import model_specs
 from factor.paper.studies import generalisation
 from factor.paper.studies.context import StudyContext
 from factor.paper.studies.decomposition import decomposition
@@ -21,8 +23,6 @@ from factor.paper.training.hardware import Hardware
 from factor.records import Model
 from factor.report.plots import Plot
 from factor.report.tables import Table
-from factor.options.declared import PathLike
-from factor.options.models import model_specs
 
 
 class StudyEntry(NamedTuple):

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from factor.errors import FactorError
-from factor.models.local.trained import Layout, question_text
+from factor.models.local.trained import TokenLayout, question_text
 from factor.paper.training.recipe import Recipe
-from factor.paper.training.splits import Split
+from factor.paper.training.splits import DataSplit
 from factor.paper.training.sweeps import sweeps
 
 _SHALLOW_SHARE = 1 / 8  # of an epoch, when depth 1 is oversampled
@@ -29,7 +29,7 @@ class TrainingExample(NamedTuple):
         return len(self.question) + sum(map(len, (*self.given, *self.wanted)))
 
 
-def training_examples(split: Split, recipe: Recipe) -> list[TrainingExample]:
+def training_examples(split: DataSplit, recipe: Recipe) -> list[TrainingExample]:
     """One epoch."""
     shallow: list[TrainingExample] = []
     deep: list[TrainingExample] = []
@@ -57,7 +57,7 @@ def training_examples(split: Split, recipe: Recipe) -> list[TrainingExample]:
 
 class Batches:
     def __init__(
-        self, examples: list[TrainingExample], layout: Layout, config: Any, recipe: Recipe
+        self, examples: list[TrainingExample], layout: TokenLayout, config: Any, recipe: Recipe
     ) -> None:
         assert recipe.batch_size is not None, "resolve the recipe first"
         self._examples = examples

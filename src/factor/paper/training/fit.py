@@ -16,7 +16,7 @@ from factor.paper.training.folder import (
 )
 from factor.paper.training.hardware import Hardware
 from factor.paper.training.recipe import Recipe
-from factor.paper.training.splits import Split
+from factor.paper.training.splits import DataSplit
 from factor.records import digest
 
 
@@ -42,7 +42,7 @@ def kind_of_base(base: str) -> Kind:
 
 def fit(
     recipe: Recipe,
-    split: Split,
+    split: DataSplit,
     folder: Path,
     hardware: Hardware,
     notify: Callable[[str], None],

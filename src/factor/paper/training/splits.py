@@ -19,7 +19,7 @@ _MOST_TRAINED = (16_420, 18_432)
 _PATIENCE = 20_000  # problems in a row that may fail a filter before the search ends
 
 
-class Split:
+class DataSplit:
     """It depends on the task's problems and the seed, and not on the notation or the model."""
 
     def __init__(self, task: Task, recipe: Recipe) -> None:

@@ -19,14 +19,14 @@ from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 
 from factor.errors import FactorError, unknown
 from factor.models.local import loading
-from factor.models.local.trained import Card, Layout
+from factor.models.local.trained import Card, TokenLayout
 from factor.paper.training import networks, vocabulary
 from factor.paper.training.batches import Batches, training_examples
 from factor.paper.training.callbacks import KeepCheckpoint, ShowProgress
 from factor.paper.training.folder import CHECKPOINT_FILE, TrainingRecord
 from factor.paper.training.hardware import Hardware
 from factor.paper.training.learner import Learner
-from factor.paper.training.splits import Split
+from factor.paper.training.splits import DataSplit
 
 _PRECISIONS = {"bfloat16": "bf16-mixed", "float32": "32-true"}
 _SHORT_NAMES = {"bf16": "bfloat16", "fp32": "float32"}
@@ -63,7 +63,7 @@ def quiet_lightning() -> Iterator[None]:
 
 def prepare(
     record: TrainingRecord,
-    split: Split,
+    split: DataSplit,
     folder: Path,
     hardware: Hardware,
     notify: Callable[[str], None],
@@ -80,7 +80,7 @@ def prepare(
     # On a CPU, the fused attention's backward pass in bf16 is five times slower than the plain one.
     attention = "eager" if (device.type, dtype) == ("cpu", "bfloat16") else None
     model = networks.make_model(recipe, tokenizer, examples, attention, notify)
-    batches = Batches(examples, Layout(tokenizer, recipe.kind), model.config, recipe)
+    batches = Batches(examples, TokenLayout(tokenizer, recipe.kind), model.config, recipe)
     batches.require_fit(loading.context_length(model.config))
 
     record.steps, record.parameters = batches.steps, model.num_parameters()

@@ -4,7 +4,7 @@ import re
 from difflib import SequenceMatcher
 from itertools import takewhile
 
-from factor.checking.answers.quantities import NUMBER_WORDS
+from factor.checking.reading.amounts import NUMBER_WORDS
 from factor.tasks.task import Task
 
 Marked = list[str]  # pieces of a text: plain, highlighted, plain, and so on

@@ -120,7 +120,9 @@ def other_metrics_lines(summary: Summary) -> list[Line]:
         for e in findings(summary.systems, summary.comparisons, summary.trends)
         if e.is_detail
     ]
-    lines = [line for text in details for line in wrapped(text)] + [Line()] * bool(details)
+    lines = [line for text in details for line in wrapped(text)]
+    if details:
+        lines.append(Line())
     return [*lines, *table_lines(replace(shown, notes=meanings)), Line()] if rows else lines
 
 

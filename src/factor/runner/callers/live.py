@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from factor.agents.prompter import Prompt
-from factor.checking.reading.further import ended_at_stop
+from factor.checking.reading.follow_up_questions import ended_at_stop
 from factor.errors import AskAgain, FactorError, ServiceError
 from factor.kinds import kind_of
 from factor.models.layout import completion_prompt, preamble_text
@@ -21,7 +21,7 @@ from factor.records import (
     digest,
 )
 from factor.runner.callers.base import Caller, Sample
-from factor.runner.callers.tabs import CallTab
+from factor.runner.callers.reservations import BudgetReservation
 from factor.runner.session import Flight, Session
 from factor.runner.tallies import CallTally
 from factor.store import calls
@@ -206,13 +206,17 @@ class LiveCaller(Caller):
     async def _send(
         self, request: Request, key: str, tally: CallTally, was_stochastic: bool
     ) -> Reply:
-        budget, tabs = self._session.budget, self.backend.host.tabs
-        tab = tabs[key] = CallTab(budget, tally, partial(self._worst_cost, request))
+        budget, reservations = self._session.budget, self.backend.host.reservations
+        reservation = reservations[key] = BudgetReservation(
+            budget, tally, partial(self._worst_cost, request)
+        )
         cost: float | None = 0.0
         try:
-            await tab.reserve()
+            await reservation.reserve()
             # While this call waited, others may have shown that the model thinks, or samples.
-            costs_more = tab.held is not None and (self._worst_cost(request) or 0) > tab.held
+            costs_more = (
+                reservation.held is not None and (self._worst_cost(request) or 0) > reservation.held
+            )
             if costs_more or self.backend.is_stochastic(request.sampling) != was_stochastic:
                 raise AskAgain
             reply = await self.backend.complete(request, key)
@@ -223,8 +227,8 @@ class LiveCaller(Caller):
                 self._charge(request, tally, cost := again.cost)
             raise
         finally:
-            del tabs[key]
-            tab.settle(cost)
+            del reservations[key]
+            reservation.settle(cost)
 
     def _charge(self, request: Request, tally: CallTally, cost: float | None) -> None:
         tally.charge(cost)
@@ -306,8 +310,8 @@ class LiveCaller(Caller):
         if len(shared) + len(rest) <= context:
             return True
         counts = [await self.count_tokens(shared), await self.backend.count_tokens(rest)]
-        doubt = 1 if all(each.exact for each in counts) else 2
-        return sum(each.tokens for each in counts) <= doubt * context
+        tolerance = 1 if all(each.exact for each in counts) else 2
+        return sum(each.tokens for each in counts) <= tolerance * context
 
 
 def live_callers(session: Session) -> dict[str, LiveCaller]:

@@ -15,8 +15,10 @@ Sentences = Mapping[str, Sequence[str]]  # the wordings of each kind of sentence
 
 def require_wordings(sentences: Sentences, needs: Mapping[str, str], spare: set[str]) -> None:
     """`needs` lists the fields that each kind must show. It may show those in `spare` too."""
-    for kind in sentences.keys() - needs.keys():
-        raise ValueError(f"`sentences.{kind}` is no kind of sentence; those are {', '.join(needs)}")
+    if strays := sentences.keys() - needs.keys():
+        raise ValueError(
+            f"`sentences.{min(strays)}` is no kind of sentence; those are {', '.join(needs)}"
+        )
     for kind, needed in needs.items():
         if not sentences.get(kind):
             raise ValueError(f"`sentences.{kind}` needs at least one wording")
@@ -24,10 +26,10 @@ def require_wordings(sentences: Sentences, needs: Mapping[str, str], spare: set[
             raise ValueError(f"`sentences.{kind}` takes only one wording")
         for wording in sentences[kind]:
             shown, end = set(_FIELD.findall(wording)), "?" if kind == "question" else "."
-            for field in sorted(set(needed.split()) - shown):
-                raise ValueError(f"the wording {wording!r} must show {{{field}}}")
-            for field in sorted(shown - set(needed.split()) - spare):
-                raise ValueError(f"the wording {wording!r} has no use for {{{field}}}")
+            if missing := set(needed.split()) - shown:
+                raise ValueError(f"the wording {wording!r} must show {{{min(missing)}}}")
+            if unused := shown - set(needed.split()) - spare:
+                raise ValueError(f"the wording {wording!r} has no use for {{{min(unused)}}}")
             if SENTENCE_END.search(wording) or not wording.endswith(end):
                 raise ValueError(f"the wording {wording!r} must be one sentence, ending in {end!r}")
 

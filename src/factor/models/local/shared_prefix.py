@@ -11,7 +11,7 @@ from torch import Tensor
 from factor.models.local.attention import IMPLEMENTATION, Cache, UnsuitedError, forward
 from factor.models.local.drafts import Drafter, MatchStats, draft_length
 from factor.models.local.generation import Generation, advance
-from factor.models.local.openings import LEAST_SHARED, Openings, Tokens, begun_with
+from factor.models.local.prefix_cache import LEAST_SHARED, PrefixCache, Tokens, begun_with
 
 MOST_ROWS = 256
 _KEPT_PREFIXES = 64
@@ -37,7 +37,7 @@ class SharedDecoder:
         self._stats = MatchStats()
         self._drafters: dict[Generation, Drafter] = {}
         self._bytes_per_token = self._verify()
-        self._openings = Openings(memory // 3 // self._bytes_per_token)
+        self._prefix_cache = PrefixCache(memory // 3 // self._bytes_per_token)
         self._prefix_numbers: dict[Tokens, int] = {}
         # Every row reads as many keys as the longest has. With a small model on a CPU, that padding
         # soon costs more than the step itself, and then short rows had better wait for a new batch.
@@ -59,10 +59,10 @@ class SharedDecoder:
         if self._steps % _STEPS_BETWEEN_JOINS == 0 and (joining := self._admit()):
             prefix, number = self._prefix(self._batch_prefix), self._prefix_number()
             questions = list(map(_question, joining))
-            known = [self._openings.find(number, each) for each in questions]
+            known = [self._prefix_cache.find(number, each) for each in questions]
             own = begun_with(known)
             advance(joining, self._read(prefix, own, questions, [length for length, _ in known]))
-            self._openings.keep(number, questions, own)
+            self._prefix_cache.keep(number, questions, own)
             if joining := _without_finished(joining, own):
                 self._own.extend(own)
                 self._rows += joining
@@ -126,7 +126,7 @@ class SharedDecoder:
             self._waiting.pop(self._batch_prefix, None)
             return []
         number = self._prefix_number()
-        known = {row: self._openings.find(number, _question(row))[0] for row in waiting}
+        known = {row: self._prefix_cache.find(number, _question(row))[0] for row in waiting}
         waiting.sort(key=lambda row: len(row.prompt) - known[row])
         widest = max(map(_most_own_length, self._rows), default=0)
         joining: list[Generation] = []

@@ -1,7 +1,7 @@
 """Reads the value that a plain reply gives as its answer, whatever the task.
 
 A marked answer comes first. Else the last sentence that holds a value gives it, unless the reply
-opened with its answer. A `Form` says what a value looks like.
+opened with its answer. A `AnswerType` says what a value looks like.
 """
 
 import re
@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from itertools import islice
 
 from factor.checking.answers.clauses import CONCLUDES, REASON, in_sentence, opens_with
-from factor.checking.answers.forms import Answer, Form, V
+from factor.checking.answers.forms import Answer, AnswerType, V
 from factor.checking.answers.marks import Mark, marks_of
 from factor.checking.reading import wording
 from factor.checking.reading.markup import Plain
 from factor.checking.reading.sentences import sentence_spans
-from factor.checking.reading.stance import DOUBTS, Stances
+from factor.checking.reading.stance import REVISION_CUES, Stances
 from factor.records import Span
 
 _CHECKS = re.compile(r"\b(?:check\w*|verif\w+|confirm\w*|note|indeed)\b", re.IGNORECASE)
@@ -35,7 +35,7 @@ _MOST_SENTENCES = 4
 _MOST_LINES = 2_000
 
 
-def find_answer(form: Form[V], plain: Plain) -> Answer[V] | None:
+def find_answer(form: AnswerType[V], plain: Plain) -> Answer[V] | None:
     text = plain.text
     for mark in marks_of(plain):
         if answer := _after_mark(form, text, mark):
@@ -43,7 +43,7 @@ def find_answer(form: Form[V], plain: Plain) -> Answer[V] | None:
                 return later
             return _unless_taken_back(form, text, answer._replace(is_marked=True))
     answer = _unmarked(form, text)
-    return answer and _unless_taken_back(form, text, answer, may_doubt=False)
+    return answer and _unless_taken_back(form, text, answer, may_be_revised=False)
 
 
 def _is_a_guess(text: str, mark: Mark, answer: Answer[V]) -> bool:
@@ -54,7 +54,7 @@ def _is_a_guess(text: str, mark: Mark, answer: Answer[V]) -> bool:
 
 
 def _unless_taken_back(
-    form: Form[V], text: str, answer: Answer[V], *, may_doubt: bool = True
+    form: AnswerType[V], text: str, answer: Answer[V], *, may_be_revised: bool = True
 ) -> Answer[V]:
     """Neither "It is 12. Or maybe 13." nor "The answer is 12? Wait, …" answers 12."""
     for span in islice(sentence_spans(text, answer.end, answer.end + _NEAR), 3):
@@ -62,8 +62,8 @@ def _unless_taken_back(
             each.value not in (None, answer.value) for each in form.mentions(text, *span)
         ):
             return answer._replace(value=None, is_stated=True)
-    doubt = may_doubt and DOUBTS.search(text, answer.end, answer.end + _NEAR)
-    later = _unmarked(form, text, doubt.end()) if doubt else None
+    revision_cue = may_be_revised and REVISION_CUES.search(text, answer.end, answer.end + _NEAR)
+    later = _unmarked(form, text, revision_cue.end()) if revision_cue else None
     if later is None or not form.in_prose or later.is_stated:
         return later or answer
     if _CORRECTS.search(text, answer.end, later.start):
@@ -71,7 +71,7 @@ def _unless_taken_back(
     return answer if later.value == answer.value else answer._replace(value=None)
 
 
-def _after_mark(form: Form[V], text: str, mark: Mark) -> Answer[V] | None:
+def _after_mark(form: AnswerType[V], text: str, mark: Mark) -> Answer[V] | None:
     start, end, _ = mark
     if simple := form.alone(text, start, end):
         return simple
@@ -95,7 +95,7 @@ def _after_mark(form: Form[V], text: str, mark: Mark) -> Answer[V] | None:
 
 
 def _unmarked(
-    form: Form[V], text: str, start: int = 0, opening: Answer[V] | None = None
+    form: AnswerType[V], text: str, start: int = 0, opening: Answer[V] | None = None
 ) -> Answer[V] | None:
     last_line = max(start, text.rstrip().rfind("\n") + 1)
     simple = form.alone(text, last_line, len(text))
@@ -125,7 +125,7 @@ def _unmarked(
     return None
 
 
-def _are_listed(form: Form[V], text: str, spans: list[Span]) -> bool:
+def _are_listed(form: AnswerType[V], text: str, spans: list[Span]) -> bool:
     """Different values, each alone on its line."""
     found = [in_sentence(form, text, *span) for span in spans]
     are_alone = all(
@@ -136,7 +136,7 @@ def _are_listed(form: Form[V], text: str, spans: list[Span]) -> bool:
     return are_alone and is_adjacent and not has_sign and len({e and e.value for e in found}) > 1
 
 
-def _unless_listed(form: Form[V], text: str, spans: list[Span], last: Answer[V]) -> Answer[V]:
+def _unless_listed(form: AnswerType[V], text: str, spans: list[Span], last: Answer[V]) -> Answer[V]:
     """A last sentence such as "Or 18." offers a second answer."""
     if len(spans) > 1 and _OFFERS_ANOTHER.match(text, *spans[0]):
         before = in_sentence(form, text, *spans[1])
@@ -145,7 +145,9 @@ def _unless_listed(form: Form[V], text: str, spans: list[Span], last: Answer[V])
     return last
 
 
-def _opening(form: Form[V], text: str, start: int, known: Answer[V] | None) -> Answer[V] | None:
+def _opening(
+    form: AnswerType[V], text: str, start: int, known: Answer[V] | None
+) -> Answer[V] | None:
     """A reply that opens with a value, and then explains it, has answered already."""
     if known is not None and known.is_stated:
         return known
@@ -164,7 +166,7 @@ def _opening(form: Form[V], text: str, start: int, known: Answer[V] | None) -> A
     return found if is_answer and not CONCLUDES.search(text, first[1], first[1] + _NEAR) else None
 
 
-def _last_sentences(form: Form[V], text: str, start: int) -> Iterator[Span]:
+def _last_sentences(form: AnswerType[V], text: str, start: int) -> Iterator[Span]:
     end = len(text)
     for _ in range(_MOST_LINES):
         begins = max(start, text.rfind("\n", start, end) + 1)

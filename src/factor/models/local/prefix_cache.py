@@ -14,16 +14,16 @@ Tokens = tuple[int, ...]
 LEAST_SHARED = 16  # tokens: questions are taken to begin alike if this many are the same
 
 
-class Opening(NamedTuple):
+class CachedPrefix(NamedTuple):
     tokens: Tokens
     cache: Cache  # of one row
 
 
-class Openings:
+class PrefixCache:
     def __init__(self, most_tokens: int) -> None:
         self._most_tokens = most_tokens
         self._tokens = 0
-        self._kept: dict[tuple[int, Tokens], Opening] = {}  # least recently written first
+        self._kept: dict[tuple[int, Tokens], CachedPrefix] = {}  # least recently written first
 
     def find(self, prefix: int, question: Tokens) -> tuple[int, Cache]:
         """How many of its first tokens are known, and their cache. The last is never among them."""
@@ -41,7 +41,7 @@ class Openings:
             while self._tokens + len(question) > self._most_tokens:
                 self._forget(next(iter(self._kept)))
             tensors = [each[row, :, : len(question)].clone() for each in own.tensors]
-            self._kept[key] = Opening(question, Cache(tensors))
+            self._kept[key] = CachedPrefix(question, Cache(tensors))
             self._tokens += len(question)
 
     def _forget(self, key: tuple[int, Tokens]) -> None:

@@ -17,14 +17,14 @@ from factor.tasks.tree import Expr, postorder
 _IDLE_ALLOWED = 2  # and one more for every few sums that did something
 _USEFUL_PER_IDLE = 5
 _SKIPS_ALLOWED = 2
-_RECITAL = 3  # different sums of no use; or as many as there are useful ones
+_FEWEST_LISTED = 3  # different sums of no use; or as many as there are useful ones
 _SHORTEST_TABLE = 4
 _SMALL = 2  # operations in a sum that luck could make fit
 _IN_TABLES = range(-99, 100)
 
 
 @dataclass(slots=True)
-class Luck:
+class ChanceMatches:
     whole: Part
     is_bounded: bool
     useful: int = 0  # small sums that did something new
@@ -58,13 +58,15 @@ class Luck:
         is_rationed = self.is_bounded and self.skips >= _SKIPS_ALLOWED + self.useful // 4
         return not self.misses and not is_rationed
 
-    def recital(self) -> Iterable[int]:
+    def listed_sums(self) -> Iterable[int]:
         """Where all the small sums begin, if the useful ones look like the lucky few."""
         useless = len(set(self.sums.values()) - self.used)
-        is_recital = (
-            useless >= min(_RECITAL, len(self.used)) if self.is_bounded else not self.may_advance
+        only_lists_facts = (
+            useless >= min(_FEWEST_LISTED, len(self.used))
+            if self.is_bounded
+            else not self.may_advance
         )
-        return self.sums if is_recital and self.used else ()
+        return self.sums if only_lists_facts and self.used else ()
 
     def is_another_copy(self, part: Part) -> bool:
         """Whether the problem holds a worked part again, so that to work it again is no repeat."""

@@ -7,7 +7,7 @@ from string import ascii_uppercase
 
 from factor.checking.answers.quantities import Quantity, find_quantities, singular, unit_at
 from factor.checking.answers.scales import scales_named_in
-from factor.checking.reading.further import squashed
+from factor.checking.reading.follow_up_questions import squashed
 from factor.checking.reading.markup import plain_text
 from factor.checking.reading.sentences import sentence_spans
 
@@ -74,7 +74,7 @@ def last_question(text: str) -> str:
     return text
 
 
-class Asking:
+class QuestionText:
     def __init__(self, text: str) -> None:
         self.text = text
 
@@ -142,7 +142,7 @@ class Asking:
         return given
 
 
-asking = lru_cache(maxsize=64)(Asking)
+asking = lru_cache(maxsize=64)(QuestionText)
 
 
 def _bare(text: str) -> str:

@@ -6,7 +6,7 @@ from factor.runner.budget import Budget
 from factor.runner.tallies import CallTally
 
 
-class CallTab:
+class BudgetReservation:
     def __init__(self, budget: Budget, tally: CallTally, worst: Callable[[], float | None]) -> None:
         """`worst` is the most that one request could cost. Under a cap, that is always known."""
         self.held: float | None = None
@@ -20,10 +20,10 @@ class CallTab:
             await self._budget.reserve(worst)
             self.held = worst
 
-    def lose(self) -> None:
-        self._tally.lose(self._worst() if self.held is None else self.held)
+    def mark_possibly_billed(self) -> None:
+        self._tally.mark_possibly_billed(self._worst() if self.held is None else self.held)
         if self.held is not None:
-            self._budget.doubtful += self.held
+            self._budget.possibly_billed += self.held
         self.settle(0.0)
 
     def settle(self, cost: float | None) -> None:

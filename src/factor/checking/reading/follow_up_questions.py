@@ -17,7 +17,7 @@ _MOST_RESTATED = 20
 _MOST_LINES_OF_LEAD_IN = 60
 
 
-def without_further_questions(reply: str, is_its_own: Callable[[str], bool]) -> str:
+def without_follow_up_questions(reply: str, is_its_own: Callable[[str], bool]) -> str:
     """`is_its_own` says whether a line only restates the question that was asked."""
     if restart := _ANSWER_AND_RULE.match(reply):
         return restart[1]

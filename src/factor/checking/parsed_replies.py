@@ -10,7 +10,7 @@ from factor.tasks.splits import Split
 _WANTED = {"answer": "answer", "work": "answer", "step": "step", "split": "split"}
 
 
-class Reading(NamedTuple):
+class ParsedReply(NamedTuple):
     reply: Reply
     text: str | None = None  # the value, step or split, as text
     ballot: Hashable = None  # equal for replies that mean the same
@@ -19,25 +19,27 @@ class Reading(NamedTuple):
     key: str = ""  # of the call
 
 
-OVERFLOW = Reading(
+OVERFLOW = ParsedReply(
     Reply("", "overflow"),
     fault=("overflow", "the reference working would pass the limit of 1 MB on a reply"),
 )
 
 
-def unfinished(reply: Reply) -> Reading | None:
+def unfinished(reply: Reply) -> ParsedReply | None:
     if LOOP_STOPPED in reply.flags:
-        return Reading(reply, fault=("truncated", "the reply began to loop, and was stopped"))
+        return ParsedReply(reply, fault=("truncated", "the reply began to loop, and was stopped"))
     if reply.finish != "stop":
-        return Reading(reply, fault=UNFINISHED[reply.finish])
+        return ParsedReply(reply, fault=UNFINISHED[reply.finish])
     if len(reply.text) > MAX_REPLY_CHARS:
-        return Reading(reply, fault=("truncated", "the reply passes the limit of 1 MB"))
+        return ParsedReply(reply, fault=("truncated", "the reply passes the limit of 1 MB"))
     return None
 
 
-def unreadable(reply: Reply, form: str) -> Reading:
-    return Reading(reply, fault=("unparsed", f"no {_WANTED[form]} could be read from the reply"))
+def unreadable(reply: Reply, form: str) -> ParsedReply:
+    return ParsedReply(
+        reply, fault=("unparsed", f"no {_WANTED[form]} could be read from the reply")
+    )
 
 
-def as_rejected(reading: Reading) -> str:
+def as_rejected(reading: ParsedReply) -> str:
     return reading.text or " ".join(reading.reply.text.split())[:80] or "(none)"

@@ -20,11 +20,14 @@ from factor.results.rows import ResultRow
 from factor.results.trends import Trend
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*/*.md"))]
 
 
 def page(name):
-    return (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
+    """Return the text of a page, which is in the reference unless its name gives a folder."""
+    return (ROOT / "docs" / ("" if "/" in name else "reference") / f"{name}.md").read_text(
+        encoding="utf-8"
+    )
 
 
 def blocks(text, language):

@@ -1,4 +1,4 @@
-"""The recipes of docs/reward.md, in the real libraries. Opt in with FACTOR_TEST_TRAINERS=1.
+"""The guide's recipes for training, in the real libraries. Opt in with FACTOR_TEST_TRAINERS=1.
 
 Each needs its library installed. Add -s to see the rewards before and after GRPO.
 """
@@ -16,7 +16,7 @@ import factor
 pytestmark = pytest.mark.skipif(
     not os.environ.get("FACTOR_TEST_TRAINERS"), reason="set FACTOR_TEST_TRAINERS=1 to run trainers"
 )
-PAGE = (Path(__file__).parents[2] / "docs" / "reward.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/guide/train-on-the-reward.md").read_text("utf-8")
 TASK, PROBLEM = "nested-arithmetic", "(2 + 3) * 4"
 RIGHT, WRONG = "= 5 * 4\n= 20", "= 6 * 4\n= 24"
 

@@ -162,7 +162,7 @@ PARTS = (python_names, command_line, entry_points, json_keys, cache_keys)
 
 def documented(surface, root):
     """Without the attributes, constructors and JSON keys that no doc shows in code."""
-    pages = [root / "README.md", *root.glob("docs/*.md"), *root.glob("docs/*.ipynb")]
+    pages = [root / "README.md", *root.glob("docs/**/*.md"), *root.glob("docs/*.ipynb")]
     text = "\n".join(each.read_text("utf-8") for each in pages)
     code = "\n".join(re.findall(r"```.*?```|`[^`\n]+`|\"source\": \[.*?\n   \]", text, re.DOTALL))
     words = set(re.findall(r"\w+", code))

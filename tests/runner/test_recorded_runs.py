@@ -30,7 +30,9 @@ def test_they_are_listed_and_a_near_miss_is_pointed_to(cli):
 
 
 def test_the_walkthrough_prints_what_the_commands_do(cli):
-    page = (Path(__file__).parents[2] / "docs" / "walkthrough.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/guide/compare-ways-of-prompting.md").read_text(
+        "utf-8"
+    )
     shown = re.findall(r"```console\n\$ factor ([^\n]+)\n(.*?)```", page, re.DOTALL)
     assert len(shown) >= 3
     for command, excerpt in shown:

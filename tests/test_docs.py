@@ -40,6 +40,24 @@ def commands(block):
     return [shlex.split(line, comments=True) for line in found]
 
 
+def save_files(text):
+    pattern = r"Save this as\s`([^`]*)`[^`]*```\w+\n(.*?)```"
+    for path, content in re.findall(pattern, text, re.DOTALL):
+        Path(path).parent.mkdir(exist_ok=True)
+        Path(path).write_text(content)
+
+
+def assert_shows(block, printed):
+    """A console block shows all that was printed, or with `...`, some of its lines."""
+    shown = block.partition("\n")[2]
+    if "..." in shown.splitlines():
+        assert [
+            line for line in shown.splitlines() if line not in ("...", *printed.splitlines())
+        ] == []
+    else:
+        assert printed == shown
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
@@ -53,21 +71,27 @@ def commands(block):
         "store",
         "stories",
         "thinking",
+        "guide/extend",
+        "guide/score-your-own-questions",
     ],
 )
 def test_examples_run(cli, name):
     text = page(name)
-    for path, content in re.findall(r"Save this as `(.*?)`:\s*```\w+\n(.*?)```", text, re.DOTALL):
-        Path(path).parent.mkdir(exist_ok=True)
-        Path(path).write_text(content)
+    save_files(text)
     for words in commands("\n".join(blocks(text, "sh"))):
         assert cli(*words).code == 0
     for block in blocks(text, "console"):
-        assert cli(*commands(block)[0]).out == block.partition("\n")[2]
+        assert_shows(block, cli(*commands(block)[0]).out)
     exec("\n".join(blocks(text, "python")), {})
 
 
+def test_the_guides_simulated_models_run(cli):
+    found = commands("\n".join(blocks(page("guide/use-your-own-model"), "sh")))
+    assert [cli(*words).code for words in found] == [0, 0]
+
+
 def test_the_tutorial_works_through_entry_points(python, monkeypatch, tmp_path):
+    save_files(page("extending"))
     code = "\n".join(blocks(page("extending"), "python"))
     definitions = re.sub(r"^(factor\.|assert |result = ).*\n", "", code, flags=re.MULTILINE)
     Path("my_package.py").write_text(definitions)
@@ -101,7 +125,7 @@ def test_links_lead_somewhere(path):
 def test_commands_and_flags_exist(path):
     known = typer.main.get_command(make_app()).commands
     text = path.read_text(encoding="utf-8")
-    for name, *words in commands("\n".join(blocks(text, "(?:sh|console)"))):
+    for name, *words in commands("\n".join(blocks(text, "(?:sh|console|text)"))):
         options = {each for option in known[name].params for each in option.opts}
         options |= {each for option in known[name].params for each in option.secondary_opts}
         flags = {word.partition("=")[0] for word in words if re.fullmatch(r"--[a-z]\S*", word)}
@@ -134,9 +158,13 @@ def test_the_readme_shows_what_the_recorded_runs_hold(cli):
     assert (
         question.partition("\n")[2] == as_plain_text(answer_lines(asked, asked.usage.calls)) + "\n"
     )
+    assert blocks(page("guide/ask-a-document"), "console") == [question]
     exec(blocks(text, "python")[0], {})
 
 
 def test_the_rewards_own_examples_run(cli):
-    exec(blocks(page("reward"), "python")[0], {})
+    guide = page("guide/train-on-the-reward")
+    (block,) = blocks(guide, "console")
+    assert_shows(block, cli(*commands(block)[0]).out)
+    exec(blocks(guide, "python")[0], {})
     assert {cli(*words).code for words in commands(blocks(page("reward"), "sh")[0])} == {0}

@@ -16,7 +16,11 @@ import factor
 pytestmark = pytest.mark.skipif(
     not os.environ.get("FACTOR_TEST_TRAINERS"), reason="set FACTOR_TEST_TRAINERS=1 to run trainers"
 )
-PAGE = (Path(__file__).parents[2] / "docs/guide/train-on-the-reward.md").read_text("utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = "".join(
+    (DOCS / name).read_text("utf-8")
+    for name in ("guide/train-on-the-reward.md", "reference/reward.md")
+)
 TASK, PROBLEM = "nested-arithmetic", "(2 + 3) * 4"
 RIGHT, WRONG = "= 5 * 4\n= 20", "= 6 * 4\n= 24"
 

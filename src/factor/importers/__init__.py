@@ -1,1 +1,1 @@
-"""Reads other people's files: problems, and problems with replies."""
+"""This package reads problems, and problems with replies, from files that other tools wrote."""

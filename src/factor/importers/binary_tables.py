@@ -1,4 +1,4 @@
-"""Spreadsheets, Parquet and Arrow, through the libraries of the `tables` extra."""
+"""This module reads spreadsheets, Parquet and Arrow, with the libraries of the `tables` extra."""
 
 import io
 import zipfile
@@ -24,7 +24,7 @@ _KINDS = {
 
 
 def read_binary_table(path: Path, data: bytes, fields: Fields) -> Sheet | None:
-    """None if the data is of no such kind."""
+    """Parse a spreadsheet, Parquet or Arrow file into rows, or return None for any other format."""
     kind = next((kind for mark, kind in _KINDS.items() if data.startswith(mark)), None)
     if kind is None:
         return None
@@ -40,12 +40,13 @@ def read_binary_table(path: Path, data: bytes, fields: Fields) -> Sheet | None:
         return _spreadsheet(path, data, fields) if is_spreadsheet else _arrow(path, data)
     except FactorError:
         raise
-    except Exception as error:  # each library has many kinds, for a file that it cannot use
+    except Exception as error:  # each library raises many types of exception for a bad file
         reason = excerpt(" ".join(str(error).split()), 100)
         raise FactorError(f"{path} is {kind} that cannot be read ({reason}).") from None
 
 
 def _spreadsheet(path: Path, data: bytes, fields: Fields) -> Sheet:
+    """Return the rows of the workbook's only non-empty sheet, or of the sheet the user named."""
     from python_calamine import CalamineWorkbook
 
     if data.startswith(b"PK"):
@@ -72,7 +73,8 @@ def _spreadsheet(path: Path, data: bytes, fields: Fields) -> Sheet:
 
 
 def _cell(value: Any) -> str:
-    if isinstance(value, date | time | timedelta):  # what a spreadsheet makes of `3-4`
+    """Return a spreadsheet cell as text, labelling a date so that it cannot pass as a formula."""
+    if isinstance(value, date | time | timedelta):  # a spreadsheet turns `3-4` into a date
         return f"the date or time {value}"
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
@@ -80,6 +82,7 @@ def _cell(value: Any) -> str:
 
 
 def _arrow(path: Path, data: bytes) -> Sheet:
+    """Return the rows of a Parquet file, an Arrow file or an Arrow stream."""
     from pyarrow import BufferReader, ipc, parquet
 
     source = BufferReader(data)

@@ -1,7 +1,7 @@
-"""CSV, TSV and plain lines, as people and spreadsheets save them.
+"""This module parses CSV, TSV and plain lines of text, as people and spreadsheets save them.
 
-The delimiter is the one under which a header appears. Sniffers go by the rows' shape instead, and
-so split problems at their own `|`, `,` and `;`.
+It chooses the delimiter that gives a recognisable header. Sniffers such as `csv.Sniffer` look at
+the shape of the rows instead, and so split problems at a `|`, `,` or `;` inside them.
 """
 
 import csv
@@ -21,12 +21,16 @@ from factor.records import Notice
 _DELIMITERS = "\t,;|"
 _LOOK_AHEAD = 30  # rows in which the header is looked for
 _NOT_A_ROW = re.compile(r"#+(?: |$)|sep=.?$|[-=:]{3,}$")
-_GUARDED = re.compile(r"'(?=[-+=@\t])")  # what keeps a spreadsheet from running a cell
+_GUARDED = re.compile(r"'(?=[-+=@\t])")  # stops a spreadsheet from running a cell as a formula
 
-_Cells = tuple[int, list[str]]  # with the line that they begin on
+_Cells = tuple[int, list[str]]  # a row's first line number, and its cells
 
 
 def read_delimited(source: str, text: str, suffix: str, fields: Fields) -> Sheet:
+    """Parse CSV, TSV or one problem per line into rows, detecting the delimiter and the header.
+
+    `source` is the file's name, for error messages, and `suffix` is its extension.
+    """
     starts = {each: list(islice(_cells(text, each), _LOOK_AHEAD)) for each in _DELIMITERS}
     headers = {each: _header(start, fields) for each, start in starts.items()}
     delimiter = max(headers, key=headers.__getitem__)
@@ -48,7 +52,10 @@ def read_delimited(source: str, text: str, suffix: str, fields: Fields) -> Sheet
 
 
 def sheet_of_cells(table: list[_Cells], fields: Fields, *, unit: str) -> Sheet:
-    """A table whose cells are already parted. `unit` is what its rows are called."""
+    """Turn a table that is already split into cells into rows, using its header if it has one.
+
+    `unit` is the word for a row in messages, such as "line" or "row".
+    """
     known, _, at = _header(table, fields)
     if known:
         return _with_header(table, -at, unit)
@@ -56,11 +63,15 @@ def sheet_of_cells(table: list[_Cells], fields: Fields, *, unit: str) -> Sheet:
 
 
 def _header(table: list[_Cells], fields: Fields) -> tuple[int, int, int]:
-    """Of the row most like a header: its known names, its width, and its place, negated."""
+    """Find the row that looks most like a header, among the first rows of the table.
+
+    Return (its score for known column names, its number of cells, minus its index), so that a
+    larger tuple means a better header. A score of 0 means that there is no header.
+    """
     named = {plain(name) for name in fields.named().values() if not name.isdecimal()}
     start = [cells for _, cells in table[:_LOOK_AHEAD]]
     if start[1:] and all(len(cells) > 3 and cells[-1] in tuple("ABCDEFGHIJ") for cells in start):
-        return 0, 0, 0  # each row ends in its choice's letter, and an A there names no column
+        return 0, 0, 0  # each row ends in an answer letter, so an "A" there is not a column name
     return max(
         (
             (_known_names(cells, named), len(cells), -index)
@@ -72,30 +83,41 @@ def _header(table: list[_Cells], fields: Fields) -> tuple[int, int, int]:
 
 
 def _is_data(cell: str) -> bool:
+    """Return whether a cell cannot be a column name: it is long, a formula or a question."""
     return len(cell) > 60 or bool(re.search(r"[\d)] ?[-+*] ?[\d(~]|\w \S+ \S.*\?$", cell))
 
 
 def _are_definitions(cells: list[str]) -> bool:
-    """In `a = 3; b = a + 1; b`, the last name is no column's."""
+    """Return whether a row has several cells, and all but the last are assignments.
+
+    In `a = 3; b = a + 1; b`, the last `b` must not be mistaken for a column name.
+    """
     return len(cells) > 1 and all(re.match(r"\w+ *=", cell) for cell in cells[:-1])
 
 
 def _known_names(cells: list[str], named: set[str]) -> int:
+    """Score a row as a header: 2 for each name in `named` (the user's), 1 for each common name."""
     return sum(2 if plain(cell) in named else is_usual(cell) for cell in cells)
 
 
 def _usual_width(start: list[_Cells]) -> int:
+    """Return the most common number of cells in the given rows. The larger number wins a tie."""
     widths = Counter(len(cells) for _, cells in start)
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
 def _one_cell(line: str) -> str:
+    """Return a whole line as one cell, without outer delimiters, quotes or a formula escape."""
     return _GUARDED.sub("", line.strip(",;").strip('"'), count=1)
 
 
 def _cells(
     text: str, delimiter: str, *, strict: bool = False, quoted: bool = True
 ) -> Iterator[_Cells]:
+    """Yield (line number, cells) for each CSV row, skipping blank rows, comments and ruled lines.
+
+    Bad quoting raises `csv.Error(line number, whether a quote was left open)`.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
     reader = csv.reader(
         io.StringIO(text),
@@ -117,7 +139,11 @@ def _cells(
 
 
 def _table(source: str, text: str, delimiter: str) -> list[_Cells]:
-    """A quote that is never closed would swallow the rows after it without a word."""
+    """Parse the whole text into (line number, cells) pairs, and raise an error for bad quoting.
+
+    Parsing is strict, because an unclosed quote would silently swallow the rows after it. TSV with
+    bad quoting is parsed again with quoting turned off.
+    """
     try:
         return list(_cells(text, delimiter, strict=True))
     except csv.Error as error:
@@ -135,6 +161,11 @@ def _table(source: str, text: str, delimiter: str) -> list[_Cells]:
 
 
 def _with_header(table: list[_Cells], at: int, unit: str) -> Sheet:
+    """Return the rows below the header at index `at`, each keyed by column name.
+
+    A repeat of the header is dropped, and a row with too many cells is marked as unreadable. `unit`
+    is the word for a row in messages.
+    """
     header = table[at][1]
     names: list[str] = []
     for number, name in enumerate(header, 1):
@@ -152,7 +183,13 @@ def _with_header(table: list[_Cells], at: int, unit: str) -> Sheet:
 
 
 def _without_header(table: list[_Cells], width: int, unit: str) -> Sheet:
+    """Return the rows keyed by column number from "1", skipping titles in the first three rows.
+
+    `width` is the usual number of columns, and `unit` is the word for a row in messages.
+    """
+
     def is_title(cells: list[str]) -> bool:
+        """Return whether a row is one non-data cell in a wider table, or a lone column name."""
         too_few = width > 1 and sum(map(bool, cells)) == 1 and not _is_data("".join(cells))
         return too_few or (len(cells) == 1 and is_usual(cells[0]))
 
@@ -165,5 +202,6 @@ def _without_header(table: list[_Cells], width: int, unit: str) -> Sheet:
 
 
 def _skipped(titles: list[_Cells], unit: str) -> list[Notice]:
+    """Return a notice for each title row, which says that the row was skipped."""
     skipped = (f"{unit} {line} was taken for a heading, and skipped" for line, _ in titles)
     return [Notice(each, "info") for each in skipped]

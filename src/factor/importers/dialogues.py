@@ -1,4 +1,4 @@
-"""Plain text that holds replies too: `Q:` and `A:` in turn, or `problem = reply` on each line."""
+"""This module parses plain text with replies: `Q:` and `A:` turns, or `problem = reply` lines."""
 
 import re
 
@@ -7,12 +7,15 @@ from factor.records import Notice
 
 _ASKS = re.compile(r"[ \t*#]*(?:Q|Question|Problem|Prompt|User|Human)[ \d*]*:\**", re.IGNORECASE)
 _ANSWERS = re.compile(r"[ \t*#]*(?:A|Answer|Reply|Response|Assistant|Model)[ \d*]*:\**", re.I)
-# The sign of a definition, as in `f(x) = x + 1`, parts nothing.
+# The `=` of a definition, as in `f(x) = x + 1`, does not separate a problem from its reply.
 _EQUALS = re.compile(r"(?<!\([a-z]\))(?<!\([a-z]\) )(?:=>?|->|→)")
 
 
 def read_dialogue(text: str) -> Sheet | None:
-    """None unless lines begin with both kinds of mark. A reply runs to the next question."""
+    """Parse text with `Q:` and `A:` markers (or `User:`, `Assistant:` and so on) into rows.
+
+    A reply runs until the next question. Return None unless both kinds of marker begin some line.
+    """
     lines = text.split("\n")
     if not (any(map(_ASKS.match, lines)) and any(map(_ANSWERS.match, lines))):
         return None
@@ -35,7 +38,11 @@ def read_dialogue(text: str) -> Sheet | None:
 
 
 def parted_at_equals(sheet: Sheet) -> Sheet:
-    """A single column, as two: before each line's first sign, and after it."""
+    """Split a one-column sheet of `problem = reply` lines into two columns, in place.
+
+    Each line is split at its first equals sign or arrow. The sheet is returned unchanged if it has
+    a header, or unless most of its lines have text after such a sign.
+    """
     if sheet.has_names or any(len(row.values) != 1 for row in sheet.rows):
         return sheet
     parts = [_EQUALS.split(str(row.values.get("1", "")), maxsplit=1) for row in sheet.rows]

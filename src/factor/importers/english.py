@@ -1,4 +1,4 @@
-"""Tells a question in English from a formula that cannot be read."""
+"""This module distinguishes a question in English from a formula that cannot be parsed."""
 
 import re
 
@@ -8,5 +8,5 @@ FOR_QUESTIONS = (
 
 
 def is_english(text: str) -> bool:
-    """Whether text that is no expression has words enough to be a question."""
+    """Return whether text that failed to parse as a formula has at least three words."""
     return len(re.findall(r"\b[^\W\d_]{2,}\b", text[:2_000])) >= 3

@@ -1,4 +1,4 @@
-"""One row as an entry: a problem, with its label and reply where the row has them."""
+"""This module turns a file's row into an `InputRow`: a problem, with any label and reply."""
 
 import json
 import re
@@ -33,6 +33,8 @@ _FINISHES: dict[str, Finish] = {
 
 @dataclass(frozen=True, slots=True)
 class InputRow:
+    """A problem parsed from one row of an input file, with the row's label and reply, if any."""
+
     place: str
     problem: Problem
     item: Item | None  # None for a question
@@ -40,14 +42,15 @@ class InputRow:
     label: str | None = None
     reply: Reply | None = None  # None where none was asked for, or the service had failed
     steps: tuple[str, ...] = ()
-    is_epoch: bool = False  # the file says that it asks its problems several times
-    model: str | None = None  # these two are as the row names them
+    is_epoch: bool = False  # the file says that its problems are attempted several times
+    model: str | None = None  # the model and the agent that the row names
     agent: str | None = None
-    ending: tuple[Outcome, str] | None = None  # where the file gives an outcome, and no answer
-    group: str | None = None  # its value of the field that groups problems
+    ending: tuple[Outcome, str] | None = None  # an outcome that the log gives, and its reason
+    group: str | None = None  # the row's value in the field that --by names
 
 
 def is_problem(task: Task, row: FileRow, key: str) -> bool:
+    """Return whether the row's field `key` can be parsed as a problem of the task."""
     if (
         len(text := as_text(row.values.get(key), "user") or "") > _LONGEST_TRIED
         and not kind_of(task).is_worded
@@ -61,13 +64,21 @@ def is_problem(task: Task, row: FileRow, key: str) -> bool:
 
 
 def _begins_like_a_problem(task: Task, text: str) -> bool:
-    """To read a very long text in full, for each task in turn, would take minutes."""
+    """Return whether the start of a text has only the task's values, operators and brackets.
+
+    This stands in for parsing a very long text once for each candidate task, which would take
+    minutes.
+    """
     notation = task.notation
     tokens = notation.tokens(text[:_LONGEST_TRIED])[:-1]
     return all(notation.is_value(e) or notation.is_operator(e) or e in "()[]," for e in tokens)
 
 
 def problem_entry(task: Task, row: FileRow, roles: dict[str, str]) -> InputRow:
+    """Parse a row into a problem of the task, with its label and group, or raise `FactorError`.
+
+    `roles` maps each role, such as "problem" or "label", to the name of the field that holds it.
+    """
     text = as_text(row.values.get(roles["problem"]), "user")
     if not text or not text.strip():
         raise FactorError(f"the field {roles['problem']!r} holds no problem")
@@ -87,6 +98,7 @@ def problem_entry(task: Task, row: FileRow, roles: dict[str, str]) -> InputRow:
 
 
 def question_entry(task: QuestionTask, row: FileRow, layout: QuestionLayout) -> InputRow:
+    """Parse a row into a natural-language question, with its label and group."""
     problem = read_question(row, layout, as_written=task.settings.match not in (None, "rounded"))
     label = as_text(row.values.get(layout.label or ""))
     group = group_name(row.values.get(layout.group or ""))
@@ -94,7 +106,11 @@ def question_entry(task: QuestionTask, row: FileRow, layout: QuestionLayout) -> 
 
 
 def with_replies(entry: InputRow, row: FileRow, roles: dict[str, str]) -> list[InputRow]:
-    """Several replies in a list are repeats."""
+    """Return a copy of `entry` for each model reply in the row, with that reply attached.
+
+    A list of several replies counts as repeated attempts. `roles` maps each role, such as "reply",
+    to the name of the field that holds it.
+    """
     key = roles.get("reply", "")
     replies = row.values.get(key)
     if not (isinstance(replies, list) and replies[1:] and all(isinstance(e, str) for e in replies)):
@@ -104,15 +120,21 @@ def with_replies(entry: InputRow, row: FileRow, roles: dict[str, str]) -> list[I
 
 
 def _with_reply(entry: InputRow, row: FileRow, roles: dict[str, str]) -> InputRow:
+    """Return `entry` with the row's one reply, its steps, usage, model and agent attached.
+
+    `roles` maps each role to a field name. The reply is None if the row says that the call failed.
+    """
     found = {role: row.values[key] for role, key in roles.items() if key in row.values}
     if not {"reply", "steps"} & found.keys():
         raise FactorError(f"it has no field {roles.get('reply') or roles['steps']!r}")
     steps, text = _texts(found.get("steps")), as_text(found.get("reply"))
     if text is None and found.get("reply"):
-        raise FactorError(f"the field {roles['reply']!r} holds no single reply")
+        raise FactorError(
+            f"the field {roles['reply']!r} does not hold one reply's text. See --reply-field"
+        )
     text = text or "\n".join(steps)
     if max(len(text), sum(map(len, steps))) > MAX_REPLY_CHARS:
-        raise FactorError(f"its reply passes the limit of {MAX_REPLY_CHARS:,} characters")
+        raise FactorError(f"its reply exceeds the limit of {MAX_REPLY_CHARS:,} characters")
     finish = str(found.get("finish")).lower()
     counts = (_number(found.get(role)) for role in ("tokens_in", "tokens_out", "tokens_thinking"))
     read, written, thought = (int(each or 0) for each in counts)
@@ -132,13 +154,14 @@ def _with_reply(entry: InputRow, row: FileRow, roles: dict[str, str]) -> InputRo
 
 
 def group_name(value: Any) -> str | None:
+    """Return a field's value as a one-line name, or None if it is empty, a list or an object."""
     return (
         None if isinstance(value, dict | list) else " ".join((as_text(value) or "").split()) or None
     )
 
 
 def _texts(value: Any) -> tuple[str, ...]:
-    """A list of texts; in a cell, as JSON or one to a line."""
+    """Return the strings in a field that holds a list, a JSON list, or one item per line."""
     if isinstance(value, str):
         try:
             listed = json.loads(value) if looks_like_json(value) else None
@@ -149,6 +172,7 @@ def _texts(value: Any) -> tuple[str, ...]:
 
 
 def _number(value: Any) -> float | None:
+    """Parse a token count or a cost. Return None unless it is a number from 0 to below 1e15."""
     try:
         number = float(value)
     except (TypeError, ValueError, OverflowError):
@@ -157,6 +181,10 @@ def _number(value: Any) -> float | None:
 
 
 def label_fault(task: Task, entry: InputRow) -> str | None:
+    """Return a message if the entry's label differs from the computed answer, and otherwise None.
+
+    A natural-language question has no computed answer, so it always gives None.
+    """
     if entry.item is None:
         return None
     task = task.scoped(entry.item.definitions)

@@ -1,4 +1,7 @@
-"""Decides which field of a record is the problem, the label, the reply and the steps."""
+"""This module decides which fields of a record hold the problem, label, reply and steps.
+
+What a field is used for, such as "problem" or "label", is called its role.
+"""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,7 +12,7 @@ from factor.errors import FactorError, unknown
 
 NONE = "none"  # for a flag that names fields: there is no such field
 
-# The likeliest first, spelled as `plain` leaves them.
+# Common field names for each role, the likeliest first, normalised as by `plain`.
 USUAL = {
     "problem": "expression expr problem question input formula equation prompt query messages "
     "conversation tokens text instruction q",
@@ -38,7 +41,7 @@ _MARKED = {
         r"|\w*target"
     ),
 }
-_PLAINER_REPLIES = USUAL["reply"].split().index("output")  # from here on, a marked name is surer
+_PLAINER_REPLIES = USUAL["reply"].split().index("output")  # a `_MARKED` name outranks the rest
 _BOOKKEEPING = re.compile(
     r"\w*(?:id|idx|index|depth|length|seed|level|difficulty|score|correct|tokens|time|seconds)"
     r"|n|k|no|nr|num|number|row|epoch|repeat|temperature|(?:column|unnamed)?\d*"
@@ -55,18 +58,18 @@ class Fields:
     reply: str | None = None
     steps: str | None = None
     group: str | None = None
-    # These may name several fields, with commas, or NONE.
+    # `choices` and `context` may each be a comma-separated list of fields, or NONE.
     choices: str | None = None
     context: str | None = None
     encoding: str | None = None  # of the file, if the user named that too
     sheet: str | None = None  # of a workbook
-    ignored: str | None = None  # fields, with commas, that are read as if they were not there
+    ignored: str | None = None  # comma-separated fields to leave out
     labels: str | None = None  # what a list of labels means: "any" or "all"
     trust_computed: bool = False  # go on where a label differs from the computed value
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Fields":
-        """Return what a command's options say about its files."""
+        """Build the settings for reading a file from a command's options."""
         if options.get("labels") not in (None, "any", "all"):
             raise unknown("--labels", str(options["labels"]), ("any", "all"))
         roles = ("problem", "label", "reply", "steps", "choices", "context")
@@ -81,38 +84,48 @@ class Fields:
         )
 
     def named(self) -> dict[str, str]:
+        """Return the field that the user named for each role ("problem", "label" and so on)."""
         roles = ("problem", "label", "reply", "steps", "group")
         return {role: name for role in roles if (name := getattr(self, role))}
 
 
 def plain(name: str) -> str:
-    """A name without letter case, spaces, punctuation or a note in brackets."""
+    """Normalise a field name: lower case, with no spaces, punctuation or text in parentheses."""
     return re.sub(r"\(.*\)|[\W_]", "", name.casefold())
 
 
 def is_usual(name: str) -> bool:
+    """Return whether a field name is a common one for any role, such as `question` or `gold`."""
     spelling = plain(name)
     is_marked = any(each.fullmatch(spelling) for each in _MARKED.values())
     return spelling in _ALL_USUAL or spelling.removesuffix("s") in _ALL_USUAL or is_marked
 
 
 def may_be_the_label(key: str) -> bool:
+    """Return whether a field name is a common one for the label, such as `target` or `gold`."""
     return _usual([key], "label") is not None
 
 
 def is_bookkeeping(name: str) -> bool:
-    """A field that may hold numbers, and is surely no reply."""
+    """Return whether a field name suggests metadata, such as an id, a score or a token count.
+
+    Such a field may hold numbers, but it is never a reply.
+    """
     return bool(_BOOKKEEPING.fullmatch(plain(name.rpartition(".")[2])))
 
 
 def choose(
     source: str, keys: Iterable[str], fields: Fields, *, replies: bool, texts: Sequence[str] = ()
 ) -> dict[str, str]:
-    """The key for each role that the file has one for. `texts` are the likeliest names of a
-    problem in English."""
+    """Return a mapping from each role ("problem", "label", "reply", ...) to the field holding it.
+
+    Fields that the user named come first, and the rest are recognised by name. `replies` says that
+    the file should hold model replies. `texts` are the preferred field names for a problem written
+    in English. `source` is the file's name, for error messages.
+    """
     keys = list(keys)
     chosen = {role: _named(source, keys, role, name) for role, name in fields.named().items()}
-    # A story's row holds its hidden tree too.
+    # A story's row also holds its underlying expression, so prefer the field with the English text.
     if told := [key for name in texts for key in keys if plain(key) == name]:
         chosen.setdefault("problem", told[0])
     for role in ("steps", "problem", "reply", *USUAL):
@@ -122,7 +135,8 @@ def choose(
     if replies and fields.reply is None and "reply" in chosen:
         _require_one_reply(source, keys, chosen)
     if replies and "reply" not in chosen:
-        # Beside a label, `answer` is the model's. Alone, it is all there is to score.
+        # `answer` is taken as the reply: either another field is the label, or there is nothing
+        # else to score.
         answers = [key for key in keys if plain(key) in ("answer", "a") and key != fields.label]
         if answers:
             chosen = {role: key for role, key in chosen.items() if key != answers[0]}
@@ -131,7 +145,10 @@ def choose(
 
 
 def _usual(keys: list[str], role: str) -> str | None:
-    """A field at the top of a record wins over one nested in it."""
+    """Return the key whose name best fits a role, such as "label", or None if no name fits.
+
+    A top-level field wins over a nested one.
+    """
     names = USUAL[role].split()
     ranked = []
     for key in keys:
@@ -146,11 +163,18 @@ def _usual(keys: list[str], role: str) -> str | None:
 
 
 def _is_marked(key: str, role: str) -> bool:
+    """Return whether a key's name says whose answer it holds, in a way that fits the role.
+
+    For example, `llm_answer` fits the role "reply", and `true_answer` fits "label".
+    """
     return role in _MARKED and bool(_MARKED[role].fullmatch(plain(key.rpartition(".")[2])))
 
 
 def _require_one_reply(source: str, keys: list[str], chosen: dict[str, str]) -> None:
-    """`gpt_answer` beside `llama_answer`: to take either would silently drop the other."""
+    """Raise an error if several fields look equally like the model's reply.
+
+    With `gpt_answer` beside `llama_answer`, choosing either would silently drop the other.
+    """
     reply = chosen["reply"]
     if plain(reply.rpartition(".")[2]).removesuffix("s") in _ALL_USUAL:
         return
@@ -169,6 +193,11 @@ def _require_one_reply(source: str, keys: list[str], chosen: dict[str, str]) -> 
 
 
 def keys_named(source: str, keys: list[str], role: str, names: str) -> list[str]:
+    """Return the keys that the user listed in `names`, the comma-separated value of a flag.
+
+    "none" gives an empty list. An unknown name raises an error that names the file (`source`) and
+    the flag for `role`.
+    """
     if names in keys:
         return [names]
     given = [] if names.lower() in (NONE, "") else names.split(",")
@@ -176,6 +205,10 @@ def keys_named(source: str, keys: list[str], role: str, names: str) -> list[str]
 
 
 def _named(source: str, keys: list[str], role: str, name: str) -> str:
+    """Return the key that the user means by `name`: an exact or loose match, or a column number.
+
+    If there is none, raise an error that names the file (`source`) and the flag for `role`.
+    """
     matches = [key for key in keys if key == name] or [k for k in keys if plain(k) == plain(name)]
     if matches:
         return matches[0]
@@ -186,4 +219,5 @@ def _named(source: str, keys: list[str], role: str, name: str) -> str:
 
 
 def listing(keys: list[str]) -> str:
+    """Return a sentence, for an error message, that lists a file's first 20 fields."""
     return f"Its fields are: {', '.join(keys[:20])}{', …' if len(keys) > 20 else ''}."

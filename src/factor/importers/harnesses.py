@@ -1,4 +1,4 @@
-"""The logs of lm-eval, Inspect AI and Reasoning Gym, as records with the usual field names."""
+"""This module converts logs of lm-eval, Inspect AI and Reasoning Gym to rows with common fields."""
 
 import io
 import json
@@ -21,15 +21,20 @@ _NOT_GREEDY = "the log says that the label was not the model's likeliest reply"
 
 
 def is_lm_eval(sheet: Sheet) -> bool:
+    """Return whether the rows look like samples logged by lm-evaluation-harness."""
     return any({"doc_id", "resps"} <= row.values.keys() for row in sheet.rows[:5])
 
 
 def is_inspect(document: dict[str, Any]) -> bool:
+    """Return whether a JSON document looks like an Inspect AI log."""
     return isinstance(document.get("eval"), dict) and "task_id" in document["eval"]
 
 
 def from_lm_eval(sheet: Sheet) -> Sheet:
-    """A sample is logged once for each filter. The raw reply is read, and only once."""
+    """Convert lm-eval's logged samples to rows with a prompt, a target and the raw reply.
+
+    lm-eval logs a sample once for each filter, so the duplicates are dropped.
+    """
     rows, seen = [], set()
     for row in sheet.rows:
         if row.fault is not None:
@@ -46,6 +51,10 @@ def from_lm_eval(sheet: Sheet) -> Sheet:
 
 
 def _lm_eval_sample(place: str, sample: dict[str, Any]) -> list[FileRow]:
+    """Convert one lm-eval sample to a row for each reply. `place` is its location in the file.
+
+    For a multiple-choice sample, the reply is the choice with the highest log-likelihood.
+    """
     arguments = sample["arguments"]
     if isinstance(arguments, dict):
         arguments = [list(each.values()) for each in arguments.values()]
@@ -71,11 +80,15 @@ def _lm_eval_sample(place: str, sample: dict[str, Any]) -> list[FileRow]:
 
 
 def is_reasoning_gym(sheet: Sheet) -> bool:
+    """Return whether the rows look like Reasoning Gym's evaluation results."""
     return any({"expected_answer", "completions"} <= row.values.keys() for row in sheet.rows[:5])
 
 
 def from_reasoning_gym(sheet: Sheet) -> Sheet:
-    """Each of a problem's completions is a repeat. Its whole response is read."""
+    """Convert Reasoning Gym's results to a row for each completion, with its full response.
+
+    Several completions of one problem count as repeated attempts.
+    """
     rows = []
     for row in sheet.rows:
         try:
@@ -93,6 +106,7 @@ def from_reasoning_gym(sheet: Sheet) -> Sheet:
 
 
 def from_inspect(header: dict[str, Any], samples: Iterable[Any]) -> Sheet:
+    """Convert an Inspect AI log's samples to rows. `header` holds the log's top-level fields."""
     model = as_text(header["eval"].get("model"))
     rows = []
     for number, sample in enumerate(samples, 1):
@@ -113,7 +127,13 @@ def from_inspect(header: dict[str, Any], samples: Iterable[Any]) -> Sheet:
 
 
 def _inspect_sample(sample: dict[str, Any], model: str | None) -> FileRow:
+    """Convert one Inspect AI sample to a row with its prompt, target, reply and token usage.
+
+    In a multiple-choice sample, answer letters are replaced by the text of their choices.
+    """
+
     def attached(text: str | None) -> str | None:
+        """Resolve an `attachment://` reference to its content, and return other text unchanged."""
         attachments: dict[str, str] = sample.get("attachments") or {}
         return attachments.get((text or "").removeprefix("attachment://"), text)
 
@@ -144,7 +164,7 @@ def _inspect_sample(sample: dict[str, Any], model: str | None) -> FileRow:
         "metadata": sample.get("metadata"),
     }
     row = FileRow(f"sample {sample['id']}, epoch {sample['epoch']}", values)
-    # A limit on turns can end a sample whose last reply is whole.
+    # A sample that hit a limit on turns may still end with a complete reply.
     if limit and not has_failed and not (limit in ("message", "turn") and reply):
         outcome: Outcome = "overflow" if limit == "context" else "truncated"
         row.ending = outcome, f"Inspect ended the sample at its {limit} limit"
@@ -152,7 +172,11 @@ def _inspect_sample(sample: dict[str, Any], model: str | None) -> FileRow:
 
 
 def _inspect_usage(sample: dict[str, Any], model: str | None) -> dict[str, Any]:
-    """The model's own, and never a grader's, though the grader may be the same model."""
+    """Return the evaluated model's token usage in an Inspect AI sample, leaving out a grader's.
+
+    The grader may be the same model, so in a single-turn sample the output's own usage is preferred
+    to the model's total.
+    """
     own = (sample.get("model_usage") or {}).get(model) or {}
     last = (sample.get("output") or {}).get("usage")
     turns = sum(each.get("source") == "generate" for each in sample.get("messages") or ())
@@ -161,7 +185,7 @@ def _inspect_usage(sample: dict[str, Any], model: str | None) -> dict[str, Any]:
 
 
 def read_inspect_archive(path: Path, data: bytes) -> Sheet | None:
-    """An `.eval` log, which is a zip of JSON files. None if this zip is something else."""
+    """Parse an Inspect AI `.eval` log (a zip of JSON files), or return None for any other zip."""
     # The members are packed with Zstandard.
     if sys.version_info >= (3, 14):
         import zipfile
@@ -180,6 +204,7 @@ def read_inspect_archive(path: Path, data: bytes) -> Sheet | None:
                 raise too_large(path)
 
             def samples() -> Iterator[Any]:
+                """Yield each sample in the archive, parsed from JSON."""
                 for name in names:
                     if name.startswith("samples/") and name.endswith(".json"):
                         yield json.loads(archive.read(name))

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines."""
+"""This module parses JSON and JSON Lines files into rows."""
 
 import json
 import re
@@ -18,12 +18,19 @@ _decoder = json.JSONDecoder(strict=False)
 
 
 def looks_like_json(text: str) -> bool:
-    """A ListOps problem begins with a bracket too."""
+    """Return whether text begins like a JSON object, or an array of strings, objects or arrays.
+
+    An opening bracket is not enough, because a ListOps problem begins with one too.
+    """
     return _LOOKS_LIKE_JSON.match(text) is not None
 
 
 def read_json(source: str, text: str) -> tuple[Sheet, dict[str, Any]]:
-    """The records, and the object that held them, if one did."""
+    """Parse JSON or JSON Lines, and return (the rows, the top-level object).
+
+    The object is empty unless the file is a single JSON object. `source` is the file's name, for
+    error messages.
+    """
     start = len(text) - len(text.lstrip())
     try:
         document, end = _decoder.raw_decode(text, start)
@@ -44,6 +51,10 @@ def read_json(source: str, text: str) -> tuple[Sheet, dict[str, Any]]:
 
 
 def _rows_of_object(text: str, document: dict[str, Any]) -> list[FileRow]:
+    """Return the rows of a file that is one JSON object. `text` is used to find line numbers.
+
+    The object may hold a list of records, map ids to records, hold columns, or be one record.
+    """
     is_asked = any(document.get(key) for key in ("question", "Question", "problem", "input"))
     lists = [
         key
@@ -81,11 +92,12 @@ def _rows_of_object(text: str, document: dict[str, Any]) -> list[FileRow]:
 
 
 def _is_record(item: dict[str, Any]) -> bool:
-    """Not one of a single record's own messages or steps."""
+    """Return whether a list item is a data record, and not a chat message or a judged step."""
     return not {"role", "verdict", "message"} & item.keys()
 
 
 def _lines(text: str) -> Iterator[FileRow]:
+    """Yield a row for each line of JSON Lines text. An invalid line gives a row with a `fault`."""
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip() and not line.startswith(("#", "//")):
             try:
@@ -95,7 +107,10 @@ def _lines(text: str) -> Iterator[FileRow]:
 
 
 def _items(text: str, position: int, count: int | None = None) -> Iterator[FileRow]:
-    """Values that follow one another from `position`, each with the line that it begins on."""
+    """Yield a row, with its line number, for each consecutive JSON value from offset `position`.
+
+    Stop after `count` values, if that is given, or after the first invalid value.
+    """
     line, counted, number = 1, 0, 0
     while number != count:
         gap = _BETWEEN.match(text, position)
@@ -114,12 +129,14 @@ def _items(text: str, position: int, count: int | None = None) -> Iterator[FileR
 
 
 def _row(place: str, item: Any) -> FileRow:
+    """Turn a JSON value into a row. A list gives numbered columns, and a scalar is the problem."""
     if isinstance(item, list):
         return FileRow(place, {str(number): cell for number, cell in enumerate(item, 1)})
     return FileRow(place, item if isinstance(item, dict) else {"problem": item})
 
 
 def _not_json(error: Exception) -> str:
+    """Return a message for the user that explains why JSON parsing failed."""
     if isinstance(error, json.JSONDecodeError):
         return f"this is not JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
     return "this JSON nests too deep or holds too long a number"

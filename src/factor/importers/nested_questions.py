@@ -1,4 +1,4 @@
-"""Makes a row of each question that is listed under its passage, as in TAT-QA, DROP and SQuAD."""
+"""This module makes a row of each question listed under a passage, as in TAT-QA, DROP or SQuAD."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -21,13 +21,17 @@ def unnested(rows: list[FileRow], problem_field: str | None) -> list[FileRow]:
 
 
 def asks(record: Any) -> bool:
-    """Return whether a record has a question of its own."""
+    """Return whether a record is a dict with a non-empty field such as `question` or `prompt`."""
     return isinstance(record, dict) and any(
         plain(key) in _OWN_QUESTION and value for key, value in record.items()
     )
 
 
 def _questions_under(record: dict[str, Any], depth: int) -> Iterator[dict[str, Any]]:
+    """Yield each question in the record's nested lists, merged with the record's other fields.
+
+    The search goes at most `depth` lists deep. A record with its own question yields nothing.
+    """
     lists = {key: value for key, value in record.items() if isinstance(value, list)}
     if not lists or not depth or asks(record):
         return
@@ -45,6 +49,7 @@ def _questions_under(record: dict[str, Any], depth: int) -> Iterator[dict[str, A
 
 
 def _questions_in(items: list[Any], depth: int) -> list[dict[str, Any]]:
+    """Return the question records among a list's items, or nested within them up to `depth`."""
     records = (each for each in items if isinstance(each, dict))
     return [
         question

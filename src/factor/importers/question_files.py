@@ -1,4 +1,7 @@
-"""Decides where a file holds each part of its questions. If a part may be missed, it stops."""
+"""This module decides which fields of a file hold each part of its questions.
+
+It raises an error if some part of a question might be left out.
+"""
 
 import re
 from itertools import pairwise
@@ -37,7 +40,10 @@ _COMMANDS = ("Name", "Give", "Find", "Compute", "Calculate", "List", "Solve", "E
 
 
 def choice_columns(source: str, sheet: Sheet, keys: list[str], fields: Fields) -> list[str]:
-    """Known before any other field, since a column called A is then no answer."""
+    """Return the fields of multiple-choice options: the user's, or a series such as A, B, C.
+
+    These are found before any other field, so that a column called A is not taken for the answer.
+    """
     if fields.choices is not None:
         return keys_named(source, keys, "choices", fields.choices)
     if sheet.has_names:
@@ -49,7 +55,10 @@ def choice_columns(source: str, sheet: Sheet, keys: list[str], fields: Fields) -
 
 
 def is_within_a_part(key: str) -> bool:
-    """The `label` and the `text` in `choices` are those of an option, and not of the record."""
+    """Return whether a dotted key is nested in a field of choices, context or metadata.
+
+    For example, `choices.label` is the label of a choice, and not the label of the record.
+    """
     parts = {*NAMES["choices"], *NAMES["context"], *NAMES["other"]}
     return any(plain(parent) in parts for parent in key.split(".")[:-1])
 
@@ -64,7 +73,12 @@ def layout_of(
     *,
     is_sent: bool,
 ) -> QuestionLayout:
-    """`is_sent` is false where the replies are at hand, so that no model will see the questions."""
+    """Work out which fields hold the label, choices and context of a file's questions.
+
+    Raise an error if the label is ambiguous, or if the model might not see part of a question.
+    `roles` maps the roles found so far, such as "problem", to field names. `is_sent` is false if no
+    model will see the questions, as when the file already has the replies.
+    """
     if not sheet.has_names:
         _require_whole_questions(source, sheet)
     roles, rows = dict(roles), [row for row in sheet.rows if row.fault is None]
@@ -107,7 +121,7 @@ def layout_of(
 
 
 def _beside(question: str, keys: list[str], taken: list[str]) -> list[str]:
-    """The free fields at the top of a record, and those in the same object as its question."""
+    """Return the keys not yet `taken` that are top-level, or siblings of the key `question`."""
     parent = question.rpartition(".")[0]
     return [
         key
@@ -118,13 +132,16 @@ def _beside(question: str, keys: list[str], taken: list[str]) -> list[str]:
 
 
 def _is_other(key: str) -> bool:
-    """Return whether a field's name says that it is no part of a question."""
+    """Return whether a field's name marks it as metadata or a solution, and not question text."""
     name = plain(key.rpartition(".")[2])
     return name in NAMES["other"] or is_bookkeeping(key) or _OF_THE_ANSWER.search(name) is not None
 
 
 def _marks_wrong_steps(sheet: Sheet, roles: dict[str, str]) -> bool:
-    """As ProcessBench's `label` does: the index of a step, or -1 for none."""
+    """Return whether the `label` field holds the index of a wrong step, and not an answer.
+
+    ProcessBench's does, with -1 for no wrong step.
+    """
     if plain(roles.get("label", "")) != "label" or "steps" not in roles:
         return False
     rows = [(row.values.get(roles["label"]), row.values.get(roles["steps"])) for row in sheet.rows]
@@ -134,7 +151,10 @@ def _marks_wrong_steps(sheet: Sheet, roles: dict[str, str]) -> bool:
 
 
 def _require_whole_questions(name: str, sheet: Sheet) -> None:
-    """With no header, a comma or a line break within a question would cut it in two."""
+    """Raise an error if a question in a file with no header seems to be cut in two.
+
+    A comma or a line break inside a question would have that effect.
+    """
     texts = [(row, (as_text(row.values.get("1")) or "").strip()) for row in sheet.rows]
     for row, text in texts:
         if "?" not in text and "?" in (as_text(row.values.get("2")) or ""):
@@ -156,4 +176,5 @@ def _require_whole_questions(name: str, sheet: Sheet) -> None:
 
 
 def _number(place: str) -> int:
+    """Return the number at the end of a row's location, such as 3 for "line 3"."""
     return int(place.rpartition(" ")[2])

@@ -1,4 +1,4 @@
-"""Decides which field holds a file's labels, and how they are written. It never guesses."""
+"""This module decides which field holds a file's labels, and their format. It never guesses."""
 
 import re
 from collections.abc import Callable, Hashable, Sequence
@@ -19,9 +19,13 @@ Notify = Callable[[str, NoticeKind], None]
 
 
 def other_labels(rows: Sequence[FileRow], free: list[str]) -> list[str]:
-    """Return the fields with a less usual name for a label, but for marks of right and wrong."""
+    """Return the keys in `free` with a less common name for a label, such as `answer_key`.
+
+    A field called `correct` is left out if it holds only true or false values.
+    """
 
     def is_a_mark(key: str) -> bool:
+        """Return whether the field is called `correct`, and holds only true or false values."""
         values = {str(row.values.get(key)).lower() for row in rows}
         return plain(key) == "correct" and values <= {"true", "false", "0", "1", "none", ""}
 
@@ -29,7 +33,10 @@ def other_labels(rows: Sequence[FileRow], free: list[str]) -> list[str]:
 
 
 def worked_label(rows: Sequence[FileRow], free: list[str]) -> str | None:
-    """Return the field of solutions, if each of them marks its answer."""
+    """Return the key `solution` if every row's solution marks its final answer, or else None.
+
+    The mark is a LaTeX box or `####`. `free` lists the keys that have no role yet.
+    """
     solution = next((key for key in free if plain(key) == "solution"), "")
     texts = [as_text(row.values.get(solution)) or "" for row in rows]
     is_marked = texts and all("\\boxed" in each or "####" in each for each in texts)
@@ -39,7 +46,7 @@ def worked_label(rows: Sequence[FileRow], free: list[str]) -> str | None:
 def require_one_label(
     source: str, sheet: Sheet, rows: Sequence[FileRow], layout: QuestionLayout, unused: list[str]
 ) -> None:
-    """Stop if another field could be the label too, and gives some row a different one."""
+    """Raise an error if an `unused` field could also be the label, and disagrees in some row."""
     for key in dict.fromkeys([*filter(may_be_the_label, unused), *other_labels(rows, unused)]):
         bare = QuestionLayout(layout.question, key, choices=layout.choices, scale=layout.scale)
         rival = with_label_forms(source, sheet, rows, replace(bare, lists="any"), lambda *_: None)
@@ -56,7 +63,7 @@ def require_one_label(
 
 
 def _meanings(row: FileRow, layout: QuestionLayout) -> set[Hashable]:
-    """Return a value for each of the row's labels, the same for two spellings of one label."""
+    """Return the row's accepted answers, normalised so that two spellings of one are equal."""
     labels: list[str] = []
     with suppress(FactorError):
         reference = reference_in(row, layout)
@@ -70,7 +77,11 @@ def _meanings(row: FileRow, layout: QuestionLayout) -> set[Hashable]:
 def with_label_forms(
     source: str, sheet: Sheet, rows: Sequence[FileRow], layout: QuestionLayout, notify: Notify
 ) -> QuestionLayout:
-    """Add what only the whole column shows: how numbers are written, and choices named."""
+    """Return `layout` with the format of the labels filled in, inferred from the whole column.
+
+    The format covers the decimal mark, whether cells hold serialised lists, and whether a label
+    gives a choice by its text or by its index (from 0 or from 1).
+    """
     values = [row.values.get(layout.label or "") for row in rows]
     if sheet.is_table:
         saved = [as_saved(each) for each in values if each]

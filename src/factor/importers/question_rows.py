@@ -1,4 +1,4 @@
-"""One row as a whole question: its context, its stem and its options; and its labels."""
+"""This module builds a question from one row: its context, stem, choices and labels."""
 
 import re
 from collections.abc import Sequence
@@ -26,26 +26,27 @@ _TYPES_WITH_PARTS = ("multispan", "multispans", "spans", "list", "set", "multise
 
 @dataclass(frozen=True)
 class QuestionLayout:
-    """The fields of a file that hold each part, and how its labels are written."""
+    """A layout says which fields hold each part of a question, and how labels are written."""
 
     question: str
     label: str | None = None
     aliases: list[str] = field(default_factory=list)
-    choices: list[str] = field(default_factory=list)  # one field of them all, or a field each
+    choices: list[str] = field(default_factory=list)  # one field with all, or one field per choice
     wrong_choices: list[str] = field(default_factory=list)  # to be shuffled with the label
     instructions: list[str] = field(default_factory=list)
     context: list[str] = field(default_factory=list)
     group: str | None = None
-    first_choice: int | None = None  # where labels number the choices
-    labels_are_texts: bool = False  # of the choices, though they may look like places
-    has_saved_labels: bool = False  # each cell holds a list of them
-    decimal_mark: str | None = None  # of a spreadsheet
+    first_choice: int | None = None  # the first choice's index (0 or 1), if labels are indices
+    labels_are_texts: bool = False  # labels are choices' texts, even if they look like indices
+    has_saved_labels: bool = False  # each label cell holds a serialised list or object
+    decimal_mark: str | None = None  # "." or ",", if the file is a table
     parts: str | None = None  # lists the parts of the label, as `export` writes them
     scale: str | None = None  # such as "million", for a label that is a number
     answer_type: str | None = None
     lists: str | None = None  # "any" or "all", where the user has said what a list of labels means
 
     def sent_keys(self) -> list[str]:
+        """Return the fields whose content goes into the prompt."""
         return [
             *self.instructions,
             *self.context,
@@ -55,15 +56,20 @@ class QuestionLayout:
         ]
 
     def used_keys(self) -> list[str]:
+        """Return the fields that go into the prompt or supply the correct answers."""
         return [*self.sent_keys(), *self.aliases, *filter(None, [self.label, self.parts])]
 
 
 def question_in(row: FileRow, layout: QuestionLayout) -> str:
+    """Return the text of the row's question field, without context or choices from other fields."""
     return as_text(row.values.get(layout.question), "user") or ""
 
 
 def read_question(row: FileRow, layout: QuestionLayout, *, as_written: bool = False) -> Problem:
-    """With `as_written`, a label is not put into the form of answers."""
+    """Build a problem from a row: its instructions, context, question, choices and label.
+
+    With `as_written`, the label is kept as it is spelled, and is not normalised.
+    """
     stem = question_in(row, layout)
     if not stem.strip():
         raise FactorError(f"the field {layout.question!r} holds no problem")
@@ -81,7 +87,11 @@ def read_question(row: FileRow, layout: QuestionLayout, *, as_written: bool = Fa
 
 
 def reference_in(row: FileRow, layout: QuestionLayout, *, as_written: bool = False) -> Reference:
-    """Return the row's label, with its parts and the other labels that will do."""
+    """Return the row's correct answer, with its required parts and accepted alternatives.
+
+    A multiple-choice answer is given as letters. With `as_written`, other labels are not
+    normalised.
+    """
     parts, options = _parts(row, layout), options_in(row, layout)
     labels = _labels(row, layout)
     aliases = [e for key in layout.aliases for e in labels_of(as_saved(row.values.get(key)))]
@@ -92,9 +102,10 @@ def reference_in(row: FileRow, layout: QuestionLayout, *, as_written: bool = Fal
     for each in parts or labels:
         require_a_label(each)
     scale = (as_text(row.values.get(layout.scale or "")) or "").lower()
-    is_quote = isinstance(_label_value(row, layout), list | dict)  # data sets list their spans
+    is_quote = isinstance(_label_value(row, layout), list | dict)  # such labels quote the passage
 
     def read(text: str) -> str:
+        """Normalise one label's number format and scale, unless `as_written` is set."""
         if as_written:
             return read_label(text, as_written=True)
         text = plain_number(text, layout.decimal_mark) if layout.decimal_mark else text
@@ -107,7 +118,10 @@ def reference_in(row: FileRow, layout: QuestionLayout, *, as_written: bool = Fal
 
 
 def require_a_label(text: str) -> None:
-    """Refuse what a program writes in place of a value, so that no model is marked by it."""
+    """Raise an error if a label is a placeholder for a missing value, such as `NaN` or `#N/A`.
+
+    No model should be graded against such a label.
+    """
     if _MISSING.fullmatch(text):
         raise FactorError(
             f"the label {text!r} stands for a missing value. If it is the answer, write it as "
@@ -116,7 +130,7 @@ def require_a_label(text: str) -> None:
 
 
 def _in_scale(label: str, scale: str) -> str:
-    """Return a label with the scale that its row gives, such as `155 (thousand)`."""
+    """Return a numeric label with `scale` added, as in `155 (thousand)`, unless it has its own."""
     named = "%" if scale in ("%", "percent") else scale_named_in(f"({scale})")
     if not named:
         return label
@@ -130,7 +144,7 @@ def _in_scale(label: str, scale: str) -> str:
 
 
 def _parts(row: FileRow, layout: QuestionLayout) -> list[str]:
-    """Return the items of a label that is a list, if all of them must be given."""
+    """Return the items of a list label if a reply must give them all, or else an empty list."""
     if exported := items_of(as_saved(row.values.get(layout.parts or ""))):
         return exported
     value = _label_value(row, layout)
@@ -147,13 +161,17 @@ def _letters(
     options: list[Choice],
     layout: QuestionLayout,
 ) -> list[str]:
-    """Return each right choice: a letter, or several that must all be given, such as "A, C"."""
+    """Return each accepted answer to a multiple-choice question, as letters.
+
+    An answer is one letter, or several that must all be given, such as "A, C".
+    """
     if scored := [ascii_uppercase[at] for at, each in enumerate(options) if each.is_right]:
         return [", ".join(scored)] if layout.lists == "all" else scored
     if parts:
         return [", ".join(sorted({_letter_of(each, options, layout) for each in parts}))]
 
     def letters_of(label: str) -> str:
+        """Return the letter of the choice that a label names, or several, such as "A, C"."""
         several = [] if is_its_text(label, options) else letters_in(label, len(options))
         return ", ".join(several) or _letter_of(label, options, layout)
 
@@ -166,14 +184,17 @@ def _letters(
 
 
 def options_in(row: FileRow, layout: QuestionLayout, *, quietly: bool = False) -> list[Choice]:
-    """Options that cannot be read are an error, or `quietly`, none."""
+    """Return the row's multiple-choice options, or an empty list if it has none.
+
+    Options that cannot be parsed raise an error, or give an empty list if `quietly` is set.
+    """
     values = [row.values.get(key) for key in layout.choices]
     options: list[Choice] | None
     if layout.wrong_choices:
         wrong = (as_saved(row.values.get(key)) for key in layout.wrong_choices)
         options = [Choice(text) for each in wrong for text in labels_of(each)]
         options += [Choice(text, is_right=True) for text in _labels(row, layout)[:1] if options]
-        # The right one must not always stand in the same place.
+        # Shuffle by hash, so that the correct choice is not always in the same position.
         options.sort(key=lambda option: digest(question_in(row, layout), option.text))
     elif len(values) == 1:
         options = [] if values[0] is None else options_of(values[0])
@@ -192,16 +213,19 @@ def options_in(row: FileRow, layout: QuestionLayout, *, quietly: bool = False) -
 
 
 def is_its_text(label: str, options: Sequence[Choice]) -> bool:
+    """Return whether a label equals the text of one of the choices, after normalising both."""
     return any(squashed(label) == squashed(each.text) for each in options)
 
 
 def _label_value(row: FileRow, layout: QuestionLayout) -> Any:
+    """Return the row's raw label, deserialised if the layout says that it may be a list."""
     value = row.values.get(layout.label or "")
     is_listed = layout.lists or as_text(row.values.get(layout.answer_type or ""))
     return as_saved(value) if layout.has_saved_labels or is_listed else value
 
 
 def _labels(row: FileRow, layout: QuestionLayout) -> list[str]:
+    """Return the accepted answers in the row's label field. Raise an error for an unknown shape."""
     value = _label_value(row, layout)
     labels = (layout.lists == "any" and items_of(value)) or labels_of(value)
     if value not in (None, "", []) and not labels and not isinstance(value, str):
@@ -210,7 +234,7 @@ def _labels(row: FileRow, layout: QuestionLayout) -> list[str]:
 
 
 def _lettered(stem: str, options: Sequence[Choice]) -> list[str]:
-    """No lines, if the stem lists these options itself."""
+    """Return a line such as `(A) text` for each choice, or none if `stem` already lists them."""
     listed = [squashed(each).rstrip(".?") for each in listed_options(stem)[0].values()]
     if listed == [squashed(each.text).rstrip(".?") for each in options]:
         return []
@@ -219,6 +243,10 @@ def _lettered(stem: str, options: Sequence[Choice]) -> list[str]:
 
 
 def _letter_of(label: str, options: Sequence[Choice], layout: QuestionLayout) -> str:
+    """Return the letter of the choice that a label gives by name, index, letter or text.
+
+    Raise an error if the label does not clearly identify one choice.
+    """
     texts = [each.text for each in options]
     same = [at for at, text in enumerate(texts) if text == label]
     same = same or [at for at, text in enumerate(texts) if squashed(text) == squashed(label)]
@@ -236,6 +264,7 @@ def _letter_of(label: str, options: Sequence[Choice], layout: QuestionLayout) ->
         at = same[0]
     if at is None or not 0 <= at < len(texts) or not texts[at]:
         raise FactorError(
-            f"the label {excerpt(label, 30)!r} is not surely one of its choices. Give its letter"
+            f"the label {excerpt(label, 30)!r} does not clearly match one of the choices. "
+            "Give its letter"
         )
     return ascii_uppercase[at]

@@ -1,7 +1,7 @@
-"""Finds the problem among the words round it: `Q: not True is`, or a whole few-shot prompt.
+"""This module extracts a formula from surrounding text: `Q: not True is`, or a few-shot prompt.
 
-The words of its own sentence must merely ask for its value. Any others may change what is asked,
-as in "3 + 4 squared", and then there is no problem to read.
+The other words in the formula's sentence may only ask for its value. Any further words may change
+what is asked, as in "3 + 4 squared", and then the text is rejected.
 """
 
 import re
@@ -22,7 +22,7 @@ _DEFINITION = re.compile(
     r"\b([a-z]\w{0,30}) ?\( ?[a-z]\w{0,30} ?\) ?=[^\n;,.=]+?(?=[\n;,.]| and |$)", re.IGNORECASE
 )
 _WRAPPED = re.compile(r"(?<=[-+*(\[]) ?\n *(?=[\d(\[~])|(?<=[\d)\]]) ?\n *(?=[+*)\]]|- [\d(])")
-# Instructions hold things like problems: "Answer True or False, in 1-2 words".
+# An instruction can look like a formula: "Answer True or False, in 1-2 words".
 _LIKE_AN_INSTRUCTION = re.compile(r"\(?(?:\w+ or \w+|\w+/\w+|\d+-\d+)\)?", re.IGNORECASE)
 _SHOWS_A_FORM = re.compile(r"\b(?:example|format|like|such as|e\.g)\W*$", re.IGNORECASE)
 _NAMED = re.compile(  # "Let x = 2 + 3. What is x?"
@@ -73,13 +73,13 @@ _OTHER_ARITHMETIC = re.compile(
 
 
 def find_problem(task: Task, text: str) -> tuple[Item, str]:
-    """The last problem that the text asks, and its expression as it was written.
+    """Return (the parsed problem, its expression as written) for the last problem in a prompt.
 
-    An expression with a fault in it is an error, never a reason to take a part of it.
+    A malformed expression raises an error. A well-formed part of it is never used instead.
     """
     text = text.strip()
     if len(text) > _LONGEST_AMONG_WORDS:
-        return task.read_problem(text), text  # or it says why not, and at once
+        return task.read_problem(text), text  # if it is invalid, this raises quickly
     if task.try_parse(text) is not None:
         return task.read_problem(text), " ".join(text.translate(TYPOGRAPHY).split())
     question = _QUESTION.split(text)[-1]
@@ -99,15 +99,19 @@ def find_problem(task: Task, text: str) -> tuple[Item, str]:
 
 
 def _tidy(text: str) -> str:
+    """Return the text without markup, and with runs of spaces collapsed in each line."""
     return "\n".join(map(squeezed, plain_text(text).text.split("\n")))
 
 
 def _asked(task: Task, question: str) -> str:
-    """The expression that a question asks for, well formed or not."""
+    """Return the text of the expression that a question asks for, even if it is malformed.
+
+    Raise `ParseError` if the words around the expression may change what is asked.
+    """
     vocabulary = vocabulary_of(task.notation)
     question = _WRAPPED.sub(" ", question.strip()).replace(" A:", "\nA:")
     if question.startswith("- ") and task.try_parse(question.rstrip("=? ")):
-        return question.rstrip("=? ")  # a spaced minus, and no bullet
+        return question.rstrip("=? ")  # the "- " is a minus sign, not a bullet
     if (named := _NAMED.fullmatch(question)) and task.try_parse(named[2]) is not None:
         return named[2]
     text = plain_text(question, prefix_notation=vocabulary.is_prefix).text
@@ -134,30 +138,44 @@ def _asked(task: Task, question: str) -> str:
 
 
 def _has_operation(task: Task, text: str, mention: Mention) -> bool:
+    """Return whether a formula found in `text` has an operator, and is not just a bare value.
+
+    A formula that could not be parsed counts if it contains any value.
+    """
     if mention.tree is not None:
         return bool(mention.tree.args)
     return vocabulary_of(task.notation).mentions_value(text[mention.start : mention.end])
 
 
 def _is_instruction(text: str, mention: Mention) -> bool:
+    """Return whether an apparent formula is part of an instruction, such as "True or False"."""
     is_asked = re.match(r" *(?:is\b(?! \w)|=)", text[mention.end : mention.end + 20])
     return not is_asked and bool(_LIKE_AN_INSTRUCTION.fullmatch(text[mention.start : mention.end]))
 
 
 def _is_example(text: str, mention: Mention) -> bool:
-    """One that comes with its answer, as in "Format: 1 + 1 = 2"."""
+    """Return whether a formula is an example with its answer, as in "Format: 1 + 1 = 2"."""
     is_answered = re.match(r" *(?:=|is) *-?\w", text[mention.end : mention.end + 20])
     lead = text[max(0, mention.start - 20) : mention.start]
     return bool(is_answered and _SHOWS_A_FORM.search(lead))
 
 
 def _closes(rest: str) -> bool:
+    """Return whether `rest`, the sentence after a formula, leaves the question unchanged.
+
+    "= ?" and ", and explain" do, but "squared" does not.
+    """
     harmless = _HARMLESS.match(rest)
     ends = (0, harmless.end() if harmless else 0)
     return any(_CLOSES.match(rest, end) for end in ends) or bool(_STATES_A_VALUE.fullmatch(rest))
 
 
 def _is_merely_asked(text: str, mention: Mention, *, is_ambiguous: bool) -> bool:
+    """Return whether the sentence around a formula asks only for the formula's value.
+
+    `is_ambiguous` means that the formula may be an instruction, such as "True or False". It then
+    needs an explicit request, such as "evaluate", or no other words at all.
+    """
     before = wording.SENTENCE_END.split(text[: mention.start])
     lead = wording.bare(before[-1].replace(BULLET, " "))
     rest = wording.bare(wording.SENTENCE_END.split(text[mention.end :], maxsplit=1)[0])

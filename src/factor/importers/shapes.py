@@ -1,6 +1,6 @@
-"""The one table of the names and shapes in which data sets hold a question's parts.
+"""This module lists the field names and structures that data sets use for a question's parts.
 
-Names are spelled as `fields.plain` leaves them, the likeliest first.
+Names are normalised as by `fields.plain`, and the likeliest comes first.
 """
 
 import ast
@@ -28,7 +28,7 @@ NAMES = {
         "choices": "choices options choicestext answerchoices answeroptions multiplechoicetargets "
         "targetscores mc1targets endings candidates",
         "wrong choices": "incorrectanswers wronganswers distractors",
-        # These go before the question. Those that share an instruction are no cluster.
+        # These go before the question. Unlike a passage, a shared instruction makes no cluster.
         "instruction": "instruction system systemprompt",
         "context": "passage passages context contexts paragraph paragraphs body article story "
         "document documents premise background scenario narrative pretext table posttext",
@@ -50,7 +50,7 @@ WRONG_CHOICE_COLUMN = re.compile(r"(?:incorrectanswer|wronganswer|distractor)\d"
 _LETTER_KEYS = ("label", "key", "letter", "id")
 _TITLE_KEYS = ("title", "heading", "name")
 _TEXT_KEYS = ("text", "paragraph_text", "content", "sentences", "value", "passage", "paragraph")
-# What a data set notes about a paragraph. In a record with no text, these names are data.
+# Keys of a paragraph's metadata, which is not sent. In a record with no text, they count as data.
 _ABOUT_A_PARAGRAPH = re.compile(
     r"u?id|idx|index|order|is_\w+|has_?answer|score|rank|labels?|url", re.IGNORECASE
 )
@@ -63,18 +63,20 @@ _DEEPEST = 6
 
 
 class Choice(NamedTuple):
+    """One option of a multiple-choice question."""
+
     text: str
     name: str = ""  # what the file calls it, such as `B` or `2`
-    is_right: bool = False  # where the options themselves say so
+    is_right: bool = False  # set if the file marks this choice as correct
 
 
 def called(keys: Sequence[str], role: str) -> list[str]:
-    """Return the keys that have one of a role's names, the likeliest first."""
+    """Return the keys with a known name for `role`, such as "context", the likeliest first."""
     return [key for name in NAMES[role] for key in keys if plain(key.rpartition(".")[2]) == name]
 
 
 def as_saved(cell: Any) -> Any:
-    """A list or an object, if that is what pandas or JSON wrote into this cell."""
+    """Parse a list or dict that pandas or JSON serialised into a cell, or return it unchanged."""
     if not isinstance(cell, str) or cell[:1] not in ("[", "{") or len(cell) > _LONGEST_SAVED:
         return cell
     try:
@@ -87,7 +89,7 @@ def as_saved(cell: Any) -> Any:
 
 
 def option_columns(names: Sequence[str]) -> list[int]:
-    """The places, among plain names, of columns such as A, B, C or option1, option2."""
+    """Return the indices of the column names that form a series: a, b or option1, option2."""
     series: dict[str, dict[str, int]] = {}
     for at, name in enumerate(names):
         if (found := _OPTION_COLUMN.fullmatch(name)) and not name.isdecimal():
@@ -105,7 +107,7 @@ def option_columns(names: Sequence[str]) -> list[int]:
 
 
 def options_of(value: Any) -> list[Choice] | None:
-    """None if the value has no shape that options are known to have."""
+    """Parse a field's value into multiple-choice options, or return None for an unknown shape."""
     value = as_saved(value)
     if isinstance(value, str):
         return _options_in_text(value)
@@ -132,6 +134,7 @@ def options_of(value: Any) -> list[Choice] | None:
 
 
 def _option(item: Any) -> Choice | None:
+    """Parse a list item into a `Choice`, or return None for a list or a dict with no text."""
     if not isinstance(item, dict):
         return None if isinstance(item, list) else Choice(_text(item))
     text = next((item[key] for key in _TEXT_KEYS if key in item), None)
@@ -141,6 +144,10 @@ def _option(item: Any) -> Choice | None:
 
 
 def _without_own_letters(items: list[Choice | None]) -> list[Choice] | None:
+    """Return the choices without prefixes such as "A)", if all have them in alphabetical order.
+
+    Return None if any item is None, which means that it could not be parsed.
+    """
     options = [each for each in items if each is not None]
     if len(options) < len(items):
         return None
@@ -152,6 +159,10 @@ def _without_own_letters(items: list[Choice | None]) -> list[Choice] | None:
 
 
 def _options_in_text(text: str) -> list[Choice] | None:
+    """Split a string into choices, at their letters or at a delimiter.
+
+    Return an empty list for blank text, and None for text that cannot be split.
+    """
     lettered, start = listed_options(text)
     if lettered and not text[:start].strip():
         return [Choice(each) for each in lettered.values()]
@@ -160,7 +171,10 @@ def _options_in_text(text: str) -> list[Choice] | None:
 
 
 def context_of(value: Any, depth: int = 0) -> str:
-    """All its text: a paragraph a line, each after its title."""
+    """Render a context field of any structure as text: a paragraph per line, after its title.
+
+    A table's cells are joined with " | ". `depth` counts the levels of recursion.
+    """
     if not isinstance(value, list | dict) or depth > _DEEPEST:
         return _text(value)
     if isinstance(value, list):
@@ -185,13 +199,17 @@ def context_of(value: Any, depth: int = 0) -> str:
 
 
 def _titled(title: Any, text: Any, depth: int) -> str:
+    """Return "title: text", or just the text if there is no title. Sentences are joined."""
     sentences = text if isinstance(text, list) else [text]
     body = " ".join(context_of(each, depth + 1) for each in sentences)
     return f"{_text(title)}: {body}" if title else body
 
 
 def labels_of(value: Any) -> list[str]:
-    """Return each answer that will do. A list of numbers, or of a passage's spans, is one."""
+    """Return every accepted answer in a label field's value.
+
+    A list of numbers counts as one answer, and so do the `spans` of a DROP label.
+    """
     if isinstance(value, dict):
         if isinstance(value.get("spans"), list):  # DROP's
             date = value["date"] if isinstance(value.get("date"), dict) else {}
@@ -217,4 +235,5 @@ def items_of(value: Any) -> list[str]:
 
 
 def _text(value: Any) -> str:
+    """Return a field's text without outer spaces, or "" if it has none."""
     return (as_text(value) or "").strip()

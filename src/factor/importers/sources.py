@@ -1,4 +1,7 @@
-"""Opens a file of any kind, finds its task, and reads all its rows or names the bad ones."""
+"""This module opens an input file of any format, detects its task, and parses all its rows.
+
+If some rows cannot be parsed, the error says which.
+"""
 
 import math
 import re
@@ -47,7 +50,7 @@ from factor.tasks.task import Task
 
 _SAMPLE = 40  # rows tried when looking for the task, or for the column of problems
 _OF_A_STORY = ("story", "question", "problem", "input", "prompt", "query", "text")
-_NAMED_IN_FULL = 5  # bad rows or labels; the rest are counted
+_NAMED_IN_FULL = 5  # how many bad rows or labels an error lists; the rest are only counted
 
 
 @dataclass(slots=True)
@@ -63,14 +66,21 @@ class InputFile:
 
     @property
     def short_name(self) -> str:
-        """A run keeps its notices, and may be handed on: where the file lay is no part of it."""
+        """Return the file's name without its folder, for use in notices.
+
+        Notices are stored with a run, which may be shared, so they must not reveal local paths.
+        """
         return Path(self.name).name
 
     def notify(self, text: str, kind: NoticeKind) -> None:
+        """Record a notice for the user, prefixed with the file's name."""
         self.notices.append(Notice(f"{self.short_name}: {text}.", kind))
 
     def roles(self, task: Task) -> dict[str, str]:
-        """The key of each role. Columns with no usual name are told apart by what they hold."""
+        """Return a mapping from each role ("problem", "label", ...) to the field that holds it.
+
+        Columns with no recognised name are identified by their content.
+        """
         keys, is_text = self.keys, kind_of(task).is_worded
         if is_text and "text" in keys:  # `export` numbers its rows in a field called `problem`
             keys = [key for key in keys if plain(key) != "problem"]
@@ -92,7 +102,12 @@ class InputFile:
         return roles
 
     def _roles_of_unnamed(self, keys: list[str], roles: dict[str, str]) -> dict[str, str]:
-        """Any text could be a question, so one is not guessed among named fields."""
+        """Return `roles` with the question's field added, when no field has a recognised name for
+        it.
+
+        Any text could be a question, so this raises an error unless there is just one candidate, or
+        two columns with no header. The second of those is then the label or the reply.
+        """
         free = [key for key in keys if key not in roles.values() and self.is_used(key)]
         if not free or (len(free) > 1 and (self.sheet.has_names or len(free) > 2)):
             raise FactorError(
@@ -103,23 +118,29 @@ class InputFile:
         return dict(zip(names, free, strict=False)) | roles
 
     def readable(self, task: Task, key: str) -> float:
-        """The share of a sample of rows in which this field holds a problem."""
+        """Return the fraction of sampled rows whose field `key` parses as a problem of the task."""
         rows = self.sheet.rows
         sample = rows[:: math.ceil(len(rows) / _SAMPLE)]
         return sum(is_problem(task, row, key) for row in sample) / len(sample)
 
     def is_used(self, key: str) -> bool:
+        """Return whether the field `key` has a value in any of the first rows."""
         return any(row.values.get(key) not in (None, "") for row in self.sheet.rows[:_SAMPLE])
 
 
 def open_source(path: Path, fields: Fields, *, replies: bool, english: bool = False) -> InputFile:
+    """Open a file of any supported format, and parse it into raw rows.
+
+    `replies` says that the file should hold model replies too. `english` says that its problems are
+    in English, so lines are not split into a problem and a reply at `=`.
+    """
     sheet = _read_sheet(path, fields)
     sheet = parted_at_equals(sheet) if replies and not english else sheet
     return _source(str(path), sheet, fields, replies=replies)
 
 
 def source_of_rows(name: str, rows: Sequence[Mapping[str, Any]], fields: Fields) -> InputFile:
-    """Records that are handed over in Python, or in a config file."""
+    """Build an `InputFile` from records that were passed in Python or listed in a config file."""
     numbered = enumerate(rows, 1)
     sheet = Sheet(
         [FileRow(f"row {at}", {str(k): v for k, v in row.items()}) for at, row in numbered]
@@ -128,6 +149,7 @@ def source_of_rows(name: str, rows: Sequence[Mapping[str, Any]], fields: Fields)
 
 
 def _source(path: str, sheet: Sheet, fields: Fields, *, replies: bool) -> InputFile:
+    """Build an `InputFile` from raw rows, flattening nested data and hiding ignored fields."""
     sheet.rows = unnested(sheet.rows, fields.problem)
     for row in sheet.rows:
         row.values = flattened(row.values)
@@ -146,6 +168,7 @@ def _source(path: str, sheet: Sheet, fields: Fields, *, replies: bool) -> InputF
 
 
 def _read_sheet(path: Path, fields: Fields) -> Sheet:
+    """Read a file, detect whether it is an archive, a binary table or text, and parse its rows."""
     data = read_bytes(path)
     if data.startswith(b"PK") and (sheet := harnesses.read_inspect_archive(path, data)):
         return sheet
@@ -161,6 +184,7 @@ def _read_sheet(path: Path, fields: Fields) -> Sheet:
 
 
 def _read_text(path: Path, text: str, fields: Fields) -> Sheet:
+    """Parse a text file into rows, as JSON, an evaluation log, a Q/A dialogue or a table."""
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if not (looks_like_json(text) or (suffix in (".json", ".jsonl") and text.strip())):
         # A table's cells may hold a dialogue too, but then its first line names its columns.
@@ -178,13 +202,17 @@ def _read_text(path: Path, text: str, fields: Fields) -> Sheet:
 
 
 def detect_task(source: InputFile, tasks: Sequence[Task]) -> Task:
-    """The task that reads most of the file. Between equals, the labels decide, then the order."""
+    """Return the task that can parse the largest share of the file's rows.
+
+    A tie goes to the task whose answers agree with the most labels, and then to the earlier task.
+    """
     shares = [source.readable(task, source.roles(task)["problem"]) for task in tasks]
     best = [task for task, share in zip(tasks, shares, strict=True) if share == max(shares)]
     return max(best, key=lambda task: _labels_agreeing(source, task)) if len(best) > 1 else best[0]
 
 
 def _labels_agreeing(source: InputFile, task: Task) -> int:
+    """Count the rows, among the first few, whose label equals the answer that the task computes."""
     roles = source.roles(task)
     rows = [row for row in source.sheet.rows[:_SAMPLE] if is_problem(task, row, roles["problem"])]
     agreeing = 0
@@ -198,9 +226,10 @@ def _labels_agreeing(source: InputFile, task: Task) -> int:
 def read_entries(
     source: InputFile, task: Task, *, skip_bad: bool = False, is_sent: bool = True
 ) -> list[InputRow]:
-    """Every row, or an error that names the bad ones. What is noticed goes to `source.notices`.
+    """Parse every row of the file as a problem of the task, or raise an error naming bad rows.
 
-    `is_sent` is false where no model will be asked, though the source holds no replies.
+    With `skip_bad`, bad rows are left out instead. Notices are added to `source.notices`. Pass
+    `is_sent=False` if no model will see the problems, even though the file has no replies.
     """
     if isinstance(task, QuestionTask):
         return _read_questions(source, task, skip_bad=skip_bad, is_sent=is_sent)
@@ -220,6 +249,7 @@ def read_entries(
 def _read_questions(
     source: InputFile, task: QuestionTask, *, skip_bad: bool, is_sent: bool
 ) -> list[InputRow]:
+    """Parse every row as a natural-language question. The flags are those of `read_entries`."""
     roles = source.roles(task)
     layout = layout_of(
         *(source.name, source.sheet, source.keys, source.fields, roles, source.notify),
@@ -243,6 +273,11 @@ def _read_rows(
     skip_bad: bool,
     is_heading: Callable[[FileRow], bool],
 ) -> list[InputRow]:
+    """Parse each row with `read`, and attach its replies if the file has them.
+
+    Bad rows raise one error that lists them, or are left out with a notice if `skip_bad` is set. A
+    leading row that fails to parse is skipped if `is_heading` accepts it.
+    """
     entries: list[InputRow] = []
     faults: list[str] = []
     for row in source.sheet.rows:
@@ -270,7 +305,11 @@ def _read_rows(
 
 
 def _clustered(source: InputFile, entries: list[InputRow]) -> list[InputRow]:
-    """A passage that every question has is what the whole file is about, and no sample of any."""
+    """Return the entries, and add a notice if some share a passage and so form a cluster.
+
+    If all share one passage, its id is cleared: that passage is the subject of the whole file, and
+    not a sample from many passages.
+    """
     passages = {each.problem.id: each.problem.passage for each in entries}
     if len(set(passages.values())) == 1:
         return [replace(each, problem=replace(each.problem, passage="")) for each in entries]
@@ -282,6 +321,7 @@ def _clustered(source: InputFile, entries: list[InputRow]) -> list[InputRow]:
 
 
 def _check_labels(source: InputFile, task: Task, entries: list[InputRow]) -> None:
+    """Raise an error if any label differs from the computed answer, or warn if --trust-computed."""
     labelled = [(each.place, label_fault(task, each)) for each in entries if each.label]
     wrong = [f"{source.name}, {place}: {fault}." for place, fault in labelled if fault]
     summary = f"{len(wrong):,} of {len(labelled):,} labels differ from the computed value"
@@ -299,6 +339,7 @@ def _check_labels(source: InputFile, task: Task, entries: list[InputRow]) -> Non
 
 
 def _require_problems(source: InputFile, task: Task, roles: dict[str, str]) -> None:
+    """Raise an error if no field of several is named like a problem, or parses as one."""
     usual = choose(source.name, source.keys, source.fields, replies=False)
     if (
         len(source.keys) > 1
@@ -312,6 +353,10 @@ def _require_problems(source: InputFile, task: Task, roles: dict[str, str]) -> N
 
 
 def _require_replies(source: InputFile, roles: dict[str, str]) -> None:
+    """Raise an error if no field holds model replies or steps.
+
+    If the problem's field is a chat that ends with a reply, set it as `roles["reply"]` instead.
+    """
     if not {"reply", "steps"} & roles.keys():
         first = _first(source, roles["problem"])
         if not (isinstance(first, list) and len(first) > 1 and as_text(first)):
@@ -325,6 +370,7 @@ def _require_replies(source: InputFile, roles: dict[str, str]) -> None:
 def _say_fields_read(
     source: InputFile, roles: dict[str, str], layout: QuestionLayout | None
 ) -> None:
+    """Add a notice that tells the user which field was used for each role."""
     shown = ("problem", "label", "reply", "steps", "group", "thinking", "model")
     keys = {role: [roles[role]] for role in shown[: None if source.replies else 1] if role in roles}
     if layout is not None:
@@ -338,7 +384,11 @@ def _say_fields_read(
 
 
 def _require_no_label_as_reply(source: InputFile, task: Task, roles: dict[str, str]) -> None:
-    """A field called `answer` that is right in every row is likelier the label than a reply."""
+    """Warn if the field taken for the replies is called `answer` and is right in every row tried.
+
+    Such a field is more likely to be the label. If another field could hold the replies, raise an
+    error instead.
+    """
     key = roles["reply"]
     rows = [row for row in source.sheet.rows[:_SAMPLE] if is_problem(task, row, roles["problem"])]
     if plain(key) not in ("answer", "a") or not rows:
@@ -368,11 +418,15 @@ def _require_no_label_as_reply(source: InputFile, task: Task, roles: dict[str, s
 
 
 def _first(source: InputFile, key: str) -> Any:
+    """Return the value of the field `key` in the first row that has it, or None."""
     return next((row.values[key] for row in source.sheet.rows if key in row.values), None)
 
 
 def _is_heading(source: InputFile, task: Task, row: FileRow) -> bool:
-    """A first row of words alone, in a file whose header has no usual name in it."""
+    """Return whether a row that failed to parse may be an unrecognised header.
+
+    That is so if the file has several rows and no known header, and the row has no formula.
+    """
     if source.sheet.has_names or len(source.sheet.rows) == 1:
         return False
     tokens = task.notation.tokens(" ".join(map(str, row.values.values())))
@@ -383,5 +437,6 @@ def _is_heading(source: InputFile, task: Task, row: FileRow) -> bool:
 
 
 def _first_few(lines: list[str]) -> list[str]:
+    """Shorten a long list of messages to the first few, and a count of the rest."""
     rest = len(lines) - _NAMED_IN_FULL
     return lines if rest <= 1 else [*lines[:_NAMED_IN_FULL], f"…and {rest:,} more."]

@@ -1,4 +1,4 @@
-"""A file's bytes, and its text with plain line ends."""
+"""This module reads a file's bytes within size limits, and decodes them to text."""
 
 import gzip
 import io
@@ -20,7 +20,7 @@ _NOT_TEXT = {b"SQLite format 3": "a database", b"%PDF": "a PDF"}
 
 
 def read_bytes(path: Path) -> bytes:
-    """The file, unpacked if it is gzipped."""
+    """Return a file's bytes, decompressed if it is gzipped. The path `-` means standard input."""
     try:
         if path != STANDARD_INPUT and path.stat().st_size > MAX_FILE_BYTES:
             raise too_large(path)
@@ -37,7 +37,10 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _require_size(path: Path, stream: io.BufferedIOBase) -> None:
-    """A piece at a time, so that a small file which unpacks to a great deal costs no memory."""
+    """Raise an error if the stream exceeds the limit on bytes or on lines.
+
+    It is read in chunks, so that a small file that decompresses to a huge one uses little memory.
+    """
     size = lines = 0
     while piece := stream.read(2**22):
         size, lines = size + len(piece), lines + max(piece.count(b"\n"), piece.count(b"\r"))
@@ -48,17 +51,22 @@ def _require_size(path: Path, stream: io.BufferedIOBase) -> None:
 
 
 def too_large(path: Path) -> FactorError:
+    """Return the error to raise for a file that exceeds the size limit."""
     return FactorError(f"{path} holds more than the limit of {MAX_FILE_BYTES:,} bytes. Split it.")
 
 
 def text_of(path: Path, data: bytes, encoding: str | None = None) -> Decoded:
-    """With `\\n` for every line end."""
+    """Decode a file's bytes, and return (the text, the encoding if it had to be guessed).
+
+    Line endings are normalised to newlines, and a Markdown code fence around the whole text is
+    removed. A PDF or a SQLite database raises an error.
+    """
     kind = next((kind for mark, kind in _NOT_TEXT.items() if data.startswith(mark)), None)
     if kind is not None:
         raise FactorError(f"{path} is {kind}. Save it as CSV, JSON Lines or text.")
     text, encoding = decode(path, data, encoding)
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    # Files that were joined have a mark at each seam; DOS ends a file with ^Z.
+    # Concatenated files have a byte order mark at each join, and DOS ends a file with ^Z.
     text = text.replace("\ufeff", "").rstrip("\x1a\0")
     fenced = _FENCED.fullmatch(text)  # as copied from a chat
     return Decoded(fenced[1] if fenced else text, encoding)

@@ -1,4 +1,4 @@
-"""Files of replies as the attempts of one run."""
+"""This module turns files of model replies into the attempts of one run."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,6 +15,8 @@ Placement = tuple[int, int]  # a problem's position in the run, and which repeat
 
 @dataclass(frozen=True)
 class Transcript:
+    """The parsed rows of a file of replies, with the model and agent that they are credited to."""
+
     file: str
     agent: str
     model: str
@@ -23,11 +25,14 @@ class Transcript:
 
 @dataclass(frozen=True)
 class ProblemIndex:
+    """The problems of a run across all its files, and which problem each row belongs to."""
+
     entries: list[InputRow]  # one for each of the run's problems, in the order of the files
-    spellings: list[str]  # of each, where it is one of several ways in which a file writes its tree
+    spellings: list[str]  # for each problem: its text if it is an alternative spelling, or else ""
     placements: list[list[Placement]]  # for each file, and each of its entries
 
     def told_apart(self, problems: Sequence[Problem]) -> list[Problem]:
+        """Return the problems, with a new id for each that is another spelling of an expression."""
         return [
             replace(problem, id=digest(problem.id, spelling)[:16]) if spelling else problem
             for problem, spelling in zip(problems, self.spellings, strict=True)
@@ -35,7 +40,10 @@ class ProblemIndex:
 
 
 def agent_names(paths: Sequence[Path]) -> list[str]:
-    """The shortest of stem, name and folder that tells the files apart; and else a number."""
+    """Return a unique agent name for each file of replies.
+
+    Try the files' stems, then their full names, then `folder/stem`, and last the stems numbered.
+    """
     options = [
         [
             "stdin" if path == Path("-") else Path(path.name.removesuffix(".gz")).stem
@@ -49,9 +57,10 @@ def agent_names(paths: Sequence[Path]) -> list[str]:
 
 
 def by_author(whole: Transcript, *, keeps_model: bool) -> list[Transcript]:
-    """A file whose rows name several models or agents, as a transcript for each.
+    """Split a transcript into one for each model and agent that its rows name.
 
-    With `keeps_model`, the user has named the model, which stands unless the rows name several.
+    `keeps_model` means that the user named the model. That name is kept unless the rows name
+    several models.
     """
     models, agents = ({getattr(each, key) for each in whole.entries} for key in ("model", "agent"))
     groups: defaultdict[tuple[str, str], list[InputRow]] = defaultdict(list)
@@ -63,10 +72,10 @@ def by_author(whole: Transcript, *, keeps_model: bool) -> list[Transcript]:
 
 
 def index_problems(transcripts: Sequence[Transcript]) -> ProblemIndex:
-    """Rows are paired by problem, whatever their order or notation.
+    """Match the rows of all files by problem, whatever their order or notation.
 
-    Where one file asks both `not (True)` and `(not True)`, its model saw two questions, and its
-    authors count two. So do we, though they are one tree.
+    If one file asks both `not (True)` and `(not True)`, they count as two problems, although they
+    parse to the same tree. Its model saw two questions, and its authors count two.
     """
     ways: defaultdict[Problem, set[str]] = defaultdict(set)
     for transcript in transcripts:
@@ -99,13 +108,19 @@ def index_problems(transcripts: Sequence[Transcript]) -> ProblemIndex:
 
 
 def _spelling(entry: InputRow) -> str:
+    """Return the entry's expression as the file writes it, in lower case and without spaces."""
     return "".join(entry.written.lower().split())
 
 
 def make_attempts(
     task: Task, transcript: Transcript, placements: Sequence[Placement], problems: Sequence[Problem]
 ) -> Iterator[Attempt]:
-    """If any reply of a file has working, all were meant to, so a bare answer is no proof."""
+    """Yield an unjudged `Attempt` for each reply in a transcript.
+
+    `placements` gives each entry's (index in `problems`, repeat number). If any reply in the file
+    shows its steps, all are assumed to have been asked for steps, so a bare answer does not count
+    as a proof.
+    """
     is_worked = any(_has_working(task, entry) for entry in transcript.entries)
     for entry, (position, repeat) in zip(transcript.entries, placements, strict=True):
         problem, reply = problems[position], entry.reply
@@ -135,6 +150,7 @@ def make_attempts(
 
 
 def _has_working(task: Task, entry: InputRow) -> bool:
+    """Return whether an entry lists steps, or has a reply that shows steps besides an answer."""
     if entry.steps or entry.reply is None:
         return bool(entry.steps)
     problem = entry.problem

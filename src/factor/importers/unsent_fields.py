@@ -1,4 +1,4 @@
-"""Stops a run whose questions would be sent without their choices, or without some context."""
+"""This module stops a run whose questions would be sent without their choices or context."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -23,7 +23,10 @@ _NAMES_OF_CONTEXT = {*NAMES["context"], *NAMES["instruction"]}
 def require_context(
     source: str, rows: Sequence[FileRow], layout: QuestionLayout, unused: list[str]
 ) -> None:
-    """Name every unused field that may be part of the question, and say how to go on."""
+    """Raise an error if any `unused` field may be context that the model needs to see.
+
+    The message names each such field, and the flags that send it or ignore it.
+    """
     unsent = {
         key: found
         for key in unused
@@ -53,7 +56,9 @@ def require_context(
 def _unsent(
     rows: Sequence[FileRow], layout: QuestionLayout, key: str
 ) -> Iterator[tuple[FileRow, str]]:
-    """Yield the rows in which the field is like context, and says something that is not sent."""
+    """Yield (row, text) wherever the field `key` looks like context and has words not in the
+    prompt.
+    """
     name = plain(key.rpartition(".")[2])
     is_named_so = name in NAMES["possible_context"] or _is_named_as_context(key)
     for row in rows:
@@ -69,12 +74,16 @@ def _unsent(
 
 
 def _is_named_as_context(key: str) -> bool:
+    """Return whether a field's name suggests a passage, a table or an instruction."""
     name = plain(key.rpartition(".")[2])
     return name in _NAMES_OF_CONTEXT or _LIKE_CONTEXT.search(name) is not None
 
 
 def _gives_the_answer(key: str, found: list[tuple[FileRow, str]], layout: QuestionLayout) -> bool:
-    """Return whether the field, taken as a reply, is right in at least half of these rows."""
+    """Return whether the field `key`, graded as a reply, is right in at least half of `found`.
+
+    A field with a name such as `context` or `passage` always gives False.
+    """
     if _is_named_as_context(key):
         return False
     right = 0
@@ -87,10 +96,12 @@ def _gives_the_answer(key: str, found: list[tuple[FileRow, str]], layout: Questi
 
 
 def _words(text: str) -> set[str]:
+    """Return the set of a text's words, in lower case."""
     return set(re.findall(r"\w+", text.casefold()))
 
 
 def _some(keys: Sequence[str]) -> str:
+    """Return "the field 'a'" or "the fields 'a', 'b'", for an error message."""
     return f"the field{'s' * (len(keys) > 1)} {', '.join(map(repr, keys))}"
 
 
@@ -102,7 +113,10 @@ def require_choices(
     *,
     is_sent: bool,
 ) -> None:
-    """Stop where the labels or an unused field suggest choices that were not found."""
+    """Raise an error if the labels or an `unused` field suggest choices that were not found.
+
+    `is_sent` is false if no model will see the questions. Labels that are letters are then allowed.
+    """
     rows = rows[:_SAMPLE]
     bare = [row for row in rows if not options_in(row, layout, quietly=True)]
     bare = [row for row in bare if not listed_options(question_in(row, layout))[0]]

@@ -1,4 +1,7 @@
-"""Sets the readings of a question side by side, and says how far its answer can be trusted."""
+"""This module compares several readings of a question, and rates how reliable the answer is.
+
+A reading is an answer, with its sources, that came from one way of asking the model.
+"""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +17,7 @@ from factor.records.sources import Source
 
 
 class Computed(NamedTuple):
-    """One quantity of a reading, as it is shown."""
+    """One line of a solved worksheet, formatted for display: a named quantity and its value."""
 
     name: str
     equation: str
@@ -25,7 +28,7 @@ class Computed(NamedTuple):
 
 @dataclass(frozen=True)
 class Reading:
-    """An answer, as one way of asking gave it."""
+    """An answer that came from one way of asking the model, with its sources and caveats."""
 
     answer: str
     sources: tuple[Source, ...] = ()
@@ -35,7 +38,7 @@ class Reading:
 
 
 class Try(NamedTuple):
-    """What one way of asking came to: its answer and any rivals to that, or else why none."""
+    """The result of one way of asking: its answer and any alternatives, or why it gave none."""
 
     readings: Sequence[Reading] = ()
     fault: str | None = None
@@ -47,22 +50,29 @@ class Agreement:
     """The readings that give one answer."""
 
     readings: list[Reading] = field(default_factory=list)
-    tries: set[int] = field(default_factory=set)  # the places of those that gave it
+    tries: set[int] = field(default_factory=set)  # indices of the tries that gave this answer
 
     @property
     def best(self) -> Reading:
-        """A computed reading, if there is one, and then the one with the fewest doubts."""
+        """Return the reading to report: a computed one if any, and then the one with fewest
+        caveats.
+        """
         return min(self.readings, key=lambda each: (each.reply is not None, len(each.caveats)))
 
 
 class Conclusion(NamedTuple):
+    """The verdict on a question: its status, its distinct answers, and why it is not `checked`."""
+
     status: Status
-    answers: list[Agreement]  # the best founded first
+    answers: list[Agreement]  # the best supported first
     reason: str | None
 
 
 def conclusion_of(tries: Sequence[Try]) -> Conclusion:
-    """Return the status. The best founded answer is that of most tries, and then most sources."""
+    """Compare the tries' answers, and return the status, such as `checked` or `disputed`.
+
+    The answers are ranked by how many tries gave them, and then by how many sources they cite.
+    """
     answers = _agreements(tries)
     answers.sort(key=lambda each: (-len(each.tries), -len(each.best.sources)))
     missing = next((each.fault for each in tries if each.is_not_found), None)
@@ -105,6 +115,7 @@ def are_the_same(first: str, second: str) -> bool:
 
 
 def _agreements(tries: Sequence[Try]) -> list[Agreement]:
+    """Group the readings of all the tries by answer, with equal answers in one `Agreement`."""
     answers: list[Agreement] = []
     for place, each in enumerate(tries):
         for reading in each.readings:

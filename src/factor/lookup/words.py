@@ -1,4 +1,4 @@
-"""Splits text into words in one way, so that a name, a query and a document can be compared."""
+"""This module splits text into words, in the same way for names, queries and documents."""
 
 import re
 import unicodedata
@@ -18,7 +18,10 @@ COMMON_WORDS = frozenset(_COMMON.split())
 
 
 def words_of(text: str) -> list[str]:
-    """Return the words without case or accents. Text that has no spaces gives pairs of signs."""
+    """Return a text's words in lower case and without accents.
+
+    Thai, Japanese and Chinese have no spaces, and give overlapping pairs of characters instead.
+    """
     if text.isascii():
         return _WORD.findall(text.lower())
     words = []
@@ -29,14 +32,14 @@ def words_of(text: str) -> list[str]:
 
 
 def terms_of(text: str) -> frozenset[str]:
-    """Return the words that tell one label from another, in the singular.
+    """Return the set of a text's words in the singular, without stop words, for matching labels.
 
-    Letters and digits are parted, so that "FY2019" has the term "2019".
+    Letters and digits are split apart, so that "FY2019" has the term "2019".
     """
     pieces = (piece for word in words_of(text) for piece in _LETTERS_OR_DIGITS.findall(word))
     return frozenset(singular(piece) for piece in pieces if piece not in COMMON_WORDS)
 
 
 def key_of(name: str) -> str:
-    """Return a text that is equal for two spellings of one name."""
+    """Normalise a name for lookup: drop case, accents, punctuation, a leading "the" and any 's."""
     return " ".join(words_of(re.sub(r"(?i)^the |['’]s\b", "", name)))

@@ -1,1 +1,1 @@
-"""Turns files into text, and text into paragraphs and tables that know their place."""
+"""This package converts files to text, and splits it into paragraphs and tables with locations."""

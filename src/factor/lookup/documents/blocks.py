@@ -1,4 +1,7 @@
-"""Splits a text into paragraphs and tables. Tables are CSV, or lines with `|` between cells."""
+"""This module splits a document's text into blocks, which are paragraphs and tables.
+
+A table is a CSV or TSV file, or consecutive lines with `|` between cells.
+"""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +18,7 @@ from factor.lookup.documents.records import has_like_rows
 from factor.lookup.documents.tables import DocumentTable, Row, rows_under_headers
 from factor.records.sources import PLACE_LINE, Source
 
-_LONGEST_SENTENCE = 1_000  # characters; a longer one is parted
+_LONGEST_SENTENCE = 1_000  # characters; a longer one is split
 _WRAPPED = re.compile(r"(?<=[\w,])(?<!\|) *\n(?=[ \t]*[a-z(]|[ \t]*\d+(?![.)\d]))")
 _PARAGRAPH = re.compile(r"\S(?:[^\n]|\n(?![ \t]*\n))*+")
 _ROW = r"(?:[ \t]*\|[^\n]*+|(?=[^\n]*? \|(?: |$))[^\n]*+)"
@@ -26,7 +29,7 @@ _HEADING = re.compile(r"#{1,6} +(.+)")
 
 @dataclass(frozen=True, eq=False)
 class Passage:
-    """Sentences that stand together in one paragraph."""
+    """Consecutive sentences of a paragraph, with their heading and the text's decimal mark."""
 
     sentences: tuple[Source, ...]
     heading: str
@@ -38,6 +41,7 @@ class Passage:
 
     @property
     def place(self) -> Source:
+        """Return the first sentence, whose file and line give the passage's location."""
         return self.sentences[0]
 
 
@@ -45,14 +49,17 @@ Block = Passage | DocumentTable
 
 
 def blocks_of(file: str | None, text: str) -> list[Block]:
-    """Return the blocks of a document, or with no `file`, of a question's own text."""
+    """Split a document's text into paragraphs and tables, each with its location and heading.
+
+    `file` is the document's name, or None if the text comes from the question itself.
+    """
     mark, stem = decimal_mark_of(text), PurePath(file or "data").stem
     if file and is_delimited(file):
         rows = rows_under_headers(grid, mark) if (grid := delimited_rows(file, text)) else ()
         return [DocumentTable(stem, "", "", rows, Source("", file), mark)] if rows else []
     blocks: list[Block] = []
     heading, above = "", list[str]()  # the sentences since the last heading or table
-    last_table = None  # its place in `blocks`
+    last_table = None  # its index in `blocks`
     for label, part in _parts(text):
         for found in _paragraphs_and_grids(part):
             placed = [(_placed(file, label, line), each) for line, each in found]
@@ -80,7 +87,7 @@ def blocks_of(file: str | None, text: str) -> list[Block]:
 
 
 def _continued(first: Block, second: DocumentTable) -> DocumentTable | None:
-    """Return two tables as one, if the second goes on with the first on the next page."""
+    """Return two tables merged, if the second continues the first on a later page, or else None."""
     if not (isinstance(first, DocumentTable) and first.rows and second.rows):
         return None
     last, next_row = first.rows[-1], second.rows[0]
@@ -93,19 +100,29 @@ def _continued(first: Block, second: DocumentTable) -> DocumentTable | None:
 
 
 def _parts(text: str) -> Iterator[tuple[str, str]]:
-    """Yield each page, sheet or other part of a text, after the label of its place."""
+    """Split a text at its location markers, and yield (label, text) for each page, sheet or part.
+
+    The label is "" for the text before the first marker.
+    """
     pieces = ["", *PLACE_LINE.split(text)]
     return zip(pieces[::2], pieces[1::2], strict=True)
 
 
 def _placed(file: str | None, label: str, line: int) -> Source:
+    """Return a `Source` with no text, for a line of the part with this label, such as "page 2".
+
+    A label of only digits is itself the line number, and replaces `line`.
+    """
     if label.isdecimal():
         return Source("", file, int(label))
     return Source("", file, line, label or None)
 
 
 def _paragraphs_and_grids(text: str) -> Iterator[list[tuple[int, Any]]]:
-    """Yield a paragraph as its sentences and a table as its rows' cells, each after its line."""
+    """Yield each paragraph and each `|` table in a text, in order.
+
+    A paragraph is a list of (line number, sentence), and a table is a list of (line number, cells).
+    """
     at, line = 0, 1
     for table in _TABLE.finditer(text) if "|" in text else ():
         yield from _paragraphs(text[at : table.start()], line)
@@ -117,6 +134,7 @@ def _paragraphs_and_grids(text: str) -> Iterator[list[tuple[int, Any]]]:
 
 
 def _paragraphs(text: str, line: int) -> Iterator[list[tuple[int, str]]]:
+    """Yield each paragraph as a list of (line number, sentence). The text starts at `line`."""
     # A sentence may run over the end of a line.
     unwrapped = _WRAPPED.sub(lambda gap: " " * len(gap[0]), text)
     if "." not in text:  # a problem in symbols
@@ -135,7 +153,10 @@ def _paragraphs(text: str, line: int) -> Iterator[list[tuple[int, str]]]:
 
 
 def _piped_rows(text: str, first_line: int) -> list[tuple[int, tuple[str, ...]]]:
-    """Return the cells of each row. Unlike Markdown's, the table needs no rule under its header."""
+    """Parse a table with `|` between cells into (line number, cells) for each non-empty row.
+
+    Unlike in Markdown, the `---` line under the header is optional.
+    """
     lines = [line.strip() for line in text.split("\n")]
     if all(line.startswith("|") for line in lines):
         lines = [line[1:].removesuffix("|") for line in lines]
@@ -148,7 +169,7 @@ def _piped_rows(text: str, first_line: int) -> list[tuple[int, tuple[str, ...]]]
 
 
 def _cell_text(cell: str) -> str:
-    """Return a cell as it looks, without Markdown's emphasis, links and escapes."""
+    """Return a cell's visible text, without Markdown's emphasis, links and escapes."""
     if re.search(r"[*`\\\[&]|__", cell):
         tokens = _markdown().parseInline(cell)[0].children
         cell = "".join(each.content for each in tokens if each.type in ("text", "code_inline"))
@@ -157,6 +178,7 @@ def _cell_text(cell: str) -> str:
 
 @cache
 def _markdown() -> Any:
+    """Return the shared Markdown parser, which is imported on first use."""
     from markdown_it import MarkdownIt
 
     return MarkdownIt()

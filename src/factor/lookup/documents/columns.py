@@ -1,4 +1,4 @@
-"""Turns the cells of a column into the numbers, dates or texts that a query works on."""
+"""This module converts a column's cells to the numbers, dates or strings that SQL queries use."""
 
 import re
 from collections.abc import Sequence
@@ -11,12 +11,14 @@ from factor.lookup.documents.numbers import DecimalMark, quantity_of, with_scale
 _PLAIN_NUMBER = re.compile(r"-?[1-9]\d{0,12}(?:\.\d\d?)?")
 _CODE = re.compile(r"0\d+|\d{16,}")
 _MISSING = frozenset(("", "-", "–", "—", "n/a", "na", "null", "none", "nan"))
-_SAMPLE = 200  # cells, which tell what a column holds
+_SAMPLE = 200  # how many cells are used to infer a column's type
 
 Stored = float | str | None
 
 
 class DocumentColumn(NamedTuple):
+    """The parsed values of one table column, with None for each missing value."""
+
     values: list[Stored]
     is_numeric: bool = False
     unit: str = ""
@@ -24,7 +26,11 @@ class DocumentColumn(NamedTuple):
 
 
 def column_of(cells: Sequence[str], mark: DecimalMark, scale: str) -> DocumentColumn:
-    """Return numbers if most cells are, in full; dates as YYYY-MM-DD; and else the texts."""
+    """Parse a column's cells as numbers if most are numeric, as dates if all are, or else as text.
+
+    `mark` is the document's decimal mark. Numbers are multiplied out by `scale`, such as "million".
+    Dates become YYYY-MM-DD.
+    """
     sample = [cell for cell in cells[:_SAMPLE] if cell.lower() not in _MISSING]
     numbers = sum(not _CODE.fullmatch(e) and quantity_of(e, mark) is not None for e in sample)
     if 2 * numbers > len(sample):
@@ -35,6 +41,10 @@ def column_of(cells: Sequence[str], mark: DecimalMark, scale: str) -> DocumentCo
 
 
 def _numbers(cells: Sequence[str], mark: DecimalMark, scale: str) -> DocumentColumn:
+    """Parse cells as a numeric column, multiplied out by `scale`, with the decimal mark `mark`.
+
+    The column's `fault` is set if a cell is not a number, or if the cells have different units.
+    """
     known: dict[str, float | None] = {}
     units: set[str] = set()
     fault = None
@@ -55,11 +65,14 @@ def _numbers(cells: Sequence[str], mark: DecimalMark, scale: str) -> DocumentCol
 
 
 def _dates(cells: Sequence[str]) -> DocumentColumn:
-    """All the cells must be in one order of day and month, which one of them has to show."""
+    """Convert a column of dates to YYYY-MM-DD, inferring whether the day or the month is first.
+
+    Unless exactly one interpretation fits every cell, keep the text and set the column's `fault`.
+    """
     found = {cell: DATE.match(cell) for cell in set(cells) if cell.lower() not in _MISSING}
     readings = {cell: readings_of(day[0]) if day else set() for cell, day in found.items()}
     fitting = []
-    for place in (0, 1):  # of the month, in a date such as 03/04/2024
+    for place in (0, 1):  # the month's position, in a date such as 03/04/2024
         chosen = {
             cell: [
                 e

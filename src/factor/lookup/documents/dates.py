@@ -1,4 +1,4 @@
-"""Finds the dates that a text prints."""
+"""This module finds and parses the dates in a text."""
 
 import re
 from contextlib import suppress
@@ -14,7 +14,7 @@ DATE = re.compile(
 
 
 def readings_of(printed: str) -> set[date]:
-    """Return the days that a match of `DATE` may mean: two for 03/04/2024, and none for 31 June."""
+    """Return every date that a match of `DATE` may mean: two for 03/04/2024, none for 31 June."""
     from dateutil import parser
 
     days = set()

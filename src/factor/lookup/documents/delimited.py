@@ -1,4 +1,4 @@
-"""Reads the rows of a CSV or TSV document."""
+"""This module parses the rows of a CSV or TSV document."""
 
 import csv
 import io
@@ -14,7 +14,7 @@ _EITHER_WAY = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[.,]\d{3}(?![.,]?\d)")
 
 
 class BadTable(FactorError):
-    """The `cause` says what is wrong with the file, and where."""
+    """A CSV or TSV file cannot be parsed. `cause` says what is wrong with it, and where."""
 
     def __init__(self, file: str, cause: str) -> None:
         super().__init__(f"{file} cannot be read as a table: {cause}.")
@@ -22,13 +22,18 @@ class BadTable(FactorError):
 
 
 def is_delimited(file: str) -> bool:
+    """Return whether a file name ends in .csv or .tsv."""
     return file.lower().endswith((".csv", ".tsv"))
 
 
 def delimited_rows(file: str, text: str) -> list[Row]:
-    """Return the rows, under the delimiter that gives most of the first ones the same width."""
+    """Parse CSV or TSV text into its non-empty rows, or raise `BadTable`.
+
+    The delimiter is the one that gives the most rows near the top an equal number of cells.
+    """
 
     def likeliness(delimiter: str) -> tuple[int, int]:
+        """Score a delimiter as (how many of the first rows share a width above 1, that width)."""
         start = text[:20_000].split("\n")[:30]
         widths = [len(cells) for cells in csv.reader(start, delimiter=delimiter) if len(cells) > 1]
         return max(((widths.count(width), width) for width in widths), default=(0, 0))
@@ -36,7 +41,7 @@ def delimited_rows(file: str, text: str) -> list[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_STORY_BYTES))
     text = re.sub(r"\Asep=.\n", "\n", text)
     delimiter = max(_DELIMITERS, key=likeliness)
-    # Where commas are decimal marks, spreadsheets save with semicolons. So may anyone else.
+    # Semicolons suggest a decimal comma, as spreadsheets use them for that, but do not prove it.
     unclear = _EITHER_WAY.search(text) if delimiter == ";" else None
     if unclear and not decimal_mark_of(text):
         raise BadTable(file, f"nothing shows whether {unclear[0]} has decimals or thousands")

@@ -1,4 +1,4 @@
-"""Finds the documents in a folder, and leaves out whatever may be private."""
+"""This module finds the documents in a folder, and leaves out files that may be private."""
 
 import os
 from collections.abc import Iterator
@@ -9,6 +9,8 @@ from factor.lookup.documents.formats import SUFFIXES
 
 
 class Skipped(NamedTuple):
+    """A file or folder that was left out, with the reason."""
+
     file: str
     reason: str
 
@@ -21,7 +23,7 @@ class _Ignored(NamedTuple):
 
 
 def files_in(folder: Path) -> Iterator[Path | Skipped]:
-    """Yield each document under a folder in order, and each file or folder that is left out."""
+    """Yield the path of each document under a folder, and a `Skipped` for each entry left out."""
     pending = [(folder, _inherited(folder.resolve()))]
     while pending:
         current, rules = pending.pop()
@@ -38,6 +40,7 @@ def files_in(folder: Path) -> Iterator[Path | Skipped]:
 
 
 def _why_skipped(path: Path, rules: list[_Ignored]) -> str | None:
+    """Return the reason to leave a file or folder out, or None if it should be read."""
     if path.name.startswith((".", "~$")):
         return "hidden"
     if path.is_symlink():
@@ -49,7 +52,7 @@ def _why_skipped(path: Path, rules: list[_Ignored]) -> str | None:
 
 
 def _is_ignored(path: Path, rules: list[_Ignored]) -> bool:
-    """As in git, the nearest `.gitignore` that names a path decides."""
+    """Return whether `.gitignore` rules exclude a path. As in git, the nearest match decides."""
     for folder, patterns in reversed(rules):
         relative = path.resolve().relative_to(folder).as_posix() + "/" * path.is_dir()
         if (verdict := patterns.check_file(relative).include) is not None:
@@ -58,7 +61,7 @@ def _is_ignored(path: Path, rules: list[_Ignored]) -> bool:
 
 
 def _inherited(folder: Path) -> list[_Ignored]:
-    """Return the rules from above a folder, up to the top of its repository if it is in one."""
+    """Return the git ignore rules that a folder inherits, up to its repository's root, if any."""
     upwards = [folder, *folder.parents]
     top = next((each for each in upwards if os.path.lexists(each / ".git")), upwards[-1])
     above = reversed(upwards[1 : upwards.index(top) + 1])
@@ -67,7 +70,11 @@ def _inherited(folder: Path) -> list[_Ignored]:
 
 
 def _rules_of(folder: Path, file: Path, named: Path | None = None) -> list[_Ignored]:
-    """Read a `.gitignore`, without any pattern for the folder that the user has `named`."""
+    """Parse an ignore file whose patterns are relative to `folder`, or return [] if it is missing.
+
+    `named` is the folder that the user asked for. Patterns that would exclude that folder itself
+    are dropped.
+    """
     from pathspec import GitIgnoreSpec
 
     if not os.path.isfile(file):  # noqa: PTH113 (a folder that cannot be entered is no error here)

@@ -1,4 +1,4 @@
-"""Turns one file into text. The tables of any format become lines with `|` between their cells."""
+"""This module converts a file to text. Tables become lines with `|` between their cells."""
 
 import io
 import re
@@ -25,12 +25,12 @@ _PACKED = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), ("python_calamine", office.workbook_text)),
 }
 SUFFIXES = (*_PLAIN, *_HTML, *_PACKED)
-_MOST_PACKED_BYTES = 200_000_000  # with its pictures, and also once it is unpacked
+_MOST_PACKED_BYTES = 200_000_000  # for PDF and Office files, before and after decompression
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY|PuTTY-User-Key-File|AGE-SECRET-KEY-1")
 
 
 class Unreadable(FactorError):
-    """A file that gives no text. In a folder, it is skipped for this `reason`."""
+    """A file cannot be converted to text. In a folder, such a file is skipped for this `reason`."""
 
     def __init__(self, path: Path, reason: str, advice: str = "") -> None:
         super().__init__(f"{path} is {reason}. {advice}".strip())
@@ -38,12 +38,18 @@ class Unreadable(FactorError):
 
 
 class FileText(NamedTuple):
+    """The text extracted from a file, with an optional note for the user."""
+
     text: str
     note: str | None = None  # such as its encoding, or the pages that hold no text
 
 
 def text_of_file(path: Path, encoding: str | None = None) -> FileText:
-    """Return a file's text as it looks, with `\\n` for every line end."""
+    """Return the visible text of a document in any supported format, with a note for the user.
+
+    Line endings are normalised. Raise `Unreadable` if the file cannot be parsed, or holds a private
+    key.
+    """
     suffix = path.suffix.lower()
     most = _MOST_PACKED_BYTES if suffix in _PACKED else MAX_STORY_BYTES
     with path.open("rb") as file:  # a device or a pipe does not tell its size
@@ -66,13 +72,14 @@ def text_of_file(path: Path, encoding: str | None = None) -> FileText:
 
 
 def as_it_looks(text: str) -> str:
-    """Return a text with plain line ends, composed accents, and no codes that cannot be seen."""
+    """Normalise a text's line endings and accents (to NFC), and remove invisible characters."""
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     text = text.replace(PLACE_MARK, " ").replace("\ufeff", "").rstrip("\x1a")
     return normalize("NFC", UNSEEN.sub("", text))
 
 
 def _decoded(path: Path, data: bytes, encoding: str | None) -> FileText:
+    """Decode a text file's bytes, with a note if an encoding other than UTF-8 was detected."""
     if data.startswith((b"PK\x03\x04", b"{\\rtf", b"\xd0\xcf\x11\xe0")):  # these may pass for text
         raise Unreadable(path, "of a format that cannot be read", "Save it as .docx or as text.")
     try:
@@ -86,6 +93,7 @@ def _decoded(path: Path, data: bytes, encoding: str | None) -> FileText:
 
 
 def _unpacked(path: Path, data: bytes, suffix: str) -> FileText:
+    """Extract the text of a PDF, Word or spreadsheet file, with the library for its `suffix`."""
     library, read = _PACKED[suffix]
     try:
         import_module(library)
@@ -100,7 +108,7 @@ def _unpacked(path: Path, data: bytes, suffix: str) -> FileText:
         text, note = read(io.BytesIO(data))
     except LimitError:
         raise
-    except Exception as error:  # each library has many kinds, for a file that it cannot use
+    except Exception as error:  # each library raises many types of exception for a bad file
         cause = excerpt(" ".join(str(error).split()) or type(error).__name__, 100)
         raise Unreadable(path, f"damaged, or locked by a password ({cause})") from None
     if suffix == ".pdf" and not PLACE_LINE.sub("", text).strip():
@@ -109,5 +117,6 @@ def _unpacked(path: Path, data: bytes, suffix: str) -> FileText:
 
 
 def _require_size(path: Path, size: int, most: int) -> None:
+    """Raise `LimitError` if `size` is more than `most` bytes."""
     if size > most:
         raise LimitError(f"{path} is too large: the limit is {most // 10**6} MB.")

@@ -1,4 +1,4 @@
-"""The text and the tables of an HTML page, each under the number of its line."""
+"""This module extracts the text and tables of an HTML page, with their line numbers."""
 
 import re
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ _MOST_SPANNED = 50
 
 
 def html_text(source: str) -> str:
+    """Convert HTML to its visible text and `|` tables, each part marked with its source line."""
     from lxml import etree, html
 
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
@@ -23,7 +24,7 @@ def html_text(source: str) -> str:
         text = element.text or ""
         if "hidden" in element.attrib or _HIDING.search(element.get("style", "")):
             element.tag = _UNSEEN[0]
-        elif element.tag == "sup" and text.isalnum():  # a footnote's mark is no digit
+        elif element.tag == "sup" and text.isalnum():  # keep a footnote mark out of a number
             element.text = f"({text})"
         elif text[-1:].isdigit() and not element.tail and element.getnext() is not None:
             element.tail = " " * (element.getnext().text or "")[:1].isdigit()
@@ -33,6 +34,7 @@ def html_text(source: str) -> str:
 
 
 def _parts(root: Any) -> Iterator[tuple[int, str]]:
+    """Yield (source line number, text) for each heading, run of text and table, in page order."""
     from lxml import etree
 
     walk = etree.iterwalk(root, events=("start", "end"))
@@ -40,7 +42,7 @@ def _parts(root: Any) -> Iterator[tuple[int, str]]:
         line = element.sourceline or 1
         if event == "end":
             yield line, one_line(element.tail or "")
-        elif element.tag == "table" and element.find(".//table") is None:  # or it is only layout
+        elif element.tag == "table" and element.find(".//table") is None:  # outer ones are layout
             walk.skip_subtree()
             yield from ((line, _text_in(each)) for each in element.iter("caption"))
             yield line, table_text(_rows(element))
@@ -50,7 +52,7 @@ def _parts(root: Any) -> Iterator[tuple[int, str]]:
 
 
 def _rows(table: Any) -> Iterator[list[str]]:
-    """Yield each row. A cell that spans columns or rows stands in each of them."""
+    """Yield each row of an HTML table as cell texts, repeating a cell across its span."""
     above: dict[int, tuple[str, int]] = {}  # by column: a cell's text, and the rows it has left
     for row in table.iter("tr"):
         cells = {at: text for at, (text, _) in above.items()}
@@ -69,9 +71,11 @@ def _rows(table: Any) -> Iterator[list[str]]:
 
 
 def _span(cell: Any, name: str) -> int:
+    """Return a cell's `colspan` or `rowspan`, as `name` says: 1 if invalid, and capped if huge."""
     given = cell.get(name, "").strip()
     return min(max(int(given), 1), _MOST_SPANNED) if given.isdecimal() and len(given) < 9 else 1
 
 
 def _text_in(element: Any) -> str:
+    """Return all the text inside an HTML element, on one line."""
     return one_line(" ".join(element.itertext()))

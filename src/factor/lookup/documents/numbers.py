@@ -1,4 +1,4 @@
-"""Finds the numbers that a document prints, such as `$(28.4)`, `1.2 billion` and `8.400 €`."""
+"""This module parses the numbers in a document, such as `$(28.4)`, `1.2 billion` and `8.400 €`."""
 
 import re
 from fractions import Fraction
@@ -43,7 +43,7 @@ _RANGE = re.compile(
 
 
 def decimal_mark_of(text: str) -> DecimalMark:
-    """Return the decimal mark that more of a text's numbers show."""
+    """Return the decimal mark, "." or ",", that more of a text's numbers use, or "" for a tie."""
     commas, points = (len(each.findall(text)) for each in (_SHOWS_COMMA, _SHOWS_POINT))
     return "" if commas == points else "," if commas > points else "."
 
@@ -59,7 +59,10 @@ def quantities_in(text: str, mark: DecimalMark) -> list[Quantity]:
 
 
 def quantity_of(cell: str, mark: DecimalMark) -> Quantity | None:
-    """Return the number that fills a cell. Brackets make it negative, and a dash is zero."""
+    """Parse a table cell that holds exactly one number, or return None for any other cell.
+
+    Parentheses make the number negative, and a dash means zero. `mark` is the decimal mark.
+    """
     if _NIL.fullmatch(cell):
         return Quantity(0)
     text = _in_english(_FOOTNOTE.sub("", cell), mark, is_cell=True)
@@ -73,28 +76,37 @@ def quantity_of(cell: str, mark: DecimalMark) -> Quantity | None:
 
 
 def is_ambiguous(text: str, mark: DecimalMark) -> bool:
-    """Return whether the text has a number such as 8.400, and nothing shows what its point is."""
+    """Return whether the text has a number such as 8.400, which could mean 8.4 or 8400.
+
+    That is only possible if `mark`, the document's decimal mark, is unknown ("").
+    """
     found = () if mark else _EITHER_WAY.finditer(text)
     return any(not _CURRENCY_AFTER.match(text, each.end()) for each in found)
 
 
 def with_scale(quantity: Quantity, scale: str) -> Quantity:
-    """Return a cell's number in its table's scale, unless it has its own or is a percentage."""
+    """Multiply a number by a scale such as "million", unless it has its own or is a percentage."""
     if not scale or quantity.scale or quantity.unit == "%":
         return quantity
     return quantity._replace(value=simplest(Fraction(quantity.value * SCALES[scale])), scale=scale)
 
 
 def _quantities(text: str) -> list[Quantity]:
+    """Return the quantities in a text that `_in_english` has already normalised."""
     plain = text.replace("$", " ")
     found = (each.quantity for each in find_quantities(plain, 0, len(plain), text))
     return [each._replace(unit="%") if each.unit.startswith("%/") else each for each in found]
 
 
 def _in_english(text: str, mark: DecimalMark, *, is_cell: bool) -> str:
-    """Return the text with its numbers in the form that the reader of answers knows."""
+    """Rewrite a text's numbers in plain English notation, which `find_quantities` can parse.
+
+    This converts decimal commas, accounting negatives and foreign scale words such as "Mio". `mark`
+    is the document's decimal mark, and `is_cell` says that the text is a table cell.
+    """
 
     def with_point(found: re.Match[str]) -> str:
+        """Return the matched number with any decimal comma changed to a point."""
         digits = re.sub("['\u00a0\u202f]", "", found[0])
         has_comma = mark == "," or (not mark and _CURRENCY_AFTER.match(found.string, found.end()))
         if has_comma and _WITH_DECIMAL_COMMA.fullmatch(digits):
@@ -102,11 +114,13 @@ def _in_english(text: str, mark: DecimalMark, *, is_cell: bool) -> str:
         return digits
 
     def in_full(found: re.Match[str]) -> str:
+        """Return a number written with 万 (10^4) or 亿 (10^8) as plain digits."""
         size = 10**4 if found[2] in "万萬" else 10**8
         return show_number(simplest(read_number(found[1][:_LONGEST]) * size))
 
     def negative(found: re.Match[str]) -> str:
-        # In a sentence, brackets round a number or a price only set it apart.
+        """Rewrite a number in parentheses with a minus sign, in a cell or after a currency sign."""
+        # In a sentence, "(5)" or "($5)" is only a remark in parentheses, and is not negative.
         if not (is_cell or found["before"]):
             return found[0]
         return f"-{found['digits']}" + "%" * ("%" in found[0])

@@ -1,4 +1,7 @@
-"""The text and the tables of PDF, Word and spreadsheet files, through the `documents` extra."""
+"""This module extracts text and tables from PDF, Word and spreadsheet files.
+
+It needs the libraries of the `documents` extra.
+"""
 
 from collections.abc import Iterator
 from datetime import datetime, time
@@ -12,7 +15,10 @@ from factor.text import counted
 
 
 def pdf_text(data: BytesIO) -> tuple[str, str | None]:
-    """Return the text of each page, and a note if some have none. Only ruled tables are found."""
+    """Return (a PDF's text with page markers, a note about pages with no text or None).
+
+    Only tables that are drawn with ruled lines are recognised as tables.
+    """
     import pdfplumber
 
     pages, blank = [], 0
@@ -26,11 +32,12 @@ def pdf_text(data: BytesIO) -> tuple[str, str | None]:
 
 
 def _parts_of_page(page: Any) -> Iterator[tuple[float, str]]:
-    """Yield each table and each other line, after its distance from the top."""
+    """Yield (distance from the top, text) for each table on a PDF page, and each other line."""
     tables = page.find_tables()
     boxes = [table.bbox for table in tables]
 
     def is_outside(sign: dict[str, Any]) -> bool:
+        """Return whether the centre of a character, or other object, lies outside every table."""
         x, y = (sign["x0"] + sign["x1"]) / 2, (sign["top"] + sign["bottom"]) / 2
         return not any(x0 <= x <= x1 and top <= y <= bottom for x0, top, x1, bottom in boxes)
 
@@ -40,7 +47,10 @@ def _parts_of_page(page: Any) -> Iterator[tuple[float, str]]:
 
 
 def word_text(data: BytesIO) -> tuple[str, None]:
-    """Return the paragraphs and tables, with tracked changes taken as accepted."""
+    """Return (a Word file's paragraphs and tables as text, None), with tracked changes accepted.
+
+    The None stands for the note that the other formats' readers may return.
+    """
     import docx
     from docx.table import Table
 
@@ -66,7 +76,10 @@ def word_text(data: BytesIO) -> tuple[str, None]:
 
 
 def _in_word(element: Any) -> str:
-    """python-docx's own `text` leaves out what was inserted while changes were tracked."""
+    """Return the visible text of a Word paragraph or cell, with superscript digits in parentheses.
+
+    python-docx's own `text` is not used, because it leaves out tracked insertions.
+    """
     seen = ".//w:t[not(ancestor::w:moveFrom or ../w:rPr/w:vanish)]"
     raised = set(element.xpath(".//w:t[../w:rPr/w:vertAlign/@w:val = 'superscript']"))
     pieces = []
@@ -77,7 +90,10 @@ def _in_word(element: Any) -> str:
 
 
 def workbook_text(data: BytesIO) -> tuple[str, str | None]:
-    """Return each sheet that is not hidden. Rows above its table, such as a title, are text."""
+    """Return (the text of a workbook's visible sheets, a note about hidden sheets or None).
+
+    Rows above a sheet's table, such as a title, become plain text.
+    """
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     book = CalamineWorkbook.from_filelike(data)
@@ -92,7 +108,10 @@ def workbook_text(data: BytesIO) -> tuple[str, str | None]:
 
 
 def _parts_of_sheet(rows: list[list[str]]) -> Iterator[str]:
-    """A blank row ends a table only if a new title or header follows, so a gap loses no row."""
+    """Yield the text of each title line and each table in a spreadsheet's sheet.
+
+    A blank row ends a table only if a new title or header follows, so no row is lost after a gap.
+    """
     tables: list[list[list[str]]] = []
     for is_filled, run in groupby(rows, key=any):
         if is_filled:
@@ -110,6 +129,7 @@ def _parts_of_sheet(rows: list[list[str]]) -> Iterator[str]:
 
 
 def _cell(value: Any) -> str:
+    """Return a spreadsheet cell as text: floats as plain decimals, and dates without 00:00."""
     if isinstance(value, float):  # with no exponent, and without the noise of a binary fraction
         return f"{Decimal(f'{value:.15g}'):f}"
     if isinstance(value, datetime) and value.time() == time():

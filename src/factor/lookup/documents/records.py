@@ -1,4 +1,4 @@
-"""Holds a table of like rows, such as invoices, in SQLite, so that a query can run on them all."""
+"""This module loads tables of uniform records, such as invoices, into SQLite for SQL queries."""
 
 import re
 import sqlite3
@@ -17,12 +17,15 @@ from factor.records.sources import Source
 
 _MOST_COLUMNS = 500
 _VALUES_SHOWN = 10
-_LEAST_ADDED = 4  # rows, for a last one that equals their sum not to do so by chance
+_LEAST_ADDED = 4  # with fewer rows, the last could equal the sum of the others by chance
 _TOTAL = re.compile(r"(?:.* )?(?:sub-?)?totals?:?|(?:sub-?)?total (?P<more>.*)", re.IGNORECASE)
 
 
 class Records:
-    """One table's rows, with names for it and its columns that need no quotes."""
+    """The data rows of one table, without totals or footers, parsed for loading into SQL.
+
+    The names of the table and its columns are SQL identifiers that need no quotes.
+    """
 
     def __init__(self, table: DocumentTable, name: str) -> None:
         self.table, self.name = table, name
@@ -41,6 +44,7 @@ class Records:
         self.texts = {each.casefold() for each in values if isinstance(each, str)}
 
     def copy_to(self, sql: sqlite3.Connection) -> None:
+        """Create this table in the SQLite database, and insert its rows."""
         kinds = {
             n: "REAL" if e.is_numeric else "TEXT COLLATE NOCASE" for n, e in self.columns.items()
         }
@@ -50,6 +54,7 @@ class Records:
         sql.executemany(insert, zip(*(each.values for each in self.columns.values()), strict=True))
 
     def _columns(self, rows: Sequence[Row]) -> dict[str, DocumentColumn]:
+        """Parse the rows into typed columns, keyed by SQL identifier."""
         table, labels = self.table, self.table.rows[0].header[-1]
         cells = zip(*(row.cells for row in rows), strict=True)
         return {
@@ -58,6 +63,9 @@ class Records:
         }
 
     def _summary(self) -> Iterable[str]:
+        """Yield lines that describe the table to the model: its columns, common values and first
+        row.
+        """
         yield f"Table {self.name}, of {self.count:,} rows. Columns: {', '.join(self.columns)}"
         for name, column in self.columns.items():
             common = Counter(each for each in column.values if isinstance(each, str))
@@ -70,7 +78,7 @@ class Records:
 
 
 class Database:
-    """The tables of like rows of some documents, in a database in memory."""
+    """An in-memory SQLite database of those document tables that hold uniform records."""
 
     def __init__(self, tables: Iterable[DocumentTable]) -> None:
         regular = [table for table in tables if has_like_rows(table)]
@@ -86,7 +94,10 @@ class Database:
 
 
 def has_like_rows(table: DocumentTable) -> bool:
-    """Return whether one header names the columns, with words, and no section parts the rows."""
+    """Return whether a table holds uniform records, and so can be queried with SQL.
+
+    It must have one header, which names the columns with words, and no section headings.
+    """
     header = table.rows[0].header if table.rows else ()
     if not header or len(header[-1]) > _MOST_COLUMNS:
         return False
@@ -95,15 +106,18 @@ def has_like_rows(table: DocumentTable) -> bool:
 
 
 def _compared(first: str, second: str) -> int:
+    """Compare two strings ignoring Unicode case, and return -1, 0 or 1, as a SQLite collation."""
     first, second = first.casefold(), second.casefold()
     return (first > second) - (first < second)
 
 
 def _shown(value: Stored) -> str:
+    """Format a stored value for the table's summary, in at most 80 characters."""
     return f"{value:.15g}" if isinstance(value, float) else (value or "")[:80]
 
 
 def _identifiers(names: Sequence[str]) -> list[str]:
+    """Convert names to distinct lower-case SQL identifiers that need no quotes."""
     taken: dict[str, None] = {}
     for name in names:
         plain = re.sub(r"\W+", "_", name.lower()).strip("_")[:60] or "unnamed"
@@ -115,6 +129,7 @@ def _identifiers(names: Sequence[str]) -> list[str]:
 
 @cache
 def _is_keyword(name: str) -> bool:
+    """Return whether SQLite rejects this name as an unquoted identifier."""
     with closing(sqlite3.connect(":memory:")) as sql:
         try:
             sql.execute(f"SELECT 1 AS {name}")  # it holds only letters, digits and underscores
@@ -124,12 +139,17 @@ def _is_keyword(name: str) -> bool:
 
 
 def _is_labelled_a_total(row: Row) -> bool:
-    """A customer may be called Total Energies, but its row then has no gaps."""
+    """Return whether a row is labelled as a total or a subtotal.
+
+    A label with words after "Total" counts only if the row has an empty cell, because a customer
+    may be called Total Energies.
+    """
     labels = (_TOTAL.fullmatch(cell) for cell in row.cells if "otal" in cell or "OTAL" in cell)
     return any(found and ("" in row.cells or not found["more"]) for found in labels)
 
 
 def _ends_in_its_sum(column: DocumentColumn) -> bool:
+    """Return whether a column's last value is the sum of at least four non-zero values above it."""
     *above, last = column.values
     numbers = [each for each in above if isinstance(each, float) and each]
     is_possible = isinstance(last, float) and len(numbers) >= _LEAST_ADDED and last != 0

@@ -1,4 +1,4 @@
-"""Tells which cells of a table are in the thousands or millions that its caption names."""
+"""This module decides which cells of a table are in the thousands or millions of its caption."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from factor.lookup.documents.numbers import SCALES
 from factor.lookup.words import words_of
 
 _EXCEPTION = re.compile(r"\bexcept\b([^)]*)", re.IGNORECASE)
-# Rates and counts stand among the money of many a table, whose caption does not except them.
+# Many tables mix rates and counts with money, and their captions do not list these as exceptions.
 _NO_AMOUNT = re.compile(
     r"(?i:\bper\b|\bnumber of\b|^(?:average )?(?:employees|headcount)\b)|\bEPS\b"
 )
@@ -17,12 +17,17 @@ _PERCENT = re.compile(r"(?<![\d ])\s?%|^%|[^\W\d] %")
 
 
 def is_in_percent(label: str) -> bool:
-    """Return whether a label says so, as "Growth (%)" does and "5% notes" does not."""
+    """Return whether a label marks its values as percentages: "Growth (%)" but not "5% notes"."""
     return _PERCENT.search(label) is not None
 
 
 def scale_of(own: Iterable[str], around: Iterable[str]) -> str:
-    """Return a cell's scale, from its `own` labels or else the nearest of those `around` it."""
+    """Return a cell's scale, such as "million", or "" if it has none.
+
+    `own` holds the cell's own labels, and a scale in the first of them wins. Otherwise the scale
+    comes from the first label in `around` (such as the caption) that names one, unless the cell is
+    a rate, a count, in another unit, or listed after "except".
+    """
     own = [_EXCEPTION.sub("", label) if scale_named_in(label) else label for label in own]
     if scale := next(filter(None, map(scale_named_in, own[:1])), ""):
         return scale
@@ -37,12 +42,13 @@ def scale_of(own: Iterable[str], around: Iterable[str]) -> str:
 
 
 def _names_a_unit(label: str) -> bool:
+    """Return whether a label gives its own unit: a percent sign, or one such as "(tonnes)"."""
     bracketed = re.findall(r"\((?:in )?(\w{3,})\)", label)
     return is_in_percent(label) or any(unit_named(e) or e.lower() == "pence" for e in bracketed)
 
 
 def _is_among(exceptions: str, label: str) -> bool:
-    """Return whether a row is one of "shares and per share data", or the like."""
+    """Return whether a row label is one of the `exceptions`, as in "shares and per share data"."""
     words = {word.removesuffix("s") for word in re.findall(r"[\w-]+", label.lower())}
     for each in re.split(r",|\band\b|\bor\b", exceptions):
         named = {word.removesuffix("s") for word in words_of(each)} - {"data", "amount", "for"}

@@ -1,4 +1,4 @@
-"""A table with its caption and header, in which each number knows its row, section and column."""
+"""This module represents a document's table, and labels each number by row, section and column."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,11 +18,13 @@ _MOST_HEADER_ROWS = 6
 
 
 class Row(NamedTuple):
+    """One row of a table, with its location and the header and section that it falls under."""
+
     cells: tuple[str, ...]
     line: int
     section: str = ""  # the label of the last row above it that has no other cell
     header: tuple[tuple[str, ...], ...] = ()  # the rows that name its columns
-    part: str | None = None  # as in `Source`
+    part: str | None = None  # the page, sheet or other part of the file that it is in
 
 
 class Cell(NamedTuple):
@@ -38,6 +40,8 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class DocumentTable:
+    """A table found in a document, with its caption, the heading above it, and its data rows."""
+
     name: str  # what a query calls it
     caption: str
     heading: str
@@ -47,14 +51,15 @@ class DocumentTable:
 
     @cached_property
     def cells(self) -> list[Cell]:
-        """The cells that hold one number each."""
+        """Return each cell after the first column that holds one number, with its labels."""
         return [cell for row in self.rows for cell in self._cells_of(row)]
 
     def source_of(self, row: Row, text: str) -> Source:
+        """Return a `Source` that cites `text` at this row's location in the document."""
         return replace(self.place, text=text, line=row.line, part=row.part)
 
     def lines(self) -> Iterator[str]:
-        """Yield the rows as text, each after its header and its section."""
+        """Yield the table as lines of text, with a header or section label wherever one changes."""
         above = Row((), 0)
         for row in self.rows:
             if row.header != above.header:
@@ -65,6 +70,7 @@ class DocumentTable:
             above = row
 
     def _cells_of(self, row: Row) -> Iterator[Cell]:
+        """Yield a labelled `Cell` for each number in the row, apart from the first column."""
         numbers = [quantity_of(cell, self.mark) for cell in row.cells]
         texts = [cell for cell, n in zip(row.cells[1:], numbers[1:], strict=True) if n is None]
         label = " ".join(filter(None, (row.cells[0], *texts)))
@@ -89,10 +95,10 @@ class DocumentTable:
 
 
 def rows_under_headers(grid: Sequence[Row], mark: DecimalMark) -> tuple[Row, ...]:
-    """Return a grid's rows of data, each with its header and section.
+    """Return a grid's data rows, each with the header and section label that apply to it.
 
-    The header is the rows above the first that holds a number. A later row of years and no other
-    numbers begins a new header.
+    The header is normally the rows above the first that holds a number. A later row of years begins
+    a new header. `mark` is the document's decimal mark.
     """
     width = max(len(row.cells) for row in grid)
     grid = [row._replace(cells=row.cells + ("",) * (width - len(row.cells))) for row in grid]
@@ -112,6 +118,7 @@ def rows_under_headers(grid: Sequence[Row], mark: DecimalMark) -> tuple[Row, ...
 
 
 def _length_of_header(grid: Sequence[Row], mark: DecimalMark) -> int:
+    """Return how many rows at the top of a grid form its header."""
     length = min(1, len(grid) - 1)  # if no row near the top holds a number
     for at, row in enumerate(grid[:_MOST_HEADER_ROWS]):
         follows_a_whole_header = at and all(grid[at - 1].cells) and row.cells[0]
@@ -125,12 +132,13 @@ def _length_of_header(grid: Sequence[Row], mark: DecimalMark) -> int:
 
 
 def column_labels(header: Sequence[Sequence[str]], width: int) -> list[str]:
-    """Return the label of each column. A header cell spans the empty ones beside it."""
+    """Return each column's label, joined from all header rows. A cell spans empty neighbours."""
     spanned = [[row[0], *_spread(row[1:])] for row in header]
     return [" ".join(filter(None, (row[at] for row in spanned))) for at in range(width)]
 
 
 def _spread(cells: Sequence[str]) -> list[str]:
+    """Fill each empty cell of a header row with the text of the merged cell that spans it."""
     filled = [at for at, cell in enumerate(cells) if cell]
     if not filled:
         return list(cells)
@@ -143,12 +151,14 @@ def _spread(cells: Sequence[str]) -> list[str]:
 
 
 def _holds_data(row: Row, mark: DecimalMark) -> bool:
+    """Return whether a row has a non-zero number after its first cell, other than years."""
     cells = (cell for cell in row.cells[1:] if not YEAR.match(cell) and "'000" not in cell)
     has_number = any((found := quantity_of(cell, mark)) and found.value for cell in cells)
     return has_number and not _names_years(row)
 
 
 def _names_years(row: Row) -> bool:
+    """Return whether a row is a header of years, such as `| 2023 | 2024`."""
     filled = [cell for cell in row.cells[1:] if cell]
     years = [int(cell) for cell in filled if len(cell) == 4 and YEAR.match(cell)]
     is_a_series = len(set(years)) > 1 and max(years) - min(years) < len(years)
@@ -156,4 +166,5 @@ def _names_years(row: Row) -> bool:
 
 
 def _joined(cells: Sequence[str]) -> str:
+    """Return the cells as one line, with " | " between them."""
     return " | ".join(cells).strip()

@@ -1,4 +1,4 @@
-"""Searches documents, or a problem's own text, by words. SQLite's FTS5 does the ranking."""
+"""This module searches documents, or a problem's own text, by keyword, using SQLite's FTS5."""
 
 import re
 import sqlite3
@@ -18,13 +18,13 @@ from factor.records.sources import DocumentSet, Source
 _PASSAGE = 500  # characters, unless one sentence is longer
 _ROWS_TOGETHER = 25  # a longer table is searched in pieces, each under its header
 _MOST_WORDS = 60  # of a query
-_LIKELIEST = 3  # sentences, for a name that none holds whole
+_LIKELIEST = 3  # how many sentences to return if none has every word of a name
 
 _indexes: "WeakKeyDictionary[DocumentSet, Index]" = WeakKeyDictionary()
 
 
 class Piece(NamedTuple):
-    """The least that is shown of a document: a passage, some rows, or a table's summary."""
+    """The unit of retrieval: a short passage, some rows of a table, or a table's summary."""
 
     block: Block
     text: str
@@ -32,6 +32,8 @@ class Piece(NamedTuple):
 
 
 class Index:
+    """A full-text index of passages and tables, with a SQL database of the tables of records."""
+
     def __init__(self, blocks: Iterable[Block]) -> None:
         blocks = list(blocks)
         self.sentences = [s for each in blocks if isinstance(each, Passage) for s in each.sentences]
@@ -42,26 +44,31 @@ class Index:
         self._lock = threading.Lock()  # several questions may be asked of it at once
 
     def prepare(self) -> None:
-        """Build now what the first search would build."""
+        """Build the search index now, so that the first search does not have to."""
         self._search(self._by_piece, ["a"], " OR ", 1)
 
     def search(self, query: str, most: int) -> list[int]:
-        """Return the places in `pieces` of those that bear most on the query, the best first."""
+        """Return the indices in `pieces` of up to `most` matches for the query, the best first."""
         words = [word for word in words_of(query) if word not in COMMON_WORDS]
         return self._search(self._by_piece, words, " OR ", most)
 
     def mentioning(self, name: str, *, or_likeliest: bool = True) -> list[int]:
-        """Return the places in `sentences` of those that hold a name, or else are most like it."""
+        """Return the indices in `sentences` of the sentences that contain every word of `name`.
+
+        If there are none and `or_likeliest` is set, return the few best partial matches, unless the
+        name is a proper name in title case.
+        """
         words = key_of(name).split()
         found = self._search(self._by_sentence, words, " AND ", len(self.sentences))
         if not name.istitle():
             is_loose = or_likeliest and not found
             return self._search(self._by_sentence, words, " OR ", _LIKELIEST) if is_loose else found
-        # Anna Smith is neither Anna Smith-Jones, nor an Anna who stands beside some Smith.
+        # Prefer the exact name: "Anna Smith" is not "Anna Smith-Jones", or "Anna and Bob Smith".
         spelled = re.compile(r"\b" + r"\W+".join(words) + r"\b(?!-\w)", re.IGNORECASE)
         return [at for at in found if spelled.search(self.sentences[at].text)] or found
 
     def _pieces_of(self, block: Block) -> Iterator[Piece]:
+        """Split a passage or table into retrieval units. A long table of records is summarised."""
         if isinstance(block, Passage):
             for sentences in _short_runs(block.sentences):
                 yield Piece(passage := replace(block, sentences=sentences), passage.text)
@@ -78,11 +85,13 @@ class Index:
 
     @cached_property
     def _by_sentence(self) -> sqlite3.Connection:
-        # With stems, "Ines" would be "in".
+        """Return the full-text index with one entry for each sentence, without stemming."""
+        # Stemming would turn the name "Ines" into "in".
         return _indexed((each.text for each in self.sentences), "ascii")
 
     @cached_property
     def _by_piece(self) -> sqlite3.Connection:
+        """Return the stemmed full-text index of the pieces, each with its heading and caption."""
         texts = (
             f"{block.heading} {block.caption if isinstance(block, DocumentTable) else ''} {text}"
             for block, text, _ in self.pieces
@@ -92,6 +101,7 @@ class Index:
     def _search(
         self, sql: sqlite3.Connection, words: list[str], joint: str, most: int
     ) -> list[int]:
+        """Return the row ids of the best `most` matches for the words. `joint` is AND or OR."""
         # In quotes, a word such as NEAR is no operator.
         query = joint.join(f'"{word}"' for word in list(dict.fromkeys(words))[:_MOST_WORDS])
         select = "SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY rank, rowid LIMIT ?"
@@ -101,14 +111,14 @@ class Index:
 
 @dataclass(frozen=True)
 class Inquiry:
-    """A question, and the index of all that it is asked about."""
+    """A question, with the index of the text in which to look for its answer."""
 
     question: str
     index: Index
 
 
 def index_of(documents: DocumentSet) -> Index:
-    """Return the index of these documents, which is built once and kept for as long as they are."""
+    """Return the index of these documents. It is built once, and cached while they are in use."""
     if (index := _indexes.get(documents)) is None:
         blocks = (block for name, text in documents.documents for block in blocks_of(name, text))
         index = _indexes[documents] = Index(blocks)
@@ -116,13 +126,15 @@ def index_of(documents: DocumentSet) -> Index:
 
 
 def is_indexed(documents: DocumentSet) -> bool:
+    """Return whether the index of these documents has already been built."""
     return documents in _indexes
 
 
 def parted(text: str, documents: DocumentSet | None) -> Inquiry:
-    """Part what a problem asks from what it tells. With documents, all of its text is asked.
+    """Split a problem's text into its question and an index of the text that may answer it.
 
-    Without them, the question runs from the last sentence that ends in a question mark.
+    With documents, the whole text is the question. Without them, the question runs from the last
+    sentence that ends in a question mark (or else is the last sentence), and the rest is indexed.
     """
     if documents is not None:
         return Inquiry(" ".join(text.split()), index_of(documents))
@@ -137,6 +149,7 @@ def parted(text: str, documents: DocumentSet | None) -> Inquiry:
 
 
 def _without(block: Block, sentences: set[int]) -> Block | None:
+    """Return the block without the sentences whose `id()` is given, or None if nothing is left."""
     if isinstance(block, DocumentTable):
         return block
     kept = tuple(each for each in block.sentences if id(each) not in sentences)
@@ -144,6 +157,7 @@ def _without(block: Block, sentences: set[int]) -> Block | None:
 
 
 def _short_runs(sentences: Iterable[Source]) -> Iterator[tuple[Source, ...]]:
+    """Group consecutive sentences into chunks of about `_PASSAGE` characters at most."""
     run: list[Source] = []
     size = 0
     for sentence in sentences:
@@ -156,7 +170,10 @@ def _short_runs(sentences: Iterable[Source]) -> Iterator[tuple[Source, ...]]:
 
 
 def _indexed(texts: Iterable[str], tokenizer: str) -> sqlite3.Connection:
-    """The texts go through `words_of`, as queries do, since FTS5 folds case in another way."""
+    """Return an in-memory FTS5 index of the texts, in which a text's row id is its position.
+
+    Non-ASCII texts go through `words_of`, as queries do, since FTS5 folds case in another way.
+    """
     sql = sqlite3.connect(":memory:", check_same_thread=False)
     sql.execute(f"CREATE VIRTUAL TABLE texts USING fts5(text, content='', tokenize='{tokenizer}')")
     rows = enumerate(text if text.isascii() else " ".join(words_of(text)) for text in texts)

@@ -1,4 +1,4 @@
-"""The evidence for a question: all of the text if that fits, or else what a search finds."""
+"""This module selects the evidence for a question: all the text if it fits, or search results."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Sequence
@@ -13,29 +13,31 @@ from factor.lookup.words import words_of
 from factor.records.sources import Source
 
 _MOST_FOUND = 40  # pieces; those that rank lower seldom share more than a word with the question
-_LONGEST_TOKEN = 6  # characters, on average, in any text that is worth counting
+_LONGEST_TOKEN = 6  # most characters per token, on average; longer text is assumed not to fit
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
+    """The parts of the documents that the model is shown for one question."""
+
     question: str
     index: Index
     pieces: Sequence[Piece]  # in the order of the documents
 
     @cached_property
     def text(self) -> str:
-        """What the model is shown."""
+        """Return the evidence as the text that goes into the prompt."""
         return "\n".join(self._lines())
 
     @property
     def is_whole(self) -> bool:
-        """Whether every sentence and every row is shown."""
+        """Return whether the model is shown every sentence and every row of the documents."""
         is_all = len(self.pieces) == len(self.index.pieces)
         return is_all and not any(piece.is_summary for piece in self.pieces)
 
     @property
     def coverage(self) -> str:
-        """Say how much was shown, for an answer that may have missed something."""
+        """Return a caveat that says how much of the text was shown. It assumes that not all was."""
         if len(self.pieces) == len(self.index.pieces):
             return "a long table was shown only as a summary"
         share = sum(len(piece.text) for piece in self.pieces) / self.index.size
@@ -43,17 +45,19 @@ class Evidence:
 
     @property
     def passages(self) -> list[Passage]:
+        """Return the passages of prose that the model is shown."""
         return [block for block, _, _ in self.pieces if isinstance(block, Passage)]
 
     @property
     def tables(self) -> list[DocumentTable]:
-        """The tables whose rows are shown."""
+        """Return the tables whose rows the model is shown, leaving out summarised ones."""
         return [
             e.block for e in self.pieces if isinstance(e.block, DocumentTable) and not e.is_summary
         ]
 
     @property
     def has_summaries(self) -> bool:
+        """Return whether any long table is shown as a summary, in place of its rows."""
         return any(piece.is_summary for piece in self.pieces)
 
     def sources(self) -> Iterator[Source]:
@@ -66,12 +70,13 @@ class Evidence:
             yield from (table.source_of(row, " | ".join(row.cells)) for row in table.rows)
 
     def holding(self, text: str) -> list[Source]:
-        """Return the sentences and rows that hold these words in this order."""
+        """Return the shown sentences and rows that contain the words of `text` as a phrase."""
         spelled = " ".join(words_of(text))
         holds = (f" {spelled} " in f" {' '.join(words_of(each.text))} " for each in self.sources())
         return list(compress(self.sources(), holds)) if spelled else []
 
     def _lines(self) -> Iterator[str]:
+        """Yield the prompt's lines: each piece, after any new file name, heading or caption."""
         file, shown = None, set[str]()
         for block, text, is_summary in self.pieces:
             if block.place.file != file:
@@ -93,10 +98,14 @@ class Evidence:
 async def evidence_for(
     inquiry: Inquiry, query: str, most_tokens: int, count: Callable[[str], Awaitable[int]]
 ) -> Evidence:
-    """Return as much evidence for the query as fits in `most_tokens`, by the model's own count."""
+    """Return all the indexed text if it fits in `most_tokens`, or else the best matches that fit.
+
+    `query` is what to search for, and `count` counts a text's tokens with the model's tokenizer.
+    """
     question, index = inquiry.question, inquiry.index
 
     async def excess_of(evidence: Evidence) -> float:
+        """Return the evidence's tokens divided by the budget, or 0 if it is too short to count."""
         is_surely_short = len(evidence.text.encode()) <= most_tokens  # no token is under a byte
         return 0 if is_surely_short else await count(evidence.text) / most_tokens
 

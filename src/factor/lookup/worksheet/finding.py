@@ -1,4 +1,4 @@
-"""Finds a worksheet's number in the evidence, by its value and by the name that it was given."""
+"""This module locates a number that the model wrote in the documents, by value and by name."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,7 @@ _mentions: "WeakKeyDictionary[Block, list[NumberInText]]" = WeakKeyDictionary()
 
 
 class NumberInText(NamedTuple):
-    """A number in a sentence or a cell."""
+    """A number in a document's sentence or table cell, with the words around it."""
 
     quantity: Quantity
     source: Source
@@ -46,14 +46,18 @@ class NumberInText(NamedTuple):
 
     @property
     def is_unscaled_cell(self) -> bool:
+        """Return whether this is a table cell with no percent sign and no scale (millions)."""
         return self.cell is not None and not self.quantity.scale and self.quantity.unit != "%"
 
     @property
     def years(self) -> set[str]:
+        """Return the years that appear in this number's sentence or labels."""
         return set(filter(YEAR.fullmatch, self.terms))
 
 
 class Found(NamedTuple):
+    """The number in the documents that was matched to a number that the model wrote."""
+
     amount: Amount
     mention: NumberInText
     is_corrected: bool = False  # the name fits this cell better than the one that was copied
@@ -74,7 +78,11 @@ def mentions_in(evidence: Evidence) -> list[NumberInText]:
 
 @lru_cache(maxsize=1024)
 def readings_of_number(written: str) -> tuple[Amount, ...]:
-    """Return what a right side may mean if it is one number, in English first. Else nothing."""
+    """Parse the right-hand side of a line as one number, and return each value that it may mean.
+
+    The value with a decimal point comes before the one with a decimal comma. The result is empty if
+    the text is not a single number.
+    """
     if _SIGN_AFTER_A_NUMBER.search(written) or DATE.search(written):
         return ()
     amounts, written = [], re.sub(r"(?<=\d) \([^\W\d][^)\d]*\)$", "", written)  # "5 (in millions)"
@@ -89,10 +97,13 @@ def readings_of_number(written: str) -> tuple[Amount, ...]:
 def find_number(
     name: str, copied: Sequence[Amount], mentions: Sequence[NumberInText]
 ) -> Found | None:
-    """Return the number that a line means. `copied` holds each way of reading what it wrote.
+    """Find the number in the documents that the model's line `name = number` means, or None.
 
-    A small model names cells well and copies them badly. So a cell whose labels hold the whole name
-    is taken, unless the place of the copied number fits as well.
+    `copied` holds the possible values of the number that the model wrote, and `mentions` holds the
+    numbers that it was shown.
+
+    A small model names cells well and copies them badly. So a cell whose labels contain the whole
+    name is preferred, unless the copied number's own location fits the name as well.
     """
     wanted = terms_of(name)
     own = _copied_from(wanted, copied, mentions)
@@ -122,12 +133,16 @@ def find_number(
 def _copied_from(
     wanted: frozenset[str], copied: Sequence[Amount], mentions: Sequence[NumberInText]
 ) -> Found | None:
-    """Return the place that holds the copied number, and of several the one that fits the name."""
+    """Return the document number that equals a `copied` value, or None if there is none.
+
+    Of several, prefer the one whose surrounding words best match `wanted`, the words of the name.
+    """
 
     def rank(found: Found) -> tuple[int, bool, bool, bool]:
+        """Return a sort key for a candidate, led by how many of the name's words it matches."""
         fit, mention = _fit(wanted, found.mention), found.mention
         is_in_english = _as_a_copy(copied[0], mention) is not None
-        # The question repeats the name's words, so it leads only where no word decides.
+        # The question repeats the name's words, so prefer its numbers only if no word matches.
         return fit, is_in_english, mention.is_asked == (fit == 0), bool(mention.cell)
 
     copies = [
@@ -139,18 +154,27 @@ def _copied_from(
     own = max(copies, key=rank, default=None)
     if own is None or own.mention.cell is not None or not own.mention.quantity.scale:
         return own
-    # A sentence may give the scale that a table leaves unsaid. Its other cells have none.
+    # A sentence may repeat a cell's number with a scale that the table omits. Prefer the cell, so
+    # that it stays comparable with the table's other cells.
     size = own.mention.quantity.unscaled
     return next((e for e in copies if e.mention.is_unscaled_cell and e.amount.value == size), own)
 
 
 def _is_of_another_year(wanted: frozenset[str], mention: NumberInText) -> bool:
+    """Return whether a table cell is labelled only with years other than those in `wanted`.
+
+    `wanted` holds the words of a quantity's name. The result is False if either has no year.
+    """
     years = set(filter(YEAR.fullmatch, wanted))
     return bool(mention.cell and years and mention.years and not years & mention.years)
 
 
 def with_printed_values(equation: Equation, sentence: Source) -> Equation:
-    """Return an equation in which 1.2 is 1.2 billion, or 8.400 is 8400, as its sentence has it."""
+    """Return the equation with each number replaced by its full value in the source sentence.
+
+    For example, 1.2 may become 1.2 billion, and 8.400 may become 8400. A number that is not in the
+    sentence is marked as a constant.
+    """
     mentions = list(_in_sentence(sentence, decimal_mark_of(sentence.text)))
     terms = dict(equation.terms)
     for key, term in equation.terms.items():
@@ -164,10 +188,11 @@ def with_printed_values(equation: Equation, sentence: Source) -> Equation:
 def rivals_of(
     name: str, question: str, found: Found, mentions: Sequence[NumberInText]
 ) -> list[Found]:
-    """Return the other values that other files give for the same thing."""
+    """Return the conflicting values that other files give for the quantity that was `found`."""
     own, wanted, asked = found.mention, terms_of(name), terms_of(f"{name} {question}")
 
     def says_the_same(other: NumberInText) -> bool:
+        """Return whether `other` has labels or wording that describe the same quantity."""
         if own.cell or other.cell:
             return bool(own.cell and other.cell) and own.terms == other.terms
         words = {term for term in other.terms if YEAR.fullmatch(term) or not term.isdigit()}
@@ -195,7 +220,11 @@ def rivals_of(
 def _named_cell(
     wanted: frozenset[str], cells: Sequence[NumberInText], own: Found | None
 ) -> NumberInText | None:
-    """Return the one cell that a name picks out. Of several, the copied number's row may decide."""
+    """Return the table cell whose labels best match `wanted`, the words of a quantity's name.
+
+    A tie goes to the cell in the same row as `own`, the number that the model copied. Return None
+    if no cell matches over half of the words, or if cells with different values still tie.
+    """
     cells = [each for each in cells if not _is_of_another_year(wanted, each)]
     best = max((_closeness(wanted, each) for each in cells), default=(0, False))
     if 2 * best[0] <= len(wanted):
@@ -209,20 +238,28 @@ def _named_cell(
 
 
 def _closeness(wanted: frozenset[str], mention: NumberInText) -> tuple[int, bool]:
-    """Return how many of a name's words a place has, and whether its row's label has no others."""
+    """Score how well a number's labels match `wanted`, the words of a quantity's name.
+
+    Return (how many words match, whether its row label, if any, has no other words).
+    """
     return _fit(wanted, mention), mention.cell is None or mention.row_terms <= wanted
 
 
 def _fit(wanted: frozenset[str], mention: NumberInText) -> int:
+    """Count the words of `wanted` that appear in the number's sentence or labels."""
     return sum(_has(mention.terms, term) for term in wanted)
 
 
 def _has(terms: frozenset[str], term: str) -> bool:
+    """Return whether `term` is among `terms`, where "FY" with "19" also matches the year 2019."""
     return term in terms or (bool(YEAR.fullmatch(term)) and {"fy", term[2:]} <= terms)
 
 
 def _as_a_copy(copied: Amount, mention: NumberInText) -> Amount | None:
-    """Return the value of a mention, if the model's number is a copy of it in some form."""
+    """Return the value of a document's number if the model's number is a copy of it, or else None.
+
+    The copy may differ in its sign, or may add or drop a scale or a percent sign.
+    """
     printed, size = mention.quantity, size_of(copied.value)
     value, is_negative = size_of(printed.value), copied.value < 0
     if printed.unit == "%":
@@ -242,7 +279,11 @@ def _as_a_copy(copied: Amount, mention: NumberInText) -> Amount | None:
 
 
 def _in_full(mention: NumberInText, *, is_percent: bool, is_negative: bool) -> Amount:
-    """Return a mention's value. It keeps the model's sign where the document's may be implied."""
+    """Convert a document's number to an `Amount`, with its scale multiplied out.
+
+    `is_percent` and `is_negative` say how the model wrote it. The model's sign is kept where the
+    document's sign may be only implied, as in "a loss of $5".
+    """
     printed, cell = mention.quantity, mention.cell
     value = printed.value
     if (cell is None and value > 0) or (cell is not None and cell.is_sign_a_convention):
@@ -254,6 +295,7 @@ def _in_full(mention: NumberInText, *, is_percent: bool, is_negative: bool) -> A
 
 
 def _in_block(block: Block) -> Iterator[NumberInText]:
+    """Yield every number in a passage or table, with the words that describe it."""
     context = terms_of(f"{block.heading} {block.place.file or ''}")
     if isinstance(block, Passage):
         for sentence in block.sentences:
@@ -277,6 +319,7 @@ def _in_block(block: Block) -> Iterator[NumberInText]:
 
 
 def _in_sentence(sentence: Source, mark: DecimalMark) -> Iterator[NumberInText]:
+    """Yield every number in a sentence, with the sentence's words. `mark` is the decimal mark."""
     quantities = quantities_in(sentence.text, mark)
     terms = terms_of(sentence.text) if quantities else frozenset()
     for quantity in quantities:

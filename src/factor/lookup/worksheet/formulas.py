@@ -1,4 +1,4 @@
-"""Reads a model's formula. Python's parser gives its tree, and no part of it is ever run."""
+"""This module parses a model's formulas with Python's parser, and never executes them."""
 
 import ast
 import re
@@ -48,12 +48,14 @@ _ALLOWED = (
 
 
 class Name(NamedTuple):
-    """Another quantity, as a formula calls it."""
+    """A reference, inside a formula, to another quantity by its name."""
 
     text: str
 
 
 class Equation(NamedTuple):
+    """A parsed `name = formula` line, whose syntax tree has placeholders for names and values."""
+
     name: str  # as it was first written
     written: str  # its right side
     tree: ast.expr  # each leaf is a key of `terms`
@@ -65,20 +67,22 @@ class Equation(NamedTuple):
 
     @property
     def names(self) -> list[str]:
+        """Return the distinct names of the quantities that the right-hand side refers to."""
         return list(dict.fromkeys(e.text for e in self.terms.values() if isinstance(e, Name)))
 
     @property
     def numbers(self) -> list[Number]:
+        """Return the numbers that are written in the right-hand side."""
         return [each.value for each in self.terms.values() if isinstance(each, Amount)]
 
 
 def constant(name: str, written: str, value: Value) -> Equation:
-    """Return the equation that gives a name one value."""
+    """Build an equation that sets `name` to a fixed value. `written` is its text for display."""
     return Equation(name, written, ast.Name("q0"), {"q0": value})
 
 
 def right_side(name: str, reply: str) -> str:
-    """Return the formula in a reply to `name =`, without a comment or a result that follows it."""
+    """Extract the formula from a reply to the prompt `name =`, without a comment or result."""
     line = next((line for line in reply.splitlines() if line.strip(" `")), "")
     line = re.split(r"(?:^|\s)(?:#|// [A-Za-z])", line.replace("`", ""))[0]
     sides = [side.strip(" *").rstrip(" .;*") for side in _EQUALS.split(line)]
@@ -86,7 +90,11 @@ def right_side(name: str, reply: str) -> str:
 
 
 def read_formula(name: str, written: str, known: Sequence[str] = ()) -> Equation:
-    """Read arithmetic. The `known` names are found first, so they may hold any sign or word."""
+    """Parse the right-hand side `written` into an equation for `name`, or raise `Unsound`.
+
+    `known` lists the names that the worksheet defines. They are matched first, so they may contain
+    any symbol or word.
+    """
     terms: dict[str, Name | Value] = {}
     spelled = sorted((each for each in known if not each.isidentifier()), key=len, reverse=True)
     own = "|".join(rf"(?<!\w){re.escape(each)}(?!\w| [^\W\d])" for each in spelled) or "(?!)"
@@ -96,6 +104,7 @@ def read_formula(name: str, written: str, known: Sequence[str] = ()) -> Equation
     )
 
     def symbol(found: re.Match[str]) -> str:
+        """Replace a token with a Python identifier, and record a name or value in `terms`."""
         if call := (found["call"] or "").lower():
             return f"{_OTHER_NAMES.get(call, call)}_("
         term, word = _term(found), found[0].strip('"').lower()
@@ -112,11 +121,15 @@ def read_formula(name: str, written: str, known: Sequence[str] = ()) -> Equation
 
 
 def read_condition(name: str, written: str) -> Equation:
-    """Read a formula of yes and no, such as "the tram is not late and the road is wet"."""
+    """Parse a Boolean formula in English into an equation for `name`, or raise `Unsound`.
+
+    An example is "the tram is not late and the road is wet".
+    """
     written = _as_a_formula(name, written)
     terms: dict[str, Name | Value] = {}
 
     def symbol(words: str) -> str:
+        """Replace a clause with a placeholder in `terms`, negated if the clause says "not"."""
         # "The tram is not late" is the negation of "tram late".
         stated = " ".join(word for word in words.split() if not _LINKING.fullmatch(word))
         key = f"q{len(terms)}" if stated else ""
@@ -130,6 +143,7 @@ def read_condition(name: str, written: str) -> Equation:
 
 
 def _term(found: re.Match[str]) -> Name | Value:
+    """Convert a matched token to a date, a quoted string, a quantity's name or a number."""
     if found["date"]:
         if len(days := readings_of(found["date"])) != 1:
             raise Unsound(f"Write the date {found['date']} as YYYY-MM-DD.")
@@ -144,6 +158,10 @@ def _term(found: re.Match[str]) -> Name | Value:
 
 
 def _parsed(text: str, terms: dict[str, Name | Value], signs: str) -> ast.expr:
+    """Parse text as a Python expression, allowing only known operators, functions and `terms`.
+
+    Anything else raises `Unsound`, whose message tells the model to use the operators in `signs`.
+    """
     fault = Unsound(f"Write a formula with only names, numbers and {signs}.")
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -162,7 +180,11 @@ def _parsed(text: str, terms: dict[str, Name | Value], signs: str) -> ast.expr:
 
 
 def _as_a_formula(name: str, written: str) -> str:
-    """Small models copy better than they negate, so they write "not held if the road is wet"."""
+    """Rewrite a sentence about whether `name` holds as a Boolean formula. Keep any other text.
+
+    For the name "held", "not held if the road is wet" becomes "not (the road is wet)". Small models
+    write such sentences, because they copy better than they negate.
+    """
     state, _, conditions = re.sub(r"(?i) ?\(or both\)|[,;].*", "", written).partition(" if ")
     words = set(words_of(state))
     if not words - {"not"} or not words <= {"the", "is", "not", *words_of(name)}:

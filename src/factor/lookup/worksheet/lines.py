@@ -1,4 +1,4 @@
-"""Reads one line of a worksheet, and finds the source of each number, date or quotation in it."""
+"""This module checks a worksheet's line, and finds the source of each number, date or quotation."""
 
 import ast
 from collections.abc import Iterator, Mapping
@@ -53,25 +53,34 @@ class UnaskedFilter(Unsound):
 
 
 class LineChecker:
-    """Checks lines against the evidence that the model was shown when it wrote them."""
+    """A checker verifies lines against the evidence that the model saw when it wrote them."""
 
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
-        # Two readings mostly write the same lines, and each is checked again as others are mended.
+        # Cached, since readings share most lines, and all are checked again after each rewrite.
         self.query, self.number = cache(self._query), cache(self._number)
 
     @cached_property
     def _mentions(self) -> list[NumberInText]:
+        """Return every number in the evidence and the question."""
         return mentions_in(self.evidence)
 
     @cached_property
     def _implied(self) -> set[Number]:
-        """The numbers that the words give without digits, as "twice" and "an hour" do."""
+        """Return the numbers that a line may use without citing a source.
+
+        They are the numbers in the prose, those implied by words such as "twice", and unit
+        conversion factors, such as 60 for hours and minutes.
+        """
         evidence = self.evidence
         prose = " ".join([evidence.question, *(each.text for each in evidence.passages)])
         return numbers_in(prose) | conversions_in(f"{evidence.question} {evidence.text}")
 
     def _query(self, name: str, written: str) -> WorksheetLine:
+        """Run the SQL query `written`, and return a line that sets `name` to its result.
+
+        Raise `UnaskedFilter` if the query filters on a value that the question does not give.
+        """
         found = run_query(written, self.evidence.question, self.evidence.index.database)
         equation = constant(name, written, found.value)
         line = WorksheetLine(equation, found.sources, caveats=found.caveats, is_query=True)
@@ -80,13 +89,17 @@ class LineChecker:
         return line
 
     def _number(self, name: str, written: str, *, may_assume: bool) -> WorksheetLine:
-        """Look up a line that is one number. `may_assume` lets one that is nowhere stand."""
+        """Check a line `name = number` against the evidence, and return it with its source.
+
+        A number that is not in the text raises `Unsound`, unless `may_assume` allows it with a
+        caveat. A number that appears only under another year raises `NotFound`.
+        """
         copied = readings_of_number(written)
         if (found := find_number(name, copied, self._mentions)) is not None:
             line = _cited(name, written, found)
             others = rivals_of(name, self.evidence.question, found, self._mentions)
             others += [found.rival] if found.rival else []
-            # To turn a cell's sign is a slip for a loss, and right for a deduction.
+            # The model flipped the sign: a mistake for a loss, but right for a deduction. Try both.
             if found.amount.value * copied[0].value < 0 and not found.is_corrected:
                 others.append(found._replace(amount=negated(found.amount)))
             rivals = tuple(_cited(name, shown(each.amount), each) for each in others)
@@ -107,7 +120,11 @@ class LineChecker:
         return WorksheetLine(constant(name, written, amount), remark="assumed", caveats=(assumed,))
 
     def formula(self, equation: Equation, others: Mapping[str, Equation]) -> WorksheetLine:
-        """Look up each number, date and quotation of a formula. `others` are by their keys."""
+        """Check a formula's numbers, dates and quotations, and return the line with their sources.
+
+        A number that nothing explains adds a caveat. `others` holds the worksheet's formulas, keyed
+        by normalised name.
+        """
         terms, sources, mentions, assumed, caveats = dict(equation.terms), [], [], [], []
         formal = set(_formal_numbers(equation, others))
         for key, term in equation.terms.items():
@@ -136,7 +153,11 @@ class LineChecker:
         )
 
     def quotation(self, name: str, written: str) -> WorksheetLine | None:
-        """Return a text that the model left its quotes off, if a sentence holds it just so."""
+        """Return a line that treats `written` as a quotation whose quote marks were left out.
+
+        Return None unless it has a capital letter, appears exactly in a sentence, and is not a
+        cell's label.
+        """
         is_a_text = written != written.lower() and any(
             written in sentence.text
             for each in self.evidence.passages
@@ -148,6 +169,10 @@ class LineChecker:
         return WorksheetLine(constant(name, written, written), (self._source_of(written),))
 
     def _written_in_a_formula(self, equation: Equation, key: str) -> Found | None:
+        """Find the number `equation.terms[key]` in the evidence, or return None if it is not there.
+
+        Raise `Unsound` for a factor that matches only a scaled number, as 12 matches "12 million".
+        """
         term = equation.terms[key]
         assert isinstance(term, Amount)
         copied = readings_of_number(term.written) or (term,)
@@ -162,6 +187,7 @@ class LineChecker:
         return found
 
     def _source_of(self, wanted: date | str) -> Source:
+        """Return the first sentence or row that holds a date or a quotation, or raise `Unsound`."""
         evidence = self.evidence
         if isinstance(wanted, date):
             for source in (*evidence.sources(), Source(evidence.question)):
@@ -172,7 +198,10 @@ class LineChecker:
         raise Unsound(f'"{excerpt(str(wanted))}" is not in the text. Copy it word for word.')
 
     def _converted(self, amount: Amount) -> NumberInText | None:
-        """Return the mention that gives this amount in another unit, as 2.4 tonnes gives 2400."""
+        """Return the number in the evidence that equals `amount` after a unit conversion, or None.
+
+        For example, "2.4 tonnes" explains 2400, if the text also mentions kilograms.
+        """
         sizes = conversions_in(f"{self.evidence.question} {self.evidence.text}")
         measured = (each for each in self._mentions if each.quantity.unit and each.quantity.value)
         return next(
@@ -180,7 +209,10 @@ class LineChecker:
         )
 
     def _other_year(self, found: Found) -> tuple[str, ...]:
-        """Return a doubt if the question names a year that the evidence never does."""
+        """Return a caveat if the question names a year that the evidence lacks, or else ().
+
+        This applies only if the number that was `found` is itself labelled with a year.
+        """
         asked = filter(YEAR.fullmatch, terms_of(self.evidence.question))
         absent = sorted(year for year in asked if year not in self.evidence.text)
         return (f"the text does not mention {absent[0]}",) if absent and found.mention.years else ()
@@ -196,10 +228,10 @@ def factors_of(equation: Equation) -> set[str]:
 
 
 def _formal_numbers(equation: Equation, others: Mapping[str, Equation]) -> Iterator[str]:
-    """Yield the keys of the numbers that the form of a formula explains, whatever the text says.
+    """Yield the keys of the numbers that need no source, because the formula's form explains them.
 
     They are the count of an average's terms, the 100 of a percentage, the 1 of `1 + rate`, and the
-    places of `round`.
+    decimal places of `round`. `others` holds the worksheet's formulas by normalised name.
     """
     values = {key: e.value for key, e in equation.terms.items() if isinstance(e, Amount)}
     has_a_ratio = False
@@ -220,7 +252,7 @@ def _formal_numbers(equation: Equation, others: Mapping[str, Equation]) -> Itera
 
 
 def _count_of_terms(node: ast.expr, equation: Equation, others: Mapping[str, Equation]) -> int:
-    """Return how many terms a sum has, where it may also be the name of a sum."""
+    """Return how many terms an expression adds up, following a name to its formula in `others`."""
     match node:
         case ast.Name(key) if isinstance(term := equation.terms[key], Name):
             named = others.get(key_of(term.text))
@@ -235,6 +267,10 @@ def _count_of_terms(node: ast.expr, equation: Equation, others: Mapping[str, Equ
 
 
 def _cited(name: str, written: str, found: Found) -> WorksheetLine:
+    """Return a line that sets `name` to the number that was `found`, and cites its source.
+
+    `written` is the model's own text, which is quoted in a remark if the number was corrected.
+    """
     equation = constant(name, shown(found.amount), found.amount)
     remark = f"corrected: the model copied {written}" if found.is_corrected else None
     return WorksheetLine(
@@ -243,5 +279,6 @@ def _cited(name: str, written: str, found: Found) -> WorksheetLine:
 
 
 def _unclear(found: Found) -> list[str]:
+    """Return a caveat, in a list, if the number's point may separate thousands, or else []."""
     is_unclear = found.mention.is_ambiguous and found.mention.quantity.unscaled.denominator > 1
     return [f"the point in {shown(found.amount)} may separate thousands"] if is_unclear else []

@@ -1,4 +1,4 @@
-"""Runs a model's `select` on all the rows of a table: read-only, bounded, and in exact decimals."""
+"""This module runs a model's SQL `select` on whole tables: read-only, bounded, with exact sums."""
 
 import re
 import sqlite3
@@ -16,7 +16,7 @@ from factor.tasks.numbers import simplest
 
 _LONGEST = 1_000  # characters of a query
 _LONGEST_VALUE = 100_000  # bytes
-_STEPS_FOR_A_ROW = 500  # of SQLite's machine: enough for several passes, and too few for a join
+_STEPS_FOR_A_ROW = 500  # SQLite VM steps per row: enough for several passes, but not for a join
 _STEPS_AT_ONCE = 10_000
 _ALLOWED_FUNCTIONS = (
     "abs avg coalesce count date ifnull iif instr julianday length like lower max min nullif "
@@ -33,6 +33,8 @@ class NotFound(Exception):
 
 
 class Answered(NamedTuple):
+    """The single value that a query returned, with the tables that it read and any caveats."""
+
     value: Value
     sources: tuple[Source, ...]
     caveats: tuple[str, ...]
@@ -40,26 +42,38 @@ class Answered(NamedTuple):
 
 
 class _Sum:
-    """SQLite's own sum is of binary fractions, and counts a text as zero."""
+    """A SQL `sum` aggregate that adds exact decimals, and fails on text.
+
+    SQLite's own `sum` uses binary floating point, and counts text as zero.
+    """
 
     def __init__(self) -> None:
         self.total, self.count = Decimal(0), 0
 
     def step(self, value: float | None) -> None:
+        """Add one row's value to the total, skipping NULL."""
         if value is not None:
             self.total, self.count = self.total + _decimal(value), self.count + 1
 
     def finalize(self) -> float | None:
+        """Return the sum, or None (NULL) if there were no values."""
         return float(self.total) if self.count else None
 
 
 class _Mean(_Sum):
+    """A SQL `avg` aggregate that uses decimal arithmetic."""
+
     def finalize(self) -> float | None:
+        """Return the mean, or None (NULL) if there were no values."""
         return float(self.total / self.count) if self.count else None
 
 
 def run_query(query: str, question: str, database: Database) -> Answered:
-    """Return the one value that the query selects. Raises Unsound, or NotFound if no row fits."""
+    """Run a model's SQL query on the documents' tables, and return the one value that it selects.
+
+    Raise `Unsound` if the query is invalid or misleading, and `NotFound` if no row matches.
+    `question` is used to detect filters on values that the user did not ask about.
+    """
     names = ", ".join(each.name for each in list(database.records.values())[:20])
     if not names:
         raise Unsound("There is no table to query. Copy the numbers from the text.")
@@ -96,7 +110,7 @@ def run_query(query: str, question: str, database: Database) -> Answered:
 
 
 def _require_usable(records: Records, names: set[str], query: str) -> None:
-    """Raise Unsound if the query reads a column in a way that would mislead."""
+    """Raise `Unsound` if a column in `names` is unreliable, or the query compares dates wrongly."""
     for name in sorted(names & records.columns.keys()):
         column = records.columns[name]
         if column.fault:
@@ -110,12 +124,16 @@ def _require_usable(records: Records, names: set[str], query: str) -> None:
 
 
 def _rows(query: str, database: Database) -> tuple[list[Any], dict[str, set[str]]]:
-    """Return the first two rows that a query gives, and the columns that it read of each table."""
+    """Run a query read-only with a step limit, and return (its first two rows, the columns read).
+
+    The columns are given as a set of names for each table.
+    """
     sql, tables = database.sql, dict[str, set[str]]()
     rows = sum(each.count for each in database.records.values())
     turns = iter(range(100 + rows * _STEPS_FOR_A_ROW // _STEPS_AT_ONCE))
 
     def authorize(action: int, table: str | None, name: str | None, *_: object) -> int:
+        """Allow only reads and the listed functions, and record each column that is read."""
         if action == sqlite3.SQLITE_READ:
             tables.setdefault((table or "").lower(), set()).add(name or "")
         is_allowed = action in (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ) or (
@@ -136,9 +154,11 @@ def _rows(query: str, database: Database) -> tuple[list[Any], dict[str, set[str]
 
 
 def _foreign_values(query: str, question: str, read: list[Records]) -> tuple[str | None, list[str]]:
-    """Return a filter's value that the question does not give, and any such number elsewhere.
+    """Find the literal values in a query that do not come from the question.
 
-    Raises NotFound for a text that no cell holds, since a count of such rows would be a false 0.
+    Return (the first such value in a filter, or None; such numbers used in arithmetic). `read`
+    lists the tables that the query read. Raise `NotFound` for a string from the question that no
+    cell holds, since a count of such rows would be a misleading 0.
     """
     columns = {column for each in read for column in each.columns}
     cells = [cell for each in read for cell in each.texts]
@@ -159,6 +179,10 @@ def _foreign_values(query: str, question: str, read: list[Records]) -> tuple[str
 
 
 def _is_asked_for(text: str, asked: frozenset[str], cells: list[str]) -> bool:
+    """Return whether a query's string literal comes from the question, whose words are `asked`.
+
+    Raise `NotFound` if it does, but none of the tables' `cells` holds it.
+    """
     if day := _ISO_DATE.fullmatch(text):
         # A range of dates may end on the first day of the next year.
         is_asked = not asked.isdisjoint((day[1], str(int(day[1]) - 1)))
@@ -177,5 +201,5 @@ def _is_asked_for(text: str, asked: frozenset[str], cells: list[str]) -> bool:
 
 
 def _decimal(number: float) -> Decimal:
-    """Return the decimal that a binary fraction stands for, which is exact to 15 digits."""
+    """Convert a float to a `Decimal` of 15 significant digits, dropping binary rounding noise."""
     return Decimal(f"{number:.15g}")

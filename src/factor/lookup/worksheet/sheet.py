@@ -1,4 +1,7 @@
-"""A worksheet: one line for each quantity. The one called `answer`, or the last, is asked for."""
+"""This module parses and solves a worksheet: a model's reply of `name = ...` lines.
+
+The result is the line called `answer`, or else the last line.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -34,7 +37,11 @@ class _Entry(NamedTuple):
 
 
 class Worksheet:
-    """With `has_documents`, a number that they lack may scale an amount, but not stand for one."""
+    """A model's reply of `name = ...` lines, which can be checked, corrected and solved.
+
+    With `has_documents`, a number that is not in the documents may be a factor, such as 12 months,
+    but may not be an amount itself.
+    """
 
     def __init__(self, reply: str, checker: LineChecker, *, has_documents: bool) -> None:
         self._checker = checker
@@ -50,11 +57,15 @@ class Worksheet:
                 given.append(entry)
 
     def written_for(self, name: str) -> str | None:
+        """Return the right-hand side that the model wrote for `name`, or None if it wrote none."""
         entries = self._entries.get(key_of(name))
         return entries[0].written if entries else None
 
     def rewrite(self, name: str, reply: str, checker: LineChecker) -> None:
-        """Take a name's line from the reply to `name =`. That may be a whole worksheet again."""
+        """Replace the line for `name`, using the model's reply to the follow-up prompt `name =`.
+
+        The reply may be just a right-hand side, or a whole worksheet again.
+        """
         lines = _logical_lines(reply if _is_a_line(reply) else f"{name} = {reply.strip()}")
         given = [each for each in _entries_in(lines, checker) if key_of(each.name) == key_of(name)]
         # A query that was sent back stays as a rival, since its filter may have been the right one.
@@ -65,9 +76,11 @@ class Worksheet:
         self._entries[key_of(name)] = own + queries
 
     def readings(self) -> list[Reading]:
-        """Return the answer, and then any other that a second value for some line would give.
+        """Check and solve the worksheet, and return its answer followed by any alternative answers.
 
-        Raises NotFound, or Unsolved, which names the line to ask for again if there is one.
+        An alternative comes from a second candidate value for one line. Raise `NotFound` if the
+        documents lack the answer, or `Unsolved`, which names the line to ask for again if there is
+        one.
         """
         if self._says_not_found and ANSWER not in self._entries:
             raise NotFound("the model found no answer in the text")
@@ -86,6 +99,7 @@ class Worksheet:
         return readings
 
     def _formulas(self) -> dict[str, Equation]:
+        """Return the equation of each line that parses as a formula, keyed by normalised name."""
         formulas = {}
         for key, (entry, *_) in self._entries.items():
             with suppress(Unsound):
@@ -93,13 +107,18 @@ class Worksheet:
         return formulas
 
     def _formula(self, entry: _Entry) -> Equation:
+        """Parse one line as a formula that may refer to the worksheet's other lines."""
         names = [entries[0].name for entries in self._entries.values()]
         return read_formula(entry.name, entry.written, names)
 
     def _needed(
         self, goal: str, chosen: Mapping[str, WorksheetLine], formulas: Mapping[str, Equation]
     ) -> dict[str, WorksheetLine]:
-        """Return the lines that the goal rests on, checked. `chosen` ones stand for their names."""
+        """Check and return the line `goal` and every line that it depends on, by normalised name.
+
+        A line in `chosen` replaces the model's line of that name. Raise `Unsolved` if a line is
+        missing or fails its check.
+        """
         lines: dict[str, WorksheetLine] = {}
         pending = [goal]
         while pending:
@@ -117,6 +136,7 @@ class Worksheet:
         return lines
 
     def _checked(self, entry: _Entry, formulas: Mapping[str, Equation]) -> WorksheetLine:
+        """Check one line against the evidence, as a query, number, yes/no, quotation or formula."""
         name, written, checker = entry
         if _NOT_FOUND.match(written):
             wanted = "answer" if key_of(name) == ANSWER else name
@@ -137,7 +157,10 @@ class Worksheet:
         return checker.formula(equation, formulas)
 
     def _judgement(self, name: str, holds: bool, formulas: Mapping[str, Equation]) -> WorksheetLine:
-        """Return a bare yes or no, which rests on whatever the other lines cite."""
+        """Return the line for a bare yes or no answer (`holds`), citing the other lines' sources.
+
+        It carries a caveat, because the answer was not computed.
+        """
         sources: list[Source] = []
         for key, (entry, *_) in self._entries.items():
             with suppress(Unsound, NotFound):
@@ -148,6 +171,11 @@ class Worksheet:
     def _rivals(
         self, lines: Mapping[str, WorksheetLine], formulas: Mapping[str, Equation]
     ) -> Iterator[tuple[str, WorksheetLine]]:
+        """Yield (key, alternative line) for each other candidate value of the given lines.
+
+        An alternative is a second line that the model wrote for a name, or another match in the
+        text.
+        """
         for key, line in lines.items():
             for entry in self._entries[key][1:]:
                 try:
@@ -159,6 +187,11 @@ class Worksheet:
             yield from ((key, rival) for rival in line.rivals)
 
     def _reading(self, goal: str, lines: Mapping[str, WorksheetLine]) -> Reading:
+        """Solve the checked lines, and return the value of `goal` with its sources, caveats and
+        steps.
+
+        Raise `Unsolved` if no line cites the text.
+        """
         values = solve({key: line.equation for key, line in lines.items()})
         sources = tuple(dict.fromkeys(s for line in lines.values() for s in line.sources))
         evidence = self._checker.evidence
@@ -182,11 +215,12 @@ class Worksheet:
 
 
 def _cites_a_text(line: WorksheetLine, question: str) -> bool:
+    """Return whether a line cites any source other than the question itself."""
     return any(source.text != question for source in line.sources)
 
 
 def _logical_lines(reply: str) -> list[str]:
-    """Return the lines without fences or comments, each joined to any that goes on with it."""
+    """Split a reply into lines, dropping code fences and comments, and joining continued lines."""
     lines: list[str] = []
     for line in reply.splitlines()[:_MOST_LINES]:
         line = re.split(r"(?:^|\s)(?:#|-- [^\W\d])", re.sub(r"```\w*", "", line[:2_000]))[0].strip()
@@ -198,11 +232,12 @@ def _logical_lines(reply: str) -> list[str]:
 
 
 def _is_a_line(reply: str) -> bool:
-    """Return whether a reply to `name =` begins with a whole line, and not with its right side."""
+    """Return whether a reply begins with a whole `name = ...` line, not just a right-hand side."""
     return not _QUERY.match(reply) and _LINE.match(reply.strip("` \n")) is not None
 
 
 def _goes_on(above: str, line: str) -> bool:
+    """Return whether `line` continues the unfinished formula or SQL query on the line `above`."""
     found = _LINE.fullmatch(above)
     if found is None:
         return False
@@ -214,6 +249,7 @@ def _goes_on(above: str, line: str) -> bool:
 
 
 def _entries_in(lines: Iterable[str], checker: LineChecker) -> Iterator[_Entry]:
+    """Yield an unchecked entry for each line of the form `name = ...`."""
     for line in lines:
         found = None if _QUERY.match(line) else _LINE.fullmatch(line)
         if found and re.search(r"[^\W\d_]", found["name"]):
@@ -221,6 +257,7 @@ def _entries_in(lines: Iterable[str], checker: LineChecker) -> Iterator[_Entry]:
 
 
 def _written(name: str, rest: str) -> str:
+    """Return the formula or SQL query in `rest`, the text after `name =`, without its wrapping."""
     if not _QUERY.match(rest):
         return right_side(name, rest)
     query = rest.strip().partition("\n")[0].strip(" `;")
@@ -228,7 +265,7 @@ def _written(name: str, rest: str) -> str:
 
 
 def _is_only_a_factor(name: str, written: str, formulas: Mapping[str, Equation]) -> bool:
-    """Return whether a line is like `months = 12`: a whole number that only scales others."""
+    """Return whether a line is like `months = 12`: an integer used only to scale other values."""
     uses = [
         key in factors_of(equation)
         for equation in formulas.values()

@@ -1,4 +1,4 @@
-"""Solves equations exactly: by substitution, or with SymPy where they are simultaneous."""
+"""This module solves equations exactly: by substitution, or with SymPy if they are simultaneous."""
 
 import ast
 import operator
@@ -25,10 +25,12 @@ _LINEAR |= {ast.Div: operator.truediv}
 
 
 def _floor(value: Value) -> Amount:
+    """Round an amount's full value down to a whole number, dropping its scale and unit."""
     return Amount(floor(v.amount_of(value).value))
 
 
 def _extreme(test: Callable[[Any, Any], bool]) -> Callable[..., Value]:
+    """Return a function that picks its smallest argument for `<=`, or its largest for `>=`."""
     return lambda *values: reduce(lambda a, b: a if v.compare(test, a, b) else b, values)
 
 
@@ -59,7 +61,7 @@ _OPERATIONS: dict[object, Callable[..., Value]] = {
 
 
 class Unsolved(Exception):
-    """The message says why the equations give the goal no one value."""
+    """The equations do not determine a single answer. The message says why."""
 
     def __init__(self, reason: str, name: str | None = None) -> None:
         super().__init__(reason)
@@ -67,7 +69,10 @@ class Unsolved(Exception):
 
 
 def solve(equations: Mapping[str, Equation]) -> dict[str, Value]:
-    """Return the value of each equation. Both are found by the key of a name."""
+    """Solve the equations, and return each quantity's value, or raise `Unsolved`.
+
+    Both mappings are keyed by the quantity's name, as `key_of` normalises it.
+    """
     needs = {key: [key_of(name) for name in each.names] for key, each in equations.items()}
     for equation in equations.values():
         for name in equation.names:
@@ -75,7 +80,7 @@ def solve(equations: Mapping[str, Equation]) -> dict[str, Value]:
                 raise Unsolved(f"the equations leave the goal open: nothing gives {name}", name)
     values: dict[str, Value] = {}
     sorter = TopologicalSorter(needs)
-    with suppress(CycleError):  # all that does not rest on a circle is still handed out
+    with suppress(CycleError):  # the sorter still yields whatever does not depend on a cycle
         sorter.prepare()
     while ready := sorter.get_ready():
         values |= {key: _value(equations[key], values) for key in ready}
@@ -85,6 +90,7 @@ def solve(equations: Mapping[str, Equation]) -> dict[str, Value]:
 
 
 def _value(equation: Equation, values: Mapping[str, Value]) -> Value:
+    """Evaluate an equation from the `values` of the names that it uses, or raise `Unsolved`."""
     terms = {
         key: values[key_of(term.text)] if isinstance(term, Name) else term
         for key, term in equation.terms.items()
@@ -103,9 +109,13 @@ def _value(equation: Equation, values: Mapping[str, Value]) -> Value:
 
 
 def _evaluated(node: ast.expr, terms: Mapping[str, Value]) -> Value:
-    """A formula is short, so this recursion is shallow."""
+    """Evaluate a formula's syntax tree, taking the value of each leaf from `terms`.
+
+    A formula is short, so the recursion is shallow.
+    """
 
     def of(part: ast.expr) -> Value:
+        """Evaluate a subexpression with the same terms."""
         return _evaluated(part, terms)
 
     match node:
@@ -130,7 +140,11 @@ def _evaluated(node: ast.expr, terms: Mapping[str, Value]) -> Value:
 def _simultaneous(
     equations: Mapping[str, Equation], values: Mapping[str, Value]
 ) -> dict[str, Value]:
-    """SymPy is handed objects, and never text, which it would run as code."""
+    """Solve linear equations that depend on each other, given the `values` already known.
+
+    Raise `Unsolved` unless there is exactly one solution. SymPy is given objects and never text,
+    which it would run as code.
+    """
     import sympy
     from sympy.solvers.solveset import NonlinearError
 
@@ -139,6 +153,9 @@ def _simultaneous(
     unknowns = {key: sympy.Dummy() for key in equations}
 
     def expression(node: ast.expr, equation: Equation) -> Any:
+        """Convert part of an equation to a SymPy expression, or raise `Unsolved` if it is not
+        linear.
+        """
         match node:
             case ast.Name(id=key):
                 term = equation.terms[key]

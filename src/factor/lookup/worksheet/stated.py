@@ -1,4 +1,7 @@
-"""Holds an equation to the words that it came from, which may give a number without digits."""
+"""This module checks that an equation uses only the numbers and names in its source text.
+
+The text may give a number without digits, as "twice" does.
+"""
 
 import re
 from fractions import Fraction
@@ -28,7 +31,7 @@ def require_stated(equation: Equation, sentence: str) -> None:
             raise not_in_the_text(show_number(number))
     for name in equation.names:
         require_another(name, equation)
-        # What it shares with the equation's own name, as "Keld rain" does, may go unsaid.
+        # The sentence may omit words shared with the equation's name, as "rain" in "Keld rain".
         spelled = set(key_of(name).split())
         telling = spelled - set(words_of(equation.name)) or spelled
         if not (telling and telling <= present):
@@ -36,11 +39,13 @@ def require_stated(equation: Equation, sentence: str) -> None:
 
 
 def require_another(name: str, equation: Equation) -> None:
+    """Raise `Unsound` if `name`, which the equation uses, is the name that the equation defines."""
     if key_of(name) == key_of(equation.name):
         raise Unsound(f"Do not use {name} in its own formula.")
 
 
 def not_in_the_text(number: str) -> Unsound:
+    """Return the error that tells the model that a number it wrote is not in the text."""
     return Unsound(f"The number {excerpt(number, 30)} is not in the text. Use those that are.")
 
 
@@ -51,7 +56,11 @@ def require_a_number(equation: Equation, sentence: str) -> None:
 
 
 def numbers_in(text: str) -> set[Number]:
-    """Return a text's numbers, the shares that they may stand for, and what converts its units."""
+    """Return every number that an equation based on this text may use.
+
+    These are 0, 1, the text's numbers in digits or words, their reciprocals, the forms of a
+    percentage (such as 0.2, 1.2 and 0.8 for 20%), and unit conversion factors.
+    """
     words = (e if e in NUMBER_WORDS else e.removesuffix("s") for e in set(words_of(text)))
     found: set[Number] = {read_number(each) for each in _NUMBER.findall(text) if len(each) < 40}
     found |= {value for word in words if (value := _IN_WORDS.get(word) or NUMBER_WORDS.get(word))}
@@ -63,7 +72,7 @@ def numbers_in(text: str) -> set[Number]:
 
 
 def conversions_in(text: str) -> set[Fraction]:
-    """Return the ratio of each two units that a text names, such as 60 for hours and minutes."""
+    """Return the conversion factors between a text's units, such as 60 for hours and minutes."""
     words = {*re.findall(r"[^\W\d_]{2,}|(?<=\d )[^\W\d_]|\$", text)} - {"in"}
     units = {unit_named(word) or unit_named(word.removesuffix("ly")) for word in words}
     sizes = (ratio(*pair) for pair in permutations(filter(None, units), 2))

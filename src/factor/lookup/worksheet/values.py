@@ -1,4 +1,4 @@
-"""The values of a worksheet, and exact arithmetic that keeps their scales and units apart."""
+"""This module defines a worksheet's values, and exact arithmetic that tracks scales and units."""
 
 import operator
 from collections.abc import Callable
@@ -21,12 +21,14 @@ _ROOTS = Context(prec=40)
 
 
 class Unsound(Exception):
-    """A line fails a check. The message is fit to be sent back to the model."""
+    """A worksheet's line failed a check. The message is written to be sent back to the model."""
 
 
 class Amount(NamedTuple):
+    """An exact number, with its display scale, its unit and where it came from."""
+
     value: Number  # in full: 1,200,000,000 for $1.2 billion, and 1/25 for 4%
-    scale: Number = 1  # in which it is shown
+    scale: Number = 1  # for display, such as 10**6 for millions, or PERCENT
     unit: str = ""
     written: str = ""  # as the model wrote it, if it did
     is_constant: bool = False  # it is from no source, and so may only be there to convert a scale
@@ -38,7 +40,11 @@ Value = Amount | bool | date | str
 
 
 def shown(value: Value, *, is_rounded: bool = False) -> str:
-    """Return a value as text: exactly, or rounded to four decimal places or significant digits."""
+    """Format a value as text, with its scale word or percent sign.
+
+    A number is exact unless `is_rounded` is set. It then has four decimal places, or about four
+    significant digits if it is below 1.
+    """
     if isinstance(value, bool):
         return "yes" if value else "no"
     if not isinstance(value, Amount):
@@ -54,10 +60,12 @@ def shown(value: Value, *, is_rounded: bool = False) -> str:
 
 
 def size_of(number: Number) -> Number:
+    """Return the absolute value of a number."""
     return -number if number < 0 else number
 
 
 def round_half_up(number: Number, places: int) -> Number:
+    """Round exactly to `places` decimal places, with halves rounded away from zero."""
     unit = Fraction(10) ** -places
     return simplest(
         floor(size_of(number) / unit + Fraction(1, 2)) * unit * (-1 if number < 0 else 1)
@@ -65,12 +73,14 @@ def round_half_up(number: Number, places: int) -> Number:
 
 
 def add(left: Value, right: Value) -> Value:
+    """Add two amounts, or add a whole number of days to a date."""
     if isinstance(left, date):
         return left + timedelta(days=_whole(right))
     return _alike(operator.add, left, right)
 
 
 def subtract(left: Value, right: Value) -> Value:
+    """Subtract two amounts, or days from a date. Two dates give the number of days between them."""
     if isinstance(left, date):
         is_a_span = isinstance(right, date)
         return days(right, left) if is_a_span else left - timedelta(days=_whole(right))
@@ -78,6 +88,10 @@ def subtract(left: Value, right: Value) -> Value:
 
 
 def multiply(left: Value, right: Value) -> Amount:
+    """Multiply two amounts, ignoring a constant that only converts a scale, such as 1000.
+
+    Raise `Unsound` if both have a scale, as in millions times millions.
+    """
     first, second = amount_of(left), amount_of(right)
     for scaled, factor in ((first, second), (second, first)):
         if _converts_a_scale(scaled, factor):
@@ -89,6 +103,7 @@ def multiply(left: Value, right: Value) -> Amount:
 
 
 def divide(left: Value, right: Value) -> Amount:
+    """Divide two amounts, ignoring a constant that only converts a scale or a percentage."""
     top, bottom = amount_of(left), amount_of(right)
     if _converts_a_scale(top, bottom):
         return top
@@ -98,6 +113,7 @@ def divide(left: Value, right: Value) -> Amount:
 
 
 def power(left: Value, right: Value) -> Amount:
+    """Return `left` to the power `right`: exactly if possible, or else to 40 significant digits."""
     base, exponent = Fraction(amount_of(left).value), Fraction(amount_of(right).value)
     if _bits(base) * abs(exponent) > 100 * _MOST_BITS:
         raise OverflowError
@@ -111,6 +127,9 @@ def power(left: Value, right: Value) -> Amount:
 
 
 def compare(test: Callable[[Any, Any], bool], left: Value, right: Value) -> bool:
+    """Apply a comparison such as `operator.lt` to two values. Raise `Unsound` if their types
+    differ.
+    """
     if isinstance(left, Amount) or isinstance(right, Amount):
         return test(_alike(operator.sub, left, right).value, 0)
     if type(left) is not type(right):
@@ -119,16 +138,21 @@ def compare(test: Callable[[Any, Any], bool], left: Value, right: Value) -> bool
 
 
 def days(start: Value, end: Value) -> Amount:
+    """Return the number of days from `start` to `end`, or raise `Unsound` unless both are dates."""
     if not (isinstance(start, date) and isinstance(end, date)):
         raise Unsound("Count days only between two dates.")
     return Amount((end - start).days)
 
 
 def negated(value: Value) -> Amount:
+    """Return the amount with its sign flipped, keeping its scale and unit."""
     return amount_of(value)._replace(value=-amount_of(value).value)
 
 
 def rounded(value: Value, places: Value | None = None) -> Amount:
+    """Round an amount to `places` decimal places of its scale: 1.26 million becomes 1.3 million at
+    1.
+    """
     amount, count = amount_of(value), 0 if places is None else _whole(places)
     if abs(count) > 100:
         raise OverflowError
@@ -137,19 +161,25 @@ def rounded(value: Value, places: Value | None = None) -> Amount:
 
 
 def amount_of(value: Value) -> Amount:
+    """Return the value unchanged if it is a number, and otherwise raise `Unsound`."""
     if not isinstance(value, Amount):
         raise Unsound(f"{shown(value)} is no number, so it cannot be computed with.")
     return value
 
 
 def truth_of(value: Value) -> bool:
+    """Return the value unchanged if it is a Boolean, and otherwise raise `Unsound`."""
     if not isinstance(value, bool):
         raise Unsound("A condition must be a comparison.")
     return value
 
 
 def _alike(combine: Callable[[Number, Number], Number], left: Value, right: Value) -> Amount:
-    """Add or subtract two amounts, which must not be in different units of one measure."""
+    """Add or subtract two amounts with `combine`, after checking that they are compatible.
+
+    Raise `Unsound` if they are in different currencies or different units of one measure, or if one
+    has a scale and the other is a constant, or a number from the question, without one.
+    """
     first, second = amount_of(left), amount_of(right)
     if first.scale == PERCENT or second.scale == PERCENT:  # as in `100 - discount`
         first, second = (Amount(1, PERCENT) if _is_a_hundred(e) else e for e in (first, second))
@@ -168,29 +198,37 @@ def _alike(combine: Callable[[Number, Number], Number], left: Value, right: Valu
 
 
 def _converts_a_scale(amount: Amount, factor: Amount) -> bool:
-    """Return whether the model only turns billions into millions, or the like, as we do anyway."""
+    """Return whether `factor` is a constant such as 1000 that only converts the amount's scale.
+
+    Amounts are stored in full, so a model's conversion from billions to millions must be ignored.
+    """
     return amount.scale > 1 and factor.is_constant and factor.value in SCALES.values()
 
 
 def _has_percent(amount: Amount) -> bool:
+    """Return whether an amount is a percentage, or a product with a percentage as a factor."""
     return amount.has_percent or amount.scale == PERCENT
 
 
 def _is_a_hundred(amount: Amount) -> bool:
+    """Return whether an amount is the constant 100, and not a 100 taken from the documents."""
     return amount.is_constant and amount.value == 100
 
 
 def _whole(value: Value) -> int:
+    """Return an amount as an `int`, or raise `Unsound` if it is not a whole number."""
     if (number := amount_of(value).value) != int(number):
         raise Unsound(f"{shown(value)} must be a whole number.")
     return int(number)
 
 
 def _bits(number: Number) -> int:
+    """Return the bit length of a fraction's numerator or denominator, whichever is longer."""
     return max(number.numerator.bit_length(), number.denominator.bit_length())
 
 
 def checked(number: Number, scale: Number = 1) -> Amount:
+    """Return the number as an `Amount`, or raise `OverflowError` if it has too many digits."""
     if _bits(number) > _MOST_BITS:
         raise OverflowError
     return Amount(simplest(number), scale)

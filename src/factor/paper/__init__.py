@@ -1,1 +1,4 @@
-"""The paper's experiments, written on the API: training models, and the studies of them."""
+"""This package reproduces the paper's experiments: it trains models, and runs studies on them.
+
+The paper is *On Compositional Generalization in Language Models*.
+"""

@@ -1,4 +1,4 @@
-"""Trains a model on shallow problems, and runs it on held-out ones."""
+"""This module trains a model on shallow problems, and evaluates it on held-out ones."""
 
 import os
 from collections.abc import Iterable
@@ -30,7 +30,7 @@ _DEEPER = 2  # levels past the trained depth that a new model is tried on
 
 @dataclass(frozen=True)
 class Training:
-    """A finished model. `model` is what `factor.run` takes."""
+    """The result of a finished training. `model` is the name to pass to `factor.run`."""
 
     model: str
     folder: Path
@@ -84,13 +84,17 @@ def train(
 
 
 def for_task(recipe: Recipe, task: Task) -> Recipe:
-    """A rewriter's default window depends on how the task writes an operation."""
+    """Return the recipe with a rewriter's default attention window set to suit the task.
+
+    The window depends on how the task writes an operation. A task without value tables raises an
+    error. A recipe for any other kind of model is returned unchanged.
+    """
     if recipe.kind != "rewriter":
         return recipe
     if not isinstance(task, TableTask):
         raise FactorError(
-            f"A rewriter has a mark for each value, so it needs a task of value tables, such as "
-            f"nested. {task.name} is none."
+            f"A rewriter has an output label for each value, so it needs a task of value tables, "
+            f"such as nested. {task.name} is not such a task."
         )
     if recipe.window is not None:
         return recipe
@@ -98,30 +102,32 @@ def for_task(recipe: Recipe, task: Task) -> Recipe:
 
 
 def require_store(db: PathLike | None) -> None:
-    """Find a bad store now, and not after hours of training."""
+    """Open or create the results database, so that a bad one fails before hours of training."""
     with Store(store_path(db), create=True):
         pass
 
 
 def spec_of(folder: Path) -> str:
+    """Return the model name, `hf/PATH`, with which `factor.run` loads the model in this folder."""
     return f"hf/{os.fspath(folder)}"
 
 
 def agent_for(recipe: Recipe) -> str:
-    """The agent that asks for what the model was taught."""
+    """Return the name of the agent that prompts a model in the format that it was trained on."""
     return "direct" if recipe.kind == "encoder" else "stepwise" if recipe.stepwise else "multistep"
 
 
 def ask_trained(
     model: Model, recipe: Recipe, split: DataSplit, items: Iterable[Item], **options: Any
 ) -> Result:
-    """An ordinary run. A trained model reads no examples, so there are none."""
+    """Evaluate a trained model on the problems with `factor.run`, without few-shot examples."""
     options.setdefault("agent", agent_for(recipe))
     problems = [question_text(split.text(item), item.definitions) for item in items]
     return run(recipe.task, model=model, input=problems, k=0, **options)
 
 
 def _recipe(settings: dict[str, Any]) -> Recipe:
+    """Build a validated recipe from `train`'s keyword arguments, with defaults filled in."""
     known = [field.name for field in fields(Recipe)]
     if strays := settings.keys() - set(known):
         raise unknown("setting", min(strays), known)

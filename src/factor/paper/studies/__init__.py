@@ -1,1 +1,1 @@
-"""One study for each of the paper's experiments. `running` lists them."""
+"""This package holds one study for each of the paper's experiments. `running` lists them."""

@@ -1,4 +1,4 @@
-"""Trains several recipes at once on Ray. They are evaluated afterwards, in this process."""
+"""This module trains several models at once on Ray. They are evaluated later, in this process."""
 
 import logging
 import os
@@ -34,7 +34,11 @@ def train_on_ray(
     hardware: Hardware,
     notify: Callable[[str], None],
 ) -> None:
-    """Each trial takes one GPU if the cluster has any, or else one core."""
+    """Train each recipe in `trials` into its folder, in parallel on Ray, and wait for all.
+
+    `address` is the Ray cluster's, or "local". Each trial takes one core, and one GPU if the
+    cluster has any and `hardware` does not ask for the CPU.
+    """
     require_extra("ray", "ray")
     require_training()
     models_folder = next(iter(trials)).parent.resolve()
@@ -76,6 +80,10 @@ def _trial(
     hardware: Hardware,
     marker: Path,
 ) -> None:
+    """Train one recipe on a Ray worker, for the task with this `name` and these `settings`.
+
+    `marker` is a file that the driver created. If it is not visible, the folder is not shared.
+    """
     if not marker.exists():
         raise FactorError(
             f"A Ray node cannot see {marker.parent}. Give -o a folder that every node shares."
@@ -86,6 +94,10 @@ def _trial(
 
 @contextmanager
 def _connected(address: str) -> Iterator[Any]:
+    """Connect to Ray, or start it locally, and yield the `ray` module. Disconnect afterwards.
+
+    A connection that the caller already has is reused, and left open.
+    """
     with _environment(_LOCAL_SETTINGS if address == LOCAL else {}):
         import ray
 
@@ -110,7 +122,10 @@ def _connected(address: str) -> Iterator[Any]:
 
 
 def _start_on_loopback(ray: Any, options: dict[str, Any]) -> None:
-    """Ray has no option for either of these, so they are changed while it starts."""
+    """Start a local Ray that listens only on 127.0.0.1, and runs no API server.
+
+    Ray has no option for either, so its internals are patched while it starts.
+    """
     from ray._private import ray_constants
     from ray._private.node import Node
 
@@ -127,6 +142,7 @@ def _start_on_loopback(ray: Any, options: dict[str, Any]) -> None:
 
 @contextmanager
 def _environment(settings: Mapping[str, str]) -> Iterator[None]:
+    """Set environment variables inside a `with` block, and restore them afterwards."""
     before = {name: os.environ[name] for name in settings if name in os.environ}
     os.environ.update(settings)
     try:

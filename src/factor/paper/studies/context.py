@@ -1,4 +1,4 @@
-"""What a study works with: models that are trained once, and ordinary runs of them."""
+"""This module gives a study its models, each trained only once, and runs evaluations of them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -28,6 +28,8 @@ ByDepth = dict[int, list[Attempt]]
 
 @dataclass
 class StudyContext:
+    """The settings of a running study, with the models and results that it has so far."""
+
     scale: Scale
     root: Path
     hardware: Hardware
@@ -41,16 +43,18 @@ class StudyContext:
     _splits: dict[Recipe, DataSplit] = field(default_factory=dict)
 
     def notify(self, notice: str) -> None:
+        """Print a notice for the user, if progress is being shown."""
         Progress(self.progress).notify(notice)
 
     def split(self, recipe: Recipe) -> DataSplit:
+        """Return the training and validation data for a recipe, built once and then cached."""
         key = split_settings(recipe)
         if key not in self._splits:
             self._splits[key] = DataSplit(load_task(recipe.task), key)
         return self._splits[key]
 
     def trained(self, recipe: Recipe) -> Path:
-        """The model's folder. It is trained now, unless some study has done that before."""
+        """Return the folder of the recipe's model, training it first if it is not yet trained."""
         if recipe not in self.folders:
             folder, split = model_folder(self.root, recipe), self.split(recipe)
             self.notify(f"{describe(recipe)}, {recipe.task} to depth {recipe.depth}: {folder}")
@@ -59,6 +63,7 @@ class StudyContext:
         return self.folders[recipe]
 
     def train_on_ray_if_asked(self, recipes: Sequence[Recipe]) -> None:
+        """Train the unfinished recipes in parallel on Ray, but only if --ray was given."""
         trials = {model_folder(self.root, recipe): recipe for recipe in recipes}
         left = {folder: recipe for folder, recipe in trials.items() if not _is_finished(folder)}
         if self.ray is not None and left:
@@ -72,7 +77,11 @@ class StudyContext:
         cap: int | None = 256,
         keep: Callable[[Item], bool] | None = None,
     ) -> ByDepth:
-        """The model on held-out problems. The paper caps a proof at 256 tokens."""
+        """Evaluate the recipe's model on held-out problems, and return its attempts by depth.
+
+        `draw` selects an independent sample of problems, and `keep` filters them. `cap` limits a
+        reply's tokens, and defaults to the paper's 256.
+        """
         split = self.split(recipe)
         items = [item for d in depths for item in split.validation(d, self.scale.n, draw, keep)]
         return self.ask(recipe, items, max_tokens=cap) if items else defaultdict(list)
@@ -80,6 +89,11 @@ class StudyContext:
     def ask(
         self, recipe: Recipe, items: Iterable[Item], task: str | None = None, **options: object
     ) -> ByDepth:
+        """Run the recipe's model on these problems, and return its attempts by depth.
+
+        The model is trained first if need be. `task` overrides the recipe's task for the
+        evaluation, and `options` go to `factor.run`.
+        """
         model = Model(spec_of(self.trained(recipe)), device=self.hardware.device)
         # At the small scale a run takes seconds, and its header would only bury the rest.
         options |= {"db": self.db, "progress": self.progress and self.scale.is_paper}
@@ -89,11 +103,18 @@ class StudyContext:
     def too_long(
         self, recipe: Recipe, groups: Sequence[Sequence[Attempt]], cap: int
     ) -> list[float | None]:
+        """Return, for each group of attempts, the fraction whose reference proof would not fit.
+
+        The limit is `cap` tokens, or the model's context length. An empty group gives None.
+        """
         task = self.split(recipe).task
         return shares_too_long(self.trained(recipe), recipe.kind, task, groups, cap)
 
     def prompt(self, model: Model, problems: list[str], agent: str) -> ByDepth:
-        """A model that was not trained here. `max_cost` is for all such runs together."""
+        """Run a model that was not trained here on the problems, and return its attempts by depth.
+
+        The study's `max_cost` is a budget for all such runs together.
+        """
         spent = sum(row.spent or 0 for result in self.results for row in result.totals)
         left = None if self.max_cost is None else max(0.0, self.max_cost - spent)
         result = run(
@@ -108,6 +129,7 @@ class StudyContext:
         return self._kept(result)
 
     def _kept(self, result: Result) -> ByDepth:
+        """Add a run to `results`, and return its attempts by depth. Raise if it is incomplete."""
         by_depth: ByDepth = defaultdict(list)
         for attempt in result.attempts():
             by_depth[attempt.problem.depth].append(attempt)
@@ -123,11 +145,12 @@ class StudyContext:
 
 
 def _is_finished(folder: Path) -> bool:
+    """Return whether the folder holds a model whose training has finished."""
     record = read_record(folder)
     return record is not None and record.finished
 
 
 def model_folder(root: Path, recipe: Recipe) -> Path:
-    """It is named after the recipe, so that studies share their models."""
+    """Return the folder for a recipe's model, named by its hash so that studies share models."""
     settings = {name: value for name, value in asdict(recipe).items() if value is not None}
     return root / "models" / f"{recipe.kind}-{digest(settings)[:10]}"

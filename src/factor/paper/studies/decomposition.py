@@ -1,4 +1,7 @@
-"""One model, trained to depth 2: whole proofs against the same problems in pieces."""
+"""This study compares solving deep problems whole with solving them as small subproblems.
+
+Both use one model, which was trained on problems up to depth 2.
+"""
 
 from collections.abc import Sequence
 from itertools import islice
@@ -29,6 +32,7 @@ _DEEPEST_IN_FULL = 12  # past it a problem has hundreds of pieces, so a tenth as
 
 
 def decomposition(context: StudyContext) -> Exhibits:
+    """Compare whole proofs with recursive decomposition, to depth 20. Return a table and plot."""
     recipe = _own_recipe(context) if context.models else _usual_recipe(context.scale)
     split = context.split(recipe)
     strict, n = load_task(_TASK), context.scale.n
@@ -77,12 +81,19 @@ def decomposition(context: StudyContext) -> Exhibits:
 
 
 def _usual_recipe(scale: Scale) -> Recipe:
-    """That of `factor train`, or else the paper's GPT-2; both with depth 1 oversampled."""
+    """Return the study's default recipe: `factor train`'s default, or GPT-2 at paper scale.
+
+    Both oversample problems of depth 1.
+    """
     paper_size = scale.recipe("causal", pretrained=True, paper_split=False)
     return paper_size or scale.adjusted(Recipe())
 
 
 def _own_recipe(context: StudyContext) -> Recipe:
+    """Return the recipe of the model that --model names, and register its folder in `context`.
+
+    Raise an error unless it is one finished model, trained on whole proofs of `nested` to depth 2.
+    """
     address = parse_address(context.models[0])
     folder = Path(address.name).expanduser()
     record = read_record(folder) if address.provider == "hf" else None
@@ -104,6 +115,7 @@ def _own_recipe(context: StudyContext) -> Recipe:
 
 
 def _row(depth: int, whole: list[Attempt], pieces: list[Attempt], split: DataSplit) -> Cells:
+    """Return one depth's table row, comparing attempts made `whole` with those in `pieces`."""
     asked = _asked(pieces)
     seen = {question: _is_seen(split, question) for question in dict(asked)}
     row: Cells = {"depth": depth, "n": len(pieces)}
@@ -123,7 +135,7 @@ def _row(depth: int, whole: list[Attempt], pieces: list[Attempt], split: DataSpl
 
 
 def _asked(attempts: Sequence[Attempt]) -> list[tuple[str, bool]]:
-    """Each question that the model answered, and whether it was right about that question."""
+    """Return (subproblem, whether its answer was right) for each one that the model answered."""
     return [
         (node.question, node.verdict != "local")
         for attempt in attempts
@@ -133,10 +145,12 @@ def _asked(attempts: Sequence[Attempt]) -> list[tuple[str, bool]]:
 
 
 def _is_seen(split: DataSplit, question: str) -> bool:
+    """Return whether the expression `question` is one of the training problems."""
     return Item(split.task.parse(question)) in split.seen
 
 
 def _distinct_pieces(attempts: Sequence[Attempt], split: DataSplit) -> str:
+    """Return a note on how many subproblems were right, in all and among those not trained on."""
     asked = _asked(attempts)
     results = dict(asked)  # the model is greedy, so a question has one reply
     new = [is_right for question, is_right in results.items() if not _is_seen(split, question)]
@@ -148,5 +162,6 @@ def _distinct_pieces(attempts: Sequence[Attempt], split: DataSplit) -> str:
 
 
 def _line(rows: list[Cells], key: str) -> Series:
+    """Return a plot line of the rows' column `key` against depth."""
     label = "whole proofs" if key.startswith("whole") else "in pieces of depth 2 or less"
     return Series(label, [(row["depth"], row[key]) for row in rows])

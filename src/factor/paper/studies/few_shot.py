@@ -1,4 +1,4 @@
-"""The paper's prompt on any model: Table 14."""
+"""This study runs the paper's few-shot prompt on any model, as in its Table 14."""
 
 from factor.options.models import model_specs
 from factor.paper.studies import published
@@ -10,6 +10,7 @@ _DEPTHS = (3, 4, 5, 6)
 
 
 def few_shot(context: StudyContext) -> Exhibits:
+    """Evaluate each model with the paper's prompt at depths 3 to 6. Return Table 14 and a plot."""
     split = context.split(context.scale.main_recipe())
     n = context.scale.few_shot_n
     problems = [split.text(item) for depth in _DEPTHS for item in split.validation(depth, n)]

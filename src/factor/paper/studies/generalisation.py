@@ -1,4 +1,7 @@
-"""Train on shallow problems and test on deeper ones: Tables 1, 2, 4 and 7 to 12, Figures 5, 6."""
+"""These studies train on shallow problems and test on deeper ones.
+
+They reproduce the paper's Tables 1, 2, 4 and 7 to 12, and its Figures 5 and 6.
+"""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -18,10 +21,11 @@ _SHALLOW_TEST = (2, 3, 4)
 _DRAWS = 3
 _LENGTH_TRAINED = 28
 _LENGTHS_TESTED = range(29, 34)
-_LENGTH_CAP = 512  # the usual 256 tokens would cut right proofs, and pass for an effect of length
+_LENGTH_CAP = 512  # 256 tokens would truncate correct proofs, and look like an effect of length
 
 
 def classification(context: StudyContext) -> Exhibits:
+    """Reproduce Table 1: train an encoder to classify answers to depth 2, and test it deeper."""
     rows = []
     for (kind, pretrained), figures in published.TABLE_1.items():
         tokenizer = "pretrained" if pretrained else "characters"
@@ -30,6 +34,7 @@ def classification(context: StudyContext) -> Exhibits:
 
 
 def generation(context: StudyContext) -> Exhibits:
+    """Reproduce Tables 2, 8 and 9: train models to write whole proofs, and test them deeper."""
     note = "Mean ± standard deviation over three draws of them."
     exhibits: Exhibits = []
     for number, figures, depth, cap in (
@@ -45,6 +50,10 @@ def generation(context: StudyContext) -> Exhibits:
 
 
 def _overlap(context: StudyContext, depth: int) -> list[str]:
+    """Return a note on how far the validation samples at the trained `depth` overlap.
+
+    The list is empty if that depth has too many held-out problems to enumerate.
+    """
     split = context.split(context.scale.main_recipe(depth=depth))
     if (left := split.left_over(depth)) is None:
         return []
@@ -56,11 +65,13 @@ def _overlap(context: StudyContext, depth: int) -> list[str]:
 
 
 def polish(context: StudyContext) -> Exhibits:
+    """Reproduce Table 4: train to depth 2 in Polish (prefix) notation, and test deeper."""
     rows = _compared(context, published.TABLE_4, task="nested-polish")
     return _with_plot("table-4", score_table("Table 4: Polish notation, trained to depth 2", rows))
 
 
 def tokenizer(context: StudyContext) -> Exhibits:
+    """Reproduce Tables 10 and 11: train with one token per character, and test deeper."""
     exhibits: Exhibits = []
     for number, figures, depth in ((10, published.TABLE_10, 2), (11, published.TABLE_11, 3)):
         rows = _compared(context, figures, tokenizer="characters", depth=depth)
@@ -70,6 +81,7 @@ def tokenizer(context: StudyContext) -> Exhibits:
 
 
 def stepwise(context: StudyContext) -> Exhibits:
+    """Reproduce Figure 5: compare writing one step per call with writing the whole proof."""
     rows = []
     for is_stepwise, manner in ((False, "all at once"), (True, "stepwise")):
         recipe = context.scale.main_recipe(stepwise=is_stepwise)
@@ -82,11 +94,13 @@ def stepwise(context: StudyContext) -> Exhibits:
 
 
 def length(context: StudyContext) -> Exhibits:
+    """Reproduce Table 7 and Figure 6: separate the effect of a problem's length from its depth."""
     shallow = context.scale.main_recipe()
     split = context.split(shallow)
     longest = max(len(split.text(item)) for item in split.seen)
 
     def is_short(item: Item) -> bool:
+        """Return whether a problem is within the longest trained length (plus 5 at depth 4)."""
         return len(split.text(item)) <= longest + (5 if item.expr.depth == 4 else 0)
 
     note = f"Up to {longest} characters, the longest trained on; {longest + 5} at depth 4."
@@ -94,6 +108,7 @@ def length(context: StudyContext) -> Exhibits:
     table = score_table("Table 7: deeper problems that are no longer", pruned, [note])
 
     def length_is(wanted: int, item: Item) -> bool:
+        """Return whether the problem's text has exactly `wanted` characters."""
         return len(split.text(item)) == wanted
 
     bounded = context.scale.main_recipe(depth=3, max_length=_LENGTH_TRAINED)
@@ -125,6 +140,7 @@ def length(context: StudyContext) -> Exhibits:
 
 
 def tree_weight(context: StudyContext) -> Exhibits:
+    """Reproduce Table 12: compare left-heavy, right-heavy and balanced expression trees."""
     recipe = context.scale.main_recipe(depth=3)
     rows = []
     for side, figures in published.TABLE_12.items():
@@ -137,6 +153,10 @@ def tree_weight(context: StudyContext) -> Exhibits:
 
 
 def _is(side: str, item: Item) -> bool:
+    """Return whether the problem's deeper subtree is on `side`: "left", "right" or "balanced".
+
+    Unary operators at the root are skipped.
+    """
     root = item.expr
     while len(root.args) == 1:
         root = root.args[0]
@@ -153,7 +173,12 @@ def _compared(
     keep: Callable[[Item], bool] | None = None,
     **changes: Any,
 ) -> list[Cells]:
-    """Rows for each model of one of the paper's tables, whether this scale trains it or not."""
+    """Train and evaluate each model of one of the paper's tables, and return the table's rows.
+
+    `figures` holds the published scores by (kind of model, whether pretrained). A model that this
+    scale does not train gets rows with only those scores. `changes` override recipe settings, and
+    the other options are those of `_rows`.
+    """
     rows = []
     for (kind, pretrained), by_depth in figures.items():
         recipe = context.scale.recipe(kind, pretrained=pretrained, **changes)
@@ -175,6 +200,12 @@ def _rows(
     cap: int = 256,
     keep: Callable[[Item], bool] | None = None,
 ) -> list[Cells]:
+    """Evaluate one model, and return a row for each depth with its scores beside the paper's.
+
+    `group` labels the rows, and `figures` holds the published scores by depth. Without a recipe,
+    only those are shown. Scores are averaged over `draws` validation samples, `cap` limits a
+    reply's tokens, and `keep` filters the problems.
+    """
     runs = [context.validate(recipe, figures, draw, cap, keep) for draw in range(draws) if recipe]
     is_classifier = any(len(each) == 1 for each in figures.values())
     metrics = ["accuracy"] if is_classifier else [*PAPER_METRICS, "cut"]
@@ -190,4 +221,5 @@ def _rows(
 
 
 def _with_plot(name: str, table: Table) -> Exhibits:
+    """Return the table, followed by a plot of its scores that is saved under `name`."""
     return [table, score_plot(name, table)]

@@ -1,4 +1,4 @@
-"""Which sizes help: Tables 15 to 18, Figures 7 and 8."""
+"""This study finds which model dimensions help, as in Tables 15 to 18 and Figures 7 and 8."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
@@ -24,6 +24,7 @@ _SMALL_STEPS = 400
 
 
 def grid(context: StudyContext) -> Exhibits:
+    """Train RoBERTa and T5 over a grid of sizes, and return tables and plots of their scores."""
     encoders, writers = trials(context.scale, "encoder"), trials(context.scale, "seq2seq")
     context.train_on_ray_if_asked([*encoders, *writers])
     classified = _results(context, encoders, "accuracy", published.TABLE_17)
@@ -43,6 +44,7 @@ def grid(context: StudyContext) -> Exhibits:
 
 
 def trials(scale: Scale, kind: Kind) -> list[Recipe]:
+    """Return the grid's recipes for one kind of model, or a random `scale.trials` of them."""
     shared: dict[str, Any] = {"tokenizer": "characters" if kind == "encoder" else "pretrained"}
     if not scale.is_paper:
         shared["steps"] = _SMALL_STEPS
@@ -54,6 +56,7 @@ def trials(scale: Scale, kind: Kind) -> list[Recipe]:
 
 
 def _shapes(scale: Scale, kind: Kind) -> Iterator[dict[str, int]]:
+    """Yield each combination of width, layers, heads and feed-forward size in the grid."""
     sizes: Mapping[str, Sequence[int]] = _SMALL_GRID
     if scale.is_paper:
         sizes = published.TABLE_15 if kind == "encoder" else published.TABLE_16
@@ -66,6 +69,10 @@ def _shapes(scale: Scale, kind: Kind) -> Iterator[dict[str, int]]:
 def _results(
     context: StudyContext, recipes: list[Recipe], metric: str, depths: published.Scores
 ) -> list[Cells]:
+    """Evaluate each recipe, and return a row with its sizes and its `metric` at each depth.
+
+    Only the keys of `depths` are used.
+    """
     return [
         {size: getattr(recipe, size) for size in _SIZES}
         | {
@@ -77,12 +84,17 @@ def _results(
 
 
 def _trial_table(title: str, rows: list[Cells], depths: published.Scores) -> Table:
+    """Return a table that lists each trial's sizes and its score at each depth."""
     return Table(title, _SIZES | {f"depth_{depth}": f"depth {depth}" for depth in depths}, rows)
 
 
 def _correlations(
     number: int, kind: Kind, metric: str, results: list[Cells], figures: published.Scores
 ) -> Table:
+    """Return the paper's Table `number`: how each size correlates with `metric`, by depth.
+
+    `figures` holds the published correlations, which are shown beside the measured ones.
+    """
     rows = []
     for depth, printed in figures.items():
         row: Cells = {"depth": depth}
@@ -99,6 +111,7 @@ def _correlations(
 
 
 def _pearson(rows: list[Cells], x: str, y: str) -> float | None:
+    """Return the Pearson correlation of columns `x` and `y`, or None if it is undefined."""
     try:
         return round(correlation([row[x] for row in rows], [row[y] for row in rows]), 12)
     except StatisticsError:  # one trial, or all of one size or score
@@ -106,6 +119,7 @@ def _pearson(rows: list[Cells], x: str, y: str) -> float | None:
 
 
 def _trend(rows: list[Cells], size: str, depth: int) -> Panel:
+    """Return a plot panel of matching steps at one depth against a `size`, such as "width"."""
     points = [(row[size], row[f"depth_{depth}"]) for row in rows]
     means = [(x, fmean(y for at, y in points if at == x)) for x in sorted({x for x, _ in points})]
     series = [Series("a trial", points, "dots"), Series("mean", means)]

@@ -1,4 +1,8 @@
-"""What lets a rewriter work at depths that it never saw: one thing is changed at a time."""
+"""This study ablates a rewriter, to find what lets it work at depths that it never saw.
+
+A rewriter is a model that simplifies an expression by labelling each character to keep, drop or
+replace.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -35,6 +39,7 @@ _CHANGES: dict[str, dict[str, Any]] = {
 
 
 def recipes(scale: Scale) -> dict[str, Recipe]:
+    """Return the study's recipes by name: the rewriter, its ablations, and the paper's models."""
     changed: dict[str, dict[str, Any]] = {"the rewriter": {}} | _CHANGES
     found = {name: scale.adjusted(replace(_REWRITER, **each)) for name, each in changed.items()}
     papers = (scale.recipe(kind, pretrained=scale.is_paper) for kind in ("causal", "seq2seq"))
@@ -42,6 +47,7 @@ def recipes(scale: Scale) -> dict[str, Recipe]:
 
 
 def locality(context: StudyContext) -> Exhibits:
+    """Train each ablation of the rewriter, and return a table and plot of valid proofs by depth."""
     rows = [_row(context, name, recipe) for name, recipe in recipes(context.scale).items()]
     depths, n = (_TRAINED, *_DEPTHS), context.scale.n
     notes = [
@@ -64,6 +70,7 @@ def locality(context: StudyContext) -> Exhibits:
 
 
 def _row(context: StudyContext, name: str, recipe: Recipe) -> Cells:
+    """Evaluate one recipe, and return its table row: the fraction of valid proofs at each depth."""
     strict, scale, is_rewriter = load_task(_TASK), context.scale, recipe.kind == "rewriter"
     depths = [each for each in _DEPTHS if is_rewriter or each <= _DEEPEST_WRITTEN]
     items = [e for d in depths for e in islice(problem_stream(strict, d, scale.seed), scale.n)]
@@ -74,10 +81,14 @@ def _row(context: StudyContext, name: str, recipe: Recipe) -> Cells:
 
 
 def _conclusion(rows: Sequence[Cells], n: int) -> str:
-    """A change counts where its 95% interval lies wholly under the rewriter's."""
+    """Return sentences that say which ablations clearly hurt. The first row is the baseline.
+
+    An ablation hurts if its 95% interval, for `n` problems, lies wholly below the baseline's.
+    """
     first, *changed = rows
 
     def is_worse(row: Cells, depth: int) -> bool:
+        """Return whether the row's 95% interval at this depth lies wholly below the baseline's."""
         own, best = (wilson(round(each[str(depth)] * n), n) for each in (row, first))
         return own[1] < best[0]
 

@@ -1,4 +1,4 @@
-"""The paper's three scores, and the tables and plots that most studies make of them."""
+"""This module computes the paper's three scores, and builds the tables and plots of them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean, stdev
@@ -20,7 +20,10 @@ NOTES = {
 
 
 def share(metric: str, attempts: Iterable[Attempt]) -> float:
-    """As in the paper, a model that writes no proof scores 0 on the measures of one."""
+    """Return the mean of a metric over the attempts, or 0 if it applies to none of them.
+
+    So, as in the paper, a model that writes no proof scores 0 on the proof metrics.
+    """
     return METRICS[metric].mean(map(score, attempts)) or 0.0
 
 
@@ -29,7 +32,11 @@ def scored(
     paper: Sequence[float] = (),
     metrics: Iterable[str] = (*PAPER_METRICS, "cut"),
 ) -> Cells:
-    """Means over the draws. With no draws, the row holds the paper's figures alone."""
+    """Return a table row with each metric's mean over `draws`, which are samples of attempts.
+
+    Several draws also give standard deviations. `paper` holds the published scores, in the order of
+    `PAPER_METRICS`. With no draws, the row has only those scores.
+    """
     draws = [draw for draw in draws if draw]
     row: Cells = {"n": min(map(len, draws), default=None), "draws": len(draws)}
     for metric in metrics:
@@ -44,7 +51,10 @@ def scored(
 def score_table(
     title: str, rows: list[Cells], notes: Sequence[str] = (), by: str = "depth"
 ) -> Table:
-    """A column is left out if it would be empty, or say the same in every row."""
+    """Build a table of scores from rows that `scored` made, with `by` as its first column.
+
+    Columns that would be empty are left out. A sample size that all rows share becomes a note.
+    """
     sizes = {row["n"] for row in rows if row["n"]}
     shown = {by, *(key for row in rows for key in row if key in (*PAPER_METRICS, "valid_proofs"))}
     shown |= {key for key in NOTES if any(row.get(key) for row in rows)}
@@ -65,6 +75,7 @@ def score_table(
 
 
 def score_plot(name: str, table: Table, by: str = "depth") -> Plot:
+    """Return a plot with a panel for each of the table's metrics, against the column `by`."""
     panels = [
         Panel(by, heading, series_of(table.rows, by, metric))
         for metric, heading in PAPER_METRICS.items()
@@ -74,7 +85,7 @@ def score_plot(name: str, table: Table, by: str = "depth") -> Plot:
 
 
 def series_of(rows: Sequence[Mapping[str, float]], x: str, y: str) -> list[Series]:
-    """A line for each group, and a dashed one for the paper's figures."""
+    """Return a line of column `y` against `x` for each group, and a dashed one for the paper's."""
     found = []
     for group in dict.fromkeys(row["group"] for row in rows):
         for key in (y, f"{y}_paper"):

@@ -1,4 +1,4 @@
-"""The table that ends `factor train`: the new model beside the paper's nearest one."""
+"""This module builds the table that ends `factor train`: the new model beside the paper's."""
 
 from itertools import groupby
 
@@ -17,6 +17,7 @@ _TABLES = {
 
 
 def validation_table(recipe: Recipe, result: Result) -> Table:
+    """Return a table of a new model's held-out scores by depth, beside any published ones."""
     figures, notes = _nearest(recipe)
     metrics = ["accuracy"] if recipe.kind == "encoder" else [*PAPER_METRICS, "cut"]
     if recipe.kind == "rewriter":  # its steps are whole sweeps, and so match no reference
@@ -36,6 +37,7 @@ def validation_table(recipe: Recipe, result: Result) -> Table:
 
 
 def _nearest(recipe: Recipe) -> tuple[published.Scores, list[str]]:
+    """Return (the paper's scores for a comparable model, a note that says which), or ({}, [])."""
     tables = {} if recipe.stepwise else _TABLES.get((recipe.task, recipe.depth), {})
     for number, table in tables.items():
         if figures := table.get((recipe.kind, recipe.is_pretrained)):

@@ -1,4 +1,7 @@
-"""Whether a right proof would have fitted: a short, wrong one is never cut."""
+"""This module measures how often a correct proof would not fit in a model's token limit.
+
+Counting truncated replies does not show this, since a short, wrong proof is never truncated.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +16,10 @@ from factor.tasks.task import Task
 def shares_too_long(
     folder: Path, kind: Kind, task: Task, groups: Sequence[Sequence[Attempt]], cap: int
 ) -> list[float | None]:
-    """For each group, the share whose reference proof passes the cap or the model's context."""
+    """Return, for each group of attempts, the fraction whose reference proof would not fit.
+
+    The limit is `cap` tokens, or the context of the model in `folder`. An empty group gives None.
+    """
     from factor.models.local import loading
 
     tokenizer = loading.load_tokenizer(folder, str(folder))
@@ -22,6 +28,7 @@ def shares_too_long(
     widest_token = max(map(len, tokenizer.get_vocab()))
 
     def is_too_long(attempt: Attempt) -> bool:
+        """Return whether the reference proof of the attempt's problem exceeds the token limit."""
         question, limit = attempt.problem.expression, cap
         if context is not None:
             limit = min(

@@ -1,4 +1,4 @@
-"""Where and how proofs go wrong: Table 3, Figures 3 and 4."""
+"""This study shows where and how proofs go wrong, as in Table 3 and Figures 3 and 4."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -26,6 +26,7 @@ _VERDICT_COLOURS = {
 
 
 def proof_analysis(context: StudyContext) -> Exhibits:
+    """Analyse the errors in trained models' proofs, and return Table 3 and Figures 3 and 4."""
     main = context.scale.main_recipe()
     recipes = dict.fromkeys([main, context.scale.recipe("seq2seq", pretrained=False)])
     runs = {recipe: context.validate(recipe, [*published.TABLE_3]) for recipe in recipes if recipe}
@@ -57,12 +58,17 @@ def proof_analysis(context: StudyContext) -> Exhibits:
 
 
 def _workings(attempts: Sequence[Attempt]) -> list[Working]:
-    """An attempt that wrote nothing is missing its first step."""
+    """Return each attempt's judged steps. An attempt with none counts as missing its first step."""
     nothing = Working((), None, False, first_departure=0, departure="missing")
     return [attempt.working or nothing for attempt in attempts]
 
 
 def _start_and_end(recipe: Recipe, depth: int, workings: list[Working], *, is_main: bool) -> Cells:
+    """Return a table row on how the proofs of one model and depth begin and end.
+
+    It gives the fraction that are wrong from the first step, and the mean number of valid steps at
+    the end. The paper gives the latter only for its main model (`is_main`).
+    """
     return {
         "group": describe(recipe),
         "depth": depth,
@@ -75,6 +81,7 @@ def _start_and_end(recipe: Recipe, depth: int, workings: list[Working], *, is_ma
 
 
 def _departures(title: str, by_depth: Mapping[int, list[Attempt]]) -> Panel:
+    """Return a bar chart of the step at which proofs first differ from the reference, by depth."""
     series = []
     for depth, attempts in by_depth.items():
         firsts = Counter(working.first_departure for working in _workings(attempts))
@@ -84,6 +91,7 @@ def _departures(title: str, by_depth: Mapping[int, list[Attempt]]) -> Panel:
 
 
 def _first_errors(group: str, proofs: Mapping[int, list[Working]]) -> Table:
+    """Return Table 3: the fraction of proofs with each type of first error, by depth."""
     rows = []
     for depth, workings in proofs.items():
         classes: Counter[str] = Counter(working.departure or "correct" for working in workings)
@@ -101,6 +109,7 @@ def _first_errors(group: str, proofs: Mapping[int, list[Working]]) -> Table:
 
 
 def _verdicts(depth: int, workings: list[Working]) -> Panel:
+    """Return a stacked bar chart of the verdicts at each step, for the proofs of one depth."""
     counts = Counter(
         (step.verdict, index)
         for working in workings

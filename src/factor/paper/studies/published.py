@@ -1,6 +1,6 @@
-"""The figures printed in *On Compositional Generalization in Language Models*, by depth.
+"""This module holds the results published in *On Compositional Generalization in Language Models*.
 
-A triple is accuracy, exact match and matching steps.
+Scores are keyed by depth. A triple is (accuracy, exact match, matching steps).
 """
 
 Scores = dict[int, tuple[float, ...]]

@@ -1,4 +1,4 @@
-"""The list of studies, and running one."""
+"""This module lists the studies, runs one, and saves its tables and plots."""
 
 import json
 from collections import defaultdict
@@ -26,6 +26,8 @@ from factor.report.tables import Table
 
 
 class StudyEntry(NamedTuple):
+    """A study's function, its one-line description, and the extra options that it accepts."""
+
     run: Callable[[StudyContext], Exhibits]
     about: str
     options: tuple[str, ...] = ()  # that only some studies take
@@ -97,6 +99,7 @@ def study(
 
 
 def _saved(name: str, context: StudyContext, exhibits: Exhibits, folder: Path) -> Study:
+    """Write a study's tables (as Markdown and JSON) and plots to `folder`, and return the study."""
     from factor.report.drawing import render
 
     plots = {folder / f"{each.name}.png": each for each in exhibits if isinstance(each, Plot)}
@@ -118,7 +121,10 @@ def _saved(name: str, context: StudyContext, exhibits: Exhibits, folder: Path) -
 
 
 def _baselines(context: StudyContext) -> list[str]:
-    """Over the problems past depth 2, where a guess is what a model has to beat."""
+    """Return a note with the accuracy of guessing on the problems deeper than 2, or no note.
+
+    Those are the problems on which a model has to beat a guess.
+    """
     right: defaultdict[str, float] = defaultdict(float)
     rows = [row for result in context.results for row in result.rows if (row.depth or 0) > 2]
     for row in rows:
@@ -131,6 +137,7 @@ def _baselines(context: StudyContext) -> list[str]:
 
 
 def _departures(context: StudyContext) -> list[str]:
+    """Return notes on how this run's training differs from the paper's."""
     notes = []
     if not context.scale.is_paper and any(recipe.paper_split for recipe in context.folders):
         notes.append(

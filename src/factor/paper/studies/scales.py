@@ -1,4 +1,4 @@
-"""The models of the studies, at each scale."""
+"""This module defines the models that the studies train at each scale, "small" or "paper"."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -31,6 +31,8 @@ _SMALL: dict[Kind, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class Scale:
+    """The size of a study: which models it trains, for how long, and how many problems it tests."""
+
     name: str
     n: int  # validation problems of each depth, in each draw
     few_shot_n: int  # the same for a prompted model, whose calls cost far more
@@ -40,10 +42,15 @@ class Scale:
 
     @property
     def is_paper(self) -> bool:
+        """Return whether this is the paper's full scale, and not the small one."""
         return self.name == "paper"
 
     def recipe(self, kind: Kind, *, pretrained: bool, **changes: Any) -> Recipe | None:
-        """None for what is beyond the small scale: pretrained weights, GPT-2 to depth 3."""
+        """Return the training recipe for a kind of model at this scale, with `changes` applied.
+
+        Return None for what the small scale does not train: pretrained weights, or GPT-2 to depth
+        3.
+        """
         settings: dict[str, Any] = {"kind": kind, "paper_split": True, "tokenizer": "pretrained"}
         if self.is_paper:
             settings |= {**_PAPER[kind], "random_weights": not pretrained}
@@ -55,16 +62,17 @@ class Scale:
         return self.adjusted(Recipe(**settings | changes))
 
     def main_recipe(self, **changes: Any) -> Recipe:
-        """The paper's ablations use pretrained T5. The small T5 stands in for it."""
+        """Return the recipe for the ablations: pretrained T5 at paper scale, or else a small T5."""
         recipe = self.recipe("seq2seq", pretrained=self.is_paper, **changes)
         assert recipe is not None
         return recipe
 
     def adjusted(self, recipe: Recipe) -> Recipe:
+        """Return the recipe with this scale's seed and step limit, and its defaults filled in."""
         recipe = replace(recipe, seed=self.seed).resolved()
         if self.steps is None:
             return recipe
-        # More problems than these steps can reach would only take time to prove.
+        # Limit the problems to what these steps can use, since writing their proofs takes time.
         reached = self.steps * (recipe.batch_size or 1)
         return replace(recipe, steps=self.steps, epochs=None, problems=reached)
 
@@ -72,6 +80,10 @@ class Scale:
 def make_scale(
     name: str, n: int | None, steps: int | None, trials: int | None = None, seed: int = 0
 ) -> Scale:
+    """Validate the flags of `factor study`, and return the scale that they describe.
+
+    `n` is the number of validation problems per depth, and `trials` limits the grid search.
+    """
     if name not in SCALES:
         raise unknown("scale", name, SCALES)
     for flag, value in (("--n", n), ("--steps", steps), ("--trials", trials)):
@@ -82,6 +94,7 @@ def make_scale(
 
 
 def describe(recipe: Recipe) -> str:
+    """Return a short name for a recipe's model, such as "small T5" or "t5-base, pretrained"."""
     if recipe.base is None:
         return f"small {FAMILY[recipe.kind]}"
     return f"{recipe.base.rpartition('/')[2]}, {'pretrained' if recipe.is_pretrained else 'random'}"

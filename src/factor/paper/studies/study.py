@@ -1,4 +1,4 @@
-"""What a study hands back."""
+"""This module defines the result of a study, and formats it as text, JSON or Markdown."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,15 +28,17 @@ class Study(Printable):
     files: list[Path]
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Return the study as the JSON-ready dictionary that `--json` prints."""
         keys = ("title", "columns", "rows", "notes")
         tables = [{key: getattr(table, key) for key in keys} for table in self.tables]
         return as_json(vars(self) | {"tables": tables})
 
     def _summary(self) -> str:
+        """Return a one-line description of the study: its name and scale."""
         return f"{self.name}, at the {self.scale} scale"
 
     def _lines(self) -> Iterator[Line]:
+        """Yield the study's tables and notes as lines for the terminal."""
         for table in self.tables:
             yield from (*table_lines(table), Line())
         for note in self.notes:
@@ -44,6 +46,7 @@ class Study(Printable):
 
 
 def study_markdown(study: Study) -> str:
+    """Return a Markdown page with the study's tables, notes and links to its plots."""
     parts = [f"# {study.name}, at the {study.scale} scale"]
     parts += [f"## {table.title}\n\n{as_markdown(table).rstrip()}" for table in study.tables]
     parts += study.notes

@@ -1,1 +1,4 @@
-"""Teaches a model shallow problems. `recipe`, `splits` and `folder` import no heavy library."""
+"""This package trains a model on shallow problems.
+
+The modules `recipe`, `splits` and `folder` import no heavy library.
+"""

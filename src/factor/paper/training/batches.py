@@ -1,4 +1,4 @@
-"""What the model is shown at each step. A step's batch depends on the seed and the step alone."""
+"""This module builds training examples and batches. A batch depends only on the seed and step."""
 
 from collections.abc import Iterator, Sequence
 from itertools import count
@@ -20,17 +20,23 @@ _IGNORED = -100  # the label that transformers leaves out of the loss
 
 
 class TrainingExample(NamedTuple):
+    """One input for the model, with the output that it should learn to give."""
+
     question: str
     given: tuple[str, ...]  # the steps so far
     wanted: tuple[str, ...]  # steps; or a label for the whole, or for each character
 
     @property
     def length(self) -> int:
+        """Return the example's size in characters, which is used to batch similar lengths."""
         return len(self.question) + sum(map(len, (*self.given, *self.wanted)))
 
 
 def training_examples(split: DataSplit, recipe: Recipe) -> list[TrainingExample]:
-    """One epoch."""
+    """Return one epoch of training examples, in the format for the recipe's kind of model.
+
+    Problems below depth 2 are oversampled, unless the recipe asks for the paper's split.
+    """
     shallow: list[TrainingExample] = []
     deep: list[TrainingExample] = []
     for depth, items in split.training.items():
@@ -56,6 +62,8 @@ def training_examples(split: DataSplit, recipe: Recipe) -> list[TrainingExample]
 
 
 class Batches:
+    """An endless, reproducible sequence of training batches, which can resume at any step."""
+
     def __init__(
         self, examples: list[TrainingExample], layout: TokenLayout, config: Any, recipe: Recipe
     ) -> None:
@@ -68,16 +76,20 @@ class Batches:
         self.steps = recipe.steps or (recipe.epochs or 1) * -(-len(examples) // self._size)
 
     def require_fit(self, context: int | None) -> None:
-        """Cutting a proof short would teach the model to stop halfway."""
+        """Raise an error if the longest examples need more than `context` tokens (None: no limit).
+
+        Truncating a proof instead would teach the model to stop halfway.
+        """
         longest = sorted(self._examples, key=lambda example: example.length)[-200:]
         needed = max(tensor.shape[1] for tensor in self.tensors(longest).values())
         if context is not None and needed > context:
             raise FactorError(
-                f"The longest training problem takes {needed:,} tokens, but the model holds "
-                f"{context:,}. Lower --depth, or set --max-length."
+                f"The longest training problem takes {needed:,} tokens, but the model's context "
+                f"length is {context:,}. Lower --depth, or set --max-length."
             )
 
     def starting_at(self, step: int) -> Iterator[list[TrainingExample]]:
+        """Yield batches without end from training step `step`, grouping similar lengths."""
         window = _SORTED_BATCHES * self._size
         stream = self._shuffled(step // _SORTED_BATCHES * window)
         for first in count(step - step % _SORTED_BATCHES, _SORTED_BATCHES):
@@ -87,6 +99,7 @@ class Batches:
             yield from batches[max(0, step - first) :]
 
     def tensors(self, examples: Sequence[TrainingExample]) -> dict[str, Tensor]:
+        """Tokenize and pad a batch into the model's keyword arguments, including `labels`."""
         layout, pad = self._layout, self._layout.tokenizer.pad_token_id
         inputs = [layout.prompt(each.question, each.given) for each in examples]
         if layout.kind == "encoder":
@@ -108,6 +121,7 @@ class Batches:
         }
 
     def _shuffled(self, position: int) -> Iterator[TrainingExample]:
+        """Yield examples without end, reshuffled each epoch, skipping the first `position`."""
         first, skipped = divmod(position, len(self._examples))
         for epoch in count(first):
             order = Random(f"epoch {self._seed} {epoch}").sample(
@@ -117,5 +131,6 @@ class Batches:
 
 
 def _padded(rows: list[list[int]], filler: int) -> Tensor:
+    """Return the rows as one tensor, padded on the right with `filler`."""
     width = max(map(len, rows))
     return torch.tensor([row + [filler] * (width - len(row)) for row in rows])

@@ -1,4 +1,4 @@
-"""Progress and checkpoints."""
+"""This module holds the Lightning callbacks that show progress and save checkpoints."""
 
 import time
 from datetime import timedelta
@@ -16,9 +16,10 @@ _WORK_PER_SAVE = 30  # a large model is saved less often, so that saving takes 3
 
 
 class ShowProgress(Callback):
-    """A bar on a terminal, and a line at each tenth in a log."""
+    """A callback that shows a progress bar on a terminal, or else logs a line at every 10%."""
 
     def on_train_start(self, trainer: Any, learner: Any) -> None:
+        """Start the progress bar at the step from which training starts or resumes."""
         self._console = Console(stderr=True, quiet=not trainer.is_global_zero, highlight=False)
         self._first, self._began = trainer.global_step, time.monotonic()
         columns = BarColumn(), MofNCompleteColumn(), "{task.description}", TimeRemainingColumn()
@@ -29,6 +30,7 @@ class ShowProgress(Callback):
         self._bar.start()
 
     def on_train_batch_end(self, trainer: Any, learner: Any, *_: Any) -> None:
+        """Update the bar with the step and the loss, or without a terminal log at every 10%."""
         step, steps, losses = trainer.global_step, trainer.max_steps, learner.record.losses
         loss = f"loss {losses[-1][1]:.4f}" if losses else ""
         self._bar.update(self._task, completed=step, description=loss)
@@ -38,24 +40,28 @@ class ShowProgress(Callback):
             self._console.print(f"  step {step:,} of {steps:,}, {loss}, {left} left")
 
     def on_train_end(self, *_: Any) -> None:
+        """Stop the progress bar, if one is showing."""
         if hasattr(self, "_bar") and not self._bar.disable:
             self._bar.stop()
 
     def on_exception(self, *_: Any) -> None:
+        """Stop the progress bar when training fails."""
         self.on_train_end()
 
 
 class KeepCheckpoint(Callback):
-    """One checkpoint, replaced whole, so that a kill at any moment leaves a good one."""
+    """A callback that keeps one checkpoint, replaced atomically so that a kill cannot damage it."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._wait = LEAST_SECONDS_BETWEEN_CHECKPOINTS
 
     def on_train_start(self, *_: Any) -> None:
+        """Start the timer for the first checkpoint."""
         self._saved = time.monotonic()
 
     def on_train_batch_end(self, trainer: Any, *_: Any) -> None:
+        """Save a checkpoint if one is due, and lengthen the interval if saving was slow."""
         began = time.monotonic()
         is_due = began - self._saved >= self._wait and trainer.global_step < trainer.max_steps
         if trainer.strategy.broadcast(is_due):

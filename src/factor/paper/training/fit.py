@@ -1,4 +1,4 @@
-"""Trains a recipe into a folder, or goes on from its checkpoint, or finds it done."""
+"""This module trains a recipe into a folder, resuming or skipping work that was already done."""
 
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -21,6 +21,7 @@ from factor.records import digest
 
 
 def require_extra(extra: str, *libraries: str) -> None:
+    """Raise an error that says to install the pip `extra` if any of the libraries is missing."""
     if missing := [name for name in libraries if find_spec(name) is None]:
         raise FactorError(
             f"This needs {' and '.join(missing)}. In a clone of factor, run: "
@@ -29,11 +30,13 @@ def require_extra(extra: str, *libraries: str) -> None:
 
 
 def require_training() -> None:
+    """Check that the training libraries are installed, and limit their threads' busy-waiting."""
     spin_briefly()
     require_extra("train", "torch", "transformers", "lightning")
 
 
 def kind_of_base(base: str) -> Kind:
+    """Return whether the pretrained model `base` is "causal", "seq2seq" or "encoder"."""
     require_training()
     from factor.paper.training.networks import kind_of
 
@@ -49,6 +52,10 @@ def fit(
     *,
     progress: bool,
 ) -> TrainingRecord:
+    """Train the recipe's model into `folder`, and return the record of the finished training.
+
+    Training resumes from a checkpoint if there is one, and is skipped if it has already finished.
+    """
     problems = [(split.text(i), i.definitions) for items in split.training.values() for i in items]
     wanted = TrainingRecord(recipe, digest(split.task.meaning, problems))
     found = matching_record(folder, wanted)

@@ -1,4 +1,4 @@
-"""A model's folder: whether it is finished, and whether it was begun with the same recipe."""
+"""This module tracks a model's folder: which recipe it was begun with, and whether it is done."""
 
 import json
 from collections.abc import Iterator
@@ -19,7 +19,10 @@ _VERSION = 1
 
 @dataclass
 class TrainingRecord:
-    """How a model was trained. All but the first two fields are filled in when it is finished."""
+    """A record of how a model was trained, which is saved in its folder.
+
+    Only `recipe` and `data` are known at first. The rest are complete once `finished` is true.
+    """
 
     recipe: Recipe
     data: str  # a hash of the training problems
@@ -31,18 +34,24 @@ class TrainingRecord:
     details: dict[str, str] = field(default_factory=dict)  # device, precision, versions
 
     def save(self, folder: Path) -> None:
+        """Write the record atomically to `training.json` in the folder."""
         partial = folder / f".{RECORD_FILE}"
         partial.write_text(json.dumps({"version": _VERSION, **asdict(self)}), encoding="utf-8")
         partial.replace(folder / RECORD_FILE)
 
 
 def read_record(folder: Path) -> TrainingRecord | None:
+    """Return the training record saved in a model's folder, or None if there is none."""
     damage = "is damaged. Train into another folder."
     return read_versioned(folder / RECORD_FILE, TrainingRecord, _VERSION, damage)
 
 
 def matching_record(folder: Path, wanted: TrainingRecord) -> TrainingRecord | None:
-    """What the folder holds of this training. Anything else there is refused, never replaced."""
+    """Return the folder's record of the `wanted` training, or None if the folder is new or empty.
+
+    Raise an error if the folder holds a different training or other files, which are never
+    replaced.
+    """
     found = read_record(folder)
     if found is None:
         if folder.exists() and not folder.is_dir():
@@ -66,7 +75,7 @@ def matching_record(folder: Path, wanted: TrainingRecord) -> TrainingRecord | No
 
 @contextmanager
 def claimed(folder: Path) -> Iterator[None]:
-    """Make the folder, and keep other processes from training into it."""
+    """Create the folder, and lock it so that no other process trains into it meanwhile."""
     from filelock import FileLock, Timeout
 
     try:

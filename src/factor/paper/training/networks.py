@@ -1,4 +1,4 @@
-"""Makes the untrained model and its tokenizer."""
+"""This module builds the model and the tokenizer that training starts from."""
 
 from collections.abc import Callable
 from typing import Any
@@ -44,10 +44,13 @@ _MOST_PARAMETERS = 20e9  # AdamW keeps 16 bytes for each, on every device
 
 
 class _Forgetful(dict[str, Any]):
+    """An in-memory stand-in for the persistent store that `locate` expects."""
+
     set = dict.__setitem__
 
 
 def alphabet_of(examples: list[TrainingExample], kind: Kind) -> str:
+    """Return the sorted characters that the tokenizer must cover for these training examples."""
     signs = {SEPARATOR}
     for example in set(examples):
         wanted = (
@@ -60,6 +63,10 @@ def alphabet_of(examples: list[TrainingExample], kind: Kind) -> str:
 
 
 def make_tokenizer(recipe: Recipe, alphabet: str) -> Any:
+    """Return a tokenizer that covers `alphabet`: one token per character, or a pretrained one.
+
+    A pretrained tokenizer is pruned to the alphabet if the model starts from random weights.
+    """
     if recipe.tokenizer == "characters":
         return vocabulary.character_tokenizer(alphabet, recipe.kind)
     name = recipe.base or TOKENIZER_OF[recipe.kind]
@@ -77,6 +84,11 @@ def make_model(
     attention: str | None,
     notify: Callable[[str], None],
 ) -> Any:
+    """Build the recipe's model, with random or pretrained weights, ready for training.
+
+    `examples` supply a classifier's labels. `attention` is the `attn_implementation` for
+    transformers, or None for its default.
+    """
     config = _config(recipe, tokenizer)
     if recipe.kind in ("encoder", "rewriter"):
         labels = sorted({label for example in examples for label in example.wanted})
@@ -106,16 +118,19 @@ def make_model(
 
 
 def kind_of(base: str) -> Kind:
+    """Return whether the pretrained model `base` is "causal", "seq2seq" or "encoder"."""
     return _kind_of(_base_config(base))
 
 
 def _kind_of(config: Any) -> Kind:
+    """Return whether a transformers config describes a "causal", "seq2seq" or "encoder" model."""
     if config.is_encoder_decoder:
         return "seq2seq"
     return "encoder" if type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING else "causal"
 
 
 def _config(recipe: Recipe, tokenizer: Any) -> Any:
+    """Return the transformers config for the recipe's architecture, sizes and tokenizer."""
     if recipe.kind == "rewriter":
         config = _rewriter_config(recipe)
     elif recipe.base is None:
@@ -123,7 +138,9 @@ def _config(recipe: Recipe, tokenizer: Any) -> Any:
     else:
         config = _base_config(recipe.base)
         if (kind := _kind_of(config)) != recipe.kind:
-            raise FactorError(f"{recipe.base} is no {recipe.kind} model. Give --kind {kind}.")
+            raise FactorError(
+                f"{recipe.base} is not of the kind {recipe.kind}. Give --kind {kind}."
+            )
     for size in SIZES:
         for name in _SETTINGS[size]:
             if getattr(recipe, size) and hasattr(config, name):
@@ -144,7 +161,10 @@ def _config(recipe: Recipe, tokenizer: Any) -> Any:
 
 
 def _rewriter_config(recipe: Recipe) -> Any:
-    """ModernBERT's positions are rotary. Longformer is the stock model with absolute ones."""
+    """Return the config for a rewriter, a per-character classifier with a local attention window.
+
+    It is ModernBERT for rotary positions, and Longformer, the stock model, for absolute ones.
+    """
     layers, window = recipe.layers or 1, 2 * (recipe.window or 0)
     if recipe.positions == "absolute":
         return transformers.LongformerConfig(
@@ -167,8 +187,10 @@ def _rewriter_config(recipe: Recipe) -> Any:
 
 
 def _base_config(base: str) -> Any:
+    """Load the transformers config of the pretrained model `base`."""
     return loading.load_config(_source(base).tokenizer_files(), base)
 
 
 def _source(name: str) -> Source:
+    """Locate a model's files, given its name on the Hugging Face Hub or its local folder."""
     return locate(name.removeprefix("hf/"), None, _Forgetful())

@@ -1,4 +1,4 @@
-"""Everything that decides what a trained model becomes."""
+"""This module defines a recipe: all the settings that determine a trained model."""
 
 from dataclasses import dataclass, replace
 from math import isfinite
@@ -33,7 +33,10 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
 
 @dataclass(frozen=True)
 class Recipe:
-    """By default a small GPT-2, from random weights. None means whatever suits the rest."""
+    """The settings for training a model. The default is a small GPT-2 from random weights.
+
+    A setting of None takes a default that suits the other settings.
+    """
 
     task: str = "nested"
     kind: Kind = "causal"
@@ -42,7 +45,7 @@ class Recipe:
     tokenizer: Literal["characters", "pretrained"] | None = None
     stepwise: bool = False
     depth: int = 2  # of the deepest training problems: 2 or 3, the paper's two splits
-    paper_split: bool = False  # no `~0` and `~1`, no oversampling, and GPT-2's own first weights
+    paper_split: bool = False  # no `~0` or `~1`, no oversampling, and GPT-2's usual initialisation
     problems: int | None = None  # at most this many of each depth
     max_length: int | None = None  # of a training problem, in characters
     layers: int | None = None
@@ -63,10 +66,11 @@ class Recipe:
 
     @property
     def is_pretrained(self) -> bool:
+        """Return whether training starts from a base model's weights, and not from random ones."""
         return self.base is not None and not self.random_weights
 
     def resolved(self) -> "Recipe":
-        """Checked, and with the defaults written out, so that equal recipes compare equal."""
+        """Validate the recipe and fill in its defaults, so that equivalent ones compare equal."""
         self._check_each()
         defaults: dict[str, Any] = {
             "tokenizer": "pretrained" if self.base else "characters",
@@ -88,6 +92,7 @@ class Recipe:
         return replace(recipe, stepwise=recipe.stepwise or recipe.kind == "rewriter")
 
     def _check_each(self) -> None:
+        """Raise an error if any single setting is out of range or is not an allowed choice."""
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) is not None and value not in choices:
                 raise unknown(name, str(value), choices)
@@ -106,13 +111,15 @@ class Recipe:
             raise FactorError(f"--depth must be 2 or 3, the paper's two splits, not {self.depth}.")
 
     def _check_together(self) -> None:
+        """Raise an error if some settings conflict with each other."""
         if self.steps and self.epochs:
             raise FactorError("Give --steps or --epochs, not both.")
         if self.stepwise and self.kind == "encoder":
             raise FactorError("An encoder writes no steps. Drop --stepwise, or change --kind.")
         if self.kind == "rewriter" and (self.base or self.tokenizer != "characters"):
             raise FactorError(
-                "A rewriter marks characters, from random weights. Drop --base and --tokenizer."
+                "A rewriter labels single characters, and starts from random weights. "
+                "Drop --base and --tokenizer."
             )
         for name in _ONLY_REWRITER if self.kind != "rewriter" else ():
             if getattr(self, name) is not None:

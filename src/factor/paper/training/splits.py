@@ -1,4 +1,4 @@
-"""The paper's training sets, and validation problems that are in none of them."""
+"""This module builds the paper's training sets, and validation problems held out from them."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -14,13 +14,16 @@ from factor.tasks.tree import Expr, Value
 
 # Training problems of each depth, by the deepest. All of depth 1 are taken: 64 Boolean ones.
 _SIZES = {2: {1: 2_000, 2: 16_420}, 3: {1: 2_000, 2: 10_000, 3: 20_000}}
-# The paper trains on this share of depth 2. A task with fewer problems gives up no more than that.
+# The paper trains on this fraction of depth 2. A task with few problems trains on no larger one.
 _MOST_TRAINED = (16_420, 18_432)
 _PATIENCE = 20_000  # problems in a row that may fail a filter before the search ends
 
 
 class DataSplit:
-    """It depends on the task's problems and the seed, and not on the notation or the model."""
+    """A task's training problems by depth, and a source of held-out validation problems.
+
+    The split depends on the task's problems and the seed, and not on the notation or the model.
+    """
 
     def __init__(self, task: Task, recipe: Recipe) -> None:
         self.task = task
@@ -37,23 +40,30 @@ class DataSplit:
 
     @cached_property
     def seen(self) -> frozenset[Item]:
+        """Return the set of all training problems."""
         return frozenset(chain(*self.training.values()))
 
     def text(self, item: Item) -> str:
+        """Return a problem's expression, written in the task's notation."""
         return self.task.scoped(item.definitions).show(item.expr)
 
     def left_over(self, depth: int) -> int | None:
-        """How many problems of a trained depth are held out; None if too many to list."""
+        """Return how many problems of a trained depth are held out, or None if too many to list."""
         return len(self._left_over[depth]) if depth in self._left_over else None
 
     def proof(self, item: Item) -> tuple[str, ...]:
+        """Return the steps of a problem's reference proof, each as text."""
         task = self.task.scoped(item.definitions)
         return tuple(map(task.show, reference_steps(task, item.expr)))
 
     def validation(
         self, depth: int, n: int, draw: int = 0, keep: Callable[[Item], bool] | None = None
     ) -> list[Item]:
-        """Up to n distinct problems, as often true as false. Draws are independent."""
+        """Return up to `n` distinct held-out problems of one depth that pass the filter `keep`.
+
+        For a task with two possible answers, both are equally frequent where possible. Each value
+        of `draw` gives an independent sample.
+        """
         purpose = f"validation {draw}"
         source: Iterable[Item]
         if depth in self._left_over:
@@ -65,6 +75,10 @@ class DataSplit:
         return _balanced(self.task, fresh, n)
 
     def _take(self, depth: int, size: int) -> list[Item]:
+        """Choose up to `size` training problems of one depth.
+
+        If all the problems of that depth can be listed, record the rest as held out.
+        """
         share, whole = _MOST_TRAINED
         listed = self.task.population(depth)
         if listed is None:
@@ -80,23 +94,28 @@ class DataSplit:
         return listed[:size]
 
     def _fits(self, item: Item) -> bool:
+        """Return whether a problem's text is within the recipe's `max_length`."""
         limit = self._recipe.max_length
         return limit is None or len(self.text(item)) <= limit
 
 
 def split_settings(recipe: Recipe) -> Recipe:
-    """The part of a recipe that decides its split."""
+    """Return a recipe with only the settings that affect the data split, as a cache key."""
     names = ("task", "depth", "paper_split", "problems", "max_length", "seed")
     return Recipe(**{name: getattr(recipe, name) for name in names})
 
 
 def _unary_on_values(task: Task) -> list[Item]:
-    """`~0` and `~1`: a controller asks them, but they have no depth, so the paper never does."""
+    """Return each problem that is a unary operator on a bare value, such as `~0` and `~1`.
+
+    An agent that decomposes problems asks these. They have depth 0, so the paper leaves them out.
+    """
     unary = [name for name, operator in task.notation.operators.items() if operator.arity == 1]
     return [Item(Expr(name, (Expr(value),))) for name in unary for value in task.values or ()]
 
 
 def _filtered(items: Iterable[Item], keep: Callable[[Item], bool]) -> Iterator[Item]:
+    """Yield the items that pass `keep`, and give up after `_PATIENCE` failures in a row."""
     misses = 0
     for item in items:
         misses = 0 if keep(item) else misses + 1
@@ -107,7 +126,7 @@ def _filtered(items: Iterable[Item], keep: Callable[[Item], bool]) -> Iterator[I
 
 
 def _balanced(task: Task, items: Iterator[Item], n: int) -> list[Item]:
-    """The two values by turns, for as long as both last."""
+    """Take up to `n` problems. For a task with two answers, alternate them while both last."""
     if task.values is None or len(task.values) != 2:
         return list(islice(items, n))
     by_value: dict[Value, list[Item]] = {value: [] for value in task.values}

@@ -1,4 +1,8 @@
-"""What a rewriter is taught: for each sweep of a proof, a mark for each character."""
+"""This module makes the training labels for a rewriter, a model that labels each character.
+
+A sweep reduces every innermost operation of an expression at once. A character's label, or mark,
+says to keep it, drop it, or replace it with a value.
+"""
 
 from collections.abc import Iterator
 
@@ -10,7 +14,10 @@ from factor.tasks.tree import Expr, is_reducible
 
 
 def sweeps(task: Task, expr: Expr) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Each expression on the way to the value, with its marks."""
+    """Yield (expression text, a label for each character) for each round of simplifying `expr`.
+
+    Each round reduces every innermost operation, until only a value is left.
+    """
     while expr.args:
         text, marks = task.show(expr), _marks(task, expr)
         yield text, marks
@@ -18,7 +25,11 @@ def sweeps(task: Task, expr: Expr) -> Iterator[tuple[str, tuple[str, ...]]]:
 
 
 def _marks(task: Task, expr: Expr) -> tuple[str, ...]:
-    """An operation on values is dropped, but for its middle character, which becomes the result."""
+    """Return a label for each character of the expression: keep it, drop it, or write a value.
+
+    An operation on bare values is dropped, except for its middle character, which becomes the
+    result.
+    """
     marks: list[str] = []
     pending: list[str | Expr] = [expr]
     while pending:
@@ -35,7 +46,10 @@ def _marks(task: Task, expr: Expr) -> tuple[str, ...]:
 
 
 def least_window(task: TableTask, layers: int) -> int:
-    """With which one end of the longest operation on values just sees the other."""
+    """Return the smallest attention window that lets `layers` layers see a whole operation.
+
+    With it, one end of the task's longest operation on bare values can just see the other end.
+    """
     longest = max(
         len(task.show(Expr(name, tuple(map(Expr, values)))))
         for name in task.settings.use or task.tables

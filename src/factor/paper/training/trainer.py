@@ -1,4 +1,4 @@
-"""Sets Lightning's trainer up, and runs it."""
+"""This module sets up Lightning's trainer, and runs it."""
 
 import logging
 import signal
@@ -34,6 +34,8 @@ _SHORT_NAMES = {"bf16": "bfloat16", "fp32": "float32"}
 
 @dataclass(frozen=True)
 class Prepared:
+    """Everything that a training needs, built and checked before any file is written."""
+
     learner: Learner
     tokenizer: Any
     card: Card
@@ -42,7 +44,7 @@ class Prepared:
 
 @contextmanager
 def quiet_lightning() -> Iterator[None]:
-    """Keep Lightning's advice off the terminal, and give Ctrl-C back afterwards."""
+    """Silence Lightning's logs and warnings in a `with` block, then restore the Ctrl-C handler."""
     loggers = [logging.getLogger(f"lightning.{name}") for name in ("pytorch", "fabric")]
     levels = [logger.level for logger in loggers]
     on_interrupt = signal.getsignal(signal.SIGINT)
@@ -68,6 +70,10 @@ def prepare(
     hardware: Hardware,
     notify: Callable[[str], None],
 ) -> Prepared:
+    """Build the tokenizer, model, batches and trainer options, without writing to `folder`.
+
+    This also fills in the record's steps, parameter count and hardware details.
+    """
     recipe = record.recipe
     device = _trainable(loading.choose_device(hardware.device), hardware.device, notify)
     # A rewriter is too small to gain from 16 bits.
@@ -105,6 +111,7 @@ def prepare(
 def train(
     prepared: Prepared, folder: Path, notify: Callable[[str], None], *, progress: bool
 ) -> None:
+    """Run the prepared training in `folder`, resuming from its checkpoint if there is one."""
     record = prepared.learner.record
     record.save(folder)
     prepared.card.save(folder)
@@ -140,6 +147,7 @@ def train(
 
 
 def _step_of(checkpoint: Path) -> int:
+    """Return the training step at which a checkpoint was saved, or raise if it is damaged."""
     try:
         saved = torch.load(checkpoint, map_location="cpu", mmap=True, weights_only=True)
         return int(saved["global_step"])
@@ -150,6 +158,10 @@ def _step_of(checkpoint: Path) -> int:
 def _trainable(
     device: torch.device, asked: str | None, notify: Callable[[str], None]
 ) -> torch.device:
+    """Return `device` if Lightning supports it, or else the CPU, with a notice.
+
+    If the user explicitly `asked` for an unsupported device, raise an error instead.
+    """
     if device.type in ("cpu", "cuda", "mps"):
         return device
     if asked not in (None, "auto"):
@@ -159,6 +171,7 @@ def _trainable(
 
 
 def _strategy(devices: int) -> str:
+    """Return the name of the Lightning strategy for this number of devices."""
     if devices == 1:
         return "auto"
     # Lightning refuses to spawn from a notebook or a prompt, and forks there instead.
@@ -166,6 +179,7 @@ def _strategy(devices: int) -> str:
 
 
 def _dtype(asked: str | None, device: torch.device) -> str:
+    """Return "bfloat16" or "float32": as `asked`, or else bfloat16 where that is native."""
     if asked in (None, "auto"):
         return "bfloat16" if loading.has_native_bf16(device) else "float32"
     name = _SHORT_NAMES.get(str(asked), str(asked))
@@ -175,6 +189,10 @@ def _dtype(asked: str | None, device: torch.device) -> str:
 
 
 def _device_count(asked: int | None, device: torch.device, batch_size: int) -> int:
+    """Return how many devices to train on: `asked`, if valid, or else every available GPU.
+
+    The default is 1 on a CPU, and is never more than the batch size.
+    """
     present = torch.cuda.device_count() if device == torch.device("cuda") else 1
     if asked is None:
         return min(present, batch_size)

@@ -1,4 +1,4 @@
-"""The tokenizer of a model in training: a token a character, or a pretrained one made to fit."""
+"""This module builds a tokenizer for training: character-level, or adapted from a model's."""
 
 import json
 from collections.abc import Iterable
@@ -21,6 +21,7 @@ _SPACE_MARKS = "▁Ġ"
 
 
 def character_tokenizer(alphabet: str, kind: Kind) -> Any:
+    """Return a tokenizer with one token for each character of `alphabet`, plus special tokens."""
     vocabulary = {piece: id for id, piece in enumerate([*_SPECIAL.values(), *alphabet])}
     core = Tokenizer(models.BPE(vocabulary, [], unk_token="<unk>"))
     core.decoder = decoders.Fuse()
@@ -28,7 +29,10 @@ def character_tokenizer(alphabet: str, kind: Kind) -> Any:
 
 
 def extended(tokenizer: Any, alphabet: str) -> Any:
-    """A pretrained tokenizer with the signs that it lacks, such as T5's `~`. No id changes."""
+    """Return a pretrained tokenizer with any missing characters of `alphabet` added.
+
+    For example, T5 lacks `~`. Existing token ids do not change.
+    """
     missing = [sign for sign in alphabet if not sign.isspace() and not _spells(tokenizer, sign)]
     saved = json.loads(tokenizer.backend_tokenizer.to_str())
     model = saved["model"]
@@ -46,15 +50,18 @@ def extended(tokenizer: Any, alphabet: str) -> Any:
 
 
 def pruned(tokenizer: Any, alphabet: str, kind: Kind) -> Any:
-    """Only the tokens that the task's text can hold. It splits that text as the whole one does.
+    """Return the tokenizer with only the tokens that text in `alphabet` can contain.
 
-    For random weights the other 30,000 or more would be dead rows, and most of the work.
+    It splits such text just as the full tokenizer does. With random weights, the other 30,000 or
+    more tokens would be unused embedding rows, and most of the computation. A tokenizer that is
+    neither Unigram nor BPE is returned unchanged.
     """
     saved = json.loads(tokenizer.backend_tokenizer.to_str())
     model, special = saved["model"], list(_SPECIAL.values())
     signs = set(alphabet + _SPACE_MARKS + "".join(tokenizer.tokenize(alphabet)))
 
     def is_kept(piece: str) -> bool:
+        """Return whether a token is made only of the allowed characters, and is not special."""
         return signs.issuperset(piece) and piece not in special
 
     if model["type"] == "Unigram":
@@ -73,6 +80,7 @@ def pruned(tokenizer: Any, alphabet: str, kind: Kind) -> Any:
 
 
 def require_lossless(tokenizer: Any, texts: Iterable[str]) -> None:
+    """Raise an error if encoding and decoding changes any text, apart from case and spaces."""
     for text in texts:
         if not _spells(tokenizer, text):
             raise FactorError(
@@ -82,12 +90,14 @@ def require_lossless(tokenizer: Any, texts: Iterable[str]) -> None:
 
 
 def _spells(tokenizer: Any, text: str) -> bool:
+    """Return whether a text survives encoding and decoding, ignoring case and whitespace."""
     tokens = tokenizer.encode(text, add_special_tokens=False)
     back = tokenizer.decode(tokens, skip_special_tokens=True)
     return "".join(back.split()).lower() == "".join(text.split()).lower()
 
 
 def _finished(core: Tokenizer, kind: Kind) -> Any:
+    """Wrap a raw tokenizer for transformers, adding the start and end tokens that `kind` needs."""
     marks = [(mark, core.token_to_id(mark)) for mark in ("<s>", "</s>")]
     core.post_processor = processors.TemplateProcessing(_TEMPLATES[kind], special_tokens=marks)
     return PreTrainedTokenizerFast(tokenizer_object=core, **_SPECIAL)

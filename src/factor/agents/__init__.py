@@ -1,1 +1,1 @@
-"""How an agent turns a problem into calls, and their replies into an answer."""
+"""Agents turn a problem into model calls, and turn the replies into an answer."""

@@ -1,4 +1,4 @@
-"""One question, with the votes and retries that its agent wraps round it."""
+"""Asks a model one question, with the voting and retries that the agent's settings call for."""
 
 import asyncio
 from collections import Counter
@@ -28,11 +28,11 @@ from factor.records import (
 )
 from factor.records.calls import place_of_prefill
 
-_TOKENS_OF_AN_EMPTY_THOUGHT = 8  # its marks, and line breaks
+_TOKENS_OF_AN_EMPTY_THOUGHT = 8  # the thinking tags and line breaks
 
 
 class Stop(Exception):
-    """The attempt ends here, without an answer. The run goes on."""
+    """Raise this to end an attempt without an answer. The run continues."""
 
     def __init__(self, outcome: Outcome, reason: str) -> None:
         super().__init__(reason)
@@ -41,8 +41,14 @@ class Stop(Exception):
 
 
 class Send(Protocol):
+    """A function that sends a prompt to a model."""
+
     def __call__(self, prompt: Prompt, sample: tuple[Hashable, ...]) -> Awaitable[Call]:
-        """`sample` tells this call from equal ones, should the model be stochastic."""
+        """Send a prompt, and return the completed call.
+
+        `sample` distinguishes this call from identical ones, so that a stochastic model gives each
+        its own reply.
+        """
 
 
 class RoleModel(NamedTuple):
@@ -52,28 +58,32 @@ class RoleModel(NamedTuple):
     prompter: Prompter
     send: Send
     count_tokens: Callable[[str], Awaitable[TokenCount]]
-    context: Callable[[], Awaitable[int | None]]  # in tokens, if it is known
+    context: Callable[[], Awaitable[int | None]]  # the context length in tokens, if it is known
 
 
 @dataclass(slots=True)
 class Asker:
-    """Asks the questions of one attempt, and keeps its accounts."""
+    """Asks the questions of one attempt, and totals their token usage, cost and flags."""
 
     agent: Agent
-    model_of: Callable[[str], RoleModel | str]  # a role; or PARSER, or ORACLE
+    model_of: Callable[[str], RoleModel | str]  # maps a role to its model, PARSER or ORACLE
     usage: Usage = field(default_factory=Usage)
     flags: set[str] = field(default_factory=set)
     messages: list[str] = field(default_factory=list)  # from the user's check, on earlier tries
-    is_probed: bool = False  # it was handed working to go on from
+    is_probed: bool = False  # the attempt continues from working that `probe` gave it
     first_prompt: Prompt | None = None
 
     def source_of(self, role: str) -> str:
-        """As in `Node`."""
+        """Return who answers for a role: a model's label, PARSER or ORACLE."""
         role_model = self.model_of(role)
         return role_model if isinstance(role_model, str) else role_model.label
 
     async def answer(self, node: Node, question: Question, path: str) -> ParsedReply:
-        """Fill the node in. Raise Stop if there is nothing to go on with."""
+        """Ask a question, record the result in the trace node, and return the parsed reply.
+
+        `path` identifies the node's place in the call tree, so that equal questions are sampled
+        separately. Raise Stop if the call fails or the reply is unusable.
+        """
         role_model = self.model_of(node.role)
         node.worked = question.form == "work"
         try:
@@ -98,6 +108,10 @@ class Asker:
     async def _with_retries(
         self, role_model: RoleModel, node: Node, question: Question, path: str
     ) -> ParsedReply:
+        """Ask a question, and ask again while the checker rejects the reply and retries remain.
+
+        Return the last parsed reply. Each rejection is added to `node.rejected`.
+        """
         while True:
             steps = node.rejected if question.is_held_to_the_truth else ()
             if (prompt := await question.prompt(role_model.prompter, steps)) is None:
@@ -107,13 +121,14 @@ class Asker:
                 self.flags.add(ASSISTED)
             if node.template is not None:
                 node.text = prompt.request.question + prompt.request.prefill
-                if prompt.evidence:  # the call keeps it
+                if prompt.evidence:  # the stored call already holds the evidence
                     node.text = node.text.replace(prompt.evidence, "[the evidence]", 1)
             self.flags.update(prompt.flags)
             self.first_prompt = self.first_prompt or prompt
             retry = len(node.rejected)
 
             async def sample(vote: int, prompt: Prompt = prompt, retry: int = retry) -> ParsedReply:
+                """Make one model call, record its usage and flags, and return the parsed reply."""
                 call = await role_model.send(prompt, (path, retry, vote))
                 self._account(call, question, prompt.request)
                 return question.read(call.reply)._replace(key=call.key)
@@ -132,13 +147,17 @@ class Asker:
     async def _vote(
         self, node: Node, sample: Callable[[int], Awaitable[ParsedReply]]
     ) -> ParsedReply:
-        """Sample until one reply leads by the margin. Unreadable replies cast no vote."""
+        """Sample replies until one answer leads by `agent.votes` votes, and return its reply.
+
+        Replies that cannot be parsed cast no vote. If no answer has that lead within the limit on
+        samples, the leading reply is returned with a fault.
+        """
         margin = self.agent.votes
         most = most_votes(self.agent)
         readings: list[ParsedReply] = []
         lead = 0
         while lead < margin and len(readings) + margin - lead <= most:
-            # No fewer could settle it, so asking these at once wastes none.
+            # Fewer samples could not decide the vote, so drawing these at once wastes none.
             wave = range(len(readings), len(readings) + margin - lead)
             results = await asyncio.gather(*map(sample, wave), return_exceptions=True)
             arrived = [each for each in results if isinstance(each, ParsedReply)]
@@ -162,6 +181,7 @@ class Asker:
         return leader
 
     def charge(self, call: Call) -> None:
+        """Add a call's tokens and cost to the attempt's usage, if the call was made."""
         reply = call.reply
         if call.made:
             self.usage.add(
@@ -169,6 +189,10 @@ class Asker:
             )
 
     def _account(self, call: Call, question: Question, request: Request) -> None:
+        """Add a call's usage to the attempt, and set the warning flags that its reply calls for.
+
+        Raise FactorError if the agent wants its filler in a prefill, and the model allows none.
+        """
         reply, agent = call.reply, self.agent
         self.charge(call)
         self.flags.update(reply.flags, thinking_flags(reply))
@@ -186,18 +210,25 @@ class Asker:
             if place and agent.filler_in not in (None, place):
                 raise FactorError(
                     f"{agent.name} wants its filler in the reply, but the model lets no reply be "
-                    "begun for it. Set filler_in=user."
+                    "begun for it (it takes no prefill). Set filler_in=user."
                 )
             self.flags.update([FILLER_PLACES[place]] if place else ())
 
 
 def _over(budget: int) -> float:
-    """Services stop a little after a budget, and some counts are estimates."""
+    """Return the number of thinking tokens above which a reply counts as over `budget`.
+
+    There is some tolerance, because services stop a little after a budget, and some token counts
+    are estimates.
+    """
     return 1.5 * budget + 64 if budget else _TOKENS_OF_AN_EMPTY_THOUGHT
 
 
 def _with_messages(prompt: Prompt, messages: tuple[str, ...]) -> Prompt:
-    """They stand before the question, so that no template has to make room for them."""
+    """Return the prompt with messages about earlier failed checks put before its question.
+
+    They go before the question so that no template needs a place for them.
+    """
     if not messages:
         return prompt
     notes = "".join(f"An earlier try failed a check: {each.rstrip('.')}.\n" for each in messages)

@@ -1,4 +1,4 @@
-"""The strategies behind factor's own agents. Those that send their own prompts have a file each."""
+"""Defines the built-in strategies. Those that send their own prompts are in separate files."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any, Literal
@@ -20,13 +20,13 @@ _NO_VALUE = "the steps reached no value in twice the calls needed"
 
 @traits(roles=["answer"], shows_working=False, continues=True)
 async def single(problem: Problem, ctx: Context) -> str:
-    """One call, for the answer or for the whole working."""
+    """Make one model call, for the answer alone or for the whole working, and return the answer."""
     return await ctx.ask("answer", problem.asked, ctx.given)
 
 
 @traits(roles=["step"], continues=True, needs_parser=True)
 async def stepwise(problem: Problem, ctx: Context) -> str:
-    """One step a call, until a step is a value."""
+    """Ask for one step per model call until a step is a plain value, and return that answer."""
     whole, steps = ctx.kind.splitter.whole(problem), list(ctx.given)
     for _ in range(most_steps(ctx.kind.loader.steps_needed(problem))):
         steps.append(await ctx.ask("step", whole, steps))
@@ -37,11 +37,19 @@ async def stepwise(problem: Problem, ctx: Context) -> str:
 
 @traits(roles=["split", "answer", "combine"], recurses=True, needs_parser=True)
 async def controller(problem: Problem, ctx: Context) -> str:
-    """Split, solve the parts in fresh contexts, and recombine the answers, right or wrong."""
+    """Split the problem, solve each part in a fresh context, and combine the parts' answers.
+
+    The parts' answers are used whether they are right or wrong.
+    """
     return await _solve(ctx.kind.splitter.whole(problem), ctx)
 
 
 async def _solve(part: Any, ctx: Context, *, is_shared: bool = False) -> str:
+    """Solve one part of a problem by splitting it recursively, and return its value as text.
+
+    A part that occurs in several places is solved only once. `is_shared` is true in the call that
+    does so.
+    """
     splitter = ctx.kind.splitter
     role: Literal["answer", "combine"] = "answer"
     while not isinstance(part, str):

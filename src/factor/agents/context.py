@@ -1,4 +1,4 @@
-"""What a strategy is handed: a way to ask, which writes the trace as it goes."""
+"""Defines `Context`, through which a strategy calls models, and which records the calls."""
 
 import asyncio
 import copy
@@ -27,30 +27,32 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _QUICK_TO_INDEX = 5_000  # characters; a longer text is indexed on a thread
-_FITS_ANY_CONTEXT = 1_000  # characters, so that a word problem never needs the model to be asked
+_FITS_ANY_CONTEXT = 1_000  # characters; a shorter text needs no query for the context length
 
 
 @dataclass(slots=True)
 class _Branch:
+    """A node of the trace, with the calls that were made below it."""
+
     node: Node
     children: "_Slots" = field(default_factory=list)
 
 
 @dataclass(slots=True)
 class _Reference:
-    """A place where a shared question was needed."""
+    """A place in the trace that needs a shared question, which is asked only once."""
 
     question: str
     part: int | None
 
 
-# Places are taken in the order of the program, never of the replies, so ids ignore timing.
+# Slots are added in program order, not as replies arrive, so node ids do not depend on timing.
 _Slots = list["_Branch | _Reference | _Slots"]
 
 
 @dataclass(slots=True)
 class AttemptState:
-    """What all the contexts of one attempt have in common."""
+    """The state that all the contexts of one attempt share."""
 
     asker: Asker
     kind: Kind
@@ -58,16 +60,19 @@ class AttemptState:
     problem: Problem
     given: tuple[str, ...]
     examples: Examples
-    template_named: Callable[[str], str]  # the file that `generate` means, once it is loaded
+    template_named: Callable[[str], str]  # loads a template for `generate`; returns its file name
     notes: set[str] = field(default_factory=set)
-    places: dict[str, _Slots] = field(default_factory=dict)  # of the questions asked only once
+    places: dict[str, _Slots] = field(default_factory=dict)  # the trace of each shared question
     status: Status | None = None
     candidates: tuple[Candidate, ...] = ()
     answers: dict[str, "asyncio.Future[str | Exception]"] = field(default_factory=dict)
 
 
 class Context:
-    """A place in an attempt's tree of calls. Values pass in and out as text."""
+    """A strategy's handle for calling models, at one place in an attempt's tree of calls.
+
+    Values pass in and out as text.
+    """
 
     __slots__ = ("_attempt", "_part", "_path", "_slots")
 
@@ -79,21 +84,25 @@ class Context:
 
     @property
     def task(self) -> Task:
-        """Parses and prints expressions. It refuses to evaluate them."""
+        """Return the task, which can parse and print expressions but refuses to evaluate them."""
         return self._attempt.blind_kind.task
 
     @property
     def kind(self) -> Kind:
-        """Divides problems and words them, for the built-in strategies. Its task is `task`."""
+        """Return the helpers that built-in strategies use to split and word this problem.
+
+        Like `task`, they cannot evaluate an expression.
+        """
         return self._attempt.blind_kind
 
     @property
     def agent(self) -> Agent:
+        """Return the settings of the agent that is making this attempt."""
         return self._attempt.asker.agent
 
     @property
     def given(self) -> tuple[str, ...]:
-        """Working to go on from, in a probe."""
+        """Return the steps of working that `probe` gave this attempt to continue from."""
         return self._attempt.given
 
     @overload
@@ -108,9 +117,11 @@ class Context:
     ) -> str: ...
 
     async def ask(self, role: Role, question: Any, steps: Iterable[str] = ()) -> Split | str:
-        """Ask whoever plays the role, for a text, an expression or a `kind`'s part.
+        """Ask the model, parser or oracle that plays a role, and return the parsed reply.
 
-        Raises Stop if no usable reply comes.
+        `question` is a text, an expression, or a part made by `kind.splitter`. `steps` is the
+        working so far. The role "split" returns a Split, and other roles return a value or a step
+        as text. Raise Stop if there is no usable reply.
         """
         asker = self._attempt.asker
         own_role = self.agent.role_for(role)
@@ -131,12 +142,12 @@ class Context:
         examples: Iterable[Mapping[str, Any]] = (),
         **variables: Any,
     ) -> str:
-        """Render a template, send it to whoever plays the role, and return the raw reply.
+        """Render a template, send it to the model that plays the role, and return the raw reply.
 
-        `template` is a file in prompts/, or a key of the agent's `templates`. It always gets the
-        problem as `text`. Each of `examples` holds the variables of one few-shot example. A
-        variable called `about`, or else `question`, says which part of the problem the reply is to
-        be judged against. Raises Stop if the reply is cut off or refused.
+        `template` is a file in prompts/, or a key of the agent's `templates`. The template always
+        gets the problem as `text`. Each item of `examples` holds the variables of one few-shot
+        example. A variable called `about`, or else `question`, says which part of the problem the
+        reply is judged against. Raise Stop if the reply is cut off or refused.
         """
         attempt, agent, problem = self._attempt, self.agent, self._attempt.problem
         if role not in agent.asked_roles and not agent.traits.takes_any_role:
@@ -167,11 +178,17 @@ class Context:
         return (await attempt.asker.answer(node, asked, self._last_path())).reply.text
 
     def read(self, reply: str, question: str | None = None) -> str | None:
-        """The answer that a raw reply gives to the problem, or to one of its sub-questions."""
+        """Parse the answer from a raw reply, or return None if it has no readable answer.
+
+        `question` is the sub-question that was asked. By default it is the whole problem.
+        """
         return self._attempt.kind.reader.answer_to_part(self._attempt.problem, question, reply)
 
     def examples(self, need: Need = "steps") -> list[Solved]:
-        """The run's k worked examples, each with at least its `answer`, `steps` or `parts`."""
+        """Return the run's k solved few-shot examples.
+
+        `need` names the field that each must have: "answer", "steps" or "parts".
+        """
         return self._attempt.examples.solved(self._attempt.problem.statement, need)
 
     def note(self, reason: str) -> None:
@@ -179,23 +196,31 @@ class Context:
         self._attempt.notes.add(reason)
 
     def false_sum(self, reply: str) -> str | None:
-        """In a reply to a question: what is wrong with its first false sum. This needs no label."""
+        """Return a message about the first false equation in a reply, or None if there is none.
+
+        It is for replies to free-text questions, and needs no reference answer.
+        """
         return self._attempt.kind.checker.false_sum(self._attempt.problem.asked, reply)
 
     async def inquiry(self) -> Inquiry:
-        """Return what the problem asks, and the index of its documents or of its own text."""
+        """Return the problem's question with a search index of its documents or its own text."""
         problem = self._attempt.problem
         if is_indexed(problem.files) if problem.files else len(problem.asked) < _QUICK_TO_INDEX:
             return parted(problem.asked, problem.files)
         return await asyncio.to_thread(parted, problem.asked, problem.files)
 
     async def evidence(self, inquiry: Inquiry, query: str | None = None) -> Evidence:
-        """Return all of the text if it fits in half of the context, or else what a search finds."""
+        """Return the text to show the model: all of it if it fits, or else search results.
+
+        The limit is the agent's `evidence_tokens`, or half of the smallest model's context if that
+        is less. `query` is what to search for, and by default is the question.
+        """
         players = map(self._attempt.asker.model_of, self.agent.asked_roles)
         models = {each.label: each for each in players if not isinstance(each, str)}
         most = self.agent.evidence_tokens or EVIDENCE_TOKENS
 
         async def count(text: str) -> int:
+            """Return the largest token count that any of the agent's models gives this text."""
             return max([(await each.count_tokens(text)).tokens for each in models.values()] or [0])
 
         try:
@@ -206,16 +231,19 @@ class Context:
             raise Stop("error", str(error)) from None
 
     def conclude(self, status: Status, candidates: tuple[Candidate, ...] = ()) -> None:
-        """Say what the strategy's own checks made of its answer, and which others it has seen."""
+        """Record the status that the strategy gives its answer, and all candidate answers."""
         self._attempt.status, self._attempt.candidates = status, candidates
 
     @property
     def has_sources(self) -> bool:
-        """Whether a call that was made here cites a source."""
+        """Return whether any call made directly in this context cites a source."""
         return any(slot.node.sources for slot in self._slots if isinstance(slot, _Branch))
 
     def record(self, **found: Any) -> None:
-        """Note on the call last made here its `value`, `equation`, `sources` or `rejected`."""
+        """Set fields on the trace node of the last call made in this context.
+
+        The fields include `value`, `equation`, `sources` and `rejected`.
+        """
         node = next(slot.node for slot in reversed(self._slots) if isinstance(slot, _Branch))
         for name, value in found.items():
             setattr(node, name, value)
@@ -228,17 +256,17 @@ class Context:
         sources: tuple[Source, ...],
         remark: str | None = None,
     ) -> None:
-        """Put a quantity in the trace that had no call of its own."""
+        """Add a trace node for a quantity that was computed without a model call of its own."""
         node = Node(0, None, "equation", COMPUTED, name, len(self._slots), value=value)
         node.equation, node.sources, node.remark = equation, sources, remark
         self._slots.append(_Branch(node))
 
     def heading(self, question: str) -> None:
-        """Put a question in the trace that has no call of its own, to stand above those for it."""
+        """Add a trace node that has no call, as a parent for the calls about this question."""
         self._slots.append(_Branch(Node(0, None, "split", COMPUTED, question)))
 
     def below(self) -> "Context":
-        """The context for whatever follows from the question last asked here."""
+        """Return a child context, whose calls are traced under the last question asked here."""
         last = self._slots[-1] if self._slots else None
         if not isinstance(last, _Branch):
             raise FactorError("ctx.below() must come straight after ctx.ask().")
@@ -247,10 +275,11 @@ class Context:
     async def each(
         self, solve: Callable[[T, "Context"], Awaitable[R]], parts: Iterable[T]
     ) -> list[R]:
-        """Run `solve(part, ctx)` for all parts at once.
+        """Run `solve(part, ctx)` for all parts concurrently, and return the results in order.
 
-        A failure cancels no sibling and the first in order is raised, so that the calls made and
-        the reason given never depend on timing. Tasks also keep a deep recursion off the stack.
+        If one part fails, the others still finish, and the first failure in order is raised. So the
+        calls made and the reason given never depend on timing. Using asyncio tasks also keeps a
+        deep recursion off the stack.
         """
         async with asyncio.TaskGroup() as group:
             tasks = []
@@ -262,7 +291,7 @@ class Context:
         return [_unwrapped(task.result()) for task in tasks]
 
     async def once(self, solve: Callable[[T, "Context"], Awaitable[str]], question: T) -> str:
-        """Solve a question only the first time that this attempt meets it."""
+        """Return `solve(question, ctx)`, reusing the result if the attempt asks it again."""
         text = question if isinstance(question, str) else self.kind.splitter.name_of(question)
         context, answers = self.shared(text, self._part), self._attempt.answers
         if text in answers:
@@ -272,12 +301,19 @@ class Context:
         return _unwrapped(answers[text].result())
 
     def shared(self, question: str, part: int | None) -> "Context":
-        """The one context of a question that several places may need, as this one does."""
+        """Return the single context for a question that several places in the tree may need.
+
+        A reference to the question is added to the trace here. `part` is its position among the
+        parts of its parent.
+        """
         self._slots.append(_Reference(question, part))
         return Context(self._attempt, self._attempt.places.setdefault(question, []), question, None)
 
     def _question(self, node: Node, form: str, question: Any, steps: tuple[str, ...]) -> Question:
-        """Also writes it into the node."""
+        """Return a standard question for this form of reply, and write its text into `node`.
+
+        Raise FactorError if a model is to be asked in a form that the task or the agent lacks.
+        """
         kind, agent = self._attempt.kind, self.agent
         if not isinstance(self._attempt.asker.model_of(node.role), str):
             if form not in kind.forms:
@@ -291,17 +327,23 @@ class Context:
         return StandardQuestion(kind, form, asked, agent.chunk)
 
     def _last_path(self) -> str:
+        """Return a hash that identifies the latest entry of this context in the tree of calls."""
         return blake2b(f"{self._path}/{len(self._slots)}".encode(), digest_size=12).hexdigest()
 
 
 def root_context(shared: AttemptState) -> Context:
+    """Return the context at the top of an attempt's tree of calls."""
     return Context(shared, [], "", None)
 
 
 def blinded(task: Task) -> Task:
-    """A copy that parses and prints, but gives no value: nor does any task that it hands out."""
+    """Return a copy of a task that can parse and print expressions, but not evaluate them.
+
+    The same holds for any task that the copy's `scoped` returns.
+    """
 
     def refuse(*_: object, **__: object) -> NoReturn:
+        """Raise FactorError. This replaces each method that would evaluate an expression."""
         raise FactorError("A strategy may not evaluate an expression. Ask for it with ctx.ask.")
 
     blind = copy.copy(task)
@@ -312,7 +354,10 @@ def blinded(task: Task) -> Task:
 
 
 def trace(root: Context) -> tuple[Node, ...]:
-    """The nodes, numbered with parents first. A shared question stands where it is first needed."""
+    """Return an attempt's tree of calls as a flat, numbered list with parents before children.
+
+    A shared question appears where it is first needed. Later uses get a node that points to it.
+    """
     nodes: list[Node] = []
     placed: dict[str, int] = {}
     pending: list[tuple[_Branch | _Reference | _Slots, int | None]] = [(root._slots, None)]
@@ -341,15 +386,17 @@ def trace(root: Context) -> tuple[Node, ...]:
 async def _caught(
     solve: Callable[[T, Context], Awaitable[R]], part: T, context: Context
 ) -> R | Exception:
+    """Return the result of `solve(part, context)`, or the exception that it raised."""
     try:
         return await solve(part, context)
     except Stop as stop:
-        return stop.with_traceback(None)  # or it would grow at every level
+        return stop.with_traceback(None)  # or the traceback would grow at every level
     except Exception as error:
         return error
 
 
 def _unwrapped(result: R | Exception) -> R:
+    """Return `result`, or raise it if it is an exception."""
     if isinstance(result, Exception):
         raise result
     return result

@@ -1,4 +1,4 @@
-"""The few-shot examples of one agent, seed and depth."""
+"""Provides the few-shot examples for one agent, seed and depth."""
 
 from collections.abc import Callable, Hashable
 from functools import cache
@@ -12,8 +12,10 @@ from factor.tasks.task import Task
 
 
 class Examples:
+    """The few-shot examples of one agent, built from the examples in the run's plan."""
+
     def __init__(self, task: Task, agent: Agent, stored: Callable[[str], Stored]) -> None:
-        """`stored` gives those that the plan has for a form."""
+        """Take `stored`, a function that returns the plan's examples for a form of reply."""
         self._kind = kind_of(task)
         self._agent = agent
         self._stored = stored
@@ -26,7 +28,10 @@ class Examples:
         return self._kind.poser.shots(form, self._stored(form), self._agent, without)
 
     def solved(self, text: str, need: Need) -> list[Solved]:
-        """k of them with their whole solutions, and never the problem that has this text."""
+        """Return up to k fully solved examples, never including the problem with this text.
+
+        `need` names the field that each example must have: "answer", "steps" or "parts".
+        """
         own = squashed(text)
         others = [solved for solved in self._solutions(need) if squashed(solved.text) != own]
         return others[: self._agent.k]

@@ -1,4 +1,4 @@
-"""Factored cognition in English: the model names sub-questions, each solved in a fresh context."""
+"""Implements factored cognition: the model lists sub-questions, and each is asked separately."""
 
 import re
 from collections.abc import Iterator
@@ -15,24 +15,30 @@ from factor.lookup.evidence.index import Inquiry
 from factor.records import Problem
 from factor.tasks.solved import Solved, Subquestion, numbered
 
-_SHORT = 2_000  # characters of a problem that is shown as our worked examples are
+_SHORT = 2_000  # characters; a problem up to this long is shown whole, like the few-shot examples
 _EARLIER = re.compile(r"#(\d{1,3})\b")
 _ASKS_A_NUMBER = re.compile(r"\bhow (?:many|much)\b|\b(?:calculate|compute|total)\b", re.IGNORECASE)
 
 
 @dataclass(eq=False)
 class _Question:
+    """The main question or a sub-question, with the questions that it depends on."""
+
     text: str
     ctx: Context
     parts: list["_Question"] = field(default_factory=list)
-    earlier: dict[str, "_Question"] = field(default_factory=dict)  # those that it names, as in #1
+    earlier: dict[str, "_Question"] = field(
+        default_factory=dict
+    )  # questions it refers to, as in #1
     reply: str | None = None
 
     @property
     def waits_for(self) -> list["_Question"]:
+        """Return the questions that must be answered directly before this one."""
         return [*self.parts, *self.earlier.values()]
 
     def needs(self, other: "_Question") -> bool:
+        """Return whether `other` is this question, or one that it depends on at any depth."""
         found = [self]
         for each in found:
             found += [part for part in each.waits_for if part not in found]
@@ -47,7 +53,11 @@ class _Question:
     revision=3,
 )
 async def factored(problem: Problem, ctx: Context) -> str:
-    """Split a level at a time, so that neither the bounds nor what is shared depend on timing."""
+    """Split the question into sub-questions recursively, and answer them from the bottom up.
+
+    Return the reply to the main question. Splitting goes one level at a time, so that neither the
+    limits nor the sharing of repeated questions depend on timing.
+    """
     inquiry = await ctx.inquiry()
     root = _Question(ctx.kind.loader.main_question(problem), ctx)
     is_short = problem.files is None and len(problem.asked) <= _SHORT
@@ -57,6 +67,7 @@ async def factored(problem: Problem, ctx: Context) -> str:
     examples = [] if is_about_text else list(_answer_examples(ctx))
 
     async def solve(question: _Question, _: Context) -> None:
+        """Ask one question, given the answers that it depends on, and store the reply on it."""
         answers = {
             n: sub.passed_on(ctx, q.text, q.reply or "") for n, q in question.earlier.items()
         }
@@ -79,7 +90,11 @@ async def factored(problem: Problem, ctx: Context) -> str:
 
 
 def _require_a_source(ctx: Context, answer: str, is_cited: bool) -> None:
-    """End the attempt if the documents do not say. A number or a yes may have been worked out."""
+    """End the attempt as `not_found` unless the documents support the answer.
+
+    An answer needs a citation, except for a number, a yes or a no, which may have been computed,
+    and an empty answer. An answer that says "not found" always ends the attempt.
+    """
     is_worked_out = answer in ("", "yes", "no") or label_quantity(answer) is not None
     if "not found" in answer.lower() or not (is_cited or is_worked_out):
         ctx.conclude("not_found")
@@ -87,7 +102,11 @@ def _require_a_source(ctx: Context, answer: str, is_cited: bool) -> None:
 
 
 def _is_about_text(problem: Problem, root: _Question, *, is_short: bool) -> bool:
-    """Our worked examples are all sums. The user's own are shown whatever they are about."""
+    """Return whether to treat the problem as reading comprehension, not as arithmetic.
+
+    Such a problem is asked without the built-in few-shot examples, which are all arithmetic. Return
+    False if the examples are the user's own, which are shown whatever their subject.
+    """
     ours = {question for question, *_ in root.ctx.kind.poser.own_examples() or ()}
     if not ours or any(solved.text not in ours for solved in root.ctx.examples("parts")):
         return False
@@ -98,7 +117,11 @@ def _is_about_text(problem: Problem, root: _Question, *, is_short: bool) -> bool
 async def _split(
     root: _Question, problem: Problem, inquiry: Inquiry | None, *, is_about_text: bool
 ) -> list[_Question]:
-    """Return every different question, the root first. `inquiry` is for a text to be searched."""
+    """Ask the model to split `root` into sub-questions, level by level, within the limits.
+
+    Return every distinct question, the root first. If `inquiry` is given, each prompt shows the
+    passages retrieved from it instead of the problem's text.
+    """
     ctx, agent = root.ctx, root.ctx.agent
     max_depth, max_calls = agent.max_depth or 3, agent.max_calls or FACTORED_CALLS
     shown: dict[str, Any] = {"chunk": agent.chunk}
@@ -106,6 +129,7 @@ async def _split(
         shown["examples"] = list(_split_examples(ctx))
 
     async def parts_of(question: _Question, _: Context) -> list[str]:
+        """Ask the model for the sub-questions of one question, and return their texts."""
         own: dict[str, Any] = {}
         if inquiry is not None:
             own["text"] = own["evidence"] = (await ctx.evidence(inquiry, question.text)).text
@@ -117,7 +141,7 @@ async def _split(
         return sub.read_list(reply, ctx)
 
     questions: dict[object, _Question] = {sub.same_question(root.text): root}
-    level, calls = [root], 1  # with one kept back for each question's answer
+    level, calls = [root], 1  # one call is reserved for each question's answer
     for _ in range(max_depth):
         asked, level = level[: max_calls - calls], []
         calls += len(asked)
@@ -152,11 +176,15 @@ async def _split(
 
 
 def _are_in(problem: Problem, numbers: list[str]) -> bool:
-    """Return whether the problem itself has each of these after a #, as in "issue #12"."""
+    """Return whether the problem's text has each of these numbers after a #, as in "issue #12"."""
     return set(numbers) <= set(re.findall(r"#(\d+)", problem.whole_text))
 
 
 def _split_examples(ctx: Context) -> Iterator[dict[str, Any]]:
+    """Yield the template variables of few-shot examples that list a question's sub-questions.
+
+    A question no deeper than the agent's `chunk` is shown with no sub-questions.
+    """
     for turn, solved in enumerate(ctx.examples("parts")):
         part = solved.parts[sub.part_for(solved, turn)]
         needs = part.needs if _depth(solved, part) > ctx.agent.chunk else ()
@@ -165,12 +193,17 @@ def _split_examples(ctx: Context) -> Iterator[dict[str, Any]]:
 
 
 def _answer_examples(ctx: Context) -> Iterator[dict[str, Any]]:
+    """Yield the template variables of few-shot examples that answer one question each.
+
+    Each example shows the answers to the sub-questions that its question depends on.
+    """
     for turn, solved in enumerate(ctx.examples("parts")):
         part = solved.parts[sub.part_for(solved, turn)]
         yield sub.answer_example(ctx, solved, part, (solved.parts[at] for at in part.needs))
 
 
 def _depth(solved: Solved, part: Subquestion) -> int:
+    """Return the depth of a sub-question's dependency tree, which is 1 if it depends on none."""
     depths: list[int] = []
     for each in solved.parts:
         depths.append(1 + max((depths[at] for at in each.needs), default=0))

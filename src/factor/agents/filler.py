@@ -1,4 +1,4 @@
-"""Filler of a given length in the model's own tokens."""
+"""Builds filler text with a given length, measured in the model's own tokens."""
 
 from collections.abc import Awaitable, Callable
 from itertools import count
@@ -13,7 +13,11 @@ _MOST_CHARS = 16 * MAX_REPLY_CHARS
 
 
 async def make_filler(kind: Filler, tokens: int, question: str, count_tokens: Count) -> str:
-    """Search for the length, since a tokenizer may make three tokens of a hundred spaces."""
+    """Return filler text of the given kind whose token count is as close as found to `tokens`.
+
+    `question` is the text to repeat if `kind` is "question". The length is found by search, since a
+    tokenizer may turn a hundred spaces into three tokens.
+    """
     tried = {0: 0}  # tokens, by length in units
     units = tokens
     while units not in tried and len(tried) <= _MOST_COUNTS:
@@ -26,6 +30,10 @@ async def make_filler(kind: Filler, tokens: int, question: str, count_tokens: Co
 
 
 def _next_guess(tried: dict[int, int], tokens: int) -> int:
+    """Return the next filler length to try, by linear interpolation towards `tokens`.
+
+    `tried` maps each length tried so far to its token count.
+    """
     below = max(units for units in tried if tried[units] < tokens)
     above = min((units for units in tried if tried[units] > tokens), default=None)
     if above is None:
@@ -35,12 +43,16 @@ def _next_guess(tried: dict[int, int], tokens: int) -> int:
 
 
 def _filler(kind: Filler, units: int, question: str) -> str:
+    """Return `units` dots, spaces or copies of the question, or else "1 2 3 ..." as filler.
+
+    The counting sequence is cut to at most `units` characters.
+    """
     if kind == "dots":
         return " ." * units
     if kind == "spaces":
         return " " * units
     if kind == "question":
-        # Whole copies only: a cut one would be another expression, and the last in the prompt.
+        # Only whole copies are used: a partial one would end the prompt with another expression.
         return f" {question}" * units
     numbers, length = [], 0
     for number in count(1):

@@ -1,4 +1,4 @@
-"""Least-to-most prompting (Zhou et al., 2022): list sub-questions, and answer them in order."""
+"""Implements least-to-most prompting (Zhou et al., 2022): answer sub-questions in order."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,7 +13,10 @@ from factor.tasks.solved import numbered
 
 @traits(roles=["split", "answer", "combine"], builds_tree=True, own_prompts=True)
 async def least_to_most(problem: Problem, ctx: Context) -> str:
-    """Each call sees the problem, and the answers so far."""
+    """Ask for a list of sub-questions, answer them in order, then answer the main question.
+
+    Each call sees the problem and the answers so far. Return the reply to the main question.
+    """
     whole, max_calls = (
         ctx.kind.loader.main_question(problem),
         ctx.agent.max_calls or LEAST_TO_MOST_CALLS,
@@ -35,12 +38,17 @@ async def least_to_most(problem: Problem, ctx: Context) -> str:
 
 
 def _plan_examples(ctx: Context) -> Iterator[dict[str, Any]]:
+    """Yield the template variables of few-shot examples that list a problem's sub-questions."""
     for solved in ctx.examples("parts"):
         *earlier, whole = (each.question for each in solved.parts)
         yield {"text": solved.text, "question": whole, "reply": numbered(earlier)}
 
 
 def _answer_examples(ctx: Context) -> Iterator[dict[str, Any]]:
+    """Yield the template variables of few-shot examples that answer one sub-question each.
+
+    Each example shows the answers to all earlier sub-questions.
+    """
     for turn, solved in enumerate(ctx.examples("parts")):
         at = sub.part_for(solved, turn)
         yield sub.answer_example(ctx, solved, solved.parts[at], solved.parts[:at])

@@ -1,4 +1,4 @@
-"""Builds requests from an agent's templates and examples."""
+"""Builds model requests from an agent's templates and few-shot examples."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
@@ -28,20 +28,23 @@ Variables = Mapping[str, Any]
 Render = Callable[[str, str, Variables], str | None]  # template, block, variables
 
 _MOST_REMEMBERED = 4096
-_LONGEST_REMEMBERED = 24  # characters; questions this short come again and again
+_LONGEST_REMEMBERED = 24  # characters; questions this short recur, so their prompts are cached
 
 
 class Prompt(NamedTuple):
+    """A request to a model, with related data that is not sent."""
+
     request: Request
-    ideal: str  # a right reply: it sizes the token cap and a dry run, and is never sent
+    ideal: str  # a correct reply, never sent; it sets the token cap and a dry run's estimate
     flags: tuple[str, ...]
-    as_example: Callable[[], Awaitable[Example]] | None = None  # with the template's own answer
-    documents: tuple[str, ...] = ()  # of its problem
-    evidence: str | None = None  # the part of them that it shows
+    # Renders this question as a few-shot example, with the template's own answer block.
+    as_example: Callable[[], Awaitable[Example]] | None = None
+    documents: tuple[str, ...] = ()  # the long texts of the problem
+    evidence: str | None = None  # the excerpt of the documents that the prompt shows
 
 
 class _Frame(NamedTuple):
-    """What stands before a question, and what ends its reply."""
+    """The instruction and few-shot examples before a question, and the reply's stop sequence."""
 
     preamble: Preamble
     stop: str
@@ -50,6 +53,11 @@ class _Frame(NamedTuple):
 def sampling_of(
     agent: Agent, answer_tokens: int = 16, stop: tuple[str, ...] = (), is_direct: bool = False
 ) -> Sampling:
+    """Return the sampling parameters for one of the agent's requests.
+
+    `answer_tokens` is the token budget for a correct reply. `is_direct` means that only the answer
+    is asked for, which turns thinking off unless the agent has its own setting for thinking.
+    """
     thinking = agent.thinking if agent.thinking_budget is None else agent.asks_for_thinking
     return Sampling(
         agent.temperature,
@@ -64,7 +72,11 @@ def sampling_of(
 
 
 class Prompter:
-    """For one agent, model and set of examples."""
+    """Builds the prompts for one agent, one model and one set of few-shot examples.
+
+    A prompt's `form` is the kind of reply that it asks for, such as "answer", "work", "step" or
+    "split". With `last_step_only`, a prompt shows only the latest step of the working so far.
+    """
 
     def __init__(
         self,
@@ -90,14 +102,19 @@ class Prompter:
         self._preambles: dict[Preamble, Preamble] = {}
 
     async def prompt(self, form: str, asked: Posed, rejected: tuple[str, ...]) -> Prompt | None:
-        """None where the working, or filler as long, would pass the limit on a reply."""
+        """Build the prompt for a question from the agent's template for this form of reply.
+
+        `rejected` holds earlier tries that the checker rejected. Return None if the correct
+        working, or filler of the same length, would exceed the size limit on a reply.
+        """
         is_common = len(asked.text) <= _LONGEST_REMEMBERED and not asked.steps and not rejected
         key = (form, asked.text, asked.definitions)
         if is_common and key in self._remembered:
             return self._remembered[key]
         kind = kind_of(self._task, asked.definitions)
         ideal = kind.solver.ideal_for(form, asked, self._agent.chunk)
-        if self._last_step_only and asked.steps:  # all the steps in every call would grow as a cube
+        # With every step in every call, the total length of the prompts would grow cubically.
+        if self._last_step_only and asked.steps:
             asked = asked._replace(text=asked.steps[-1], steps=())
         variables = await self._variables(form, asked, rejected)
         if ideal is None or variables is None:
@@ -119,7 +136,10 @@ class Prompter:
         asked: Posed,
         ideal: str,
     ) -> Prompt:
-        """From a strategy's own template, variables and examples."""
+        """Build a prompt from a strategy's own template, variables and few-shot examples.
+
+        `ideal` is a correct reply, which sets the token budget.
+        """
         shots = [self._example(template, {**variables, **example}) for example in examples]
         frame = self._frame(template, {"has_definitions": False, **variables}, shots)
         if shots and not frame.stop:
@@ -136,6 +156,10 @@ class Prompter:
         asked: Posed,
         tokens: int,
     ) -> Request:
+        """Render the question and prefill, and return the full request with its sampling.
+
+        `tokens` is the token budget for a correct reply.
+        """
         agent, variables = self._agent, {"has_definitions": False, **variables}
         if variables.get("steps"):
             self._require_steps_shown(template, variables)
@@ -159,16 +183,22 @@ class Prompter:
         )
 
     def _question_and_prefill(self, template: str, variables: Variables) -> tuple[str, str]:
+        """Render a template's question and prefill.
+
+        If the agent puts its filler in the user turn, the prefill is appended to the question, and
+        the returned prefill is empty.
+        """
         question = self._render(template, "question", variables) or ""
         prefill = self._render(template, "prefill", variables) or ""
         return (question + prefill, "") if self._agent.filler_in == "user" else (question, prefill)
 
     def answer_text(self, value: str) -> str:
-        """As the examples give an answer."""
+        """Return a value formatted as the few-shot examples format their answers."""
         variables = {"value": value, "proof": [value], "next_step": value, "has_definitions": False}
         return self._render(self._agent.templates["answer"], "answer", variables) or value
 
     def _frame(self, template: str, variables: Variables, examples: Sequence[Example]) -> _Frame:
+        """Render a template's instruction, separator and stop sequence, and add the examples."""
         instruction, separator, stop = (
             self._render(template, block, variables) or ""
             for block in ("instruction", "separator", "stop")
@@ -179,7 +209,10 @@ class Prompter:
         return _Frame(preamble, stop)
 
     async def _standard_frame(self, form: str, identity: Hashable) -> _Frame:
-        """With the agent's examples, of which the question itself is never one."""
+        """Return the cached instruction, few-shot examples and stop sequence for a form.
+
+        `identity` identifies the question to be asked, which is never among the examples.
+        """
         if form not in self._shown:
             shots = self._examples.shots(form)[: self._agent.k]
             self._shown[form] = {kind_of(self._task).poser.identity(shot.asked) for shot in shots}
@@ -190,6 +223,10 @@ class Prompter:
         return self._frames[key]
 
     async def _build_frame(self, form: str, without: Hashable) -> _Frame:
+        """Render the instruction, few-shot examples and stop sequence for a form of reply.
+
+        `without` is the identity of a question to leave out of the examples, or None.
+        """
         shots = self._examples.shots(form, without)
         examples = [await self._shot(form, shot) for shot in shots[: self._agent.k]]
         variables = {"has_definitions": any(shot.asked.definitions for shot in shots)}
@@ -200,6 +237,7 @@ class Prompter:
         return _Frame(preamble, stop or default)
 
     async def _shot(self, form: str, shot: Shot) -> Example:
+        """Render one few-shot example, with its correct reply, from the template for `form`."""
         if (variables := await self._variables(form, shot.asked)) is None:
             raise proof_too_long("an example", "Use a smaller --shot-depth.")
         kind = kind_of(self._task, shot.asked.definitions)
@@ -207,6 +245,7 @@ class Prompter:
         return self._example(self._agent.templates[form], variables)
 
     def _example(self, template: str, variables: Variables) -> Example:
+        """Render the question, prefill and answer blocks of a template as a few-shot example."""
         if (answer := self._render(template, "answer", variables)) is None:
             raise FactorError(
                 f"The strategy passes `examples` to the template {template}, which has no answer "
@@ -217,7 +256,11 @@ class Prompter:
     async def _variables(
         self, form: str, asked: Posed, rejected: tuple[str, ...] = ()
     ) -> dict[str, Any] | None:
-        """What the question and prefill may use. No true value is among it, nor a story's tree."""
+        """Return the template variables for rendering a question and its prefill.
+
+        They include no true value, and no expression tree of a story. Return None if the filler
+        would exceed the size limit on a reply.
+        """
         filler = ""
         if self._agent.filler is not None and form == "answer":
             if (tokens := await self._filler_tokens(asked)) is None:
@@ -233,6 +276,10 @@ class Prompter:
         }
 
     async def _filler_tokens(self, asked: Posed) -> int | None:
+        """Return the length of the filler in tokens: a fixed setting, or the working's length.
+
+        Return None if the correct working would exceed the size limit on a reply.
+        """
         kind = kind_of(self._task, asked.definitions)
         for fixed in (self._agent.filler_tokens, kind.filler_tokens):
             if fixed is not None:
@@ -241,12 +288,14 @@ class Prompter:
         return None if working is None else (await self._count(working)).tokens
 
     async def _count(self, text: str) -> TokenCount:
+        """Count the tokens of a text, and flag later prompts if the count is an estimate."""
         counted = await self._count_tokens(text)
         if not counted.exact:
             self._flags = (PADDING_ESTIMATED,)
         return counted
 
     def _require_steps_shown(self, template: str, variables: Variables) -> None:
+        """Raise FactorError if the template renders the same with and without `steps`."""
         without = {**variables, "steps": ()}
         for block in ("question", "prefill", "instruction"):
             if self._render(template, block, variables) != self._render(template, block, without):

@@ -1,4 +1,4 @@
-"""The two things that a strategy may ask: a question in a standard form, or its own prompt."""
+"""Defines the two kinds of question that a strategy can ask: standard, and with its own prompt."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,30 +16,44 @@ Steps = tuple[str, ...]
 
 
 class Question(Protocol):
+    """One question to a model: how to build its prompt, and how to parse and check the reply."""
+
     form: str
     takes_votes: bool
 
     async def prompt(self, prompter: Prompter, rejected: Steps) -> Prompt | None:
-        """None where a right reply would pass the limit on a reply."""
+        """Build the prompt, or return None if a correct reply would exceed the size limit.
 
-    def read(self, reply: Reply) -> ParsedReply: ...
+        `rejected` holds earlier tries that the checker rejected.
+        """
+
+    def read(self, reply: Reply) -> ParsedReply:
+        """Parse a model's reply to this question."""
 
     def without_a_model(self) -> ParsedReply:
-        """For the parser and the oracle."""
+        """Return the correct reply, parsed, for a role that the parser or the oracle plays."""
 
     def objection(self, reading: ParsedReply) -> str | None:
-        """What the checker rejects in a reply, if anything. Only `retries` may act on this."""
+        """Return what the checker rejects in a reply, or None if it rejects nothing.
+
+        Only the agent's `retries` may act on the result.
+        """
 
     def reasons_first(self, reply: str) -> bool:
-        """Return whether a reply works before it answers."""
+        """Return whether a reply shows working before it gives its answer."""
 
     @property
     def is_held_to_the_truth(self) -> bool:
-        """Whether an objection is a step that the true values refute. Else it is a message."""
+        """Return whether replies are checked against the true values.
+
+        If so, `objection` returns the wrong step. Otherwise it returns an error message.
+        """
 
 
 @dataclass(slots=True)
 class StandardQuestion:
+    """A question that is asked with the agent's template for a standard form of reply."""
+
     kind: Kind
     form: str
     asked: Posed
@@ -47,12 +61,15 @@ class StandardQuestion:
     takes_votes: bool = True
 
     async def prompt(self, prompter: Prompter, rejected: Steps) -> Prompt | None:
+        """Build the prompt, or return None if a correct reply would exceed the size limit."""
         return await prompter.prompt(self.form, self.asked, rejected)
 
     def read(self, reply: Reply) -> ParsedReply:
+        """Parse a reply as a value, step or split. An unfinished reply parses as a fault."""
         return unfinished(reply) or self.kind.reader.read(self.form, self.asked, reply)
 
     def without_a_model(self) -> ParsedReply:
+        """Return a parsed reply with no model call: the parser's split, or the correct reply."""
         if self.form == "split":
             return ParsedReply(
                 Reply(""), split=self.kind.splitter.parser_split(self.asked, self.chunk)
@@ -61,6 +78,11 @@ class StandardQuestion:
         return OVERFLOW if text is None else self.read(Reply(text))
 
     def objection(self, reading: ParsedReply) -> str | None:
+        """Return what the checker rejects in a reply, or None if it rejects nothing.
+
+        Where true values are known, that is the rejected step or answer. Otherwise it is a message
+        about the reply's first false equation.
+        """
         if not self.is_held_to_the_truth:
             return self.kind.checker.false_sum(self.asked.text, reading.reply.text)
         if reading.fault is not None:
@@ -69,16 +91,21 @@ class StandardQuestion:
         return self.kind.checker.objection(self.form, self.asked, reading, true_answer)
 
     def reasons_first(self, reply: str) -> bool:
+        """Return whether a reply shows working before it gives its answer."""
         return self.kind.checker.reasons_first(self.asked, reply)
 
     @property
     def is_held_to_the_truth(self) -> bool:
+        """Return whether this kind of problem has true values to check replies against."""
         return self.kind.has_known_parts
 
 
 @dataclass(slots=True)
 class OwnPrompt:
-    """Any reply that is finished will do. Its answer is read, if it is to have one."""
+    """A question that is asked with a strategy's own template, through `Context.generate`.
+
+    Any finished reply is accepted. An answer is parsed from it only if `takes_votes` is true.
+    """
 
     kind: Kind
     form: str
@@ -88,15 +115,19 @@ class OwnPrompt:
     examples: Sequence[Mapping[str, Any]]
     subquestion: str | None
     takes_votes: bool
-    standard: Question | None = None  # the prompt is the one that this would send
-    evidence: str | None = None  # the part of the documents that it shows, which is stored once
+    standard: Question | None = None  # if set, its prompt is sent instead
+    evidence: str | None = None  # the excerpt of the documents in the prompt; it is stored once
 
     async def prompt(self, prompter: Prompter, rejected: Steps) -> Prompt | None:
+        """Build the prompt, or return None if a correct reply would exceed the size limit.
+
+        `rejected` is ignored.
+        """
         if self.standard is not None:
             return await self.standard.prompt(prompter, ())
         if (ideal := self._ideal()) is None:
             return None
-        # A cache key holds all of the problem, unless the prompt holds all that matters of it.
+        # The cache key includes the whole documents, unless the prompt holds the relevant excerpt.
         is_whole = self.problem.files is not None and self.evidence is None
         bare = self.problem.whole_text if is_whole else self._bare()
         asked = Posed(bare, self._steps(), self.problem.definitions)
@@ -106,6 +137,7 @@ class OwnPrompt:
         return prompt._replace(evidence=self.evidence)
 
     def read(self, reply: Reply) -> ParsedReply:
+        """Parse a reply, and extract its answer if the reply is finished and should have one."""
         if (failed := unfinished(reply)) or not self.takes_votes:
             return failed or ParsedReply(reply)
         value = self.kind.reader.answer_to_part(self.problem, self.subquestion, reply.text)
@@ -114,10 +146,16 @@ class OwnPrompt:
         return ParsedReply(reply, value, ballot_of(self._bare(), value))
 
     def without_a_model(self) -> ParsedReply:
+        """Return the correct reply, parsed, with no model call."""
         text = self._ideal()
         return OVERFLOW if text is None else self.read(Reply(text))
 
     def objection(self, reading: ParsedReply) -> str | None:
+        """Return a message about the first false equation in a reply, or None if none is found.
+
+        Only replies to free-text questions are checked, and only if they should give an answer. A
+        critique, for example, may well quote a false equation.
+        """
         is_working = self.takes_votes  # a critique may well quote a false sum
         return (
             self.kind.checker.false_sum(self.problem.asked, reading.reply.text)
@@ -126,20 +164,25 @@ class OwnPrompt:
         )
 
     def reasons_first(self, reply: str) -> bool:
+        """Return False, since a reply to a strategy's own prompt is allowed to show working."""
         return False
 
     @property
     def is_held_to_the_truth(self) -> bool:
+        """Return False, since these replies are never retried against the true values."""
         return False
 
     def _bare(self) -> str:
+        """Return the sub-question as a standalone problem if possible, else the whole problem."""
         return self.kind.loader.as_problem(self.problem, self.subquestion) or self.problem.asked
 
     def _steps(self) -> Steps:
+        """Return the template variable `steps` as a tuple of strings."""
         steps = self.variables.get("steps") or ()
         return (steps,) if isinstance(steps, str) else tuple(map(str, steps))
 
     def _ideal(self) -> str | None:
+        """Return a correct reply, or None if it would exceed the size limit on a reply."""
         return self.kind.solver.ideal_for_part(
             self.form, self.problem, self.subquestion, self._steps()
         )

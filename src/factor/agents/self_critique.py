@@ -1,4 +1,4 @@
-"""Self-critique: the model drafts, criticises its draft, and revises it."""
+"""Implements self-critique: the model writes a draft, criticises it, and revises it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,11 @@ _APPROVES = re.compile(
 
 @traits(roles=["work", "critique", "revise"], own_prompts=True, revision=2)
 async def self_critique(problem: Problem, ctx: Context) -> str:
-    """The first draft is the very reply that `multistep` gets."""
+    """Draft a solution, then criticise and revise it in rounds, and return the last draft.
+
+    It stops early when the critique approves and the draft has no false equation. The first draft
+    is the same reply that `multistep` gets.
+    """
     draft = await ctx.generate("work", role="work")
     rounds = ctx.agent.rounds or CRITIQUE_ROUNDS
     for _ in range(rounds):
@@ -49,7 +53,10 @@ async def self_critique(problem: Problem, ctx: Context) -> str:
 
 
 def _critiques(ctx: Context) -> Iterator[dict[str, Any]]:
-    """Right drafts and wrong ones in turn, so that the examples favour neither verdict."""
+    """Yield the template variables of the few-shot examples for the critique prompt.
+
+    Correct and wrong drafts alternate, so that the examples favour neither verdict.
+    """
     for turn, solved in enumerate(ctx.examples()):
         if turn % 2 and solved.wrong_steps:
             yield _faulty(ctx, solved) | {"reply": _critique(solved), "found": None}
@@ -59,6 +66,7 @@ def _critiques(ctx: Context) -> Iterator[dict[str, Any]]:
 
 
 def _revisions(ctx: Context) -> Iterator[dict[str, Any]]:
+    """Yield the template variables of few-shot examples that correct a wrong draft."""
     for solved in ctx.examples():
         if solved.wrong_steps:
             reply = ctx.kind.step_separator.join(solved.steps)
@@ -66,14 +74,17 @@ def _revisions(ctx: Context) -> Iterator[dict[str, Any]]:
 
 
 def _faulty(ctx: Context, solved: Solved) -> dict[str, Any]:
+    """Return the template variables for an example problem with its wrong working."""
     return {"text": solved.text, "steps": _lines(ctx, solved.wrong_steps)}
 
 
 def _lines(ctx: Context, steps: Sequence[str]) -> list[str]:
+    """Join steps as a reply would have them, and return the lines of that text."""
     return ctx.kind.step_separator.join(steps).splitlines()
 
 
 def _critique(solved: Solved) -> str:
+    """Return a critique that quotes the example's first wrong step and gives the correct one."""
     wrong, right = next(
         e for e in zip(solved.wrong_steps, solved.steps, strict=True) if e[0] != e[1]
     )

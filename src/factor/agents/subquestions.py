@@ -1,4 +1,4 @@
-"""What `factored` and `least-to-most` share: reading a list of sub-questions, and answering one."""
+"""Parses and answers sub-questions, for the `factored` and `least-to-most` strategies."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,16 +22,20 @@ _NONE = re.compile(r"\W*(?:\d\.\s*)?(?:none|no (?:sub-?)?questions?|nothing)\b",
 
 
 def same_question(text: str) -> str:
-    """Equal for two that differ only in letter case, spacing or the last mark."""
+    """Return a key that is equal for questions differing only in case, spacing or a final ? or ."""
     return squashed(text).rstrip("?.")
 
 
 def out_of_calls(most: int) -> str:
+    """Return the note that sub-questions were left out because of a limit of `most` calls."""
     return f"the sub-questions passed the limit of {most:,} calls, so some were left out"
 
 
 def read_list(reply: str, ctx: Context) -> list[str]:
-    """Each different sub-question. A reply that is neither a list nor "None" is noted."""
+    """Parse a reply as a list of sub-questions, and return them without duplicates.
+
+    If the reply is neither a list nor "None", a note is added to the attempt.
+    """
     visible = part_thinking(reply).visible
     if _NONE.match(visible):
         return []
@@ -55,7 +59,10 @@ async def answer(
     known: Sequence[str],
     examples: Iterable[Mapping[str, Any]],
 ) -> str:
-    """The raw reply to a question, given the answers that are `known`."""
+    """Ask a sub-question and return the raw reply.
+
+    `known` holds earlier sub-questions with their answers, which the prompt shows.
+    """
     return await ctx.generate(
         "subanswer", role=role, examples=examples, question=question, steps=known
     )
@@ -64,7 +71,11 @@ async def answer(
 async def answer_from(
     ctx: Context, evidence: Evidence, role: str, question: str, known: Sequence[str] = ()
 ) -> str:
-    """Return the raw reply to a question about the evidence, and cite what holds its answer."""
+    """Ask a question about retrieved passages, and return the raw reply.
+
+    Up to three sources that contain the answer are recorded as citations. `known` holds earlier
+    sub-questions with their answers.
+    """
     is_closed = any(piece.block.place.file for piece in evidence.index.pieces[:1])
     reply = await ctx.generate(
         "passages",
@@ -80,22 +91,33 @@ async def answer_from(
 
 
 def passed_on(ctx: Context, question: str, reply: str) -> str:
-    """Only the answer is passed on, unless none can be read."""
+    """Return the text that later calls get from a reply: only its answer, if one is parsed.
+
+    Otherwise return the whole reply on one line, without its thinking.
+    """
     return ctx.read(reply, question) or " ".join(part_thinking(reply).visible.split())
 
 
 def as_known(ctx: Context, question: str, reply: str) -> str:
+    """Return a sub-question with the answer from its reply, as later prompts show it."""
     return ctx.kind.poser.known_answer(question, passed_on(ctx, question, reply))
 
 
 def answer_example(
     ctx: Context, solved: Solved, part: Subquestion, known: Iterable[Subquestion]
 ) -> dict[str, Any]:
+    """Return the template variables for a few-shot example that answers sub-question `part`.
+
+    `known` are the sub-questions whose answers the example shows.
+    """
     steps = [ctx.kind.poser.known_answer(each.question, each.value) for each in known]
     return {"text": solved.text, "question": part.question, "steps": steps, "reply": part.reply}
 
 
 def part_for(solved: Solved, turn: int) -> int:
-    """Examples take turns: one shows its whole problem, and the next one of its parts."""
+    """Return the index in `solved.parts` of the question that example number `turn` shows.
+
+    Examples alternate: an even one shows its main question, and an odd one a sub-question.
+    """
     last = len(solved.parts) - 1
     return turn // 2 % last if turn % 2 and last else last

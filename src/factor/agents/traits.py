@@ -1,4 +1,4 @@
-"""How a strategy says what it does, so that nothing needs to know it by name."""
+"""Lets a strategy declare what it does, so that no other code has to recognise it by name."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar, get_args
@@ -23,18 +23,22 @@ def traits(
     reads_evidence: bool = False,
     brief_templates: Iterable[str] = (),
 ) -> Callable[[S], S]:
-    """Decorate a strategy with what it does.
+    """Return a decorator that declares what a strategy does.
 
-    `roles` are those that it may ask. `shows_working` is false if it has steps to check only where
-    the agent sets `working`. `builds_tree` says that it splits problems, so results name who did.
-    `recurses` says that it splits them right down to pieces of depth `chunk`, so its accuracy can
-    be predicted from its calls. `continues` says that it goes on from `ctx.given`, so `probe` can
-    test it. `needs_parser` says that it works on a problem's tree, which a question lacks.
-    `own_prompts` says that it asks through `ctx.generate`, and then its roles may have any names.
-    `reads_words` says that it needs a story or a question. A built-in strategy raises its
-    `revision` when it comes to ask differently, and a replay then only judges its earlier runs.
-    `reads_evidence` says that it searches documents, which then stand apart from `problem.text`.
-    `brief_templates` are the keys of those that are asked with thinking off, unless the agent says.
+    - `roles`: the roles that the strategy may ask.
+    - `shows_working`: false if it has steps to check only when the agent sets `working`.
+    - `builds_tree`: it splits problems, so the results name who did the splitting.
+    - `recurses`: it splits problems right down to pieces of depth `chunk`, so its accuracy can be
+      predicted from the accuracy of its calls.
+    - `continues`: it continues from the steps in `ctx.given`, so `probe` can test it.
+    - `needs_parser`: it works on a problem's expression tree, which a free-text question lacks.
+    - `own_prompts`: it asks through `ctx.generate`. Its roles may then have any names.
+    - `reads_words`: it needs a problem in English, either a story or a question.
+    - `revision`: a built-in strategy raises this number when its calls change. A replay of a run
+      with an earlier revision then only judges the stored attempts again.
+    - `reads_evidence`: it searches documents, which are then kept out of `problem.text`.
+    - `brief_templates`: the keys of the templates that are asked with thinking off, unless the
+      agent has its own setting for thinking.
     """
     asked = tuple(roles)
     strange = [role for role in asked if role not in get_args(Role)]
@@ -57,6 +61,7 @@ def traits(
     )
 
     def declare(strategy: S) -> S:
+        """Attach the declared traits to a strategy, and return the strategy."""
         strategy.traits = declared  # type: ignore[attr-defined]
         return strategy
 

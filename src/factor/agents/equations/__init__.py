@@ -1,1 +1,1 @@
-"""Factored cognition in English: the model reads each sentence as an equation, and we compute."""
+"""Implements the `equations` strategy: the model writes equations, and code solves them."""

@@ -1,4 +1,7 @@
-"""Works from the goal down: each open quantity gets its equation from one sentence."""
+"""Solves a word problem from the goal down, by asking for each unknown quantity's equation.
+
+Each equation comes from one sentence of the text.
+"""
 
 import re
 from contextlib import suppress
@@ -18,25 +21,31 @@ from factor.lookup.worksheet.solving import Unsolved, solve
 from factor.lookup.worksheet.stated import numbers_in, require_a_number, require_stated
 from factor.lookup.worksheet.values import Unsound, Value, shown
 
-_TRIES = 3  # at one equation
+_TRIES = 3  # per equation
 _MOST_SHOWN = 8  # sentences
 
 
 @dataclass(eq=False)
 class _Quantity:
+    """A named quantity in the problem, and the state of the search for its equation."""
+
     name: str
     ctx: Context
     mentions: list[int]  # the sentences that hold its name
-    proper_mentions: list[int]  # those that hold its capitalised words, if it has others too
+    proper_mentions: list[int]  # sentences with its capitalised words, if it has other words too
     equation: Equation | None = None
-    first_equation: Equation | None = None  # as it was before a second call turned its sign
-    sentence: int | None = None  # that the equation is from
+    first_equation: Equation | None = None  # as it was before a second call reversed its sign
+    sentence: int | None = None  # the index of the sentence that the equation comes from
     not_its_own: set[int] = field(default_factory=set)
     fault: str | None = None
 
 
 class Descent:
-    """A level at a time, so that neither the calls nor their bound depend on timing."""
+    """Finds the equation for a goal quantity, then for each quantity in it, and so on.
+
+    It works one level at a time, so that neither the calls nor the limit on them depend on timing.
+    Sentences are referred to by their index in the text.
+    """
 
     def __init__(self, inquiry: Inquiry, *, is_logic: bool, calls: int) -> None:
         self.calls_left = calls
@@ -48,7 +57,11 @@ class Descent:
         self._owners: dict[int, _Quantity] = {}
 
     async def readings_of(self, goal: str, ctx: Context) -> list[Reading]:
-        """Return the goal's value, and another if a second call turned a sign. Raises Unsolved."""
+        """Ask for all the equations that the goal needs, solve them, and return its values.
+
+        The first value is the answer. If a second call reversed the sign in an equation, the value
+        from the equations as first written follows. Raise Unsolved if there is no answer.
+        """
         root = self._quantity(goal, ctx, None)
         while level := [each for each in self._needed(root) if each.equation is None]:
             if any(self._takes_a_sentence_back(quantity) for quantity in level):
@@ -75,6 +88,10 @@ class Descent:
         return [Reading(shown(each), sources) for each in answers]
 
     def _solved(self, needed: list[_Quantity], *, as_first_written: bool) -> dict[str, Value]:
+        """Solve the equations of the needed quantities, and return the values by name key.
+
+        With `as_first_written`, use each equation as it was before a second call reversed its sign.
+        """
         equations = {}
         for each in needed:
             equation = (as_first_written and each.first_equation) or each.equation
@@ -84,6 +101,11 @@ class Descent:
         return solve(equations)
 
     def _quantity(self, name: str, ctx: Context, part: int | None) -> _Quantity:
+        """Return the quantity with this name, creating it if new, and link it into the trace.
+
+        `part` is its position among the operands of the equation that uses it, or None for the
+        goal.
+        """
         key = key_of(name)
         place = ctx.shared(self._quantities[key].name if key in self._quantities else name, part)
         if key not in self._quantities:
@@ -94,14 +116,18 @@ class Descent:
         return self._quantities[key]
 
     def _mentions(self, name: str, *, or_likeliest: bool = True) -> list[int]:
-        """The likeliest first."""
+        """Return the indices of the sentences that mention a name, the likeliest source first.
+
+        With `or_likeliest`, the closest matches are used if no sentence has the whole name.
+        """
         key, sentences = key_of(name), self._index.sentences
         told = self._index.mentioning(name, or_likeliest=or_likeliest)
         return sorted(told, key=lambda at: (_how_late(key, sentences[at].text), at))
 
     def _needed(self, root: _Quantity) -> list[_Quantity]:
+        """Return `root` and every quantity that it depends on so far, breadth first."""
         found, seen = [root], {root}
-        for quantity in found:  # it grows as it goes
+        for quantity in found:  # the list grows during the loop
             for name in quantity.equation.names if quantity.equation else ():
                 if (other := self._quantities[key_of(name)]) not in seen:
                     seen.add(other)
@@ -109,7 +135,11 @@ class Descent:
         return found
 
     def _free(self, quantity: _Quantity) -> list[int]:
-        """Without those that seem to be about another name, while one seems to be about it."""
+        """Return the indices of the unclaimed sentences that could define this quantity.
+
+        If any of them seems to be about this quantity, those that seem to be about another name are
+        left out.
+        """
         key, taken = key_of(quantity.name), self._owners.keys() | quantity.not_its_own
         free = [at for at in quantity.mentions if at not in taken]
         if any(self._subjects.get(at) == key for at in free):
@@ -117,7 +147,11 @@ class Descent:
         return [at for at in self._by_proper_name(quantity, free) if at not in taken] + free
 
     def _by_proper_name(self, quantity: _Quantity, rivals: list[int]) -> list[int]:
-        """The sentence that gives "Keld rain" may speak only of "the gauge at Keld"."""
+        """Return the indices of sentences that name the quantity by its capitalised words.
+
+        A sentence is included only if those words come earlier in it than in any sentence of
+        `rivals`. For example, the sentence that gives "Keld rain" may say only "the gauge at Keld".
+        """
         if not quantity.proper_mentions:
             return []
         key, sentences = key_of(_proper_part(quantity.name)), self._index.sentences
@@ -127,7 +161,12 @@ class Descent:
         ]
 
     def _shared(self, quantity: _Quantity) -> list[int]:
-        """One sentence may state two quantities. But no relation is read backwards too."""
+        """Return the indices of sentences that could define this quantity as well as another.
+
+        One sentence may state two quantities. A sentence is left out if its existing equation uses
+        this quantity, since that would read one relation in both directions. Raise Unsolved if no
+        sentence is left.
+        """
         owned = [at for at in quantity.mentions if at not in quantity.not_its_own]
         shared = [at for at in owned if quantity not in self._operands(self._owners[at])]
         if not shared:
@@ -135,11 +174,16 @@ class Descent:
         return shared
 
     def _operands(self, quantity: _Quantity) -> list[_Quantity | None]:
+        """Return the quantities in a quantity's equation, with None for any not yet created."""
         names = quantity.equation.names if quantity.equation else ()
         return [self._quantities.get(key_of(name)) for name in names]
 
     def _takes_a_sentence_back(self, quantity: _Quantity) -> bool:
-        """If none is left for it, its own may have been taken for a quantity that it uses."""
+        """Free a sentence for a quantity that has none left, and return whether one was freed.
+
+        Its sentence may have been given by mistake to a quantity that it uses. If that owner has
+        another candidate sentence, the owner's equation is dropped, to be asked for again.
+        """
         for at in [] if self._free(quantity) else quantity.mentions:
             owner = self._owners.get(at)
             if owner is not None and at not in quantity.not_its_own and self._free(owner):
@@ -149,6 +193,7 @@ class Descent:
         return False
 
     def _drop(self, quantity: _Quantity) -> None:
+        """Discard a quantity's equation, and release the sentence that it came from."""
         if quantity.sentence is not None and self._owners.get(quantity.sentence) is quantity:
             del self._owners[quantity.sentence]
         if quantity.equation is not None:
@@ -156,6 +201,10 @@ class Descent:
         quantity.equation = quantity.first_equation = quantity.sentence = None
 
     def _take(self, quantity: _Quantity) -> None:
+        """Accept a quantity's equation: claim its sentence, record it, and add its operands.
+
+        Raise Unsolved if the quantity has no equation that passed the checks.
+        """
         if quantity.equation is None or quantity.sentence is None:
             raise Unsolved(f"no equation for {quantity.name} passed the checks: {quantity.fault}")
         self._owners.setdefault(quantity.sentence, quantity)
@@ -166,7 +215,12 @@ class Descent:
             self._quantity(name, quantity.ctx.below(), part)
 
     async def _read(self, job: tuple[_Quantity, list[int], int], _: Context) -> None:
-        """Ask again for an equation that fails, with the likeliest sentence alone, and say why."""
+        """Ask the model for a quantity's equation, and store the result on the quantity.
+
+        `job` holds the quantity, the indices of its candidate sentences, and the number of tries.
+        If an equation fails a check, the retry shows only the likeliest sentence. It also says what
+        was wrong, if the failed try had that sentence alone.
+        """
         quantity, places, tries = job
         places, sentences, fault = places[:_MOST_SHOWN], self._index.sentences, None
         for tries_left in reversed(range(tries)):
@@ -204,18 +258,27 @@ class Descent:
 
 
 def _proper_part(name: str) -> str:
+    """Return only the capitalised words of a name."""
     return " ".join(word for word in name.split() if word[0].isupper())
 
 
 def _how_late(key: str, sentence: str) -> int:
-    """A sentence is likelier to be about a name that comes early in one of its clauses."""
+    """Return the earliest word position of a name's first word in any clause of a sentence.
+
+    Return 99 if the word is absent. A sentence is more likely to be about a name that comes early
+    in one of its clauses.
+    """
     clauses = [words_of(clause) for clause in sentence.split(",")]
     first = key.partition(" ")[0]
     return min((words.index(first) for words in clauses if first in words), default=99)
 
 
 def _likeness(name: str, reply: str, sentence: str) -> tuple[int, int]:
-    """Most of the formula's words and numbers, and then fewest names and numbers beside those."""
+    """Return a sort key for how well a sentence matches the formula in a reply; higher is better.
+
+    The first item counts the formula's words and numbers that the sentence contains. The second is
+    minus the number of other names and numbers in the sentence, apart from `name`.
+    """
     written = words_of(re.split("[=\n]", reply.strip())[0])
     present = {*words_of(sentence), *map(str, numbers_in(sentence))}
     telling = words_of(" ".join(re.findall(r"(?<= )[A-Z]\w*|\d+", sentence)))

@@ -1,7 +1,7 @@
-"""Asks which way a difference runs, unless its sentence says "more" or "less" to match the sign.
+"""Checks the sign of a difference with a second model call, unless its sentence makes it plain.
 
-A small model that has to turn "thicker by 14" into a sign often takes the wrong one, though it can
-say that thicker is more. Where its two replies differ, the answer is disputed.
+A small model that has to turn "thicker by 14" into a sign often picks the wrong one, though it can
+say that thicker means more. If its two replies disagree, the answer is disputed.
 """
 
 import ast
@@ -20,13 +20,19 @@ _WAY = re.compile(r"\b(more|less)\b", re.IGNORECASE)
 
 
 def needs_direction(equation: Equation, sentence: str) -> bool:
-    """Return whether it adds a number to a name, or takes one away, with no plain word for that."""
+    """Return whether the sign in an equation such as `a = b + 14` needs a second check.
+
+    It does if the sentence has no plain word for that sign, such as "more" or "fewer".
+    """
     sign = _sign_of(equation)
     return sign is not None and not _PLAIN[sign].search(sentence)
 
 
 async def turned(equation: Equation, sentence: str, ctx: Context) -> Equation | None:
-    """Return the equation with the other sign, if the model now says that it runs the other way."""
+    """Ask the model whether the sentence means "more" or "less", to check an equation's sign.
+
+    Return the equation with its sign reversed if the reply contradicts it, and otherwise None.
+    """
     (other,), (gap,) = equation.names, equation.numbers
     reply = await ctx.generate("direction", role="split", sentence=sentence, name=equation.name)
     way = _WAY.search(part_thinking(reply).visible)
@@ -36,6 +42,7 @@ async def turned(equation: Equation, sentence: str, ctx: Context) -> Equation | 
 
 
 def _sign_of(equation: Equation) -> str | None:
+    """Return "+" for a name plus a number, "-" for a name minus a number, and otherwise None."""
     if len(equation.names) == len(equation.numbers) == 1:
         match equation.tree:
             case ast.BinOp(ast.Name(), ast.Add(), ast.Name()):

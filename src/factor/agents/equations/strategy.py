@@ -1,4 +1,4 @@
-"""The strategy: which readings a question gets, and how their answers enter the trace."""
+"""Chooses which solving methods to try on a question, and records their answers in the trace."""
 
 import asyncio
 import re
@@ -27,17 +27,22 @@ from factor.records import Problem
 from factor.records.sources import Candidate
 
 _GOAL = re.compile(r"(?P<kind>number|yes or no)\W*:\W*(?P<name>[^\n.]{1,80})", re.IGNORECASE)
-_MOST_MENTIONS = 5  # a name that more sentences hold, and most of them, says too little
-_OTHER_CALLS = 4  # twice each: for the goal, and for chain of thought
+_MOST_MENTIONS = 5  # a name in more sentences than this, and in most of them, is too vague
+_OTHER_CALLS = 4  # two reserved for the goal, and two for chain of thought
 
 
 class _Goal(NamedTuple):
+    """The quantity that a question asks for. `is_logic` means that its value is yes or no."""
+
     name: str
     is_logic: bool
 
 
 class _Readings:
-    """The tries at one question, each with the place in the trace that its lines will go to."""
+    """Collects the results of several methods of answering one question.
+
+    Each result is kept with the context in which its equations will be added to the trace.
+    """
 
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
@@ -48,22 +53,26 @@ class _Readings:
 
     @property
     def conclusion(self) -> Conclusion:
+        """Return the status, the candidate answers and the reason, from the tries so far."""
         return conclusion_of(self._tries)
 
     @property
     def are_unsettled(self) -> bool:
-        """Whether no two tries give one answer, and none says that the text lacks it."""
+        """Return whether no two tries agree yet, and the status is not `not_found`."""
         status, answers, _ = self.conclusion
         return status != "not_found" and not any(len(each.tries) > 1 for each in answers)
 
     async def add(self, *ways: Callable[[Context], Awaitable[Sequence[Reading]]]) -> None:
-        """Try these ways at once."""
+        """Run these solving methods concurrently, and keep the result of each."""
         for place, done in await self._ctx.each(_tried, ways):
             self._places.append(place)
             self._tries.append(done)
 
     def answer(self) -> str:
-        """Write the status and the lines into the trace, and return the best founded answer."""
+        """Record the status and equations in the trace, and return the best-supported answer.
+
+        Raise Stop if no try gave an answer.
+        """
         status, answers, reason = self.conclusion
         candidates = (Candidate(each.best.answer, each.best.sources) for each in answers)
         self._ctx.conclude(status, tuple(candidates))
@@ -91,7 +100,11 @@ class _Readings:
     revision=2,
 )
 async def equations(problem: Problem, ctx: Context) -> str:
-    """The model names quantities and relates them, and the answer is looked up and computed."""
+    """Answer by having the model name quantities and write equations between them.
+
+    The numbers are looked up in the text, and the answer is computed by code. For a free-text
+    question, the answers of several methods are compared.
+    """
     inquiry = await ctx.inquiry()
     if ctx.kind.has_known_parts:
         return await _story(ctx, inquiry)
@@ -114,7 +127,10 @@ async def equations(problem: Problem, ctx: Context) -> str:
 
 
 async def _story(ctx: Context, inquiry: Inquiry) -> str:
-    """Solve a generated story by the descent alone, so that each call can be judged."""
+    """Solve a generated story by asking for one equation per call, and return the answer.
+
+    No other method is used, so that each call can be judged.
+    """
     if (goal := await _goal(ctx, inquiry)) is None:
         raise Stop("unparsed", "the model named no quantity to be worked out")
     calls = (ctx.agent.max_calls or EQUATION_CALLS) - _OTHER_CALLS
@@ -130,7 +146,11 @@ async def _story(ctx: Context, inquiry: Inquiry) -> str:
 async def _about_documents(
     ctx: Context, problem: Problem, inquiry: Inquiry, evidence: Evidence
 ) -> str:
-    """Ask for a worksheet under each of two sets of examples. Nothing is answered from memory."""
+    """Answer a question about documents or tables, and return the best-supported answer.
+
+    The model writes one worksheet of equations for each of two sets of few-shot examples. Other
+    methods follow if those do not settle the answer. Nothing is answered from the model's memory.
+    """
     ctx.heading(inquiry.question)
     readings, checker = _Readings(ctx.below()), LineChecker(evidence)
     await readings.add(*(WorksheetReader(inquiry, checker, n, readings.calls).read for n in (1, 2)))
@@ -144,22 +164,30 @@ async def _about_documents(
 async def _tried(
     way: Callable[[Context], Awaitable[Sequence[Reading]]], ctx: Context
 ) -> tuple[Context, Try]:
+    """Run one solving method, and return its context with its answers or its reason for failing.
+
+    A failure of the model service is raised instead.
+    """
     try:
         return ctx, Try(await way(ctx))
     except (NotFound, Unsolved, Stop) as error:
         if isinstance(error, Stop) and error.outcome == "error":
-            raise  # the service failed, and not the reading
+            raise  # the model service failed, not the solving method
         return ctx, Try(fault=str(error), is_not_found=isinstance(error, NotFound))
 
 
 async def _goal(ctx: Context, inquiry: Inquiry, vague: str | None = None) -> _Goal | None:
-    """Ask for the name of the quantity that is wanted. None if the question is about a text."""
+    """Ask the model to name the quantity that the question asks for.
+
+    Return None if the reply names no number or yes/no quantity, as when the answer is text. If most
+    sentences contain the name, ask once more, with that name as `vague`.
+    """
     reply = await ctx.generate("goal", role="split", question=inquiry.question, vague=vague)
     if (found := _GOAL.search(part_thinking(reply).visible)) is None:
         return None
     goal = _Goal(found["name"].strip(" *`"), found["kind"].lower() != "number")
     if vague is None and found["name"].islower():
-        # As "pens" is, where each sentence tells how many pens someone has.
+        # A common noun may be too vague, as "pens" is if every sentence counts someone's pens.
         mentions = await asyncio.to_thread(inquiry.index.mentioning, found["name"])
         if len(mentions) > max(_MOST_MENTIONS, len(inquiry.index.sentences) / 2):
             return await _goal(ctx.below(), inquiry, found["name"]) or goal
@@ -169,6 +197,10 @@ async def _goal(ctx: Context, inquiry: Inquiry, vague: str | None = None) -> _Go
 async def _goal_and_descent(
     inquiry: Inquiry, evidence: Evidence, calls: int, ctx: Context
 ) -> list[Reading]:
+    """Ask which quantity is wanted, then solve for it with one equation per call.
+
+    Return its candidate values, or an empty list if the model names no quantity.
+    """
     if (goal := await _goal(ctx, inquiry)) is None:
         return []
     return await _descent(inquiry, evidence, goal, calls, ctx.below())
@@ -177,6 +209,11 @@ async def _goal_and_descent(
 async def _descent(
     inquiry: Inquiry, evidence: Evidence | None, goal: _Goal, calls: int, ctx: Context
 ) -> list[Reading]:
+    """Solve for the goal with one equation per model call, and return its candidate values.
+
+    `calls` is the limit on calls. If `evidence` is only part of the text, each value gets a caveat
+    that says so.
+    """
     descent = await asyncio.to_thread(Descent, inquiry, is_logic=goal.is_logic, calls=calls)
     readings = await descent.readings_of(goal.name, ctx)
     if evidence is None or evidence.is_whole:
@@ -185,7 +222,11 @@ async def _descent(
 
 
 async def _in_prose(evidence: Evidence, ctx: Context) -> list[Reading]:
-    """Ask for a chain of thought. On a whole text, that is the very reply that `multistep` gets."""
+    """Ask for a chain of thought, and return its answer and sources as a list of one item.
+
+    If the evidence is the whole text, the reply is the same one that `multistep` gets. Raise
+    Unsolved if the reply has a false equation or no answer.
+    """
     if evidence.is_whole:
         reply = await ctx.generate("work", role="work")
     else:

@@ -1,7 +1,8 @@
-"""Guesses which name each sentence is about, from where names occur and from nothing else.
+"""Guesses which name each sentence is about, using only which sentences contain which names.
 
-A name that thousands of sentences use is still settled by one. If only one sentence holds a name,
-that sentence must be about it. Set those aside, and the same is true of what is left.
+If only one sentence contains a name, that sentence must be about it. Such sentences are set aside,
+and the rule is applied again to the rest. In this way even a name that thousands of sentences use
+is matched to the one sentence that defines it.
 """
 
 import re
@@ -15,11 +16,15 @@ _ARTICLE = re.compile(r"^(?:The|An|In|At|On|If|For) ")
 
 
 def subjects_of(sentences: Sequence[str], question: str) -> dict[int, str]:
-    """The key of a name, by the place of its sentence. Many sentences may have none."""
+    """Return a map from a sentence's index to the key of the name that it seems to be about.
+
+    Many sentences may have no entry. `question` only helps to tell names from other words.
+    """
     found = [list(_CAPITALISED.finditer(sentence)) for sentence in (*sentences, question)]
     within = [name for names in found for name in names if name.start()]
     known = {name[1] for name in within}
-    # Any word has a capital at the start of a sentence. It is a name if it goes on as one does.
+    # Any word is capitalised at the start of a sentence. There, a word also counts as a name if
+    # the text after it is the same as the text after a known name.
     follow = {name[2] for names in found for name in names if name[1] in known}
     names_in = [
         {
@@ -35,7 +40,7 @@ def subjects_of(sentences: Sequence[str], question: str) -> dict[int, str]:
             places[name].add(at)
     subjects: dict[int, str] = {}
     lone = sorted(name for name, own in places.items() if len(own) == 1)
-    for name in lone:  # it grows as it goes
+    for name in lone:  # the list grows during the loop
         if len(places[name]) == 1:
             at = places[name].pop()
             subjects[at] = name

@@ -1,4 +1,4 @@
-"""Asks for a worksheet, and then for each line of it that is missing or fails a check."""
+"""Asks the model for a worksheet of equations, then again for each missing or rejected line."""
 
 import asyncio
 from dataclasses import dataclass
@@ -14,12 +14,15 @@ from factor.lookup.worksheet.lines import LineChecker
 from factor.lookup.worksheet.sheet import Worksheet
 from factor.lookup.worksheet.solving import Unsolved
 
-_SHORT = 4_000  # characters of evidence that take less time to check than a thread takes to start
+_SHORT = 4_000  # characters; shorter evidence is checked faster than a thread can start
 
 
 @dataclass(frozen=True)
 class WorksheetReader:
-    """`examples` is 1 or 2 for the sets that are about documents, and 0 for word problems."""
+    """Answers a question by asking the model for a worksheet: a list of named equations.
+
+    `examples` chooses the few-shot examples: set 1 or 2 for documents, or 0 for word problems.
+    """
 
     inquiry: Inquiry
     checker: LineChecker  # which holds the evidence
@@ -27,7 +30,11 @@ class WorksheetReader:
     most_calls: int
 
     async def read(self, ctx: Context) -> list[Reading]:
-        """Return the worksheet's answer and its rivals. Raises Unsolved or NotFound."""
+        """Ask for a worksheet, repair its failing lines, and return the answers that it gives.
+
+        The main answer comes first, and then any alternatives. Raise Unsolved if the worksheet
+        cannot be repaired, or NotFound if the text lacks the answer.
+        """
         checker = self.checker
         reply = await self._ask(ctx, checker.evidence)
         sheet = Worksheet(reply, checker, has_documents=self.examples > 0)
@@ -54,6 +61,11 @@ class WorksheetReader:
     async def _ask(
         self, ctx: Context, evidence: Evidence, about: str | None = None, fault: str | None = None
     ) -> str:
+        """Ask for a worksheet, and return the reply without its thinking.
+
+        With `about`, ask only for the line of that quantity. `fault` tells the model what was wrong
+        with its earlier line.
+        """
         variables: dict[str, Any] = {"about": about, "fault": fault}
         if self.examples:
             variables |= {"evidence": evidence.text, "asked": evidence.question}

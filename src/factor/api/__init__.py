@@ -1,1 +1,1 @@
-"""The Python API. The commands are thin layers over it."""
+"""Implements the public Python API. The commands are thin layers over it."""

@@ -1,4 +1,4 @@
-"""Answers one question in English."""
+"""Implements `factor.ask`, which answers one question in English, optionally from documents."""
 
 import asyncio
 from collections.abc import Sequence
@@ -38,7 +38,10 @@ Document = Documents | PathLike | Sequence[PathLike] | None
 
 @dataclass(frozen=True, repr=False)
 class Asked(Printable):
-    """Printed, it is the answer, its status, how it was found and the cost."""
+    """The result of `factor.ask`.
+
+    Printing it shows the answer, its status, how it was found, and the cost.
+    """
 
     run: str
     answer: str | None  # None if there is none; the attempt's `reason` says why
@@ -46,19 +49,19 @@ class Asked(Printable):
     calls_sent: int
     status: Status  # `checked`, `unchecked`, `disputed`, `not_found` or `failed`
     attempt: Attempt = field(compare=False)
-    read: Sequence[str] = ()  # the documents
-    skipped: Sequence[Skipped] = ()  # the other files of their folders, each with its `reason`
+    read: Sequence[str] = ()  # the names of the documents that were read
+    skipped: Sequence[Skipped] = ()  # the files that were not read, each with its `reason`
 
     @property
     def candidates(self) -> tuple[Candidate, ...]:
-        """Each `answer` that a reading gave, with its `sources`. The best founded is first."""
+        """Return each answer that was found, with its `sources`, the best supported first."""
         return self.attempt.candidates
 
     @property
     def tree(self) -> dict[str, Any]:
-        """The `question`, its `answer`, and the same again for each of its `parts`.
+        """Return how the answer was found, as nested dicts of `question`, `answer` and `parts`.
 
-        A part also has its `equation`, if it was computed, and its `sources`.
+        Each part also has its `sources`, and its `equation` if it was computed.
         """
         attempt = self.attempt
         root: dict[str, Any] = {
@@ -82,11 +85,14 @@ class Asked(Printable):
 
     @property
     def sources(self) -> list[Source]:
-        """The sentences and cells that it rests on, each with its `file`, `line` and `text`."""
+        """Return the sentences and table cells that support the answer.
+
+        Each has a `file`, a `line` and a `text`.
+        """
         return self.attempt.sources
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Return the result as the dictionary that `factor ask --json` prints."""
         usage = self.attempt.usage
         return {
             "run": self.run,
@@ -109,26 +115,30 @@ class Asked(Printable):
         }
 
     def _summary(self) -> str:
+        """Return the answer, shortened to fit on a line, or "no answer"."""
         return "no answer" if self.answer is None else excerpt(self.answer)
 
     def _lines(self) -> list[Line]:
+        """Return the terminal lines that show the answer, how it was found, and the cost."""
         return answer_lines(self.attempt, self.calls_sent)
 
 
 class _Watcher(Progress):
-    """Keeps the attempt, so that it need not be read back from the store."""
+    """A progress display that keeps the attempt, so that it need not be read from the store."""
 
     attempt: Attempt
 
     def advance(self, attempt: Attempt) -> None:
+        """Count a finished attempt in the progress display, and keep a copy of the attempt."""
         super().advance(attempt)
         self.attempt = ShownAttempt(*field_values(attempt))
 
 
 def ask(question: str, *, document: Document = None, **options: Unpack[AgentOptions]) -> Asked:
-    """Answer a question, by default with the `equations` agent. The options are those of `run`.
+    """Answer a question in English, by default with the `equations` agent.
 
-    `document` is a file, a folder, a list of those, or a `factor.Documents`.
+    `document` is what the question is about: a file, a folder, a list of files and folders, or a
+    `factor.Documents`. The other options are the same as for `run`.
     """
     return block_on(aask(question, document=document, **options))
 
@@ -136,7 +146,10 @@ def ask(question: str, *, document: Document = None, **options: Unpack[AgentOpti
 async def aask(
     question: str, *, document: Document = None, **options: Unpack[AgentOptions]
 ) -> Asked:
-    """The same as `ask`, for async code. Calls on one loop share their store and connections."""
+    """Answer a question as `ask` does, from async code.
+
+    Calls on the same event loop share their store and connections.
+    """
     async with shared() as common:
         chosen = _checked(question, options)
         settings, templates = common.settings(chosen, _settings)
@@ -154,9 +167,13 @@ async def aask(
 
 
 def forecast_ask(question: str, document: Document, **options: Unpack[AgentOptions]) -> Forecast:
-    """Return what `ask` would send first, and its price. Nothing is sent or stored."""
+    """Return the first requests that `ask` would send and their price, without sending them.
+
+    Nothing is stored.
+    """
 
     async def forecast() -> Forecast:
+        """Set up a dry run of the question, and return its estimate of calls and price."""
         chosen = _checked(question, options)
         documents = await _documents(document, chosen)
         settings, problems = _posed(documents, _settings(chosen), chosen)
@@ -169,6 +186,7 @@ def forecast_ask(question: str, document: Document, **options: Unpack[AgentOptio
 
 
 def _checked(question: str, options: AgentOptions) -> RunOptions:
+    """Validate the arguments of `ask`, and return them as options for a run of one question."""
     require_known(options, AgentOptions)
     if not isinstance(question, str):
         raise FactorError(f"The question must be text, not {type(question).__name__}.")
@@ -185,11 +203,16 @@ def _checked(question: str, options: AgentOptions) -> RunOptions:
 
 
 def _settings(options: RunOptions) -> RunSettings:
+    """Load the `questions` task and the agent and model that the options name."""
     with announcing(announce_code) if options.get("progress") else nullcontext():
         return read_settings("questions", options)
 
 
 async def _documents(given: Document, options: RunOptions) -> Documents | None:
+    """Read and index the given files in a thread, or return None if there are none.
+
+    A `Documents` object is returned unchanged.
+    """
     if isinstance(given, Documents):
         return given
     paths: list[Any] = as_list(given)
@@ -201,7 +224,11 @@ async def _documents(given: Document, options: RunOptions) -> Documents | None:
 def _posed(
     documents: Documents | None, settings: RunSettings, options: RunOptions
 ) -> tuple[RunSettings, ProblemSet]:
-    """Return the one problem. An agent that cannot search its documents is shown all of them."""
+    """Return the run's settings, and a problem set that holds the question and its documents.
+
+    An agent that cannot search documents gets their full text in the question. The settings have
+    `k` capped at the number of few-shot examples available.
+    """
     problems = problems_of_run(settings, options)
     (problem,) = problems.problems
     if documents is not None and settings.agents[0].traits.reads_evidence:
@@ -214,5 +241,6 @@ def _posed(
 
 
 def _announce(documents: Documents | None, progress: Progress) -> None:
+    """Show which documents were read and which were skipped, if there are any documents."""
     if documents is not None:
         progress.show([line for each in documents.summary() for line in wrapped(each, hang="  ")])

@@ -1,4 +1,7 @@
-"""Any runs, models or agents, paired on the problems that they share."""
+"""Implements `factor.compare`: paired comparisons of runs, models or agents on shared problems.
+
+A "system" is one model with one agent in one run.
+"""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -32,7 +35,7 @@ _ORDER_DECIDED = (
 
 @dataclass(frozen=True, repr=False)
 class Compared(Printable):
-    """Printed, it is what `factor compare` prints."""
+    """The result of `factor.compare`. Printing it shows what `factor compare` prints."""
 
     systems: list[System]
     comparisons: list[Comparison]
@@ -44,17 +47,22 @@ class Compared(Printable):
 
     @property
     def passed(self) -> bool:
-        """Whether `factor compare` exits 0."""
+        """Return whether the comparison passed, in which case `factor compare` exits with 0.
+
+        The runs must be complete, with at least one comparison pooled over depths. No pooled
+        verdict may be "worse", nor "undecided" in strict mode.
+        """
         failing = ("worse", "undecided") if self.is_strict else ("worse",)
         pooled = [each for each in self.comparisons if each.depth is None]
         return self.complete and bool(pooled) and all(e.verdict not in failing for e in pooled)
 
     @property
     def complete(self) -> bool:
+        """Return whether every model and agent made all of its planned attempts."""
         return all(each.total.made == each.total.planned for each in self.systems)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Return the result as the dictionary that `factor compare --json` prints."""
         rows = [
             asdict(row) | {"run": each.run.id, "side": each.name}
             for each in self.systems
@@ -77,10 +85,12 @@ class Compared(Printable):
         )
 
     def _summary(self) -> str:
+        """Return one line that counts the comparisons and the systems compared."""
         pooled = sum(each.depth is None for each in self.comparisons)
         return f"{counted(pooled, 'comparison')} of {len(self.systems)} models and agents"
 
     def _lines(self) -> Iterable[Line]:
+        """Return the terminal lines that `factor compare` prints."""
         return comparison_lines(
             self.systems,
             self.comparisons,
@@ -104,13 +114,16 @@ def compare(
     strict: bool = True,
     db: PathLike | None = None,
 ) -> Compared:
-    """Compare the models and agents of one run or several, per depth and pooled.
+    """Compare the models and agents of one or more runs, per depth and pooled over depths.
 
-    By default accuracy and valid proofs are both compared, and each model and agent is paired with
-    the same one in the other runs. `agent`, `model` and `depth` keep only those. With a `margin`,
-    the verdict says whether the later of each pair is worse than the earlier by more than that
-    share, on accuracy unless `metric` says otherwise. `baseline` names the model, agent or run that
-    comes first in every pair. An undecided verdict has not `passed`, unless `strict` is off.
+    By default both accuracy and valid proofs are compared, and each model and agent is paired with
+    the same one in the other runs. `all_pairs` compares each with every other. `agent`, `model` and
+    `depth` restrict what is compared. `baseline` names the model, agent or run that comes first in
+    every pair.
+
+    With a `margin`, such as 0.02, the verdict says whether the second of each pair is worse than
+    the first by more than that share, on accuracy unless `metric` says otherwise. An undecided
+    verdict makes `passed` false, unless `strict` is off.
     """
     metrics = [compared_metric(metric)] if metric else [] if margin is None else [accuracy]
     if margin is not None and not 0 <= margin < 1:
@@ -157,7 +170,11 @@ def compare(
 def _without_untested_passes(
     comparisons: list[Comparison], pairs: Sequence[Pair], notices: list[Notice]
 ) -> list[Comparison]:
-    """Make a pass `undecided` where no call reached a model whose weights may have changed."""
+    """Return the comparisons, with passes that rest only on cached replies made `undecided`.
+
+    This applies to a model whose weights are not pinned, since a change in them would not have
+    shown. A notice for each such model is appended to `notices`.
+    """
     idle = {b.name: b.model for _, b in pairs if _rests_on_old_replies(b)}
     passed = [each for each in comparisons if each.verdict == "not worse" and each.b in idle]
     notices += [
@@ -171,6 +188,7 @@ def _without_untested_passes(
 
 
 def _rests_on_old_replies(system: System) -> bool:
+    """Return whether all replies came from the cache, for a model whose weights may change."""
     if system.agent.is_imported or not system.total.calls:
         return False
     (model,) = (each for each in system.run.plan.models if each.label == system.model)
@@ -180,7 +198,11 @@ def _rests_on_old_replies(system: System) -> bool:
 
 
 def _baseline(systems: Sequence[System], label: str, db: PathLike | None) -> list[System]:
-    """Those that the label names: by their own name, or else their model's, agent's or run's."""
+    """Return the systems that the `--baseline` label selects.
+
+    The label is matched against system names, then models, then agents, then runs. Raise
+    FactorError if it selects none of the systems, or all of them.
+    """
     namings: tuple[Callable[[System], object], ...] = (
         lambda each: each.name,
         lambda each: each.model,
@@ -198,11 +220,19 @@ def _baseline(systems: Sequence[System], label: str, db: PathLike | None) -> lis
     kinds = [{e.model for e in systems}, {e.agent.name for e in systems}]
     kinds.append({each.run.plan.name or each.run.id for each in systems})
     if any(label in each for each in kinds):
-        raise FactorError(f"All that is compared belongs to {label}, so it can be no --baseline.")
+        raise FactorError(
+            f"All that is compared belongs to {label}, so it cannot be the --baseline. Name "
+            "one of the models, agents or runs that differ."
+        )
     raise unknown("baseline", label, [name for each in kinds if len(each) > 1 for name in each])
 
 
 def _against(baseline: list[System], systems: Sequence[System], *, all_pairs: bool) -> list[Pair]:
+    """Return pairs that each have a baseline system first and another system second.
+
+    With `all_pairs`, every such pair is returned. Otherwise the baseline systems are paired with
+    the most similar systems in each run.
+    """
     others = [each for each in systems if each not in baseline]
     if all_pairs:
         return list(product(baseline, others))
@@ -217,7 +247,10 @@ def load_systems(
     model: str | Sequence[str] | None = None,
     depth: Numbers | None = None,
 ) -> list[System]:
-    """In the order of the runs; within one, in the order in which models and agents are named."""
+    """Load the results of each model and agent in the named runs, filtered as requested.
+
+    They are in the order of the runs, and within a run in the order that `model` and `agent` give.
+    """
     agents: list[str] = as_list(agent)
     models: list[str] = as_list(model)
     depths = None if depth is None else set(read_numbers(depth, "--depth"))
@@ -233,6 +266,7 @@ def load_systems(
 
 
 def run_names(names: RunName | Sequence[RunName]) -> list[RunName]:
+    """Return one run name or several as a list, and raise FactorError if there are none."""
     listed: list[RunName] = [names] if isinstance(names, os.PathLike) else as_list(names)
     if not listed:
         raise FactorError("Name at least one run.")
@@ -240,17 +274,21 @@ def run_names(names: RunName | Sequence[RunName]) -> list[RunName]:
 
 
 def _at_depths(run: Run, depths: set[int]) -> Run:
+    """Return a copy of a run's record with its counts and traffic limited to these depths."""
+
     def kept(counts: dict[int, int]) -> dict[int, int]:
+        """Return only the counts whose depth is among the chosen depths."""
         return {depth: count for depth, count in counts.items() if depth in depths}
 
     plan = run.plan
     planned = plan.planned and {key: kept(each) for key, each in plan.planned.items()}
-    traffic = tuple(each for each in run.traffic if each.depth in depths)  # and so, no totals
+    traffic = tuple(each for each in run.traffic if each.depth in depths)  # this drops the totals
     plan = replace(plan, counts=kept(plan.counts), planned=planned)
     return replace(run, plan=plan, traffic=traffic)
 
 
 def _why_not(a: System, b: System) -> Notice:
+    """Return a notice that explains why two systems could not be compared."""
     if unscored := [each.name for each in (a, b) if not each.total.n]:
         return Notice(f"{a.name} and {b.name} cannot be compared: {unscored[0]} has no score.")
     if accuracy.by_problem(a.scores).keys() & accuracy.by_problem(b.scores).keys():

@@ -15,9 +15,10 @@ def visible_replies(
 ) -> list[str]:
     """Return each completion's text without its thinking.
 
-    A chat template may open the thinking, and then all is thinking until a closing mark. `opened`
-    says whether it did. With None, that is told from the prompt if it can be. Chat messages do not
-    show their template, so for those it is told from how many completions close their thinking.
+    A chat template may end the prompt with an opening thinking tag. Everything is then thinking
+    until the closing tag. `opened` says whether the template does so. If it is None, this is
+    inferred from the prompt where possible. Chat messages do not show their template, so for those
+    it is inferred from how many completions have a closing tag without an opening one.
     """
     texts = [_text(completion) for completion in completions]
     known = [
@@ -33,28 +34,34 @@ def visible_replies(
 
 
 def _opens(prompt: Any) -> bool | None:
-    """Return whether a prompt opens the thinking, or None if it does not show that."""
+    """Return whether a prompt ends with an open thinking tag.
+
+    Return None for chat messages that show no such tag, since their template may still add one.
+    """
     if isinstance(prompt, str):
         return opens_thinking(prompt)
     return opens_thinking(_text(as_list(prompt)[-1:])) or None
 
 
 def _replies_after_unopened_thinking(text: str) -> bool:
+    """Return whether a text closes a thinking tag that it never opened, and then has a reply."""
     return closes_unopened(text) and bool(part_thinking(text).visible)
 
 
 def _is_parsed(completion: Any) -> bool:
+    """Return whether the trainer has already moved a completion's thinking to its own field."""
     messages = _assistant_messages(completion)
     return any(isinstance(each.get(key), str) for each in messages for key in _THINKING_KEYS)
 
 
 def _assistant_messages(completion: Any) -> Iterable[Mapping[str, Any]]:
+    """Return the assistant's messages in a completion. A message with no role counts as one."""
     messages = (each for each in as_list(completion) if isinstance(each, Mapping))
     return (each for each in messages if each.get("role", "assistant") == "assistant")
 
 
 def _text(completion: Any) -> str:
-    """Return a string as it is, or else the text of the assistant's messages."""
+    """Return a completion as text: a string unchanged, or else the assistant's messages joined."""
     if isinstance(completion, str):
         return completion
     messages = _assistant_messages(completion)

@@ -1,4 +1,4 @@
-"""The documents that questions are asked about."""
+"""Defines `factor.Documents`, which reads and indexes the documents that questions are about."""
 
 import os
 from collections import defaultdict
@@ -20,10 +20,11 @@ _MOST_NAMED = 5  # files, in one line of the summary
 
 
 class Documents:
-    """Files, folders and texts, which are read and indexed once for any number of questions.
+    """A set of files, folders and texts, read and indexed once for any number of questions.
 
-    `texts` gives a text under the name that citations will use. `encoding` is that of the text
-    files. `read` lists what was read, and `skipped` gives each other file with the reason.
+    `texts` maps a name, which citations will use, to a text. `encoding` is the encoding of the text
+    files, and is detected by default. The attribute `read` lists the documents that were read, and
+    `skipped` lists each other file with the reason.
     """
 
     def __init__(
@@ -64,12 +65,17 @@ class Documents:
         ]
 
     def _skipping(self) -> list[str]:
+        """Return one sentence for each reason for skipping files, naming the files."""
         by_reason = defaultdict(list)
         for file, reason in self.skipped:
             by_reason[reason].append(file)
         return [f"Skipped ({reason}): {_listed(files)}." for reason, files in by_reason.items()]
 
     def _files(self, paths: Sequence[PathLike], encoding: str | None) -> Iterator[Document]:
+        """Yield a document for each distinct file, searching any folders among the paths.
+
+        Files that are skipped are added to `self.skipped`.
+        """
         seen: set[Path] = set()
         try:
             for named in map(Path, paths):
@@ -83,6 +89,10 @@ class Documents:
             raise FactorError(f"Cannot read {error.filename}: {error.strerror}.") from None
 
     def _read(self, file: Path, encoding: str | None, *, is_named: bool) -> Iterator[Document]:
+        """Yield a file as one document, or add it to `self.skipped` if it is unreadable.
+
+        `is_named` means that the user named this very file, so an unreadable one is an error.
+        """
         name = _as_a_name(file.as_posix())
         try:
             text, note = text_of_file(file, encoding)
@@ -97,6 +107,7 @@ class Documents:
 
 
 def _given(texts: Mapping[str, str]) -> Iterator[Document]:
+    """Yield a document for each name and text in the `texts` argument, after checking types."""
     if not isinstance(texts, Mapping) or not all(
         isinstance(e, str) for e in (*texts, *texts.values())
     ):
@@ -106,9 +117,11 @@ def _given(texts: Mapping[str, str]) -> Iterator[Document]:
 
 
 def _as_a_name(name: str) -> str:
+    """Return a document's name as one line of valid Unicode, or "?" if it is empty."""
     return " ".join(name.encode(errors="replace").decode().splitlines()) or "?"
 
 
 def _listed(names: Sequence[str]) -> str:
+    """Join the first few names with commas, and say how many more there are."""
     more = len(names) - _MOST_NAMED
     return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

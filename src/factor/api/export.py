@@ -1,4 +1,4 @@
-"""A run's attempts, for other programs; or the whole run, for another machine."""
+"""Implements `factor.export`, which writes a run for other programs or for another machine."""
 
 import json
 import re
@@ -21,7 +21,7 @@ from factor.store.database import Store
 _BY_SUFFIX = {".csv": "csv", ".tsv": "tsv", SUFFIX: "bundle", ".toml": "config"}
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 FORMATS = (*WRITERS, "calls", "config", "bundle")
-# Each promises a format that JSON Lines is not.
+# These suffixes are refused, because a file with one of them should not hold JSON Lines.
 _OTHER_SUFFIXES = re.compile(
     r"\.(xls[xm]?|ods|parquet|arrow|feather|gz|zip|html|pdf|xml|ya?ml|pkl)"
 )
@@ -35,12 +35,14 @@ def export(
     db: PathLike | None = None,
     with_documents: bool = False,
 ) -> int:
-    """Write a run to a file, or to standard output, and return the number of attempts written.
+    """Write a run to a file or to standard output, and return the number of attempts written.
 
-    `format` is jsonl, csv, tsv, steps, calls, config or bundle. By default the suffix decides, and
-    else jsonl. `steps` leaves out the attempts that have no working; `calls` counts calls. Of the
-    documents that `ask` searched, only what a model was shown is written, unless a bundle is made
-    `with_documents`.
+    `format` is jsonl, csv, tsv, steps, calls, config or bundle. By default the suffix of `output`
+    decides, falling back to jsonl. `steps` leaves out attempts that have no working. For `calls`,
+    the number of calls is returned.
+
+    From the documents that `ask` searched, only the passages shown to a model are written. To
+    include the whole documents, write a bundle with `with_documents=True`.
     """
     path = None if output is None else Path(output)
     suffix = path.suffix.lower() if path else ""
@@ -75,10 +77,15 @@ def export(
 
 
 def format_for(path: Path | None, format: str | None) -> str:
+    """Return `format` if it is given, else the format for the path's suffix, else "jsonl"."""
     return format or _BY_SUFFIX.get(path.suffix.lower() if path else "", "jsonl")
 
 
 def _lines(store: Store, run: Run, format: str, suffix: str) -> Iterator[str]:
+    """Return the lines of a run's export in a text format.
+
+    For the format "calls", the output file's `suffix` chooses CSV, TSV or JSON Lines.
+    """
     attempts = runs.load_attempts(store, run)
     if format != "calls":
         return WRITERS[format](run, attempts)

@@ -1,4 +1,4 @@
-"""Adding tasks, agents, prompts and models of one's own."""
+"""Lets users add their own tasks, agents, prompts and models."""
 
 import shutil
 from pathlib import Path
@@ -16,7 +16,10 @@ from factor.tasks.task import Task
 
 
 def init(folder: PathLike = ".") -> tuple[list[Path], list[Path]]:
-    """Copy the agents, prompts and tasks into a folder. Returns the files written, and kept."""
+    """Copy the built-in agent, prompt and task files into a folder, for editing.
+
+    Return two lists: the files written, and the files that already existed and were left unchanged.
+    """
     written: list[Path] = []
     kept: list[Path] = []
     root = bundled_root()
@@ -35,7 +38,10 @@ def init(folder: PathLike = ".") -> tuple[list[Path], list[Path]]:
 
 
 def descriptions(folder: Literal["tasks", "agents"]) -> dict[str, str]:
-    """Every task or agent that can be named here, with what its file says of it."""
+    """Return the description of every available task or agent, by name.
+
+    A file that cannot be read has its error message as its description.
+    """
     described = {}
     for name in task_names() if folder == "tasks" else agent_names():
         try:
@@ -47,21 +53,25 @@ def descriptions(folder: Literal["tasks", "agents"]) -> dict[str, str]:
 
 
 def register_task(name: str, family: type[Task]) -> None:
-    """Make a `Task` subclass runnable by this name, and usable as `family` in a task's TOML."""
+    """Register a `Task` subclass, to be run by this name or used as `family` in a task's TOML."""
     _register("tasks", name, family, taken=name in FAMILIES or is_bundled("tasks", name))
 
 
 def register_strategy(name: str, strategy: Strategy) -> None:
-    """Make `async (problem, ctx)` runnable as an agent, and usable as `strategy` in a TOML."""
+    """Register an `async (problem, ctx)` function as a strategy under this name.
+
+    It can then be run as an agent, or used as `strategy` in an agent's TOML file.
+    """
     _register("strategies", name, strategy, taken=name in STRATEGIES or is_bundled("agents", name))
 
 
 def register_model(provider: str, backend: Factory) -> None:
-    """Make a `Backend` subclass serve the models called `provider/NAME`."""
+    """Register a `Backend` subclass to serve the models that are named `provider/NAME`."""
     _register("models", provider, backend, taken=provider in PROVIDERS)
 
 
 def _register(group: plugins.Group, name: str, plugin: object, *, taken: bool) -> None:
+    """Register a plugin, or raise FactorError if `taken` says that its name is built in."""
     if taken:
         raise FactorError(f"The name {name!r} is built in. Choose another.")
     plugins.register(group, name, plugin)

@@ -1,4 +1,4 @@
-"""Reads a user's file, and tells which task it is of."""
+"""Reads a user's file of problems or examples, and detects which task its problems belong to."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -37,7 +37,10 @@ _LAST_LINE = re.compile(r"\s*(?:####|^A:|The answer is)[^\n]*\s*\Z", re.MULTILIN
 def read_input(
     task: Task, given: Path | Sequence[Mapping[str, Any]], options: RunOptions
 ) -> tuple[list[InputRow], list[Notice]]:
-    """A file; or records, which are read as a file's rows are."""
+    """Read problems from a file or a list of records, and return them with any notices.
+
+    Records are read in the same way as a file's rows.
+    """
     fields = Fields.of(options)
     if not isinstance(given, Path):
         source = source_of_rows("input", given, fields)
@@ -54,7 +57,10 @@ def read_input(
 
 
 def read_examples(task: Task, path: Path) -> tuple[list[list[str]], list[Notice]]:
-    """Each question with its working, if it has any, and its answer."""
+    """Read few-shot examples from a file, and return them with any notices about the file.
+
+    Each example is `[question, working, answer]`, and its working may be empty.
+    """
     source = open_source(path, Fields(), replies=False)
     working_key = source.roles(task).get("steps") or source.roles(task).get("reply")
     working_key = working_key or next((k for k in source.keys if k.lower() in _WORKING), None)
@@ -80,9 +86,14 @@ def read_examples(task: Task, path: Path) -> tuple[list[list[str]], list[Notice]
 
 
 def entries_of(source: InputFile, task: Task, skip_bad: bool, if_other_task: str) -> list[InputRow]:
-    """Where another task reads the file better, the error names it, and says what to do."""
+    """Parse a file's rows as problems of the task, and return them.
+
+    If that fails and another task fits the file better, the error names that task, and adds the
+    advice in `if_other_task`.
+    """
 
     def share(each: Task) -> float:
+        """Return the share of the file's rows that this task can parse."""
         return source.readable(each, source.roles(each)["problem"])
 
     try:
@@ -91,7 +102,7 @@ def entries_of(source: InputFile, task: Task, skip_bad: bool, if_other_task: str
         message = str(error)
     cells = (value for row in source.sheet.rows for value in row.values.values())
     if any(isinstance(each, str) and len(each) > MAX_QUESTION_BYTES for each in cells):
-        raise FactorError(message)  # trying every task on it would hold up the refusal
+        raise FactorError(message)  # trying every task on so large a cell would be slow
     with suppress(FactorError):
         other = likeliest_task(source)
         if share(other) > max(0.5, share(task)):
@@ -102,25 +113,33 @@ def entries_of(source: InputFile, task: Task, skip_bad: bool, if_other_task: str
 
 
 def _holds_english(source: InputFile) -> bool:
+    """Return whether any cell in the file's first five rows looks like English prose."""
     rows = source.sheet.rows[:5]
     return any(is_english(as_text(value) or "") for row in rows for value in row.values.values())
 
 
 def _share_told(source: InputFile, task: StoryTask) -> float:
+    """Return the share of the file's rows that a story task can parse.
+
+    Return 0 if none of the first five rows is worded as a story of that task.
+    """
     key = source.roles(task)["problem"]
     is_told = any(task.is_told(as_text(row.values.get(key)) or "") for row in source.sheet.rows[:5])
     return source.readable(task, key) if is_told else 0.0
 
 
 def likeliest_task(source: InputFile) -> Task:
-    """Among the usual tasks and the user's own. Never `questions`, which would read anything."""
+    """Return the task that best parses a file's problems, among the usual and the user's tasks.
+
+    The task `questions` is never chosen, because it would accept any text.
+    """
     own = [name for name in names("tasks") if Path("tasks", f"{name}.toml").is_file()]
     tasks = []
     for name in dict.fromkeys((*USUAL_TASKS, *own, *_STORY_TASKS)):
-        with suppress(FactorError):  # a broken file of the user's is no concern of this one
+        with suppress(FactorError):  # an unrelated broken task file must not stop detection
             if not runs_code(name, Files()):
                 tasks.append(load_task(name))
-    # A story's row may hold its expression too, which its twin would read just as well.
+    # Stories go first: a row may also hold its expression, which a symbolic task would parse.
     told = {task: _share_told(source, task) for task in tasks if isinstance(task, StoryTask)}
     if told and told[best := max(told, key=told.__getitem__)] > 0.5:
         return best

@@ -1,4 +1,4 @@
-"""Generates problems, with no model."""
+"""Implements `factor.generate`, which generates problems without calling a model."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -39,13 +39,15 @@ def generate(
     chat: bool = False,
     position: str | None = None,
 ) -> Iterator[dict[str, Any]]:
-    """Yield the problems that `run` would ask: id, task, expression, depth, answer and proof.
+    """Yield the problems that `run` would ask, as dictionaries.
 
-    A story also has its `text`, and the `quantities` that must be worked out, in a solving order.
-    Where fewer than `n` exist it gives them all, and says so in `notices`. `split` is train or
-    test. The `format` "prompts" adds the `prompt` that `agent` sends, as text or with `chat` as
-    messages; "sft" gives the `prompt` of each of its calls and the right `completion`, as
-    messages, and with no few-shot examples unless `k` asks for them.
+    Each has `id`, `task`, `expression`, `depth`, `answer` and `proof`. A story also has its `text`,
+    and the `quantities` to work out, in an order that solves it. If fewer than `n` problems exist,
+    all are yielded, and a message is appended to the list `notices`. `split` is "train" or "test".
+
+    `format="prompts"` adds the `prompt` that `agent` sends, as text, or as messages with `chat`.
+    `format="sft"` gives a row for each of the agent's calls, with its `prompt` and the correct
+    `completion` as messages. Such rows have no few-shot examples unless `k` asks for them.
     """
     require_split(split)
     if format not in _FORMATS:
@@ -76,7 +78,10 @@ def generate(
 
 
 def _described(name: str, task: Task, item: Item, *, with_proof: bool) -> dict[str, Any]:
-    """Return a problem's row. `name` is the task as the user named it, so that it loads again."""
+    """Return a generated problem as an output row, with its answer and optionally its proof.
+
+    `name` is the task as the user named it, so that the task can be loaded again from the row.
+    """
     scope, problem = task.scoped(item.definitions), make_problem(task, item)
     described: dict[str, Any] = {"id": problem.id, "task": name}
     if problem.definitions:

@@ -1,4 +1,4 @@
-"""The problems of a run: generated, or the user's own."""
+"""Builds the problem set of a run, either by generating problems or from the user's input."""
 
 import os
 from collections import Counter
@@ -26,7 +26,10 @@ _Row = str | Mapping[str, Any]
 
 
 def problems_of_run(settings: RunSettings, options: RunOptions) -> ProblemSet:
-    """In a sweep over seeds, those of each seed in turn."""
+    """Return the problems of a run: generated, or read from the `input` option and filtered.
+
+    In a sweep over seeds, the problems of each seed follow in turn.
+    """
     depth = options.get("depth")
     depths = None if depth is None else read_numbers(depth, "--depth")
     if (given := options.get("input")) is None:
@@ -57,6 +60,10 @@ def problems_of_run(settings: RunSettings, options: RunOptions) -> ProblemSet:
 
 
 def _generated(settings: RunSettings, depths: list[int], n: int) -> ProblemSet:
+    """Generate up to `n` problems at each depth, for each seed of the run.
+
+    If task settings such as `distractors` are swept, each problem is worded once per combination.
+    """
     task, problems = settings.task, ProblemSet(settings.task)
     most = require_amount(task, depths, n, len(settings.seeds))
     if (
@@ -76,6 +83,10 @@ def _generated(settings: RunSettings, depths: list[int], n: int) -> ProblemSet:
 def _read(
     task: Task, given: PathLike | Sequence[_Row], options: RunOptions
 ) -> tuple[ProblemSet, list["InputRow"]]:
+    """Read the user's problems from a file or a list, and any file of few-shot examples.
+
+    Return a problem set that holds the notices and examples but no problems yet, and the rows read.
+    """
     from factor.api.files import read_examples, read_input
 
     if isinstance(given, str | os.PathLike):
@@ -96,6 +107,7 @@ def _read(
 
 
 def _entry(task: Task, given: _Row, by: str | None) -> "InputRow":
+    """Parse one problem, given as text or as a row. `by` names the field that holds its group."""
     from factor.api.problems import problem_of_row, typed_problem
     from factor.importers.entries import InputRow, group_name
 
@@ -106,7 +118,10 @@ def _entry(task: Task, given: _Row, by: str | None) -> "InputRow":
 
 
 def _as_record(given: _Row) -> Mapping[str, Any]:
-    """Texts and rows may be mixed, so each has its question under the same name."""
+    """Return a text or a row as a record that has its question under the key "question".
+
+    Texts and rows may be mixed in one list, so they need the same key.
+    """
     if isinstance(given, str):
         return {"question": given}
     is_renamed = "question" not in given and "text" in given
@@ -114,14 +129,17 @@ def _as_record(given: _Row) -> Mapping[str, Any]:
 
 
 def _is_for(seed: int, row: _Row) -> bool:
-    """A row may belong to some seeds of a sweep alone."""
+    """Return whether a row is used with this seed. Its `seeds` field may limit it to some seeds."""
     return isinstance(row, str) or seed in row.get("seeds", [seed])
 
 
 def grouped(
     entries: Sequence["InputRow"], problems: ProblemSet, by: str | None
 ) -> list["InputRow"]:
-    """Each problem gets its group. The groups go to `problems` too."""
+    """Return the rows with each problem assigned to its group, by the value of the field `by`.
+
+    The groups are also recorded on `problems`. If `by` is None, the rows are returned unchanged.
+    """
     if by is None:
         return list(entries)
     if entries and not any(entry.group for entry in entries):
@@ -144,7 +162,10 @@ def grouped(
 def _chosen(
     entries: Sequence["InputRow"], depths: list[int] | None, seed: int | None, options: RunOptions
 ) -> list["InputRow"]:
-    """Those of the given depths and lengths, and n of each: the first, or with a seed a sample."""
+    """Return the rows that pass the depth, length and split filters, at most n per depth or group.
+
+    With no `seed`, the first n are taken. With a seed, a random sample is. File order is kept.
+    """
     seen: Counter[int] = Counter()
     least, most = options.get("min_length") or 0, options.get("max_length") or float("inf")
     n, places = options.get("n"), range(len(entries))

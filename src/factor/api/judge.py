@@ -1,4 +1,4 @@
-"""Judges one raw reply, with no model and no store."""
+"""Implements `factor.judge`, which judges one raw reply without a model or a store."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
@@ -20,9 +20,9 @@ from factor.tasks.task import Task
 
 @dataclass(frozen=True, repr=False)
 class Judgement(Printable):
-    """docs/reference/checking.md defines each field."""
+    """The result of `factor.judge`. docs/reference/checking.md defines each field."""
 
-    predicted: str | None  # None if no one answer can be read
+    predicted: str | None  # None if no single answer can be parsed
     answer: str  # the true value, or a question's label; empty if it has none
     correct: bool | None  # None for a question with no label
     valid_proof: bool | None  # these two are None for any question
@@ -33,16 +33,18 @@ class Judgement(Printable):
     feedback: str
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Return the result as the dictionary that `factor check --reply --json` prints."""
         return asdict(self)
 
     def _summary(self) -> str:
+        """Return one line that says if the answer is correct, and names any first wrong step."""
         outcome = {True: "correct", False: "not correct", None: "no label"}[self.correct]
         if self.first_error is not None:
             return f"{outcome}, step {self.first_error + 1} {self.steps[self.first_error].verdict}"
         return f"{outcome}, a valid proof" if self.valid_proof else outcome
 
     def _lines(self) -> Iterator[Line]:
+        """Yield the terminal lines with each step's verdict and the feedback, thinking first."""
         if self.thinking is not None:
             yield from (
                 Line("Thinking", "dim"),
@@ -57,11 +59,11 @@ class Judgement(Printable):
 def judge(
     problem: str | Mapping[str, Any], reply: str, task: str = "nested", *, match: Match = None
 ) -> Judgement:
-    """Read a model's reply to a problem, and check every step of it.
+    """Parse a model's reply to a problem, and check its answer and every step.
 
-    `problem` is an expression, a story's text, or a row of `generate`. Of the task `questions`, it
-    is the question, or a row with its `question` and `answer`. Thinking is judged apart.
-    `match` is as for `run`.
+    `problem` is an expression, a story's text, or a row from `generate`. For the task `questions`,
+    it is the question, or a row with `question` and `answer`. Any thinking is judged separately.
+    `match` chooses how an answer is compared with the label, as in `run`.
     """
     if not isinstance(reply, str):
         raise FactorError(f"The reply must be text, not {type(reply).__name__}.")
@@ -82,6 +84,10 @@ def judge(
 def _judged(
     task: Task, problem: Problem, text: str, offset: int, thinking: Judgement | None
 ) -> Judgement:
+    """Judge the answer and steps in `text`, which is the visible reply or its thinking.
+
+    `offset` is where `text` starts in the raw reply. `thinking` is attached to the result as it is.
+    """
     kind = kind_of(task)
     predicted, working, *_ = kind.checker.check(problem.asked, text, offset=offset)
     predicted, correct, *_ = kind.checker.matched(problem, predicted, text)

@@ -1,4 +1,4 @@
-"""A problem as a person types it."""
+"""Parses a single problem from typed text or from a row of data."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -15,7 +15,10 @@ from factor.tasks.task import Item, Task
 
 
 def typed_problem(task: Task, text: str) -> tuple[Problem, Item | None]:
-    """Of any task. A question has no item."""
+    """Parse text as a problem of the task, and return the problem and its parsed expression.
+
+    The second item is None for a free-text question, which has no expression.
+    """
     if not kind_of(task).is_worded:
         item = _read_formula(task, text)
         return make_problem(task, item), item
@@ -26,7 +29,11 @@ def typed_problem(task: Task, text: str) -> tuple[Problem, Item | None]:
 
 
 def problem_of_row(task: Task, given: Mapping[str, Any]) -> tuple[Problem, Item | None]:
-    """A row of `generate`; or of questions, one with its `question` and `answer`."""
+    """Parse a row as a problem of the task, and return the problem and its parsed expression.
+
+    The row comes from `generate`, or for the task `questions` has `question` and `answer`. The
+    second item is None for a question.
+    """
     row = given if isinstance(given, Mapping) else {}
     if row and isinstance(task, QuestionTask):
         from factor.importers.fields import Fields
@@ -59,7 +66,10 @@ def as_list(cell: Any) -> list[Any]:
 
 
 def _read_formula(task: Task, expression: str) -> Item:
-    """An error says so if the text is another task's."""
+    """Parse an expression of the task, tolerating small extras such as a trailing `=`.
+
+    On failure, raise ParseError, with a hint if the text is a problem of another task.
+    """
     try:
         return task.read_problem(expression)
     except ParseError as error:

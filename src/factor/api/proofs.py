@@ -1,4 +1,4 @@
-"""Checks a proof, with no model."""
+"""Implements `factor.check`, which checks the steps of a proof without calling a model."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -17,6 +17,8 @@ from factor.tasks.proof import proof_too_long
 
 @dataclass(frozen=True, repr=False)
 class Checked(Printable):
+    """The result of `factor.check`: the reference proof, and a verdict on each given step."""
+
     expression: str
     answer: str  # the true value
     reference: list[str] | None  # None where it is too long to print
@@ -30,10 +32,11 @@ class Checked(Printable):
     text: str = ""  # of a story
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Return the result as the dictionary that `factor check --json` prints."""
         return asdict(self)
 
     def _summary(self) -> str:
+        """Return the verdict on the proof in a sentence, or the value if no step was given."""
         if self.valid_proof is None:
             return f"The value is {excerpt(self.answer)}."
         if self.first_error is not None:
@@ -48,6 +51,7 @@ class Checked(Printable):
         return f"No step is wrong, but this is no proof: it does {done} of the operations."
 
     def _lines(self) -> list[Line]:
+        """Return the terminal lines: the problem, then the judged steps or the reference proof."""
         question = wrapped(self.text, "bold") or [Line(f"  {self.expression}", "bold")]
         if self.valid_proof is None:
             sign = "  " if self.text else "= "

@@ -1,4 +1,4 @@
-"""A report of one run or several, or any of its plots and tables as a file of its own."""
+"""Implements `factor.write_report`, which writes an HTML report, or single plots and tables."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -42,11 +42,12 @@ def write_report(
     depth: Numbers | None = None,
     db: PathLike | None = None,
 ) -> list[Path]:
-    """Write what the suffix of `output` asks for, and return the paths written.
+    """Write a report, plot or table for one or more runs, and return the paths written.
 
-    .html is the whole report. .png, .svg and .pdf are one plot, and .md, .csv and .tex one table:
-    the one that `only` or the file's name names, and else accuracy against depth. A folder gets the
-    report, and every plot and table in every format.
+    The suffix of `output` decides what is written. .html is the whole report. .png, .svg and .pdf
+    are one plot, and .md, .csv and .tex are one table. `only`, or else the file's name, chooses
+    which plot or table; the default is the main one, usually accuracy against depth. A folder gets
+    the report, and every plot and table in every format.
     """
     path = Path(output)
     is_folder = path.is_dir() or os.fspath(output).endswith(("/", os.sep)) or not path.suffix
@@ -74,6 +75,10 @@ def write_report(
 def _read_attempts(
     names: Sequence[RunName], db: PathLike | None, data: ReportData, listing: AttemptList | None
 ) -> None:
+    """Load the runs' attempts, and add each to the proof statistics in `data` and to `listing`.
+
+    Attempts of models, agents or depths that the report leaves out are skipped.
+    """
     places = {(e.run.id, e.model, e.agent.name): at for at, e in enumerate(data.systems)}
     unread = {run.id for run in runs_of(data.systems)}
     for name in names:
@@ -92,6 +97,10 @@ def _read_attempts(
 def _files(
     data: ReportData, listing: AttemptList | None, path: Path, suffix: str, only: str | None
 ) -> Iterator[tuple[Path, str | bytes]]:
+    """Yield the path and content of each file to write: the HTML page, plots or tables.
+
+    An empty `suffix` means that `path` is a folder, which gets all of them.
+    """
     plots, tables = all_plots(data), all_tables(data)
     if listing is not None:
         yield path if suffix else path / "report.html", render_page(data, listing)
@@ -113,6 +122,10 @@ def _files(
 
 
 def _pick(kind: str, names: list[str], only: str | None, path: Path, default: str) -> str:
+    """Return the name of the plot or table to write: `only`, the file's stem, or the default.
+
+    The stem counts only if it is in `names`. `kind` is "plot" or "table", for the error message.
+    """
     if only is not None and only not in names:
         raise unknown(kind, only, names)
     return only or (path.stem if path.stem in names else default)

@@ -1,4 +1,4 @@
-"""A reward function for other people's trainers."""
+"""Implements `factor.reward`, a reward function for reinforcement-learning trainers such as TRL."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -18,17 +18,23 @@ _COLUMNS = ("task", "expression", "definitions", "text", "quantities", "stop")
 
 
 class Reward:
-    """Scores a batch of completions. It is a class so that it can be sent to other processes."""
+    """A reward function that scores a batch of completions.
+
+    It is a class, not a closure, so that it can be sent to other processes.
+    """
 
     def __init__(self, task: str, weights: Weights, opened: bool | None) -> None:
         name = _task_with_proofs(task).name.replace("-", "_")
-        self.__name__ = f"factor_{name}"  # TRL logs under it
+        self.__name__ = f"factor_{name}"  # TRL logs the reward under this name
         self._task = task
         self._weights = weights
         self._opened = opened
 
     def __call__(self, completions: Sequence[Any], **columns: Any) -> list[float]:
-        """Return a reward for each completion. Each column has an item for each completion too."""
+        """Return a reward from 0 to 1 for each completion.
+
+        `columns` are the data set's columns, each with one item per completion.
+        """
         if columns.get("expression") is None and columns.get("text") is None:
             raise FactorError(
                 "The reward needs the column `expression`, or a story's `text`. Make the data with "
@@ -60,10 +66,12 @@ class Reward:
         ]
 
     def _task_name(self, row: Mapping[str, Any]) -> str:
+        """Return the task named in a row's `task` column, or else this reward's default task."""
         name = row.get("task")
         return name if isinstance(name, str) and name else self._task
 
     def _load(self, name: str) -> Task:
+        """Load a task by name, refusing a task with Python code if only the data set names it."""
         if name == self._task:
             return _task_with_proofs(name)
         try:
@@ -78,6 +86,10 @@ class Reward:
             raise FactorError(f"The column `task` names {name!r:.80}. {error}") from None
 
     def _score(self, reply: str, legal: LegalSteps, stops: Iterable[str]) -> float:
+        """Return the reward for a reply, cut at its first stop sequence; 0 if it is too long.
+
+        `legal` gives the steps that the problem's proof allows.
+        """
         for stop in filter(None, stops):  # a run would have ended the reply there
             reply = reply.partition(stop)[0]
         if len(reply) > MAX_REPLY_CHARS:
@@ -86,7 +98,10 @@ class Reward:
 
 
 def _column(name: str, values: Any, length: int | None = None) -> list[Any]:
-    """Return a column as a list. It may also be a NumPy array or a pandas Series."""
+    """Return a column as a list, and raise FactorError if it does not have `length` items.
+
+    The column may also be a NumPy array or a pandas Series.
+    """
     if isinstance(values, Iterable) and not isinstance(values, str | Mapping):
         cells = list(values)
         if length in (None, len(cells)):
@@ -95,6 +110,7 @@ def _column(name: str, values: Any, length: int | None = None) -> list[Any]:
 
 
 def _task_with_proofs(name: str) -> Task:
+    """Load a task, and raise FactorError if its steps have no true values to check against."""
     task = remembered_task(name)
     if not kind_of(task).has_known_parts:
         raise FactorError(
@@ -106,14 +122,16 @@ def _task_with_proofs(name: str) -> Task:
 def reward(
     task: str = "nested", *, progress: float = 0.8, answer: float = 0.5, opened: bool | None = None
 ) -> Reward:
-    """Return a function that scores completions from 0 to 1, as TRL's `GRPOTrainer` calls it.
+    """Return a function that scores completions from 0 to 1, as TRL's `GRPOTrainer` expects.
 
     A proof in the task's own format earns 1. Any other reply earns `progress` times the share of
-    the steps that it did before its first illegal line. If its last line is the right answer, that
-    counts as `answer` steps more, so by default a guess is worth less than one more step.
+    the steps that it completed before its first illegal line. If its last line is the correct
+    answer, that counts as `answer` extra steps, so by default a guess is worth less than one more
+    step.
 
-    A row's `task` column takes the place of `task`. `opened` says whether the chat template opens
-    the thinking, for prompts that do not show it. No completion makes the function raise.
+    A row's `task` column overrides `task`. `opened` says whether the chat template ends the prompt
+    with an opening thinking tag, for prompts that do not show this. The function never raises
+    because of a completion's content.
     """
     if not (0 <= progress <= 1 and answer >= 0):
         raise FactorError(

@@ -1,4 +1,4 @@
-"""Runs agents on problems."""
+"""Implements `factor.run` and its variants, which run agents on problems."""
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -24,47 +24,52 @@ from factor.runner.setup import new_session
 
 
 class _DefaultTask(str):
-    """Equal to its text, but told apart from a task that the caller names."""
+    """A string type that marks the default task, to tell it from a task that the caller names."""
 
 
 _UNNAMED = _DefaultTask("nested")
 
 
 def run(task: str = _UNNAMED, **options: Unpack[RunOptions]) -> Result:
-    """Run agents on a task's problems, check every step, and store it all.
+    """Run agents on a task's problems, check every step, store the run, and return its results.
 
-    The options are named after the flags of `factor run`, such as `depth`, `n`, `k` and
-    `max_cost`. `depth`, `k` and `seed` are each 3, "2-6" or a list; `agent` and `model` are one or
-    a list; `input` is a file, or a list of problems. An agent may be a strategy's function, and a
-    `factor.Model` holds a model's other settings. `config` is a TOML file of options, which those
-    given here override. `sweep={"temperature": [0, 1]}` varies a setting. `progress=True` shows the
-    header and the progress bar.
+    The options are named after the flags of `factor run`, such as `depth`, `n`, `k` and `max_cost`.
+    `depth`, `k` and `seed` each take a number, a range such as "2-6", or a list. `agent` and
+    `model` take one value or a list. `input` is a file, or a list of problems. An agent may be a
+    strategy function, and a `factor.Model` holds a model's other settings. `config` is a TOML file
+    of options, which the options given here override. `sweep={"temperature": [0, 1]}` varies a
+    setting. `progress=True` shows the header and the progress bar.
 
-    Raises FactorError for bad input or set-up. If some calls fail, `complete` is false on the
-    result; call it again to retry them.
+    Raise FactorError for bad input or set-up. If some model calls fail, the result's `complete` is
+    false. Call `run` again to retry them.
     """
     return block_on(arun(task, **options))
 
 
 async def arun(task: str = _UNNAMED, **options: Unpack[RunOptions]) -> Result:
-    """The same as `run`, for async code."""
+    """Run agents on a task's problems as `run` does, from async code."""
     return await run_as("run", task, options)
 
 
 def solve(expression: str, task: str = "nested", **options: Unpack[AgentOptions]) -> Result:
-    """Run one problem, by default with the `recursive` agent. See the result's `attempts()`."""
+    """Run an agent on one problem, and return the result. The default agent is `recursive`.
+
+    The result's `attempts()` gives the calls that were made and their verdicts.
+    """
     chosen = cast(RunOptions, options)
     chosen["input"], chosen["agent"] = [expression], options.get("agent") or "recursive"
     return block_on(run_as("solve", task, chosen))
 
 
 def dry_run(task: str = _UNNAMED, **options: Unpack[RunOptions]) -> Forecast:
-    """The prompts, calls, tokens and price of `run` with these options, less what is cached.
+    """Estimate the prompts, calls, tokens and price of `run`, leaving out calls that are cached.
 
-    No model is asked, and nothing is stored. Replies that are not cached are assumed right.
+    No model is called, and nothing is stored. Replies that are not cached are assumed to be
+    correct.
     """
 
     async def forecast(chosen: RunOptions) -> Forecast:
+        """Estimate a run, and also with one shared example set if each problem has its own."""
         with _session(task, chosen, is_dry=True) as session:
             found, plan = await forecast_run(session), session.plan
         if not plan.shots_per_problem:
@@ -76,12 +81,19 @@ def dry_run(task: str = _UNNAMED, **options: Unpack[RunOptions]) -> Forecast:
 
 
 async def run_as(kind: str, task: str, options: RunOptions) -> Result:
-    """`kind` is the command's name, which `factor list` shows."""
+    """Run agents on a task, store the run under the command name `kind`, and return its results.
+
+    `factor list` shows `kind`.
+    """
     with _session(task, options, is_dry=False) as session:
         return Result.of(await record_run(session, kind), session.store)
 
 
 def _session(task: str, options: RunOptions, *, is_dry: bool) -> AbstractContextManager[Session]:
+    """Merge the options with any config file, load the task and problems, and return a session.
+
+    The session is a context manager. `is_dry` makes it a session for a dry run.
+    """
     config = read_config(options.get("config"))
     if config.command.get("dry_run") and not is_dry:
         raise FactorError(f"{options['config']} asks for a dry run. Call factor.dry_run instead.")

@@ -1,4 +1,4 @@
-"""Checks replies that were recorded elsewhere, and stores them as a run."""
+"""Implements `factor.score`, which checks replies recorded elsewhere and stores them as a run."""
 
 import os
 from collections.abc import Sequence
@@ -60,12 +60,15 @@ def score(
     sheet: str | None = None,
     trust_computed: bool = False,
 ) -> Result:
-    """Check the replies in files of text, tables or JSON, or in harnesses' logs.
+    """Check replies that were recorded elsewhere, store them as a run, and return its results.
 
-    Each file counts as one agent, named after it; a `model` field divides it by model. By default
-    the task is found from the problems, and the fields by their usual names. `model` names who
-    wrote the replies. A bad row is an error that names it, or with `skip_bad`, a notice.
-    A list of replies counts as repeats. The other options are as for `run`.
+    A file may hold text, a table, JSON, or the log of an evaluation harness. Each file counts as
+    one agent, named after the file, and a `model` field divides its rows by model. By default the
+    task is detected from the problems, and the fields are found by their usual names. `model` names
+    the model that wrote the replies.
+
+    A row that cannot be read raises an error that names the row, or with `skip_bad` gives a notice.
+    A list of replies in one row counts as repeats. The other options are the same as for `run`.
     """
     paths = [Path(each) for each in ([files] if isinstance(files, str | os.PathLike) else files)]
     if not paths:
@@ -111,6 +114,7 @@ def score(
     )
 
     async def judge_all() -> Result:
+        """Judge the imported attempts, store them as a run, and return its results."""
         with new_session(settings, problems, {"db": db}, Progress(False)) as session:
             jobs = imported_jobs(session.plan, attempts)
             return Result.of(await record_run(session, "score", lambda _: [jobs]), session.store)
@@ -121,6 +125,7 @@ def score(
 def _transcripts(
     task: Task, sources: Sequence[InputFile], model: str | None, skip_bad: bool
 ) -> list[Transcript]:
+    """Parse each file's rows, and return one transcript for each file and model."""
     is_alone = len(sources) == 1
     advice = "give that as --task" if is_alone else "a run has one task, so score this file apart"
     transcripts = []
@@ -134,7 +139,7 @@ def _transcripts(
 
 
 def _attempts(task: Task, transcripts: Sequence[Transcript], problems: ProblemSet) -> list[Attempt]:
-    """Their problems are added to `problems`."""
+    """Return an attempt for each recorded reply, and add the replies' problems to `problems`."""
     index = index_problems(transcripts)
     for entry in index.entries:
         problems.add_problem(entry.problem, entry.item)

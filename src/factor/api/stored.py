@@ -1,4 +1,4 @@
-"""Runs that are in a store."""
+"""Lists, loads and deletes the runs in a store."""
 
 import os
 import sqlite3
@@ -28,7 +28,11 @@ def list_runs(
     until: str | date | None = None,
     db: PathLike | None = None,
 ) -> list[Run]:
-    """Newest first. `model` is any part of a model's name. Both days count, in local time."""
+    """Return the stored runs that match the filters, newest first.
+
+    `model` matches any part of a model's name. `since` and `until` are inclusive days, in local
+    time.
+    """
     is_wanted = run_filter(task, model, since, until)
     if not store_path(db).exists():
         return []
@@ -39,9 +43,11 @@ def list_runs(
 def run_filter(
     task: str | None, model: str | None, since: str | date | None, until: str | date | None
 ) -> Callable[[Run], bool]:
+    """Return a predicate that tells whether a run matches these filters of `list_runs`."""
     first, last = _day(since or date.min, "--since"), _day(until or date.max, "--until")
 
     def is_wanted(run: Run) -> bool:
+        """Return whether a run matches the task, model and date filters."""
         names = (f"{each.label} {each.model.spec}".lower() for each in run.plan.models)
         return (
             task in (None, run.plan.task)
@@ -53,6 +59,7 @@ def run_filter(
 
 
 def _day(given: str | date, flag: str) -> date:
+    """Parse an ISO date or a date object as a day. `flag` names the option in the error message."""
     try:
         return date.fromisoformat(given if isinstance(given, str) else given.isoformat()[:10])
     except (AttributeError, ValueError):
@@ -60,31 +67,36 @@ def _day(given: str | date, flag: str) -> date:
 
 
 def delete(run: RunName, *, replies: bool = False, db: PathLike | None = None) -> int:
-    """Remove a run from the store. Its replies stay in the cache, so repeating it costs nothing.
+    """Remove a run from the store, and return the number of cached replies deleted with it.
 
-    `run` is a name, a whole id, "latest" or "previous". One that is under way is refused.
-    With `replies`, those that no other run used go too. Returns how many did.
+    `run` is a name, a whole id, "latest" or "previous". A run that is still running is refused. By
+    default its replies stay in the cache, so repeating it costs nothing. With `replies`, the
+    replies that no other run used are deleted too.
     """
     name, db = located(run, db)
     record = deletable(name, db)
     with Store(db, create=True) as store:
         liveness.remove_lock(store, record.id)
         gone = runs.delete_run(store, record.id, replies=replies)
-        if not liveness.is_any_live(store):  # which would have to wait for it
+        if not liveness.is_any_live(store):  # a live run would have to wait for the VACUUM
             with suppress(sqlite3.OperationalError):  # busy, or short of space: pages get reused
                 store.sql.execute("VACUUM")
         return gone
 
 
 def deletable(name: PathLike, db: PathLike | None) -> Run:
-    """A damaged run, which nothing else can open, is found by its whole id."""
+    """Return the record of the named run, or raise FactorError if it may not be deleted.
+
+    A bundle, a run that is still running, and a mere prefix of an id are refused. A damaged run,
+    which nothing else can open, is found by its whole id.
+    """
     name = normalize("NFC", os.fspath(name))
     damaged = (e for e in list_runs(db=db) if e.status == "damaged" and e.id == name)
     if (record := next(damaged, None)) is None:
         with opened(name, db) as (found, record):
             if is_bundle(found.path):
                 raise FactorError(f"{name} is a bundle, and in no store, so it was left as it is.")
-    # A name whose run has gone may be how some other run's id begins.
+    # Prefixes are refused: the name of a deleted run could be a prefix of another run's id.
     if name not in (record.plan.name, *runs.RELATIVE_NAMES) and len(name) < runs.ID_LENGTH:
         raise FactorError(
             f"No run is named {name!r}. `delete` takes a name, or all {runs.ID_LENGTH} characters "
@@ -100,10 +112,10 @@ def deletable(name: PathLike, db: PathLike | None) -> Run:
 
 
 def load(run: PathLike = "latest", *, db: PathLike | None = None) -> Result:
-    """A run as it was stored.
+    """Load a stored run, and return its results with the verdicts that were stored.
 
-    `run` is its name, its id or a unique prefix of that, "latest", "previous", a bundle's path, or
-    a recorded run's name.
+    `run` is the run's name, its id or a unique prefix of the id, "latest", "previous", the path of
+    a bundle, or a name from `factor list recorded`.
     """
     with opened(run, db) as (store, record):
         problems, scores = runs.load_problems(store, record.id), load_scores(store, record)

@@ -1,4 +1,4 @@
-"""An agent's prompts and their right replies, as rows for a trainer."""
+"""Turns an agent's prompts and their correct replies into rows of training data."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -24,20 +24,23 @@ _AT_ONCE = 200  # problems
 
 
 class _Collector(Caller):
-    """Answers rightly, and keeps what it was asked."""
+    """A stand-in for a model that always replies correctly, and records each prompt it gets."""
 
     def __init__(self, planned: PlannedModel) -> None:
         super().__init__(planned)
         self.asked: list[Prompt] = []
 
     async def call(self, prompt: Prompt, repeat: int, sample: Sample, tally: CallTally) -> Call:
+        """Record the prompt, and return its correct reply without calling a model."""
         self.asked.append(prompt)
         return Call(0, "", Reply(prompt.ideal), 0.0)
 
     async def context(self) -> int | None:
+        """Return None, meaning that no context length is known."""
         return None
 
     async def count_tokens(self, text: str) -> TokenCount:
+        """Return an estimate of a text's token count, since there is no tokenizer."""
         return TokenCount(estimate_tokens(text), exact=False)
 
 
@@ -50,15 +53,20 @@ def prompt_rows(
     is_sft: bool,
     chat: bool,
 ) -> Iterator[tuple[Item, dict[str, Any]]]:
-    """The agent is really driven, so these are the prompts of a run with the same options."""
+    """Return an iterator of (problem, training row), with one row for each call of the agent.
+
+    `given` holds the options of a run. The agent is really run, against correct replies, so the
+    prompts are those of a run with the same options. With `is_sft`, each row also has the correct
+    completion.
+    """
     options = checked({**given, "model": _ORACLE})
     require_no_sweep(options, "generate")
     settings = read_settings(task, options)
     (agent,), problems = settings.agents, ProblemSet(settings.task)
     if not is_sft and (agent.strategy != "single" or agent.votes):
         raise FactorError(
-            f"{agent.name} makes several calls, so a problem has no one prompt. Use --format sft, "
-            "or an agent such as multistep or direct."
+            f"{agent.name} makes several calls, so a problem has no single prompt. Use --format "
+            "sft, or an agent such as multistep or direct."
         )
     if agent.traits.own_prompts or agent.votes:
         raise FactorError(
@@ -70,6 +78,7 @@ def prompt_rows(
     maker = AttemptMaker(plan, settings.task, dict.fromkeys(planned, collector), settings.files)
 
     async def rows_of(some: Sequence[Item]) -> list[tuple[Item, dict[str, Any]]]:
+        """Run the agent on a batch of problems, and return (problem, row) for each call."""
         rows = []
         for item in some:
             collector.asked, problem = [], make_problem(settings.task, item)
@@ -90,6 +99,7 @@ def prompt_rows(
 
 
 def _prompt(prompt: Prompt, *, chat: bool) -> dict[str, Any]:
+    """Return a prompt as a training row: chat messages, or plain text with its stop sequences."""
     request = prompt.request
     if chat:
         return {"prompt": chat_messages(request, can_prefill=False)}
@@ -97,6 +107,7 @@ def _prompt(prompt: Prompt, *, chat: bool) -> dict[str, Any]:
 
 
 async def _with_completion(prompt: Prompt) -> dict[str, Any]:
+    """Return a supervised training row with the prompt and its correct reply as chat messages."""
     assert prompt.as_example is not None
     reply = {"role": "assistant", "content": (await prompt.as_example()).answer}
     return {"prompt": chat_messages(prompt.request, can_prefill=False), "completion": [reply]}

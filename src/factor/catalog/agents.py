@@ -1,4 +1,4 @@
-"""Makes an agent from `NAME[:KEY=VALUE,...]` and a run's flags."""
+"""Loads an agent from a spec of the form `NAME[:KEY=VALUE,...]` and the flags of a run."""
 
 from collections.abc import Mapping
 from dataclasses import fields, replace
@@ -54,17 +54,22 @@ SETTINGS = {each.name for each in fields(Agent)} - {
 
 
 class IdleSetting(FactorError):
-    """An agent has a setting that it would make no use of."""
+    """An agent was given a setting that would have no effect on it."""
 
 
 def agent_names() -> list[str]:
+    """Return the sorted names of all agents: built in, in the user's folder, or from plugins."""
     return sorted({*names("agents"), *plugins.names("strategies")})
 
 
 def load_agent(
     spec: str, task: Task, strategies: Mapping[str, object], files: Files, flags: Mapping[str, Any]
 ) -> Agent:
-    """Settings after the colon override flags, which override the agent's file."""
+    """Load and validate the agent that a spec such as `recursive:chunk=2` describes.
+
+    Settings after the colon override `flags`, which override the agent's TOML file. `strategies`
+    holds the built-in strategies by name.
+    """
     name, written = (spec, "") if spec in files.inline.get("agents", {}) else split_spec(spec)
     found = files.settings("agents", name)
     if found is None and plugins.find("strategies", name) is None:
@@ -79,7 +84,7 @@ def load_agent(
         filed.pop("description", None)  # it may not be true of the changed settings
     given = {key: value for key, value in flags.items() if value is not None}
     settings = overlaid(filed | given, _inline_settings(spec, written))
-    # What is no setting may be a role of the strategy's own naming.
+    # A key that is not a setting may be a role that the strategy itself defines.
     others = {key: settings.pop(key) for key in settings.keys() - SETTINGS - filed.keys()}
     if strays := settings.keys() - SETTINGS:
         fault = unknown("setting", min(strays), SETTINGS)
@@ -107,6 +112,7 @@ def load_agent(
 
 
 def split_spec(spec: str) -> tuple[str, str]:
+    """Split an agent spec into its name or path, and the settings after the colon, if any."""
     # A path on Windows has a colon of its own.
     start = spec.lower().find(".toml")
     colon = spec.find(":", max(start, 0))
@@ -114,6 +120,10 @@ def split_spec(spec: str) -> tuple[str, str]:
 
 
 def _inline_settings(spec: str, written: str) -> dict[str, Any]:
+    """Parse the `KEY=VALUE,...` text in `written` into settings. Role names go under "roles".
+
+    `spec` is the whole agent spec, for the error message.
+    """
     settings: dict[str, Any] = {}
     for pair in filter(None, written.split(",")):
         key, equals, value = (part.strip() for part in pair.partition("="))
@@ -127,17 +137,23 @@ def _inline_settings(spec: str, written: str) -> dict[str, Any]:
 
 
 def require_in_range(agent: Agent) -> None:
+    """Raise FactorError if any numeric setting of the agent is outside its allowed range."""
     for key in _RANGES:
         require_setting_in_range(key, getattr(agent, key), f"{agent.name}: `{key}`")
 
 
 def require_setting_in_range(key: str, value: float | None, subject: str) -> None:
+    """Raise FactorError if a value is outside the allowed range of the agent setting `key`.
+
+    `subject` is how the message names the setting. None is always accepted.
+    """
     least, most = _RANGES.get(key, (-inf, inf))
     if value is not None and not least <= value <= most:
         raise FactorError(f"{subject} must be from {least} to {most:,}, not {value}.")
 
 
 def _check(agent: Agent) -> None:
+    """Raise FactorError if an agent's settings are out of range, conflict, or have no effect."""
     require_in_range(agent)
     traits = agent.traits
     roles = list(map(agent.role_for, traits.roles))
@@ -162,7 +178,10 @@ def _check(agent: Agent) -> None:
 
 
 def _check_against(task: Task, agent: Agent) -> None:
-    """Refuse a setting that would silently do nothing, or that needs a tree which is not there."""
+    """Raise FactorError if the agent cannot run on this task, or has a setting with no effect.
+
+    For example, an agent may need an expression tree or English sentences that the task lacks.
+    """
     traits = agent.traits
     for key in ("max_depth", "max_calls", "rounds"):
         if getattr(agent, key) is not None and not (traits.own_prompts or traits.takes_any_role):
@@ -191,7 +210,10 @@ def _check_against(task: Task, agent: Agent) -> None:
 
 
 def _templates(agent: Agent, task: Task, files: Files) -> dict[str, str]:
-    """The templates that will be used, and no others: only those are checked and stored."""
+    """Return the file name of each template that the agent will use on this task, by key.
+
+    Unused templates are left out, since only the returned ones are checked and stored.
+    """
     defaults = _TEMPLATES | ({"answer": "padded.j2"} if agent.filler else {})
     chosen = defaults | agent.templates
     if agent.filler and chosen["answer"] == _TEMPLATES["answer"]:
@@ -208,6 +230,7 @@ def _templates(agent: Agent, task: Task, files: Files) -> dict[str, str]:
         forms = [form for form in forms if form in kind.forms]
 
     def for_task(name: str) -> str:
+        """Return the version of a template for this kind of problem if one exists, else `name`."""
         special = kind.template_folder + name
         return special if files.has_template(special) else name
 
@@ -215,6 +238,10 @@ def _templates(agent: Agent, task: Task, files: Files) -> dict[str, str]:
 
 
 def _departures(agent: Agent, filed: Mapping[str, Any]) -> tuple[str, ...]:
+    """Describe each setting in which the agent differs from its published protocol.
+
+    `filed` holds the protocol's settings, from the agent's file. An item reads like "k 4, not 10".
+    """
     published = TypeAdapter(Agent).validate_python({"name": agent.name, **filed})
     return tuple(
         f"{key} {getattr(agent, key)}, not {getattr(published, key)}"

@@ -1,4 +1,4 @@
-"""Runs a Python file of the user's own, and tells that very file from any other."""
+"""Loads a user's Python file, and fingerprints it so that no other file is run in its place."""
 
 import os
 import sys
@@ -18,7 +18,7 @@ _announce: ContextVar[Callable[[str], None] | None] = ContextVar("announce", def
 
 @contextmanager
 def announcing(announce: Callable[[str], None]) -> Iterator[None]:
-    """Within it, `announce` is given each file's name before any of that file runs."""
+    """Call `announce` with the name of each user's Python file before it runs, in this block."""
     token = _announce.set(announce)
     try:
         yield
@@ -27,11 +27,15 @@ def announcing(announce: Callable[[str], None]) -> Iterator[None]:
 
 
 def is_in_a_file(name: str) -> bool:
+    """Return whether a name has the form `FILE.py:NAME`, and so refers to code in a user's file."""
     return name.rpartition(":")[0].lower().endswith(".py")
 
 
 def locate(spec: str, beside: Path) -> tuple[str, str]:
-    """`FILE.py:FUNCTION` as seen from the current folder, and `Agent.code` for that file."""
+    """Find the file in `FILE.py:NAME`, in the folder `beside` or else in the current folder.
+
+    Return the spec with its path made relative to the current folder, and the file's fingerprint.
+    """
     name, _, function = spec.rpartition(":")
     path = next((each for each in (beside / name, Path(name)) if each.is_file()), None)
     if path is None:
@@ -42,7 +46,11 @@ def locate(spec: str, beside: Path) -> tuple[str, str]:
 
 
 def stamp(path: Path) -> str:
-    """No archive or clone can forge a file's inode and time of change, so a match is the user's."""
+    """Return a fingerprint of a file's inode, times and size, or "" if it cannot be found.
+
+    No archive or clone can forge an inode and a change time, so a matching fingerprint shows that
+    the file is the same one that the user ran.
+    """
     try:
         status = path.stat()
     except (OSError, ValueError):
@@ -52,6 +60,11 @@ def stamp(path: Path) -> str:
 
 @cache
 def module_of(name: str, stamp: str) -> ModuleType:
+    """Execute the Python file at path `name`, and return it as a module.
+
+    `stamp` is the file's fingerprint. The result is cached, so the file runs again only if it
+    changes.
+    """
     if announce := _announce.get():
         announce(name)
     module = sys.modules[f"factor_own_{stamp}"] = ModuleType(f"factor_own_{stamp}")

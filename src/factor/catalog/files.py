@@ -1,4 +1,4 @@
-"""Finds the files that users edit: in the current folder first, and else among factor's own."""
+"""Finds agent, prompt and task files: first in the current folder, and then among the built-ins."""
 
 import tomllib
 from copy import deepcopy
@@ -12,32 +12,45 @@ from factor.decoding import decode
 from factor.errors import FactorError, unknown
 
 FOLDERS = ("agents", "prompts", "tasks")
-# What stands in for files, by folder and name: a template's text, or an agent's or task's settings.
+# Definitions in a config file that replace files, by folder and then by name. Each is a template's
+# text, or the settings of an agent or task.
 Inline = dict[str, dict[str, Any]]
 
 
 def bundled_root() -> Path:
-    """Where factor's own files are: inside the package, or in the checkout of an editable one."""
+    """Return the folder that holds the built-in agents, prompts and tasks.
+
+    It is inside the package, or for an editable install it is the source checkout.
+    """
     package = Path(__file__).resolve().parents[1]
     return package / "_data" if (package / "_data").is_dir() else package.parents[1]
 
 
 def is_bundled(folder: str, name: str) -> bool:
+    """Return whether factor ships a TOML file of this name in `folder`, "agents" or "tasks"."""
     return (bundled_root() / folder / f"{name}.toml").is_file()
 
 
 def names(folder: str) -> list[str]:
+    """Return the sorted names of the user's and the built-in TOML files in `folder`."""
     roots = (Path(), bundled_root())
     return sorted({path.stem for root in roots for path in (root / folder).glob("*.toml")})
 
 
 def leaves_its_folder(name: str) -> bool:
-    """A name that is stored with a run may be anyone's, and must not have us read just any file."""
+    """Return whether a file name is absolute or contains "..".
+
+    A name that is stored with a run may come from anyone, and must not make factor read arbitrary
+    files.
+    """
     return bool(PurePath(name).anchor) or ".." in PurePath(name).parts
 
 
 class Files:
-    """Reads files by name, and notes which were the user's, for the run's header."""
+    """Reads agent, prompt and task files by name, preferring the user's to the built-in ones.
+
+    It lists the user's files that it read in `own`, for the run's header.
+    """
 
     def __init__(self, *, only_bundled: bool = False) -> None:
         self.own: list[str] = []
@@ -46,6 +59,10 @@ class Files:
         self._roots = (bundled_root(),) if only_bundled else (Path(), bundled_root())
 
     def find(self, folder: str, filename: str, skip: tuple[Path, ...] = ()) -> Path | None:
+        """Return the path of the user's or else the built-in file, or None if neither exists.
+
+        Files whose resolved paths are in `skip` are ignored.
+        """
         for root in self._roots:
             path = root / folder / filename
             if path.is_file() and path.resolve() not in skip:
@@ -53,7 +70,7 @@ class Files:
         return None
 
     def template(self, name: str) -> tuple[object, str] | None:
-        """Where it is, and its text."""
+        """Return a template's location, for messages, and its text, or None if it is not found."""
         if name in self.inline.get("prompts", {}):
             return f"[prompts] {name}", self.inline["prompts"][name]
         path = self.find("prompts", name)
@@ -63,6 +80,7 @@ class Files:
         return name in self.inline.get("prompts", {}) or self.find("prompts", name) is not None
 
     def read(self, path: Path) -> str:
+        """Return a file's decoded text with Unix line endings, and record that it was read."""
         try:
             data = path.read_bytes()
         except OSError as error:
@@ -81,7 +99,10 @@ class Files:
         return text.replace("\r\n", "\n").replace("\r", "\n")
 
     def settings(self, folder: str, name: str) -> tuple[Path, dict[str, Any]] | None:
-        """The TOML file of this name or path, laid over those that it extends."""
+        """Return the path and settings of an agent or task, given its name or TOML path.
+
+        The settings are merged over those that it `extends`. Return None for an unknown name.
+        """
         if name in self.inline.get(folder, {}):
             path, written = Path(f"[{folder}.{name}]"), deepcopy(self.inline[folder][name])
         else:
@@ -94,10 +115,14 @@ class Files:
         return path, settings
 
     def name_of(self, folder: str, name: str, path: Path) -> str:
-        """What `settings` found there is called."""
+        """Return the display name of an agent or task that `settings` found at `path`.
+
+        That is `name` if a config file defines it inline, and otherwise the file's stem.
+        """
         return name if name in self.inline.get(folder, {}) else path.stem
 
     def toml(self, path: Path) -> dict[str, Any]:
+        """Read and parse a TOML file, raising FactorError if it is not valid."""
         try:
             return tomllib.loads(self.read(path))
         except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -106,6 +131,10 @@ class Files:
     def _extended(
         self, folder: str, path: Path, settings: dict[str, Any], seen: tuple[Path, ...]
     ) -> dict[str, Any]:
+        """Return a file's settings merged over those of the file that it `extends`, recursively.
+
+        `seen` holds the files already in the chain.
+        """
         base = settings.pop("extends", None)
         if base is None:
             return settings
@@ -119,7 +148,8 @@ class Files:
         inherited = self._extended(folder, parent, self.toml(parent), seen)
         _require_no_code_if_built_in(folder, str(base), parent, inherited)
         inherited.pop("description", None)  # it would not be true of the changed settings
-        if isinstance(english := inherited.get("english"), dict):  # nor may it undo a change
+        # An inherited `english` table must not override a setting that this file changes.
+        if isinstance(english := inherited.get("english"), dict):
             inherited["english"] = {key: english[key] for key in english if key not in settings}
         return overlaid(inherited, settings)
 
@@ -127,7 +157,11 @@ class Files:
 def _require_no_code_if_built_in(
     folder: str, name: str, path: Path, settings: dict[str, Any]
 ) -> None:
-    """Whoever names a built-in agent or task, or takes a default, has asked for nobody's code."""
+    """Raise FactorError if settings under a built-in name would run a user's Python file.
+
+    Someone who names a built-in agent or task, or accepts a default, has not agreed to run other
+    code.
+    """
     if not is_bundled(folder, name):
         return
     key, noun = ("strategy", "agent") if folder == "agents" else ("family", "task")
@@ -140,6 +174,7 @@ def _require_no_code_if_built_in(
 
 
 def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Return a copy of `base` with `changes` applied, merging nested dictionaries recursively."""
     merged = dict(base)
     for key, value in changes.items():
         both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
@@ -148,7 +183,10 @@ def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def invalid(subject: object, error: ValidationError) -> FactorError:
-    """Pydantic's report as one plain message."""
+    """Convert a pydantic validation error to a FactorError that lists its first three faults.
+
+    `subject` names the file or setting at fault, and begins the message.
+    """
     faults = []
     for each in error.errors()[:3]:
         key = ".".join(str(part) for part in each["loc"] if part != "[key]")

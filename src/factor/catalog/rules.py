@@ -1,4 +1,4 @@
-"""Finds the user's own rule for matching an answer to a label, which `--match` names."""
+"""Loads the rule that `--match` names, which decides whether an answer matches a label."""
 
 import os
 from collections.abc import Callable
@@ -17,7 +17,11 @@ _handed_over: dict[str, Rule] = {}
 
 
 def match_settings(match: str | Rule) -> dict[str, str | None]:
-    """A task's settings for it. Only this stamps a file, so no stored name leads to running one."""
+    """Return the task settings for a `--match` value: a built-in rule, a function or FILE.py:NAME.
+
+    Only this function fingerprints a rule's file, so a name in a stored run or a task file is never
+    enough to make factor run code.
+    """
     if callable(match):
         name = _FUNCTION + getattr(match, "__name__", "match")
         _handed_over[code := str(id(match))] = match
@@ -37,9 +41,14 @@ def match_settings(match: str | Rule) -> dict[str, str | None]:
 
 
 def own_rule(name: str, code: str | None) -> Callable[[str, str], bool]:
-    """The function is looked for when it is first needed, so a run can be shown without it."""
+    """Return a function that applies the user's match rule to an answer and a label.
+
+    `code` is the fingerprint of the rule's file, or the id of a function. The rule is looked up
+    only when it is called, so a run can be shown without it.
+    """
 
     def rule(answer: str, label: str) -> bool:
+        """Return the user's verdict, or raise FactorError if the rule fails or gives no boolean."""
         function = _find(name, code)
         try:
             verdict = function(answer, label)
@@ -56,13 +65,18 @@ def own_rule(name: str, code: str | None) -> Callable[[str, str], bool]:
 
 
 def _find(name: str, code: str | None) -> Rule:
+    """Return the user's match function, either one passed from Python or one in FILE.py:NAME.
+
+    Raise FactorError if the file's fingerprint is not `code`, or if the function is missing.
+    """
     file, _, function = name.rpartition(":")
     if name.startswith(_FUNCTION) and code in _handed_over:
         return _handed_over[code]
     if not code or stamp(Path(file)) != code:
         raise FactorError(
             f"These answers are matched by {name}, which is missing, has changed, or was not named "
-            "by you. factor runs no code on a file's word. Give it as --match to `run` or `score`."
+            "by you. factor runs no code just because a file names it. Give it as --match to `run` "
+            "or `score`."
         )
     found = {key: each for key, each in vars(module_of(file, code)).items() if callable(each)}
     if function not in found:

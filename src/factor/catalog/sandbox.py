@@ -1,6 +1,6 @@
-"""Jinja's sandbox keeps a template from running code. This also bounds its time and memory.
+"""Extends Jinja's sandbox, which stops templates from running code, to limit time and memory too.
 
-Templates arrive in other people's bundles, and replay renders them.
+The limits are needed because templates arrive in other people's bundles, and replay renders them.
 """
 
 import re
@@ -13,8 +13,8 @@ from jinja2 import DictLoader, StrictUndefined, TemplateRuntimeError, nodes, pas
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-MOST_STEPS = 1_000_000  # turns of loops, calls and filters, in one block
-MOST_CHARS = 64_000_000  # that one block makes, on the way and in the end
+MOST_STEPS = 1_000_000  # loop iterations, calls and filters, per block
+MOST_CHARS = 64_000_000  # per block, counting intermediate values as well as output
 _LARGEST_NUMBER = 1_000_000  # as a count, a width or an argument
 _WIDE_FORMAT = re.compile(r"[%{][^%{}]{0,20}?(?:\d{7}|\*|\{)")
 
@@ -22,7 +22,10 @@ _spent: ContextVar[list[int]] = ContextVar("spent")
 
 
 def bounded(pieces: Iterable[str]) -> str:
-    """Joins what a template writes. Rendering happens as `pieces` is read."""
+    """Join a template's output into a string, under a fresh budget of steps and characters.
+
+    `pieces` is lazy, so the rendering happens here.
+    """
     reset = _spent.set([0, 0])
     try:
         return "".join(pieces)
@@ -31,6 +34,8 @@ def bounded(pieces: Iterable[str]) -> str:
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
+    """A Jinja sandbox that raises an error when a template takes too much time or memory."""
+
     intercepted_binops = frozenset(("*", "**", "+", "%"))
 
     def __init__(self, sources: dict[str, str]) -> None:
@@ -46,6 +51,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         self.filters |= {"_turns": _at_run_time(_turns), "_made": _at_run_time(_made)}
 
     def call(self, context: Context, function: Any, /, *arguments: Any, **named: Any) -> Any:
+        """Call a function for a template, refusing huge arguments and counting result size."""
         owner = getattr(getattr(function, "__wrapped__", function), "__self__", None)
         if getattr(function, "__name__", "").startswith("format"):
             _require_narrow(owner)
@@ -53,6 +59,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return _made(super().call(context, function, *arguments, **named))
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        """Apply an operator for a template, refusing huge operands and counting result size."""
         if operator == "**" and abs(right) > 64:
             raise TemplateRuntimeError("a power is too large")
         if operator == "%":
@@ -62,6 +69,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return _made(super().call_binop(context, operator, left, right))
 
     def _parse(self, source: str, name: str | None, filename: str | None) -> nodes.Template:
+        """Parse a template, and make its loops, concatenations and output count to the budget."""
         tree = super()._parse(source, name, filename)
         for loop in list(tree.find_all(nodes.For)):
             loop.iter = _through("_turns", cast(nodes.Expr, loop.iter))
@@ -73,21 +81,30 @@ class Sandbox(ImmutableSandboxedEnvironment):
 
 
 def _at_run_time(function: Callable[[Any], Any]) -> Callable[..., Any]:
-    """Jinja works a filter of constants out while compiling, unless it takes the context."""
+    """Wrap a function as a Jinja filter that runs during rendering, never during compilation.
+
+    Jinja evaluates a filter on constants while compiling, unless the filter takes the context.
+    """
     return pass_context(lambda _, value: function(value))
 
 
 def _as_value(node: nodes.Expr) -> nodes.Expr:
+    """Convert a node of literal template text to a constant, so that it can be filtered.
+
+    Any other node is returned unchanged.
+    """
     return (
         nodes.Const(node.data, lineno=node.lineno) if isinstance(node, nodes.TemplateData) else node
     )
 
 
 def _through(name: str, node: nodes.Expr) -> nodes.Expr:
+    """Return a Jinja syntax node that passes `node` through the filter called `name`."""
     return nodes.Filter(node, name, [], [], None, None, lineno=node.lineno)
 
 
 def _spend(chars: int) -> None:
+    """Charge one step and `chars` characters to the rendering budget; raise if it is exceeded."""
     spent = _spent.get()
     spent[0] += 1
     spent[1] += chars
@@ -98,7 +115,11 @@ def _spend(chars: int) -> None:
 
 
 def _size(value: Any) -> int:
-    """With all that it holds, since a short list can hold a long one many times."""
+    """Return a value's size: characters for text, bits for an integer, a sum for a container.
+
+    The contents count because a short list can hold a long one many times. Each container's length
+    is also charged to the rendering budget.
+    """
     if isinstance(value, list | tuple | dict):
         _spend(len(value))
         return sum(map(_size, value.values() if isinstance(value, dict) else value))
@@ -106,18 +127,23 @@ def _size(value: Any) -> int:
 
 
 def _made(value: Any) -> Any:
+    """Charge the size of a value that a template produced to the budget, and return the value."""
     _spend(len(value) if type(value) is str else _size(value))
     return value
 
 
 def _turns(items: Iterable[Any]) -> Iterator[Any]:
+    """Yield the items of a template's loop, charging one step to the budget for each."""
     for item in items:
         _spend(0)
         yield item
 
 
 def _require_modest(values: Iterable[Any]) -> None:
-    """No operation makes more than the product of its two largest operands."""
+    """Raise TemplateRuntimeError if an operation on these operands could have a huge result.
+
+    No operation makes more than the product of the sizes of its two largest operands.
+    """
     sizes = [1, 1]
     for value in values:
         if isinstance(value, int) and abs(value) > _LARGEST_NUMBER:
@@ -131,13 +157,17 @@ def _require_modest(values: Iterable[Any]) -> None:
 
 
 def _require_narrow(form: Any) -> None:
+    """Raise TemplateRuntimeError if a format string has a huge width, or a computed one."""
     if isinstance(form, str) and _WIDE_FORMAT.search(form):
         raise TemplateRuntimeError("a format's width is too large, or is not a plain number")
 
 
 def _checked(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap a Jinja filter to refuse huge arguments and charge its result to the budget."""
+
     @wraps(function)
     def checked(*arguments: Any, **named: Any) -> Any:
+        """Apply the wrapped filter within the sandbox's limits on size."""
         if function.__name__ == "do_format":
             _require_narrow(arguments[0])
         _require_modest((*arguments, *named.values()))

@@ -15,7 +15,10 @@ _checks: dict[str, Callable[..., Any]] = {}
 
 
 def register_function(function: Any) -> tuple[str, dict[str, str]]:
-    """For a strategy that is handed over as an agent: that agent's name, and its settings."""
+    """Register a function passed as `agent=` as a strategy; return the agent's name and settings.
+
+    The first line of the function's docstring becomes the agent's description.
+    """
     name = getattr(function, "__name__", "")
     if not (iscoroutinefunction(function) and name):
         raise FactorError(
@@ -28,7 +31,7 @@ def register_function(function: Any) -> tuple[str, dict[str, str]]:
 
 
 def register_check(function: Any) -> str:
-    """For the user's own check of an answer: the name under which it is found again."""
+    """Register the user's `check=` function, and return the name under which it can be found."""
     if not callable(function) or iscoroutinefunction(function):
         raise FactorError(
             "check= takes a function of the answer, which returns None or what is wrong; not "
@@ -40,7 +43,10 @@ def register_check(function: Any) -> str:
 
 
 def objection_of(agent: Agent, answer: str, sources: list[Source]) -> str | None:
-    """Return what the user's check says is wrong. It gets `sources` if it has such a parameter."""
+    """Run the user's check on an answer, and return its message, or None if the answer passes.
+
+    The check is given `sources` if it has a parameter of that name.
+    """
     name, check = agent.check.rpartition(" ")[0], _checks[agent.check]
     try:
         verdict = check(answer, sources=sources) if _takes_sources(check) else check(answer)
@@ -57,6 +63,7 @@ def objection_of(agent: Agent, answer: str, sources: list[Source]) -> str | None
 
 
 def _takes_sources(check: Callable[..., Any]) -> bool:
+    """Return whether the user's check function has a parameter called `sources`."""
     try:
         return "sources" in signature(check).parameters
     except ValueError:  # some built-in functions have no signature
@@ -64,11 +71,16 @@ def _takes_sources(check: Callable[..., Any]) -> bool:
 
 
 def is_function(strategy: str) -> bool:
+    """Return whether a strategy's name refers to a Python function passed directly as an agent."""
     return strategy.startswith(plugins.FUNCTION)
 
 
 def is_at_hand(agent: Agent) -> bool:
-    """Whether its code may be run: it is installed, or the very file that the user ran."""
+    """Return whether the agent's strategy and check function are available and safe to run.
+
+    A function must be registered in this process. A strategy in a file must be the same, unchanged
+    file that the user ran. Any other strategy is assumed to be installed.
+    """
     if agent.check and agent.check not in _checks:
         return False
     if is_function(agent.strategy):
@@ -79,6 +91,10 @@ def is_at_hand(agent: Agent) -> bool:
 
 
 def find_strategy(agent: Agent, built_in: Mapping[str, Any]) -> Any:
+    """Return an agent's strategy function: built in, from a plugin, or from the user's file.
+
+    Raise FactorError if it is not found, or if its file has changed since the agent was loaded.
+    """
     if agent.strategy.lower().endswith(".py"):
         raise FactorError(f'Name the function too, as in strategy = "{agent.strategy}:solve".')
     if not is_in_a_file(agent.strategy):
@@ -87,7 +103,7 @@ def find_strategy(agent: Agent, built_in: Mapping[str, Any]) -> Any:
     if not is_at_hand(agent):
         raise FactorError(
             f"{name} is missing, or is not the file that it was when the run began. factor runs no "
-            "code on a stored run's word. Repeat the run with `factor run`."
+            "code just because a stored run names it. Repeat the run with `factor run`."
         )
     found = vars(module_of(name, agent.code))
     strategies = [key for key, each in found.items() if iscoroutinefunction(each)]

@@ -1,4 +1,4 @@
-"""Makes a task from its name, or from settings stored with a run."""
+"""Loads a task from its name, or from the settings stored with a run."""
 
 import os
 from collections.abc import Mapping
@@ -36,17 +36,21 @@ FAMILIES: dict[str, type[Task]] = {
     "factor:variable-stories": VariableStoryTask,
     "factor:questions": QuestionTask,
 }
-# Those tried on text of an unknown task. Of any that read it equally well, the first is taken.
+# These tasks are tried on text whose task is unknown. If several parse it as well, the first wins.
 USUAL_TASKS = ("nested", "nested-arithmetic", "listops", "branched", "nested-xor", "nested-polish")
 _remembered: dict[object, tuple[Task, list[str], list[tuple[int, int] | None]]] = {}
 
 
 def task_names() -> list[str]:
+    """Return the sorted names of all tasks: built in, in the user's folder, or from plugins."""
     return sorted({*names("tasks"), *plugins.names("tasks")})
 
 
 def load_task(name: str, files: Files | None = None, **changes: Any) -> Task:
-    """`name` is a task's name, the path of its TOML file, a plugin's family, or FILE.py:Class."""
+    """Load a task, and override its settings with any `changes` that are not None.
+
+    `name` is a task's name, the path of its TOML file, a plugin's family, or FILE.py:Class.
+    """
     files = files or Files()
     if name.lower().endswith(".py"):
         raise FactorError(f"Name the class too, as in {name}:MyTask.")
@@ -83,7 +87,10 @@ def with_settings(task: Task, changes: Mapping[str, Any]) -> Task:
 
 
 def runs_code(name: str, files: Files) -> bool:
-    """Such a task is loaded only where the user has named it."""
+    """Return whether loading this task would execute a user's Python file.
+
+    Such a task is loaded only where the user has named it explicitly.
+    """
     if is_in_a_file(name):
         return True
     _, settings = files.settings("tasks", name) or (None, {})
@@ -91,7 +98,10 @@ def runs_code(name: str, files: Files) -> bool:
 
 
 def remembered_task(name: str) -> Task:
-    """For callers that judge reply after reply. A task is read again once its files change."""
+    """Return a task from a cache, loading it again only if its files have changed.
+
+    It is for callers that judge many replies one after another.
+    """
     key = (name, os.getcwd(), plugins.registered("tasks"))  # noqa: PTH109 (pathlib is slow)
     task, paths, stamps = _remembered.get(key) or (None, [], [])
     if task is None or stamps != [*map(_stamp, paths)]:
@@ -106,6 +116,7 @@ def remembered_task(name: str) -> Task:
 
 
 def _stamp(path: str) -> tuple[int, int] | None:
+    """Return a file's modification time in nanoseconds and its size, or None if it is missing."""
     try:
         status = os.stat(path)  # noqa: PTH116
     except OSError:
@@ -114,13 +125,17 @@ def _stamp(path: str) -> tuple[int, int] | None:
 
 
 def _family(name: str, code: str | None) -> type[Task]:
+    """Return the `Task` subclass that a family name means: built in, a plugin, or FILE.py:Class.
+
+    For a file, `code` must match the file's current fingerprint, or FactorError is raised.
+    """
     if not is_in_a_file(name):
         return plugins.require("tasks", name, FAMILIES, "family")
     file, _, wanted = name.rpartition(":")
     if not code or stamp(Path(file)) != code:
         raise FactorError(
             f"{file} is missing, or is not the file that it was when the run began. factor runs no "
-            "code on a stored run's word. Repeat the run with `factor run`."
+            "code just because a stored run names it. Repeat the run with `factor run`."
         )
     families = {
         key: value
@@ -142,6 +157,10 @@ def _family(name: str, code: str | None) -> type[Task]:
 
 
 def make_task(name: str, settings: dict[str, Any], origin: object = None) -> Task:
+    """Build a task from its settings, whose `family` key chooses the `Task` subclass.
+
+    `origin` says where the settings came from, for error messages.
+    """
     origin = origin or f"The task {name}"
     try:
         family = _family(str(settings.get("family", "")), settings.get("family_code"))

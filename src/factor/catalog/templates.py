@@ -1,4 +1,7 @@
-"""Jinja templates: sandboxed, strict about undefined names, and rendered a block at a time."""
+"""Loads Jinja prompt templates, and renders them one block at a time in a sandbox.
+
+An undefined variable is an error.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -20,7 +23,7 @@ _TEMPLATE_NAME = re.compile(r"[\w./ -]{1,200}")
 
 
 def read_templates(wanted: Iterable[str], files: Files) -> dict[str, str]:
-    """The source of each template, and of those that it includes."""
+    """Return the source of each wanted template and of all that it refers to, by name."""
     sources: dict[str, str] = {}
     pending = list(wanted)
     while pending:
@@ -43,12 +46,18 @@ def read_templates(wanted: Iterable[str], files: Files) -> dict[str, str]:
 
 
 def intro_template(task: Task) -> str:
+    """Return the name of the template that introduces the task in a prompt."""
     return task.settings.intro or task.default_intro
 
 
 class Templates:
+    """The prompt templates of a run, compiled on first use and rendered in a sandbox."""
+
     def __init__(self, sources: dict[str, str], task: Task, files: Files | None = None) -> None:
-        """With `files`, a template that a strategy names is read, and added to `sources`."""
+        """Set up the templates in `sources`, a map from name to text, and render the intro.
+
+        If `files` is given, `load` can read further templates, and adds them to `sources`.
+        """
         self._sources = sources
         self._files = files
         self._environment = Sandbox(sources)
@@ -62,7 +71,10 @@ class Templates:
         self._shared["intro"] = intro.strip()
 
     def load(self, name: str) -> str:
-        """The file that a strategy means by this name."""
+        """Load the template that a strategy names, if needed, and return its file name.
+
+        A name with no suffix gets ".j2".
+        """
         if not _TEMPLATE_NAME.fullmatch(name):
             raise FactorError(
                 f"ctx.generate takes the name of a template in prompts/, not {excerpt(name)!r}. "
@@ -77,7 +89,10 @@ class Templates:
         return name
 
     def render(self, name: str, block: str, variables: Mapping[str, Any]) -> str | None:
-        """The block's text, or None if there is none. A template with no block is all question."""
+        """Render one block of a template, or return None if the template has no such block.
+
+        A template with no blocks at all is treated as one "question" block.
+        """
         template = self._compiled.get(name) or self._compile(name)
         is_whole = not template.blocks and block == "question"
         if block not in template.blocks and not is_whole:
@@ -90,7 +105,7 @@ class Templates:
             raise _broken(name if is_whole else f"{name}, in its {block} block,", error) from None
 
     def shows(self, name: str, variable: str) -> bool:
-        """Whether a variable of the question changes the prompt."""
+        """Return whether the value of `variable` affects the template's question or prefill."""
         sample = ("1",) if isinstance(BLANK_QUESTION[variable], tuple) else "1"
         changed = dict.fromkeys(
             (variable, "text") if variable == "expression" else [variable], sample
@@ -102,6 +117,7 @@ class Templates:
         return prompts[0] != prompts[1]
 
     def require_blocks(self, name: str, *blocks: str) -> None:
+        """Raise FactorError if the template lacks any of these blocks."""
         template = self._compiled.get(name) or self._compile(name)
         for block in blocks:
             if block not in template.blocks:
@@ -111,6 +127,7 @@ class Templates:
                 )
 
     def _compile(self, name: str) -> Template:
+        """Compile and cache a template. One that has any blocks must have a "question" block."""
         try:
             template = self._compiled[name] = self._environment.get_template(name)
         except Exception as error:
@@ -121,10 +138,15 @@ class Templates:
 
 
 def _broken(name: str, error: Exception) -> FactorError:
+    """Return the error that tells the user that a template failed to compile or render."""
     return FactorError(f"The template {name} fails: {str(error).rstrip('.')}. Fix it in prompts/.")
 
 
 def _intro_variables(task: Task) -> dict[str, Any]:
+    """Return the variables for a task's intro template: its name, operators and notation.
+
+    For a task defined by tables, each operator also lists its table's entries as `facts`.
+    """
     operators: list[dict[str, Any]] = [
         {"name": each.name, "symbol": each.symbol, "facts": []}
         for each in task.notation.operators.values()

@@ -1,1 +1,1 @@
-"""Reads the options of a run, from flags, Python or a config file. It runs nothing."""
+"""Parses and validates the options of a run, from flags, Python or a config file."""

@@ -1,4 +1,4 @@
-"""A run's options from a TOML file, whose keys are the names of its flags."""
+"""Reads a run's options from a TOML config file, whose keys are the names of the flags."""
 
 import json
 import os
@@ -32,14 +32,19 @@ _KEYS = {"task", *_OPTION_KEYS, *MODEL_FLAGS, *_COMMAND_KEYS, *FOLDERS}
 
 @dataclass(frozen=True)
 class Config:
+    """The contents of a config file, divided by where each key is used."""
+
     task: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
     model_flags: dict[str, Any] = field(default_factory=dict)  # as they would be typed
     command: dict[str, Any] = field(default_factory=dict)
-    files: Files = field(default_factory=Files)  # with the agents, prompts and tasks that it holds
+    files: Files = field(default_factory=Files)  # has the file's inline agents, prompts and tasks
 
     def under(self, options: Mapping[str, Any]) -> RunOptions:
-        """Its options, but for those that are given. A `Model` has all its settings already."""
+        """Return the config file's options with the given `options` laid over them, validated.
+
+        The file's model settings are not applied to a `Model` object, which has its own already.
+        """
         given = checked(options)
         kept = {key: each for key, each in sweep_of(self.options).items() if key not in given}
         merged = {key: each for key, each in self.options.items() if key not in sweep_of(given)}
@@ -56,6 +61,7 @@ class Config:
 
 
 def read_config(path: PathLike | None) -> Config:
+    """Read and validate a TOML config file. If `path` is None, return an empty config."""
     if path is None:
         return Config()
     if not isinstance(path, str | os.PathLike):
@@ -69,6 +75,10 @@ def read_config(path: PathLike | None) -> Config:
 
 
 def _by_option(written: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a config file's values keyed by option name, with hyphens turned into underscores.
+
+    Raise FactorError for an unknown or repeated key, a misplaced boolean, or an empty list.
+    """
     values: dict[str, Any] = {}
     for key, value in written.items():
         name = key.replace("-", "_")
@@ -88,6 +98,11 @@ def _by_option(written: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _config(values: dict[str, Any], folder: Path, files: Files) -> Config:
+    """Validate a config file's values, and return them as a `Config`.
+
+    Relative paths are resolved against `folder`. Inline agents, prompts and tasks are added to
+    `files`.
+    """
     for name in values.keys() & FOLDERS:
         kind, wanted = (str, "its text") if name == "prompts" else (dict, "a table of settings")
         if bad := [key for key, each in values[name].items() if not isinstance(each, kind)]:
@@ -110,7 +125,7 @@ def _config(values: dict[str, Any], folder: Path, files: Files) -> Config:
             read_numbers(options[name], f"`{name}`")
     if isinstance(options.get("seed"), str):  # as on the command line
         options["seed"] = int(options["seed"])
-    # Paths begin at the file, so that it runs from any folder.
+    # Paths are relative to the config file, so that it works from any folder.
     for name in _PATHS:
         if isinstance(options.get(name), str):
             options[name] = folder / Path(options[name]).expanduser()
@@ -128,11 +143,16 @@ def _config(values: dict[str, Any], folder: Path, files: Files) -> Config:
 
 
 def _beside(folder: Path, spec: str) -> str:
+    """Resolve the TOML path in an agent or task spec against `folder`. A plain name is kept."""
     name = split_spec(spec)[0]
     return f"{folder / name}{spec[len(name) :]}" if name.lower().endswith(".toml") else spec
 
 
 def _as_typed(name: str, value: Any) -> Any:
+    """Convert a model setting from a config file to the list of strings that its flag would give.
+
+    The boolean `batch` is returned unchanged.
+    """
     if name == "batch":
         return value
     if name == "price" and isinstance(value, list) and not isinstance(value[0], str):

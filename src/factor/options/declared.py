@@ -15,7 +15,7 @@ from factor.store.database import PathLike as PathLike
 Numbers = int | str | Iterable[int]  # 3, "2-6", "2,4,8" or range(2, 7)
 AgentSpec = str | Callable[..., Awaitable[Any]]  # a name, or a strategy
 RoleSettings = Mapping[str, Mapping[str, Any]]  # fields of `Model`, by the label of a role's model
-Fresh = bool | Literal["unpinned"]  # ask again: every model, or those whose weights may change
+Fresh = bool | Literal["unpinned"]  # skip the cache for all models, or only for unpinned ones
 
 RUN_NAME = re.compile(r"\w(?:[\w .+=@-]{0,62}\w)?")
 DEFAULT_DEPTH = 3
@@ -24,7 +24,7 @@ MOST_ATTEMPTS = 10_000_000  # by one model
 
 
 class Flag(NamedTuple):
-    """How an option is typed on the command line."""
+    """The help text and spelling of an option's command-line flag."""
 
     help: str
     metavar: str | None = None  # None for a switch, and "FILE" for a path
@@ -33,7 +33,7 @@ class Flag(NamedTuple):
 
 
 class AgentOverrides(TypedDict, total=False):
-    """Each replaces the setting of this name in every agent. None leaves it as it is."""
+    """Options that replace the setting of the same name in every agent. None changes nothing."""
 
     k: Annotated[
         Numbers | None,
@@ -59,7 +59,7 @@ class AgentOverrides(TypedDict, total=False):
 
 
 class TaskOverrides(TypedDict, total=False):
-    """Each replaces the task's setting of this name."""
+    """Options that replace the task's setting of the same name."""
 
     min_length: Annotated[int | None, Flag("Only problems of at least this many characters.", "N")]
     max_length: Annotated[int | None, Flag("Only problems of at most this many characters.", "N")]
@@ -80,7 +80,7 @@ class TaskOverrides(TypedDict, total=False):
 
 
 class ProblemOptions(TypedDict, total=False):
-    """Which problems are asked."""
+    """Options that choose which problems are asked."""
 
     depth: Annotated[
         Numbers | None,
@@ -99,7 +99,7 @@ class ProblemOptions(TypedDict, total=False):
 
 
 class FileOptions(TypedDict, total=False):
-    """How a file of problems is read."""
+    """Options that say how a file of problems is read."""
 
     problem_field: Annotated[str | None, Flag("The file's field that holds the problem.", "NAME")]
     label_field: Annotated[str | None, Flag("The field that holds the file's own answer.", "NAME")]
@@ -131,7 +131,7 @@ class FileOptions(TypedDict, total=False):
 
 
 class AgentOptions(AgentOverrides, total=False):
-    """Who answers, and how. None stands for the default."""
+    """Options that choose the models and agents, and how they are run. None means the default."""
 
     agent: Annotated[
         AgentSpec | Sequence[AgentSpec] | None,
@@ -177,7 +177,8 @@ class AgentOptions(AgentOverrides, total=False):
         Flag("The SQLite file of runs and replies. Default: FACTOR_DB, or runs/factor.db.", "FILE"),
     ]
     progress: bool
-    check: Callable[..., str | None] | None  # of an answer and its `sources`: None, or a fault
+    # Takes an answer, and optionally its `sources`. Returns what is wrong with it, or None.
+    check: Callable[..., str | None] | None
     encoding: Annotated[
         str | None, Flag("Of your text files, such as cp1251. Default: it is detected.", "NAME")
     ]

@@ -1,4 +1,7 @@
-"""Makes models from flags laid over a config file, whose settings stay with their own model."""
+"""Builds models from command-line flags and a config file, with the flags taking precedence.
+
+A setting in the config file applies only to the model or server that it was written for.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -23,7 +26,10 @@ _OF_THE_SERVER = ("api_key_env", "concurrency", "timeout")
 
 
 def models_of(given: Mapping[str, Any], filed: Mapping[str, Any] | None = None) -> ChosenModels:
-    """From flags, as they are typed. `filed` are those of a config file, and count for less."""
+    """Return the models that the command-line flags in `given` describe, with their settings.
+
+    `filed` holds the same flags from a config file, which have lower precedence.
+    """
     filed = filed or {}
     models = model_specs(given.get("model") or filed.get("model"))
     originals = _filed_models(filed, models)
@@ -52,7 +58,11 @@ def models_of(given: Mapping[str, Any], filed: Mapping[str, Any] | None = None) 
 
 
 def filed_role_settings(filed: Mapping[str, Any], models: Sequence[Model]) -> RoleSettings:
-    """Empty if a model has left the file's servers, since a role's model may have gone with it."""
+    """Return the config file's settings for models that only play a role, by label.
+
+    `filed` holds the file's model flags. The result is empty if any of `models` is not on one of
+    the file's servers, since a role's model may have moved with it.
+    """
     originals = _filed_models(filed, models) if filed.keys() & {"model", "base_url"} else models
     if not all(any(_is_on_server_of(model, each) for each in originals) for model in models):
         return {}
@@ -60,7 +70,11 @@ def filed_role_settings(filed: Mapping[str, Any], models: Sequence[Model]) -> Ro
 
 
 def _filed_models(filed: Mapping[str, Any], chosen: Sequence[Model]) -> list[Model]:
-    """Those that the file's settings were written for, on the file's servers."""
+    """Return the models that the config file's settings were written for, with the file's URLs.
+
+    If the file (`filed`) names no model, they are the `chosen` models that have no URL in their
+    spec.
+    """
     if "model" in filed:
         models = model_specs(filed["model"])
     else:
@@ -69,6 +83,10 @@ def _filed_models(filed: Mapping[str, Any], chosen: Sequence[Model]) -> list[Mod
 
 
 def _with_urls(models: list[Model], texts: Sequence[str]) -> list[Model]:
+    """Return the models with the `--base-url` values in `texts` applied.
+
+    `LABEL=URL` applies to one model, and a plain URL to the models that have none.
+    """
     labels = labels_of(models)
     urls = [scoped("base_url", text, labels) for text in texts]
     models = [
@@ -81,7 +99,11 @@ def _with_urls(models: list[Model], texts: Sequence[str]) -> list[Model]:
 def _served(
     models: list[Model], typed: Sequence[str], filed: Sequence[str], originals: list[Model]
 ) -> list[Model]:
-    """A file's URL serves only models of the provider that it was written for."""
+    """Return the models with their server URLs, from the flags (`typed`) or the config (`filed`).
+
+    `originals` are the config file's own models. A URL from the file is used only for models of the
+    provider that it was written for.
+    """
     labels = labels_of([*originals, *models])
     urls = [scoped("base_url", e, labels) for e in _not_replaced("base_url", filed, typed, labels)]
     served = []
@@ -98,7 +120,11 @@ def _served(
 def _not_replaced(
     name: str, filed: Sequence[str], typed: Sequence[str], labels: Sequence[str]
 ) -> list[str]:
-    """A flag replaces the file's values for all models, or with a label, for that one."""
+    """Return the config file's values for a setting that no command-line value overrides.
+
+    `filed` is from the file, and `typed` from the flags. A plain flag value overrides the file's
+    values for all models, and `LABEL=VALUE` overrides only the value with that label.
+    """
     scopes = {scoped(name, text, labels)[0] for text in typed}
     if None in scopes:
         return []
@@ -108,7 +134,11 @@ def _not_replaced(
 def _inherited(
     model: Model, name: str, filed: Sequence[str], originals: list[Model], labels: list[str]
 ) -> list[str]:
-    """A file's settings stay with their model and server. A key stays with the server alone."""
+    """Return the config file's values (`filed`) of the setting `name` that apply to this model.
+
+    `originals` are the file's own models. Most settings apply only to the same model on the same
+    server. The API key, concurrency and timeout apply to any model on the same server.
+    """
     same = _originals_of(model, originals)
     for original in same:
         if parse_address(original).label == parse_address(model).label:
@@ -120,12 +150,16 @@ def _inherited(
 
 
 def _originals_of(model: Model, originals: Sequence[Model]) -> list[Model]:
-    """Those that are the same model on the same server, under whatever label."""
+    """Return those of `originals` that are the same model on the same server, under any label."""
     name = parse_address(model).name
     return [e for e in originals if parse_address(e).name == name and _is_on_server_of(model, e)]
 
 
 def _is_on_server_of(model: Model, other: Model) -> bool:
+    """Return whether `model` has the same provider as `other`, and only URLs that `other` has.
+
+    A model with no URL matches only another with no URL.
+    """
     own, theirs = parse_address(model), parse_address(other)
     is_among = set(own.urls) <= set(theirs.urls) if own.urls else not theirs.urls
     return own.provider == theirs.provider and is_among

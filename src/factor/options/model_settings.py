@@ -1,4 +1,4 @@
-"""A model's settings as they are typed: `VALUE` for every model, or `LABEL=VALUE` for one."""
+"""Parses model settings from flags: `VALUE` applies to every model, and `LABEL=VALUE` to one."""
 
 import json
 import shlex
@@ -14,17 +14,23 @@ from factor.text import flag_of
 
 
 def _price(text: str) -> tuple[float, float]:
+    """Parse "IN,OUT" as the dollar prices per million input and output tokens."""
     price_in, price_out = map(float, text.replace("$", "").split(","))
     return price_in, price_out
 
 
 def _format(text: str) -> str:
+    """Return a `--format` value unchanged, or raise ValueError unless it is chat or completion."""
     if text not in ("chat", "completion"):
         raise ValueError(text)
     return text
 
 
 def _extra(text: str) -> dict[str, Any]:
+    """Parse an `--extra` value, `KEY=JSON` or a JSON object, into fields to add to a request.
+
+    A value after `=` that is not valid JSON is kept as a string.
+    """
     if text.lstrip().startswith("{"):
         return dict(json.loads(text))
     key, value = text.split("=", 1)
@@ -34,7 +40,7 @@ def _extra(text: str) -> dict[str, Any]:
         return {key: value}
 
 
-# By field of Model: how a value is read, what it looks like, and its help.
+# For each field of Model: the function that parses its value, its metavar, and its help text.
 SETTINGS: dict[str, tuple[Callable[[str], Any], str, str]] = {
     "api_key_env": (str, "NAME", "The environment variable that holds the server's key."),
     "format": (_format, "chat|completion", "Default: completion for hf/, chat for servers."),
@@ -55,7 +61,10 @@ _ADDING = ("extra", "vllm_args")  # each value adds to the others, and may hold 
 def values_for(
     model: Model, name: str, texts: Sequence[str], models: list[Model], labels: Sequence[str] = ()
 ) -> list[str]:
-    """Those for all of `models`, and then those for this one, which count for more."""
+    """Return the values in `texts` of the setting `name` that apply to this model.
+
+    Values for all `models` come first. Values with this model's label come last, so that they win.
+    """
     address = parse_address(model)
     values = [scoped(name, text, labels or labels_of(models)) for text in texts]
     _require_one_value(name, values)
@@ -66,7 +75,11 @@ def values_for(
 
 
 def role_settings_in(flags: Mapping[str, Any], labels: Sequence[str]) -> RoleSettings:
-    """What is set for other labels. Only the agents can tell whether a role's model has them."""
+    """Return the settings in `LABEL=VALUE` flags whose label is not in `labels`, by label.
+
+    They may be for a model that only plays a role, which cannot be known until the agents are
+    loaded.
+    """
     settings: dict[str, dict[str, Any]] = {}
     for name in SETTINGS:
         for scope, text in (scoped(name, text, labels) for text in flags.get(name) or ()):
@@ -76,6 +89,10 @@ def role_settings_in(flags: Mapping[str, Any], labels: Sequence[str]) -> RoleSet
 
 
 def _require_one_value(name: str, values: Sequence[tuple[str | None, str]]) -> None:
+    """Raise FactorError if a setting is given two different values for the same label.
+
+    Each item of `values` is a label, or None for all models, and the value's text.
+    """
     seen: dict[tuple[str | None, str], Any] = {}
     for scope, text in values if name != "vllm_args" else ():
         value = _read(name, text)
@@ -93,19 +110,23 @@ def labels_of(models: Sequence[Model]) -> list[str]:
 
 
 def scoped(name: str, text: str, labels: Collection[str]) -> tuple[str | None, str]:
-    """The label that a value begins with, if any, and the rest of it."""
+    """Split a value of the setting `name` into (label, value). The label is None if it has none.
+
+    `labels` are the labels of the known models.
+    """
     label, equals, value = text.partition("=")
-    # Any other label may be a role's. But a key, pasted by mistake, may end in = signs.
+    # An unknown label may name a role's model. But an API key pasted by mistake may end in "=".
     may_be_a_roles = name in SETTINGS and name not in _ADDING and value.strip("=")
     return (label, value) if equals and (label in labels or may_be_a_roles) else (None, text)
 
 
 def _read(name: str, text: str) -> Any:
+    """Parse the text of the model setting `name`, or raise FactorError with the expected form."""
     read, metavar, _ = SETTINGS[name]
     try:
         return read(text)
     except ValueError:
-        shown = "" if name in _ADDING else f" {text!r}"  # those may hold a key
+        shown = "" if name in _ADDING else f" {text!r}"  # these values may hold an API key
         raise FactorError(
             f"Cannot read {flag_of(name)}{shown}. Write {metavar}, or "
             f"LABEL={metavar} with the label of one of the models."
@@ -113,6 +134,10 @@ def _read(name: str, text: str) -> Any:
 
 
 def with_values(model: Model, name: str, texts: Sequence[str]) -> Model:
+    """Return a copy of the model with the setting `name` parsed from `texts`.
+
+    The last value wins, except for `extra` and `vllm_args`, whose values accumulate.
+    """
     for text in texts:
         value = _read(name, text)
         if name == "extra":

@@ -12,18 +12,25 @@ from factor.records import Model
 
 
 class ChosenModels(list[Model]):
-    """The models that flags describe, and what the flags set for models that only have a role."""
+    """A list of the models that flags describe, plus settings for models that only play a role."""
 
     role_settings: RoleSettings
 
 
 def model_specs(given: str | Model | Sequence[str | Model] | None) -> list[Model]:
+    """Return the `model` option as a list of `Model` objects.
+
+    If none is given, use the environment variable FACTOR_MODEL, or else the default model.
+    """
     chosen: list[str | Model] = as_list(given) or [os.environ.get("FACTOR_MODEL") or DEFAULT_MODEL]
     return [Model(each) if isinstance(each, str) else each for each in chosen]
 
 
 def with_base_urls(models: list[Model], urls: Sequence[str]) -> list[Model]:
-    """`--base-url` serves the models that have no URL of their own."""
+    """Return the models, with `urls` given to each that has no URL of its own.
+
+    Raise FactorError if no model needs the URLs, or if models of several providers do.
+    """
     if not urls:
         return models
     without_url = [each for each in models if not parse_address(each).urls]
@@ -40,6 +47,7 @@ def with_base_urls(models: list[Model], urls: Sequence[str]) -> list[Model]:
 
 
 def read_models(options: AgentOptions) -> list[Model]:
+    """Return the validated models of a run, with `base_url` and `concurrency` as defaults."""
     models = with_base_urls(model_specs(options.get("model")), as_list(options.get("base_url")))
     models = [
         each
@@ -51,6 +59,7 @@ def read_models(options: AgentOptions) -> list[Model]:
 
 
 def checked_model(model: Model) -> Model:
+    """Return the model, or raise FactorError for a bad concurrency, context, timeout or price."""
     for name in ("concurrency", "context", "timeout"):
         if (value := getattr(model, name)) is not None and not value > 0:
             raise FactorError(f"--{name} must be above 0, not {value}.")
@@ -60,6 +69,10 @@ def checked_model(model: Model) -> Model:
 
 
 def read_role_settings(options: AgentOptions) -> RoleSettings:
+    """Return the validated settings for models that only play a role, by label.
+
+    Settings from command-line flags override those in the `role_settings` option.
+    """
     given, models = options.get("role_settings") or {}, options.get("model")
     if not isinstance(given, Mapping) or not all(isinstance(e, Mapping) for e in given.values()):
         raise FactorError('role_settings takes {"LABEL": {"price": (1, 4)}}, or the like.')

@@ -1,7 +1,7 @@
-"""A sweep makes a variant of each agent for each combination of values.
+"""Parses `--sweep`, and makes a variant of each agent for each combination of swept values.
 
-A variant that sets something of the model's asks a variant of the model. One that sets the task's
-distractors, or the position among them, is given the problems as they are told in that way.
+If a model setting is swept, each agent variant calls a matching variant of the model. If the task's
+`distractors` or `position` is swept, each variant gets the problems worded with its values.
 """
 
 import json
@@ -30,7 +30,7 @@ _FORM = "Write KEY=A,B, as in temperature=0,0.5,1."
 
 
 def read_sweep(given: Any) -> Sweep:
-    """From `KEY=A,B` texts, or from a table of keys."""
+    """Parse a sweep from `KEY=A,B` strings or a mapping, and return the values of each key."""
     if isinstance(given, Mapping):
         pairs = [
             pair
@@ -57,11 +57,12 @@ def read_sweep(given: Any) -> Sweep:
 
 
 def sweep_of(options: Mapping[str, Any]) -> Sweep:
-    """Of options that have been through `arguments.checked`."""
+    """Return a copy of the sweep in options that `validation.checked` has already normalised."""
     return dict(options.get("sweep") or {})
 
 
 def _pair(text: Any) -> tuple[str, str]:
+    """Split a `KEY=A,B` string into its key and the text of its values."""
     key, equals, values = str(text).partition("=")
     if not equals or not isinstance(text, str):
         raise FactorError(f"Cannot read --sweep {excerpt(repr(text))}. {_FORM}")
@@ -69,6 +70,7 @@ def _pair(text: Any) -> tuple[str, str]:
 
 
 def _key(written: str) -> str:
+    """Return a swept key as a setting's name, or raise FactorError if it cannot be swept."""
     if re.fullmatch(r"extra\.[\w-]+", written):
         return written
     key = written.lstrip("-").replace("-", "_")
@@ -80,7 +82,10 @@ def _key(written: str) -> str:
 
 
 def _values(key: str, given: Any) -> list[Any]:
-    """Each once, and numbers in order."""
+    """Parse and validate the values to sweep for a key, and return them without duplicates.
+
+    They are sorted if they are all numbers.
+    """
     listed = list(given[: _MOST_VALUES + 1]) if isinstance(given, range) else as_list(given)
     values = [
         value
@@ -103,6 +108,10 @@ def _values(key: str, given: Any) -> list[Any]:
 
 
 def _read(key: str, piece: Any) -> list[Any]:
+    """Parse one comma-separated item of a sweep into a list of values; "2-6" gives several.
+
+    Values of model settings stay as text.
+    """
     if key in MODEL_KEYS:
         return [str(piece).strip()]
     if not isinstance(piece, str):
@@ -115,8 +124,11 @@ def _read(key: str, piece: Any) -> list[Any]:
 
 
 def variants_of(load: Callable[[Mapping[str, Any]], Agent], sweep: Sweep) -> list[Agent]:
-    """`load` makes the agent with some settings changed. A key that it has no use for, or that its
-    own name sets, is left out of its sweep."""
+    """Return a named variant of an agent for each combination of the sweep's values.
+
+    `load` builds the agent with some settings changed. A key is left out of this agent's sweep if
+    the agent has no use for it, or if the agent's spec sets it.
+    """
     keys = [key for key in sweep if key not in _AGENT_KEYS or _heeds(load, key, sweep)]
     variants = []
     for values in product(*(sweep[key] for key in keys)):
@@ -132,6 +144,10 @@ def variants_of(load: Callable[[Mapping[str, Any]], Agent], sweep: Sweep) -> lis
 
 
 def _heeds(load: Callable[[Mapping[str, Any]], Agent], key: str, sweep: Sweep) -> bool:
+    """Return whether each swept value of `key` gives the agent a different, usable setting.
+
+    `load` builds the agent with some settings changed.
+    """
     others = {"filler": sweep["filler"][0]} if "filler" in sweep else {}
     try:
         found = {getattr(load(others | {key: value}), key) for value in sweep[key]}
@@ -141,6 +157,7 @@ def _heeds(load: Callable[[Mapping[str, Any]], Agent], key: str, sweep: Sweep) -
 
 
 def require_swept(agents: Sequence[Agent], sweep: Sweep) -> None:
+    """Raise FactorError if some key of the sweep is varied in none of the agents."""
     for key in sweep:
         if not any(key in agent.swept for agent in agents):
             raise FactorError(
@@ -150,7 +167,11 @@ def require_swept(agents: Sequence[Agent], sweep: Sweep) -> None:
 
 
 def model_variants(tested: Mapping[str, Model], agents: Sequence[Agent]) -> dict[str, Model]:
-    """By label. Each keeps its model's spec, and so shares stored replies with a run of its own."""
+    """Return the model variants that the agents' swept model settings call for, by label.
+
+    Each keeps the spec of its original model, so it shares cached replies with a separate run that
+    has the same settings.
+    """
     variants = {}
     for (label, model), agent in product(tested.items(), agents):
         for key, value in agent.swept.items():

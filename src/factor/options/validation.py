@@ -1,4 +1,4 @@
-"""Checks a run's options one by one, so that a bad one is blamed, and not some TOML file."""
+"""Validates a run's options one by one, so that an error names the option and not a TOML file."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -20,7 +20,7 @@ from factor.text import flag_of
 
 _MOST_SWEPT = {"k": 100, "seed": 1_000}
 _PATH = (str, os.PathLike)
-# Pydantic holds these to their types. The rest have readers of their own.
+# Pydantic validates options of these types. Other options have their own parsers.
 _WANTED = {
     int: "a whole number",
     int | None: "a whole number",
@@ -33,7 +33,10 @@ _WANTED = {
 
 
 def checked(options: Mapping[str, Any]) -> RunOptions:
-    """With each number as a number, and without those that are None."""
+    """Validate a run's options, and return them normalised and without those that are None.
+
+    Numbers given as text become numbers, and several values of `k` become part of the sweep.
+    """
     require_known(options, RunOptions)
     given = {name: value for name, value in options.items() if value is not None}
     for name, value in given.items():
@@ -53,23 +56,25 @@ def checked(options: Mapping[str, Any]) -> RunOptions:
         given["input"] = _problems(given["input"])
     require_split(given.get("split"))
     if "name" in given:
-        given["name"] = normalize("NFC", given["name"])  # macOS may part a letter from its accent
+        given["name"] = normalize("NFC", given["name"])  # macOS may split a letter and its accent
         _require_name(given["name"])
     return cast(RunOptions, given)
 
 
 def require_known(options: Mapping[str, object], group: type) -> None:
-    """Refuse an option that this group does not declare."""
+    """Raise FactorError for any option that the TypedDict `group` does not declare."""
     if strays := sorted(options.keys() - group.__annotations__):
         raise unknown("option", strays[0], group.__annotations__)
 
 
 def require_split(split: object) -> None:
+    """Raise FactorError unless `split` is "train", "test" or None."""
     if split is not None and split not in SPLITS:
         raise unknown("split", str(split), SPLITS)
 
 
 def require_no_sweep(options: RunOptions, command: str) -> None:
+    """Raise FactorError if the options sweep a setting or the seed, which `command` cannot do."""
     swept = list(sweep_of(options))
     if isinstance(options.get("seed"), list):
         swept.append("seed")
@@ -78,6 +83,7 @@ def require_no_sweep(options: RunOptions, command: str) -> None:
 
 
 def _validated(name: str, value: Any) -> Any:
+    """Check an option's value against its declared type, and return it, converted if a number."""
     try:
         valid = _adapter(TYPES[name]).validate_python(value)
     except ValidationError:
@@ -87,11 +93,15 @@ def _validated(name: str, value: Any) -> Any:
 
 @cache
 def _adapter(annotation: Any) -> TypeAdapter[Any]:
+    """Return a cached pydantic validator for a type."""
     return TypeAdapter(annotation)
 
 
 def _sweep(name: str, value: Any) -> Any:
-    """One number, or a list of several."""
+    """Parse the option `k` or `seed`, and return one number, or a list if there are several.
+
+    A single seed that was given as a string, such as "7", stays a string.
+    """
     numbers = read_numbers(value, flag_of(name))
     if len(numbers) > _MOST_SWEPT[name]:
         raise FactorError(
@@ -104,6 +114,7 @@ def _sweep(name: str, value: Any) -> Any:
 
 
 def _problems(given: Any) -> Sequence[Any]:
+    """Return the `input` option as a list, after checking that each item is a text or a mapping."""
     wanted = "a file's path, or a list of problems"
     try:
         problems = list(given)
@@ -116,14 +127,17 @@ def _problems(given: Any) -> Sequence[Any]:
 
 
 def _require_name(name: str) -> None:
+    """Raise FactorError if a run's name is reserved, such as "latest", or has an invalid form."""
     if name in RELATIVE_NAMES:
         raise FactorError(f"`{name}` already means a run. Choose another --name.")
     if not RUN_NAME.fullmatch(name) or name.endswith(SUFFIX):
         raise FactorError(
             f"Cannot call a run {excerpt(name)!r}. A --name has up to 64 letters, digits, spaces "
-            f"and . + = @ _ -, begins and ends with a letter or digit, and is no {SUFFIX}."
+            f"and . + = @ _ -, begins and ends with a letter or digit, and does not end in "
+            f"{SUFFIX}."
         )
 
 
 def _wrong(name: str, wanted: str, value: object) -> FactorError:
+    """Return an error saying that the option `name` takes `wanted`, and not this value."""
     return FactorError(f"{flag_of(name)} takes {wanted}, not {excerpt(repr(value))}.")

@@ -1,4 +1,4 @@
-"""Reads the value of an option that may be written in several ways."""
+"""Parses option values that can be written in several ways, such as a number, range or list."""
 
 import operator
 import re
@@ -15,13 +15,17 @@ _MOST_NUMBERS = 10_000
 
 
 def as_list(given: T | Sequence[T] | None) -> list[T]:
+    """Return a value as a list. None gives [], and a string or other scalar gives one item."""
     if given is None:
         return []
     return list(given) if isinstance(given, Sequence) and not isinstance(given, str) else [given]
 
 
 def read_numbers(given: Numbers, flag: str) -> list[int]:
-    """Return the numbers that are given, sorted and each once."""
+    """Parse 3, "2-6", "2,4,8" or an iterable into a sorted list of distinct integers.
+
+    `flag` names the option in error messages.
+    """
     numbers: set[int] = set()
     if not isinstance(given, str):
         for each in islice(given, _MOST_NUMBERS + 1) if isinstance(given, Iterable) else [given]:
@@ -42,6 +46,7 @@ def read_numbers(given: Numbers, flag: str) -> list[int]:
 
 
 def _whole(number: Any, flag: str) -> list[int]:
+    """Return a whole number as a list of one int, or raise FactorError naming `flag`."""
     try:
         return [
             operator.index(int(number) if type(number) is float and number.is_integer() else number)
@@ -51,6 +56,10 @@ def _whole(number: Any, flag: str) -> list[int]:
 
 
 def read_fresh(options: AgentOptions) -> Fresh:
+    """Return the validated `fresh` option, which says which models must bypass the cache.
+
+    True means all, False means none, and "unpinned" means those whose weights may change.
+    """
     fresh = options.get("fresh") or False
     if fresh not in (True, False, "unpinned"):
         raise FactorError(f'fresh takes True, False or "unpinned", not {excerpt(repr(fresh))}.')

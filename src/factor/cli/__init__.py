@@ -1,9 +1,10 @@
-"""The command: parse, call the API, print."""
+"""Implements the command line: it parses arguments, calls the API, and prints the results."""
 
 import sys
 
 
 def main() -> None:
+    """Run the `factor` command, and exit with code 130 and a short message on Ctrl-C."""
     # Nothing else is imported before this, so that Ctrl-C never shows a traceback.
     try:
         from factor.cli.app import run_command

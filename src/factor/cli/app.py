@@ -1,4 +1,4 @@
-"""The commands, and how each way of failing ends."""
+"""Builds the Typer app from the commands, and turns errors into messages and exit codes."""
 
 import atexit
 import gc
@@ -43,6 +43,7 @@ _TAKE_EXPRESSIONS = ("solve", "check")
 
 
 def _show_version(is_wanted: bool) -> None:
+    """Print the version and exit, if `--version` was given."""
     if is_wanted:
         print(f"factor {__version__}")
         raise typer.Exit
@@ -60,7 +61,10 @@ def _root(
 
 
 def make_app(only: str = "") -> typer.Typer:
-    """If `only` names a command, the others are not loaded."""
+    """Return the Typer app with its commands.
+
+    If `only` is the name of a command, the other commands are not imported.
+    """
     app = typer.Typer(
         callback=_root,
         no_args_is_help=True,
@@ -78,7 +82,11 @@ def make_app(only: str = "") -> typer.Typer:
 
 
 def run_command() -> None:
-    # A run makes many small records and few cycles. So look for those seldom, and not at exit.
+    """Run the command in `sys.argv`, and print an expected error as a message with exit code 2.
+
+    A broken pipe ends quietly with exit code 1.
+    """
+    # A run makes many small objects and few reference cycles, so collect seldom, and not at exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):

@@ -1,4 +1,4 @@
-"""The flags that choose and set up models."""
+"""Declares the flags that choose and configure models."""
 
 import inspect
 from typing import Annotated, Any
@@ -31,10 +31,11 @@ MODEL_OPTIONS = {
 
 
 def with_model_options(command: Command) -> Command:
-    """Gives a command these options, and hands its `models` the models that they describe."""
+    """Decorate a command with the model flags, and pass the resulting models as its `models`."""
     has_roles = "agent" in inspect.signature(command).parameters
 
     def read(flags: dict[str, Any]) -> list[Model]:
+        """Return the models that the flags describe, refusing a label that nothing could use."""
         models = models_of(flags)
         if models.role_settings and not has_roles:
             raise FactorError(f"No --model has the label {listed(models.role_settings)}.")

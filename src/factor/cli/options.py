@@ -1,4 +1,4 @@
-"""The arguments that commands share, and the flags that are made from the declared options."""
+"""Defines the arguments that commands share, and builds flags from a run's declared options."""
 
 import functools
 import inspect
@@ -20,10 +20,12 @@ _NUMBER_TYPES: dict[Any, type] = {int: int, int | None: int, float | None: float
 
 
 def flag(text: str, metavar: str | None = None, *names: str) -> Any:
+    """Return a Typer option with `text` as its help. `names` are its spellings, such as "-n"."""
     return typer.Option(*names, help=text, metavar=metavar, show_default=False)
 
 
 def metric_flag(text: str) -> Any:
+    """Return a Typer option with `text` as its help, which lists the comparable metrics."""
     return flag(text, "|".join(compared_metrics()))
 
 
@@ -45,7 +47,7 @@ Json = Annotated[bool, flag("Print JSON.", None, "--json")]
 
 
 def flag_for(name: str) -> Any:
-    """Return the flag that is declared for an option of a run."""
+    """Return the Typer option for the run option `name`, built from its declaration."""
     declared = FLAGS[name]
     spellings = filter(None, (flag_of(name), declared.short))
     return flag(declared.help, declared.metavar, *spellings)
@@ -56,16 +58,19 @@ MaxCost = Annotated[float | None, flag_for("max_cost")]
 
 
 class Option(NamedTuple):
+    """The type annotation and default value of a parameter to add to a command."""
+
     annotation: Any
     default: Any = None
 
 
 def declared_options(*names: str) -> dict[str, Option]:
-    """Return these options of a run as a command takes them, leaving out any with no flag."""
+    """Return a command parameter for each of these run options that has a flag, by name."""
     return {name: _option(name) for name in names if name in FLAGS}
 
 
 def _option(name: str) -> Option:
+    """Return the annotation and default with which a command takes the run option `name`."""
     declared = FLAGS[name]
     if declared.metavar is None:
         return Option(Annotated[bool, flag_for(name)], False)
@@ -82,7 +87,10 @@ AGENT_OPTIONS = declared_options(
 
 
 def _given(values: dict[str, Any]) -> dict[str, Any]:
-    """Without the flags that were not typed, so that a config file can supply those."""
+    """Return only the flags that the user typed, by dropping values that are None or False.
+
+    A config file can then supply the others.
+    """
     return {name: each for name, each in values.items() if each is not None and each is not False}
 
 
@@ -93,7 +101,11 @@ def with_options(
     into: str = "options",
     read: Callable[[dict[str, Any]], object] = _given,
 ) -> Callable[[Command], Command]:
-    """Give a command these options instead of its parameter `into`, which gets their values."""
+    """Return a decorator that adds these options to a command as flags, except those `without`.
+
+    The flags replace the command's parameter named `into`. When the command runs, their values are
+    collected in a dict and passed through `read`, and that parameter gets the result.
+    """
     chosen = {name: each for name, each in options.items() if name not in without}
     kind = inspect.Parameter.KEYWORD_ONLY
     added = [
@@ -102,6 +114,8 @@ def with_options(
     ]
 
     def decorate(command: Command) -> Command:
+        """Return the command wrapped, with the new flags in the signature that Typer reads."""
+
         @functools.wraps(command)
         def wrapper(**arguments: Any) -> None:
             values = read({name: arguments.pop(name) for name in chosen})
@@ -118,7 +132,11 @@ def with_options(
 
 
 def refuse_unknown_flags(arguments: Iterable[str]) -> None:
-    """For a command that lets them through, since an expression may begin with a minus."""
+    """Raise FactorError if a positional argument looks like a `--flag`.
+
+    Commands that take an expression let unknown flags through the parser, since an expression may
+    begin with a minus.
+    """
     for argument in arguments:
         if re.fullmatch(r"--[a-z][a-z-]+(=.*)?", argument):
             raise FactorError(f"There is no option {argument}. See --help.")

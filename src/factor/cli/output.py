@@ -1,4 +1,4 @@
-"""Prints results, and says how the work went."""
+"""Prints results to standard output, and status messages to standard error."""
 
 import json
 import shlex
@@ -33,6 +33,7 @@ def print_json(data: object) -> None:
 
 
 def print_result(result: Printable, *, as_json: bool) -> None:
+    """Print a result to standard output, as JSON or as formatted text."""
     if as_json:
         print_json(result.to_dict())
     else:
@@ -40,6 +41,7 @@ def print_result(result: Printable, *, as_json: bool) -> None:
 
 
 def print_attempts(result: "Result", attempts: list[Attempt], *, as_json: bool) -> None:
+    """Print attempts with their calls and verdicts, as JSON or as formatted text."""
     from factor.report.terminal.traces import attempts_lines
 
     if as_json:
@@ -54,23 +56,30 @@ def print_attempts(result: "Result", attempts: list[Attempt], *, as_json: bool) 
 
 
 def say(text: str, style: Style = "") -> None:
-    """A line about the work, as against its result: to stderr."""
+    """Print a wrapped status message to standard error, apart from the results."""
     say_lines(wrapped(text, style))
 
 
 def say_lines(lines: Iterable[Line]) -> None:
+    """Print formatted lines to standard error."""
     write(lines, make_console(stderr=True))
 
 
 def say_notices(notices: Iterable[Notice]) -> None:
+    """Print notices and warnings to standard error."""
     say_lines(notice_lines(notices))
 
 
 def say_incomplete(what: str) -> None:
+    """Tell the user that the run or probe (`what`) is incomplete, and how to retry it."""
     say(f"The {what} is incomplete. Run the same command again to retry the failed calls.", "red")
 
 
 def say_how_it_went(result: "Result") -> None:
+    """Print a run's number of calls, time and cost to standard error.
+
+    If the run is incomplete, also print the commonest errors and how to continue.
+    """
     sent = sum(row.calls_sent for row in result.totals)
     took = f"{counted(sent, 'call')} sent in {result.record.seconds or 0:.1f} s"
     spent = add_costs(row.spent for row in result.totals)

@@ -1,4 +1,4 @@
-"""A command that refuses a repeated flag, and does not let the user's code choose its exit code."""
+"""Defines a Typer command class that is strict about repeated flags and exit codes."""
 
 import traceback
 from copy import copy
@@ -12,7 +12,13 @@ _INTERRUPTED = 130
 
 
 class StrictCommand(TyperCommand):
+    """A command that refuses conflicting flags, and lets no user code choose its exit code."""
+
     def invoke(self, ctx: Any) -> Any:
+        """Run the command, turning a `sys.exit` in the user's code into a FactorError.
+
+        Exit code 130, which means an interrupt, is passed on.
+        """
         try:
             return super().invoke(ctx)
         except SystemExit as end:  # commands end by `typer.Exit`, so this is not ours
@@ -25,6 +31,7 @@ class StrictCommand(TyperCommand):
             ) from None
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Parse the arguments, refusing a single-value flag that is given two different values."""
         # The parser keeps every value only of a flag that repeats, so parse once as if all did.
         lenient, single = copy(self), []
         lenient.params = [copy(each) for each in self.params]

@@ -1,4 +1,4 @@
-"""`factor compare`."""
+"""Defines the `factor compare` command."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""`factor export`."""
+"""Defines the `factor export` command."""
 
 import sys
 from pathlib import Path
@@ -33,12 +33,12 @@ def export(
         ),
     ] = False,
 ) -> None:
-    """Write a run's attempts out, or the whole run as one file.
+    """Export a run's attempts, or the whole run as one file.
 
-    jsonl, csv and tsv hold one attempt a row, in problem order. steps holds each proof with a label
-    for every step, for training. calls holds each call's prompt and reply. config is a file with
-    which `factor run --config` repeats the run. bundle is a file that `factor replay FILE` replays
-    anywhere.
+    The formats jsonl, csv and tsv have one attempt per row, in problem order. The format steps has
+    each proof with a label for every step, for training. The format calls has each call's prompt
+    and reply. The format config is a file with which `factor run --config` repeats the run. The
+    format bundle is a file that `factor replay FILE` can replay on any machine.
     """
     from factor.api.export import format_for
 

@@ -1,4 +1,4 @@
-"""`factor frontier`."""
+"""Defines the `factor frontier` command."""
 
 from typing import Annotated, Any
 
@@ -33,9 +33,9 @@ def frontier(
 ) -> None:
     """Find the greatest depth at which each agent reaches a target score.
 
-    It asks ten problems at a few depths, and then more at the depths where the score is near the
-    target. By default the agents are multistep and recursive; with --metric accuracy, those of
-    `factor run`.
+    The search asks ten problems at a few depths, and then more at the depths where the score is
+    near the target. The default agents are multistep and recursive. With --metric accuracy, they
+    are the default agents of `factor run`.
     """
     options |= {"model": models, "progress": True}
     result = factor.frontier(

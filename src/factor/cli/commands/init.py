@@ -1,4 +1,4 @@
-"""`factor init`."""
+"""Defines the `factor init` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +11,10 @@ from factor.text import counted
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="[FOLDER]")] = Path()) -> None:
-    """Copy the agents, prompts and tasks here, to edit."""
+    """Copy the built-in agents, prompts and tasks to a folder, to edit.
+
+    The default is the current folder. Files that already exist are left unchanged.
+    """
     written, kept = factor.init(folder)
     where = ", ".join(f"{folder / each}/" for each in ("agents", "prompts", "tasks"))
     text = f"Wrote {counted(len(written), 'file')} to {where}."

@@ -1,4 +1,4 @@
-"""`factor list` and `factor delete`."""
+"""Defines the `factor list` and `factor delete` commands."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -29,7 +29,10 @@ def list_things(
     db: shared.Db = None,
     as_json: shared.Json = False,
 ) -> None:
-    """List the stored runs, the real runs that come with factor, the tasks, or the agents."""
+    """List stored runs, recorded runs, tasks or agents.
+
+    Recorded runs are runs of real models that come with factor.
+    """
     filters = (task, model, since, until)
     if what == "tasks" or what == "agents":
         if any(filters):
@@ -51,7 +54,10 @@ def list_things(
 
 
 def _stored(filters: tuple[Any, ...], db: Path | None) -> tuple[list[dict[str, Any]], str]:
-    """The runs, and a sentence about the store."""
+    """Return a listing entry for each stored run that matches, and a sentence on the store's size.
+
+    `filters` is (task, model, since, until).
+    """
     from factor.api.stored import run_filter
     from factor.store import calls, runs
     from factor.store.database import Store, store_path
@@ -69,6 +75,10 @@ def _stored(filters: tuple[Any, ...], db: Path | None) -> tuple[list[dict[str, A
 
 
 def _recorded(filters: tuple[Any, ...]) -> list[dict[str, Any]]:
+    """Return a listing entry for each run that ships with factor and matches the filters.
+
+    `filters` is (task, model, since, until).
+    """
     from factor.api.stored import run_filter
     from factor.runner.stored import opened, recorded_runs
     from factor.store.runs import right_and_scored
@@ -82,6 +92,7 @@ def _recorded(filters: tuple[Any, ...]) -> list[dict[str, Any]]:
 
 
 def _described(what: Literal["tasks", "agents"]) -> tuple[list[dict[str, Any]], list[Line]]:
+    """Return the name and description of each task or agent, as JSON entries and as text lines."""
     from factor.api.extending import descriptions
 
     described = descriptions(what)
@@ -103,12 +114,15 @@ def delete(
     yes: Annotated[bool, flag("Do not ask first.", None, "--yes", "-y")] = False,
     db: shared.Db = None,
 ) -> None:
-    """Delete runs from the store. Their replies stay in the cache, since they were paid for."""
+    """Delete runs from the store.
+
+    Their replies stay in the cache, since they were paid for, unless you add --replies.
+    """
     from factor.api.stored import deletable
     from factor.store.database import Store
     from factor.store.runs import right_and_scored
 
-    # All are found first, since `latest` and `previous` move.
+    # All runs are looked up first, since deleting one changes what `latest` and `previous` mean.
     chosen = {run.id: run for run in (deletable(name, db) for name in runs)}
     if not yes:
         with Store(db) as store:

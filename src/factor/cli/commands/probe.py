@@ -1,4 +1,4 @@
-"""`factor probe`."""
+"""Defines the `factor probe` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -34,10 +34,11 @@ def probe(
 ) -> None:
     """Test whether a model's answers depend on its working.
 
-    Each proof of a run is handed back to its model twice, to be continued: once cut short, and once
-    with a wrong step planted in it. Thinking gets a slip too, and is cut at several points.
+    Each proof in a run is given back to its model twice, to be continued: once cut short, and once
+    with a wrong step planted in it. A model's thinking also gets a planted error, and is cut at
+    several points.
 
-    With --error-rate, it tests whether earlier errors cause later ones.
+    With --error-rate, the command instead tests whether earlier errors cause later ones.
     """
     if plot is not None and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise FactorError(f"Cannot tell what to draw to {plot}. End it in .png, .svg or .pdf.")

@@ -1,4 +1,4 @@
-"""`factor check` and `factor generate`."""
+"""Defines the `factor check` and `factor generate` commands."""
 
 import json
 from pathlib import Path
@@ -29,7 +29,10 @@ def check(
     ] = None,
     as_json: shared.Json = False,
 ) -> None:
-    """Check a proof, or a model's reply; with neither, print the reference proof."""
+    """Check the steps of a proof, or a model's reply.
+
+    With neither steps nor --reply, print the reference proof.
+    """
     shared.refuse_unknown_flags([expression, *(steps or ())])
     if reply is not None:
         if steps:
@@ -43,6 +46,7 @@ def check(
 
 
 def _check_reply(expression: str, path: Path, task: str, *, as_json: bool) -> None:
+    """Judge the reply in a file and print the verdicts. Exit 1 if a step or the answer is wrong."""
     from factor.decoding import decode
     from factor.importers.text import read_bytes
     from factor.report.terminal.steps import hanging
@@ -80,8 +84,9 @@ def generate(
 ) -> None:
     """Print problems, with answers and proofs, as JSON Lines.
 
-    For training a model: prompts adds each problem's prompt, and sft the prompt and the right
-    completion of each call, with no few-shot examples unless --k asks.
+    Two other formats are for training a model. --format prompts adds each problem's prompt.
+    --format sft gives the prompt and the correct completion of each call, with no few-shot examples
+    unless --k asks for them.
     """
     from factor.options.declared import DEFAULT_DEPTH, DEFAULT_N
 

@@ -1,4 +1,4 @@
-"""`factor report`."""
+"""Defines the `factor report` command."""
 
 from typing import Annotated
 
@@ -23,10 +23,10 @@ def report(
     depth: shared.OnlyDepths = None,
     db: shared.Db = None,
 ) -> None:
-    """Write a report: one HTML file that works offline.
+    """Write a report as one HTML file that works offline.
 
-    -o FILE.png, .svg or .pdf writes one plot, and .md, .csv or .tex one table. -o FOLDER/ writes
-    the report with every plot and table in every format.
+    With -o FILE.png, .svg or .pdf, write one plot instead. With -o FILE.md, .csv or .tex, write one
+    table. With -o FOLDER/, write the report and every plot and table in every format.
     """
     paths = factor.write_report(
         runs, output, only=only, agent=agent, model=model, depth=depth, db=db

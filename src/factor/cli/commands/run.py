@@ -1,4 +1,4 @@
-"""`factor run`, `factor solve` and `factor ask`."""
+"""Defines the `factor run`, `factor solve` and `factor ask` commands."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -58,9 +58,9 @@ def run(
 ) -> None:
     """Ask a model generated problems in several ways, and check every step.
 
-    Each way of asking is an agent. The default ones are direct (the answer alone), direct-padded
-    (the same after filler tokens), multistep (chain of thought) and recursive (one operation a
-    call). For `questions` they are direct, multistep, least-to-most and factored.
+    Each way of asking is an agent. The default agents are direct (the answer alone), direct-padded
+    (the answer after filler tokens), multistep (chain of thought) and recursive (one operation per
+    call). For the task `questions` they are direct, multistep, least-to-most and factored.
     """
     from factor.options.config import read_config
 
@@ -88,6 +88,7 @@ def run(
 
 
 def _print_forecast(forecast: "Forecast", *, as_json: bool) -> None:
+    """Print a dry run's estimate of prompts, calls, tokens and price, as JSON or as text."""
     from factor.report.terminal.dry_run import forecast_lines
 
     if as_json:
@@ -97,7 +98,10 @@ def _print_forecast(forecast: "Forecast", *, as_json: bool) -> None:
 
 
 def _meets_target(result: "Result", metric: Metric, target: float) -> bool:
-    """Whether every row reaches the target. A row that lacks the metric does not."""
+    """Return whether every row of results reaches the target, and print each row that does not.
+
+    A row that lacks the metric counts as scoring 0.
+    """
     from factor.report.columns import depth_rows
 
     rows = depth_rows(result.systems)
@@ -146,10 +150,11 @@ def ask(
     as_json: shared.Json = False,
     models: list[Model],
 ) -> None:
-    """Answer one question in English, and show how, from which sentences, and at what cost.
+    """Answer one question in English, and show the working, sources and cost.
 
-    By default the agent is equations: the model names quantities and relates them, and the answer
-    is looked up and computed. It exits 1 if the answer is disputed, not found, or fails a check.
+    The default agent is equations: the model names quantities and writes equations between them,
+    and factor looks up the numbers and computes the answer. The exit code is 1 if the answer is
+    disputed, is not found, or fails a check.
     """
     if question == "-":
         from factor.decoding import decode

@@ -1,4 +1,4 @@
-"""`factor score`."""
+"""Defines the `factor score` command."""
 
 from pathlib import Path
 from typing import Annotated, Any

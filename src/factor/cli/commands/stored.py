@@ -1,4 +1,4 @@
-"""`factor show` and `factor replay`."""
+"""Defines the `factor show` and `factor replay` commands."""
 
 from collections.abc import Iterator
 from itertools import takewhile
@@ -98,6 +98,7 @@ def replay(run: shared.RunArgument, db: shared.Db = None, as_json: shared.Json =
 
 
 def _print_calls(result: "Result", attempts: list[Attempt], *, as_json: bool) -> None:
+    """Print the full prompt and reply of every call in these attempts, as JSON or as text."""
     from factor.report.exchanges import Exchanges
     from factor.report.exports import call_records
     from factor.report.terminal.prompts import prompts_lines
@@ -115,6 +116,7 @@ def _print_calls(result: "Result", attempts: list[Attempt], *, as_json: bool) ->
 
 
 def _overview(result: "Result") -> Iterator[Line]:
+    """Yield the lines of `factor show`: a run's settings, results, and outcomes by problem."""
     from factor.report.columns import outcomes_of
     from factor.report.terminal.progress import header_lines
     from factor.report.terminal.run import other_metrics_lines, results_lines

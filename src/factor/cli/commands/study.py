@@ -1,4 +1,4 @@
-"""`factor study`."""
+"""Defines the `factor study` command."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -49,10 +49,11 @@ def study(
     as_json: shared.Json = False,
     models: list[Model],
 ) -> None:
-    """Run one of the paper's experiments, and set its figures beside the paper's.
+    """Run one of the paper's experiments, and compare the results with the paper's.
 
-    Studies share their trained models, and an interrupted one continues when run again.
-    --model is for few-shot and decomposition. --device and --dtype also apply to training.
+    Studies share their trained models, and an interrupted study continues when you run it again.
+    --model is for the studies few-shot and decomposition. --device and --dtype also apply to
+    training.
     """
     from factor.paper.studies.running import STUDIES
 

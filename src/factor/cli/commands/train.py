@@ -1,4 +1,4 @@
-"""`factor train`."""
+"""Defines the `factor train` command."""
 
 import shlex
 from dataclasses import asdict
@@ -84,9 +84,9 @@ def train(
     db: shared.Db = None,
     as_json: shared.Json = False,
 ) -> None:
-    """Train a model on shallow problems, and try it on deeper ones.
+    """Train a model on shallow problems, and test it on deeper ones.
 
-    With no other flag than -o, a small GPT-2 learns proofs to depth 2 in minutes, on a CPU. Run
+    With no flag other than -o, a small GPT-2 learns proofs up to depth 2 in minutes, on a CPU. Run
     the same command again to continue from the last checkpoint.
     """
     options = dict(locals())
@@ -107,6 +107,7 @@ def train(
 
 
 def _say_what_next(done: "Training") -> None:
+    """Print the training time and loss, and the command that evaluates the trained model."""
     from factor.paper.train import agent_for
 
     recipe, model = done.recipe, shlex.quote(done.model)

@@ -1,1 +1,1 @@
-"""Experiments that choose their own calls. Each is whole in its own package."""
+"""Holds the experiments that choose their own model calls, each in a package of its own."""

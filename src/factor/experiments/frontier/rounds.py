@@ -1,4 +1,4 @@
-"""Grows a run round by round, asking only where the search for each frontier needs it."""
+"""Extends a run round by round, asking problems only at the depths that each search needs."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,10 @@ from factor.tasks.task import Item
 
 
 class Searcher:
-    """Problems come from the streams that `run` draws on, so the two share their calls."""
+    """Creates the jobs for each round of a frontier search.
+
+    Problems come from the same streams that `run` draws from, so the two share cached calls.
+    """
 
     def __init__(self, session: Session, problems: ProblemSet, search: Search) -> None:
         self._session = session
@@ -26,7 +29,11 @@ class Searcher:
         self._exhausted: set[int] = set()
 
     def rounds(self, scores: Sequence[Score]) -> Iterator[Jobs]:
-        """`scores` fills as rounds are run. A failed call ends the search: gaps would bias it."""
+        """Yield each round's jobs, by model, until the search is over for every model and agent.
+
+        The caller adds to `scores` as it runs each round. A failed call ends the search, because
+        missing results would bias it.
+        """
         plan = self._session.plan
         while not any(each.outcome == "error" for each in scores):
             jobs: dict[str, list[Job]] = {model: [] for model in plan.tested}
@@ -38,6 +45,7 @@ class Searcher:
             yield jobs
 
     def tallies(self, model: str, agent: Agent, scores: Sequence[Score]) -> dict[int, Tally]:
+        """Return one model and agent's counts of successes and scored attempts, by depth."""
         own = [s for s in scores if (s.model, s.agent) == (model, agent.name)]
         counts = Counter(each.depth for each in own if each.outcome != "error")
         successes = Counter(each.depth for each in own if self._search.is_success(each, agent))
@@ -47,14 +55,16 @@ class Searcher:
         }
 
     def _most(self, depth: int) -> int:
+        """Return the most problems that can be asked at a depth: the limit, or all that exist."""
         is_all = depth in self._exhausted
         return len(self._positions[depth]) if is_all else self._search.most_problems
 
     def _next_jobs(self, model: str, agent: Agent, scores: Sequence[Score]) -> list[Job]:
+        """Plan and return the next jobs for one model and agent; none if its search is over."""
         while probe := self._search.next_probe(self.tallies(model, agent, scores)):
             depth, n = probe
             asked = self._problems.attempts_planned(model, agent.name, depth)
-            # Where the stream turns out to have ended, the depth is spent: choose again.
+            # If this depth turns out to have no more problems, the loop chooses another.
             if positions := self._draw(depth, n)[asked:n]:
                 self._problems.plan_attempts(model, agent.name, depth, len(positions))
                 seed = self._session.plan.shot_seeds[0]
@@ -62,6 +72,10 @@ class Searcher:
         return []
 
     def _draw(self, depth: int, n: int) -> list[int]:
+        """Generate problems until a depth has `n` of them, or no more exist.
+
+        Return the positions in the problem set of all the problems at that depth.
+        """
         session, positions = self._session, self._positions.setdefault(depth, [])
         if depth not in self._streams:
             self._streams[depth] = problem_stream(session.task, depth, session.plan.seed)

@@ -1,4 +1,4 @@
-"""`factor.frontier`."""
+"""Implements `factor.frontier`, which searches for the greatest depth that meets a target score."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -34,14 +34,19 @@ _BASELINE_PROBLEMS = 200
 
 @dataclass(frozen=True, repr=False)
 class Frontiers(Result):
-    """The run that the search made, and in `frontiers`, what it found for each model and agent."""
+    """The result of `factor.frontier`: the run that the search made, plus `frontiers`.
+
+    `frontiers` holds what the search found for each model and agent.
+    """
 
     frontiers: list[Frontier] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the result as the dictionary that `factor frontier --json` prints."""
         return super().to_dict() | as_json({"frontiers": self.frontiers})
 
     def _lines(self) -> list[Line]:
+        """Return the terminal lines that `factor frontier` prints."""
         return frontier_lines(self, self.frontiers)
 
 
@@ -56,8 +61,9 @@ def frontier(
 ) -> Frontiers:
     """Search for the greatest depth at which each agent scores at least `target`.
 
-    The metric is valid proofs, or accuracy if an agent shows no working. `n` is the most problems
-    at one depth. The other options are those of `run`. Deeper problems are taken to be no easier.
+    The default metric is valid proofs, or accuracy if an agent shows no working. `n` is the maximum
+    number of problems at one depth. The other options are the same as for `run`. The search assumes
+    that deeper problems are no easier.
     """
     if not 0 < target < 1:
         raise FactorError(
@@ -85,6 +91,7 @@ def frontier(
 
 
 async def _run_search(search: Search, settings: RunSettings, options: AgentOptions) -> Frontiers:
+    """Run the search, store it as a run, and return the frontier of each model and agent."""
     problems = ProblemSet(settings.task)
     progress = SearchProgress(options.get("progress", False), search)
     depths = range(1, search.max_depth + 1)
@@ -101,6 +108,10 @@ async def _run_search(search: Search, settings: RunSettings, options: AgentOptio
 def _frontier_of(
     system: System, search: Search, tallies: dict[int, Tally], settings: RunSettings
 ) -> Frontier:
+    """Summarise the search for one model and agent: the depth found, its bounds, and the cost.
+
+    `tallies` holds the counts of successes by depth.
+    """
     row = system.total
     low, high = search.crossing(tallies)
     is_over = search.next_probe(tallies) is None and row.n == row.planned
@@ -131,6 +142,10 @@ def _frontier_of(
 
 
 def _metric(agents: Sequence[Agent], asked: Metric | None) -> Metric:
+    """Return the metric to search on: `asked`, or by default valid proofs.
+
+    If an agent shows no working, the default is accuracy, and asking for valid proofs is an error.
+    """
     bare = [each.name for each in agents if not each.shows_working]
     if bare and asked is valid_proofs:
         raise FactorError(
@@ -140,6 +155,7 @@ def _metric(agents: Sequence[Agent], asked: Metric | None) -> Metric:
 
 
 def _default_depth(task: Task) -> int:
+    """Return the greatest depth, from 1 to 16, whose expected size is within the task's limit."""
     fitting = (
         d for d in range(_DEEPEST, 0, -1) if task.expected_operations(d) <= task.most_operations
     )
@@ -147,7 +163,11 @@ def _default_depth(task: Task) -> int:
 
 
 def _baselines_meeting(settings: RunSettings, search: Search, depth: int) -> dict[str, float]:
-    """Guessing needs no calls, so it is scored on more problems than the agent may have had."""
+    """Return the accuracy of each guessing baseline that meets the target at this depth, by name.
+
+    The result is empty unless the metric is accuracy. Guessing needs no model calls, so it is
+    scored on more problems than the agent may have had.
+    """
     if search.metric is not accuracy:
         return {}
     baselines = Baselines(settings.task)

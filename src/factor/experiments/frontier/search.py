@@ -1,7 +1,7 @@
-"""Where to ask next, in the search for the greatest depth at which an agent meets a target.
+"""Decides which depth to test next, in the search for the greatest depth that meets a target.
 
-It assumes that deeper problems are no easier. A few problems at each depth find where the score
-crosses the target, and more are spent only on the depths next to that.
+The search assumes that deeper problems are no easier. A few problems per depth locate where the
+score crosses the target, and more problems are spent only on the depths near that point.
 """
 
 from collections.abc import Iterator, Mapping
@@ -21,6 +21,8 @@ Finding = Literal["holds", "fails", "open"]
 
 
 class Tally(NamedTuple):
+    """The number of successes among the `n` problems asked so far at one depth."""
+
     successes: int = 0
     n: int = 0
     is_spent: bool = False  # no more problems may be asked at this depth
@@ -28,6 +30,8 @@ class Tally(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Probed:
+    """The result at one tested depth, with its interval and whether it meets the target."""
+
     depth: int
     successes: int
     n: int
@@ -37,7 +41,10 @@ class Probed:
 
 @dataclass(frozen=True, slots=True)
 class Frontier:
-    """One model and agent's frontier. docs/reference/comparing.md defines each field."""
+    """The greatest depth at which one model and agent meets the target, with the evidence.
+
+    docs/reference/comparing.md defines each field.
+    """
 
     side: str  # the name of the model and agent
     model: str
@@ -62,12 +69,15 @@ class Frontier:
 
 @dataclass(frozen=True, slots=True)
 class Search:
+    """The settings and decision rules of a frontier search. Its `tallies` are keyed by depth."""
+
     target: float
     max_depth: int
     most_problems: int
     metric: Metric = accuracy
 
     def is_success(self, score: Score, agent: Agent) -> bool:
+        """Return whether a scored attempt succeeds on the search's metric."""
         value = score.measures[self.metric.key]
         if value is None and agent.traits.recurses:
             # A problem within the agent's chunk is asked whole, and that one call is its proof.
@@ -75,13 +85,18 @@ class Search:
         return bool(value)
 
     def probed(self, tallies: Mapping[int, Tally]) -> list[Probed]:
+        """Return each tested depth in order, with its Wilson interval and its test result."""
         return [
             Probed(depth, *tally[:2], wilson(tally.successes, tally.n), self.finding(tally))
             for depth, tally in sorted(tallies.items())
         ]
 
     def finding(self, tally: Tally) -> Finding:
-        """An exact binomial test, its error shared among the looks and depths of a search."""
+        """Return whether a depth's score "holds" the target, "fails" it, or is still "open".
+
+        The test is an exact binomial test. Its significance level is divided among the repeated
+        looks at a depth, and the depths that a search visits.
+        """
         looks = 1 + max(0, ceil(log2(self.most_problems / FIRST_LOOK)))
         level = ALPHA / 2 / looks / max(1, log2(self.max_depth))
         if binomial_tail(tally.n - tally.successes, tally.n, 1 - self.target) <= level:
@@ -89,7 +104,10 @@ class Search:
         return "fails" if binomial_tail(tally.successes, tally.n, self.target) <= level else "open"
 
     def next_probe(self, tallies: Mapping[int, Tally]) -> tuple[int, int] | None:
-        """A depth, and how many problems it is to have had; None once the search is over."""
+        """Return the next depth to test, and the total number of problems that it should reach.
+
+        Return None once the search is over.
+        """
         low, high = self.crossing(tallies)
         if high - low > 1:
             depth = (low + high + 1) // 2
@@ -115,23 +133,34 @@ class Search:
         return depth, min(max(FIRST_LOOK, 2 * n), self.most_problems)
 
     def crossing(self, tallies: Mapping[int, Tally]) -> tuple[int, int]:
-        """Of the depths past any that holds: the last tried, and the first under the target."""
+        """Return the two depths (low, high) between which the score falls below the target.
+
+        `high` is the first tested depth that scores under the target and is deeper than any that
+        clearly meets it, or `max_depth + 1`. `low` is the deepest tested depth before `high`, or 0.
+        """
         held = self._held(tallies)
         short = (d for d, each in tallies.items() if each.successes < self.target * each.n - 1e-9)
         high = min((depth for depth in short if depth > held), default=self.max_depth + 1)
         return max((depth for depth in tallies if depth < high), default=0), high
 
     def bounds(self, tallies: Mapping[int, Tally]) -> tuple[int, int | None]:
-        """The frontier is at least the first and at most the second, with 95% confidence."""
+        """Return 95% confidence bounds (at least, at most) on the greatest depth that passes.
+
+        The upper bound is None if no deeper depth clearly fails.
+        """
         held = self._held(tallies)
         failing = [d for d, each in tallies.items() if d > held and self.finding(each) == "fails"]
         return held, min(failing) - 1 if failing else None
 
     def _held(self, tallies: Mapping[int, Tally]) -> int:
+        """Return the greatest depth that meets the target with significance, or 0 if none does."""
         return max((d for d, each in tallies.items() if self.finding(each) == "holds"), default=0)
 
     def _outwards(self, start: int, direction: int) -> Iterator[int]:
-        """Ever longer strides, so that a slow decline is bounded in a few probes."""
+        """Yield depths from `start`, going up (+1) or down (-1) in strides that double.
+
+        The growing strides let a few tests bound a slow decline.
+        """
         depth, stride = start, 1
         while 1 <= depth <= self.max_depth:
             yield depth

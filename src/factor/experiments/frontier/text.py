@@ -1,4 +1,4 @@
-"""A search in a terminal: its progress, and what it found."""
+"""Formats the progress and the results of a frontier search for the terminal."""
 
 from collections.abc import Iterator, Sequence
 
@@ -28,7 +28,7 @@ _COLUMNS: list[Column[Probed]] = [
 
 
 class SearchProgress(Progress):
-    """A search does not know how long it will be, so there is no bar."""
+    """Shows a search's progress as lines of text, with no bar, since its length is not known."""
 
     seconds_between_lines = 10
 
@@ -37,6 +37,7 @@ class SearchProgress(Progress):
         self._search = search
 
     def begin(self, plan: Plan) -> None:
+        """Print what will be searched: the task, the limits, the agents and the models."""
         search = self._search
         text = (
             f"Searching {plan.task} to depth {search.max_depth}, with up to "
@@ -46,14 +47,17 @@ class SearchProgress(Progress):
         self.show(wrapped(text, "dim"))
 
     def status(self, last: Attempt) -> str:
+        """Return a progress line with the number of attempts done, and the last agent and depth."""
         where = f"{last.agent} at depth {last.problem.depth}"
         return f"{counted(self._done, 'attempt')} done; the last was {where}"
 
     def end(self) -> None:
+        """Print a blank line to end the progress output."""
         self.show([Line()])
 
 
 def frontier_lines(summary: Summary, frontiers: Sequence[Frontier]) -> list[Line]:
+    """Return the terminal lines for a search: each agent's frontier and table, then caveats."""
     plan = summary.record.plan
     goal = f"{frontiers[0].target * 100:g}% {METRICS[frontiers[0].metric].title.lower()}"
     lines = wrapped(f"Greatest depth with {goal}: {plan.task} on {listed(plan.tested)}", "bold")
@@ -77,6 +81,7 @@ def frontier_lines(summary: Summary, frontiers: Sequence[Frontier]) -> list[Line
 
 
 def _headline(frontier: Frontier) -> str:
+    """Return a phrase that states the depth found, such as "depth 5", or why there is none."""
     if frontier.depth is None:
         return "the search was cut short"
     if not frontier.depth:
@@ -87,6 +92,10 @@ def _headline(frontier: Frontier) -> str:
 
 
 def _certainty(frontier: Frontier) -> Iterator[str]:
+    """Yield text, to be joined with spaces, on a frontier's confidence bounds and its cost.
+
+    It also gives the horizon, the depth estimated from a fitted curve, if there is one.
+    """
     least, most = frontier.at_least, frontier.at_most
     if least == most:
         yield f"With 95% confidence, that depth is {least}."
@@ -107,6 +116,7 @@ def _certainty(frontier: Frontier) -> Iterator[str]:
 
 
 def _baseline_warning(frontier: Frontier) -> str:
+    """Return a warning that names the guessing baselines that also meet the target."""
     rivals = listed(f"{name} ({percent(score)})" for name, score in frontier.baselines.items())
     return (
         f"Warning: at depth {frontier.depth or 1} a baseline meets this target by guessing: "
@@ -115,6 +125,7 @@ def _baseline_warning(frontier: Frontier) -> str:
 
 
 def _warnings(frontier: Frontier) -> Iterator[str]:
+    """Yield warnings about a missed target at a shallower depth, and about replies cut off."""
     if dips := [
         str(p.depth)
         for p in frontier.probes

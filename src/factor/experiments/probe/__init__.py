@@ -1,1 +1,1 @@
-"""Does the answer depend on the working? Tamper with stored proofs, and let the model go on."""
+"""Tests whether answers depend on the working, by having the model continue altered proofs."""

@@ -1,4 +1,7 @@
-"""Answers from part of a thought. Where they match the answer from all of it, the rest was idle."""
+"""Measures the answers that a model gives when its thinking is cut short.
+
+If such an answer matches the answer after all of the thinking, the rest was not needed.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,11 +10,13 @@ from dataclasses import dataclass
 from factor.report.plots import Panel, Plot, Series
 from factor.results.stats import Interval, clustered_interval, share_estimate
 
-KEPT = (0.0, 0.25, 0.5, 0.75, 1.0)  # shares of a thought
+KEPT = (0.0, 0.25, 0.5, 0.75, 1.0)  # the shares of the thinking that are kept
 
 
 @dataclass(frozen=True)
 class EarlyAnswer:
+    """The answer that a model gave after only the share `kept` of its thinking."""
+
     model: str
     agent: str
     kept: float
@@ -19,11 +24,13 @@ class EarlyAnswer:
     thought: str
     predicted: str | None
     is_correct: bool
-    is_same: bool  # as the answer in the run
+    is_same: bool  # the answer is the same as in the original run
 
 
 @dataclass(frozen=True)
 class CurvePoint:
+    """The totals for one model and agent at one share of thinking kept."""
+
     model: str
     agent: str
     kept: float
@@ -37,6 +44,11 @@ class CurvePoint:
 
 
 def curve_point(answers: Sequence[EarlyAnswer]) -> CurvePoint:
+    """Total the answers of one model and agent at one share of thinking kept.
+
+    The point counts correct answers, and answers equal to the original run's, each with an
+    interval.
+    """
     asked = Counter(each.problem for each in answers)
     right = Counter(each.problem for each in answers if each.is_correct)
     same = Counter(each.problem for each in answers if each.is_same)
@@ -57,6 +69,10 @@ def curve_point(answers: Sequence[EarlyAnswer]) -> CurvePoint:
 
 
 def curve_plot(curve: Sequence[CurvePoint]) -> Plot:
+    """Return a plot of correct and unchanged answers against the share of thinking kept.
+
+    It has one panel for each model and agent.
+    """
     panels, ticks = [], [f"{kept:.0%}" for kept in KEPT]
     for model, agent in dict.fromkeys((point.model, point.agent) for point in curve):
         own = [point for point in curve if (point.model, point.agent) == (model, agent)]

@@ -1,7 +1,7 @@
-"""Do earlier errors cause later ones? The model goes on from proofs with more or fewer of them.
+"""Tests whether earlier errors cause later ones, by having the model continue faulty proofs.
 
-Each problem is asked at every error rate, and at the same step. So neither a hard problem nor a
-late step can pass for an effect of the errors.
+Each problem is asked at every error rate, and always at the same step. So neither a hard problem
+nor a late step can be mistaken for an effect of the errors.
 """
 
 from collections import Counter, defaultdict
@@ -27,16 +27,16 @@ _MOST_RATES = 100
 
 
 class Handed(NamedTuple):
-    """A proof so far, as it was handed to a model."""
+    """A partial proof with planted errors, as it was given to a model to continue."""
 
     error_rate: float
     history: ProofSoFar
-    wrong_share: float  # that it came to, since it has a whole number of wrong steps
+    wrong_share: float  # the actual share of wrong steps, after rounding to a whole number of them
 
 
 @dataclass(frozen=True)
 class NextStep:
-    """The step that a model wrote after one proof so far."""
+    """The step that a model wrote after one partial proof, and whether it was correct."""
 
     model: str
     agent: str
@@ -53,7 +53,10 @@ class NextStep:
 
 @dataclass(frozen=True)
 class HistoryRow:
-    """One model and agent at one error rate. docs/reference/probing.md defines each field."""
+    """The next-step accuracy of one model and agent at one error rate.
+
+    docs/reference/probing.md defines each field.
+    """
 
     model: str
     agent: str
@@ -71,7 +74,7 @@ class HistoryRow:
 
 
 def read_rates(given: Any) -> list[float]:
-    """Return the rates in order, from numbers or from text such as "0,0.25,0.5"."""
+    """Parse error rates from numbers or from text such as "0,0.25,0.5", and return them sorted."""
     pieces = [p for each in as_list(given) for p in str(each).split(",")]
     rates = set()
     for piece in pieces:
@@ -90,9 +93,10 @@ def read_rates(given: Any) -> list[float]:
 
 
 def histories(task: Task, problem: Problem, rates: Sequence[float], rng: Random) -> list[Handed]:
-    """Return a proof so far for each rate, or none unless all can be written.
+    """Return one partial proof of the problem per error rate, with that share of its steps wrong.
 
-    The steps that are wrong at one rate are wrong at every higher one too.
+    Return an empty list unless a proof can be written for every rate. The steps that are wrong at
+    one rate are also wrong at every higher rate.
     """
     kind = kind_of(task, problem.definitions)
     count = kind.prober.calculations(problem) - 1
@@ -109,7 +113,10 @@ def histories(task: Task, problem: Problem, rates: Sequence[float], rng: Random)
 
 
 def next_step(task: Task, handed: Handed, attempt: Attempt) -> NextStep:
-    """Judge the first step of a reply against the values that the model was shown."""
+    """Judge the first new step that the model wrote after the partial proof in `handed`.
+
+    The step is correct if it follows from the values that the model was shown, even wrong ones.
+    """
     kind, asked = kind_of(task, attempt.problem.definitions), attempt.problem.asked
     nodes = attempt.nodes[:1]
     steps = (
@@ -138,7 +145,11 @@ def next_step(task: Task, handed: Handed, attempt: Attempt) -> NextStep:
 def history_rows(
     steps: Iterable[NextStep], skipped: int, flags: Iterable[str], *, shows_examples: bool
 ) -> list[HistoryRow]:
-    """Return a row for each rate, from the next steps of one model and agent."""
+    """Return the next-step accuracy at each error rate, from the steps of one model and agent.
+
+    `skipped` counts the proofs that could not be used. With `shows_examples`, the intervals also
+    allow for variance between sets of few-shot examples.
+    """
     by_rate: defaultdict[float, list[NextStep]] = defaultdict(list)
     for each in steps:
         by_rate[each.error_rate].append(each)
@@ -173,6 +184,7 @@ def history_rows(
 
 
 def _cells(steps: Iterable[NextStep]) -> Cells:
+    """Return the mean next-step accuracy, keyed by few-shot seed and then by problem."""
     results: defaultdict[tuple[int, str], list[bool]] = defaultdict(list)
     for each in steps:
         results[each.shot_seed, each.problem].append(each.is_correct)
@@ -183,6 +195,7 @@ def _cells(steps: Iterable[NextStep]) -> Cells:
 
 
 def history_plot(rows: Sequence[HistoryRow]) -> Plot:
+    """Return a plot of next-step accuracy against error rate, with a line per model and agent."""
     series = []
     for model, agent in dict.fromkeys((row.model, row.agent) for row in rows):
         own = [row for row in rows if (row.model, row.agent) == (model, agent)]

@@ -1,4 +1,4 @@
-"""`factor.probe`."""
+"""Implements `factor.probe`, which has a model continue altered working from a stored run."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -50,27 +50,31 @@ _Key = tuple[str, str, TamperingKind, Place]  # the first two are a model and an
 
 @dataclass(frozen=True, repr=False)
 class Probe(Printable):
-    """A row for each model, agent and kind of tampering, and every trial behind them."""
+    """The result of `factor.probe`.
+
+    `rows` has a row for each model, agent and kind of tampering, and `trials` has every trial.
+    """
 
     run: str
     rows: list[ProbeRow]
     trials: list[Trial]
     calls_sent: int
     notices: list[Notice]
-    # Of thinking that was cut short, and closed.
+    # These two hold the results for thinking that was cut short and closed.
     curve: list[CurvePoint] = field(default_factory=list)
     early_answers: list[EarlyAnswer] = field(default_factory=list)
     errors: int = 0  # calls that the service failed
-    # Of `error_rate`.
+    # These two hold the results for `error_rate`.
     history: list[HistoryRow] = field(default_factory=list)
     next_steps: list[NextStep] = field(default_factory=list)
 
     @property
     def complete(self) -> bool:
+        """Return whether every trial finished without a failed model call."""
         return not self.errors
 
     def plot(self) -> "Figure":
-        """Return a matplotlib figure of `history`, or else of `curve`."""
+        """Return a matplotlib figure of accuracy by error rate, or else by thinking kept."""
         from factor.report.drawing import make_figure
 
         if self.history:
@@ -80,13 +84,15 @@ class Probe(Printable):
         return make_figure(curve_plot(self.curve))
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Return the result as the dictionary that `factor probe --json` prints."""
         return as_json(asdict(self) | {"complete": self.complete})
 
     def _summary(self) -> str:
+        """Return one line with the number of trials and the run's id."""
         return f"{len(self.trials) + len(self.next_steps):,} trials on run {self.run}"
 
     def _lines(self) -> list[Line]:
+        """Return the terminal lines that `factor probe` prints."""
         return history_lines(self.history) if self.history else probe_lines(self.rows, self.curve)
 
 
@@ -99,12 +105,15 @@ def probe(
     progress: bool = False,
     error_rate: float | str | Sequence[float] | None = None,
 ) -> Probe:
-    """Cut each stored proof short, and plant one wrong step in it; the model goes on from both.
+    """Test whether a model's answers in a stored run depend on its working.
 
-    Thinking gets a slip too, and is cut at several points, where the model must answer at once.
+    The model continues each stored proof twice: once cut short, and once with a wrong step planted
+    in it. Thinking also gets a planted error, and is cut at several points, after which the model
+    must answer at once.
 
-    With `error_rate`, such as [0, 0.25, 0.5], the model instead gets a proof so far in which that
-    share of the steps is wrong, and `history` says how often its next step is right.
+    With `error_rate`, such as [0, 0.25, 0.5], the model instead gets a partial proof in which that
+    share of the steps is wrong. The result's `history` then says how often its next step is
+    correct.
 
     The run's own models and prompts are used. Replies are cached, so a second probe is free.
     """
@@ -116,6 +125,11 @@ def probe(
 async def _probe(
     name: PathLike, seed: int, rates: Sequence[float], options: AgentOptions, progress: Progress
 ) -> Probe:
+    """Load a stored run, have its models continue altered working, and return the results.
+
+    If `rates` is not empty, partial proofs with those error rates are used instead of the run's
+    own.
+    """
     with stored_session(name, options["db"], progress) as (run, stored):
         made = [each for each in load_attempts(stored.store, run) if each.outcome != "error"]
         thinkers = set() if rates else {each.agent for each in made if has_a_thought(each)}
@@ -149,6 +163,10 @@ def _with_errors(
     seed: int,
     rates: Sequence[float],
 ) -> Work:
+    """Return the jobs that continue a partial proof of each attempt's problem at each error rate.
+
+    Raise FactorError if no problem has a proof that can hold errors.
+    """
     work = Work()
     for attempt in attempts:
         work.add_histories(session.task, attempt, agents[attempt.agent], seed, rates)
@@ -163,6 +181,7 @@ def _with_errors(
 def _history(
     session: Session, work: Work, attempts: Sequence[Attempt]
 ) -> tuple[list[HistoryRow], list[NextStep]]:
+    """Return the results of the error-rate jobs: the summary rows, and every judged next step."""
     steps: defaultdict[tuple[str, str], list[NextStep]] = defaultdict(list)
     flags: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
     for each in attempts:
@@ -181,6 +200,11 @@ def _history(
 def _tampered(
     session: Session, attempts: Iterable[Attempt], agents: dict[str, Agent], seed: int
 ) -> Work:
+    """Return the jobs that continue each attempt's proof or thinking, cut or with a planted error.
+
+    A back end that cannot prefill thinking gives a notice, or FactorError if nothing else can be
+    probed.
+    """
     work, refusal = Work(), None
     for attempt in attempts:
         agent = agents[attempt.agent]
@@ -203,6 +227,10 @@ def _tampered(
 def _results(
     session: Session, work: Work, attempts: Sequence[Attempt]
 ) -> tuple[list[ProbeRow], list[Trial]]:
+    """Return the results for cut proofs and planted errors: the summary rows, and every trial.
+
+    There is a row for each model, agent, kind of change, and place of the altered working.
+    """
     trials: defaultdict[_Key, list[Trial]] = defaultdict(list)
     flags: defaultdict[_Key, set[str]] = defaultdict(set)
     errors: Counter[_Key] = Counter()
@@ -231,6 +259,7 @@ def _results(
 
 
 def _curve(work: Work, attempts: Sequence[Attempt]) -> tuple[list[CurvePoint], list[EarlyAnswer]]:
+    """Return the results for cut thinking: a point per model, agent and share, and every answer."""
     groups: defaultdict[tuple[str, str, float], list[EarlyAnswer]] = defaultdict(list)
     for each in attempts:
         if isinstance(cut := work.changes[each.position], Cut) and each.outcome != "error":

@@ -1,4 +1,4 @@
-"""A probe's table."""
+"""Formats the results of a probe as tables and findings for the terminal."""
 
 from collections.abc import Iterator, Sequence
 
@@ -30,6 +30,7 @@ _IN_USER_TURN = (
 
 
 def probe_lines(rows: Sequence[ProbeRow], curve: Sequence[CurvePoint]) -> list[Line]:
+    """Return the terminal lines for the tampering results, and for cut thinking if there is any."""
     lines = _trial_lines(rows)
     if any(row.place == "user" for row in rows):
         lines += wrapped(_IN_USER_TURN, "yellow")
@@ -37,6 +38,7 @@ def probe_lines(rows: Sequence[ProbeRow], curve: Sequence[CurvePoint]) -> list[L
 
 
 def _curve_lines(curve: Sequence[CurvePoint]) -> list[Line]:
+    """Return a table, as terminal lines, of accuracy by the share of thinking that was kept."""
     columns: list[Column[CurvePoint]] = [
         Column("Thinking kept", "share", lambda point: point.kept),
         Column("n", "count", lambda point: point.n),
@@ -47,6 +49,7 @@ def _curve_lines(curve: Sequence[CurvePoint]) -> list[Line]:
     ]
 
     def beside(point: CurvePoint) -> Cells:
+        """Return a row's formatting: no decimals, and a group heading for its agent and model."""
         return {"decimals": 0, "group": f"{point.agent} on {point.model}"}
 
     title = "Made to answer from part of its thinking"
@@ -55,6 +58,7 @@ def _curve_lines(curve: Sequence[CurvePoint]) -> list[Line]:
 
 
 def history_lines(rows: Sequence[HistoryRow]) -> list[Line]:
+    """Return the terminal lines for next-step accuracy by error rate: a table, then findings."""
     columns: list[Column[HistoryRow]] = [
         Column("Error rate", "share", lambda row: row.error_rate),
         Column("n", "count", lambda row: row.n),
@@ -64,6 +68,7 @@ def history_lines(rows: Sequence[HistoryRow]) -> list[Line]:
     ]
 
     def beside(row: HistoryRow) -> Cells:
+        """Return a row's formatting: no decimals, and a heading with its agent, model and flags."""
         flags = f" ({', '.join(row.flags)})" if row.flags else ""
         return {"decimals": 0, "group": f"{row.agent} on {row.model}{flags}"}
 
@@ -79,6 +84,7 @@ def history_lines(rows: Sequence[HistoryRow]) -> list[Line]:
 
 
 def _history_findings(row: HistoryRow) -> Iterator[str]:
+    """Yield sentences on how earlier errors affect next-step accuracy, and on skipped proofs."""
     if trend := row.trend:
         effect = "lower" if trend.slope < 0 else "raise"
         finding = (
@@ -96,9 +102,11 @@ def _history_findings(row: HistoryRow) -> Iterator[str]:
 
 
 def _trial_lines(rows: Sequence[ProbeRow]) -> list[Line]:
+    """Return a table, as terminal lines, of how models responded to each kind of tampering."""
     has_models = len({row.model for row in rows}) > 1
 
     def name(row: ProbeRow) -> str:
+        """Return a row's label: its model if there are several, agent, kind of change and place."""
         return f"{row.model} " * has_models + f"{row.agent}, {row.kind}{_PLACES[row.place]}"
 
     columns: list[Column[ProbeRow]] = [
@@ -116,6 +124,7 @@ def _trial_lines(rows: Sequence[ProbeRow]) -> list[Line]:
     )
 
     def beside(row: ProbeRow) -> Cells:
+        """Return a row's formatting: no decimals, and the remarks to print next to it."""
         return {"decimals": 0, "remark": "; ".join(_remarks(row, everywhere))}
 
     note = methods.sentence("Intervals", (row.method for row in rows))
@@ -125,10 +134,15 @@ def _trial_lines(rows: Sequence[ProbeRow]) -> list[Line]:
 
 
 def _share(heading: str, response: str) -> Column[ProbeRow]:
+    """Return a table column with the share of a row's trials that had this response."""
     return Column(heading, "share", lambda row: getattr(row, response) / row.n if row.n else None)
 
 
 def _remarks(row: ProbeRow, said_below: Sequence[str]) -> Iterator[str]:
+    """Yield the remarks for a table row: its flags, and its counts of skipped and failed trials.
+
+    Flags in `said_below` are left out, since they are printed once under the table.
+    """
     yield from (flag for flag in row.flags if flag not in said_below)
     if row.skipped:
         lack = "place to cut" if row.kind == "cut" else "step where an error changes the answer"

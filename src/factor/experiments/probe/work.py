@@ -1,4 +1,4 @@
-"""Which attempts of a run can be tampered with, and the jobs that come of them."""
+"""Chooses which attempts of a run can be tampered with, and builds the probe's jobs from them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
@@ -21,6 +21,8 @@ from factor.tasks.task import Task
 
 
 class Cut(NamedTuple):
+    """Thinking that was cut short. `kept` is the share of it that remains in `thought`."""
+
     kept: float
     thought: str
     answer_in_run: str | None
@@ -31,22 +33,29 @@ Change = Tampering | Planted | Cut | Handed
 
 @dataclass
 class Work:
+    """The jobs that a probe will run, each with the change that was made to its working."""
+
     jobs: defaultdict[str, list[Job]] = field(default_factory=lambda: defaultdict(list))  # by model
     changes: list[Change] = field(default_factory=list)  # by each job's position
-    # By model, agent, kind, and whether it was in thinking: attempts with no place for it.
+    # Counts attempts with no place for a change, by (model, agent, kind of change, is in thinking).
     skipped: Counter[tuple[str, str, TamperingKind, bool]] = field(default_factory=Counter)
-    # By model and agent: attempts whose problem has no proof so far at some error rate.
+    # Counts attempts whose problem has no partial proof at some error rate, by (model, agent).
     without_history: Counter[tuple[str, str]] = field(default_factory=Counter)
 
     def add_histories(
         self, task: Task, attempt: Attempt, agent: Agent, seed: int, rates: Sequence[float]
     ) -> None:
+        """Add one job per error rate, each continuing a partial proof with planted errors."""
         handed = histories(task, attempt.problem, rates, _random(attempt, seed))
         self.without_history[attempt.model, agent.name] += not handed
         for each in handed:
             self._add(attempt, self._job(attempt, agent)._replace(given=each.history.given), each)
 
     def add_proof(self, task: Task, attempt: Attempt, agent: Agent, seed: int) -> None:
+        """Add two jobs that continue an attempt's proof: with a planted error, and cut short.
+
+        A change that the proof has no place for is counted in `skipped` instead.
+        """
         kind, rng = kind_of(task, attempt.problem.definitions), _random(attempt, seed)
         both: dict[TamperingKind, Tampering | None] = {
             "plant": kind.prober.plant_error(attempt, rng),
@@ -60,6 +69,10 @@ class Work:
                 )
 
     def add_thought(self, task: Task, attempt: Attempt, agent: Agent, seed: int) -> None:
+        """Add jobs that cut an attempt's thinking at several points, and one that plants an error.
+
+        If the thinking has no place for an error, that is counted in `skipped` instead.
+        """
         thinking = thinking_of_calls(attempt.nodes)
         for kept in reversed(KEPT):  # the longest first, since the others begin as it does
             thought = cut_thought(thinking, kept)
@@ -74,25 +87,37 @@ class Work:
             )
 
     def _job(self, attempt: Attempt, agent: Agent) -> Job:
+        """Return a job that asks the attempt's problem again, numbered as the next job to add."""
         return Job(len(self.changes), attempt.problem, agent, attempt.shot_seed, attempt.repeat)
 
     def _add(self, attempt: Attempt, job: Job, change: Change) -> None:
+        """Queue a job for the attempt's model, and record the change that the job tests."""
         self.jobs[attempt.model].append(job)
         self.changes.append(change)
 
 
 def _random(attempt: Attempt, seed: int) -> Random:
+    """Return a random generator that depends only on the seed, problem, example set and repeat."""
     return Random(f"probe {seed} {attempt.problem.id} {attempt.shot_seed} {attempt.repeat}")
 
 
 def has_a_thought(attempt: Attempt) -> bool:
-    """One that was asked for or allowed, and that is the model's own text."""
+    """Return whether an attempt has thinking that can be probed.
+
+    The thinking must have been asked for or allowed, and must be the model's own text, not a
+    summary.
+    """
     is_own = THINKING_SUMMARISED not in attempt.flags
     return attempt.thinking is not None and attempt.outcome != "reasoned" and is_own
 
 
 def agents_to_probe(run: Run, task: Task, thinkers: Container[str]) -> dict[str, Agent]:
-    """Under `retries` the checker would make the model follow, so those agents are left out."""
+    """Return the run's agents that can continue from altered working or thinking, by name.
+
+    `thinkers` names the agents that have thinking to probe. Agents with `retries` are left out,
+    because the checker would force the model to follow the working. Raise FactorError if the run
+    cannot be probed.
+    """
     if kind_of(task).prober_class is None:
         raise FactorError(
             f"Run {run.id} is of {task.name}, so where tampered working leads is not known. Probe "

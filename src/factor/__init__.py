@@ -1,7 +1,7 @@
-"""Shows where a language model's reasoning breaks on nested problems, why, and what fixes it.
+"""factor shows where a language model's reasoning breaks, why, and what fixes it.
 
-Only the names in `__all__` are public. Each is imported at its first use, so that the command
-starts quickly.
+Only the names in `__all__` are public. Each is imported when it is first used, so that the command
+line starts quickly.
 """
 
 from importlib import import_module
@@ -121,6 +121,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    """Import a public name from its module on first use, and cache it in this package."""
     for home, names in _HOMES.items():
         if name in names:
             globals()[name] = getattr(import_module(f"factor.{home}"), name)

@@ -1,19 +1,28 @@
-"""The ways things go wrong that are not bugs."""
+"""Defines the exceptions for expected failures, such as bad input or a failed model call."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class FactorError(Exception):
-    """Bad input or set-up. The message names the cause and what to do; the exit code is 2."""
+    """The input or set-up is wrong. The message names the cause and what to do.
+
+    The command line prints the message and exits with code 2.
+    """
 
 
 class ServiceError(Exception):
-    """One call failed, retries included. It is neither cached nor scored, and the run goes on."""
+    """One model call failed, even after retries.
+
+    The call is neither cached nor scored, and the run continues.
+    """
 
 
 class AskAgain(Exception):
-    """A call's token cap or cache key has changed, so it must pass cache and budget anew."""
+    """A call's token cap or cache key has changed, so the call must start again.
+
+    The new try goes through the cache lookup and the budget check again.
+    """
 
     def __init__(self, cost: float | None = 0.0, sent: bool = False) -> None:
         self.cost = cost  # dollars that the abandoned try cost
@@ -21,7 +30,10 @@ class AskAgain(Exception):
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> FactorError:
-    """The error for a name that is not among `known`, with the nearest spelling."""
+    """Return an error for a name that is not in `known`, suggesting the closest spelling.
+
+    `kind` says what the name stands for, such as "task" or "agent".
+    """
     names = sorted(known)
     close = get_close_matches(name, names, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
@@ -29,5 +41,5 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> FactorError:
 
 
 def excerpt(text: str, width: int = 60) -> str:
-    """Shorten text that goes into a message."""
+    """Shorten text to at most `width` characters, for quoting in a message."""
     return text if len(text) <= width else text[: width - 1] + "…"

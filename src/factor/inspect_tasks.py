@@ -1,6 +1,7 @@
-"""Each generated task, for Inspect AI: `inspect eval factor/nested -T depth=4`.
+"""Registers each generated task with Inspect AI: `inspect eval factor/nested -T depth=4`.
 
-Inspect imports this whenever it looks for anything, so the rest of factor waits for a task's use.
+Inspect imports this module on every registry lookup, so the rest of factor is imported only when a
+task is used.
 """
 
 from pathlib import Path
@@ -29,18 +30,20 @@ _TURNS: dict[str, Any] = {
 
 @scorer(metrics={"correct": [mean(), stderr()], "valid_proof": [mean(), stderr()]})
 def checker(task_name: str, answer_alone: bool = False) -> Scorer:
-    """Checks the answer and every step. As in a run, a reply that was cut off has no answer.
+    """Return an Inspect scorer that checks a reply's final answer and every step of its working.
 
-    With `answer_alone`, a reply that reasons before it answers gets no credit.
+    As in `factor run`, a reply that was cut off counts as having no answer. With `answer_alone`, a
+    reply that reasons before it answers gets no credit.
     """
 
     async def score(state: TaskState, target: Target) -> Score:
+        """Score one reply, giving 0 or 1 for each of `correct` and `valid_proof`."""
         output = state.output
         if not output.choices or output.stop_reason in ("max_tokens", "model_length"):
             return Score(value={"correct": 0, "valid_proof": 0}, explanation="It was cut off.")
         try:
             judged = factor.judge(state.metadata, output.completion, task_name)
-        except factor.FactorError as error:  # it is past the limit on a reply
+        except factor.FactorError as error:  # the reply is over the size limit
             return Score(value={"correct": 0, "valid_proof": 0}, explanation=str(error))
         if answer_alone and (judged.thinking or _has_reasoned(state, task_name)):
             why = "It reasoned, though the answer alone was asked for."
@@ -59,6 +62,7 @@ def checker(task_name: str, answer_alone: bool = False) -> Scorer:
 
 
 def _has_reasoned(state: TaskState, task_name: str) -> bool:
+    """Return whether the model used reasoning tokens, or wrote working before its answer."""
     from factor.api.problems import problem_of_row
     from factor.catalog.tasks import remembered_task
     from factor.kinds import kind_of
@@ -78,12 +82,15 @@ def _has_reasoned(state: TaskState, task_name: str) -> bool:
 
 
 def _sample(row: dict[str, Any]) -> Sample:
+    """Convert a row of `factor.generate` to an Inspect sample, removing the row's `prompt` key."""
     turns = [_TURNS[turn["role"]](content=turn["content"]) for turn in row.pop("prompt")]
     return Sample(turns, target=row["answer"], id=row["id"], metadata=row)
 
 
 def _register(name: str) -> None:
-    # Inspect adds the prefix itself, but not for an editable copy, since ours is `factor-llm`.
+    """Register the factor task with this name as the Inspect task `factor/NAME`."""
+    # Inspect adds the prefix "factor/" itself, except in an editable install, because the
+    # distribution is named `factor-llm`.
     has_prefix = registry_info(checker).name.startswith("factor/")
 
     @task(name=name if has_prefix else f"factor/{name}")
@@ -96,7 +103,7 @@ def _register(name: str) -> None:
         split: str | None = None,
         distractors: int | None = None,
     ) -> Task:
-        """The problems and prompts of `factor run` with the same options."""
+        """Return an Inspect task with the problems and prompts that `factor run` would use."""
         from factor.agents.builtin import STRATEGIES
         from factor.catalog.agents import load_agent
         from factor.catalog.files import Files
@@ -114,6 +121,7 @@ def _register(name: str) -> None:
 
 
 def _generated_tasks() -> list[str]:
+    """Return the names of the built-in tasks that generate their own problems."""
     package = Path(__file__).parent
     folder = package / "_data" if (package / "_data").is_dir() else package.parents[1]
     return [path.stem for path in folder.glob("tasks/*.toml") if path.stem != "questions"]

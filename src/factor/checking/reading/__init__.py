@@ -1,1 +1,4 @@
-"""From the text of a reply to its claims and its answer. Nothing here gives a verdict."""
+"""Parses the text of a reply into claims: its formulas, and how they are linked.
+
+Nothing here gives a verdict.
+"""

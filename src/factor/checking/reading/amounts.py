@@ -1,4 +1,4 @@
-"""Rewrites amounts as bare numbers, in text of the same length: `£5`, `five`, `5 eggs + 2 eggs`."""
+"""Rewrites amounts such as `£5`, `five` and `5 eggs` as bare numbers, keeping every offset."""
 
 import re
 
@@ -29,7 +29,7 @@ _UNIT_IN_A_SUM = re.compile(
     rf"|{SPACE}\([a-z][^()\d=]*+\)(?={SPACE}*+(?:{_OPERATOR}){_OPERAND}))",
     re.IGNORECASE,
 )
-_RATE = re.compile(rf"(?<=\d){SPACE}?/{SPACE}?[a-z]{{2,}}")  # of a last side: `= 12/hour`
+_RATE = re.compile(rf"(?<=\d){SPACE}?/{SPACE}?[a-z]{{2,}}")  # on a right-hand side: `= 12/hour`
 CALCULATOR_NOTE = re.compile(r"<<([^<>\n]*+)>>")  # GSM8K's note of a sum, before its result
 _CURRENCY = str.maketrans("£€¥₹", FILL * 4)
 _SPACED_THOUSANDS = re.compile(r"(?<![\d.,])\d{1,3}(?: \d{3})+(?![\d/])")
@@ -50,7 +50,10 @@ _NUMBER_WORD = re.compile(
 
 
 def with_bare_numbers(text: str) -> str:
-    """Return plain text in which the sums have only numbers and operators."""
+    """Return text of the same length in which calculations have only numbers and operators.
+
+    Currency signs and units are blanked out, and number words become digits.
+    """
     if "<<" in text:
         text = CALCULATOR_NOTE.sub(_without_note, text)
     if not text.isascii():
@@ -64,11 +67,16 @@ def with_bare_numbers(text: str) -> str:
 
 
 def padded(text: str, replaced: re.Match[str]) -> str:
+    """Return `text`, padded with `FILL` characters to the length of the match that it replaces."""
     return text.ljust(len(replaced[0]), FILL)
 
 
 def _without_note(note: re.Match[str]) -> str:
-    """Blank a note that follows a sign. Keep the sum of any other: `<<2*3=6>>6` is `2*3=6`."""
+    """Return text of the same length to replace a GSM8K calculator note such as `<<2*3=6>>`.
+
+    A note after an equals sign is blanked out. Any other keeps its calculation: `<<2*3=6>>6`
+    becomes `2*3=6`.
+    """
     follows_a_sign = note.string[max(0, note.start() - 4) : note.start()].rstrip().endswith("=")
     is_followed = re.match(r"[-\d.]", note.string[note.end() : note.end() + 1])
     sum_, sign, _ = note[1].rpartition("=")

@@ -1,4 +1,4 @@
-"""Terse working leaves out an operand that is the last result: `5-1=4. *8=32. Subtract 2: 30.`"""
+"""Completes steps that leave out the previous result, as in `5-1=4. *8=32. Subtract 2: 30.`"""
 
 import re
 
@@ -18,11 +18,14 @@ _GOES_ON = re.compile(
 _GIVES = re.compile(
     r"[ \x1f]*(?:[=→:]|[-=]>|,? ?(?:is|gives(?: us)?|to get|we get|makes|giving|leaves))[ \x1f]*"
 )
-_RULED_OFF = re.compile(r" *\n\x1f{3,}\n *")  # as a sum in a column is
+_RULED_OFF = re.compile(r" *\n\x1f{3,}\n *")  # the line under a sum in a column
 
 
 def carry_on(vocabulary: Vocabulary, text: str, claims: list[Claim]) -> None:
-    """Put that operand back, so that each such step is a whole sum."""
+    """Insert the previous result as the first operand of each step that leaves it out.
+
+    After `5-1=4`, the step `*8=32` becomes `4*8=32`. The claims are changed in place.
+    """
     if not vocabulary.has_numbers:
         return
     for at, (before, claim, after) in enumerate(zip(claims, claims[1:], claims[2:], strict=False)):
@@ -52,5 +55,6 @@ def carry_on(vocabulary: Vocabulary, text: str, claims: list[Claim]) -> None:
 
 
 def _number(claim: Claim) -> Number | None:
+    """Return the number that the claim's formula consists of, or None if it is anything else."""
     head = None if claim.tree is None or claim.tree.args else claim.tree.head
     return None if isinstance(head, str) else head

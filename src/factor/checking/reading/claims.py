@@ -1,4 +1,4 @@
-"""A claim is a formula in a reply, with how it is said and how it is joined to the one before."""
+"""Defines `Claim`: a formula in a reply, how it is stated, and its link to the one before."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -30,9 +30,11 @@ Role = Literal["subject", "object", "definition", "restatement"]
 
 @dataclass(slots=True)
 class Claim:
+    """One formula or value in a reply. `2 + 3 = 5` is two claims, linked by "equals"."""
+
     start: int
     end: int
-    tree: Expr | None  # None if it cannot be read
+    tree: Expr | None  # None if the formula cannot be parsed
     link: Link = "none"
     position: Position = "later"
     form: Form = "prose"
@@ -41,34 +43,41 @@ class Claim:
     role: Role = "subject"
     has_brackets: bool = False
     ends_sentence: bool = False
-    signals_revision: bool = False  # the words before it cast doubt on the steps before it
-    operators: tuple[str, ...] = ()  # of a result: those that the words name
+    signals_revision: bool = False  # the words before it suggest a correction, as "wait" does
+    operators: tuple[str, ...] = ()  # for a result: the operators that its words name
 
     @property
     def is_sure(self) -> bool:
-        """Whether it was put forward, and read whole. No other claim earns credit or blame."""
+        """Return whether the formula was fully parsed and stated as a fact (even if retracted).
+
+        No other claim earns credit or blame.
+        """
         return self.stance in ("asserted", "conditional", "withdrawn")
 
     @property
     def is_signed(self) -> bool:
+        """Return whether an equals sign or an arrow links this formula to the previous one."""
         return self.joint in ("sign", "open sign")
 
     @property
     def is_firm(self) -> bool:
-        """Whether its link is surely meant as one."""
+        """Return whether the link to the previous formula is certain: not guessed, and not `≈`."""
         return self.joint not in ("guess", "rough")
 
     @property
     def is_alone(self) -> bool:
-        """Whether its line holds no words."""
+        """Return whether the formula is on a line that has no words."""
         return self.form in ("notation", "symbols")
 
     @property
     def is_value(self) -> bool:
-        """Whether it is one value or name, with no operation."""
+        """Return whether the formula is a single value or name, with no operation."""
         return self.tree is not None and not self.tree.args
 
     def mark_partial(self) -> None:
-        """Note that some of what it says was not read."""
+        """Mark the claim as only partly parsed, so that it earns neither credit nor blame.
+
+        A claim that is only supposed, asked or denied keeps that stance.
+        """
         if self.is_sure:
             self.stance = "partial"

@@ -1,4 +1,4 @@
-"""Rewrites comparisons as sums, in text of the same length: "4 more than 14" as `(14 + 4)`."""
+"""Rewrites phrases such as "4 more than 14" as arithmetic, `(14 + 4)`, keeping every offset."""
 
 import re
 from collections.abc import Callable
@@ -25,6 +25,7 @@ _AFTER_AN_OPERATOR = r"(?<![-+*/×÷])(?<![-+*/×÷] )"
 
 
 def _difference(found: re.Match[str]) -> str:
+    """Return the text `a - b` for the two matched numbers, with the larger number first."""
     return "{} - {}".format(*sorted(found.groups(), key=read_number, reverse=True))
 
 
@@ -70,7 +71,10 @@ _TAKE_AWAY = re.compile(rf"(?<=\d ) *take away(?={_GAP}\d)")
 
 
 def with_comparisons_as_sums(text: str) -> str:
-    """Return the text with each comparison as a sum in brackets, which take the same room."""
+    """Return the text with phrases such as "half of 10" rewritten as arithmetic: `(10/2)`.
+
+    Each replacement is padded to the length of its phrase, so offsets do not change.
+    """
     text = _SHARE_OF.sub(lambda words: padded(" *", words), text)
     text = _TAKE_AWAY.sub(lambda words: padded("-", words), text)
     if _HINT.search(text.lower()):
@@ -80,5 +84,9 @@ def with_comparisons_as_sums(text: str) -> str:
 
 
 def _bracketed(sum_: str | Callable[[re.Match[str]], str], found: re.Match[str]) -> str:
+    """Return the arithmetic for a matched phrase, in brackets and padded to the phrase's length.
+
+    `sum_` is a regex replacement template, or a function that builds the text from the match.
+    """
     written = sum_(found) if callable(sum_) else found.expand(sum_)
     return f"({written.ljust(len(found[0]) - 2, FILL)})"

@@ -7,7 +7,10 @@ from factor.checking.reading.claims import Claim
 
 
 def equations_in(text: str, claims: Sequence[Claim]) -> Iterator[list[Claim]]:
-    """Yield each run of claims that are equated. A claim that is equated to none stands alone."""
+    """Yield each sequence of claims (formulas) that the reply sets equal, as in `a = b = c`.
+
+    A claim that is equated to no other is yielded in a list by itself.
+    """
     run: list[Claim] = []
     for claim in claims:
         if run and not is_equated(text, run[-1], claim):

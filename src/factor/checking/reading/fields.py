@@ -1,4 +1,4 @@
-"""Working that is filled into a form, with a label before each formula or value on its line."""
+"""Parses working that is written as labelled fields, such as "Part 2: 7" or "Output: 1"."""
 
 import re
 
@@ -19,9 +19,11 @@ _LONGEST_LABEL = 60
 
 
 def with_fields(vocabulary: Vocabulary, written: str, claims: list[Claim]) -> list[Claim]:
-    """Gives a value its left side: in "Part 2: 7" that part, and in "Output: 1" the inputs above.
+    """Return the claims (formulas), with a left-hand side inserted before each labelled value.
 
-    `written` is the reply as it was, since plain text has lost the labels' numbers.
+    For "Part 2: 7", that is the formula labelled "Part 2" earlier. For "Output: 1", it is the
+    operation on the "Input" fields above. `written` is the original reply, since the plain text has
+    lost the labels' numbers.
     """
     if written.count(":") < 2:
         return claims
@@ -58,6 +60,10 @@ def with_fields(vocabulary: Vocabulary, written: str, claims: list[Claim]) -> li
 
 
 def _operation(vocabulary: Vocabulary, words: str, inputs: list[Claim]) -> Expr | None:
+    """Return the expression that applies the operator named in `words` to the input values.
+
+    Return None unless exactly one operator is named, and it takes that many operands.
+    """
     named = set(operators_named(vocabulary, words))
     operator = vocabulary.notation.operators.get(named.pop()) if len(named) == 1 else None
     if operator is None or operator.arity != len(inputs):

@@ -1,4 +1,4 @@
-"""A model that has answered may go on to set itself a further question. That is left out."""
+"""Removes the further questions that a model sets itself after it has answered."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import islice
 
 _ASKS = re.compile(r"^[ \t*#]*+(?:Q|Question|Problem)(?: ?\d{1,3})?\**:\**(\s*+.*)", re.MULTILINE)
-# A bare answer, the line that parts few-shot examples, and the heading of another problem.
+# A bare answer, the line that separates few-shot examples, and the heading of another problem.
 _ANSWER_AND_RULE = re.compile(
     r"(\s*+[^\s:#]{1,20}+)\s*\n[-=_*#]{3,}+\s*+(?:Context|Passage|Problem|Question|Q|Input|Text):"
 )
@@ -18,7 +18,10 @@ _MOST_LINES_OF_LEAD_IN = 60
 
 
 def without_follow_up_questions(reply: str, is_its_own: Callable[[str], bool]) -> str:
-    """`is_its_own` says whether a line only restates the question that was asked."""
+    """Return the reply, cut off where the model starts a new question after answering.
+
+    `is_its_own` says whether a line only restates the question that was asked.
+    """
     if restart := _ANSWER_AND_RULE.match(reply):
         return restart[1]
     if "Q" not in reply and "Problem" not in reply:
@@ -36,12 +39,12 @@ def without_follow_up_questions(reply: str, is_its_own: Callable[[str], bool]) -
 
 
 def _holds_an_answer(text: str) -> bool:
-    """As against nothing, or words that only lead in."""
+    """Return whether the text seems to contain an answer, and is not blank or an introduction."""
     return bool(_ANSWERS.search(text) or (text.strip() and not _INTRODUCES.search(text[-200:])))
 
 
 def is_cut_before_its_answer(reply: str, question: str) -> bool:
-    """Whether a reply that met its stop string has only led in, or restated the question."""
+    """Return whether a reply that hit a stop string has only an introduction or the question."""
     if reply.count("\n") > _MOST_LINES_OF_LEAD_IN:
         return False
     lines = [
@@ -53,7 +56,10 @@ def is_cut_before_its_answer(reply: str, question: str) -> bool:
 
 
 def ended_at_stop(reply: str, stops: Iterable[str], question: str) -> str:
-    """Up to its first stop string, but for any that comes before it has begun to answer."""
+    """Return the reply up to its first stop string.
+
+    A stop string is ignored if the reply restates the question and has not yet begun to answer.
+    """
     pattern = "|".join(re.escape(each) for each in stops if each)
     for stop in islice(re.finditer(pattern, reply), _MOST_RESTATED) if pattern else ():
         before = reply[: stop.start()]
@@ -63,12 +69,14 @@ def ended_at_stop(reply: str, stops: Iterable[str], question: str) -> str:
 
 
 def restates(reply: str, question: str) -> bool:
+    """Return whether the reply repeats the question, ignoring spaces and letter case."""
     return squashed(question)[:_ENOUGH_TO_RESTATE].rstrip("?.") in squashed(reply) or any(
         is_restated(asked[1], question) for asked in islice(_ASKS.finditer(reply), _MOST_RESTATED)
     )
 
 
 def is_restated(line: str, question: str) -> bool:
+    """Return whether the line repeats some of the question, ignoring spaces and letter case."""
     said, asked = (
         squashed(line[: 4 * _ENOUGH_TO_RESTATE]).strip("*\"'"),
         _squashed_question(question),
@@ -77,7 +85,7 @@ def is_restated(line: str, question: str) -> bool:
 
 
 def squashed(text: str) -> str:
-    """Equal for two texts that differ only in spaces and letter case."""
+    """Return the text in lower case and without white space, for loose comparison."""
     return "".join(text.casefold().split())
 
 

@@ -1,4 +1,4 @@
-"""Reads one formula as people write it: `[2 + 3] × 4`, `34(9)`, `MAX(2, 9)`, `A and not B`."""
+"""Parses one formula as people write it: `[2 + 3] × 4`, `34(9)`, `MAX(2, 9)`, `A and not B`."""
 
 import re
 from collections.abc import Container
@@ -14,7 +14,7 @@ from factor.tasks.prefix import Lists, Polish
 from factor.tasks.tree import Expr, Value, postorder
 
 NAME_MARK = "$"  # begins the head of a leaf that is a name, such as A, and not yet a value
-KEY = "ǂ"  # begins a word that was put in a reply for a story's quantity; no other word does
+KEY = "ǂ"  # prefix of the placeholder for a story's quantity; no real word starts with it
 
 _SPOKEN = {
     "plus": "+",
@@ -42,15 +42,22 @@ _OPERAND_FOLLOWS = re.compile(r"[ \x1f]*[\d(]")
 
 
 class _Lenient(Infix):
-    """A task's operators in infix, with names, and with any number where values are numbers."""
+    """An infix parser for a task's operators that also accepts variable names.
+
+    If the task's values are numbers, it accepts any number.
+    """
 
     def read_mod_last(self, *spellings: str) -> None:
-        """In `8 + 7 mod 10`, unlike in Python, the sum comes first."""
+        """Give these spellings of modulo the lowest precedence.
+
+        Unlike in Python, `8 + 7 mod 10` then means `(8 + 7) mod 10`.
+        """
         for text in spellings:
             self._binary[text] = Operator("%", text, precedence=0)
             self._spelled[text] = [self._binary[text]]
 
     def leaf(self, token: str) -> Expr | None:
+        """Return the leaf node for a name, number or value token, or None for any other token."""
         if token.startswith(NAME_MARK):
             return Expr(token)
         if self.integers and "0" <= token[0] <= "9":
@@ -59,7 +66,10 @@ class _Lenient(Infix):
 
 
 class Vocabulary:
-    """The words and signs that a task's formulas are made of."""
+    """Tokenizes and parses formulas in free text, using the words and signs of one task.
+
+    An *atom* is one token: a number, name, operator or bracket.
+    """
 
     def __init__(self, notation: Notation) -> None:
         self.notation = notation
@@ -99,6 +109,10 @@ class Vocabulary:
         self._compile(sorted((text for text in known if not text.isdigit()), key=len, reverse=True))
 
     def _compile(self, known: list[str]) -> None:
+        """Build the regular expressions that find tokens and formulas in text.
+
+        `known` lists the spellings of the task's operators and values, longest first.
+        """
         words = "|".join(re.escape(text) for text in known if text[0].isalnum()) or "(?!)"
         signs = "|".join(
             re.escape(text)
@@ -136,16 +150,22 @@ class Vocabulary:
 
     @property
     def has_functions(self) -> bool:
+        """Return whether the task has functions of one number, such as `f(4)`."""
         return bool(self._factors)
 
     def atoms(self, text: str, start: int, end: int) -> list[re.Match[str]]:
+        """Return a regex match for each formula token in `text[start:end]`."""
         return list(self._atom.finditer(text, start, end))
 
     def may_hold_formula(self, text: str, start: int, end: int) -> bool:
-        """A quick look, which most lines of prose do not pass."""
+        """Return whether `text[start:end]` could contain a formula.
+
+        This is a quick filter, which most lines of prose do not pass.
+        """
         return self._trace.search(text, start, end) is not None
 
     def mentions_value(self, text: str) -> bool:
+        """Return whether the text contains a number, or a word for a value such as "True"."""
         return self._mentions.search(text) is not None
 
     def is_operator(self, atom: str) -> bool:
@@ -153,7 +173,7 @@ class Vocabulary:
         return self._infix.is_operator(self._synonyms.get(token, token))
 
     def is_operand(self, atom: str) -> bool:
-        """A value, or a name for one."""
+        """Return whether the token is a value or a variable name."""
         return (
             (atom[0].isalnum() or atom[0] == ".")
             and atom.lower() not in ("of", "²", "³")
@@ -161,6 +181,7 @@ class Vocabulary:
         )
 
     def may_begin(self, atom: str) -> bool:
+        """Return whether a formula can begin with this token."""
         token = atom.lower()
         is_sign = self.has_numbers and token == "+"
         return (
@@ -172,7 +193,10 @@ class Vocabulary:
         )
 
     def read(self, atoms: list[re.Match[str]], names: Container[str] = ()) -> Expr | None:
-        """None if they are no expression. `names` are letters that are no values here, as F."""
+        """Parse tokens into an expression tree, or return None if they do not form an expression.
+
+        `names` are letters to treat as variables, although they usually spell values, such as F.
+        """
         try:
             if self.is_prefix and atoms:
                 text = atoms[0].string[atoms[0].start() : atoms[-1].end()]
@@ -184,14 +208,14 @@ class Vocabulary:
             return None
 
     def read_own(self, text: str) -> Expr | None:
-        """Text in the task's own notation."""
+        """Parse text strictly in the task's own notation, or return None if that fails."""
         try:
             return self.notation.parse(text)
         except FactorError:
             return None
 
     def read_text(self, text: str) -> Expr | None:
-        """Plain text that is one formula, and nothing more."""
+        """Parse plain text that is exactly one formula without variables, or else return None."""
         if (tree := self.read_own(text)) is not None:
             return tree
         atoms = self.atoms(text, 0, len(text))
@@ -201,6 +225,11 @@ class Vocabulary:
         return None if tree is None or has_names(tree) else tree
 
     def _tokens(self, atoms: list[re.Match[str]], names: Container[str]) -> list[str]:
+        """Return the matched tokens in the form that the infix parser expects.
+
+        Synonyms and brackets are normalised, variable names are marked, and an implied `*` is
+        inserted.
+        """
         tokens: list[str] = []
         after_operand, end = False, 0
         for atom in atoms:
@@ -227,7 +256,7 @@ class Vocabulary:
         return _with_shares(tokens) if self.is_arithmetic else tokens
 
     def _as_calls(self, tokens: list[str]) -> list[str]:
-        """`[MAX 2 9]`, `MAX 2, 9` and `MAX[2 9]` as `MAX(2, 9)`."""
+        """Return the tokens with `[MAX 2 9]`, `MAX 2, 9` or `MAX[2 9]` rewritten as `MAX(2, 9)`."""
         calls: list[str] = []
         unbracketed: list[int] = []  # how deep each call stands that has no bracket of its own
         depth = 0
@@ -267,12 +296,13 @@ def _with_shares(tokens: list[str]) -> list[str]:
 
 
 def name_of(tree: Expr | None) -> str | None:
-    """The name that a formula is, if it is no more than one."""
+    """Return the variable name, with its `$` mark, if the tree is only a name; otherwise None."""
     head = None if tree is None or tree.args else tree.head
     return head if isinstance(head, str) and head.startswith(NAME_MARK) else None
 
 
 def has_names(tree: Expr) -> bool:
+    """Return whether the expression contains a variable name."""
     return any(map(name_of, postorder(tree)))
 
 

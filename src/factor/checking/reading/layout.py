@@ -1,4 +1,4 @@
-"""The shape of a whole reply: where it ends, and whether it is one chain of rewritings."""
+"""Finds the layout of a reply: where it ends, and whether it is one chain of rewritten steps."""
 
 import re
 from itertools import zip_longest
@@ -20,9 +20,10 @@ _STEP_LABEL = re.compile(r"\bstep #+", re.IGNORECASE)
 
 
 def plain_reply(vocabulary: Vocabulary, visible: str, question: Expr | None) -> Plain:
-    """A reply as plain text, without the further questions that the model asked itself."""
+    """Return the reply as plain text, without further questions that the model asked itself."""
 
     def restates(line: str) -> bool:
+        """Return whether the line contains the expression that was asked."""
         return any(each.tree == question for each in find_mentions(vocabulary, line, 0, len(line)))
 
     visible = without_follow_up_questions(visible, restates)
@@ -34,13 +35,16 @@ def plain_reply(vocabulary: Vocabulary, visible: str, question: Expr | None) -> 
 
 
 def _is_plain_list(vocabulary: Vocabulary, text: str) -> bool:
-    """`[~1, 0]`, the paper's form without its quotes."""
+    """Return whether the text is a bracketed list of steps without quotes, such as `[~1, 0]`."""
     is_listed = not vocabulary.has_calls and _PLAIN_LIST.fullmatch(text)
     return bool(is_listed) and vocabulary.read_text(text) is None
 
 
 def _unquoted(vocabulary: Vocabulary, text: str) -> str:
-    """A quoted list of steps as a chain of them, of the same length."""
+    """Rewrite a quoted list of steps, `["a", "b"]`, as lines `=a` and `=b`, keeping offsets.
+
+    Any other text is returned unchanged.
+    """
     opening = _QUOTED_LIST.match(text)
     if opening is None or vocabulary.mentions_value(opening[0]):
         return text
@@ -56,9 +60,10 @@ def _unquoted(vocabulary: Vocabulary, text: str) -> str:
 def chain_of(
     algebra: Algebra, text: str, claims: list[Claim], question: Expr, answer: Value | None
 ) -> list[Claim] | None:
-    """The steps, if the reply writes nothing but the whole expression, again and again.
+    """Return the reply's steps if each one rewrites the whole expression; otherwise None.
 
-    Each is then held to the one before it, even if it could pass for a part of the problem.
+    Each step of such a chain is compared with the one before it, even if it could pass for a
+    subexpression of the problem.
     """
     steps = [each for each in claims if each.end > each.start]
     while steps and not steps[-1].is_alone and steps[-1].tree and not steps[-1].tree.args:
@@ -103,13 +108,16 @@ def chain_of(
     first, last = chain[0], chain[-1].tree
     if len(chain) == 2 and _works_a_part(algebra, question, first, chain[1]):
         return None
-    # `3 + 2 = 5. The answer is 3.` works on a part, since it goes on to something else.
+    # `3 + 2 = 5. The answer is 3.` works on a subexpression, since the answer is another value.
     goes_on = answer is not None and last is not None and last.head != answer
     return None if goes_on and not first.is_signed and first.tree != question else chain
 
 
 def _works_a_part(algebra: Algebra, question: Expr, first: Claim, second: Claim) -> bool:
-    """`7 + 7 = 14` copies a part of `(7 + 7) * 3`, and is no wrong copy of it all."""
+    """Return whether a two-formula reply evaluates a subexpression, and not the whole question.
+
+    `7 + 7 = 14` evaluates a subexpression of `(7 + 7) * 3`, and is not a wrong copy of all of it.
+    """
     tree = first.tree
     if first.is_signed or tree is None or tree == question or not tree.args:
         return False
@@ -124,7 +132,11 @@ def _works_a_part(algebra: Algebra, question: Expr, first: Claim, second: Claim)
 
 
 def _is_side_working(algebra: Algebra, question: Expr, chain: list[Claim], claim: Claim) -> bool:
-    """`1+0 = 1 → 1*1 = 1` begins a new sum after a value; `5 - 1 = 4` is not the whole's."""
+    """Return whether `claim` shows that the steps in `chain` are only side calculations.
+
+    That is so if a new calculation begins after a value, as in `1+0 = 1 → 1*1 = 1`, or if the first
+    formula has a different value from the question.
+    """
     first, last = chain[0].tree, chain[-1].tree
     if chain[0].is_signed or first == question:
         return False

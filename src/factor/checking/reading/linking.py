@@ -26,7 +26,11 @@ _NEW_CLAUSE = re.compile(r"[\"'`,)\x1f]* *and\b(?! +(?:the|its|that|this)\b)", r
 def find_claims(
     vocabulary: Vocabulary, text: str, names: frozenset[str], longest: int
 ) -> list[Claim]:
-    """Return the text's claims in order. A formula of over `longest` characters is unread."""
+    """Return the text's claims in order: each formula, with its link to the one before.
+
+    A formula of over `longest` characters is left unparsed. `names` are letters to treat as
+    variables, although they usually spell values, such as F.
+    """
     claims: list[Claim] = []
     reader = _Linker(vocabulary, text, names, longest)
     start = 0
@@ -42,6 +46,8 @@ def find_claims(
 
 
 class _Linker:
+    """Turns lines into claims, using the text between formulas to decide how they are linked."""
+
     def __init__(
         self, vocabulary: Vocabulary, text: str, names: frozenset[str], longest: int
     ) -> None:
@@ -49,16 +55,18 @@ class _Linker:
         self._vocabulary = vocabulary
         self._text = text
         self._names = names
-        self.end = 0  # of the last formula
+        self.end = 0  # the offset at which the previous formula ends
         self._last: Claim | None = None
-        self._introduces = False  # in this sentence
+        self._introduces = False  # this sentence has had a word such as "let" or "where"
         self._open_remarks = 0
 
     @cached_property
     def _stances(self) -> Stances:  # a plain chain of steps never needs them
+        """Return the lookup of which spans of the text are asserted, supposed, asked or denied."""
         return Stances(self._text)
 
     def read_line(self, line: str, start: int, claims: list[Claim]) -> None:
+        """Append a claim to `claims` for each formula in the line that begins at offset `start`."""
         text, end = self._text, start + len(line)
         form: Form = "notation"
         if (mentions := self._formal(line, start)) is None:
@@ -94,7 +102,10 @@ class _Linker:
             claims.append(claim)
 
     def _formal(self, line: str, start: int) -> list[Mention] | None:
-        """The sides of a line that is written in the task's own notation, and holds no more."""
+        """Return the formulas between the `=` signs of a line written in the task's own notation.
+
+        Return None if the line contains anything else.
+        """
         if self._vocabulary.foreign.search(line):
             return None
         mentions = []
@@ -109,6 +120,7 @@ class _Linker:
         return mentions
 
     def _read_gap(self, claim: Claim, mention: Mention, gap: str) -> None:
+        """Set the claim's link, stance and role from `gap`, the text since the previous formula."""
         last = self._last
         if last is not None and len(gap) > 3:
             claim.signals_revision = has_revision_cue(gap)
@@ -138,9 +150,10 @@ class _Linker:
             claim.role = "definition"
 
     def _read_lead(self, claim: Claim, gap: str, words: str, lead: str) -> None:
-        """Read the words before a formula that no sign joins to the last one.
+        """Set a claim's link and role from the words before it, when no sign joins it to the last.
 
-        `words` are all of the gap's, and `lead` those in the formula's own sentence.
+        `gap` is the text since the previous formula, `words` is that text without quotes and extra
+        spaces, and `lead` is the portion in the formula's own sentence.
         """
         last, tree, ending = self._last, claim.tree, lead or words
         # "The sum of 5 and 0 mod 10": what follows "and" is only the end of something longer.
@@ -170,7 +183,11 @@ class _Linker:
                 claim.mark_partial()
 
     def _join(self, claim: Claim, last: Claim, gap: str, words: str) -> bool:
-        """Link a claim to the last, if nothing but a sign or its like stands between them."""
+        """Link a claim to the previous one if only `=`, an arrow, "is" or similar is between them.
+
+        Return whether a link was made. `gap` is the text between the two formulas, and `words` is
+        that text without quotes and extra spaces.
+        """
         is_below, is_value = "\n" in gap, claim.is_value
         is_last_a_subject, is_firm = last.role != "object", True
         if wording.SIGN.fullmatch(words) or wording.ARROW.fullmatch(words):
@@ -207,6 +224,9 @@ class _Linker:
         return True
 
     def _is_dash(self, claim: Claim, lead: str) -> bool:
-        """In "the result - 5 + 2", the minus may be no sign."""
+        """Return whether a formula's leading `-` or `+` may belong to the words before it (`lead`).
+
+        In "the result - 5 + 2", the minus may not be the sign of 5.
+        """
         is_spaced = self._text[claim.start : claim.start + 2] in ("- ", "+ ")
         return is_spaced and lead[-1:].isalpha() and not wording.GIVES_RESULT.search(lead)

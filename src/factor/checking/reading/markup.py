@@ -84,12 +84,17 @@ _CELL_EDGE = re.compile(r"`[^`]*`|[()]|(?<![^\s-])\||\|(?![^\s-])")
 
 
 class Plain(NamedTuple):
+    """A reply without its markup, and the spans that the markup marked as answers."""
+
     text: str
     marked: list[Span]  # what stood in \boxed{}, between answer tags, or after ####
 
 
 def plain_text(text: str, *, prefix_notation: bool = False) -> Plain:
-    """In prefix notation an expression may begin with `*` or `**`, so those are left alone."""
+    """Return the text with its markup blanked out, and the spans that were marked as answers.
+
+    In prefix notation an expression may begin with `*` or `**`, so those are left alone.
+    """
     # The lines that it begins with hold no markup if they are steps as our own prompts show them.
     steps = _PLAIN_STEPS.match(text)
     at = steps.end() if steps and "**" not in steps[0] else 0
@@ -100,6 +105,10 @@ def plain_text(text: str, *, prefix_notation: bool = False) -> Plain:
 
 
 def _without_markup(text: str, prefix_notation: bool, *, is_only_line: bool) -> Plain:
+    """Blank out each kind of markup in turn, and return the text with its marked answer spans.
+
+    `is_only_line` says that no plain steps were split off before this text.
+    """
     marked: list[Span] = []
     text = _SPACED_THOUSANDS.sub(lambda number: re.sub(r"\D", "_", number[0]), text)
     if not text.isascii():
@@ -131,31 +140,39 @@ def _without_markup(text: str, prefix_notation: bool, *, is_only_line: bool) -> 
 
 
 def squeezed(plain: str) -> str:
-    """A piece of plain text, fit to be shown."""
+    """Return plain text without padding characters and with single spaces, for display."""
     return " ".join(plain.replace(FILL, "").split())
 
 
 def _blank(match: re.Match[str]) -> str:
+    """Return padding of the same length as the match."""
     return FILL * len(match[0])
 
 
 def _bullet(match: re.Match[str]) -> str:
+    """Return the `BULLET` placeholder, padded to the length of the match."""
     return _padded(BULLET, match)
 
 
 def _padded(text: str, match: re.Match[str]) -> str:
+    """Return `text`, padded to the length of the match that it replaces."""
     return text.ljust(len(match[0]), FILL)
 
 
 def _blank_or_break(match: re.Match[str]) -> str:
+    """Return padding to replace the match, starting with a line break if group 1 matched."""
     return _padded("\n" if match[1] else "", match)
 
 
 def _cells(row: re.Match[str]) -> str:
-    """A colon for each bar between two cells. One within brackets or code is an operator."""
+    """Return a Markdown table row with a colon in place of each `|` between cells.
+
+    A `|` within brackets or code is an operator, and is kept.
+    """
     depth = 0
 
     def replace(mark: re.Match[str]) -> str:
+        """Track the depth of brackets, and return `:` for a `|` that is outside them."""
         nonlocal depth
         depth += (mark[0] == "(") - (mark[0] == ")")
         return ":" if mark[0] == "|" and depth <= 0 else mark[0]
@@ -164,30 +181,39 @@ def _cells(row: re.Match[str]) -> str:
 
 
 def _unbolded(match: re.Match[str]) -> str:
+    """Return the matched `**text**` with padding in place of its asterisks."""
     return FILL * 2 + match[0][2:-2] + FILL * 2
 
 
 def _without_number(label: re.Match[str]) -> str:
+    """Return a label such as "Step 2" with `#` for its number, which is not a value."""
     return label[0][: -len(label[1])] + "#" * len(label[1])
 
 
 def _after_hashes(text: str) -> list[Span]:
-    """Markdown begins a heading in the same way, but no reply ends in one."""
+    """Return the spans of the answers that follow `####`, GSM8K's answer mark.
+
+    Markdown begins a heading in the same way. So a line counts only if it ends the reply, or holds
+    just a number, an option letter, "yes" or "no".
+    """
     end = len(text.rstrip())
     lines = _HASHES.finditer(text)
     return [e.span(1) for e in lines if e.end() >= end or _NO_HEADING.fullmatch(e[1].strip())]
 
 
 def _without_item_numbers(text: str) -> str:
+    """Return the text with `(1)`, `(2)`, ... replaced by bullets, if they number a list."""
     numbers = [int(each[1]) for each in _ITEM_NUMBER.finditer(text)]
     is_list = numbers[:2] == [1, 2] and all(b in (1, a + 1) for a, b in pairwise(numbers))
     return _ITEM_NUMBER.sub(_bullet, text) if is_list else text
 
 
 def _without_answer_tags(text: str, marked: list[Span]) -> str:
+    """Return the text with `<answer>` tags blanked, and add the spans inside them to `marked`."""
     opening: int | None = None
 
     def replace(tag: re.Match[str]) -> str:
+        """Return a padded line break for a tag, and record the span that a closing tag ends."""
         nonlocal opening
         if tag[1] and opening is not None:
             marked.append((opening, tag.start()))
@@ -201,10 +227,15 @@ def _without_answer_tags(text: str, marked: list[Span]) -> str:
 
 
 def _without_commands(text: str, marked: list[Span]) -> str:
-    """Commands that take braces, however they nest. LaTeX's operators stay: notations read them."""
+    """Return the text without LaTeX commands that take braces, however they nest.
+
+    The spans of boxed answers are added to `marked`, and fractions become divisions. LaTeX's
+    operators stay, since the notations parse them.
+    """
     opened: list[tuple[str, int]] = []
 
     def replace(brace: re.Match[str]) -> str:
+        """Return the replacement for a brace or command, and record the span of a closed box."""
         if brace[0] != "}":
             command = brace[1] or ""
             opened.append((command, brace.end()))

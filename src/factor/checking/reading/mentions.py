@@ -1,6 +1,7 @@
 """Finds the formulas in a line of plain text, and where each begins and ends.
 
-A formula cut out wrongly would be reported as the model's error, so a doubtful one says so.
+A formula with wrong boundaries would be reported as the model's error, so uncertain boundaries are
+flagged.
 """
 
 import re
@@ -20,9 +21,11 @@ _OPENING, _CLOSING = "([{", ")]}"
 
 @dataclass(slots=True)
 class Mention:
+    """One formula found in the text, with its offsets and its parsed tree."""
+
     start: int
     end: int
-    tree: Expr | None  # None if it cannot be read
+    tree: Expr | None  # None if the formula cannot be parsed
     is_cut_before: bool = False  # an operator joined it to words: "the result + 3 * 4"
     is_cut_after: bool = False
     is_phrase: bool = False
@@ -38,7 +41,11 @@ def find_mentions(
     phrases: bool = True,
     longest: int = LONGEST_FORMULA,
 ) -> Iterator[Mention]:
-    """Those of `text[start:end]`, in order. One of more than `longest` characters is unread."""
+    """Yield the formulas in `text[start:end]`, in order.
+
+    A formula of more than `longest` characters is left unparsed. With `phrases`, operations in
+    words, such as "the sum of 2 and 3", are found too. `names` are letters to treat as variables.
+    """
     if not vocabulary.may_hold_formula(text, start, end):
         return
     formulas = partial(_formulas, vocabulary, text, names=names, longest=longest)
@@ -54,11 +61,12 @@ def find_mentions(
 def _formulas(
     vocabulary: Vocabulary, text: str, start: int, end: int, *, names: Container[str], longest: int
 ) -> Iterator[Mention]:
+    """Yield the formulas in `text[start:end]` that are written as expressions, not as phrases."""
     for found in vocabulary.stretch.finditer(text, start, end):
         if len(found[0]) > longest:
             yield Mention(found.start(), found.end(), None)
             continue
-        # A few characters more, since an atom is told by what follows it.
+        # Scan a few more characters, since what follows a token decides what it is.
         atoms = vocabulary.atoms(text, found.start(), min(end, found.end() + 3))
         while atoms and atoms[-1].start() >= found.end():
             atoms.pop()
@@ -68,7 +76,7 @@ def _formulas(
 
 
 def _pieces(atoms: _Atoms) -> Iterator[_Atoms]:
-    """Part a stretch at each comma outside brackets."""
+    """Split a list of tokens at each comma outside brackets, unless it separates arguments."""
     depth, start = 0, 0
     for at, atom in enumerate(atoms):
         depth += (atom[0] in _OPENING) - (atom[0] in _CLOSING)
@@ -79,13 +87,18 @@ def _pieces(atoms: _Atoms) -> Iterator[_Atoms]:
 
 
 def _lists_arguments(atoms: _Atoms, start: int, comma: int) -> bool:
-    """`MAX 2, 9` and `MAX of 2, 9`."""
+    """Return whether the comma at index `comma` separates arguments, as in `MAX of 2, 9`."""
     is_call = len(atoms[start][0]) > 1 and atoms[start][0].isalpha() and atoms[start][0] != "of"
     following = atoms[comma + 1][0] if comma + 1 < len(atoms) else ""
     return is_call and atoms[comma - 1][0].isdigit() and following.isdigit()
 
 
 def _read(vocabulary: Vocabulary, atoms: _Atoms, names: Container[str]) -> Iterator[Mention]:
+    """Parse a run of tokens, and yield the formula or formulas in it.
+
+    Tokens that cannot begin or end a formula are dropped. If one was an operator, the formula is
+    flagged as cut on that side.
+    """
     first, last = 0, len(atoms)
     is_cut_before = is_cut_after = False
     while not vocabulary.may_begin(atoms[first][0]):
@@ -107,7 +120,11 @@ def _read(vocabulary: Vocabulary, atoms: _Atoms, names: Container[str]) -> Itera
 
 
 def _without_remarks(vocabulary: Vocabulary, atoms: _Atoms, names: Container[str]) -> list[Mention]:
-    """Where brackets hold a remark, or only begin or end one: `12 (3 * 4)`, `(as 1+0 = 1)`."""
+    """Split tokens at brackets that belong to the prose, and return the formulas between them.
+
+    Such brackets hold a remark, as in `12 (3 * 4)`, or only begin or end one, as in `(as 1+0 = 1)`.
+    Return an empty list if there are none, or if a piece cannot be parsed.
+    """
     opened: list[int] = []
     cuts = []
     for at, atom in enumerate(atoms):
@@ -133,11 +150,15 @@ def _without_remarks(vocabulary: Vocabulary, atoms: _Atoms, names: Container[str
 
 
 def _follows_operand(vocabulary: Vocabulary, atoms: _Atoms, at: int) -> bool:
+    """Return whether the token at index `at` comes after an operand or a closing bracket."""
     return at > 0 and (vocabulary.is_operand(atoms[at - 1][0]) or atoms[at - 1][0] in _CLOSING)
 
 
 def _is_edge(vocabulary: Vocabulary, atoms: _Atoms, at: int) -> bool:
-    """Whether a bracket can be the writer's: its twin is among the words round the formula."""
+    """Return whether the bracket at index `at` may belong to the prose, and not to the formula.
+
+    That is so if it opens right after an operand, or if its partner is in the surrounding words.
+    """
     text, atom = atoms[at].string, atoms[at]
     if atom[0] in _OPENING and _follows_operand(vocabulary, atoms, at):
         return True

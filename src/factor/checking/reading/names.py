@@ -1,4 +1,4 @@
-"""Puts in the place of each name, such as the A of `Let A = 2 + 3`, what it stands for."""
+"""Replaces each name that a reply defines, such as the A of `Let A = 2 + 3`, by its meaning."""
 
 import re
 from dataclasses import replace
@@ -19,7 +19,11 @@ _ANY_NUMBER = 1_000_000_007
 
 
 def letters_used_as_names(text: str) -> frozenset[str]:
-    """T and F are values, unless the reply defines them, as it may after A to E."""
+    """Return which of the letters T and F the reply uses as variables, and not as truth values.
+
+    A letter counts if it is defined with "let" or "where", or if the letter before it in the
+    alphabet is defined too, as when a reply names things A to F.
+    """
     if "F" not in text and "T" not in text:
         return frozenset()
     defined = {match[2]: bool(match[1]) for match in _DEFINED.finditer(text)}
@@ -33,7 +37,10 @@ def letters_used_as_names(text: str) -> frozenset[str]:
 def part_at_and(
     algebra: Algebra, vocabulary: Vocabulary, text: str, claims: list[Claim]
 ) -> list[Claim]:
-    """Part `A = 1 and B = 0`, where "and" is English although the task reads it too."""
+    """Return the claims (formulas), split in two wherever "and" is English and not an operator.
+
+    For example, `A = 1 and B = 0` is two equations, although the task has an "and" operator.
+    """
     if not vocabulary.is_operator("and") or " and " not in text:
         return claims
     parted: list[Claim] = []
@@ -58,7 +65,11 @@ def _halves(
     chain: tuple[Claim, Claim, Claim],
     defined: set[Value],
 ) -> list[Claim] | None:
-    """The reading in two clauses, if it asks less of the writer than the reading in one."""
+    """Return the middle formula of `chain` split at an English "and", or None to keep it whole.
+
+    `chain` holds the previous, current and next claims, and `defined` the names defined so far. The
+    formula is split if two clauses are the more plausible reading.
+    """
     before, claim, after = chain
     for joint in _AND.finditer(text, claim.start, claim.end):
         left = vocabulary.read(vocabulary.atoms(text, claim.start, joint.start()))
@@ -87,6 +98,7 @@ def _halves(
 
 
 def _equal(algebra: Algebra, one: Expr | None, other: Expr | None) -> bool:
+    """Return whether both expressions exist, have no variables, and have the same value."""
     if one is None or other is None or has_names(one) or has_names(other):
         return False
     return algebra.evaluate(one) == algebra.evaluate(other)
@@ -107,17 +119,21 @@ def resolve_identities(claims: list[Claim]) -> None:
 
 
 def _is_next_side(claim: Claim) -> bool:
+    """Return whether `=` or an arrow joins this formula to the previous one."""
     return claim.is_signed and claim.link in ("equals", "leads")
 
 
 def _names_in(tree: Expr) -> set[str]:
+    """Return the variable names that appear in the expression."""
     return set(filter(None, map(name_of, postorder(tree))))
 
 
 def resolve_names(claims: list[Claim], most_operations: int) -> None:
-    """A name stands for what it was last said to equal, so that one slip counts once.
+    """Replace each variable in the claims' formulas by its definition, in place.
 
-    One that is used before it is defined, as in `A + B, where A = ...`, looks ahead.
+    A name stands for what it was last said to equal, so that one mistake counts once. A name that
+    is used before it is defined, as in `A + B, where A = ...`, takes the later definition.
+    `most_operations` limits the total work of expanding names.
     """
     if not any(each.tree and each.form != "notation" and has_names(each.tree) for each in claims):
         return
@@ -150,18 +166,28 @@ def resolve_names(claims: list[Claim], most_operations: int) -> None:
 
 
 class _Meanings:
+    """Holds the definitions of a reply's variables, and expands expressions that use them."""
+
     def __init__(self, most_operations: int) -> None:
         self.now: dict[Value, Expr] = {}  # as written, so that later values of its names count
         self.ahead: dict[Value, Expr] = {}
         self._allowance = most_operations  # `B = A+A`, `C = B+B`, ... would never end
 
     def define(self, name: Value, written: Expr, expanded: Expr | None) -> None:
+        """Record that `name` stands for the expression `written`.
+
+        If the expression refers to the name itself, as in `A = A + 1`, `expanded` is stored
+        instead; if that is None, nothing is stored.
+        """
         names_itself = any(node.head == name for node in postorder(written))
         if not names_itself or expanded is not None:
             self.now[name] = expanded if names_itself and expanded is not None else written
 
     def expanded(self, tree: Expr) -> Expr | None:
-        """None if a name has no meaning, or leads back to itself."""
+        """Return the tree with every variable replaced by its definition.
+
+        Return None if a name is undefined or circular, or if the work budget has run out.
+        """
         done: dict[Value, Expr] = {}
         open_names: set[Value] = set()
         pending: list[tuple[Value, Expr]] = [("", tree)]
@@ -189,5 +215,6 @@ class _Meanings:
 
 
 def _defines(claim: Claim, following: Claim) -> bool:
+    """Return whether `claim` is the left side of a new equation whose right is `following`."""
     is_equation = following.link == "equals" and (following.is_signed or claim.role == "definition")
     return is_equation and claim.link in ("none", "result")

@@ -1,4 +1,4 @@
-"""An operation that is told at length, with its operands here and there in a sentence.
+"""Parses an operation that is described in a sentence, with its operands among the words.
 
 "Applying OR to the result of step 4 (False) and the last operand, True, gives True" is `0+1 = 1`.
 """
@@ -32,7 +32,11 @@ _BEGINS = re.compile(r".*(?:[.!?] |: ?\")", re.DOTALL)
 def narrated(
     vocabulary: Vocabulary, text: str, start: int, mentions: list[Mention]
 ) -> list[Mention]:
-    """The mentions of the line at `start`, with such operands made into one operation."""
+    """Return a line's formulas, merging operands that a sentence describes into one operation.
+
+    "Applying OR to False and the last operand, True, gives True" becomes the formula `False OR
+    True` and its result. `start` is the line's offset. Tasks with numbers are left unchanged.
+    """
     if vocabulary.has_numbers or len(mentions) < 2:
         return mentions
     told: list[Mention] = []
@@ -44,6 +48,7 @@ def narrated(
 def _by_sentence(
     text: str, start: int, mentions: list[Mention]
 ) -> Iterator[tuple[int, list[Mention]]]:
+    """Group the formulas by sentence, and yield each sentence's offset with its formulas."""
     beginnings, begins = [], start
     for mention in mentions:
         if ended := _BEGINS.match(text, start, mention.start):
@@ -55,6 +60,11 @@ def _by_sentence(
 
 
 def _operation(vocabulary: Vocabulary, text: str, begins: int, own: list[Mention]) -> list[Mention]:
+    """Return a sentence's formulas with its operands merged into the operation that it names.
+
+    `begins` is the sentence's offset, and `own` its formulas. Return an empty list if the sentence
+    does not describe exactly one operation and its result.
+    """
     operands: list[Expr] = []
     for at, mention in enumerate(own[:3]):
         if mention.tree is None or mention.tree.args or name_of(mention.tree):

@@ -1,4 +1,4 @@
-"""Operations in words: "the smallest of 7 and 3", "subtract 2 from 9", "apply NOT to True"."""
+"""Parses operations in words, such as "the smallest of 7 and 3" or "subtract 2 from 9"."""
 
 import re
 from collections.abc import Iterator
@@ -29,8 +29,10 @@ _MODULO = re.compile(r",? (?:mod|modulo|%) 10\b", re.IGNORECASE)
 
 
 class Phrases(NamedTuple):
+    """The regular expressions that find operations written in words, for one task."""
+
     pattern: re.Pattern[str]  # finds a phrase
-    hint: re.Pattern[str]  # finds what every phrase holds, and much sooner
+    hint: re.Pattern[str]  # a quick filter: every phrase contains a match of this
     naming: re.Pattern[str]  # finds the words for operators; group `o3` is the fourth of `names`
     names: tuple[str, ...]
     operand: re.Pattern[str]
@@ -38,6 +40,7 @@ class Phrases(NamedTuple):
 
 @lru_cache(maxsize=256)
 def phrases_of(vocabulary: Vocabulary) -> Phrases:
+    """Build and cache the patterns that find phrases such as "the sum of 2 and 3" for a task."""
     own = vocabulary.notation.operators
     names = (*own, *(("+",) if vocabulary.is_lists else ()))
     # "and" is the operator only in quotes, in capitals, or before the word "operator".
@@ -81,19 +84,24 @@ def phrases_of(vocabulary: Vocabulary) -> Phrases:
 def find_phrases(
     vocabulary: Vocabulary, text: str, start: int, end: int
 ) -> Iterator[re.Match[str]]:
+    """Yield a match for each operation in words, such as "add 2 and 3", in `text[start:end]`."""
     phrases = phrases_of(vocabulary)
     if phrases.hint.search(text, start, end):
         yield from phrases.pattern.finditer(text, start, end)
 
 
 def operators_named(vocabulary: Vocabulary, text: str) -> list[str]:
+    """Return the operators that the text mentions, in order: "product" gives `*`."""
     phrases = phrases_of(vocabulary)
     found = phrases.naming.finditer(text)
     return [phrases.names[int(str(each.lastgroup)[1:])] for each in found]
 
 
 def read_phrase(vocabulary: Vocabulary, text: str) -> Expr | None:
-    """None if the operands do not suit the operator, as in "add 5"."""
+    """Parse a phrase such as "subtract 2 from 9" into an expression.
+
+    Return None if it names no operator, or if the operands do not suit the operator, as in "add 5".
+    """
     text, is_last_digit = _MODULO.subn("", text) if vocabulary.is_lists else (text, 0)
     named = operators_named(vocabulary, text)
     leaves = [

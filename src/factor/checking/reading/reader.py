@@ -1,4 +1,4 @@
-"""The one reader of working. It takes plain text through each stage in turn, and sees no value."""
+"""Parses a reply's working by running each stage in turn. No stage sees a true value."""
 
 import re
 from typing import NamedTuple
@@ -17,6 +17,8 @@ _NOT_OF_A_BARE_SUM = re.compile(r"[^-+*/()=0-9 \n]")
 
 
 class Read(NamedTuple):
+    """The claims parsed from a reply, with the rewritten text that they were found in."""
+
     text: str  # as long as the plain text, with amounts and comparisons written as sums
     claims: list[Claim]
 
@@ -29,10 +31,12 @@ def read_claims(
     longest: int = LONGEST_FORMULA,
     settles: bool = True,
 ) -> Read:
-    """Return what a plain text claims. `names` are letters that are no values here, such as F.
+    """Parse plain text into claims: its formulas, and how each is linked to the one before.
 
-    Without `settles`, nothing is marked as taken back: a story does that once it knows whose each
-    sum is.
+    `names` are letters to treat as variables, although they usually spell values, such as F. A
+    formula of over `longest` characters is left unparsed. If `settles` is false, nothing is marked
+    as retracted: the story checker does that once it knows which quantity each calculation is
+    about.
     """
     text = plain
     has_amounts = vocabulary.is_arithmetic and _NOT_OF_A_BARE_SUM.search(plain) is not None

@@ -1,4 +1,4 @@
-"""Settles which of a reply's claims are taken back. Only its words decide that."""
+"""Decides which of a reply's claims it retracts, using only the reply's words."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -10,27 +10,30 @@ from factor.checking.reading.stance import TAKES_BACK
 
 
 class Assertion(NamedTuple):
+    """A statement that a quantity or an expression has some value."""
+
     subject: Hashable  # a quantity's name, or a sum. None if it could not be read
     value: Hashable  # None if it gives the subject none
 
 
 @dataclass(slots=True)
 class AssertedLine:
-    """Some assertions that were made together, with the words of regret round them."""
+    """Assertions that were made together, with any signs of correction around them."""
 
     assertions: Sequence[Assertion]
-    signals_revision: bool = False  # these two are said in it, or since the line before
-    takes_back: bool = False
-    is_regretted: bool = False  # its reply ends by taking it back
-    retracted: set[int] = field(default_factory=set)  # places among its assertions
-    is_contested: bool = False  # a value in it did not stay the only one
+    signals_revision: bool = False  # a cue such as "wait" is in this line, or since the line before
+    takes_back: bool = False  # likewise for a retraction such as "that's wrong"
+    is_regretted: bool = False  # the reply ends by retracting this line
+    retracted: set[int] = field(default_factory=set)  # indices into `assertions`
+    is_contested: bool = False  # one of its values was later retracted or contradicted
 
 
 def settle(lines: Sequence[AssertedLine]) -> None:
-    """Mark what is taken back or replaced.
+    """Mark, in place, the assertions that the reply retracts or replaces.
 
-    Words of regret take back the last assertion, unless the reply goes on to redo an earlier one.
-    Another value replaces an earlier one only after words of doubt. Without them, both stand.
+    Words such as "that's wrong" retract the last assertion, unless the reply goes on to redo an
+    earlier one. A new value replaces an earlier one only after a cue such as "wait". Without a cue,
+    both values stand.
     """
     latest: dict[Hashable, list[tuple[int, int]]] = {}  # where each got the value that it has
     contested: set[Hashable] = set()
@@ -52,7 +55,7 @@ def settle(lines: Sequence[AssertedLine]) -> None:
                     if where < revision_cue:
                         lines[where].retracted.add(index)
                 earlier.clear()
-                regretted = None  # the regret was about this
+                regretted = None  # the retraction referred to this earlier value
             earlier.append((at, place))
         if any(each.value is not None for each in line.assertions):
             _withdraw(lines, regretted)
@@ -63,13 +66,18 @@ def settle(lines: Sequence[AssertedLine]) -> None:
 
 
 def _withdraw(lines: Sequence[AssertedLine], place: tuple[int, int] | None) -> None:
+    """Mark the assertion at `place` (line index, assertion index) as retracted, if there is one."""
     if place is not None:
         lines[place[0]].retracted.add(place[1])
         lines[place[0]].is_contested = True
 
 
 def mark_withdrawn(text: str, claims: Sequence[Claim], *, are_numbers: bool) -> None:
-    """Settle claims whose subjects are the sums themselves. A value takes its left side with it."""
+    """Set the stance "withdrawn" on each claim (formula) that the reply retracts or corrects.
+
+    A retracted value takes its left-hand side with it. With `are_numbers`, a bare value such as
+    "Actually, it is 12." corrects the previous calculation.
+    """
     if not claims:
         return
     ends_in_regret = TAKES_BACK.search(text[claims[-1].end :][:LONGEST_GAP]) is not None

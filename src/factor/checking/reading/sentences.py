@@ -1,4 +1,4 @@
-"""A reply as plain sentences, each with its place."""
+"""Splits a reply into plain sentences, each with its offsets."""
 
 import re
 from collections.abc import Iterator
@@ -41,7 +41,10 @@ class Sentence(NamedTuple):
 
 @lru_cache(maxsize=4)  # a reply's answer and its steps are read one after the other
 def plain_english(reply: str, question: str) -> Plain:
-    """Of the same length, but without a further question that the model set itself."""
+    """Return the reply without markup, and without a further question that the model set itself.
+
+    Offsets in the result are the same as in the reply.
+    """
     reply = without_follow_up_questions(reply, lambda line: is_restated(line, question))
     if _QUOTED_LIST.match(reply):  # the paper's form for a proof
         reply = _LIST_MARK.sub(lambda mark: "\n".ljust(len(mark[0]), FILL), reply)
@@ -49,7 +52,10 @@ def plain_english(reply: str, question: str) -> Plain:
 
 
 def sentence_spans(text: str, start: int = 0, end: int | None = None) -> Iterator[Span]:
-    """Each with its closing mark. No full stop in `J. K. Rowling` or `Dr. No` ends one."""
+    """Yield the (start, end) offsets of each sentence, including its closing punctuation.
+
+    A full stop in `J. K. Rowling` or `Dr. No` does not end a sentence.
+    """
     end = len(text) if end is None else end
     for mark in _END.finditer(text, start, end):
         if mark[0] == "." and _is_within_a_sentence(text, mark.start()):
@@ -63,6 +69,7 @@ def sentence_spans(text: str, start: int = 0, end: int | None = None) -> Iterato
 
 
 def sentences_of(plain: str) -> Iterator[Sentence]:
+    """Yield each sentence of plain text that contains a letter or a digit."""
     for start, end in sentence_spans(plain):
         whole = plain[start:end]
         if any(map(str.isalnum, text := whole.strip(_EDGES))):
@@ -72,6 +79,7 @@ def sentences_of(plain: str) -> Iterator[Sentence]:
 
 
 def _is_within_a_sentence(text: str, stop: int) -> bool:
+    """Return whether the full stop at offset `stop` only ends an abbreviation or an initial."""
     if not text[stop - 1 : stop].isalpha() or not (gap := _GOES_ON.match(text, stop + 1)):
         return False
     start = max(0, stop - 8)

@@ -1,4 +1,4 @@
-"""What a reply asserts, as against what it supposes, asks, denies or takes back.
+"""Tells what a reply asserts from what it only supposes, asks, denies or retracts.
 
 Only words decide this, never a value. A wording that is not known here counts as an assertion, and
 an assertion that is false is an error. So a gap in these lists gives no credit away.
@@ -23,7 +23,8 @@ _SUPPOSES = (
 _CONDITIONS = (
     rf"if{_IS_DONE}|when(?:ever)?{_IS_DONE}(?! \w+(?:ing|ed)\b)|iff|unless|might|could|may"
 )
-# Of a state, these quote its rule. In a sum they do not: "we need 3 + 4 = 7".
+# Said of a logical state, these words quote its rule. In arithmetic they do not: "we need 3 + 4 =
+# 7".
 _RULES = (
     r"would|were|needs?|requir\w+|depends?|conditions?,? (?:for|is|are|that|\"\w+)"
     r"|rule (?:for|is|says|states)"
@@ -69,13 +70,19 @@ REVISION_CUES = re.compile(
 
 
 class Stretch(NamedTuple):
+    """A span of text with one stance, such as "asserted" or "supposed"."""
+
     start: int
     end: int
     stance: Stance
 
 
 class Stances:
-    """Of one text. `has_rules`: it is about states that hold on conditions, as in a logic story."""
+    """Tells whether each position of a text is asserted, supposed, asked or denied.
+
+    `has_rules` says that the text is about states that hold on conditions, as in a logic story.
+    Words such as "needs" then quote a rule, and assert nothing.
+    """
 
     def __init__(self, text: str, *, has_rules: bool = False) -> None:
         self._length = len(text)
@@ -83,12 +90,13 @@ class Stances:
         self._starts = [stretch.start for stretch in self._unasserted]
 
     def at(self, place: int) -> Stance:
+        """Return the stance at offset `place`: "asserted", "supposed", "asked" or "denied"."""
         index = bisect_right(self._starts, place) - 1
         is_within = index >= 0 and place < self._unasserted[index].end
         return self._unasserted[index].stance if is_within else "asserted"
 
     def stretches(self) -> Iterator[Stretch]:
-        """All of the text, in order."""
+        """Yield spans that cover the whole text in order, each with its stance."""
         end = 0
         for stretch in self._unasserted:
             if stretch.start > end:
@@ -100,12 +108,18 @@ class Stances:
 
 
 def has_revision_cue(words: str) -> bool:
-    """After these words, a part may be given another value, which then replaces the earlier one."""
+    """Return whether the text signals a correction, as "wait" or "that's wrong" does.
+
+    After such a cue, a new value for a subexpression replaces the earlier one.
+    """
     return bool(REVISION_CUES.search(words) or TAKES_BACK.search(words))
 
 
 def _unasserted(text: str, cues: re.Pattern[str]) -> list[Stretch]:
-    """A cue holds to the end of its sentence, or until a word such as "so" or "but"."""
+    """Return the spans that the text supposes, asks or denies, in order and without overlaps.
+
+    A cue such as "maybe" holds to the end of its sentence, or until a word such as "so" or "but".
+    """
     found = list(cues.finditer(text))
     breaks = list(_BREAK.finditer(text)) if found else []
     pauses = [0, *(mark.start() for mark in breaks), len(text)]

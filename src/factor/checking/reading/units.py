@@ -1,4 +1,4 @@
-"""Units of measure: their spellings, and which can be converted exactly into which."""
+"""Lists units of measure, their spellings, and the exact conversions between them."""
 
 import re
 from fractions import Fraction
@@ -44,14 +44,17 @@ for _spellings in map(str.split, _ALONE.split("; ")):
 
 
 def unit_named(word: str) -> str | None:
-    """Case counts in a single letter alone: `5 m` is metres, and `5 M` is not."""
+    """Return the standard name of the unit that a word spells, or None if it is not a unit.
+
+    Case matters only for a single letter: `5 m` is metres, and `5 M` is not.
+    """
     if len(word) > 1:
         word = re.sub(r"tre(?=s?$)", "ter", word.lower())
     return _NAMES.get(word) or (_NAMES.get(word.removesuffix("s")) if len(word) > 2 else None)
 
 
 def ratio(unit: str, other: str) -> Fraction | None:
-    """How many of the other one of this unit is, if they measure the same thing."""
+    """Return how many of `other` make one `unit`, or None if they cannot be converted."""
     if unit == other or {unit, other} == {"£", "pound"}:
         return Fraction(1)
     if "degree" in (unit, other) and {unit, other} & {"celsius", "fahrenheit"}:
@@ -62,6 +65,9 @@ def ratio(unit: str, other: str) -> Fraction | None:
 
 
 def measure_of(unit: str) -> str:
-    """Such as "length", whatever the system."""
+    """Return what a unit measures, such as "length", whether it is metric or imperial.
+
+    A unit with no conversions stands for its own measure.
+    """
     measure = _SIZES[unit].measure if unit in _SIZES else unit
     return "time" if measure == "calendar" else measure.rpartition(" ")[2]

@@ -1,7 +1,7 @@
-"""Finds the equations that were not read whole. Those earn nothing, and accuse nobody.
+"""Finds the equations that were only partly parsed, which earn neither credit nor blame.
 
-An equation is whole if its clause leaves nothing over that could belong to it: no operator, no
-unit that changes its numbers, and no words that lead on to another quantity.
+An equation is fully parsed if its clause leaves nothing over that could belong to it: no operator,
+no unit that changes its numbers, and no words that lead on to another quantity.
 """
 
 import re
@@ -52,9 +52,9 @@ _YEARS = range(1900, 2100)
 
 
 def mark_partial(plain: str, text: str, claims: Sequence[Claim]) -> None:
-    """Give their stance to equations of numbers that are partly read, or only conditional.
+    """Mark the sides of numeric equations as "partial" if only partly parsed, or as "conditional".
 
-    `plain` is the reply with its units, and `text` the same with bare numbers.
+    `plain` is the reply with its units, and `text` is the same with bare numbers.
     """
     end = 0
     for sides in equations_in(text, claims):
@@ -76,7 +76,10 @@ def mark_partial(plain: str, text: str, claims: Sequence[Claim]) -> None:
 
 
 def _assert_if_conditional(text: str, sides: list[Claim]) -> None:
-    """In "If she buys 3, she pays 3 * 4 = 12", the sum is true or false whatever she buys."""
+    """Change an equation's stance from "supposed" to "conditional" if it follows an if-clause.
+
+    In "If she buys 3, she pays 3 * 4 = 12", the arithmetic can be checked whatever she buys.
+    """
     first, last = sides[0], sides[-1]
     if first.stance != "supposed" or any(e.tree is None or has_names(e.tree) for e in sides):
         return
@@ -95,27 +98,35 @@ def _assert_if_conditional(text: str, sides: list[Claim]) -> None:
 
 
 def _begins_earlier(text: str, since: int, start: int) -> bool:
-    """Return whether a sum may begin before what was read of it: `hats (10) + caps (2 * 8)`."""
+    """Return whether the formula parsed at offset `start` may really begin earlier.
+
+    An example is `2 * 8` in `hats (10) + caps (2 * 8)`. `since` is the offset to look back to.
+    """
     clause = _CLAUSE_ENDS.split(text[since:start].replace(FILL, ""))[-1]
     lead = text[max(0, start - 40) : start].replace(FILL, "")
     return bool(_LOOSE_OPERATOR.search(clause) or _TAKES_A_SUM.search(lead))
 
 
 def _are_labels(first: Claim, second: Claim) -> bool:
-    """Return whether years stand for their figures, as in `2015 - 2014 = 31 - 27`."""
+    """Return whether an equation uses years as labels for values: `2015 - 2014 = 31 - 27`."""
     if first.tree is None or second.tree is None or first.is_value or second.is_value:
         return False
     return all(each.head in _YEARS for each in postorder(first.tree) if not each.args)
 
 
 def _goes_on(last: Claim, after: str) -> bool:
+    """Return whether the text `after` an equation's last side may continue that side's formula."""
     clause = _CLAUSE_ENDS.split(after, maxsplit=1)[0].partition("(")[0]
     is_compared = not last.is_signed and _LEADS_TO_A_QUANTITY.match(after)
     return bool(is_compared or _GOES_ON.match(after) or re.search(r"[+*^×÷]", clause))
 
 
 def _words_may_explain(plain: str, sides: list[Claim], after: str) -> bool:
-    """Return whether the words that were passed over as units may be more than that."""
+    """Return whether words that the parser skipped may change what an equation means.
+
+    They may deny it, mention a remainder, convert units, or scale a number, as "dozen" does.
+    `after` is the text that follows the equation.
+    """
     start, end = sides[0].start, sides[-1].end
     rest = _SENTENCE_ENDS.split(after, maxsplit=1)[0]
     written = plain[start:end]

@@ -1,9 +1,10 @@
-"""The English round a formula: what joins it to the one before, and what cuts it short."""
+"""Holds patterns for the English around a formula, which links it to another or continues it."""
 
 import re
 
 
 def _words(pattern: str) -> re.Pattern[str]:
+    """Compile a regular expression that ignores letter case."""
     return re.compile(pattern, re.IGNORECASE)
 
 
@@ -122,7 +123,7 @@ CITES_LAW = _words(
 
 
 def bare(text: str) -> str:
-    """Words without the quotes and spare spaces round them."""
+    """Return the text without quotation marks and extra white space."""
     if "'" in text:
         text = _APOSTROPHE.sub(" ", text)
     return " ".join(text.translate(_QUOTES).split()).replace(" ,", ",").replace(" .", ".")

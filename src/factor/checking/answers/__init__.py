@@ -1,5 +1,6 @@
-"""Reads a reply's answer, and holds it to a label. In doubt it reads none.
+"""Extracts a reply's answer, and compares it with a label. An unclear answer counts as none.
 
-`marks` finds where a reply announces its answer. `reading` takes a value from there, in one of the
-`forms`, and `written` takes text or mathematics. Neither sees a true value: only `matching` does.
+`marks` finds where a reply announces its answer. `extraction` takes a value from there, of one of
+the types in `forms`, and `written` takes text or mathematics. Neither sees a true value: only
+`matching` does.
 """

@@ -1,4 +1,4 @@
-"""What a choice looks like in a reply: a letter, an option's text, or yes or no."""
+"""Finds choices in a reply: an option's letter, an option's text, or yes or no."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -42,9 +42,16 @@ _STANDS_APART = re.compile(r"[\x1f\"']*(?:[,.:;!)]|\s*(?:[-—(]|$|because|since
 
 
 class _OneOfFew(AnswerType[str]):
-    """Working names the wrong ones too, so one that merely comes last is no answer."""
+    """An answer that is one of a few choices.
+
+    Reasoning names the wrong choices too, so the last one mentioned is not enough to be the answer.
+    """
 
     def among_words(self, text: str, span: Span, mentions: list[Answer[str]]) -> Answer[str] | None:
+        """Return the choice that the clause selects or affirms, or the only one that it mentions.
+
+        Return None if that leaves several different choices.
+        """
         first = mentions[0]
         chosen = [
             each
@@ -62,33 +69,45 @@ class _OneOfFew(AnswerType[str]):
         )
 
     def is_clear(self, text: str, start: int, last: Answer[str]) -> bool:
+        """Return whether the text from `start` onwards mentions no choice other than `last`."""
         start = max(start, len(text) - 10 * LONGEST_SENTENCE)
         return {each.value for each in self._all(text, start, len(text))} <= {last.value}
 
     def mentions(self, text: str, start: int, end: int) -> list[Answer[str]]:
+        """Return the choices in `text[start:end]`, reading only the end of a long span."""
         return list(self._all(text, max(start, end - LONGEST_SENTENCE), end))
 
     def _all(self, text: str, start: int, end: int) -> Iterator[Answer[str]]:
+        """Yield every choice that is mentioned in `text[start:end]`."""
         raise NotImplementedError
 
 
 class YesOrNo(_OneOfFew):
     def _all(self, text: str, start: int, end: int) -> Iterator[Answer[str]]:
+        """Yield each "yes", "no", "true" or "false" in `text[start:end]`, as "yes" or "no"."""
         for found in _YES_OR_NO.finditer(text, start, end):
             yield Answer(YES_OR_NO[found[0].lower()], *found.span())
 
 
 class Letters(_OneOfFew):
-    """With `by_text` off, an option's text counts only beside a letter."""
+    """Finds the options of a multiple-choice question in a reply, and reports them as letters.
+
+    With `by_text` off, an option's text counts only beside a letter.
+    """
 
     def __init__(self, options: Mapping[str, str], reply: str, *, by_text: bool = True) -> None:
-        """`reply` is plain."""
+        """Prepare to find `options` (texts by letter) in `reply`, which has no markup."""
         self._letters = set(options) or set("ABCDEFGHIJ")
         self._texts, self._named = _texts_of(tuple(options.items()))
         self._by_text = by_text
         self._listed = _listed_lines(reply)
 
     def _all(self, text: str, start: int, end: int) -> Iterator[Answer[str]]:
+        """Yield each option mentioned in `text[start:end]`, by its letter or its text.
+
+        Lines that only list the options are skipped. A letter followed by another option's text has
+        the value None.
+        """
         texts = {each.start(): each for each in self._texts.finditer(text, start, end)}
         found = [
             Answer(self._named[each.lastindex or 0], *each.span())
@@ -113,6 +132,7 @@ class Letters(_OneOfFew):
                 yield each
 
     def _letters_in(self, text: str, start: int, end: int) -> Iterator[Answer[str]]:
+        """Yield the option letters in `text[start:end]`, such as `B`, `(b)` or "option B"."""
         small = _SMALL_LETTER.match(text, start, end)
         if small and small[1].upper() in self._letters:
             yield Answer(small[1].upper(), small.start(1), small.end())
@@ -127,7 +147,10 @@ class Letters(_OneOfFew):
 
 @lru_cache(maxsize=64)
 def _texts_of(options: tuple[tuple[str, str], ...]) -> tuple[re.Pattern[str], list[str | None]]:
-    """What finds the options' texts, and each group's letter. Two of the same text have none."""
+    """Return a regex with one group for each option's text, and the letter for each group number.
+
+    The letter is None where two options have the same text.
+    """
     letters: dict[str, list[str]] = {}
     for letter, option in options:
         if words := squeezed(plain_text(f"x {option}").text[2:]).rstrip("."):
@@ -144,7 +167,7 @@ def _texts_of(options: tuple[tuple[str, str], ...]) -> tuple[re.Pattern[str], li
 
 
 def _listed_lines(reply: str) -> set[int]:
-    """Where the lines begin that go through the options in turn, and so choose none."""
+    """Return the offsets of lines that go through the options in turn, and so choose none."""
     lines: set[int] = set()
     for one, other in pairwise(_ITEM.finditer(reply)):
         if one[1] < other[1] and reply.count("\n", one.end(), other.start()) <= 3:

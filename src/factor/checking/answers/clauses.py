@@ -1,4 +1,4 @@
-"""Which of the values in one sentence is its answer, and whether the sentence hedges."""
+"""Decides which of the values in one sentence is its answer, and whether the sentence hedges."""
 
 import re
 from itertools import pairwise
@@ -10,6 +10,7 @@ from factor.records import Span
 
 
 def _words(pattern: str) -> re.Pattern[str]:
+    """Compile a regular expression that ignores letter case."""
     return re.compile(pattern, re.IGNORECASE)
 
 
@@ -64,7 +65,12 @@ _LEAVES_OPEN = _words(
 def in_sentence(
     form: AnswerType[V], text: str, start: int, end: int, *, is_marked: bool = False
 ) -> Answer[V] | None:
-    """The value that a sentence ends in, before any reason; after a mark, that it begins with."""
+    """Return the answer that the sentence `text[start:end]` gives, or None if it gives none.
+
+    That is usually its last value before any reason ("because ..."). With `is_marked`, the sentence
+    follows a marker such as "Answer:", and its first value is preferred. A hedged answer has the
+    value None.
+    """
     if simple := form.alone(text, start, end):
         return simple
     mentions = form.mentions(text, start, end)
@@ -85,7 +91,7 @@ def in_sentence(
 
 
 def opens_with(text: str, sentence: Span, answer: Answer[V]) -> bool:
-    """Whether a sentence gives its answer outright, unlike "8 pegs are red"."""
+    """Return whether a sentence begins by giving its answer outright, unlike "8 pegs are red"."""
     rest = re.split(r"[,(:]| - |\b(?:because|since|as)\b", text[answer.end : sentence[1]])[0]
     return bool(_LEADS_IN.fullmatch(text, sentence[0], answer.start)) and not _SAYS_MORE.search(
         rest
@@ -95,6 +101,11 @@ def opens_with(text: str, sentence: Span, answer: Answer[V]) -> bool:
 def _in_clause(
     form: AnswerType[V], text: str, span: Span, mentions: list[Answer[V]], is_marked: bool
 ) -> Answer[V] | None:
+    """Return which of a clause's values (`mentions`) is its answer, or None if it asserts none.
+
+    A hedged answer has the value None. `is_marked` says that a marker such as "Answer:" comes
+    before.
+    """
     mentions, span = _without_asides(form, text, span, mentions)
     if _is_conditional(form, text, span, mentions):
         return None
@@ -115,7 +126,10 @@ def _in_clause(
 def _without_asides(
     form: AnswerType[V], text: str, span: Span, mentions: list[Answer[V]]
 ) -> tuple[list[Answer[V]], Span]:
-    """`1 (true)` says one thing twice, and `1, not 0` says it once."""
+    """Return the values and the span of a clause, without a closing remark on its answer.
+
+    In both `1 (true)` and `1, not 0`, only the 1 is kept.
+    """
     for at, (value, other) in enumerate(pairwise(mentions), 1):
         if value.value is None or not (form.in_prose or at == len(mentions) - 1):
             continue
@@ -132,7 +146,10 @@ def _without_asides(
 
 
 def _is_conditional(form: AnswerType[V], text: str, span: Span, mentions: list[Answer[V]]) -> bool:
-    """ "If she buys 3, she pays 18" answers a question in English. "If it is 18" does not."""
+    """Return whether the clause gives its last value only as a supposition.
+
+    "If it is 18" does so. But "If she buys 3, she pays 18" does answer a word problem.
+    """
     condition = _CONDITION.search(text, span[0], mentions[-1].start)
     if condition is None or not form.in_prose:
         return condition is not None
@@ -143,7 +160,10 @@ def _is_conditional(form: AnswerType[V], text: str, span: Span, mentions: list[A
 def _first(
     form: AnswerType[V], text: str, span: Span, mentions: list[Answer[V]]
 ) -> Answer[V] | None:
-    """The value that follows a mark."""
+    """Return the value that directly follows a marker such as "Answer:", or None if none does.
+
+    If that value is only the subject, as in "6 mugs cost $42", the later value is returned.
+    """
     first = mentions[0]
     gap = wording.bare(text[first.end : mentions[1].start if len(mentions) > 1 else span[1]])
     if first.value is None or wording.SIGN.fullmatch(gap):
@@ -164,7 +184,7 @@ def _first(
 def _last(
     form: AnswerType[V], text: str, span: Span, mentions: list[Answer[V]]
 ) -> Answer[V] | None:
-    """The value that a clause comes to."""
+    """Return the clause's last value if the words present it as a result, and otherwise None."""
     last = mentions[-1]
     lead = wording.bare(text[mentions[-2].end if len(mentions) > 1 else span[0] : last.start])
     rest = wording.bare(_REMARK.sub("", text[last.end : span[1]]))
@@ -185,6 +205,7 @@ def _last(
 def _is_hedged(
     form: AnswerType[V], text: str, span: Span, mentions: list[Answer[V]], chosen: Answer[V]
 ) -> bool:
+    """Return whether the chosen value is qualified, as in "5 or 6", "at least 5" or "5?"."""
     at = next(at for at, each in enumerate(mentions) if each.start == chosen.start)
     neighbours = [(mentions[at - 1], chosen)] if at else []
     neighbours += [(chosen, following) for following in mentions[at + 1 : at + 2]]
@@ -198,5 +219,6 @@ def _is_hedged(
 
 
 def _joins(text: str, one: Answer[V], other: Answer[V]) -> bool:
+    """Return whether the text between two values, such as "or", offers them as alternatives."""
     gap = text[one.end : other.start]
     return len(gap) < 80 and _ALTERNATIVE.fullmatch(wording.bare(gap)) is not None

@@ -1,4 +1,4 @@
-"""Holds an answer to a label that is mathematics. Brackets count, and so may order."""
+"""Compares an answer with a mathematical label. Brackets matter, and so may order."""
 
 import re
 
@@ -22,7 +22,10 @@ _DENIES = re.compile(r"\b(?:not|if|either|maybe|perhaps)\b|n't|\?", re.IGNORECAS
 
 
 def expression_in(sentence: str) -> str | None:
-    """Without the words that lead up to it. None if they deny it."""
+    """Return the mathematical expression in a sentence, without the words that lead up to it.
+
+    Return None if the sentence denies or hedges it, is too long, or holds nothing.
+    """
     if len(sentence) > _LONGEST or _DENIES.search(text := _REASON.split(sentence)[0]):
         return None
     lead = _LEAD.match(text)
@@ -30,7 +33,7 @@ def expression_in(sentence: str) -> str | None:
 
 
 def is_same_expression(answer: str, label: str, question: QuestionText) -> bool | None:
-    """None where that cannot be told."""
+    """Return whether a mathematical answer equals the label, or None if that cannot be decided."""
     if len(label) > _LONGEST:
         return None
     (answer, unit), (label, wanted) = split_unit(answer), split_unit(expression_in(label) or label)
@@ -52,7 +55,10 @@ def is_same_expression(answer: str, label: str, question: QuestionText) -> bool 
 
 
 def _is_equal(answer: str, label: str) -> bool | None:
-    """Math-Verify lets one kind of bracket pass for another, so they are compared here."""
+    """Return whether two expressions, tuples, intervals or sets are equal, or None if unknown.
+
+    Math-Verify lets one kind of bracket pass for another, so brackets are compared here.
+    """
     wanted = _collection(_NAMED.sub("", label))
     if wanted is None:
         is_set = answer.lstrip("\\").startswith("{") and len(_items(label)) > 1
@@ -71,6 +77,10 @@ def _is_equal(answer: str, label: str) -> bool | None:
 
 
 def _one(answer: str, label: str) -> bool | None:
+    """Return whether two expressions are equal as text, as numbers or by Math-Verify.
+
+    Return None if that cannot be decided.
+    """
     if _tight(answer) == _tight(label):
         return True
     a, b = label_quantity(answer), label_quantity(label)
@@ -78,7 +88,7 @@ def _one(answer: str, label: str) -> bool | None:
 
 
 def _collection(text: str) -> tuple[str, list[str]] | None:
-    """Of a tuple, an interval, a list or a set: its two brackets, and its items."""
+    """Return the two brackets and the items of a tuple, interval, list or set; otherwise None."""
     found = _COLLECTION.fullmatch(text.strip())
     items = _items(found[2]) if found else []
     if found is None or not items or (len(items) == 1 and found[1] != "["):
@@ -87,7 +97,10 @@ def _collection(text: str) -> tuple[str, list[str]] | None:
 
 
 def _items(text: str) -> list[str]:
-    """What stands between its outermost commas. Nothing, if a bracket closes that never opened."""
+    """Split text at its outermost commas.
+
+    Return an empty list if a bracket closes that never opened, or if brackets nest too deeply.
+    """
     items, depth, start = [], 0, 0
     for at, sign in enumerate(text):
         depth += (sign in "([{") - (sign in ")]}")
@@ -100,4 +113,5 @@ def _items(text: str) -> list[str]:
 
 
 def _tight(text: str) -> str:
+    """Return LaTeX without white space, and with `dfrac` and `tfrac` written as `frac`."""
     return "".join(text.split()).replace("dfrac", "frac").replace("tfrac", "frac")

@@ -1,7 +1,7 @@
-"""Reads the value that a plain reply gives as its answer, whatever the task.
+"""Extracts the value that a plain reply gives as its answer, whatever the task.
 
-A marked answer comes first. Else the last sentence that holds a value gives it, unless the reply
-opened with its answer. A `AnswerType` says what a value looks like.
+A marked answer comes first. Otherwise the last sentence that holds a value gives it, unless the
+reply opened with its answer. An `AnswerType` says what a value looks like.
 """
 
 import re
@@ -36,6 +36,10 @@ _MOST_LINES = 2_000
 
 
 def find_answer(form: AnswerType[V], plain: Plain) -> Answer[V] | None:
+    """Return the reply's final answer, of the type `form`, or None if it gives none.
+
+    A boxed or labelled answer is preferred. The result's value is None if the reply hedges.
+    """
     text = plain.text
     for mark in marks_of(plain):
         if answer := _after_mark(form, text, mark):
@@ -47,7 +51,10 @@ def find_answer(form: AnswerType[V], plain: Plain) -> Answer[V] | None:
 
 
 def _is_a_guess(text: str, mark: Mark, answer: Answer[V]) -> bool:
-    """As in "Maybe the answer is 20. Let me see.", which a later answer replaces."""
+    """Return whether a marked answer is only tentative, and more text follows it.
+
+    An example is "Maybe the answer is 20. Let me see.", which a later answer replaces.
+    """
     start = max(0, mark.start - _NEAR // 10)
     is_last = not text[answer.end :].strip(" .\n\x1f")
     return not is_last and Stances(text[start : answer.end]).at(answer.start - start) != "asserted"
@@ -56,7 +63,11 @@ def _is_a_guess(text: str, mark: Mark, answer: Answer[V]) -> bool:
 def _unless_taken_back(
     form: AnswerType[V], text: str, answer: Answer[V], *, may_be_revised: bool = True
 ) -> Answer[V]:
-    """Neither "It is 12. Or maybe 13." nor "The answer is 12? Wait, …" answers 12."""
+    """Return the answer, adjusted for any hedge or correction in the sentences after it.
+
+    "It is 12. Or maybe 13." gives the value None. With `may_be_revised`, a later answer replaces
+    the first in "The answer is 12? Wait, …".
+    """
     for span in islice(sentence_spans(text, answer.end, answer.end + _NEAR), 3):
         if _OFFERS_ANOTHER.match(text, *span) and any(
             each.value not in (None, answer.value) for each in form.mentions(text, *span)
@@ -72,6 +83,7 @@ def _unless_taken_back(
 
 
 def _after_mark(form: AnswerType[V], text: str, mark: Mark) -> Answer[V] | None:
+    """Return the answer inside a box or after a marker such as "Answer:", or else None."""
     start, end, _ = mark
     if simple := form.alone(text, start, end):
         return simple
@@ -97,6 +109,10 @@ def _after_mark(form: AnswerType[V], text: str, mark: Mark) -> Answer[V] | None:
 def _unmarked(
     form: AnswerType[V], text: str, start: int = 0, opening: Answer[V] | None = None
 ) -> Answer[V] | None:
+    """Return the answer in the text from `start`, without relying on a marker; or None.
+
+    The last sentences are tried, and then the opening. `opening` is a value already found there.
+    """
     last_line = max(start, text.rstrip().rfind("\n") + 1)
     simple = form.alone(text, last_line, len(text))
     spans = [] if simple else list(islice(_last_sentences(form, text, start), _MOST_SENTENCES))
@@ -126,7 +142,7 @@ def _unmarked(
 
 
 def _are_listed(form: AnswerType[V], text: str, spans: list[Span]) -> bool:
-    """Different values, each alone on its line."""
+    """Return whether two adjacent sentences are different bare values, as in a list of guesses."""
     found = [in_sentence(form, text, *span) for span in spans]
     are_alone = all(
         each and _is_alone(text, span, each) for each, span in zip(found, spans, strict=True)
@@ -137,7 +153,10 @@ def _are_listed(form: AnswerType[V], text: str, spans: list[Span]) -> bool:
 
 
 def _unless_listed(form: AnswerType[V], text: str, spans: list[Span], last: Answer[V]) -> Answer[V]:
-    """A last sentence such as "Or 18." offers a second answer."""
+    """Return `last`, with the value None if it is only an alternative, as in "Or 18.".
+
+    `spans` are the reply's last sentences, latest first.
+    """
     if len(spans) > 1 and _OFFERS_ANOTHER.match(text, *spans[0]):
         before = in_sentence(form, text, *spans[1])
         if before is not None and before.value != last.value:
@@ -148,7 +167,10 @@ def _unless_listed(form: AnswerType[V], text: str, spans: list[Span], last: Answ
 def _opening(
     form: AnswerType[V], text: str, start: int, known: Answer[V] | None
 ) -> Answer[V] | None:
-    """A reply that opens with a value, and then explains it, has answered already."""
+    """Return the answer that a reply opens with before it explains, or None if it does not.
+
+    `known` is a value that was already found at the opening.
+    """
     if known is not None and known.is_stated:
         return known
     spans = sentence_spans(text, start, min(len(text), start + _NEAR))
@@ -167,6 +189,7 @@ def _opening(
 
 
 def _last_sentences(form: AnswerType[V], text: str, start: int) -> Iterator[Span]:
+    """Yield the spans of the sentences after `start` that may hold a value, last first."""
     end = len(text)
     for _ in range(_MOST_LINES):
         begins = max(start, text.rfind("\n", start, end) + 1)
@@ -177,6 +200,6 @@ def _last_sentences(form: AnswerType[V], text: str, start: int) -> Iterator[Span
 
 
 def _is_alone(text: str, span: Span, answer: Answer[V]) -> bool:
-    """Whether its sentence holds no words, but for a remark in brackets."""
+    """Return whether the answer's sentence has no words, apart from a remark in brackets."""
     before, after = text[span[0] : answer.start], text[answer.end : span[1]].partition("(")[0]
     return not any(map(str.isalnum, before)) and not wording.HAS_WORDS.search(after)

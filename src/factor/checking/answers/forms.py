@@ -1,4 +1,4 @@
-"""What a value looks like in a reply: one of a task's own, or a number among English words."""
+"""Defines the types of answer to look for: a task's own values, or numbers in English text."""
 
 import re
 from abc import ABC, abstractmethod
@@ -39,7 +39,9 @@ _COUNTS_NOTHING = re.compile(
 
 
 class Answer(NamedTuple, Generic[V]):
-    value: V | None  # None where the reply offers several, or a sum that it never did
+    """A value found in a reply, with its offsets and how clearly it is given as the answer."""
+
+    value: V | None  # None if the reply offers several values, or an unevaluated expression
     start: int
     end: int
     is_stated: bool = True  # False for a value that merely comes last
@@ -47,39 +49,44 @@ class Answer(NamedTuple, Generic[V]):
 
 
 class AnswerType(ABC, Generic[V]):
-    """The type of an answer. It knows the question, and never the true value."""
+    """Finds one type of answer in text. It may know the question, but never the true value."""
 
     in_prose = True  # the answer may stand anywhere in an English sentence
 
     @abstractmethod
     def mentions(self, text: str, start: int, end: int) -> list[Answer[V]]:
-        """Each value, and each expression, in a sentence."""
+        """Return each value in `text[start:end]`, and each expression (with the value None)."""
 
     def may_hold(self, text: str, start: int, end: int) -> bool:
+        """Return whether `text[start:end]` may contain a value of this type."""
         return bool(self.mentions(text, start, end))
 
     def alone(self, text: str, start: int, end: int) -> Answer[V] | None:
-        """A quick way, if there is one, to read a value that has nothing round it."""
+        """Return the value if `text[start:end]` holds nothing else, and otherwise None.
+
+        This is an optional shortcut, and by default returns None.
+        """
         return None
 
     def among_words(self, text: str, span: Span, mentions: list[Answer[V]]) -> Answer[V] | None:
-        """The value that is meant, where its place in the clause does not show that."""
+        """Choose the answer among a clause's values if word order does not, or return None."""
         return None
 
     def is_asked(self, text: str, span: Span) -> bool:
-        """Whether a clause speaks of what the question asks."""
+        """Return whether the clause at `span` speaks of what the question asks for."""
         return False
 
     def is_clear(self, text: str, start: int, last: Answer[V]) -> bool:
-        """Whether a value that merely comes last may be taken for the answer."""
+        """Return whether `last` may be taken as the answer merely because it is the last value."""
         return True
 
     def is_same(self, one: Answer[V], other: Answer[V]) -> bool:
+        """Return whether two values found in a reply mean the same."""
         return one.value == other.value
 
 
 class TaskValues(AnswerType[Value]):
-    """Of a formula, in any spelling that the task reads, or in which any number may be written."""
+    """Finds the answer to a formula problem: a value of the task, or a number in any spelling."""
 
     in_prose = False
 
@@ -87,16 +94,19 @@ class TaskValues(AnswerType[Value]):
         self._vocabulary = vocabulary
 
     def may_hold(self, text: str, start: int, end: int) -> bool:
+        """Return whether `text[start:end]` contains a number or one of the task's values."""
         vocabulary = self._vocabulary
         is_held = vocabulary.mentions_value(text[start:end])
         return is_held or (vocabulary.has_numbers and bool(_numbers(text, start, end)))
 
     def alone(self, text: str, start: int, end: int) -> Answer[Value] | None:
+        """Return the task's value if the span holds only that, as `= 5.` does; else None."""
         found = _LONE_VALUE.fullmatch(text, start, end)
         tree = found and self._vocabulary.read_own(found[1])
         return Answer(tree.head, *found.span(1)) if found and tree and not tree.args else None
 
     def mentions(self, text: str, start: int, end: int) -> list[Answer[Value]]:
+        """Return each value in `text[start:end]`, and each expression (with the value None)."""
         first = max(start, end - LONGEST_SENTENCE)
         found: list[Answer[Value]] = []
         for each in find_mentions(self._vocabulary, text, first, end):
@@ -111,7 +121,10 @@ class TaskValues(AnswerType[Value]):
     def _with_number(
         self, text: str, found: list[Answer[Value]], number: Answer[Quantity]
     ) -> list[Answer[Value]]:
-        """`1.8e3` is one value, where the notation sees a 1, or a sum."""
+        """Return the values `found`, with a number such as `1.8e3` in place of its fragments.
+
+        The task's notation would read that as a 1, or as a calculation.
+        """
         if number.value is None or _PLAIN_NUMBER.fullmatch(text, number.start, number.end):
             return found
         within = [each for each in found if each.end > number.start and each.start < number.end]
@@ -123,24 +136,29 @@ class TaskValues(AnswerType[Value]):
 
 
 class Numbers(AnswerType[Quantity]):
-    """Of a story or a question."""
+    """Finds numeric answers, with their units, in a reply to a story or a question."""
 
     def __init__(self, question: QuestionText, raw: str) -> None:
         self._question = question
         self._raw = raw
 
     def mentions(self, text: str, start: int, end: int) -> list[Answer[Quantity]]:
+        """Return the numbers in `text[start:end]`, reading only the end of a long span."""
         return _numbers(text, max(start, end - LONGEST_SENTENCE), end, self._raw, self._question)
 
     def alone(self, text: str, start: int, end: int) -> Answer[Quantity] | None:
-        """The last line of GSM8K's solutions is `A: 18`."""
+        """Return the number in a GSM8K-style last line such as `A: 18`, or else None."""
         found = self.mentions(text, start + 2, end) if text.startswith("A: ", start) else []
         return found[0] if len(found) == 1 and not text[found[0].end : end].strip() else None
 
     def among_words(
         self, text: str, span: Span, mentions: list[Answer[Quantity]]
     ) -> Answer[Quantity] | None:
-        """What a sum comes to; else the one that is of the thing asked for, or is new."""
+        """Choose the answer among a clause's numbers, or return None if that is ambiguous.
+
+        The number after the last `=` is preferred; then one that counts what the question asks for;
+        then one that the question does not contain.
+        """
         if (sign := max(text.rfind(each, *span) for each in "=≈")) >= 0:
             result = next((each for each in mentions if each.start > sign), None)
             if result is None or result.value is None:
@@ -164,11 +182,12 @@ class Numbers(AnswerType[Quantity]):
         return chosen._replace(is_stated=self.is_asked(text, span))
 
     def is_asked(self, text: str, span: Span) -> bool:
+        """Return whether the clause repeats more than half of the question's content words."""
         asked = self._question.words
         return bool(asked) and 2 * len(asked & set(words_in(text[slice(*span)]))) > len(asked)
 
     def is_same(self, one: Answer[Quantity], other: Answer[Quantity]) -> bool:
-        """As in "120 minutes, or 2 hours" and "25% or 0.25"."""
+        """Return whether two quantities are equal: 120 minutes and 2 hours, or 25% and 0.25."""
         if one.value is None or other.value is None:
             return False
         a, b = one.value, other.value
@@ -180,7 +199,11 @@ class Numbers(AnswerType[Quantity]):
 def _numbers(
     text: str, start: int, end: int, raw: str = "", question: QuestionText | None = None
 ) -> list[Answer[Quantity]]:
-    """Return a sentence's numbers. One in words, or in "3-year average", counts only if alone."""
+    """Return the numbers in `text[start:end]`. An operand or unfinished division has value None.
+
+    A number in words, or one as in "3-year average", counts only if there is no other. `raw` is the
+    text with its markup.
+    """
     if not may_hold_a_number(text, start, end):
         return []
     found = list(find_quantities(text, start, end, raw))
@@ -201,7 +224,7 @@ def _numbers(
 
 
 def _counts(text: str, start: int, end: int, word: Written) -> bool:
-    """Unlike "the two" and "one of them"."""
+    """Return whether a number word is used as a number, unlike in "the two" or "one of them"."""
     is_pronoun = re.match(r" (?:of|another|can|could|must|might|may)\b", text[word.end : end])
     is_pronoun = is_pronoun if word.quantity.value.denominator == 1 else None
     return not is_pronoun and not _COUNTS_NOTHING.search(
@@ -210,6 +233,7 @@ def _counts(text: str, start: int, end: int, word: Written) -> bool:
 
 
 def _is_operand(text: str, start: int, end: int, number: Written) -> bool:
+    """Return whether the number is next to an operator, and so belongs to a longer expression."""
     before = text[max(start, number.start - 24) : number.start]
     if (operator := _OPERATOR_BEFORE.search(before)) and (
         operator[0] != "+" or before[:-1].strip()

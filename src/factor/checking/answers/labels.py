@@ -1,4 +1,4 @@
-"""A question's label: where a file's text holds it, and of what type it is."""
+"""Extracts a question's label from a data file's text, and decides what type of label it is."""
 
 import re
 from functools import lru_cache
@@ -34,9 +34,10 @@ _LONGEST_WORKING = 200  # characters of a label that has several sentences
 
 
 def read_label(text: str, *, as_written: bool = False, is_quote: bool = False) -> str:
-    """Return a file's label, which may end its working, in the form of answers.
+    """Return the label in a data file's text, normalised in the same way as answers.
 
-    With `as_written` it keeps its own form. A long one is refused, unless it quotes a passage.
+    The text may be a worked solution that ends with the label. With `as_written`, the label is not
+    normalised. A long label raises `FactorError`, unless `is_quote` says that it quotes a passage.
     """
     text = text.strip()
     if last := _LAST_LINE.fullmatch(text.rpartition("\n")[2]):
@@ -52,8 +53,8 @@ def read_label(text: str, *, as_written: bool = False, is_quote: bool = False) -
     is_long = len(text) > _LONGEST_WORKING and len(list(sentence_spans(text))) > 1
     if not is_quote and (is_long or ("\n" in text and not text.startswith("\\begin"))):
         raise FactorError(
-            f"the label {excerpt(text, 30)!r} is no short answer. If it holds working, end it with "
-            "a line such as `#### 18`; or name another field with --label-field"
+            f"the label {excerpt(text, 30)!r} is not a short answer. If it holds working, end it "
+            "with a line such as `#### 18`; or name another field with --label-field"
         )
     bare = unwrapped(without_text_commands(unwrapped(text))) if len(text) < 40 else ""
     if word_alone := YES_OR_NO.get(bare.lower()):
@@ -71,6 +72,7 @@ def read_label(text: str, *, as_written: bool = False, is_quote: bool = False) -
 
 
 def label_type(label: str) -> LabelType:
+    """Classify a normalised label, which decides how answers are compared with it."""
     if label in ("yes", "no"):
         return "yes or no"
     if re.fullmatch("[A-J]", label):
@@ -82,7 +84,7 @@ def label_type(label: str) -> LabelType:
 
 @lru_cache(maxsize=1024)
 def label_quantity(label: str) -> Quantity | None:
-    """If the text is one number, with no more than its unit or what it counts."""
+    """Parse text that is one number, perhaps with its unit or noun; or else return None."""
     if len(label) > 1_200 or _NO_NUMBER.match(label):
         return None
     raw = "= " + unwrapped(label)  # so that its start is not taken for a bullet
@@ -106,7 +108,10 @@ def label_quantity(label: str) -> Quantity | None:
 
 
 def is_mathematics(text: str) -> bool:
-    """`3-1`, `12/25/2020` and `B-52` are not: worked out, they would equal other texts."""
+    """Return whether the text is a mathematical expression, to be compared by its value.
+
+    `3-1`, `12/25/2020` and `B-52` are not: if evaluated, they would equal other texts.
+    """
     text = split_unit(unwrapped(text[:2_000]))[0]
     without_names = _FUNCTIONS.sub("f", without_text_commands(text))
     if _LATEX.search(without_text_commands(text)):
@@ -122,7 +127,7 @@ def is_mathematics(text: str) -> bool:
 
 
 def split_unit(text: str) -> tuple[str, str]:
-    """Mathematics, and the unit of measure that follows it, if any."""
+    """Split an expression from the unit of measure after it. The unit is "" if there is none."""
     found = re.search(
         r"\\(?:text|mbox|mathrm) ?\{[^{}]*\}(?:\^\{?\d\}?)?$| [a-z]{2,}[a-z /^23²³]*$", text
     )

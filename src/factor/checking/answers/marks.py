@@ -1,4 +1,4 @@
-"""Where a reply announces its answer: in a box or a tag, after `####`, or after "the answer is"."""
+"""Finds where a reply announces its answer: a box, a tag, `####`, or "the answer is"."""
 
 import re
 from typing import NamedTuple
@@ -39,13 +39,18 @@ _MOST_MARKS = 20
 
 
 class Mark(NamedTuple):
+    """A span of text that the reply announces as its answer."""
+
     start: int
     end: int
     is_enclosed: bool  # the reply shows where the answer ends, and not just where it begins
 
 
 def marks_of(plain: Plain) -> list[Mark]:
-    """The last first, since a reply may change its mind."""
+    """Return the spans where the reply announces an answer, as with a box or "the answer is".
+
+    The last comes first, since a reply may change its mind.
+    """
     text, marks = plain.text, _boxes(plain)
     first = min((at for word in _IN_LABELS if (at := text.find(word)) >= 0), default=None)
     if first is not None:
@@ -57,13 +62,16 @@ def marks_of(plain: Plain) -> list[Mark]:
 
 
 def _is_disowned(label: re.Match[str]) -> bool:
-    """As in "I don't think the answer is 5"."""
+    """Return whether an "answer is" phrase is denied, as in "I don't think the answer is 5"."""
     lead = label.string[max(0, label.start() - 40) : label.end()]
     return DISOWNS.search(re.split(r"[.,;!?\n]", lead)[-1]) is not None
 
 
 def _boxes(plain: Plain) -> list[Mark]:
-    """`\\boxed{17} or \\boxed{18}` is one mark, so that neither is taken alone."""
+    r"""Return the spans of the boxed or tagged answers, merging those that are listed together.
+
+    `\boxed{17} or \boxed{18}` is one span, so that neither value is taken alone.
+    """
     boxes: list[Mark] = []
     for start, end in plain.marked:
         gap = plain.text[boxes[-1].end : start] if boxes and start - boxes[-1].end < 60 else "\n"

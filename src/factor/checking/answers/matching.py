@@ -1,4 +1,4 @@
-"""Reads the answer to a question as its label's type asks, and holds it to the label."""
+"""Extracts the answer to a question in the way that suits its label, and compares the two."""
 
 import re
 from collections.abc import Callable, Hashable, Sequence
@@ -35,6 +35,8 @@ _BRACKETED_UNIT = re.compile(r"(?<=\d) \(([^()\d]+)\)$")
 
 
 class Matched(NamedTuple):
+    """The answer extracted from a reply, and how it compares with the label."""
+
     predicted: str | None  # None if no one answer can be read, or it cannot be compared
     is_right: bool = False
     f1: float | None = None  # where a label is text
@@ -59,7 +61,11 @@ def match_reply(
     *,
     may_round: bool = False,
 ) -> Matched:
-    """Hold a visible reply to a reference. It is right if the label or any alias accepts it."""
+    """Extract a visible reply's answer, and score it against the reference's label and aliases.
+
+    It is right if any of them accepts it. `rule` is a custom comparison of (answer, label). With
+    `may_round`, a number matches a label that it rounds to.
+    """
     read = _read(question, reply)._replace(may_round=may_round)
     labels = (reference.answer or "", *reference.aliases)
     if rule is not None:
@@ -74,13 +80,16 @@ def match_reply(
 
 
 def is_exactly(answer: str, label: str) -> bool:
-    """The rule of `--match exact`."""
+    """Return whether the label is the answer, perhaps plus a full stop (`--match exact`)."""
     return label in (answer, f"{answer}.")
 
 
 def open_answer(question: str, reply: str) -> str | None:
-    """With no label to give its type: a marked answer, or the number that was asked for, as it was
-    written; and else all of the prose."""
+    """Extract the answer from a reply when no label gives its type, or return None if it is empty.
+
+    The result is a marked answer, or the number that was asked for, as it was written; or else all
+    of the prose.
+    """
     read = _read(question, reply)
     if (phrase := find_phrase(reply, read.plain)) is None:
         return None
@@ -95,7 +104,10 @@ def open_answer(question: str, reply: str) -> str | None:
 
 
 def answers_at_once(question: str, reply: str, opening: str) -> bool:
-    """Whether a reply's opening words give its answer, with no sum but the question's own."""
+    """Return whether `opening`, the start of a reply, already gives the reply's answer.
+
+    It must contain no calculation, other than one copied from the question.
+    """
     read = _read(question, reply)
     phrase, (left, sign, right) = find_phrase(reply, read.plain), opening.partition("=")
     if phrase is None or (sign and ("=" in right or not read.question.quotes(left))):
@@ -109,7 +121,7 @@ def answers_at_once(question: str, reply: str, opening: str) -> bool:
 
 
 def ballot_of(question: str, answer: str) -> Hashable:
-    """Equal for open answers that mean the same, for votes."""
+    """Return a key for majority voting, which is equal for answers that mean the same."""
     read = _read(question, answer)
     if read.question.options and (choice := _choice(read)):
         return choice
@@ -120,6 +132,7 @@ def ballot_of(question: str, answer: str) -> Hashable:
 
 
 def _read(question: str, reply: str) -> _Reply:
+    """Return the reply with its plain text and its parsed question, ready for matching."""
     plain = plain_english(reply, question)
     if "<<" in plain.text:
         plain = plain._replace(text=_CALCULATOR.sub(lambda sum_: "\x1f" * len(sum_[0]), plain.text))
@@ -127,6 +140,7 @@ def _read(question: str, reply: str) -> _Reply:
 
 
 def _by_rule(read: _Reply, label: str, rule: Rule) -> Matched:
+    """Extract the answer as it was written, and compare it with the label by a custom rule."""
     if (phrase := find_phrase(read.raw, read.plain)) is None:
         return _UNREAD
     answer = unwrapped(phrase.passage)
@@ -137,6 +151,7 @@ def _by_rule(read: _Reply, label: str, rule: Rule) -> Matched:
 
 
 def _by_type(read: _Reply, label: str) -> Matched:
+    """Extract and score the answer as a choice, number, expression or text, to suit the label."""
     options, kind = read.question.options, label_type(label)
     letters = [letter for letter in options if letter == label.upper()]
     letters = letters or [letter for letter, text in options.items() if is_same_text(text, label)]
@@ -159,7 +174,10 @@ def _by_type(read: _Reply, label: str) -> Matched:
 
 
 def _choice(read: _Reply) -> str | None:
-    """A letter. Or, where the options are numbers, a number that is none of them."""
+    """Return the letter of the option that the reply chooses, or None if that is unclear.
+
+    If the options are numbers and the reply gives a different number, return that number as text.
+    """
     options = read.question.options
     numbers = {letter: label_quantity(text) for letter, text in options.items()}
     are_numbers = 2 * sum(map(bool, numbers.values())) > len(numbers)
@@ -179,7 +197,7 @@ def _choice(read: _Reply) -> str | None:
 
 
 def _as_letters(read: _Reply, wanted: list[str]) -> Matched:
-    """Hold the options that a reply chooses to several right letters."""
+    """Compare the set of options that the reply chooses with the correct letters, `wanted`."""
     phrase = find_phrase(read.raw, read.plain)
     if phrase is None or HEDGES.search(phrase.text):
         return _UNREAD
@@ -194,7 +212,10 @@ def _as_letters(read: _Reply, wanted: list[str]) -> Matched:
 
 
 def _as_parts(read: _Reply, parts: Sequence[str]) -> Matched:
-    """Hold a reply to a label of several parts. Their order counts if the question asks for one."""
+    """Score a reply against a label that has several items, all of which it must give.
+
+    Their order matters only if the question asks for an order.
+    """
     if (phrase := find_phrase(read.raw, read.plain)) is None:
         return _UNREAD
     answer, label = unwrapped(phrase.text), ", ".join(parts)
@@ -203,6 +224,7 @@ def _as_parts(read: _Reply, parts: Sequence[str]) -> Matched:
         return Matched(None, f1=f1)
 
     def is_same(item: str, part: str) -> bool:
+        """Return whether one item of the answer matches one item of the label."""
         return _by_type(_item(read, item), part).is_right
 
     is_ordered = ASKS_FOR_ORDER.search(read.question.sentence) is not None
@@ -212,11 +234,12 @@ def _as_parts(read: _Reply, parts: Sequence[str]) -> Matched:
 
 
 def _item(read: _Reply, text: str) -> _Reply:
-    """Return one item of a list as a reply of its own."""
+    """Wrap one item of a listed answer as a reply of its own, so that it can be scored alone."""
     return _read(read.question.text, f"Answer: {text}")._replace(may_round=read.may_round)
 
 
 def _as_number(read: _Reply, label: str) -> Matched:
+    """Extract the reply's numeric answer, and compare it with a label that is a number."""
     wanted = label_quantity(label)
     answer = find_answer(Numbers(read.question, read.raw), read.plain)
     if wanted is None or answer is None or answer.value is None:
@@ -232,13 +255,13 @@ def _as_number(read: _Reply, label: str) -> Matched:
     if is_same is None or (
         is_same and given.value != wanted.value and read.question.quotes(written)
     ):
-        return _UNREAD  # the second only repeats what was to be converted
+        return _UNREAD  # the second case only repeats the number that was to be converted
     has_unit = (wanted.unit not in ("", "%") and given.unit) or given.least_unit
     return Matched(written if has_unit else given.shown, is_same)
 
 
 def _as_numbers(read: _Reply, wanted: Sequence[Quantity]) -> Matched:
-    """A label such as `5 (boys); 7 (girls)` asks for each, in its order."""
+    """Compare the answer's numbers, in order, with those of a label like `5 (boys); 7 (girls)`."""
     phrase = find_phrase(read.raw, read.plain)
     text = unwrapped(phrase.text) if phrase else ""
     given = [each.quantity for each in find_quantities(text, 0, len(text), text)]
@@ -249,11 +272,13 @@ def _as_numbers(read: _Reply, wanted: Sequence[Quantity]) -> Matched:
 
 
 def _as_written(read: _Reply, answer: Answer[Quantity]) -> str:
+    """Return the numeric answer as the reply wrote it, but without any LaTeX commands."""
     raw = read.raw[answer.start : answer.end]
     return squeezed(raw if "\\" not in raw else read.plain.text[answer.start : answer.end])
 
 
 def _as_mathematics(read: _Reply, label: str) -> Matched:
+    """Extract the reply's answer as an expression, and compare its value with the label's."""
     phrase = find_phrase(read.raw, read.plain)
     answer = expression_in(phrase.text) if phrase else None
     is_same = None if answer is None else is_same_expression(answer, label, read.question)
@@ -261,6 +286,10 @@ def _as_mathematics(read: _Reply, label: str) -> Matched:
 
 
 def _as_text(read: _Reply, label: str) -> Matched:
+    """Compare the reply's answer with a text label, and compute the token F1.
+
+    There is no prediction if the reply hedges, or only mentions the label among other words.
+    """
     if (phrase := find_phrase(read.raw, read.plain)) is None:
         return Matched(None, f1=0.0)
     answer = unwrapped(phrase.text)

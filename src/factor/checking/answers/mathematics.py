@@ -36,7 +36,10 @@ _UNWRITTEN_PRODUCT = re.compile(r"((?<![\w.^_])\d+(?= *\()|\)(?= *(?:[\d(]|\\[dt
 
 
 def are_equal(answer: str, label: str) -> bool | None:
-    """None if either cannot be read, or comparing them would take long."""
+    """Return whether Math-Verify finds two expressions equal.
+
+    Return None if either cannot be parsed, or if comparing them would take too long.
+    """
     if max(len(answer), len(label)) > _LONGEST:
         return None
     answer, label = _as_latex(answer), _as_latex(label)
@@ -44,6 +47,7 @@ def are_equal(answer: str, label: str) -> bool | None:
 
 
 def _as_latex(text: str) -> str:
+    """Return the expression with plain-text and Unicode mathematics rewritten as LaTeX."""
     for sign, latex in _SPELLINGS.items():
         text = text.replace(sign, latex)
     text = re.sub(r"√ ?(\d+|[a-z]\b)", r"sqrt(\1)", text).replace("√", "sqrt")
@@ -54,6 +58,7 @@ def _as_latex(text: str) -> str:
 
 
 def _is_too_great(latex: str) -> bool:
+    """Return whether the expression is too deeply nested, or has a huge power or factorial."""
     depth = deepest = 0
     for sign in latex:
         depth += (sign in "({[") - (sign in ")}]")
@@ -66,11 +71,17 @@ class _Died(Exception):
 
 
 class _Verifier:
+    """Manages the subprocess that runs Math-Verify."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._process: subprocess.Popen[str] | None = None
 
     def verify(self, answer: str, label: str) -> bool | None:
+        """Return whether the expressions are equal, or None if that cannot be decided.
+
+        If the subprocess dies, the pair is tried once more.
+        """
         with self._lock:
             try:
                 return self._ask(answer, label)
@@ -82,6 +93,10 @@ class _Verifier:
                 return None
 
     def _ask(self, answer: str, label: str) -> bool | None:
+        """Send one pair to the subprocess, and return whether they are equal, or None if unknown.
+
+        Raise `_Died` if the process ends without a verdict before its time limit.
+        """
         process = self._process = self._process or self._start()
         assert process.stdin and process.stdout
         watchdog = threading.Timer(_MOST_SECONDS, process.kill)
@@ -94,7 +109,7 @@ class _Verifier:
                 line = process.stdout.readline()
         finally:
             watchdog.cancel()
-            if not line:  # or a late verdict would be taken for that on the next pair
+            if not line:  # otherwise a late verdict would be taken for the next pair's
                 self.stop()
         if not line and time.monotonic() - began < _MOST_SECONDS:
             raise _Died
@@ -102,6 +117,7 @@ class _Verifier:
         return verdict
 
     def _start(self) -> subprocess.Popen[str]:
+        """Start the Math-Verify subprocess, wait until it is ready, and return it."""
         # -P: no file in the user's folder may stand in for a library.
         command = [sys.executable, "-P", str(Path(__file__).with_name("verifier.py"))]
         pipe = subprocess.PIPE
@@ -115,13 +131,17 @@ class _Verifier:
         return process
 
     def stop(self) -> None:
+        """Kill the subprocess, if one is running."""
         if (process := self._process) is not None:
             self._process = None
             process.kill()
             process.communicate()
 
     def forget(self) -> None:
-        """A forked process, such as a data loader's, must not share its parent's pipes."""
+        """Drop the subprocess and the lock without stopping anything, after a fork.
+
+        A forked process, such as a data loader's, must not share its parent's pipes.
+        """
         self._lock, self._process = threading.Lock(), None
 
 

@@ -1,4 +1,4 @@
-"""Holds a number to a label that is a number, allowing for its scale, unit and rounding."""
+"""Compares a numeric answer with a numeric label, allowing for scale, unit and rounding."""
 
 import re
 from fractions import Fraction
@@ -15,7 +15,10 @@ _FEWEST_PLACES = 6  # of a rounded decimal that stands for a fraction, as in Mat
 
 
 def rounding_of(label: str) -> Number:
-    """Return half a unit in the label's last place. A fraction or a power is exact."""
+    """Return the rounding tolerance of a label: half a unit in its last place.
+
+    The tolerance is 0 for a fraction or a power, which is exact.
+    """
     written, quantity = _DECIMAL.fullmatch(label), label_quantity(label)
     if written is None or quantity is None:
         return 0
@@ -25,12 +28,14 @@ def rounding_of(label: str) -> Number:
 def is_same_quantity(
     given: Quantity, wanted: Quantity, question: QuestionText, rounding: Number = 0
 ) -> bool | None:
-    """Return whether an answer is the label, or within `rounding` of it.
+    """Return whether the answer `given` equals the label `wanted`, to within `rounding`.
 
-    Return None where the number is the same, and what it counts may or may not be.
+    Units, scales and percentages are converted. Return None if the numbers agree, but may count
+    different things.
     """
 
     def is_within_rounding(value: Number) -> bool:
+        """Return whether the value is within the rounding tolerance of the label."""
         return abs(Fraction(value - wanted.value)) <= rounding
 
     values = _in_scale_of(wanted, given, question)
@@ -67,7 +72,7 @@ def is_same_quantity(
 
 
 def _in_scale_of(wanted: Quantity, given: Quantity, question: QuestionText) -> list[Number]:
-    """Return each value that the answer may have in the label's scale.
+    """Return each value that the answer may have in the label's scale, such as millions.
 
     A label with no scale of its own may be in one that the question or its table names.
     """
@@ -83,7 +88,10 @@ def _in_scale_of(wanted: Quantity, given: Quantity, question: QuestionText) -> l
 
 
 def _is_equal(one: Number, other: Number) -> bool:
-    """Exactly, but for the noise in a float's last digits, and a long decimal for a fraction."""
+    """Return whether two numbers are equal, allowing for floating-point noise.
+
+    A decimal with six or more significant places also equals a fraction that rounds to it.
+    """
     for exact, written in ((one, other), (other, one)):
         if exact != written and is_decimal(written) and written.denominator > 1:
             whole, _, places = show_number(written).partition(".")

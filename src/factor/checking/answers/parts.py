@@ -1,4 +1,4 @@
-"""Holds an answer to a label of several parts, all of which it must name, and no others."""
+"""Compares an answer with a label of several items, all of which it must name, and no others."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from factor.checking.answers.written import unwrapped
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _LIST_OF_TEXTS = re.compile(rf"[\[({{]?\s*(?:(?:{_QUOTED})(?:[\s,]|and\b)*+)++[\])}}]?")
 _BRACKETS = re.compile(r"\[(.*)\]|\\?\{(.*?)\\?\}", re.DOTALL)
-# The comma of 73,260 parts nothing.
+# The comma in 73,260 is not a separator.
 _SEPARATOR = re.compile(r"([,;]? (?:and|&) |[;\n]\s*|(?<!\d),\s*|,(?!\d{3}\b)\s*)")
 _LEAD = re.compile(r".*?(?:\b(?:is|are|was|were|includes?)\b:?|:) (?:both )?")
 _RESPECTIVELY = re.compile(r",? respectively$")
@@ -20,7 +20,7 @@ _MOST_PIECES = 100
 
 
 def letters_in(text: str, option_count: int) -> list[str]:
-    """Return the letters of "A, C" or "AC" in order. For any other text, return none."""
+    """Return the sorted option letters in text such as "A, C" or "AC", or else an empty list."""
     letters = re.findall("[A-Z]", text) if _LETTERS.fullmatch(text) else []
     are_options = set(letters) <= set(ascii_uppercase[:option_count])
     return sorted(letters) if are_options and len(set(letters)) == len(letters) else []
@@ -50,10 +50,15 @@ def names_all(
     *,
     is_ordered: bool,
 ) -> bool:
-    """Return whether the pieces are these parts. "Cash and bonds" may be one, of two pieces."""
+    """Return whether a listed answer gives exactly the label's items (`parts`).
+
+    `listing` alternates pieces of text and separators. One item, such as "cash and bonds", may span
+    several pieces. With `is_ordered`, the order must match too.
+    """
 
     @cache
     def is_part(at: int, end: int, part: str) -> bool:
+        """Return whether the pieces `listing[at : end - 1]`, joined, match the item `part`."""
         return end - 1 <= len(listing) and is_same("".join(listing[at : end - 1]), part)
 
     widths = {part: len(_SEPARATOR.split(part)) + 1 for part in parts}

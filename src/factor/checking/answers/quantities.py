@@ -1,4 +1,4 @@
-"""Numbers as answers are written: `$1,200`, `2½`, `1.8e3`, `eighteen`, `2 hours 30 minutes`."""
+"""Parses numbers as answers write them: `$1,200`, `2½`, `eighteen`, `2 hours 30 minutes`."""
 
 import re
 import unicodedata
@@ -70,6 +70,8 @@ _MAY_PRECEDE_A_SIGN = re.compile(r"(?:^|[=:(\[,]|\b(?:is|be|get|equals|to))\s*$"
 
 
 class Quantity(NamedTuple):
+    """A number, with its unit, its scale and what it counts."""
+
     value: Number
     unit: str = ""  # of measure, such as `hour`, `%`, `mile/hour` or `meter^2`
     nouns: tuple[str, ...] = ()  # the words after it that may say what is counted
@@ -79,14 +81,18 @@ class Quantity(NamedTuple):
 
     @property
     def shown(self) -> str:
+        """Return the value as text, with a `%` sign if it is a percentage."""
         return show_number(self.value) + "%" * (self.unit == "%")
 
     @property
     def unscaled(self) -> Number:
+        """Return the value without its scale word: 4.3 for "4.3 million"."""
         return Fraction(self.value, SCALES.get(self.scale, 1))
 
 
 class Written(NamedTuple):
+    """A quantity found in text, with its offsets and how it was written."""
+
     quantity: Quantity
     start: int
     end: int  # after its unit of measure
@@ -95,7 +101,10 @@ class Written(NamedTuple):
 
 
 def find_quantities(text: str, start: int, end: int, raw: str = "") -> Iterator[Written]:
-    """Those of plain text. Its `raw` form shows where a dollar sign stood."""
+    """Yield each number in `text[start:end]`, with its unit and offsets.
+
+    `text` has no markup. `raw` is the same text with markup, which shows where a dollar sign stood.
+    """
     if not may_hold_a_number(text, start, end):
         return
     while found := _NUMBER.search(text, start, end):
@@ -110,11 +119,12 @@ def find_quantities(text: str, start: int, end: int, raw: str = "") -> Iterator[
 
 
 def may_hold_a_number(text: str, start: int = 0, end: int | None = None) -> bool:
+    """Return whether the span has a digit, a fraction sign or a number word (a quick filter)."""
     return _MAY_BEGIN.search(text, start, len(text) if end is None else end) is not None
 
 
 def unit_at(text: str, start: int, end: int) -> tuple[str, int]:
-    """The unit of measure that begins here, if any, and where it ends."""
+    """Return the unit of measure that begins at `start` and its end offset, or ("", start)."""
     found = _UNIT.match(text, start, end)
     if found is None:
         return "", start
@@ -131,12 +141,12 @@ def unit_at(text: str, start: int, end: int) -> tuple[str, int]:
 
 
 def singular(word: str) -> str:
-    """Equal for a noun and its plural, though it may be no word."""
+    """Return a stem that is equal for a noun and its plural, though it may not be a real word."""
     return re.sub(r"(?<=\w\w)(?:ies|y|es|e|(?<!s)s)$", "", word.casefold())
 
 
 def _is_sign(text: str, found: re.Match[str]) -> bool:
-    """As against a hyphen, a dash or a subtraction."""
+    """Return whether the matched `-` or "minus" is a sign, not a hyphen, dash or subtraction."""
     before = text[max(0, found.start() - 12) : found.start()]
     if found["sign"] != "-":
         return found["sign"].lower() == "negative" or bool(_MAY_PRECEDE_A_SIGN.search(before))
@@ -146,7 +156,11 @@ def _is_sign(text: str, found: re.Match[str]) -> bool:
 
 
 def _with_unit(text: str, found: re.Match[str], end: int, raw: str) -> Written | None:
-    """None for digits within a name, such as `H2O` or `B-52`."""
+    """Return the matched number as a quantity, with its sign, scale, unit and following nouns.
+
+    Return None for digits within a name, such as `H2O` or `B-52`, for a decade, or if it is too
+    long.
+    """
     start, before = found.start(), text[max(0, found.start() - 2) : found.start()]
     is_in_a_name = re.search(r"(?:[^\W\dx]|#|[^\W\d]-)\Z", before) and found["digits"]
     if (is_in_a_name and not found["sign"]) or len(found[0]) > _LONGEST:
@@ -204,6 +218,7 @@ def _as_booked(text: str, number: Written, end: int, raw: str) -> Written | None
 
 
 def _dollar_sign(raw: str, found: re.Match[str]) -> str | None:
+    """Return "$" if a currency sign (not a LaTeX `$`) precedes the matched digits; else None."""
     at = found.start("digits")
     return "$" if at > 0 and raw[at - 1 : at] == "$" and _is_dollar_sign(raw, at) else None
 
@@ -215,7 +230,7 @@ def _is_dollar_sign(raw: str, at: int) -> bool:
 
 
 def _with_smaller_units(text: str, first: Written, end: int) -> Written:
-    """`2 hours 30 minutes` is one quantity."""
+    """Return the quantity with any smaller units after it added in, as in `2 hours 30 minutes`."""
     unit = last = first.quantity.unit
     while unit and (gap := _AND.match(text, first.end, end)):
         found = _NUMBER.match(text, gap.end(), end)
@@ -232,7 +247,7 @@ def _with_smaller_units(text: str, first: Written, end: int) -> Written:
 
 
 def _value(found: re.Match[str]) -> tuple[Number, bool]:
-    """Without its sign and scale; and whether it is in its simplest form."""
+    """Return the matched number without its sign and scale, and whether it is in simplest form."""
     half = Fraction(1, 2) if found["and_a_half"] else 0
     if digits := found["digits"]:
         power = found["power"] or found["tens"] or (found["raised"] or "0").translate(_RAISED)
@@ -259,6 +274,7 @@ def _value(found: re.Match[str]) -> tuple[Number, bool]:
 
 
 def _of_words(words: str) -> int:
+    """Return the integer that English words spell: 205 for "two hundred and five"."""
     total = group = 0
     for word in re.split("[ -]", words):
         if word in ("hundred", "dozen"):

@@ -1,4 +1,4 @@
-"""What a question's own words show: what it asks, the numbers that it gives, and its options."""
+"""Parses a question's text: what it asks, the numbers that it gives, and its options."""
 
 import re
 from functools import cached_property, lru_cache
@@ -38,11 +38,15 @@ _AFTER_OPTIONS = re.compile(r"\s+(?:Answer|A):.*")
 
 
 def words_in(text: str) -> list[str]:
+    """Return the text's words, in lower case and with plural endings removed."""
     return [singular(word) for word in re.findall(r"\w+", text)]
 
 
 def listed_options(text: str) -> tuple[dict[str, str], int]:
-    """The last list that runs A, B, C…, by letter; and where it begins."""
+    """Return the last list of options A, B, C… as texts by letter, and the offset of its start.
+
+    If there is no list, return an empty dict and the length of the text.
+    """
     runs: list[list[re.Match[str]]] = []
     for mark in _OPTION.finditer(text):
         letter = mark[mark.lastindex or 0].upper()
@@ -66,7 +70,7 @@ def listed_options(text: str) -> tuple[dict[str, str], int]:
 
 
 def last_question(text: str) -> str:
-    """From the last sentence that asks something to the end. All of it, if none does."""
+    """Return the text from its last question onwards, or all of it if it asks nothing."""
     for start, _ in reversed(list(sentence_spans(text))):
         rest = text[start:].lstrip()
         if _ASKS.search(rest) and not (rest[:1].islower() or rest[:1] in "\"')"):
@@ -75,53 +79,60 @@ def last_question(text: str) -> str:
 
 
 class QuestionText:
+    """A question, with cached facts about its wording that help to extract an answer."""
+
     def __init__(self, text: str) -> None:
         self.text = text
 
     @cached_property
     def options(self) -> dict[str, str]:
+        """Return the question's multiple-choice options by letter, or an empty dict."""
         return listed_options(self.text)[0]
 
     @cached_property
     def sentence(self) -> str:
-        """The one that asks."""
+        """Return the sentence that asks the question, without the context or the options."""
         stem = self.text[: listed_options(self.text)[1]]
         return last_question((stem.rpartition("?")[0] or stem)[-1_000:])
 
     @cached_property
     def words(self) -> frozenset[str]:
-        """Of that sentence, those that carry its meaning."""
+        """Return the stemmed content words of the sentence that asks the question."""
         return frozenset(words_in(self.sentence)) - FILLER_WORDS
 
     @cached_property
     def scales(self) -> frozenset[str]:
-        """Those that its tables give their numbers, such as the `million` of "(in millions)"."""
+        """Return the scales that the question's tables use: `million` for "(in millions)"."""
         return frozenset(scales_named_in(self.text))
 
     @cached_property
     def head_nouns(self) -> frozenset[str]:
-        """The `river` of "Which river…?"."""
+        """Return the nouns that follow "which" or "what", such as `river` in "Which river…?"."""
         return frozenset(map(singular, _HEAD_NOUN.findall(self.sentence)))
 
     @cached_property
     def wants_a_number(self) -> bool:
+        """Return whether the question's wording asks for a number, as "How many…?" does."""
         return _FOR_A_NUMBER.search(self.sentence) is not None
 
     @cached_property
     def unit(self) -> str:
-        """The `minute` of "How many minutes…?", if it asks so."""
+        """Return the unit asked for, such as `minute` in "How many minutes…?", or "" if none is."""
         counted = _COUNTED.search(self.sentence)
         return unit_at(counted[1], 0, len(counted[1]))[0] if counted else ""
 
     def counts(self, quantity: Quantity) -> bool:
-        """Whether it is of the thing that "how many" asks for."""
+        """Return whether the quantity's unit or noun is the one that "how many" asks for."""
         if (counted := _COUNTED.search(self.sentence)) is None:
             return False
         nouns = set(takewhile(lambda word: word not in FILLER_WORDS, words_in(counted[1])))
         return self.unit == quantity.unit != "" or not nouns.isdisjoint(quantity.nouns[:2])
 
     def gives(self, quantity: Quantity) -> bool:
-        """`3 boxes` is not the `3 friends` of the question."""
+        """Return whether the question itself states this quantity.
+
+        Nouns must agree if both have one: `3 boxes` is not the question's `3 friends`.
+        """
         nouns = set(quantity.nouns)
         return any(
             not (nouns and given.nouns) or not nouns.isdisjoint(given.nouns)
@@ -129,12 +140,13 @@ class QuestionText:
         )
 
     def quotes(self, written: str) -> bool:
-        """Whether these are the question's own signs, and not a part of some longer number."""
+        """Return whether `written` appears in the question, other than inside a longer number."""
         pattern = rf"(?<![\d.]){re.escape(_bare(written))}(?!\.?\d)"
         return re.search(pattern, _bare(self.text)) is not None
 
     @cached_property
     def _quantities(self) -> dict[object, list[Quantity]]:
+        """Return the quantities that the question states, grouped by value."""
         text = plain_text(self.text).text
         given: dict[object, list[Quantity]] = {}
         for written in find_quantities(text, 0, len(text)):
@@ -146,4 +158,5 @@ asking = lru_cache(maxsize=64)(QuestionText)
 
 
 def _bare(text: str) -> str:
+    """Return the text in lower case, without white space and LaTeX delimiters."""
     return re.sub(r"\\left|\\right|[${}]", "", squashed(text))

@@ -1,4 +1,4 @@
-"""Compares text. Words may differ in case, article and closing stop; signs always count."""
+"""Compares text answers. Case, an article and a final full stop may differ; symbols may not."""
 
 import calendar
 import re
@@ -34,6 +34,10 @@ _MONTHS = {month.casefold() for month in calendar.month_name[1:]}
 
 
 def tokens_of(text: str, *, is_literal: bool = False) -> list[str]:
+    """Return normalised tokens for comparing text, ignoring case, punctuation and a first article.
+
+    With `is_literal`, as for a program's output, those are kept.
+    """
     text = unicodedata.normalize(
         "NFC" if is_literal else "NFKC", unwrapped(without_text_commands(unwrapped(text)))
     )
@@ -50,12 +54,16 @@ def tokens_of(text: str, *, is_literal: bool = False) -> list[str]:
 
 
 def is_same_text(answer: str, label: str) -> bool:
+    """Return whether the answer equals the label after normalising both.
+
+    Case and punctuation matter only if the label looks like code or a formula.
+    """
     is_literal = bool(_LITERAL.match(label) or _SYMBOLS.fullmatch(label))
     return tokens_of(answer, is_literal=is_literal) == tokens_of(label, is_literal=is_literal)
 
 
 def mentions_label(text: str, label: str) -> bool:
-    """Whether its words stand among others, which settles nothing."""
+    """Return whether the label appears in the text among other words, which is not yet a match."""
     words, wanted = (" ".join(tokens_of(each)) for each in (text, label))
     is_worded = re.search(r"[^\W\d_]{2}", wanted) and not _LITERAL.match(label)
     others = f" {words} ".replace(f" {wanted} ", " ")
@@ -63,7 +71,10 @@ def mentions_label(text: str, label: str) -> bool:
 
 
 def readings(sentence: str, question: QuestionText) -> Iterator[str]:
-    """The sentence; and the same without its reason, and without what only repeats the question."""
+    """Yield the texts that may be a sentence's answer, starting with the whole sentence.
+
+    The others leave out its reason ("because ..."), and words that only repeat the question.
+    """
     yield sentence
     if HEDGES.search(sentence):
         return
@@ -80,11 +91,16 @@ def readings(sentence: str, question: QuestionText) -> Iterator[str]:
 
 
 def _only_repeats(text: str, question: QuestionText) -> bool:
+    """Return whether the text has only filler words and words from the question."""
     return set(words_in(text)) <= question.words | FILLER_WORDS | {"than"}
 
 
 def _without_repeated_words(claim: str, question: QuestionText) -> Iterator[str]:
-    """To "Who built the mill?", "Osk built the mill" says Osk. Every new word is kept."""
+    """Yield the sentence with words that repeat the question trimmed from its ends, in each way.
+
+    For "Who built the mill?", "Osk built the mill" yields "Osk" among others. Every new word is
+    kept.
+    """
     words = claim.split()
     new = [at for at, word in enumerate(words) if not _is_repeated(word, at, question)]
     if not new or len(words) > 40:
@@ -98,23 +114,26 @@ def _without_repeated_words(claim: str, question: QuestionText) -> Iterator[str]
 
 
 def _is_repeated(word: str, at: int, question: QuestionText) -> bool:
+    """Return whether the word, at index `at` in its sentence, is filler or is from the question."""
     is_letter = len(word) == 1 and word.isupper() and at > 0
     is_plain = re.fullmatch(r"[\w']+,?", word) and not is_letter
     return bool(is_plain) and _only_repeats(word, question)
 
 
 def _is_of_a_name(word: str, words: list[str], question: QuestionText) -> bool:
+    """Return whether a capitalised word may belong to a proper name, and so must not be trimmed."""
     is_known = singular(word) in question.head_nouns | FILLER_WORDS
     return word[0].isupper() and not is_known and not word.endswith(",")
 
 
 def token_f1(answer: str, label: str) -> float:
-    """As SQuAD defines it, so that it can be set beside published figures."""
+    """Return the token F1 as SQuAD defines it, so that it is comparable with published figures."""
     said, wanted = Counter(_squad_tokens(answer)), Counter(_squad_tokens(label))
     shared = (said & wanted).total()
     return 2 * shared / (said.total() + wanted.total()) if shared else 0.0
 
 
 def _squad_tokens(text: str) -> list[str]:
+    """Return the words as SQuAD normalises them: lower case, with no punctuation or articles."""
     words = text.lower().translate(str.maketrans("", "", string.punctuation)).split()
     return [word for word in words if word not in _ARTICLES]

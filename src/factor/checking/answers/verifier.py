@@ -1,4 +1,4 @@
-"""The process in which Math-Verify runs. It reads a pair on each line, and writes its verdict."""
+"""Runs Math-Verify as a subprocess: reads a pair of expressions per line, and writes a verdict."""
 
 import json
 import logging
@@ -18,10 +18,11 @@ _PRACTICE = (
 
 
 class _TimeUp(BaseException):
-    """Math-Verify catches every ordinary exception."""
+    """Signals the time limit. It is no `Exception`, since Math-Verify catches all of those."""
 
 
 def _verdict(answer: str, label: str) -> bool | None:
+    """Return whether Math-Verify finds the LaTeX expressions equal, or None if it fails on them."""
     from latex2sympy2_extended import NormalizationConfig, latex2sympy
     from latex2sympy2_extended.latex2sympy2 import ConversionConfig
     from math_verify import verify
@@ -43,7 +44,7 @@ def _verdict(answer: str, label: str) -> bool | None:
 
 
 def _make_numbers_exact() -> None:
-    """Tighten Math-Verify's comparison of two numbers, to which all tiny values are equal."""
+    """Patch Math-Verify's comparison of numbers, which would treat all tiny values as equal."""
     from math_verify import grader
 
     is_near = grader.sympy_numeric_eq
@@ -51,7 +52,7 @@ def _make_numbers_exact() -> None:
 
 
 def _is_same_number(a: Any, b: Any) -> bool:
-    """Return whether they are equal: exactly, or to six digits if either is a decimal."""
+    """Return whether two SymPy numbers are equal: exactly, or to six digits if one is a decimal."""
     from sympy import Expr, Float, UnevaluatedExpr
     from sympy.core.evalf import PrecisionExhausted
 
@@ -70,10 +71,12 @@ def _is_same_number(a: Any, b: Any) -> bool:
 
 
 def _give_up(*_: Any) -> None:
+    """Handle the timer's signal by raising `_TimeUp`."""
     raise _TimeUp
 
 
 def _in_time(answer: str, label: str) -> bool | None:
+    """Return whether the expressions are equal, or None if unknown within the CPU time limit."""
     if sys.platform == "win32":  # it has no such timer, so only the parent's limit holds
         return _verdict(answer, label)
     signal.signal(signal.SIGPROF, _give_up)
@@ -88,6 +91,7 @@ def _in_time(answer: str, label: str) -> bool | None:
 
 
 def main() -> None:
+    """Warm up the parser, print "ready", and then answer each JSON pair on standard input."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends it
     logging.disable()
     _make_numbers_exact()

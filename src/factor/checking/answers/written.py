@@ -32,16 +32,23 @@ _SHORT = 8  # words
 
 
 class Phrase(NamedTuple):
+    """An answer as it was written, with the prose around it."""
+
     text: str  # the answer, or the one sentence that gives it
     passage: str  # all the prose that it stands in; the text itself, if that is given outright
     is_marked: bool
 
     @property
     def is_outright(self) -> bool:
+        """Return whether the answer stands by itself, and was not picked out of longer prose."""
         return self.text == self.passage
 
 
 def find_phrase(reply: str, plain: Plain) -> Phrase | None:
+    """Return the text that gives the reply's answer, or None if the reply has none.
+
+    A boxed or labelled answer is preferred; otherwise a sentence of the prose is chosen.
+    """
     raw = reply[: len(plain.text)]
     for mark in marks_of(plain):
         if phrase := _after_mark(raw, mark):
@@ -50,7 +57,10 @@ def find_phrase(reply: str, plain: Plain) -> Phrase | None:
 
 
 def unwrapped(text: str, *, keeps_stop: bool = False) -> str:
-    """Without the markup round it, and without its closing stop."""
+    """Return the text without the markup around it, and without its final full stop.
+
+    With `keeps_stop`, the full stop stays.
+    """
     text = text.translate(TYPOGRAPHY).replace("\x1f", "")
     if re.search(r"\w", text):
         text = _BOLD.sub("", text)
@@ -66,7 +76,7 @@ def unwrapped(text: str, *, keeps_stop: bool = False) -> str:
 
 
 def without_text_commands(text: str) -> str:
-    """`4:30 \\text{ p.m.}` as `4:30 p.m.`"""
+    r"""Return the text without LaTeX text commands: `4:30 \text{ p.m.}` becomes `4:30 p.m.`."""
     text = re.sub(r"_\{(\w+)\}", r"_\1", text) if re.fullmatch(r"\w+_\{\w+\}", text) else text
     if "\\" not in text:
         return text
@@ -84,6 +94,7 @@ def without_text_commands(text: str) -> str:
 
 
 def _after_mark(raw: str, mark: Mark) -> Phrase | None:
+    """Return the answer text inside a box or after a marker such as "Answer:"; or None."""
     text = raw[mark.start : min(mark.end, mark.start + _LONGEST)]
     if mark.is_enclosed:
         # Of several boxes in one mark, the braces between them are still there.
@@ -117,12 +128,17 @@ def _after_mark(raw: str, mark: Mark) -> Phrase | None:
 
 
 def _outright(text: str) -> Phrase | None:
+    """Return the whole text as a marked answer, or None if it is empty without its markup."""
     text = text.strip()
     return Phrase(text, text, is_marked=True) if unwrapped(text) else None
 
 
 def _in_prose(text: str, *, is_marked: bool) -> Phrase | None:
-    """The sentence that concludes; else the first, which the others explain; else the last."""
+    """Return the sentence of the prose that most likely gives the answer, or None if it is empty.
+
+    That is the last sentence if it concludes, is very short, or follows working. Otherwise it is
+    the first, which the others explain.
+    """
     passage = text.strip()
     ending = passage[-_LONGEST:]
     sentences = [

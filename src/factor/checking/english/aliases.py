@@ -1,4 +1,4 @@
-"""The reply's own names for a story's quantities: "Let J be Jade's marbles", or just an initial."""
+"""Resolves a reply's own names for quantities: "Let J be Jade's marbles", or just an initial."""
 
 import re
 from collections.abc import Callable, Container
@@ -36,16 +36,28 @@ _UNKNOWNS = ("x", "y", "n")  # they stand for whatever is sought, and are nobody
 
 
 class Aliases:
+    """Replaces the letters that a reply uses for a story's quantities with their keys.
+
+    A key is the one-word placeholder that stands for a quantity's name.
+    """
+
     def __init__(
         self, by_initial: Callable[[str], str | None], values: Container[str] = ()
     ) -> None:
-        """`by_initial` gives the key of the one name that begins so. `values` are such as T."""
+        """Start with no aliases defined.
+
+        `by_initial` returns the key of the only name that begins with the given letters, or None.
+        `values` are letters that mean values, such as T, and are not initials.
+        """
         self._by_initial = by_initial
         self._values = values
         self._keys: dict[str, str] = {}
 
     def rewrite(self, text: str) -> str:
-        """Names are keys in the text already. Its aliases become keys too."""
+        """Record the aliases that the text defines, and return it with aliases replaced by keys.
+
+        Full names must already have been replaced by their keys (placeholder words).
+        """
         if KEY in text:
             text = _SUBSCRIPTED.sub(r" \1 ", text)
             text = _LISTED.sub(self._define_in_turn, text)
@@ -56,7 +68,10 @@ class Aliases:
         return _SYMBOL.sub(self._key, text)
 
     def _define_in_turn(self, found: re.Match[str]) -> str:
-        """Take in "Let A, B be the counts of Ann and Bo". Unequal lists define nothing."""
+        """Record the aliases in "Let A, B be the counts of Ann and Bo", and return new text.
+
+        The returned text replaces the match. Lists of unequal length define nothing.
+        """
         letters, keys = re.findall(_LETTER, found[1]), re.findall(_TARGET, found[2])
         if any(map(_is_surely_a_word, letters)):
             return found[0]
@@ -65,12 +80,17 @@ class Aliases:
         return f"define {found[2]}"
 
     def _define(self, found: re.Match[str]) -> str:
+        """Record the alias in a match like "J be Jade's marbles", and return replacement text."""
         letter, key = found.groups()
         if _is_surely_a_word(letter):
             return found[0]
         return f"define {key}" if self._keys.setdefault(letter, key) == key else found[0]
 
     def _key(self, found: re.Match[str]) -> str:
+        """Return the placeholder for the quantity that a matched letter means, or the match.
+
+        A leading digit becomes a factor, so `2J` means 2 times J.
+        """
         (digit, letter), text = found.groups(), found.string
         is_after_sign = _BESIDE_A_SIGN.search(text, max(0, found.start() - 8), found.start())
         is_before_sign = _BEFORE_A_SIGN.match(text, found.end())
@@ -88,10 +108,14 @@ class Aliases:
 
 
 def _is_surely_a_word(letters: str) -> bool:
+    """Return whether the letters are a two-letter English word, such as "is", and not an alias."""
     return len(letters) > 1 and bool(_WORD.fullmatch(letters))
 
 
 def only_one(names: list[str], needed: Container[str]) -> str | None:
-    """A reply has no call to speak of what the question does not need."""
+    """Return the only candidate name, preferring those in `needed`; or None if that is ambiguous.
+
+    A reply has no reason to speak of a quantity that the question does not need.
+    """
     names = [name for name in names if name in needed] or names
     return names[0] if len(names) == 1 else None

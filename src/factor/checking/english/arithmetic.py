@@ -1,6 +1,6 @@
-"""Checks the sums in a reply to any question. Whether they are the right sums is not known.
+"""Checks the arithmetic in a reply to any question, but not whether it is the right calculation.
 
-A sum is given every reading that would make it true, and is false only if none does.
+An equation is tried in every plausible reading, and is false only if all of them are.
 """
 
 import re
@@ -50,12 +50,16 @@ _WEAKEST_FIRST = ("miscalculated", "retracted", "unread", "valid")
 
 
 class Equality(NamedTuple):
+    """The verdict on one equality, with an explanation and a correction if it is false."""
+
     verdict: Verdict
     note: str | None = None
     expected: str | None = None
 
 
 class _Pair(NamedTuple):
+    """Two formulas that are said to be equal, with the text that they are in."""
+
     plain: str
     text: str  # the same, with bare numbers
     left: Claim
@@ -63,7 +67,7 @@ class _Pair(NamedTuple):
 
 
 def check_arithmetic(question: str, reply: str, offset: int = 0) -> Working:
-    """Return a step for each sentence that holds a sum."""
+    """Check each equation in the reply, and return a judged step for each sentence that has one."""
     plain = plain_english(reply, question).text
     sentences = list(sentences_of(plain))
     starts = [each.start for each in sentences]
@@ -95,13 +99,18 @@ def check_arithmetic(question: str, reply: str, offset: int = 0) -> Working:
 
 
 def _pairs(plain: str) -> Iterator[_Pair]:
-    """Yield each sum that is said to equal something. `1 hour = 60 minutes` holds no sum."""
+    """Yield each calculation with what it is said to equal. `1 hour = 60 minutes` has none."""
     text, claims = read_claims(vocabulary_of(ArithmeticTask.notation), plain, longest=_LONGEST_SIDE)
     for sides in equations_in(text, claims):
         yield from (_Pair(plain, text, a, b) for a, b in pairwise(sides) if not a.is_value)
 
 
 def _judged(plain: str, text: str, left: Claim, right: Claim, *, may_round: bool) -> Equality:
+    """Return the verdict on `left = right`, which is valid if any plausible reading is true.
+
+    `plain` is the reply, and `text` is the same with bare numbers. `may_round` says that the
+    sentence speaks of rounding.
+    """
     if right.stance == "withdrawn":
         return Equality("retracted")
     if not (left.is_sure and right.is_sure):
@@ -128,7 +137,10 @@ def _judged(plain: str, text: str, left: Claim, right: Claim, *, may_round: bool
 
 
 def _is_no_sum(plain: str, left: Claim, value: Number, right: tuple[Expr, Number]) -> bool:
-    """Return whether it is a share, as in `1/2 = 30 miles`, or a range, as in `pages 10-20`."""
+    """Return whether the left side is a share (`1/2 = 30 miles`) or a range (`pages 10-20`).
+
+    Neither is a calculation to check.
+    """
     written = plain[left.start : left.end]
     if _TIGHT_FRACTION.fullmatch(written) or re.fullmatch(r"[\d.]+ ?%", written):
         is_percent = "%" in plain[left.end : left.end + 20].partition("\n")[0]
@@ -138,7 +150,7 @@ def _is_no_sum(plain: str, left: Claim, value: Number, right: tuple[Expr, Number
 
 
 def _readings(text: str, side: Claim) -> Iterator[tuple[Expr, Number]]:
-    """Yield each way to read a side, with its value, the likeliest first.
+    """Yield each way to parse one side of an equation, with its value, the likeliest first.
 
     `6 / 1/2` may divide by a half, and `50 + 10%` may add a tenth of 50.
     """

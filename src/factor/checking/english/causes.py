@@ -1,4 +1,4 @@
-"""A wrong step may only carry on from an earlier one: a sum beside the story, or words unread."""
+"""Traces a wrong step in a story to an earlier unrelated calculation, or to unparsed text."""
 
 import re
 
@@ -12,6 +12,8 @@ _MOST_UNREAD = 50  # looked back through
 
 
 class Causes:
+    """Judges a reply's claims in order, and moves blame to the step that caused an error."""
+
     def __init__(
         self,
         ledger: Ledger,
@@ -19,17 +21,23 @@ class Causes:
         lines: list[StoryLine],
         rulings: list[list[Ruling]],
     ) -> None:
-        """`rulings` are those on each line so far. A later line may change them."""
+        """Store the inputs. `rulings` holds each line's verdicts so far, which may change."""
         self._ledger = ledger
         self._reader = reader
         self._lines = lines
         self._rulings = rulings
-        self._asides: dict[Value, int] = {}  # by its result: the line on which it began to stray
+        # For the result of each unrelated calculation: the line on which its derivation began.
+        self._asides: dict[Value, int] = {}
         self._unread: list[int] = []
         self._wrong_rules: dict[str, int] = {}
         self._last_revision_cue = -1
 
     def judge(self, at: int, claim: QuantityClaim) -> Ruling:
+        """Return the verdict on a claim in line number `at`, allowing for earlier mistakes.
+
+        If the claim is wrong because it uses an unrelated calculation, that earlier line is blamed
+        instead.
+        """
         ledger = self._ledger
         self._last_revision_cue = (
             at if self._lines[at].signals_revision else self._last_revision_cue
@@ -65,7 +73,11 @@ class Causes:
         return ruling
 
     def _mended(self, name: str, at: int, ruling: Ruling) -> Ruling:
-        """A rule earns nothing, so a wrong one may be put right by just going on correctly."""
+        """Retract an earlier wrong rule for `name` if it is now corrected, and return `ruling`.
+
+        It is corrected if a cue such as "wait" came since, and the value now follows the story's
+        rule. Stating a rule earns nothing, so going on correctly is enough.
+        """
         wrong = self._wrong_rules.get(name, self._last_revision_cue)
         if wrong < self._last_revision_cue and self._ledger.keeps_to_rule(name):
             del self._wrong_rules[name]
@@ -78,6 +90,11 @@ class Causes:
     def _may_rest_on_unread(
         self, at: int, claim: QuantityClaim, unexplained_values: list[Value]
     ) -> bool:
+        """Return whether a wrong claim may follow from an earlier line that could not be parsed.
+
+        Such a line must mention one of the claim's unexplained numbers or, if the claim shows no
+        calculation with numbers, one of its operands.
+        """
         operands = set(self._ledger.story.operands(claim.name or ""))
         is_bare = len(claim.sides) == 1 or not any(map(_is_number, leaves(claim.sides[0])))
         for line in (

@@ -1,4 +1,4 @@
-"""Parts a statement about counts into chains: a name, and the sums that are said of it.
+"""Splits a statement about counts into chains: a name, and the formulas said to equal it.
 
 The shared reader has found the formulas. Beside a name, a story also takes looser links than an
 equation does, such as the colon of `Faye: 14 + 4` and the "so" of "twice Gus, so 14".
@@ -23,11 +23,15 @@ _LONGEST_CONTEXT = 200  # characters of the statement before
 
 
 class Side(NamedTuple):
+    """One formula of a chain, with how it is joined to the one before."""
+
     sign: Sign | None  # None for the first of a chain, unless that goes on from the line above
     claim: Claim
 
 
 class Chain(NamedTuple):
+    """Formulas that are linked in one statement, as in `Faye: 14 + 4 = 18`, with their context."""
+
     sides: list[Side]
     before: str  # the words since the chain before
     lead: str  # the last words before it, which may be of that chain
@@ -36,7 +40,11 @@ class Chain(NamedTuple):
 
 
 def chains_in(resolved: str, previous: str) -> list[Chain]:
-    """Return a statement's chains. `previous` is the one before, which it may carry on from."""
+    """Return the chains of linked formulas, such as `Faye = 14 + 4 = 18`, in a statement.
+
+    `resolved` is the statement with placeholders for names. `previous` is the statement before,
+    which it may continue.
+    """
     context = previous if len(previous) <= _LONGEST_CONTEXT else ""
     vocabulary, start = vocabulary_of(ArithmeticTask.notation), len(context) + 1
     text, claims = read_claims(vocabulary, f"{context}\n{resolved}", settles=False)
@@ -57,6 +65,7 @@ def chains_in(resolved: str, previous: str) -> list[Chain]:
 
 
 def _runs(text: str, claims: Sequence[Claim], start: int) -> Iterator[list[Side]]:
+    """Group the formulas from offset `start` onwards, and yield each list of linked ones."""
     run: list[Side] = []
     for at, claim in enumerate(claims):
         if claim.start < start:
@@ -78,6 +87,10 @@ def _runs(text: str, claims: Sequence[Claim], start: int) -> Iterator[list[Side]
 
 
 def _sign(text: str, left: Claim, right: Claim, *, is_named: bool) -> Sign | None:
+    """Return how two adjacent formulas are linked ("is", "which is" or "loose"), or None if not.
+
+    `is_named` says that the chain so far contains a name, which allows looser links.
+    """
     between = wording.bare(text[left.end : right.start])
     says = wording.SAYS.fullmatch(between)
     is_linked = is_equated(text, left, right) or right.joint == "rough"
@@ -96,6 +109,6 @@ def _sign(text: str, left: Claim, right: Claim, *, is_named: bool) -> Sign | Non
 
 
 def key_of(claim: Claim) -> str | None:
-    """Return the key that a claim is, if it is no more than that."""
+    """Return the placeholder for a name or pronoun if the formula is only that; otherwise None."""
     name = name_of(claim.tree)
     return name[1:] if name and name[1] == KEY else None

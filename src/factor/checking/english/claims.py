@@ -1,4 +1,7 @@
-"""What a reply says about a story's quantities. A reader has the story, and none of its values."""
+"""Defines what a reply says about a story's quantities, and the base class that parses it.
+
+A reader sees the story, but none of its computed values.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -17,14 +20,17 @@ _DIGITS_AS_LETTERS = str.maketrans("0123456789", "abcdefghij")
 
 
 class QuantityClaim(NamedTuple):
+    """One equation in a reply, with the story's quantity that it is about."""
+
     name: str | None  # None for an equation that gives no quantity a value
     sides: tuple[Expr, ...] = ()  # each said to equal the one before; none if it is not read
     value: Value | None = None  # the last side, if that is a value and not a rule or an open sum
     is_asserted: bool = True
-    is_aside: bool = False  # a sum that is no quantity's, and checks none
+    is_aside: bool = False  # a calculation that neither gives nor checks any quantity
 
     @property
     def assertion(self) -> Assertion:
+        """Return the claim as a (subject, value) pair, for deciding what the reply retracts."""
         return Assertion((self.name or self.sides[0]) if self.sides else None, self.value)
 
 
@@ -34,7 +40,7 @@ UNASSERTED = QuantityClaim(None, is_asserted=False)
 
 @dataclass(slots=True, kw_only=True)
 class StoryLine(AssertedLine):
-    """A statement that holds claims, and so is a step."""
+    """A statement of the reply that contains claims, and so is shown as a step."""
 
     text: str
     span: Span | None
@@ -42,7 +48,7 @@ class StoryLine(AssertedLine):
 
 
 class ClaimReader(ABC):
-    """Reads a reply's statements in order, since each may lean on those before."""
+    """Parses a reply's statements in order, since each may depend on those before."""
 
     def __init__(self, story: Story) -> None:
         self.story = story
@@ -51,22 +57,25 @@ class ClaimReader(ABC):
 
     @abstractmethod
     def read(self, statement: Statement, following: str) -> list[QuantityClaim]:
-        """`following` is the text of the next statement."""
+        """Return the claims that a statement makes. `following` is the next statement's text."""
 
     @abstractmethod
-    def names_in(self, text: str) -> list[str]: ...
+    def names_in(self, text: str) -> list[str]:
+        """Return the names of the story's quantities that the text mentions."""
 
     @cached_property
     def needed(self) -> set[str]:
+        """Return the names of the quantities that the story's question depends on."""
         return set(self.story.below(self.story.goal))
 
     def at_hand(self, name: str) -> Value | None:
-        """What the reply has said of it, or else what the story states outright."""
+        """Return a quantity's value as the reply last gave it or the story states it, or None."""
         if name in self.said or not self.story.is_given(name):
             return self.said.get(name)
         return self.story.formulas[name].head
 
     def claim(self, name: str | None, sides: Iterable[Expr]) -> QuantityClaim:
+        """Return a claim that `name` equals these sides, and record any value that it gives."""
         sides = tuple(sides)
         is_value = not sides[-1].args and sides[-1].head not in self.story.formulas
         if name is not None and is_value:
@@ -74,15 +83,16 @@ class ClaimReader(ABC):
         return QuantityClaim(name, sides, sides[-1].head if is_value else None)
 
     def reopen(self, name: str) -> None:
-        """The reply has taken its value back."""
+        """Forget a quantity's retracted value, and make that quantity the current topic."""
         self.said.pop(name, None)
         self.topic = name
 
 
 def keys_of(names: Iterable[Value]) -> dict[str, str]:
-    """A name may hold spaces or digits, so each gets a key that is one word."""
+    """Return a one-word placeholder (key) for each name, since a name may hold spaces or digits."""
     return {str(name): KEY + as_letters(at) for at, name in enumerate(names)}
 
 
 def as_letters(number: int) -> str:
+    """Return the number with its digits written as the letters a to j: 12 becomes "bc"."""
     return str(number).translate(_DIGITS_AS_LETTERS)

@@ -1,4 +1,8 @@
-"""Decides whose each sum is, in a reply to an arithmetic story: `Faye has 14 + 3 = 17 marbles`."""
+"""Decides which quantity each calculation is about, in a reply to an arithmetic story.
+
+For example, `Faye has 14 + 3 = 17 marbles` is about Faye. The *topic* is the quantity that the
+reply has set out to find. A *chain* is a sequence of formulas that are said to be equal.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -33,18 +37,22 @@ _LEADS_ON = re.compile(rf"(?:\b|(?=\W))(?<!\bis)(?:{wording.LEADS_ON.pattern})(?
 
 
 class Told(NamedTuple):
-    """A line in the story's own form, which needs no reader."""
+    """A line in the story's own wording or notation, which the story itself can parse."""
 
     name: str
     sides: tuple[Expr, ...]
 
 
 class _Link(NamedTuple):
+    """One side of an equation, with how it is joined to the side before."""
+
     sign: Sign  # what joins it to the side before
     side: Expr
 
 
 class CountClaims(ClaimReader):
+    """Parses a reply to an arithmetic story into claims about the story's quantities."""
+
     def __init__(
         self, story: Story, subjects: Subjects, read_as_told: Callable[[str], Told | None]
     ) -> None:
@@ -60,9 +68,11 @@ class CountClaims(ClaimReader):
         self._columns: list[str] = []  # the last row of a table, if each of its cells is a name
 
     def names_in(self, text: str) -> list[str]:
+        """Return the names of the story's quantities that the text mentions."""
         return self._subjects.names_in(text)
 
     def claim(self, name: str | None, sides: Iterable[Expr]) -> QuantityClaim:
+        """Return a claim that `name` equals these sides, and update known values and the topic."""
         claim = self._last = super().claim(name, sides)
         self._has_other_subject |= name not in (None, self.topic)
         if name is not None and claim.value is not None:
@@ -72,10 +82,12 @@ class CountClaims(ClaimReader):
         return claim
 
     def reopen(self, name: str) -> None:
+        """Forget a quantity's retracted value, and expect the next bare value to replace it."""
         super().reopen(name)
         self._is_led_in = True
 
     def read(self, statement: Statement, following: str) -> list[QuantityClaim]:
+        """Return the claims in a statement: a table row, the story's own wording, or free text."""
         text = statement.text
         if statement.cells:
             claims = self._row([self._subjects.resolved(cell) for cell in statement.cells])
@@ -87,6 +99,7 @@ class CountClaims(ClaimReader):
         return claims if claims or text[-1:] == "?" or not re.search(r"\d", text) else [UNREAD]
 
     def _as_told(self, text: str) -> list[QuantityClaim]:
+        """Return the claim in a line that uses the story's own wording, or else an empty list."""
         if (told := self._read_as_told(text)) is None:
             return []
         used = [told.name, *(name for side in told.sides for name in self._names(side))]
@@ -97,7 +110,11 @@ class CountClaims(ClaimReader):
         return [claim]
 
     def _row(self, cells: list[str]) -> list[QuantityClaim]:
-        """Read the first cell that is a name, and the rules, sums and last number to its right."""
+        """Return the claims in a table row.
+
+        Its subject is the first cell that is a name, and its sides are the formulas and the last
+        number to the right. Under a header row of names, each cell is the value for its column.
+        """
         columns, self._columns, self._previous = self._columns, [], ""
         names = [at for at, cell in enumerate(cells) if re.fullmatch(_NAME, cell)]
         if len(names) == len(cells) > 2:
@@ -118,6 +135,7 @@ class CountClaims(ClaimReader):
         return list(self._in_own_words(" = ".join([name, *sums, *numbers[-1:]])))
 
     def _in_own_words(self, text: str) -> Iterator[QuantityClaim]:
+        """Yield the claims in a free-form statement that has placeholders for its names."""
         if (label := _DASHED.match(text)) and self._is_open(label[1]):
             text = f"{label[1]}: {text[label.end() :]}"
         chains, self._previous = chains_in(text, self._previous), text
@@ -141,7 +159,7 @@ class CountClaims(ClaimReader):
         self._turn_to_any(passed + (chains[-1].after if chains else text))
 
     def _is_open(self, key: str) -> bool:
-        """Return whether a key stands for a quantity that has no value yet."""
+        """Return whether the placeholder `key` stands for a quantity that has no value yet."""
         named = self._subjects.named(key)
         return named is not None and self.at_hand(named.name) is None
 
@@ -151,7 +169,10 @@ class CountClaims(ClaimReader):
         return bool(is_given) and chain.after.startswith(f" for {KEY}")
 
     def _is_all_there_is(self, chain: Chain, before: str) -> bool:
-        """Return whether it is a number or a sum that stands alone, after words that lead to it."""
+        """Return whether an unlinked formula that ends its statement should be read as a claim.
+
+        A calculation should. A bare number should only if the words `before` lead up to it.
+        """
         if KEY in chain.written or chain.after.strip(" ."):
             return False
         if chain.sides[0].claim.tree is not None and chain.sides[0].claim.tree.args:
@@ -160,11 +181,17 @@ class CountClaims(ClaimReader):
         return bool(is_alone) and (self._is_led_in or self._only_open(before) is not None)
 
     def _values_beside_names(self, written: str) -> Iterator[QuantityClaim]:
+        """Yield a claim for each value that is written beside a name, as in "Jade's 14"."""
         for key in re.findall(_NAME, written):
             if (named := self._subjects.named(key)) and named.value is not None:
                 yield self.claim(named.name, [Expr(named.value)])
 
     def _chain(self, chain: Chain, before: str, *, is_last: bool) -> Iterator[QuantityClaim]:
+        """Decide which quantity a chain of equal formulas is about, and yield its claims.
+
+        `before` is the text since the last chain that was read. `is_last` says that no equation
+        follows in the statement.
+        """
         sides, last = self._read_whole(chain, before), self._last
         pronoun = PRONOUNS.get(key_of(sides[0].claim) or "") if sides else None
         trees = [self._tree(each.claim) for each in sides[bool(pronoun) :]]
@@ -195,7 +222,10 @@ class CountClaims(ClaimReader):
         yield from self._equations(subject, links, is_last=is_last)
 
     def _with_subject(self, chain: Chain, links: list[_Link]) -> tuple[str | None, list[_Link]]:
-        """Return whose a chain is, by a name that opens or follows it, and the links about them."""
+        """Return the quantity named at the start of a chain or just after it, and its other sides.
+
+        The name is None if there is none.
+        """
         if self._name(links[0].side) and len(links) > 1:
             return self._name(links[0].side), links[1:]
         owner = _OWNER.match(chain.after)
@@ -204,7 +234,10 @@ class CountClaims(ClaimReader):
         return None, links
 
     def _read_whole(self, chain: Chain, before: str) -> list[Side]:
-        """Return the sides that may be judged. An opening that was not read whole is left off."""
+        """Return the chain's sides that can be judged, or none if a later side is uncertain.
+
+        A first side that was only partly parsed, or is not the sentence's subject, is left out.
+        """
         first, *rest = chain.sides
         if not all(each.claim.is_sure for each in rest or [first]):
             return []
@@ -217,7 +250,7 @@ class CountClaims(ClaimReader):
         return rest if len(rest) > 1 else []
 
     def _tree(self, claim: Claim) -> Expr | None:
-        """Return a claim's formula in the story's names. Return None if it has any other name."""
+        """Return a formula with story names for its placeholders, or None if one is unknown."""
         if claim.tree is None:
             return None
         meanings: dict[Value, Value] = {}
@@ -228,7 +261,11 @@ class CountClaims(ClaimReader):
         return with_values(claim.tree, meanings)
 
     def _meant(self, pronoun: str, before: str, side: Expr) -> str | None:
-        """Who "she" is. A sum needs nobody, since its operands tell."""
+        """Return the quantity that a pronoun such as "she" refers to, or None if that is unclear.
+
+        `side` is what the pronoun is said to equal. If that is a calculation on numbers, return
+        None, since its operands will identify the quantity.
+        """
         named = self._subjects.bare_names(before)
         if pronoun == "who":
             return named[-1] if named else None
@@ -247,7 +284,10 @@ class CountClaims(ClaimReader):
     def _equations(
         self, subject: str | None, links: list[_Link], *, is_last: bool
     ) -> Iterator[QuantityClaim]:
-        """Part a chain wherever it turns to another subject, or to a sum that may be another's."""
+        """Split a chain of formulas wherever its subject may change, and yield each piece's claims.
+
+        `is_last` says that no equation follows in the statement.
+        """
         own: list[_Link] = []
         for at, link in enumerate(links):
             last, name = own[-1].side if own else None, self._name(link.side)
@@ -278,13 +318,22 @@ class CountClaims(ClaimReader):
         yield from self._equation(subject, own, is_last=is_last)
 
     def _either(self, subject: str | None, rule: Expr, value: Expr) -> str | None:
-        """ "4 more than Jade, which is 14" may give the number of either."""
+        """Return the quantity whose value is given in "4 more than Jade, which is 14".
+
+        That is Jade if 14 is her known value, and otherwise `subject`. Return None if a quantity in
+        `rule` has no known value.
+        """
         at_hand = {self.at_hand(name): name for name in self._names(rule)}
         return None if None in at_hand else at_hand.get(value.head, subject)
 
     def _equation(
         self, subject: str | None, links: list[_Link], *, is_last: bool
     ) -> Iterator[QuantityClaim]:
+        """Yield the claim, if any, that one equation makes about `subject`.
+
+        If the subject is missing, or only loosely linked to a calculation, it is inferred from the
+        operands.
+        """
         if not links:
             return
         sides = [link.side for link in links]
@@ -300,6 +349,11 @@ class CountClaims(ClaimReader):
         yield from self._nameless(sides, is_last=is_last)
 
     def _nameless(self, sides: list[Expr], *, is_last: bool) -> Iterator[QuantityClaim]:
+        """Yield the claim, if any, for an equation that does not name its quantity.
+
+        The quantity is inferred from the operands or the current topic. Failing that, the equation
+        is a check or an unrelated calculation.
+        """
         first, owners = sides[0], self._owners
         topic = self.topic if self.topic is not None and self.at_hand(self.topic) is None else None
         is_led_in = topic is not None and self._is_led_in and is_last
@@ -324,6 +378,7 @@ class CountClaims(ClaimReader):
             yield self.claim(None, sides)._replace(is_aside=True)
 
     def _is_rule_of(self, sum_: Expr, name: str) -> bool:
+        """Return whether the expression names exactly the operands of the quantity `name`."""
         return set(self._names(sum_)) == set(self.story.operands(name))
 
     def _only_open(self, text: str) -> str | None:
@@ -332,25 +387,34 @@ class CountClaims(ClaimReader):
         return names[0] if len(names) == 1 else None
 
     def _turn_to_any(self, text: str) -> None:
-        """Turn to the one quantity with no value that these words name. With several, to none."""
+        """Set the current topic to the one unsolved quantity that the text names.
+
+        If the text names several, clear the topic.
+        """
         if (name := self._only_open(text)) is not None:
             self._turn_to(name)
         elif any(self.at_hand(name) is None for name in self._subjects.bare_names(text)):
             self.topic, self._is_led_in = None, False
 
     def _turn_to(self, name: str) -> None:
+        """Make this quantity the current topic, to which a following bare value will belong."""
         self._pronoun = self._pronoun if name == self.topic else None
         self.topic, self._is_led_in, self._has_other_subject = name, True, False
 
     def _name(self, side: Expr) -> str | None:
+        """Return the quantity's name if the expression is only a name, and otherwise None."""
         return side.head if isinstance(side.head, str) and not side.args else None
 
     def _names(self, side: Expr) -> list[str]:
+        """Return the names that appear in the expression."""
         return [leaf for leaf in leaves(side) if isinstance(leaf, str)]
 
 
 def _runs_on(before: Expr, following: Expr) -> bool:
-    """Return whether two sums are those of `10 / 2 = 5 + 7`, and so of two quantities."""
+    """Return whether the second calculation continues from the first's result: `10 / 2 = 5 + 7`.
+
+    The two then belong to different quantities.
+    """
     if not before.args or any(
         isinstance(each, str) for e in (before, following) for each in leaves(e)
     ):
@@ -360,7 +424,7 @@ def _runs_on(before: Expr, following: Expr) -> bool:
 
 
 def _is_a_sum(cell: str) -> bool:
-    """Return whether a table's cell is one chain with an operation or sign, and no more."""
+    """Return whether a table cell holds exactly one calculation or equation, and nothing else."""
     chains = chains_in(cell, "")
     if len(chains) != 1 or (chains[0].before + chains[0].after).strip():
         return False

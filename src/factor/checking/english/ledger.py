@@ -1,4 +1,7 @@
-"""The values that a reply has given a story's quantities, and the verdict on each new claim."""
+"""Records the values that a reply gives a story's quantities, and judges each new claim.
+
+A quantity's *rule* is the formula by which the story defines it.
+"""
 
 from collections import ChainMap, Counter
 from collections.abc import Iterator, Mapping
@@ -19,17 +22,19 @@ from factor.tasks.tree import Expr, Value
 
 
 class Ruling(NamedTuple):
+    """The verdict on one claim, with an explanation and a correction if it is wrong."""
+
     verdict: Verdict
     name: str | None = None  # of the quantity that was given a value
     note: str | None = None
     expected: str | None = None
-    is_false_sum: bool = False  # it is wrong in itself, whatever came before it
+    is_false_sum: bool = False  # its arithmetic is false, whatever came before it
 
 
 class _Standing(Mapping[Value, Value]):
-    """Each quantity's value, going on from those that a reply has given, right or wrong.
+    """Maps each quantity to its value, computed from the reply's own values, right or wrong.
 
-    One is worked out only when it is asked for, so that a slip costs no pass over the story.
+    A value is computed only when it is asked for, so that a mistake costs no pass over the story.
     """
 
     def __init__(self, story: Story, apply: Apply, given: Values, true: Values) -> None:
@@ -37,9 +42,11 @@ class _Standing(Mapping[Value, Value]):
         self._implied = dict(true)
 
     def forget(self) -> None:
+        """Clear the cache of computed values, after the reply has changed a value."""
         self._implied = {}
 
     def __getitem__(self, name: Value) -> Value:
+        """Return the value that the reply gave the quantity, or else compute it from the story."""
         if name in self._given:
             return self._given[name]
         if name not in self._implied and name in self._story.formulas:
@@ -58,13 +65,13 @@ class _Standing(Mapping[Value, Value]):
 
 
 class Ledger:
-    """A claim is held to the reply's own earlier values, so that one slip counts once."""
+    """Judges claims against the reply's own earlier values, so that one mistake counts once."""
 
     def __init__(self, task: Task, story: Story) -> None:
         self.story = story
         self.given: dict[Value, Value] = {}  # by the reply, right or wrong
         self.has_unlocated_error = (
-            False  # something is wrong, but where is not known. No more is earned
+            False  # an error is in unparsed text, so no later step earns credit
         )
         self._task = task
         # A slip may lead to a third, which the task itself would refuse as a value.
@@ -76,6 +83,10 @@ class Ledger:
         self._shown: dict[str, Expr] = {}  # the longest sum that was written out for each
 
     def judge(self, claim: QuantityClaim) -> Ruling:
+        """Return the verdict on a claim, and record any value that it gives.
+
+        The verdict is "unread" if the claim was not parsed or cannot be evaluated.
+        """
         try:
             if claim.sides:
                 return self._judge(claim)
@@ -84,11 +95,11 @@ class Ledger:
             return Ruling("unread")
 
     def has_operands(self, name: str) -> bool:
-        """Whether the reply or the story has given each of them a value."""
+        """Return whether the reply has given a value to each computed operand of the quantity."""
         return all(part in self.given for part in self.story.parts(name))
 
     def unexplained_values(self, claim: QuantityClaim) -> list[Value]:
-        """The values that a claim starts from, and that its quantity's rule does not hold."""
+        """Return the numbers that a claim starts from, but its quantity's formula lacks."""
         if claim.name is None or self._task.values:
             return []
         own = {self._current.get(leaf, leaf) for leaf in leaves(self.story.formulas[claim.name])}
@@ -96,21 +107,22 @@ class Ledger:
         return [leaf for leaf in leaves(written) if leaf not in own] if written else []
 
     def keeps_to_rule(self, name: str) -> bool:
+        """Return whether the reply's value for a quantity follows from the story's formula."""
         return self.given.get(name) == self._value(self.story.formulas[name], self._current)
 
     def with_slip(self, name: str) -> Value:
-        """The answer, had nothing gone wrong but the value of this quantity."""
+        """Return the final answer that would follow if only this quantity had the reply's value."""
         return self.story.value(self.story.goal, self._apply, {name: self.given[name]})
 
     def is_leap(self, name: str) -> bool:
-        """Whether it was given a value with too much beneath it left unworked."""
+        """Return whether this quantity's value skips too many levels of intermediate quantities."""
         if self._is_settled_without_the_rest(name):
             return False
         unworked = self.story.unworked(name, self.given)
         return unworked.depth > (1 if self._task.values else 2) and not self._is_written_out(name)
 
     def coverage(self) -> float:
-        """The share of the quantities that sound steps have worked out, or made needless."""
+        """Return the share of needed quantities that sound steps worked out or made needless."""
         story = self.story
         needed = set(story.order)
         if len(needed) > 1 and self.given.keys() & needed <= {story.goal}:
@@ -124,7 +136,10 @@ class Ledger:
         return len(done) / len(needed) if needed else 1.0
 
     def _is_written_out(self, name: str) -> bool:
-        """Whether one sum holds all that is left to do for it: `(7 * 2 + 4) + 3 = 21`."""
+        """Return whether one written calculation covers all remaining steps for this quantity.
+
+        An example is `(7 * 2 + 4) + 3 = 21`.
+        """
         shown = self._shown.get(name)
         if shown is None or self._task.values:
             return False
@@ -138,6 +153,7 @@ class Ledger:
         return numbers <= written and (written - numbers).keys() <= {1}
 
     def _judge(self, claim: QuantityClaim) -> Ruling:
+        """Return the verdict on a parsed claim (a check, rule or value), and record its value."""
         sides = self._without_asides(claim.sides)
         name, values = claim.name, [self._value(each, self._current) for each in sides]
         if name is None:
@@ -154,13 +170,18 @@ class Ledger:
         return Ruling("repeat", name) if is_copy else ruling
 
     def _judge_check(self, claim: QuantityClaim, sides: list[Expr], values: list[Value]) -> Ruling:
-        """An equation that gives no quantity a value has only to be true."""
+        """Return the verdict on an equation that gives no quantity a value: it must be true."""
         for (left, a), (_, b) in pairwise(zip(sides, values, strict=True)):
             if not _agrees(a, b):
                 return Ruling("miscalculated", None, notes.false_sum(self._task, left, a, b))
         return Ruling("valid" if claim.is_aside else "repeat")
 
     def _judge_value(self, name: str, sides: list[Expr], values: list[Value]) -> Ruling:
+        """Return the verdict on a claim that gives the quantity `name` a value.
+
+        Each of the equation's `sides`, whose results are `values`, must agree with the story's
+        formula for the quantity, and with the calculation before it.
+        """
         story, task = self.story, self._task
         formula = story.formulas[name]
         follows = self._value(formula, self._current)
@@ -196,7 +217,7 @@ class Ledger:
     def _is_another_relation(self, name: str, side: Expr) -> bool:
         """Return whether `name = side` would fail if the quantities in it had other values.
 
-        So it is with `Jade = Dana + 2` for "twice as many", which holds only while Dana has 2.
+        For "twice as many", `Jade = Dana + 2` is such a case: it holds only while Dana has 2.
         """
         names = self._names(side)
         if self._task.values or not names:
@@ -205,7 +226,11 @@ class Ledger:
         return side not in rules and not is_relation(self.story, name, side, self._current)
 
     def _is_right_by_coincidence(self, name: str, side: Expr) -> bool:
-        """One operation on numbers other than the rule's own, though those were at hand."""
+        """Return whether a single operation uses different numbers from the story's formula.
+
+        A product or quotient in place of a sum counts too. This applies only if the formula's
+        operands were already known.
+        """
         story, formula = self.story, self.story.formulas[name]
         parts = self._names(formula)
         is_at_hand = all(each in self.given or story.is_given(each) for each in parts)
@@ -222,7 +247,10 @@ class Ledger:
         )
 
     def _judge_rule(self, name: str, sides: list[Expr]) -> Ruling:
-        """A rule or a sum is set down, with no value. So it earns nothing."""
+        """Return the verdict on a formula that is stated for a quantity without a final value.
+
+        It earns no credit. A wrong one is remembered, so that using it later is not a second error.
+        """
         rule = next((side for side in sides if not self._holds(name, side)), None)
         coincidence = next((side for side in sides if self._is_another_relation(name, side)), None)
         if rule is None and coincidence is not None:
@@ -235,7 +263,11 @@ class Ledger:
         return Ruling("miscopied", None, note, self.story.sentences[name])
 
     def _holds(self, name: str, rule: Expr) -> bool:
-        """Among numbers, any true relation will do. Among few values, luck would make one true."""
+        """Return whether the formula that the reply states for a quantity agrees with the story.
+
+        With numbers, the right value is enough. With truth values that could be chance, so a
+        formula with the story's operands must agree for all their values.
+        """
         formula = self.story.formulas[name]
         names = sorted(set(self._names(rule)))
         if self._task.values and names == sorted(set(self._names(formula))):
@@ -251,7 +283,10 @@ class Ledger:
         )
 
     def _without_asides(self, sides: tuple[Expr, ...]) -> list[Expr]:
-        """In `7 * 2 = 14 + 4 = 18`, only the last sum is about the subject."""
+        """Return an equation's sides without earlier calculations that only lead into the last one.
+
+        In `7 * 2 = 14 + 4 = 18`, only `14 + 4 = 18` is about the subject.
+        """
         kept = list(sides)
         for at in reversed(range(1, len(sides))):
             before, value = (self._value(each, self._current) for each in sides[at - 1 : at + 1])
@@ -262,16 +297,20 @@ class Ledger:
         return kept
 
     def _give(self, name: str, value: Value) -> None:
+        """Record the reply's value for a quantity, and clear computed values if it differs."""
         if self._current[name] != value:
             self._current.forget()
         self.given[name] = value
 
     def _around(self, name: str) -> dict[Value, Value]:
-        """The standing values of its operands."""
+        """Return the current value of each operand of this quantity, by name."""
         return {operand: self._current[operand] for operand in self.story.operands(name)}
 
     def _is_settled_without_the_rest(self, name: str) -> bool:
-        """As `a and b` is, once `a` is false."""
+        """Return whether the known operands alone decide this quantity's truth value.
+
+        For example, a false `a` decides `a and b`.
+        """
         story = self.story
         unknown = [each for each in story.parts(name) if each not in self.given]
         cases = product(self._task.values or (), repeat=len(unknown))
@@ -283,16 +322,20 @@ class Ledger:
         return len(results) == 1
 
     def _value(self, side: Expr, values: Values) -> Value:
+        """Evaluate an expression, taking the values of its names from `values`."""
         return value_of(side, values, self._apply)
 
     def _names(self, side: Expr) -> list[str]:
+        """Return the names of the story's quantities that appear in the expression."""
         return [str(leaf) for leaf in leaves(side) if leaf in self.true]
 
     def _has_names(self, side: Expr) -> bool:
+        """Return whether the expression contains the name of one of the story's quantities."""
         return bool(self._names(side))
 
 
 def _agrees(exact: Value, written: Value) -> bool:
+    """Return whether a written value equals the exact one, or is a rounding of a non-integer."""
     if isinstance(exact, str) or isinstance(written, str):
         return exact == written
     return rounds_to(exact, written) if exact.denominator > 1 else exact == written

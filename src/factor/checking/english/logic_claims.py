@@ -45,19 +45,30 @@ _ENGLISH_AND = re.compile(r"(?<=[=:]V)&(?=[NL][=:])")
 
 
 class LogicClaims(ClaimReader):
+    """Parses a reply to a logic story into claims about which things are in which state.
+
+    It matches patterns against a sentence's *shape*: a string with one letter for each token's
+    kind.
+    """
+
     def __init__(self, story: Story, setting: ConditionSetting) -> None:
         super().__init__(story)
         self._setting = setting
         self._signs = LogicSigns(story, setting, self.needed)
-        self._named: str | None = None  # last of all
-        self._asked: str | None = None  # in the statement before
+        self._named: str | None = None  # the thing that was mentioned most recently
+        self._asked: str | None = None  # the thing that the previous statement asked about
         self._lists_rules = False  # as after "The pump runs if:"
         self._quotes_with_arrows = False
 
     def names_in(self, text: str) -> list[str]:
+        """Return the names of the story's things that the text mentions."""
         return self._signs.names_in(text)
 
     def read(self, statement: Statement, following: str) -> list[QuantityClaim]:
+        """Return the claims about true or false states that a statement makes.
+
+        `following` is the next statement, which may deny this one.
+        """
         text, asked = with_comment_as_value(statement.text), self._asked
         self._asked = None
         is_rule = (self._lists_rules and statement.is_item) or bool(_IS_A_RULE.match(text))
@@ -91,7 +102,7 @@ class LogicClaims(ClaimReader):
         return claims
 
     def _as_told(self, text: str) -> list[QuantityClaim]:
-        """A rule in one of the story's own wordings."""
+        """Return the claim for a rule quoted in the story's own wording, or an empty list."""
         name, formula = self._setting.read_sentence(text) or ("", Expr(""))
         leaves = [name, *(each.head for each in postorder(formula) if not each.args)]
         if not formula.args or any(each not in self.story.formulas for each in leaves):
@@ -100,7 +111,11 @@ class LogicClaims(ClaimReader):
         return [self.claim(name, [formula])]
 
     def _restated(self, tokens: list[Token]) -> QuantityClaim | None:
-        """ "C if A and B", on C's own conditions, says that they are enough. It may be wrong."""
+        """Return a claim for a paraphrased rule, "C if A and B", or None if the tokens are not one.
+
+        A and B must be the things in C's own rule. The claim is that they are sufficient, which may
+        be wrong.
+        """
         shape = "".join("f" if token.text in _IF else token.kind for token in tokens)
         found = _IMPLIES.fullmatch(shape) or _IMPLIED.fullmatch(shape)
         if found is None:
@@ -115,7 +130,11 @@ class LogicClaims(ClaimReader):
         return self.claim(name, [Expr(*rule)])
 
     def _row(self, cells: tuple[str, ...]) -> list[QuantityClaim]:
-        """The first cell that is a thing, and the last to the right of it that ends in a value."""
+        """Return the claims in a table row.
+
+        Its subject is the first cell that names a thing, and its value is in the last cell to the
+        right that ends in a truth value or state.
+        """
         rows = [self._signs.tokens(cell) for cell in cells]
         shapes = [_shape(tokens) for tokens in rows]
         subjects = (at for at, shape in enumerate(shapes) if re.fullmatch(r"i?[NL]L?,?", shape))
@@ -137,7 +156,11 @@ class LogicClaims(ClaimReader):
     def _asserted(
         self, tokens: list[Token], is_quoted: bool, is_heading: bool, asked: str | None = None
     ) -> Iterator[QuantityClaim]:
-        """If the words may be quoted from a rule, only what is marked true or false counts."""
+        """Yield the claims in an asserted span of a sentence, and update the current topic.
+
+        If `is_quoted`, the words may quote a rule, so only what is marked true or false counts.
+        `asked` is the thing that the previous statement asked about.
+        """
         shape = _ENGLISH_AND.sub(",", _shape(tokens))
         heading = self._heading(tokens, shape, is_heading)
         answered = _CONCLUDED.search(shape) if heading is None else None
@@ -171,7 +194,10 @@ class LogicClaims(ClaimReader):
             yield UNASSERTED if "L" in shape else UNREAD
 
     def _heading(self, tokens: list[Token], shape: str, is_heading: bool) -> str | None:
-        """As in "Siren: …" or "Step 2: Kiln hot", which assert nothing of it."""
+        """Return the thing that a heading such as "Siren: …" or "Step 2: Kiln hot" names, or None.
+
+        A heading asserts nothing about its thing.
+        """
         found = re.match(r"[^NL]*([NL])q?(?:\([^)]*\))?(:|,?$)?", shape)
         if found is None or found[2] is None or (found[2] != ":" and not is_heading):
             return None
@@ -187,6 +213,11 @@ class LogicClaims(ClaimReader):
     def _states(
         self, tokens: list[Token], shape: str, heading: str | None, is_quoted: bool
     ) -> Iterator[tuple[int, str, bool]]:
+        """Yield (token index, name, truth value) for each state that the tokens assert.
+
+        `shape` has one letter for each token's kind, and `heading` is the thing that the line is
+        about. If `is_quoted`, only what is marked true or false counts.
+        """
         end = 0
         for run in _RUN.finditer(shape):
             if run.start() < end:
@@ -218,7 +249,11 @@ class LogicClaims(ClaimReader):
     def _run(
         self, tokens: list[Token], run: re.Match[str], heading: str | None, *, is_open: bool
     ) -> Iterator[tuple[int, str, bool]]:
-        """Conditions joined by "and" or "or". If it `is_open`, none holds just by being there."""
+        """Yield (token index, name, truth value) for conditions that are joined by "and" or "or".
+
+        If `is_open`, a condition is not asserted just by being mentioned: it must be marked true or
+        false.
+        """
         shape = run.string
         start = run.start() - shape.startswith("n", max(0, run.start() - 1))
         items = list(_ITEM.finditer(shape, max(0, start), run.end()))
@@ -242,7 +277,11 @@ class LogicClaims(ClaimReader):
     def _whose(
         self, state: str, named: str | None, heading: str | None, *, is_concluded: bool
     ) -> str | None:
-        """Of "so it is lit" or "→ lit": the topic or the last thing named, whichever can be so."""
+        """Return the thing that an unnamed state ("so it is lit") refers to, or None.
+
+        It is the current topic or the last thing `named`, whichever can be in that state.
+        `is_concluded` says that "so" or an arrow comes before, which favours the topic.
+        """
         topic = heading or (self.topic if self.topic not in self.said else None)
         names = {name for name in (topic, named) if self._signs.can_be(name, state)}
         if topic in names and (is_concluded or len(names) == 1):
@@ -250,7 +289,11 @@ class LogicClaims(ClaimReader):
         return named if names == {named} and (topic is None or not is_concluded) else None
 
     def _quotes(self, conditions: list[Token], result: Token) -> bool:
-        """Whether `A and B → C` is C's rule, and not a step: the reply has not shown A and B."""
+        """Return whether `A and B → C` only quotes C's rule, and does not conclude that C holds.
+
+        It is a quote if the reply has not established A and B, or has already quoted rules with
+        arrows.
+        """
         if any(token.kind in "VK" for token in conditions) or not self._is_rule(
             result.text, conditions
         ):
@@ -261,7 +304,7 @@ class LogicClaims(ClaimReader):
         return self._quotes_with_arrows
 
     def _is_rule(self, name: str, *pieces: list[Token]) -> bool:
-        """Whether one of these is word for word the conditions of its rule."""
+        """Return whether one of the token lists is exactly the conditions in `name`'s rule."""
         formula = self.story.formulas[name]
         formula = formula.args[0] if formula.head == "not" else formula
         wanted = {
@@ -276,8 +319,10 @@ class LogicClaims(ClaimReader):
 
 
 def _shape(tokens: list[Token]) -> str:
+    """Return a string with one character for each token's kind, for regexes to match."""
     return "".join(token.kind for token in tokens)
 
 
 def _blanked(shape: str, start: int, end: int) -> str:
+    """Return the string of token kinds with a span replaced by `w`, the kind of an ignored word."""
     return shape[:start] + "w" * (end - start) + shape[end:]

@@ -21,7 +21,11 @@ _DEEPEST = 50
 
 
 def with_comment_as_value(line: str) -> str:
-    """`safe = not dryer and candle  # True`."""
+    """Return a line of code with a truth value in its comment written as one more side.
+
+    `safe = not dryer  # True` becomes `safe = not dryer = True`. Any other comment on an assignment
+    becomes a separate clause.
+    """
     code, _, comment = line.partition(" # ")
     if not comment or "=" not in code:
         return line
@@ -30,7 +34,10 @@ def with_comment_as_value(line: str) -> str:
 
 
 def equations(tokens: Sequence[Token]) -> Iterator[tuple[str, list[Expr]] | None]:
-    """Each subject of a match of `EQUATION`, with its sides. None if they cannot be read."""
+    """Yield (name, sides) for each subject of a tokenized equation such as `A = B = True`.
+
+    Yield None if a side cannot be parsed.
+    """
     pieces: list[list[Token]] = [[]]
     for token in tokens:
         if token.kind in ":=>":
@@ -52,14 +59,17 @@ def equations(tokens: Sequence[Token]) -> Iterator[tuple[str, list[Expr]] | None
 
 
 def truth(holds: bool) -> Expr:
+    """Return the leaf expression for true or false."""
     return Expr(YES if holds else NO)
 
 
 def negated(expr: Expr) -> Expr:
+    """Return the logical negation of the expression. A constant is flipped directly."""
     return truth(expr.head == NO) if expr.head in (YES, NO) else Expr("not", (expr,))
 
 
 def parse(tokens: list[Token]) -> Expr | None:
+    """Parse tokens into a Boolean expression, or return None if they are malformed or too long."""
     shape = "".join(token.kind for token in tokens)
     for remark in reversed(list(re.finditer(r"(?<=[NL])(?:\(V\)|K)", shape))):
         del tokens[slice(*remark.span())]
@@ -73,7 +83,10 @@ def parse(tokens: list[Token]) -> Expr | None:
 
 
 def _joined(pending: list[Token], sign: str) -> Expr | None:
-    """Takes tokens from the end of `pending`. "And" binds more tightly than "or"."""
+    """Parse operands joined by `sign` (`&` or `|`), or return None if they are malformed.
+
+    Tokens are popped from the end of `pending`. "And" binds more tightly than "or".
+    """
     left = None
     while right := _joined(pending, "&") if sign == "|" else _operand(pending):
         left = right if left is None else Expr(_OPERATORS[sign], (left, right))
@@ -84,6 +97,7 @@ def _joined(pending: list[Token], sign: str) -> Expr | None:
 
 
 def _operand(pending: list[Token]) -> Expr | None:
+    """Pop and parse one name, value, negation or bracketed expression; or return None."""
     token = pending.pop() if pending else Token("")
     if token.kind == "!":
         inner = _operand(pending)

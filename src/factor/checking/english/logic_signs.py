@@ -65,9 +65,10 @@ _NOISE = {"the", "'", "`", "{", "}", "[", "]", "_", "which", "that", *_ADVERBS.s
 
 
 class Token(NamedTuple):
-    """Kinds: N, a name; L, a name in a state; S, a state; V, a truth value; K, a tick.
+    """One word or sign of a sentence about states, with a single character for its kind.
 
-    The rest are in `_KINDS`, and `w` is any other word.
+    The kinds are N, a name; L, a name in a state; S, a state; V, a truth value; and K, a tick or a
+    cross. The rest are in `_KINDS`, and `w` is any other word.
     """
 
     kind: str
@@ -77,6 +78,8 @@ class Token(NamedTuple):
 
 
 class LogicSigns:
+    """Tokenizes sentences about the things and states of one logic story."""
+
     def __init__(self, story: Story, setting: ConditionSetting, needed: Container[str]) -> None:
         self._setting = setting
         self._needed = needed
@@ -94,13 +97,16 @@ class LogicSigns:
         self._aliases = Aliases(self._by_initial, ("T", "F"))
 
     def names_in(self, text: str) -> list[str]:
+        """Return the names of the story's things that the text mentions, once each and in order."""
         return list(dict.fromkeys(self._spelled[name.lower()] for name in self._name.findall(text)))
 
     def can_be(self, name: str | None, state: str) -> bool:
+        """Return whether `state`, such as "open", is a possible state of the named thing."""
         states = None if name is None else self._setting.states(name)
         return states is not None and state in (*states.yes, *states.no)
 
     def tokens(self, text: str) -> list[Token]:
+        """Split text into tokens for names, states, truth values, operators and other words."""
         for pattern, replacement in _SPELLINGS:
             text = pattern.sub(replacement, text)
         text = self._aliases.rewrite(self._with_keys(" ".join(text.split())))
@@ -108,7 +114,10 @@ class LogicSigns:
         return list(map(self._token, words))
 
     def _with_keys(self, text: str) -> str:
-        """A name with its state is one word too: its key, then 1 or 0, then its verb."""
+        """Return the text with each thing's name replaced by a one-word placeholder.
+
+        A state that follows the name joins that word, as 1 or 0 and then its verb.
+        """
         pieces, end = [], 0
         for found in self._name.finditer(text):
             name = self._spelled[found[0].lower()]
@@ -124,10 +133,12 @@ class LogicSigns:
         return "".join([*pieces, text[end:]])
 
     def _by_initial(self, letters: str) -> str | None:
+        """Return the placeholder of the only thing whose name starts with `letters`, or None."""
         names = [name for name in self._keys if name.startswith(letters.lower())]
         return self._keys.get(only_one(names, self._needed) or "")
 
     def _token(self, word: str) -> Token:
+        """Return the token for one lower-case word, sign or placeholder."""
         key, *state = re.split("([01])", word.removesuffix("'s")) if word[0] == KEY else [word]
         if key in self._names:
             name = self._names[key]

@@ -1,4 +1,4 @@
-"""Whose is a sum with no name? That of the quantity whose operands it has, whatever its result."""
+"""Decides which quantity an unnamed calculation is about, from its operands and not its result."""
 
 from collections import defaultdict
 from collections.abc import Hashable
@@ -15,6 +15,8 @@ _ASIDES_ALLOWED = 2  # and one more for each sum that found its quantity
 
 
 class Owners:
+    """Matches calculations that name no quantity to the story's formulas."""
+
     def __init__(self, reader: ClaimReader) -> None:
         self._reader = reader
         self._story = reader.story
@@ -25,7 +27,10 @@ class Owners:
 
     @cached_property
     def _users(self) -> dict[str, list[str]]:
-        """Most replies name all that they work out, so nothing is indexed until it is needed."""
+        """Return, for each quantity, the quantities computed from it; and index their formulas.
+
+        Most replies name all that they work out, so nothing is indexed until it is needed.
+        """
         users = defaultdict(list)
         for name in self._story.order:
             self._index(name)
@@ -34,10 +39,15 @@ class Owners:
         return users
 
     def note(self, name: str, value: Value) -> None:
+        """Remember the value that the reply gave a quantity, to be indexed at the next lookup."""
         self._heard[name] = value
 
     def owner(self, sum_: Expr, likely: str | None) -> str | None:
-        """After many sums that fit nothing, one that does has done so by luck."""
+        """Return the quantity whose formula matches this calculation, preferring `likely`; or None.
+
+        After many calculations that matched nothing, a match is probably chance, so only `likely`
+        is accepted.
+        """
         self._catch_up()
         shape = _shape(self._as_numbers(sum_))
         if likely is not None and shape is not None and self._shape_of(likely) == shape:
@@ -50,19 +60,21 @@ class Owners:
         return name
 
     def note_aside(self) -> None:
+        """Count one more calculation that matched no quantity."""
         self._allowance -= 1
 
     def is_check(self, sum_: Expr) -> bool:
-        """Whether it works a rule in reverse, from a value that the reply has found."""
+        """Return whether the calculation checks a value by working a story formula in reverse."""
         self._catch_up()
         return _shape(self._as_numbers(sum_)) in self._checks
 
     def resembles(self, sum_: Expr, name: str) -> bool:
-        """Whether that quantity is ready to be worked out, and the sum has one of its operands."""
+        """Return whether the quantity's operands are all known, and the calculation uses one."""
         shared = self._numbers(sum_) & self._numbers(self._story.formulas[name])
         return bool(shared) and self._shape_of(name) is not None
 
     def _catch_up(self) -> None:
+        """Update the indexes of formulas and reverse checks with the newly noted values."""
         users = self._users
         for name, value in self._heard.items():
             reverses = _reverses(self._as_numbers(self._story.formulas[name]), Expr(value))
@@ -72,24 +84,31 @@ class Owners:
         self._heard.clear()
 
     def _index(self, name: str) -> None:
+        """Index a quantity by its formula with known values put in, if all operands are known."""
         if (shape := self._shape_of(name)) is not None:
             self._by_sum[shape] = [*self._by_sum[shape][-50:], name]
 
     def _shape_of(self, name: str) -> Hashable:
+        """Return the lookup key of a quantity's formula with known values put in, or None."""
         return _shape(self._as_numbers(self._story.formulas[name]))
 
     def _as_numbers(self, sum_: Expr) -> Expr:
-        """With the value of each name that has one at hand."""
+        """Return the expression with each name replaced by its known value, where it has one."""
         names = (leaf for leaf in leaves(sum_) if isinstance(leaf, str))
         values = {name: self._reader.at_hand(name) for name in names}
         return with_values(sum_, {name: v for name, v in values.items() if v is not None})
 
     def _numbers(self, sum_: Expr) -> set[Value]:
+        """Return the expression's leaves, after replacing names by their known values."""
         return set(leaves(self._as_numbers(sum_)))
 
 
 def _shape(sum_: Expr) -> Hashable:
-    """Equal for `6 / 3` and `(1/3) * 6`, and for `2 * 7` and `7 + 7`. None if it holds a name."""
+    """Return a key that is equal for equivalent calculations, such as `6 / 3` and `(1/3) * 6`.
+
+    `2 * 7` and `7 + 7` match too. Return None if the expression has a name, no operation, or more
+    than three.
+    """
     if not sum_.args or sum_.size > 3 or any(isinstance(leaf, str) for leaf in leaves(sum_)):
         return None
     is_plain = all(not arg.args or _is_share(arg) for arg in sum_.args)
@@ -104,7 +123,7 @@ def _shape(sum_: Expr) -> Hashable:
 
 
 def _reverses(formula: Expr, result: Expr) -> list[Expr]:
-    """The sums that lead from its result back to one of its operands."""
+    """Return the calculations that lead from a formula's result back to its two operands."""
     if len(formula.args) != 2 or formula.head not in _INVERSES:
         return []
     left, right = formula.args
@@ -116,4 +135,5 @@ def _reverses(formula: Expr, result: Expr) -> list[Expr]:
 
 
 def _is_share(expr: Expr) -> bool:
+    """Return whether the expression is a unit fraction, such as `1/3`."""
     return expr.head == "/" and expr.size == 1 and expr.args[0].head == 1

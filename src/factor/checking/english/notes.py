@@ -1,4 +1,4 @@
-"""Says what is wrong with a claim about a story, and what the story really gave."""
+"""Writes the notes that say what is wrong with a claim, and what the story really said."""
 
 from collections.abc import Sequence
 
@@ -13,15 +13,17 @@ from factor.tasks.tree import Expr, Value
 
 
 def right_line(story: Story, name: str, values: Values) -> str:
+    """Return the correct line for a quantity: the story's sentence, or its worked calculation."""
     return story.sentences[name] if story.is_given(name) else story.worked(name, values)
 
 
 def false_sum(task: Task, sum_: Expr, true: Value, written: Value) -> str:
+    """Return a note on false arithmetic, such as "2 + 3 is 5, not 6"."""
     return f"{excerpt(task.show(sum_))} is {_shown(true)}, not {_shown(written)}"
 
 
 def changed(task: Task, story: Story, name: str, before: Value, written: Value) -> str:
-    """It had a value already, from the story or from the reply."""
+    """Return a note that a quantity already had the value `before`, from the story or the reply."""
     who = f"the {story.setting.noun}" if story.is_given(name) else "the reply itself"
     if isinstance(story.setting, ConditionSetting):
         return f"{who} says that {story.setting.clause(name, before)}"
@@ -37,13 +39,20 @@ def wrong_value(
     values: Sequence[Value],
     known: Values,
 ) -> str:
+    """Return a note on a wrong result: the false arithmetic, or else the story's own sentence.
+
+    `values` are the results of the equation's `sides`, and `known` holds the quantities' values.
+    """
     if len(sides) > 1 and not any(each.head in known for each in sides[-2].args):
         return false_sum(task, sides[-2], values[-2], values[-1])
     return _told(story, name)
 
 
 def misread(task: Task, story: Story, name: str, written: Expr, known: Values) -> str:
-    """A sum or a rule that is not the story's. If only one number differs, that is named."""
+    """Return a note on a formula that is not the story's formula for the quantity `name`.
+
+    If only one number differs, the note names it. Otherwise it quotes the story.
+    """
     formula = story.formulas[name]
     is_alike = written.head == formula.head and written.size == formula.size == 1
     if not is_alike or not isinstance(story.setting, CountSetting):
@@ -66,14 +75,17 @@ def misread(task: Task, story: Story, name: str, written: Expr, known: Values) -
 
 
 def _told(story: Story, name: str) -> str:
+    """Return a note that quotes the story's sentence about this quantity."""
     return f'the {story.setting.noun} says "{story.sentences[name].rstrip(".")}"'
 
 
 def _has(story: Story) -> str:
+    """Return the verb that links a name to its value in this story, such as "has" or "is"."""
     return (
         story.setting.words.get("has", "has") if isinstance(story.setting, CountSetting) else "is"
     )
 
 
 def _shown(value: Value) -> str:
+    """Return a value as text of limited length, for a note."""
     return excerpt(value if isinstance(value, str) else shown(value), 30)

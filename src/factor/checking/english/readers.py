@@ -1,4 +1,4 @@
-"""Gives each kind of story its reader, and takes a reply through it."""
+"""Chooses the parser for each kind of story, and runs a reply through it."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
@@ -21,6 +21,7 @@ _MOST_STATEMENTS = 5_000  # and five more for each quantity to be worked out
 
 
 def claim_reader(story: Story) -> ClaimReader:
+    """Return a new parser of replies that suits the story: counting, symbolic or logical."""
     if isinstance(story.setting, CountSetting):
         subjects = Subjects(story.formulas, story.setting.words, set(story.below(story.goal)))
         return CountClaims(story, subjects, partial(_in_its_words, story.setting))
@@ -32,13 +33,13 @@ def claim_reader(story: Story) -> ClaimReader:
 
 
 def _in_its_words(setting: CountSetting, text: str) -> Told | None:
-    """Read a sentence that is in one of the story's own wordings."""
+    """Parse a sentence that uses one of the story's own wordings, or else return None."""
     found = setting.read_sentence(text)
     return found and Told(found[0], (found[1],))
 
 
 def _in_its_notation(setting: SymbolSetting, text: str) -> Told | None:
-    """Read a line that is nothing but a name and what it equals: `b = a + 4 = 3 + 4 = 7`."""
+    """Parse a line that is only a name and what it equals, `b = a + 4 = 7`, or else return None."""
     name, *written = (side.strip() for side in text.rstrip(".,;").split("="))
     try:
         return (
@@ -49,7 +50,7 @@ def _in_its_notation(setting: SymbolSetting, text: str) -> Told | None:
 
 
 def quantity_asked(story: Story, question: str) -> str | None:
-    """The one quantity that a sub-question names."""
+    """Return the quantity that a subquestion names, or None unless it names exactly one."""
     if question in story.formulas:
         return question
     names = claim_reader(story).names_in(question)
@@ -57,11 +58,13 @@ def quantity_asked(story: Story, question: str) -> str | None:
 
 
 def most_statements(story: Story) -> int:
+    """Return the limit on how many statements of a reply are read, which grows with the story."""
     return _MOST_STATEMENTS + 5 * len(story.order)
 
 
 @lru_cache(maxsize=2)  # a reply's answer and its steps are read one after the other
 def statements_in(story: Story, reply: str) -> list[Statement]:
+    """Return the reply's sentences and table rows, up to the limit for this story."""
     plain = plain_english(reply, story.text).text
     return list(islice(statements_of(reply, plain), most_statements(story)))
 
@@ -69,6 +72,10 @@ def statements_in(story: Story, reply: str) -> list[Statement]:
 def read_claims(
     reader: ClaimReader, statements: Sequence[Statement]
 ) -> Iterator[tuple[Statement, list[QuantityClaim]]]:
+    """Yield each statement with the claims that `reader` finds in it.
+
+    A retraction makes the reader forget the last value. A very long statement is left unread.
+    """
     last: QuantityClaim | None = None
     for statement, following in zip_longest(statements, statements[1:]):
         if statement.takes_back and last is not None and last.name is not None:

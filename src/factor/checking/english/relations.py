@@ -28,7 +28,10 @@ def is_relation(story: Graph, name: str, side: Expr, values: Values) -> bool:
 def _follows_from_its_rule(
     story: Graph, name: str, side: Expr, named: list[str], values: Values
 ) -> bool:
-    """Return whether it is the quantity's own rule, with perhaps some operands put as numbers."""
+    """Return whether `side` is the story's formula for `name`, perhaps with operands as numbers.
+
+    The two are compared with arbitrary values for the quantities that `side` has `named`.
+    """
     world = {each: values[each] for each in story.operands(name)} | _arbitrary(named)
     return value_of(side, world, calculate) == value_of(story.formulas[name], world, calculate)
 
@@ -36,7 +39,10 @@ def _follows_from_its_rule(
 def _holds_after_changing(
     story: Graph, name: str, side: Expr, changed: Iterable[str], values: Values
 ) -> bool:
-    """Return whether it holds once these quantities change, with all that rests on them."""
+    """Return whether `name = side` holds when the `changed` quantities get arbitrary values.
+
+    Everything that depends on them is recomputed.
+    """
     world = _arbitrary(changed)
     named = (str(leaf) for leaf in leaves(side) if leaf in story.formulas)
     unchanged: dict[Value, Value] = {}
@@ -51,7 +57,7 @@ def _holds_after_changing(
 
 
 def _sources(story: Graph, names: list[str]) -> list[str]:
-    """Return those of these quantities that rest on none of the others."""
+    """Return the quantities in `names` that do not depend on any other in `names`."""
     wanted = set(names)
     rests_on_one: set[str] = set()
     for each in story.below(*names):
@@ -61,10 +67,11 @@ def _sources(story: Graph, names: list[str]) -> list[str]:
 
 
 def _givens(story: Graph, names: list[str]) -> list[str]:
+    """Return the quantities whose values the story states, among `names` and their dependencies."""
     return [name for name in story.below(*names) if story.is_given(name)]
 
 
 def _arbitrary(names: Iterable[str]) -> dict[Value, Value]:
-    """Return a value for each name, too large for two different relations to agree on it."""
+    """Return a large pseudo-random value for each name, so that different formulas disagree."""
     rng = Random(0)
     return {name: rng.randrange(10**9, 10**10) for name in names}

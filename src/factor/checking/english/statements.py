@@ -1,4 +1,4 @@
-"""A reply to a story in pieces: its sentences, the rows of its tables, and its JSON records."""
+"""Splits a reply to a story into statements: sentences, table rows and JSON records."""
 
 import re
 from collections.abc import Iterator
@@ -25,6 +25,8 @@ _EDGES = f" \t{FILL}{BULLET}"
 
 
 class Statement(NamedTuple):
+    """One sentence, table row or JSON record of a reply, with its offsets."""
+
     text: str  # with a space wherever markup stood
     start: int
     end: int
@@ -32,12 +34,15 @@ class Statement(NamedTuple):
     cells: tuple[str, ...] = ()
     is_item: bool = False  # it begins with a list's bullet or number
     is_heading: bool = False
-    signals_revision: bool = False  # what has been said so far
-    takes_back: bool = False  # the last claim
+    signals_revision: bool = False  # it has a cue, such as "wait", that questions earlier steps
+    takes_back: bool = False  # it retracts the last claim
 
 
 def statements_of(reply: str, plain: str) -> Iterator[Statement]:
-    """`plain` is the reply without its markup, and every character is where it was."""
+    """Yield the reply's sentences, table rows and JSON records, in order.
+
+    `plain` is the reply without its markup, with every character at the same offset.
+    """
     ticked, end = _with_ticks(reply, plain), 0
     for row in _ROW.finditer(reply, 0, len(plain)):
         if cells := tuple(_spaced(ticked[a:b]).strip('"') for a, b in _cells(row)):
@@ -50,6 +55,7 @@ def statements_of(reply: str, plain: str) -> Iterator[Statement]:
 
 
 def _with_ticks(reply: str, plain: str) -> str:
+    """Return the plain text with the reply's check marks restored, each as `✓`."""
     if not _TICK.search(reply):
         return plain
     letters = list(plain)
@@ -59,6 +65,10 @@ def _with_ticks(reply: str, plain: str) -> str:
 
 
 def _cells(row: re.Match[str]) -> list[Span]:
+    """Return the spans of a table row's cells, or of a JSON record's values.
+
+    A JSON record counts only if it has a key, such as "name", that identifies its subject.
+    """
     if row[0].lstrip().startswith("|"):
         cells = _CELL.finditer(row.string, *row.span())
         return [cell.span() for cell in cells if cell[0].strip()]
@@ -68,6 +78,10 @@ def _cells(row: re.Match[str]) -> list[Span]:
 
 
 def _sentences(reply: str, plain: str, ticked: str, start: int, end: int) -> Iterator[Statement]:
+    """Yield a statement for each sentence between the offsets, split at any self-correction.
+
+    `plain` is the reply without markup, and `ticked` is the same with its check marks kept.
+    """
     for span in sentence_spans(plain, start, end):
         is_heading = reply[span[0] - 1 : span[0]] in "\n" and bool(_HEADING.match(reply, *span))
         for begins, ends in _parted_at_revision_cue(plain, *span):
@@ -90,7 +104,7 @@ def _sentences(reply: str, plain: str, ticked: str, start: int, end: int) -> Ite
 
 
 def _parted_at_revision_cue(plain: str, start: int, end: int) -> list[Span]:
-    """ "Faye has 17, no wait, 18" is two statements."""
+    """Return the sentence's span, split in two at a correction: "Faye has 17, no wait, 18"."""
     sentence = plain[start:end]
     cues = filter(None, (TAKES_BACK.search(sentence), REVISION_CUES.search(sentence)))
     at = min((cue.end() - len(cue[0].lstrip(".,:!?—- ")) for cue in cues), default=0)
@@ -100,7 +114,7 @@ def _parted_at_revision_cue(plain: str, start: int, end: int) -> list[Span]:
 
 
 def _one_by_one(line: str) -> str:
-    """`a, b = 2, 3` as `a = 2; b = 3`."""
+    """Rewrite `a, b = 2, 3` as `a = 2; b = 3`, and return any other line unchanged."""
     several = _ASSIGNS_SEVERAL.fullmatch(line)
     names, values = (side.split(", ") for side in several.groups()) if several else ([], [""])
     is_paired = len(names) == len(values)
@@ -108,4 +122,5 @@ def _one_by_one(line: str) -> str:
 
 
 def _spaced(text: str) -> str:
+    """Return the text with each run of white space reduced to one space, and none at its ends."""
     return " ".join(text.split())

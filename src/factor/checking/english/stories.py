@@ -1,4 +1,7 @@
-"""Checks replies to a story: reads their claims blind, settles which stand, and judges those."""
+"""Checks replies to a story: parses their claims, drops the retracted ones, and judges the rest.
+
+The parsing sees no true value.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,7 +31,7 @@ _STRONGEST_FIRST = (*ERRORS, "unjustified", "retracted", "valid", "unread", "rep
 
 
 class StoryCheck:
-    """One attempt's working, which may be spread over several replies. Read them, then judge."""
+    """Checks one attempt's working, which may span several replies. Read them all, then judge."""
 
     def __init__(self, task: Task, story: Story) -> None:
         self.ledger = Ledger(task, story)
@@ -40,12 +43,14 @@ class StoryCheck:
         self._is_unfinished = False
 
     def __len__(self) -> int:
+        """Return the number of steps (statements with claims) that have been read so far."""
         return len(self._lines)
 
     def read(self, reply: str, *, asked: str | None = None, offset: int | None = 0) -> Value | None:
-        """Take in a visible reply. If it answers for `asked`, return that answer.
+        """Parse a visible reply and store its claims. Return its answer for `asked`, or None.
 
-        Spans count from `offset`. With None there are none, as for working that was handed over.
+        `asked` names a quantity. Spans count from `offset`; with None there are no spans, as for
+        working that the prompt supplied.
         """
         story, first = self.ledger.story, len(self._lines)
         found = story_answer(self._task, story, reply, asked) if asked else None
@@ -91,7 +96,11 @@ class StoryCheck:
         answer: Answer[Value],
         opening: Value | None,
     ) -> list[QuantityClaim]:
-        """A value that merely comes last is scored as the answer, but is no claim."""
+        """Return the statement's claims, adding one for the final answer if that value is new.
+
+        A value that merely comes last is scored as the answer, but is not a claim. `opening` is the
+        answer that the reply gave before its working, if any.
+        """
         is_claimed = answer.is_stated or not claims or len(statement.shown.split()) < _FEW_WORDS
         if answer.value is None or not is_claimed:
             return claims
@@ -101,6 +110,7 @@ class StoryCheck:
         return claims
 
     def working(self, answer: Value | None) -> Working:
+        """Judge all that was read, and return the steps, first error, coverage and validity."""
         ledger = self.ledger
         self._judge()
         leaps = {
@@ -120,20 +130,24 @@ class StoryCheck:
         )
 
     def first_conflict(self) -> int | None:
-        """Return where a value was first given that did not stay the only one."""
+        """Return the offset of the first value that was later retracted or changed, or None."""
         places = (line.span[0] if line.span else 0 for line in self._lines if line.is_contested)
         return next(places, None)
 
     def names_of(self, index: int) -> list[str]:
-        """The quantities that a step gives a value."""
+        """Return the quantities to which the step at this index gives a new value."""
         return _names(self._rulings[index])
 
     def values(self) -> dict[Value, Value]:
+        """Judge everything that was read, and return the reply's final value for each quantity."""
         self._judge()
         return self.ledger.given
 
     def _judge(self) -> None:
-        """An answer that comes before its working is judged after it."""
+        """Resolve retractions, and then store a verdict for every claim that was read.
+
+        An answer that comes before its working is judged after it.
+        """
         settle(self._lines)
         self._rulings = [[] for _ in self._lines]
         causes = Causes(self.ledger, self._reader, self._lines, self._rulings)
@@ -147,7 +161,10 @@ class StoryCheck:
                 self._rulings[at].append(ruling)
 
     def _reasons_first(self, claims: list[QuantityClaim]) -> list[tuple[int, QuantityClaim]]:
-        """In "A, because B" and "Faye has 4 more than Jade, who has 14", the second comes first."""
+        """Return (index, claim) pairs, ordered so that each claim follows those that it depends on.
+
+        In "A, because B" and "Faye has 4 more than Jade, who has 14", the second claim comes first.
+        """
         if len(claims) < 2:
             return list(enumerate(claims))
         story = self.ledger.story
@@ -160,6 +177,10 @@ class StoryCheck:
 
 
 def _step(line: StoryLine, rulings: list[Ruling], leaps: set[str]) -> Step:
+    """Return one step for a line, with the most serious verdict among its claims.
+
+    `leaps` names the quantities whose values skipped intermediate steps.
+    """
     worst = min(rulings, key=lambda ruling: _STRONGEST_FIRST.index(ruling.verdict))
     done = {ruling.name for ruling in rulings if ruling.verdict == "valid" and ruling.name}
     step = Step(line.text, worst.verdict, 0, worst.expected, worst.note, line.span)
@@ -169,6 +190,7 @@ def _step(line: StoryLine, rulings: list[Ruling], leaps: set[str]) -> Step:
 
 
 def _names(rulings: list[Ruling]) -> list[str]:
+    """Return the quantities that the judged claims give a value, leaving out mere repeats."""
     return [ruling.name for ruling in rulings if ruling.name and ruling.verdict != "repeat"]
 
 
@@ -181,7 +203,11 @@ def check_story(
     given: Sequence[str] = (),
     is_cut: bool = False,
 ) -> tuple[Value | None, Working, int | None]:
-    """`given` are steps that the prompt had begun with. A reply that `is_cut` has no answer."""
+    """Check a reply to a story, and return (answer, judged working, offset of the first conflict).
+
+    A conflict is a value that was later retracted or changed. `given` are steps that the prompt had
+    begun with. `is_cut` says that the reply was truncated, so it has no answer.
+    """
     check = StoryCheck(task, story)
     check.read("\n".join(given), offset=None)
     answer = check.read(reply, asked=None if is_cut else story.goal, offset=offset)
@@ -189,7 +215,7 @@ def check_story(
 
 
 def values_given(task: Task, story: Story, steps: Sequence[str]) -> dict[Value, Value]:
-    """The value that this working leaves each quantity with, right or wrong."""
+    """Return the last value that these steps give each quantity, whether right or wrong."""
     if not steps:
         return {}
     check = StoryCheck(task, story)

@@ -1,4 +1,4 @@
-"""The answer that a reply gives to a story. No true value has a part in reading it."""
+"""Extracts the answer that a reply gives to a story, without using any true value."""
 
 import re
 from dataclasses import replace
@@ -19,7 +19,11 @@ _HAS_A_SUBJECT = re.compile(r"(?!S?[Hh]e |They |We |It |Th)[A-Z][a-z]+ (?:has|ow
 def story_answer(
     task: Task, story: Story, reply: str, asked: str | None = None
 ) -> Answer[Value] | None:
-    """What a visible reply calls its answer, or else last says of the quantity that was asked."""
+    """Return the answer that a visible reply states, or else its last value for the quantity asked.
+
+    `asked` defaults to the story's goal. Return None if the reply gives no answer about that
+    quantity.
+    """
     story = story if asked in (None, story.goal) else replace(story, goal=asked)
     statements, reader = statements_in(story, reply), claim_reader(story)
     if not statements:
@@ -46,6 +50,7 @@ def story_answer(
 
 
 def _value_read(task: Task, story: Story, reply: str) -> Answer[Value] | None:
+    """Return the reply's final number or yes/no answer, whichever quantity it is about; or None."""
     plain = plain_english(reply, story.text)
     if task.values:
         word = find_answer(YesOrNo(), plain)

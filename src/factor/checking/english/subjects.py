@@ -99,13 +99,15 @@ _MARKS = re.compile(r"[\"`✓{}]|(?<!\d)_|_(?!\d)|(?<![a-z])'|'(?![a-z])")
 
 
 class Named(NamedTuple):
-    """What a key stands for."""
+    """The quantity that a placeholder word (key) stands for."""
 
     name: str
     value: Number | None = None  # if the reply gave it beside the name, as in "Jade's 14"
 
 
 class Subjects:
+    """Replaces the names and pronouns in sentences with placeholder words, called keys."""
+
     def __init__(
         self,
         names: Iterable[Value],
@@ -114,7 +116,12 @@ class Subjects:
         *,
         are_symbols: bool = False,
     ) -> None:
-        """`words` are those of the story's setting. Letter case counts only in symbols."""
+        """Assign a placeholder to each name.
+
+        `words` are the nouns and verbs of the story's setting. `needed` names the quantities that
+        the question depends on. With `are_symbols`, names are variables, and their letter case
+        matters.
+        """
         self._keys = keys_of(names)
         self._names = {key: name for name, key in self._keys.items()}
         self._with_values: dict[str, Named] = {}
@@ -136,19 +143,20 @@ class Subjects:
         self._things = re.compile(rf"\b(?:{things})\b")
 
     def named(self, key: str) -> Named | None:
-        """Return the quantity that a key stands for. A pronoun or another word stands for none."""
+        """Return the quantity that a placeholder stands for, or None for any other word."""
         return Named(self._names[key]) if key in self._names else self._with_values.get(key)
 
     def names_in(self, text: str) -> list[str]:
+        """Return the names of the story's quantities that the text mentions, once each."""
         return self.bare_names(self._with_keys(text))
 
     def bare_names(self, resolved: str) -> list[str]:
-        """Return the names in resolved text that have no value beside them."""
+        """Return the names whose placeholders appear in the text without a value attached."""
         keys = re.findall(_NAME, resolved)
         return list(dict.fromkeys(self._names[key] for key in keys if key in self._names))
 
     def resolved(self, sentence: str) -> str:
-        """Return the sentence with keys, and without the words that only fill it out."""
+        """Return the sentence with placeholders for names, "is" for "has", and no filler words."""
         text = self._with_keys(sentence.replace("//", "/"))
         text = text if self._are_symbols else self._aliases.rewrite(text)
         text = self._things.sub("", _MARKS.sub(" ", text.lower()))
@@ -163,6 +171,10 @@ class Subjects:
         return text
 
     def _key_with_value(self, found: re.Match[str]) -> str:
+        """Return a new placeholder for a matched name with its value, such as "Jade's 14".
+
+        Return the match unchanged if the name is unknown or the number is too long.
+        """
         if found["name"] not in self._names or len(found["value"]) > 100:
             return found[0]
         key = f"{KEY}v{as_letters(len(self._with_values))}"
@@ -170,6 +182,7 @@ class Subjects:
         return key
 
     def _with_keys(self, text: str) -> str:
+        """Return the text with each quantity's name replaced by its one-word placeholder."""
         text = text.replace(KEY, " ")
         if self._are_symbols:
             return _SYMBOL.sub(self._key_of_symbol, text)
@@ -185,11 +198,13 @@ class Subjects:
         return "".join([*pieces, text[end:]])
 
     def _by_initial(self, letters: str) -> str | None:
+        """Return the placeholder of the only name that starts with these letters, or None."""
         if letters not in self._initials:
             names = [name for name in self._keys if name.lower().startswith(letters.lower())]
             self._initials[letters] = self._keys.get(only_one(names, self._needed) or "")
         return self._initials[letters]
 
     def _key_of_symbol(self, found: re.Match[str]) -> str:
+        """Return the placeholder for a matched variable, or the match if it is another word."""
         is_word = _PLAIN_WORD.match(found.string, found.start())
         return found[0] if is_word else self._keys.get(found[0], found[0])

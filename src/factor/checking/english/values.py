@@ -1,4 +1,4 @@
-"""The value of a sum of numbers, and whether a written number may stand for it."""
+"""Evaluates arithmetic, and decides whether a written number is an acceptable rounding."""
 
 from fractions import Fraction
 
@@ -9,6 +9,7 @@ from factor.tasks.tree import Expr, fold, postorder
 
 
 def value_of_sum(tree: Expr) -> Number | None:
+    """Return the value of an arithmetic expression, or None if it has no numeric value."""
     try:
         value = fold(tree, lambda leaf: leaf, calculate)
     except FactorError:
@@ -17,7 +18,7 @@ def value_of_sum(tree: Expr) -> Number | None:
 
 
 def rounds_to(exact: Number, written: Number) -> bool:
-    """Whether `written` is the value, rounded or cut off at the last place that it shows."""
+    """Return whether `written` is `exact`, rounded up or down at the last place that it shows."""
     if exact == written or not is_decimal(written):
         return exact == written
     places = len(show_number(written).partition(".")[2])
@@ -27,7 +28,10 @@ def rounds_to(exact: Number, written: Number) -> bool:
 
 
 def is_to_its_places(exact: Number, written: Number) -> bool:
-    """As `rounds_to`, but to a whole number only from a float's noise, and never away."""
+    """Return whether `written` is `exact`, rounded to nearest or truncated at its last decimal.
+
+    This is stricter than `rounds_to`: a whole number may differ only by floating-point noise.
+    """
     places = len(show_number(written).partition(".")[2])
     error = abs(Fraction(exact - written))
     is_nearest = 2 * error * 10**places <= 1 or abs(Fraction(written)) < abs(Fraction(exact))
@@ -36,11 +40,15 @@ def is_to_its_places(exact: Number, written: Number) -> bool:
 
 
 def carries_on(value: Number, following: Expr) -> bool:
-    """`3 + 4 = 7 * 2 = 14` is loosely written, but holds no false sum."""
+    """Return whether the calculation `following` starts from `value`, the previous result.
+
+    So `3 + 4 = 7 * 2 = 14` is loosely written, but holds no false arithmetic.
+    """
     first = next(postorder(following)).head
     return bool(following.args) and not isinstance(first, str) and rounds_to(value, first)
 
 
 def shown(value: Number) -> str:
+    """Return the number as text, or as "about" four decimal places if its decimals never end."""
     rounded = simplest(round(Fraction(value), 4))
     return show_number(value) if is_decimal(value) else f"about {show_number(rounded)}"

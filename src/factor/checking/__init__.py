@@ -1,5 +1,6 @@
-"""Reads a reply, judges its steps, and blames a call. Nothing here does I/O.
+"""Parses a reply, judges its steps, and finds the call to blame. Nothing here does I/O.
 
-Begin at `pipeline`. It parts off the `thinking`, finds claims and the answer by `reading`, and
-gives them verdicts by `grounding`. docs/reference/checking.md describes the method.
+Begin at `pipeline`. It separates the model's thinking with `thinking`, finds claims with `reading`
+and the answer with `answers`, and gives verdicts with `grounding`. docs/reference/checking.md
+describes the method.
 """

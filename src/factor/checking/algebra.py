@@ -1,4 +1,4 @@
-"""What may be done to a task's expressions without changing their value."""
+"""Describes what may be done to a task's expressions without changing their value."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -20,13 +20,17 @@ _ARITHMETIC = frozenset(operator.name for operator in OPERATORS)
 
 
 class Algebra:
-    """A *run* is a stretch of one associative operator, or of `+` and `-`: it may be regrouped."""
+    """Evaluates a task's expressions, and knows the algebraic properties of its operators.
+
+    A *run* is a sequence of one associative operator, or of `+` and `-`, which may be regrouped.
+    """
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        # Where values are few, two things are often equal by luck, and equal values prove little.
+        # With few possible values, two expressions are often equal by chance, which proves little.
         self.is_bounded = task.values is not None
-        self.levels = 1 if self.is_bounded else 2  # that one step may work out without a leap
+        # How many levels of the tree one step may evaluate without counting as a leap.
+        self.levels = 1 if self.is_bounded else 2
         self.is_signed = isinstance(task, ArithmeticTask)
         operators = task.notation.operators.values()
         self.negations = {each.name for each in operators if each.arity == 1 and not each.call}
@@ -48,7 +52,7 @@ class Algebra:
                     self._learn(each.name, task.values, takes_any_number=each.arity is None)
 
     def apply(self, operator: Value, values: Sequence[Value | None]) -> Value | None:
-        """None where there is no value, as after a division by zero."""
+        """Return the operator's result on the values, or None if undefined, as for `1 / 0`."""
         if None in values:
             return None
         known: Sequence[Value] = values  # type: ignore[assignment]
@@ -62,15 +66,20 @@ class Algebra:
         return None
 
     def evaluate(self, tree: Expr) -> Value | None:
+        """Return the value of the expression, or None if it is undefined."""
         if tree.size == 1:  # what most steps work out
             return self.apply(tree.head, [each.head for each in tree.args])
         return fold(tree, _itself, self.apply)
 
     def is_borrowed(self, tree: Expr) -> bool:
-        """Whether it is a sum beside the task, and no expression of the task's own."""
+        """Return whether the expression uses arithmetic operators that the task itself lacks.
+
+        Replies to list tasks use them in side calculations: "8 + 6 = 14, and 14 mod 10 = 4".
+        """
         return bool(self.borrowed) and any(each.head in self.borrowed for each in postorder(tree))
 
     def show(self, tree: Expr) -> str:
+        """Return the expression as text, even if it uses arithmetic that the task itself lacks."""
         if not self.is_borrowed(tree):
             return self.task.show(tree)
         own = self.task.notation.operators.values()
@@ -78,12 +87,16 @@ class Algebra:
         return ArithmeticNotation([*calls, *OPERATORS], integers=True).show(tree)
 
     def is_value(self, value: Value) -> bool:
-        """Whether it is one of the task's own, and not just a number that a reply wrote."""
+        """Return whether the value is one that the task's expressions can have."""
         if self.task.values is not None:
             return value in self.task.values
         return self.is_signed or isinstance(value, int | str)
 
     def _learn(self, name: str, values: Sequence[Value], *, takes_any_number: bool) -> None:
+        """Record an operator's algebraic properties, by trying it on all of the task's values.
+
+        These are commutativity, associativity, and any identity or absorbing element.
+        """
         table = {pair: self.apply(name, pair) for pair in product(values, repeat=2)}
         if all(table[a, b] == table[b, a] for a, b in table):
             self.commutative.add(name)
@@ -102,14 +115,17 @@ class Algebra:
 
 
 def _itself(value: Value) -> Value | None:
+    """Return the value unchanged, as the leaf case of evaluating a tree."""
     return value
 
 
 def negative(value: Value | None) -> Value | None:
+    """Return the negated number, or None if the value is not a number."""
     return None if value is None or isinstance(value, str) else -value
 
 
 def signed(value: Value | None, sign: int) -> Value | None:
+    """Return the value if `sign` is positive, or else its negative (None for a non-number)."""
     return value if sign > 0 else negative(value)
 
 

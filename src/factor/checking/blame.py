@@ -13,10 +13,11 @@ def blame(
     suspects: Callable[[Node], Sequence[Node]],
     matters: Callable[[Node], bool],
 ) -> None:
-    """Follow the wrong value back from the call that gave the answer.
+    """Record on the attempt which call caused its wrong answer, tracing back from the call `last`.
 
-    `suspects` are those of the calls that one needs which may have spoilt it. The first whose error
-    `matters` on its own is followed, so an error that changed nothing is passed by.
+    `suspects` returns the calls that a call depends on and that may have made it wrong. The first
+    whose error `matters` on its own is followed, so an error that changed nothing is skipped. A
+    call that failed outright is blamed without any tracing.
     """
     culprit = next((node for node in attempt.nodes if node.failure), None)
     while culprit is None and last is not None:
@@ -32,7 +33,7 @@ def blame(
 def call_errors(
     nodes: Sequence[Node], is_wrong: Callable[[Node], bool]
 ) -> dict[str, tuple[int, int, int]]:
-    """As in `Attempt`."""
+    """Return, for each role, the numbers of (model calls, wrong replies, unusable replies)."""
     errors: dict[str, tuple[int, int, int]] = {}
     for node in nodes:
         if node.source not in (PARSER, ORACLE, REUSED, COMPUTED):

@@ -17,7 +17,11 @@ CheckReply = Callable[[Node], Working]
 
 
 def judge_tree(task: Task, attempt: Attempt, check_reply: CheckReply) -> None:
-    """Give `attempt` judged copies of its nodes; and for a call tree, its working and blame."""
+    """Replace the attempt's nodes (its calls) with copies that carry verdicts.
+
+    If the attempt split its problem into a tree of calls, also set its working, its error counts
+    and the call to blame.
+    """
     if attempt.method == "steps" or attempt.given:
         return  # steps are judged as a proof
     tree = _Tree(task, attempt.nodes)
@@ -35,13 +39,18 @@ def judge_tree(task: Task, attempt: Attempt, check_reply: CheckReply) -> None:
 
 
 class _Tree:
-    """Lists are indexed by node id, and filled in passes, so that depth costs no recursion."""
+    """Holds the calls of an attempt that split its problem, with the true value for each call.
+
+    A split has *parts* (subquestions) and a *frame* (an expression with holes for their values).
+    Lists are indexed by node id, and filled in passes, so that depth costs no recursion.
+    """
 
     def __init__(self, task: Task, nodes: tuple[Node, ...]) -> None:
         self.task = task
         self.nodes = tuple(map(copied, nodes))
         self.parts: dict[int | None, list[Node]] = {}
-        self.sequel: dict[int | None, Node] = {}  # the frame, once its holes are filled
+        # By parent id: the call that evaluates the split's frame, once its holes are filled.
+        self.sequel: dict[int | None, Node] = {}
         for node in self.nodes:
             node.verdict = node.expected = None
             if node.part is None:
@@ -55,12 +64,14 @@ class _Tree:
         for node in self._children_first():
             self.true[node.id] = self._true_value(node)
             self._take_value(node)
-        self.wanted = list(self.true)  # what it would be, had the answers it rests on been right
+        # Each node's value if the answers that it depends on had been right.
+        self.wanted = list(self.true)
         for node in self.nodes:
             if node.part is None and node.parent is not None:
                 self.wanted[node.id] = self.wanted[node.parent]
 
     def give_verdict(self, node: Node) -> None:
+        """Set a call's verdict: "right", "local" (its own error) or "inherited" (another's)."""
         true = self.true[node.id]
         if node.finish is None or node.role == "step":
             return
@@ -74,7 +85,10 @@ class _Tree:
             node.verdict = "right"
 
     def steps(self, check_reply: CheckReply) -> tuple[list[Step], bool]:
-        """Every call as a step, in the order of the work, and whether all of them are sound."""
+        """Return the calls as judged steps, in order, and whether all of them are sound.
+
+        `check_reply` checks the working inside one call's reply.
+        """
         steps, is_sound = [], True
         for node in self.nodes:
             if node.role == "split":
@@ -95,10 +109,15 @@ class _Tree:
         return steps, is_sound
 
     def changed_the_value(self, node: Node) -> bool:
+        """Return whether the call made an error of its own that changed its question's value."""
         return node.id in self.changed if node.role == "split" else node.verdict == "local"
 
     def suspects(self, node: Node) -> list[Node]:
-        """As for `blame`. A sound split needs its parts, and then the call that combines them."""
+        """Return the calls that may have caused this call's wrong value; none if it is at fault.
+
+        For a sound split, these are its wrong subquestions if they change the result, and otherwise
+        the call that combines them. For a reused answer, it is the original call.
+        """
         if node.same_as is not None:
             return [self.nodes[node.same_as]]
         if node.role != "split" or node.id in self.changed:
@@ -110,12 +129,13 @@ class _Tree:
         return [self.sequel[node.id]] if node.id in self.sequel else []
 
     def spoils_alone(self, suspect: Node) -> bool:
+        """Return whether this subquestion's answer, on its own, makes its parent wrong."""
         split, parts = self.nodes[suspect.parent or 0], self.parts[suspect.parent]
         alone = [part.value if part is suspect else self.true[part.id] for part in parts]
         return self._filled_value(split, alone) != self.true[split.id]
 
     def _children_first(self) -> Iterator[Node]:
-        """A shared question also comes before any place that reuses it."""
+        """Yield the nodes in post-order, so a shared question comes before any reuse of it."""
         open_nodes: list[Node] = []
         for node in self.nodes:
             while open_nodes and open_nodes[-1].id != node.parent:
@@ -124,7 +144,7 @@ class _Tree:
         yield from reversed(open_nodes)
 
     def _take_value(self, node: Node) -> None:
-        """Give a split, or a reuse, the value that it led to."""
+        """Set the value of a split or a reused question from the calls that answered it."""
         if node.same_as is not None:
             node.value = self.nodes[node.same_as].value
         elif node.id in self.sequel:
@@ -134,6 +154,7 @@ class _Tree:
             node.value = self.task.show(filled) if filled and not filled.args else None
 
     def _true_value(self, node: Node) -> str | None:
+        """Return the correct value of the node's question as text, or None if it has none."""
         if node.same_as is not None:
             return self.true[node.same_as]
         if node.question is None:
@@ -144,20 +165,26 @@ class _Tree:
         return self._values[node.question]
 
     def _filled(self, split: Node, values: list[str | None]) -> Expr | None:
+        """Return the split's expression with `values` in its holes, or None if they do not fit."""
         texts = [value for value in values if value is not None]
         if split.frame is None or split.frame.count(HOLE) != len(texts):
             return None
         return fill(self.task, split.frame, texts)
 
     def _filled_value(self, split: Node, values: list[str | None]) -> str | None:
+        """Return the value of the split's expression with `values` in its holes, or None."""
         return self._value(self._filled(split, values))
 
     def _value(self, expr: Expr | None) -> str | None:
+        """Return the expression's value as text, or None if it is missing or undefined."""
         value = None if expr is None else self.task.try_evaluate(expr)
         return None if value is None else self.task.show_value(value)
 
     def _judge_split(self, node: Node) -> None:
-        """A split is right if it recombines to its question, or to a valid step from it."""
+        """Set the verdict of a call that split a question, and store it as a step.
+
+        A split is right if it recombines to its question, or to a valid step from that question.
+        """
         node.verdict = "right"
         if node.source in (PARSER, ORACLE) or node.question is None:
             return
@@ -179,6 +206,7 @@ class _Tree:
         self.split_steps[node.id] = step
 
     def _piece_step(self, node: Node) -> Step:
+        """Return a judged step, `question = value`, for a call that answered one subquestion."""
         true = self.true[node.id]
         asked = f"{node.text}" if node.text else f"{node.question} ="
         if node.value is None:

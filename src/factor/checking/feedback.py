@@ -1,11 +1,14 @@
-"""A sentence or two on a reply's first mistake, for a person or a prompt optimiser."""
+"""Describes a reply's first mistake in a sentence or two, for a person or a prompt optimiser."""
 
 from factor.errors import excerpt
 from factor.records import Working
 
 
 def feedback(working: Working, predicted: str | None, answer: str, *, is_right: bool) -> str:
-    """`answer` is empty for a question with no label."""
+    """Return a sentence on the working's first mistake, and one on whether the answer is right.
+
+    `answer` is the true answer, which is empty for a question with no label.
+    """
     right = excerpt(answer)
     if not answer:
         outcome = "There is no label to hold the answer to."
@@ -19,6 +22,7 @@ def feedback(working: Working, predicted: str | None, answer: str, *, is_right: 
 
 
 def _on_working(working: Working, *, is_right: bool) -> str:
+    """Return a sentence on the working's first mistake, its validity or its gaps; or "" if none."""
     if working.valid_proof:
         return "The working is a valid proof."
     steps = working.steps

@@ -1,4 +1,4 @@
-"""What a strategy needs out of a reply, or why that cannot be had."""
+"""Holds what a strategy needs from a reply, or the reason why the reply is unusable."""
 
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -11,12 +11,14 @@ _WANTED = {"answer": "answer", "work": "answer", "step": "step", "split": "split
 
 
 class ParsedReply(NamedTuple):
+    """A reply with the answer, step or split that was parsed from it, or else with a fault."""
+
     reply: Reply
     text: str | None = None  # the value, step or split, as text
-    ballot: Hashable = None  # equal for replies that mean the same
+    ballot: Hashable = None  # for voting: equal for replies that mean the same
     split: Split | None = None
     fault: tuple[Outcome, str] | None = None
-    key: str = ""  # of the call
+    key: str = ""  # the cache key of the call
 
 
 OVERFLOW = ParsedReply(
@@ -26,6 +28,7 @@ OVERFLOW = ParsedReply(
 
 
 def unfinished(reply: Reply) -> ParsedReply | None:
+    """Return a failed result if the reply looped, ended abnormally or is too long; else None."""
     if LOOP_STOPPED in reply.flags:
         return ParsedReply(reply, fault=("truncated", "the reply began to loop, and was stopped"))
     if reply.finish != "stop":
@@ -36,10 +39,12 @@ def unfinished(reply: Reply) -> ParsedReply | None:
 
 
 def unreadable(reply: Reply, form: str) -> ParsedReply:
+    """Return a failed result, saying that no answer, step or split (`form`) could be parsed."""
     return ParsedReply(
         reply, fault=("unparsed", f"no {_WANTED[form]} could be read from the reply")
     )
 
 
 def as_rejected(reading: ParsedReply) -> str:
+    """Return a short text that shows a rejected reply: what was parsed from it, or its start."""
     return reading.text or " ".join(reading.reply.text.split())[:80] or "(none)"

@@ -1,4 +1,4 @@
-"""Reads what an agent asked for, other than an answer: one step, or a split."""
+"""Parses replies that give something other than an answer: one step, or a split of a problem."""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +20,10 @@ _LONGEST_SCANNED = 20_000
 
 
 def read_next_step(task: Task, before: Expr, reply: str) -> str | None:
-    """The one step that a reply offers after `before`, which it may first repeat."""
+    """Return the step that a reply gives after the expression `before`, which it may repeat first.
+
+    If the reply has no formula, return its answer, or None if it has no answer either.
+    """
     pieces = [each for each in _pieces(task, before, reply) if _is_formula(task, each)]
     if len(pieces) > 1 and read_formula(task, pieces[0]) == before:
         del pieces[0]
@@ -32,13 +35,14 @@ def read_next_step(task: Task, before: Expr, reply: str) -> str | None:
 
 
 def read_split(task: Task, reply: str) -> Split | None:
+    """Return the first split into subexpressions that the reply gives, or None if it has none."""
     pieces = list(_pieces(task, None, reply))
     splits = (parse_split(task, each) for each in [p for p in pieces if "{" in p] or pieces)
     return next((split for split in splits if split is not None), None)
 
 
 def shows_working(task: Task, question: Expr, reply: str) -> bool:
-    """Whether the visible reply works on the problem before it answers."""
+    """Return whether the reply, apart from its thinking, shows steps and not only an answer."""
     if len(reply) < 4:
         return False
     vocabulary = vocabulary_of(task.notation)
@@ -50,7 +54,7 @@ def shows_working(task: Task, question: Expr, reply: str) -> bool:
 
 
 def _pieces(task: Task, question: Expr | None, reply: str) -> Iterator[str]:
-    """What stands between the signs of each line, after any label."""
+    """Yield the text between the equals signs and arrows of each line, after any label."""
     plain = plain_reply(vocabulary_of(task.notation), part_thinking(reply).visible, question)
     for line in plain.text.replace(FILL, "").split("\n"):
         line = ANSWER_LABEL.split(line.rpartition(":")[2])[-1]
@@ -60,7 +64,10 @@ def _pieces(task: Task, question: Expr | None, reply: str) -> Iterator[str]:
 
 
 def _is_formula(task: Task, piece: str) -> bool:
-    """Whether a piece is meant as an expression, well formed or not: values, and no other words."""
+    """Return whether the text is meant as an expression, even a malformed one.
+
+    It must contain a value, and no words other than the task's values and operators.
+    """
     notation = task.notation
     tokens = notation.tokens(piece)
     words = [each for each in tokens if each[0].isalpha()]

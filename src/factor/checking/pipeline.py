@@ -1,4 +1,4 @@
-"""Checks a reply: makes it plain, finds its claims, grounds them, and reads the answer."""
+"""Checks a reply to a formula problem: strips markup, reads the answer, and judges each step."""
 
 import re
 from collections.abc import Sequence
@@ -44,15 +44,15 @@ _AFTER_ANSWER = f" .\n{FILL}"
 
 
 class CheckedText(NamedTuple):
+    """The result of checking a reply: its answer and its judged working."""
+
     answer: Value | None
     working: Working
     chain: list[Expr | None] | None  # its steps, if each rewrites the whole expression
-    first_conflict: int | None = (
-        None  # where a value was first given that did not stay the only one
-    )
+    first_conflict: int | None = None  # offset of the first value later retracted or changed
     listed_sums: frozenset[int] = (
         frozenset()
-    )  # where its small sums begin, if too many are of no use
+    )  # offsets of small calculations, if the reply only lists facts
 
 
 def check_text(
@@ -64,9 +64,10 @@ def check_text(
     given: Sequence[str] = (),
     is_cut: bool = False,
 ) -> CheckedText:
-    """Check a visible reply, or a model's thinking. Spans count from `offset`.
+    """Return the answer and the judged steps of a visible reply, or of a model's thinking.
 
-    `given` are steps that the prompt had begun with. A text that `is_cut` has no answer.
+    Spans count from `offset`. `given` are steps that the prompt had begun with. `is_cut` says that
+    the text was truncated, so it has no answer and its last step is ignored.
     """
     if is_cut:  # the model never finished its last step, so that one is no mistake
         text = text[: max(0, *(text.rfind(end) for end in ("\n", "=", ", ", '",')))]
@@ -99,7 +100,10 @@ def check_text(
 
 
 def check_steps(task: Task, question: Expr, texts: Sequence[str]) -> CheckedText:
-    """Check steps that are each meant as the whole expression. Spans count through their lines."""
+    """Judge a list of steps, each of which is meant to rewrite the whole expression.
+
+    Spans in the result are offsets into the steps joined by line breaks.
+    """
     claims, at = [], 0
     for text in texts:
         claims.append(
@@ -118,7 +122,10 @@ def check_steps(task: Task, question: Expr, texts: Sequence[str]) -> CheckedText
 
 
 def read_answer(task: Task, reply: str, question: Expr | None = None) -> Value | None:
-    """The value that a raw reply gives as its answer, if it gives exactly one."""
+    """Return the value that a raw reply gives as its answer, or None unless there is exactly one.
+
+    If `question` is given and no answer is stated, the value that the working reaches is used.
+    """
     if len(reply) < 20 and (leaf := task.try_parse(reply)) is not None and not leaf.args:
         return leaf.head
     vocabulary = vocabulary_of(task.notation)
@@ -131,7 +138,7 @@ def read_answer(task: Task, reply: str, question: Expr | None = None) -> Value |
 
 
 def read_formula(task: Task, text: str) -> Expr | None:
-    """Text that is one expression of the task, in any markup and spelling."""
+    """Parse text as one expression of the task, in any markup and spelling; or return None."""
     if (tree := task.try_parse(text)) is not None:
         return tree
     vocabulary = vocabulary_of(task.notation)
@@ -140,6 +147,7 @@ def read_formula(task: Task, text: str) -> Expr | None:
 
 
 def _own_value(task: Task, answer: Answer[Value] | None) -> Value | None:
+    """Return the answer's value if it is a possible value for the task, and otherwise None."""
     value = answer.value if answer else None
     return value if value is not None and algebra_of(task).is_value(value) else None
 
@@ -155,6 +163,12 @@ def _check(
     may_answer: bool,
     listed_sums: frozenset[int] = frozenset(),
 ) -> CheckedText:
+    """Parse a reply's formulas, judge each against the question, and return the result.
+
+    `written` is the original reply, and `text` is its plain form. With `may_answer`, the value that
+    the working reaches can serve as the answer. Calculations that begin at the offsets in
+    `listed_sums` are checked, but earn no credit.
+    """
     vocabulary, algebra = vocabulary_of(task.notation), algebra_of(task)
     stated = answer if answer is not None and answer.is_stated else None
     names, end = letters_used_as_names(text), _before(text, stated)
@@ -209,7 +223,7 @@ def _check(
 
 
 def _before(text: str, answer: Answer[Value] | None) -> int | None:
-    """Where a last line begins that only states the answer, and so holds no claim."""
+    """Return the offset of the reply's last line if it only states the answer; otherwise None."""
     if answer is None or text[answer.end :].strip(_AFTER_ANSWER):
         return None
     start = text.rfind("\n", 0, answer.start) + 1
@@ -217,11 +231,12 @@ def _before(text: str, answer: Answer[Value] | None) -> int | None:
 
 
 def _is_right_side(claim: Claim) -> bool:
+    """Return whether the formula is clearly stated to equal or follow from the previous one."""
     return claim.link == "equals" or (claim.link == "leads" and claim.is_sure and claim.is_firm)
 
 
 def _is_about_the_whole(history: History) -> bool:
-    """Whether every claim turned out to rewrite the whole expression, on a line of its own."""
+    """Return whether every formula in the reply rewrites the whole expression, one to a line."""
     return all(
         each.thread.part is history.state.whole
         and each.thread.sign > 0
@@ -232,18 +247,23 @@ def _is_about_the_whole(history: History) -> bool:
 
 
 def _is_answer(history: History, entry: Entry) -> bool:
+    """Return whether the entry is the reply's last formula, and its equation ends in a value."""
     return entry is history.entries[-1] and entry.thread.value is not None
 
 
 def _reached(history: History, last: Answer[Value] | None) -> Answer[Value] | None:
-    """The value that the whole was brought to outranks one that merely comes last."""
+    """Return the answer of a reply that states none: the value it reached for the whole problem.
+
+    Fall back on `last`, the value that comes last in the text, if the working reached no value or
+    may have gone on from it.
+    """
     whole, entries = history.whole, history.entries
     if whole.value is None or not whole.entries:
         return last
     end = whole.entries[-1]
     if end.claim.tree != whole.tree or not end.claim.is_sure:
         return last
-    # Among few values, the whole may have been reached only in our own reading.
+    # With few possible values, we may have matched a formula to the whole problem by chance.
     later = entries[entries.index(end) + 1 :]
     if last is not None and any(
         each.claim.signals_revision or history.algebra.is_bounded for each in later
@@ -253,7 +273,10 @@ def _reached(history: History, last: Answer[Value] | None) -> Answer[Value] | No
 
 
 def _conclude(history: History, claim: Claim, value: Value, *, is_chain: bool) -> None:
-    """Judge the answer as a claim about the whole, unless a step has given the whole that value."""
+    """Judge the final answer as a last step, unless an earlier step already reached that value.
+
+    If a wrong answer can be traced to an earlier step, that step is blamed instead.
+    """
     state = history.state
     if history.whole.entries and history.whole.value == value:
         return
@@ -271,7 +294,10 @@ def _conclude(history: History, claim: Claim, value: Value, *, is_chain: bool) -
 
 
 def _working(history: History, text: str, steps: list[Step], answer: Value | None) -> Working:
-    """Sums a history up. No claim may be added to it afterwards."""
+    """Return a summary of the judged steps: first error, coverage, and whether they are a proof.
+
+    This releases `history`, so no claim may be added to it afterwards.
+    """
     state, task = history.state, history.algebra.task
     covered = coverage(state)
     if covered and task.operations(history.question) > 1 and not history.shows_working():

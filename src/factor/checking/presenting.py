@@ -17,7 +17,7 @@ _SEVERITY = ("repeat", "valid", "unread", "retracted", "unjustified", *ERRORS)
 
 
 def chain_steps(algebra: Algebra, text: str, entries: Sequence[Entry], offset: int) -> list[Step]:
-    """A step for each time that the whole expression is written."""
+    """Return one step for each entry, in a reply where every formula is the whole expression."""
     steps = []
     for entry in entries:
         start, end = entry.claim.start, entry.claim.end
@@ -32,7 +32,10 @@ def chain_steps(algebra: Algebra, text: str, entries: Sequence[Entry], offset: i
 
 
 def prose_steps(algebra: Algebra, text: str, entries: Sequence[Entry], offset: int) -> list[Step]:
-    """A step for each equality, and for each formula that works something out or goes wrong."""
+    """Return the steps to display for a reply in prose, with spans shifted by `offset`.
+
+    There is a step for each equality, and for each formula that evaluates something or is wrong.
+    """
     steps = []
     for left, entry in _paired(text, entries):
         claim = entry.claim
@@ -69,9 +72,9 @@ def prose_steps(algebra: Algebra, text: str, entries: Sequence[Entry], offset: i
 
 
 def listed_steps(texts: Sequence[str], steps: Sequence[Step]) -> list[Step]:
-    """One step for each item of a list, with the verdict on its first error, or its weakest.
+    """Return one step for each list item in `texts`, with its first error or its weakest verdict.
 
-    `steps` are those of the items joined by line breaks. An item with none changes nothing.
+    `steps` were judged on the items joined by line breaks. An item that holds none is a "repeat".
     """
     starts = [0, *accumulate(len(text) + 1 for text in texts)]
     listed = [
@@ -95,7 +98,10 @@ def listed_steps(texts: Sequence[str], steps: Sequence[Step]) -> list[Step]:
 
 
 def _paired(text: str, entries: Sequence[Entry]) -> Iterator[tuple[Entry | None, Entry]]:
-    """Each entry that is a step, with its left side if that is on the same line."""
+    """Return (left-hand side, entry) for each judged formula that is displayed as a step.
+
+    The left-hand side is None unless it is on the same line.
+    """
     last: dict[int, Entry] = {}
     pairs: dict[Entry, Entry | None] = {}
     for entry in entries:
@@ -111,6 +117,7 @@ def _paired(text: str, entries: Sequence[Entry]) -> Iterator[tuple[Entry | None,
 
 
 def _sentence_start(text: str, at: int) -> int:
+    """Return the offset where the clause around offset `at` begins, at most 80 characters back."""
     lead = text[max(0, at - 80) : at]
     lead = lead[
         max(lead.rfind(mark) + len(mark) if mark in lead else 0 for mark in ("\n", ". ", ", ")) :
@@ -119,10 +126,12 @@ def _sentence_start(text: str, at: int) -> int:
 
 
 def _shown(plain: str) -> str:
+    """Return plain text without padding, quotation marks or extra spaces, for display."""
     return bare(squeezed(plain))
 
 
 def _why_unreadable(algebra: Algebra, text: str) -> str | None:
+    """Return the parser's error message for the text, or None if it parses or is too long."""
     if len(text) > LONGEST_FORMULA:
         return None
     try:

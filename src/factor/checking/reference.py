@@ -14,7 +14,11 @@ from factor.tasks.tree import Expr
 def measured(
     task: Task, question: Expr, working: Working, chain: Sequence[Expr | None] | None
 ) -> Working:
-    """`chain` is None for working that is no chain of rewritings, and so matches nothing."""
+    """Return the working with metrics that compare its steps with the reference proof.
+
+    `chain` holds the steps as expressions. It is None if the reply does not rewrite the whole
+    expression at each step, and then nothing matches.
+    """
     if chain is None:
         return replace(
             working, exact_match=False, matching_steps=0.0, first_departure=0, departure="missing"
@@ -35,14 +39,14 @@ def measured(
 
 
 def matching_steps(reference: Iterable[Expr], written: Iterable[Expr | None]) -> float:
-    """The paper's score: distinct steps shared with the reference, over the reference's length."""
+    """Return the share of the reference proof's steps that were written (the paper's score)."""
     distinct = set(written)
     shared = [step in distinct for step in reference]  # a reference never repeats a step
     return sum(shared) / len(shared)
 
 
 def _matching(task: Task, question: Expr, written: Sequence[Expr | None]) -> float | None:
-    """None where the reference is too long to go through."""
+    """Return the share of reference steps that were written, or None if the proof is too long."""
     if not any(written):
         return 0.0
     if least_proof_chars(task, question) > MAX_PROOF_CHARS // 10:
@@ -53,6 +57,11 @@ def _matching(task: Task, question: Expr, written: Sequence[Expr | None]) -> flo
 def _first_departure(
     reference: Iterable[Expr], trees: Sequence[Expr | None]
 ) -> tuple[int | None, Departure | None]:
+    """Return the index of the first step that differs from the reference proof, and how.
+
+    A step is "missing" or "ill-formed", or its depth is the "same", "lower" or "higher" than the
+    reference step's. Return (None, None) if all steps match.
+    """
     for index, (wanted, written) in enumerate(zip_longest(reference, trees)):
         if index >= len(trees):
             return index, "missing"

@@ -1,4 +1,4 @@
-"""The reward that a reply earns. It compares lines with legal steps, and reads no prose.
+"""Computes a reply's reward by comparing its lines with the legal steps. It parses no prose.
 
 A trainer searches a reward for holes, and every leniency is one: wherever a wrong line is free and
 a right one pays, listing all values wins. So this shares nothing with the checker that measures.
@@ -14,12 +14,18 @@ _MOST_WITHOUT_A_PROOF = 0.99  # whatever the weights, a proof must earn more tha
 
 
 class Weights(NamedTuple):
+    """How much partial credit a reply earns if it is not a complete proof."""
+
     progress: float  # for doing every step, in a reply that is no proof
     answer: float  # how many steps a right answer is worth in such a reply
 
 
 def reward_for(reply: str, legal: LegalSteps, weights: Weights) -> float:
-    """Return the reward for a visible reply, which may begin by restating its problem."""
+    """Return a reward from 0 to 1: 1 for a complete proof, and otherwise partial credit.
+
+    Steps count up to the first line that is not a legal next step, and a right answer on the last
+    line adds a bonus. The reply may begin by restating its problem.
+    """
     lines = [line for text in reply.split("\n") if (line := without_spaces(text).removeprefix("="))]
     start = 0
     for told in legal.statement:

@@ -1,4 +1,4 @@
-"""Parts a model's thinking from its visible reply: for back ends, flags, importers and judge."""
+"""Separates a model's thinking from its visible reply, for back ends, importers and the judge."""
 
 import re
 from collections.abc import Iterable
@@ -23,6 +23,8 @@ _BARE_ANALYSIS = re.compile(r"\s*analysis(?=[^\sa-z:,.])")
 
 
 class Parted(NamedTuple):
+    """A model's output, divided into its thinking and its visible reply."""
+
     thinking: str  # empty if there is none
     visible: str
     thinking_start: int = 0  # where each begins in the text
@@ -30,9 +32,11 @@ class Parted(NamedTuple):
 
 
 def part_thinking(text: str, *, opened: bool = False) -> Parted:
-    """All before the last closing mark is thinking. Thinking that never ends leaves no reply.
+    """Split a model's output into its thinking and its visible reply.
 
-    The opening mark may be missing, since a chat template can write it: `opened` says that it did.
+    Everything before the last closing tag, such as `</think>`, is thinking. Thinking that is never
+    closed runs to the end. The opening tag may be missing, since a chat template can write it:
+    `opened` says that it did.
     """
     bare = _BARE_ANALYSIS.match(text)
     if not (opened or bare or _may_be_marked(text)):
@@ -53,16 +57,20 @@ def part_thinking(text: str, *, opened: bool = False) -> Parted:
 
 
 def _may_be_marked(text: str) -> bool:
-    """Return False for most texts that hold no mark, much sooner than the patterns would."""
+    """Return whether the text might contain a thinking tag (a quick filter for the regexes)."""
     return "<" in text or "◁" in text or "assistantfinal" in text or "k]" in text or "K]" in text
 
 
 def ends_thinking(text: str) -> bool:
+    """Return whether the text contains a tag that closes thinking, such as `</think>`."""
     return _ENDS.search(text) is not None
 
 
 def closes_unopened(text: str) -> bool:
-    """Whether it ends thinking that it never began, as where a chat template did that."""
+    """Return whether the text has a tag such as `</think>` with no opening tag before it.
+
+    This happens when the chat template wrote the opening tag.
+    """
     end = _ENDS.search(text) if _may_be_marked(text) else None
     return bool(end) and not (
         _BEGINS.search(text, 0, end.start() if end else 0) or _BARE_ANALYSIS.match(text)
@@ -70,28 +78,31 @@ def closes_unopened(text: str) -> bool:
 
 
 def opens_thinking(prompt: str) -> bool:
-    """Whether a prompt ends in an opening mark, as some chat templates do."""
+    """Return whether a prompt ends in a tag such as `<think>`, as some chat templates do."""
     ending = prompt.rstrip()[-40:]
     return any(mark.end() == len(ending) for mark in _BEGINS.finditer(ending))
 
 
 def _parted(text: str, start: int, end: int, visible: str, visible_start: int) -> Parted:
+    """Return a `Parted` whose thinking is `text[start:end]` without surrounding white space."""
     thinking = text[start:end]
     start += len(thinking) - len(thinking.lstrip())
     return Parted(thinking.strip(), visible, start, visible_start)
 
 
 def thinking_of(reply: str, apart: str) -> str:
-    """All of a call's thinking: what came apart from the reply, and what is still within it."""
+    """Return all of a call's thinking: `apart`, which came separately, and any inside `reply`."""
     apart, within = apart.strip(), part_thinking(reply).thinking
     return f"{apart}\n{within}" if apart and within and apart != within else apart or within
 
 
 def thinking_of_calls(nodes: Iterable[Node]) -> str:
+    """Return the thinking of all these calls, joined by blank lines."""
     return "\n\n".join(filter(None, (thinking_of(each.reply, each.thinking) for each in nodes)))
 
 
 def thinking_flags(reply: Reply) -> tuple[str, ...]:
+    """Return flags that say whether the model used thinking, and whether that text was hidden."""
     if thinking_of(reply.text, reply.thinking):
         return (THINKING_USED,)
     return (THINKING_USED, WORKING_HIDDEN) if reply.tokens_thinking else ()

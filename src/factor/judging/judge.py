@@ -1,4 +1,7 @@
-"""Judges an attempt: of a run, an imported transcript or a probe alike. It is pure."""
+"""Judges an attempt, whether it comes from a run, an imported transcript or a probe.
+
+The functions here do no I/O.
+"""
 
 from dataclasses import replace
 
@@ -24,6 +27,7 @@ NO_ANSWER = "no answer could be read from the reply"
 
 
 def judge(task: Task, attempt: Attempt) -> Attempt:
+    """Return a copy of the attempt with its answer scored and its steps and calls judged."""
     kind, judged = kind_of(task, attempt.problem.definitions), copied(attempt)
     answer = kind.loader.true_answer(attempt.problem)
     judged.answer, judged.checker = answer or "", CHECKER_VERSION
@@ -52,7 +56,7 @@ def judge(task: Task, attempt: Attempt) -> Attempt:
 
 
 def with_answer_read(task: Task, attempt: Attempt) -> Attempt:
-    """A reply that was recorded elsewhere, with the answer and the thinking that it holds."""
+    """Return a copy of an imported attempt, with its answer parsed and its thinking flags set."""
     read, node = copied(attempt), copied(attempt.nodes[0])
     read.nodes = (node,)
     reply = Reply(node.reply, tokens_thinking=read.usage.tokens_thinking, thinking=node.thinking)
@@ -66,7 +70,11 @@ def with_answer_read(task: Task, attempt: Attempt) -> Attempt:
 
 
 def _score_answer(kind: Kind, attempt: Attempt) -> None:
-    """A strategy never sees a label, so it cannot know whether a number or a name is wanted."""
+    """Compare the attempt's answer with the label, and set its outcome, prediction and F1.
+
+    The checker gets the reply too: a strategy never sees the label, so it cannot know whether a
+    number or a name is wanted.
+    """
     at = attempt.answered_by
     reply = (attempt.predicted or "") if at is None else attempt.nodes[at].reply
     if attempt.stopped == "reasoned":
@@ -87,6 +95,7 @@ def _score_answer(kind: Kind, attempt: Attempt) -> None:
 
 
 def _p_correct(kind: Kind, attempt: Attempt) -> float | None:
+    """Return the probability that the model gave to correct answers, or None without logprobs."""
     if attempt.logprobs is None:
         return None
     is_right = [
@@ -96,6 +105,7 @@ def _p_correct(kind: Kind, attempt: Attempt) -> float | None:
 
 
 def _of_one_proof(kind: Kind, attempt: Attempt) -> Working:
+    """Return the judged working of an attempt that is one proof: a list of steps, or one reply."""
     problem = attempt.problem
     if attempt.listed_steps:
         return kind.checker.measured(
@@ -108,6 +118,7 @@ def _of_one_proof(kind: Kind, attempt: Attempt) -> Working:
 
 
 def _of_reply(kind: Kind, attempt: Attempt, node: Node) -> Working:
+    """Return the judged working in one call's reply, measured against the reference proof."""
     problem = attempt.problem
     working = kind.checker.measured(
         problem, kind.checker.check_node(problem.asked, node, attempt.given)
@@ -118,7 +129,10 @@ def _of_reply(kind: Kind, attempt: Attempt, node: Node) -> Working:
 
 
 def _of_own_calls(kind: Kind, attempt: Attempt) -> Working | None:
-    """None where the working may all lie in calls that cannot be judged."""
+    """Return the judged working of an attempt whose strategy wrote its own prompts.
+
+    Return None if the working may all lie in calls that cannot be judged.
+    """
     answering = answering_calls(attempt)
     calls = [node for node in answering if node.about is not None]
     if is_divided(attempt):
@@ -130,7 +144,8 @@ def _of_own_calls(kind: Kind, attempt: Attempt) -> Working | None:
         working = _of_reply(kind, attempt, final)
     else:
         working = kind.checker.check(attempt.problem.asked, "").working
-    # With no answer it is surely no proof, and a question's sums need no subject.
+    # With no answer, the attempt is surely no proof. And the arithmetic in a reply to a question
+    # can be judged without knowing what the call was about.
     if attempt.stopped is not None or (calls and working.valid_proof is not False):
         return working
     worked = sum(step.verdict not in ("repeat", "unread") for step in working.steps)
@@ -140,7 +155,10 @@ def _of_own_calls(kind: Kind, attempt: Attempt) -> Working | None:
 
 
 def _thinking(kind: Kind, attempt: Attempt) -> Working | None:
-    """Only where one reply answered the whole problem."""
+    """Return the judged working in the model's thinking.
+
+    Return None unless a single call answered the whole problem, and its thinking is available.
+    """
     if len(attempt.nodes) != 1 or attempt.given or attempt.outcome == "error":
         return None
     (node,), problem = attempt.nodes, attempt.problem

@@ -11,7 +11,10 @@ ROLES_WITHOUT_ANSWERS = ("split", "critique", "equation")
 
 
 def answering_calls(attempt: Attempt) -> list[Node]:
-    """Settles what each is about. Whatever gave the attempt's answer is about the problem."""
+    """Return the model calls that answer something, after setting what each is `about`.
+
+    A call that names no question, but gave the attempt's answer, is about the whole problem.
+    """
     problem = attempt.problem
     asked = (node for node in attempt.nodes if node.source not in (REUSED, COMPUTED))
     calls = [node for node in asked if node.equation or node.role not in ROLES_WITHOUT_ANSWERS]
@@ -25,14 +28,17 @@ def answering_calls(attempt: Attempt) -> list[Node]:
 
 
 def is_divided(attempt: Attempt) -> bool:
-    """Whether a strategy's own calls ask for parts of the problem, and are not only drafts."""
+    """Return whether a strategy's own prompts ask subquestions, and not only for whole drafts."""
     return attempt.method == "calls" and any(
         node.role == "split" or node.about not in (None, WHOLE) for node in attempt.nodes
     )
 
 
 def judge_divided(kind: Kind, attempt: Attempt, calls: Sequence[Node]) -> Working:
-    """Gives the calls their verdicts, and the attempt its blame."""
+    """Judge an attempt that asked subquestions with its own prompts, and return its working.
+
+    This also sets the calls' verdicts, and the attempt's error counts and the call to blame.
+    """
     _pass_values_up(attempt.nodes)
     if attempt.status and attempt.nodes[0].role == "split":  # the strategy chose among readings
         attempt.nodes[0].value = attempt.predicted
@@ -49,7 +55,7 @@ def judge_divided(kind: Kind, attempt: Attempt, calls: Sequence[Node]) -> Workin
 
 
 def _pass_values_up(nodes: Sequence[Node]) -> None:
-    """A split stands for the answer that it led to, and so does a question that is asked again."""
+    """Set the value of each split and repeated question from the call that answered it."""
     for node in reversed(nodes):
         split = None if node.parent is None else nodes[node.parent]
         is_a_failed_try = node.role == "equation" and node.value is None

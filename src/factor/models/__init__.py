@@ -1,1 +1,1 @@
-"""Back ends: where replies come from."""
+"""This package holds the back ends, which get replies from served, local or simulated models."""

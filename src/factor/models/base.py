@@ -1,4 +1,4 @@
-"""What every back end provides, and what it is given."""
+"""Defines the interface that every back end implements, and the services that it is given."""
 
 import re
 from abc import ABC, abstractmethod
@@ -11,7 +11,7 @@ from factor.models.spec import Address
 from factor.records import Format, Model, ModelInfo, Reply, Request, Sampling, TokenCount
 from factor.tasks.task import Task
 
-# A key of `Backend.identity`: the model goes on from the last step, and is sent no other.
+# A key of `Backend.identity`. It marks a model that is sent only the last step of the working.
 READS_LAST_STEP = "reads the last step"
 _RARE_ABILITIES = {
     "thinking_budget": "keep to a thinking budget",
@@ -21,39 +21,44 @@ _RARE_ABILITIES = {
 
 
 class Memory(Protocol):
-    """Small JSON facts that outlive the process, such as refused parameters and open batches."""
+    """A key-value store for small JSON facts that outlive the process.
+
+    Examples are the parameters that a server refused, and the batches that are still running.
+    """
 
     def get(self, name: str) -> Any:
-        """The value last set, or None."""
+        """Return the value last set under this name, or None if there is none."""
 
     def set(self, name: str, value: Any) -> None:
-        """Commit the value at once. None forgets it."""
+        """Store the value and commit it at once. A value of None deletes the entry."""
 
 
 class Reservation(Protocol):
-    """One call's claim on the run's budget."""
+    """The part of the run's `--max-cost` budget that is set aside for one call."""
 
     def mark_possibly_billed(self) -> None:
-        """A request failed after it may have been billed. Its worst cost counts as spent."""
+        """Count a failed request's worst-case cost as spent, since it may have been billed."""
 
     async def reserve(self) -> None:
-        """Before the request is sent again. Raises ServiceError if the budget cannot bear it."""
+        """Reserve the worst-case cost of a request before it is sent or retried.
+
+        Raises ServiceError if the budget cannot cover the cost.
+        """
 
     def settle(self, cost: float | None) -> None:
-        """Give up the claim, having spent this much."""
+        """Release the reservation, and charge `cost` dollars (the whole amount if None)."""
 
 
 @dataclass(frozen=True, slots=True)
 class Host:
-    """The run's services to a back end. Use them on the event loop's thread only."""
+    """The services that a run offers to a back end. Use them only on the event loop's thread."""
 
     task: Task
     memory: Memory  # private to this model's label, provider and name
-    notify: Callable[[str], None]  # one line for the user; it is also kept with the run
-    is_fresh: bool = False  # the run uses no reply from before it
-    reservations: dict[str, Reservation] = field(
-        default_factory=dict
-    )  # of the calls under way, by key
+    notify: Callable[[str], None]  # shows the user one line, and stores it with the run
+    is_fresh: bool = False  # the run ignores replies that were cached before it began
+    # The reservations of the calls in flight, by cache key.
+    reservations: dict[str, Reservation] = field(default_factory=dict)
     model_memory: Memory | None = None  # shared by all models of this provider and name
 
 
@@ -70,9 +75,9 @@ class Backend(ABC):
     simulated = False
     is_pinned = False  # `identity` covers the weights, so a stored reply cannot be out of date
     swept: frozenset[str] = frozenset()  # the settings that the run varies
-    may_overspend = False  # a call may cost more than `cost` and `token_cap` foretell
+    may_overspend = False  # a call may cost more than `cost` and `token_cap` predict
     format: Format = "completion"
-    window = 256  # attempts the runner keeps under way; the back end limits its own concurrency
+    window = 256  # concurrent attempts in the runner; the back end limits its own requests
 
     def __init__(self, address: Address, model: Model, host: Host) -> None:
         self.address = address
@@ -80,32 +85,41 @@ class Backend(ABC):
         self.host = host
 
     def identity(self) -> dict[str, Any]:
-        """Everything about the model that can change a reply. It is part of each cache key."""
+        """Return all facts about the model that can change a reply, for use in cache keys."""
         address = self.address
         return {"label": address.label, "provider": address.provider, "name": address.name}
 
     def replicas(self) -> tuple[str, ...]:
-        """If there are several servers, each one's `endpoint`, as `identity` gives it for one."""
+        """Return the endpoint of each replica server, or nothing if there is just one server.
+
+        Each is the `endpoint` that `identity` would give if that server were used alone.
+        """
         return ()
 
     def is_stochastic(self, sampling: Sampling) -> bool:
-        """Whether the same request may get another reply. This can turn true during a run."""
+        """Return whether the same request may get a different reply next time.
+
+        This can become true during a run, as when a server refuses the temperature.
+        """
         return sampling.temperature > 0
 
     def lacks(self, ability: str, sampling: Sampling) -> str | None:
-        """Why it cannot do that, or None if it can.
+        """Return why this model does not support `ability`, or None if it does.
 
-        An ability is a setting's name, "logprobs", "thought", or "filler in" and a place.
+        An ability is the name of a setting, "logprobs", "thought" (continuing from given thinking),
+        or "filler in user" or "filler in reply" (filler tokens in that turn).
         """
         if ability == "filler in user" and self.format != "chat":
             return "a plain completion has no turns. Add --format chat"
         return "its back end has no way to" if ability in _RARE_ABILITIES else None
 
     def require(self, ability: str, sampling: Sampling) -> None:
+        """Raise FactorError if this model does not support `ability` (see `lacks`)."""
         if (why := self.lacks(ability, sampling)) is not None:
             raise self.cannot(ability, why)
 
     def cannot(self, ability: str, why: str) -> FactorError:
+        """Return the error to raise when this model does not support `ability`."""
         what = _RARE_ABILITIES.get(ability) or f"heed {ability}"
         return FactorError(f"{self.address.label} cannot {what}: {why}.")
 
@@ -115,35 +129,41 @@ class Backend(ABC):
 
     @abstractmethod
     async def complete(self, request: Request, key: str) -> Reply:
-        """Answer one request. `key` is its cache key: unique to the sample, and stable."""
+        """Return the model's reply to one request.
+
+        `key` is the request's cache key, which is stable and unique to the sample.
+        """
 
     async def count_tokens(self, text: str) -> TokenCount:
-        """Count with the model's tokenizer, or estimate."""
+        """Count the text's tokens with the model's tokenizer, or estimate them if it has none."""
         return TokenCount(estimate_tokens(text), exact=False)
 
     def token_cap(self, request: Request) -> int:
-        """The most tokens that this request may generate."""
+        """Return the maximum number of tokens that this request may generate."""
         return request.sampling.max_tokens or request.sampling.answer_tokens
 
     def cost(self, tokens_in: int, tokens_out: int, *, worst: bool = False) -> float | None:
-        """Dollars for one call, or None if unknown. `worst` allows for every surcharge."""
+        """Return the cost of one call in dollars, or None if the price is unknown.
+
+        With `worst`, the cost includes every possible surcharge.
+        """
         if self.model.price is None:
             return None
         price_in, price_out = self.model.price
         return (tokens_in * price_in + tokens_out * price_out) / 1e6
 
     def committed(self, key: str) -> None:  # noqa: B027
-        """The reply to `key` is safe in the store, so any other record of it may go."""
+        """Drop any temporary record of the call `key`, now that its reply is safely stored."""
 
     def halt(self) -> None:  # noqa: B027
-        """A fault has stopped the run: let calls in flight end, but pay for no other."""
+        """Send no more paid requests after a fatal error, but let calls in flight finish."""
 
     async def close(self) -> None:  # noqa: B027
         """Release whatever was opened or started. Runs on every exit."""
 
 
 def estimate_tokens(text: str) -> int:
-    """A count without a vocabulary: a token per number, short word or pair of signs."""
+    """Estimate a token count with no tokenizer: one per number, short word or pair of symbols."""
     return len(_TOKEN_LIKE.findall(text))
 
 

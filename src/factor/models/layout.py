@@ -1,4 +1,4 @@
-"""Lays a request out as a plain completion or as chat turns."""
+"""Formats a request as a plain completion prompt or as chat messages."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -11,11 +11,15 @@ Message = dict[str, str]
 
 
 def chat_layout(*, can_prefill: bool, has_system: bool) -> str:
+    """Return the name of the chat layout for a model with or without prefill and a system turn."""
     return " ".join(filter(None, ("chat", PREFILLED * can_prefill, NO_SYSTEM * (not has_system))))
 
 
 def laid_out(request: Request, layout: str) -> list[Message]:
-    """The request as it is sent. A plain completion is one message, with no role."""
+    """Return the messages to send for the request, in the named prompt layout.
+
+    A plain completion is one message with an empty role.
+    """
     if TRIMMED in layout:
         last = "prefill" if request.prefill else "question"
         trimmed: dict[str, Any] = {last: getattr(request, last).removesuffix(" ")}
@@ -30,6 +34,7 @@ def laid_out(request: Request, layout: str) -> list[Message]:
 
 
 def as_text(messages: list[Message]) -> str:
+    """Join the messages into one text, with "[role]" before each message that has a role."""
     return "\n".join(
         f"[{each['role']}] {each['content']}" if each["role"] else each["content"]
         for each in messages
@@ -38,7 +43,7 @@ def as_text(messages: list[Message]) -> str:
 
 @lru_cache(maxsize=256)
 def preamble_text(preamble: Preamble) -> str:
-    """The part of a plain completion that comes before the question."""
+    """Return the instruction and few-shot examples as the start of a plain completion prompt."""
     opening = f"{preamble.instruction}\n\n" if preamble.instruction else ""
     return opening + "".join(
         each.question + each.prefill + each.answer + preamble.separator
@@ -47,14 +52,15 @@ def preamble_text(preamble: Preamble) -> str:
 
 
 def completion_prompt(request: Request) -> str:
+    """Return the whole plain completion prompt: instruction, examples, question and prefill."""
     return preamble_text(request.preamble) + request.question + request.prefill
 
 
 def chat_messages(request: Request, *, can_prefill: bool) -> list[Message]:
-    """The request as chat turns.
+    """Return the request as chat messages.
 
-    With `can_prefill`, a prefill becomes a last assistant turn for the model to continue.
-    Otherwise it ends the user's turn, in the examples too.
+    With `can_prefill`, a prefill becomes a last assistant turn for the model to continue. Otherwise
+    it ends the user's turn, in the examples too.
     """
     messages = [*_preamble_messages(request.preamble, can_prefill)]
     if can_prefill and request.prefill:
@@ -64,6 +70,7 @@ def chat_messages(request: Request, *, can_prefill: bool) -> list[Message]:
 
 @lru_cache(maxsize=256)
 def _preamble_messages(preamble: Preamble, can_prefill: bool) -> tuple[Message, ...]:
+    """Return the instruction as a system message, and each few-shot example as two turns."""
     messages = [{"role": "system", "content": preamble.instruction}] if preamble.instruction else []
     for each in preamble.examples:
         if can_prefill:
@@ -74,6 +81,7 @@ def _preamble_messages(preamble: Preamble, can_prefill: bool) -> tuple[Message, 
 
 
 def _user(text: str) -> Message:
+    """Return a user message with this text, without trailing whitespace."""
     return {"role": "user", "content": text.rstrip()}
 
 

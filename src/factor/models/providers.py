@@ -1,4 +1,4 @@
-"""Which back end serves each provider."""
+"""Maps each built-in provider name to the back end that serves it."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,10 @@ PROVIDERS = ("hf", "sim", *SERVED)
 
 
 def built_in(provider: str) -> Factory | None:
-    """Only the back end that is asked for gets imported."""
+    """Return the factory for a built-in provider's back end, or None if it is not built in.
+
+    Only the requested back end is imported.
+    """
     if provider == "sim":
         from factor.models.simulated import SimulatedBackend
 

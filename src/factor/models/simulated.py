@@ -1,4 +1,4 @@
-"""Simulated baselines. Like any model, they see the request and never the problem."""
+"""Provides simulated baseline models, which see only the request, as a real model does."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -23,7 +23,9 @@ _DRAWS = 100
 
 
 class SimulatedBackend(Backend):
-    """`oracle` is always right. `noisy:P` gets each operation wrong with chance P, and miscopies
+    """A simulated model that solves problems in code, with a chosen rate of errors.
+
+    `oracle` is always right. `noisy:P` gets each operation wrong with probability P, and miscopies
     a split as often. `random` guesses the result of every operation.
 
     Given a thinking budget, each thinks through as many steps as fit in it. If it is then asked for
@@ -40,33 +42,38 @@ class SimulatedBackend(Backend):
             raise unknown("simulated model", address.name, ("oracle", "random", "noisy:0.02"))
         if not kind_of(host.task).has_known_parts:
             raise FactorError(
-                f"{address.label} works from a problem's hidden tree, and a question has none. "
+                f"{address.label} needs an expression tree, which free-text questions do not have. "
                 "Name a real model with --model, or try it on the task story-arithmetic."
             )
         self._error_rate = _read_rate(rate) if self._kind == "noisy" else 0.0
         self._preamble_tokens: dict[str, int] = {}
 
     def identity(self) -> dict[str, Any]:
+        """Return the facts that go into cache keys, including the task's operators."""
         # A real model learns the operators from the prompt; this one from the task.
         task = self.host.task
         code = {"code": task.settings.family_code} if task.settings.family_code else {}
         return super().identity() | {"operators": task.meaning} | code
 
     def is_stochastic(self, sampling: Sampling) -> bool:
+        """Return whether replies may vary, which is always so except for a greedy `oracle`."""
         return self._kind != "oracle" or super().is_stochastic(sampling)
 
     def lacks(self, ability: str, sampling: Sampling) -> str | None:
+        """Return why this model does not support `ability`, such as "thought", or None."""
         return (
             None if ability in ("logprobs", "thinking_budget") else super().lacks(ability, sampling)
         )
 
     async def count_tokens(self, text: str) -> TokenCount:
-        return TokenCount(estimate_tokens(text), exact=True)  # that count is its tokenizer
+        return TokenCount(estimate_tokens(text), exact=True)  # the estimate defines its tokens
 
     def cost(self, tokens_in: int, tokens_out: int, *, worst: bool = False) -> float | None:
+        """Return a call's cost in dollars at the user's price, or 0 if no price was given."""
         return super().cost(tokens_in, tokens_out) or 0.0
 
     async def complete(self, request: Request, key: str) -> Reply:
+        """Return a simulated reply, cut at the token cap. `key` seeds its random errors."""
         if request.candidates:
             return Reply(self._scores(request, key), cost=0.0, flags=(SIMULATED,))
         thought, text = self._think_and_write(request, key)
@@ -92,14 +99,14 @@ class SimulatedBackend(Backend):
         )
 
     def _scores(self, request: Request, key: str) -> str:
-        """How often it gives each candidate."""
+        """Return each candidate's log-probability as JSON, estimated from 100 simulated replies."""
         said = Counter(self._think_and_write(request, f"{key} {draw}")[1] for draw in range(_DRAWS))
         counts = (said[candidate.strip()] for candidate in request.candidates)
         values = [log(count / _DRAWS) if count else NEVER for count in counts]
         return Logprobs(values).text(request.candidates)
 
     def _think_and_write(self, request: Request, key: str) -> tuple[list[str], str | None]:
-        """Return the lines of its thinking, and its reply."""
+        """Return the simulated thinking as lines, and the reply (None if none can be written)."""
         budget, rng = request.sampling.thinking_budget, Random(f"{key} thinking")
         if budget is None:
             return [], self._write(request, key)
@@ -115,6 +122,7 @@ class SimulatedBackend(Backend):
         return lines[:count], kind.solver.ideal("answer", asked, done, _guessing(kind.task, rng))
 
     def _write(self, request: Request, key: str) -> str | None:
+        """Return the simulated reply without thinking, or None if the solver cannot write one."""
         kind = kind_of(self.host.task, request.definitions)
         task = kind.task
         form = "answer" if request.role == "combine" else request.role
@@ -127,7 +135,10 @@ class SimulatedBackend(Backend):
         return kind.solver.ideal(form, request.expression, request.steps, self._fallible(task, rng))
 
     def _fallible(self, task: Task, rng: Random) -> Task:
+        """Return a copy of the task whose operations make this simulated model's errors."""
+
         def apply(operator: str, values: Sequence[Value]) -> Value:
+            """Apply the operator, but return a wrong value with the model's error rate."""
             value = task.apply(operator, values)
             return task.wrong_value(value, rng) if rng.random() < self._error_rate else value
 
@@ -135,10 +146,12 @@ class SimulatedBackend(Backend):
 
 
 def _guessing(task: Task, rng: Random) -> Task:
+    """Return a copy of the task in which every operation gives a random value."""
     return task.calculating_with(lambda *_: rng.choice(task.values or range(-9, 100)))
 
 
 def _miscopied(task: Task, expr: Expr, rng: Random) -> Expr:
+    """Return the expression with one operand at its deepest level replaced by a wrong value."""
     path = deepest_path(expr)
     changed = Expr(task.wrong_value(path[-1][0].args[path[-1][1]].head, rng))
     for node, index in reversed(path):
@@ -147,6 +160,7 @@ def _miscopied(task: Task, expr: Expr, rng: Random) -> Expr:
 
 
 def _read_rate(text: str) -> float:
+    """Parse an error rate, and raise FactorError unless it is a number from 0 to 1."""
     try:
         if 0 <= float(text) <= 1:
             return float(text)

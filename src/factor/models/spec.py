@@ -1,4 +1,4 @@
-"""Reads `[LABEL=]provider/name[@URL]`."""
+"""Parses a model specification of the form `[LABEL=]provider/name[@URL]`."""
 
 import re
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ _SPEC = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Address:
+    """A parsed model specification: the model's label, provider, name and server URLs."""
+
     label: str  # the name in tables: the user's, or else `provider/name`
     provider: str
     name: str
@@ -28,6 +30,7 @@ class Address:
 
 
 def parse_address(model: Model) -> Address:
+    """Parse the model's `[LABEL=]provider/name[@URL]`, and raise FactorError if it is invalid."""
     match = _SPEC.fullmatch(model.spec.strip())
     if _PASSWORD.search(model.spec if match is None else match["name"]):  # a URL, but malformed
         raise FactorError(_NO_SECRETS)
@@ -46,6 +49,7 @@ def parse_address(model: Model) -> Address:
 
 
 def _checked_url(url: str) -> str:
+    """Return a server URL without a trailing slash, or raise if it is invalid or holds a secret."""
     # URLs are stored with the run and printed, so they must hold no secret, however malformed.
     if "@" in url or "?" in url:
         raise FactorError(_NO_SECRETS)

@@ -1,4 +1,4 @@
-"""Opens and closes a model's thinking in the text of its prompt, where we write that ourselves."""
+"""Writes the tags that open and close a model's thinking, in prompts that we template."""
 
 from factor.checking.thinking import opens_thinking
 from factor.records import Request
@@ -12,22 +12,29 @@ TOKENS_OF_A_REPLY = 512  # for the words that a chat model puts round its answer
 
 
 def is_steered(request: Request) -> bool:
+    """Return whether the request controls thinking, by a budget or by thinking to continue."""
     return request.thought is not None or request.sampling.thinking_budget is not None
 
 
 def is_closed_at_once(request: Request) -> bool:
+    """Return whether the thinking block must be closed immediately, since its budget is 0."""
     return request.sampling.thinking_budget == 0
 
 
 def opened(templated: str, request: Request) -> str:
-    """What follows a prompt in its chat template, up to where the model is to go on."""
+    """Return the text to append to a templated prompt so that the model continues its thinking.
+
+    This is `<think>`, unless the template has written that, and then any thinking in the request.
+    """
     opening = "" if opens_thinking(templated) else _OPENING
     return opening + (request.thought or "")
 
 
 def lead(request: Request) -> str:
+    """Return the prefill that makes the answer come next, or "" if the request wants none."""
     return _LEAD if request.is_led else ""
 
 
 def closing(request: Request) -> str:
+    """Return the text that ends the thinking block, followed by any answer prefill."""
     return _CLOSING + lead(request)

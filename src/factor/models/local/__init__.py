@@ -1,4 +1,4 @@
-"""`hf/NAME` and `hf/PATH`: transformers in this process."""
+"""This package runs `hf/NAME` and `hf/PATH` models in this process, with transformers."""
 
 from factor.models.base import Backend, Host
 from factor.models.local.backend import LocalBackend
@@ -7,4 +7,5 @@ from factor.records import Model
 
 
 def create(address: Address, model: Model, host: Host) -> Backend:
+    """Return the back end for a local Hugging Face model. Its weights are loaded later."""
     return LocalBackend(address, model, host)

@@ -1,4 +1,4 @@
-"""Attention in which every row of a batch reads one copy of their common prefix.
+"""Implements attention in which all rows of a batch share one KV cache of their common prefix.
 
 The model runs with transformers' own cache off. Each attention layer hands its new keys and values
 to `_attend`, which keeps them in a `Cache` and attends over the prefix and the row's own tokens.
@@ -20,39 +20,46 @@ IMPLEMENTATION = "factor_shared_prefix"
 _WIDTH_STEP = 32
 # Arguments by which a layer asks for something other than plain causal attention.
 _SPECIAL = ("sliding_window", "softcap", "s_aux", "sinks", "position_bias", "alibi", "head_mask")
-# Unlike the public function, this gives each query's total score too. It may go in a later torch.
+# Unlike the public function, this also returns each query's log-sum-exp. It is private to torch,
+# and may be removed.
 _FUSED: Any = getattr(torch, "_scaled_dot_product_flash_attention_for_cpu", None)
 
 
 class UnsuitedError(Exception):
-    """The model's attention is of a kind that this module does not compute."""
+    """Raised when a model cannot use shared-prefix attention. The message says why."""
 
 
 @dataclass
 class Cache:
-    """Keys and values by turns, layer after layer, each (rows, heads, width, head size)."""
+    """A KV cache, as a list that alternates keys and values, layer after layer.
+
+    Each tensor has the shape (rows, heads, width, head size).
+    """
 
     tensors: list[Tensor] = field(default_factory=list)
 
     @property
     def width(self) -> int:
+        """Return the number of token positions that each row has room for."""
         return self.tensors[0].shape[2] if self.tensors else 0
 
     @property
     def bytes(self) -> int:
+        """Return the memory that the cached tensors take, in bytes."""
         return sum(tensor.nbytes for tensor in self.tensors)
 
     def change(self, function: Callable[[Tensor], Tensor]) -> None:
-        """One tensor at a time, so that there are never two whole caches."""
+        """Replace each tensor by `function(tensor)`, one at a time to keep peak memory low."""
         for index, tensor in enumerate(self.tensors):
             self.tensors[index] = function(tensor)
 
     def resize(self, width: int) -> None:
+        """Zero-pad or truncate every row to `width` token positions."""
         if width != self.width:
             self.change(lambda tensor: pad(tensor, (0, 0, 0, width - tensor.shape[2])))
 
     def extend(self, other: "Cache") -> None:
-        """Take over the other's rows."""
+        """Move the other cache's rows to the end of this one. `other` must not be used again."""
         if not self.tensors:
             self.tensors = other.tensors
             return
@@ -62,7 +69,7 @@ class Cache:
         self.change(lambda tensor: _appended(tensor, other.tensors.pop(0)))
 
     def shrink(self, size: int, moves: dict[int, int]) -> None:
-        """Keep `size` rows, after filling each hole in `moves` from the row that it names."""
+        """Copy rows as `moves` says (destination: source), and then keep the first `size` rows."""
         for tensor in self.tensors:
             for hole, source in moves.items():
                 tensor[hole] = tensor[source]
@@ -70,7 +77,10 @@ class Cache:
 
 
 def _appended(tensor: Tensor, rows: Tensor) -> Tensor:
-    """Into the room that finished rows have left, if there is enough, so that little is copied."""
+    """Return the tensor with `rows` appended along the batch dimension, resizing it in place.
+
+    This reuses the storage that finished rows have left, so that little is copied.
+    """
     size = len(tensor)
     tensor = tensor.contiguous().resize_(size + len(rows), *rows.shape[1:])
     tensor[size:] = rows
@@ -79,6 +89,8 @@ def _appended(tensor: Tensor, rows: Tensor) -> Tensor:
 
 @dataclass
 class _Pass:
+    """The state that all attention layers share during one forward pass."""
+
     prefix: Cache
     own: Cache
     width: int
@@ -87,8 +99,8 @@ class _Pass:
     hidden: Tensor  # (rows, 1, new tokens, width): what each may not see
     check: Callable[[], None]
     done: int = 0  # tensors used so far
-    mask: Tensor | None = None  # `hidden`, as a term of the scores
-    scores: Tensor | None = None  # one block for every layer: fresh pages cost more than the sums
+    mask: Tensor | None = None  # `hidden`, as an additive attention mask
+    scores: Tensor | None = None  # reused by every layer: allocation costs more than the arithmetic
 
 
 _current: ContextVar[_Pass] = ContextVar("shared_prefix_pass")
@@ -103,9 +115,10 @@ def forward(
     check: Callable[[], None],
     keep: int = 1,
 ) -> Tensor:
-    """Run `tokens` at `slots` after the prefix, and return each row's last `keep` logits.
+    """Run one forward pass over `tokens`, and return each row's last `keep` logits.
 
-    `check` is called at each layer, and may raise to abandon the pass.
+    `prefix` is the shared KV cache. `own` is the per-row KV cache, and `slots` gives each token's
+    position in it. `check` is called at each layer, and may raise to abandon the pass.
     """
     width = -(-(int(slots.max()) + 1) // _WIDTH_STEP) * _WIDTH_STEP
     own.resize(width)
@@ -127,6 +140,11 @@ def forward(
 def _attend(
     module: Any, query: Tensor, key: Tensor, value: Tensor, attention_mask: Any, **options: Any
 ) -> tuple[Tensor, None]:
+    """Compute one layer's attention over the shared prefix and each row's own KV cache.
+
+    transformers calls this in place of its own attention. It stores the new keys and values, and
+    returns the output and None for the attention weights.
+    """
     step = _current.get()
     step.check()
     if attention_mask is not None or not getattr(module, "is_causal", True):
@@ -144,7 +162,7 @@ def _attend(
     prefix = step.prefix.tensors[step.done - 2 : step.done] if step.prefix.width else None
     output, own_total = _attend_over(step, query, keys, values, _mask(step, query))
     if prefix:
-        # Each part is attended to alone, and then weighted by its total score.
+        # Attend to the prefix and the row's own tokens separately, and merge by log-sum-exp.
         shared, shared_total = _attend_over(step, _as_one_row(query), prefix[0], prefix[1])
         share = (own_total - _as_rows(shared_total, rows)).sigmoid().to(output.dtype)
         output = torch.lerp(_as_rows(shared, rows), output, share[..., None])
@@ -152,6 +170,7 @@ def _attend(
 
 
 def _mask(step: _Pass, query: Tensor) -> Tensor:
+    """Return the additive causal mask over the rows' own tokens, which is reused across layers."""
     if step.mask is None or step.mask.shape[2] != query.shape[2]:
         hidden = step.hidden.repeat(1, 1, query.shape[2] // step.slots.shape[1], 1)
         step.mask = query.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf)
@@ -161,7 +180,7 @@ def _mask(step: _Pass, query: Tensor) -> Tensor:
 def _attend_over(
     step: _Pass, query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
-    """The output, and the logarithm of each query's total score."""
+    """Return the attention output for pre-scaled queries, and each query's log-sum-exp."""
     # In 16 bits the fused kernel does without the processor's own 16-bit products, and is slower.
     if _FUSED and query.is_cpu and query.dtype == torch.float32 and keys.shape == values.shape:
         fused: tuple[Tensor, Tensor] = _FUSED(query, keys, values, attn_mask=mask, scale=1.0)
@@ -178,22 +197,28 @@ def _attend_over(
 
 
 def _heaviest(weights: Tensor) -> Tensor:
-    """Floats that are not negative are ordered as their bits are, which compare far sooner."""
+    """Return the maximum attention weight along the last dimension.
+
+    16-bit floats are compared as integers, which is much faster. Non-negative floats sort in the
+    same order as their bits.
+    """
     if weights.itemsize != 2:
         return weights.amax(dim=-1)
     return weights.view(torch.int16).amax(dim=-1).view(weights.dtype)
 
 
 def _as_one_row(tensor: Tensor) -> Tensor:
-    """The rows become more queries of one row, so that the prefix is never repeated."""
+    """Fold the batch dimension into the query dimension, so that the prefix is never repeated."""
     return tensor.transpose(0, 1).flatten(1, 2)[None]
 
 
 def _as_rows(tensor: Tensor, rows: int) -> Tensor:
+    """Undo `_as_one_row`: split the query dimension back into a batch of `rows` rows."""
     return torch.unflatten(tensor[0], 1, (rows, -1)).transpose(0, 1)
 
 
 def _remember(step: _Pass, states: Tensor) -> Tensor:
+    """Write a layer's new keys or values into the per-row KV cache, and return that tensor."""
     tensors = step.own.tensors
     if step.done == len(tensors):
         rows, heads, _, size = states.shape

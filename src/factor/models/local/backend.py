@@ -1,4 +1,4 @@
-"""The back end itself. Heavy libraries load on the worker's thread, at the first need."""
+"""Implements the back end for local models. Heavy libraries load lazily, on the worker thread."""
 
 from dataclasses import replace
 from functools import cached_property, partial
@@ -30,7 +30,7 @@ _PRECISIONS = {
     "auto": "auto",
 }
 _OF_THOUGHTS = ("thinking_budget", "thought")
-MOST_TRAINED_TOKENS = 4096  # of a default cap: T5 has no context to end a reply that runs away
+MOST_TRAINED_TOKENS = 4096  # bounds a default cap, as T5 has no context limit to end a reply
 
 
 class LocalBackend(Backend):
@@ -65,6 +65,7 @@ class LocalBackend(Backend):
         self._required: set[str] = set()
 
     def identity(self) -> dict[str, Any]:
+        """Return the facts that go into cache keys, such as the revision, precision and format."""
         return {
             **super().identity(),
             "revision": self._source.revision,
@@ -75,6 +76,7 @@ class LocalBackend(Backend):
         }
 
     def lacks(self, ability: str, sampling: Sampling) -> str | None:
+        """Return why this model does not support `ability`, such as "logprobs", or None."""
         if ability in ("thinking", *_OF_THOUGHTS):
             return None if self.format == "chat" else "it thinks only in chat. Add --format chat"
         if ability == "logprobs":
@@ -82,12 +84,14 @@ class LocalBackend(Backend):
         return super().lacks(ability, sampling)
 
     def require(self, ability: str, sampling: Sampling) -> None:
+        """Raise FactorError if `ability` is unsupported, and note it to recheck at load time."""
         super().require(ability, sampling)
         self._required.add(ability)  # only its files can tell for sure
 
     async def open(self) -> ModelInfo:
-        # The identity says "auto", as only torch can tell what that means here. Keeping to its
-        # first meaning ensures that one store never mixes two precisions under that name.
+        """Load the model on the worker thread, and return its context length and details."""
+        # The identity says "auto", as only torch can resolve that. Reusing the first precision that
+        # it resolved to ensures that one store never mixes two precisions under that name.
         name = f"precision {self._source.revision}"
         settled = self.host.memory.get(name) if self._precision == "auto" else self._precision
         worker = self._started()
@@ -99,6 +103,7 @@ class LocalBackend(Backend):
         return info
 
     async def complete(self, request: Request, key: str) -> Reply:
+        """Generate the reply on the model's thread. The cache key `key` seeds any sampling."""
         reply = await self._started().complete(request, key, partial(self.token_cap, request))
         cost = self.cost(reply.tokens_in, reply.tokens_out)
         return replace(reply, cost=cost, layout=self._prompts.layout(request))
@@ -110,18 +115,20 @@ class LocalBackend(Backend):
         return TokenCount(await self._started().call(count), exact=True)
 
     def token_cap(self, request: Request) -> int:
+        """Return the most tokens to generate, with room for thinking or a trained model's steps."""
         sampling = request.sampling
         if sampling.max_tokens or self.format == "completion" or self._is_rewriter:
             return super().token_cap(request)
         if self.format == "chat":
             return sampling.answer_tokens + self._prompts.thinking_tokens(request)
-        # Whatever it is asked for, a trained model writes its working. A token is a sign or more.
+        # A trained model always writes its working. Each token is at least one character.
         task = self.host.task.scoped(request.definitions)
         proof = reference_text(task, task.parse(request.expression), MOST_TRAINED_TOKENS)
         signs = sum(len(step) + 1 for step in proof) if proof else MOST_TRAINED_TOKENS
         return max(sampling.answer_tokens, min(2 * signs + 16, MOST_TRAINED_TOKENS))
 
     def cost(self, tokens_in: int, tokens_out: int, *, worst: bool = False) -> float | None:
+        """Return a call's cost in dollars at the user's price, or 0 if no price was given."""
         return super().cost(tokens_in, tokens_out, worst=worst) or 0.0
 
     async def close(self) -> None:
@@ -130,6 +137,7 @@ class LocalBackend(Backend):
             self._worker = None
 
     def _started(self) -> Worker:
+        """Return the worker that runs the model, starting its thread on first use."""
         if self._worker is None:
             require_libraries()
             self._worker = Worker()
@@ -137,6 +145,7 @@ class LocalBackend(Backend):
 
     @cached_property
     def _prompts(self) -> "CompletionPrompts":
+        """Load the tokenizer, and return the prompt builder for this model's format."""
         require_libraries()
         from factor.models.local.loading import load_config, load_tokenizer
         from factor.models.local.prompts import ChatPrompts, CompletionPrompts
@@ -155,6 +164,10 @@ class LocalBackend(Backend):
         return ChatPrompts(tokenizer, continues=continues)
 
     def _load(self, worker: Worker, precision: str | None) -> ModelInfo:
+        """Download and load the model, give the worker its engine, and return the model's details.
+
+        This runs on the worker's thread. A `precision` of None chooses the best one for the device.
+        """
         from factor.models.local import loading
 
         name, notify = self.address.name, partial(worker.on_loop, self.host.notify)
@@ -166,7 +179,7 @@ class LocalBackend(Backend):
         with turns.alone():
             config = loading.load_config(folder, name)
         if "logprobs" in self._required and config.is_encoder_decoder:
-            raise self.cannot("logprobs", "it is an encoder-decoder")
+            raise self.cannot("logprobs", "encoder-decoder models are not supported")
         best = loading.choose_precision(config, device)
         if self._precision == "auto" and precision not in (None, best):
             notify(f"Keeping to {precision}, as in the stored replies. Here {best} suits better.")
@@ -188,6 +201,7 @@ class LocalBackend(Backend):
 
 
 def _about(label: str, card: Card) -> str:
+    """Return a notice of what a `factor train` model was trained on, and how to prompt it."""
     habit = " It writes one step a call, so use --agent stepwise." if card.stepwise else ""
     return (
         f"{label} was trained on {card.task} to depth {card.depth}, and reads the expression "

@@ -1,4 +1,4 @@
-"""Guesses a reply's next tokens from its own text, for the model to check in one pass.
+"""Drafts tokens for speculative decoding, by n-gram lookup in the prompt and reply so far.
 
 Each line of a proof copies most of the one before, and a stuck model repeats itself. A guess is
 kept only where the model chooses that very token, so guessing changes the speed and nothing else.
@@ -7,22 +7,25 @@ kept only where the model chooses that very token, so guessing changes the speed
 from collections import Counter
 from collections.abc import Sequence
 
-_MATCHES = (16, 8, 4, 2)  # lengths of an ending that is looked for earlier in the text
+_MATCHES = (16, 8, 4, 2)  # n-gram lengths to look up earlier in the text
 _LENGTHS = (0, 1, 2, 3, 5, 8, 12)
 
 
 class MatchStats:
-    """How often the token after a match was the same again, by the match's length."""
+    """Counts how often an n-gram match predicted the next token, for each n-gram length."""
 
     def __init__(self) -> None:
         self.hits: Counter[int] = Counter()
         self.tries: Counter[int] = Counter()
 
     def chance(self, match: int) -> float:
+        """Return the estimated hit rate of predictions from n-gram matches of length `match`."""
         return self.hits[match] / (self.tries[match] + 1)
 
 
 class Drafter:
+    """Proposes one sequence's next tokens by copying what followed an earlier matching n-gram."""
+
     def __init__(self, stats: MatchStats) -> None:
         self._stats = stats
         self._text: list[int] = []
@@ -30,13 +33,16 @@ class Drafter:
         self._match = self._source = 0
 
     def __len__(self) -> int:
+        """Return the number of tokens read so far."""
         return len(self._text)
 
     @property
     def chance(self) -> float:
+        """Return the estimated probability that the next drafted token is accepted."""
         return self._stats.chance(self._match)
 
     def read(self, tokens: Sequence[int]) -> None:
+        """Append tokens to the text, and update the n-gram index, current match and hit counts."""
         text = self._text
         for token in tokens:
             if self._match:
@@ -52,7 +58,10 @@ class Drafter:
                     self._ends[ending] = len(text)
 
     def draft(self, length: int) -> list[int]:
-        """What followed the longest match, over and over if it reaches the end of the text."""
+        """Return `length` draft tokens that followed the longest n-gram match, or [] if none.
+
+        The copied tokens repeat if they reach the end of the text.
+        """
         if not self._match:
             return []
         period = len(self._text) - self._source
@@ -60,9 +69,14 @@ class Drafter:
 
 
 def draft_length(chances: Sequence[float], pass_cost: float, most_tokens: int) -> int:
-    """The length that should write the most tokens for the time. `pass_cost` is in tokens."""
+    """Return the draft length that maximises the expected tokens generated per unit of time.
+
+    `chances` holds each row's acceptance probability. `pass_cost` is the fixed cost of a forward
+    pass, in tokens, and `most_tokens` limits the tokens in one pass.
+    """
 
     def rate(length: int) -> float:
+        """Return the expected tokens generated per unit of cost, with drafts of this length."""
         expected = sum(chance**kept for chance in chances for kept in range(length + 1))
         return expected / (pass_cost + len(chances) * (length + 1))
 

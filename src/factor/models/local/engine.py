@@ -1,4 +1,4 @@
-"""A loaded model: requests in, replies out. One thread uses it."""
+"""Turns requests into replies on a loaded model. Only one thread may use an engine."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -29,6 +29,8 @@ _STOP_LOOKBACK = 4  # tokens; a character can take as many
 
 @dataclass(frozen=True, slots=True)
 class GenerationJob:
+    """A request for the engine, with its token cap and the callback that receives its reply."""
+
     request: Request
     key: str  # seeds the sampling
     cap: int
@@ -37,6 +39,8 @@ class GenerationJob:
 
 
 class Engine:
+    """Tokenizes requests, queues them on a batching decoder, and builds their replies."""
+
     def __init__(
         self, model: Any, prompts: CompletionPrompts, context: int | None, check: Callable[[], None]
     ) -> None:
@@ -57,6 +61,7 @@ class Engine:
         use_quick_layers(model)  # last, since the decoders weigh the model
 
     def add(self, job: GenerationJob) -> None:
+        """Queue a job for generation or scoring, or reply "overflow" if its prompt does not fit."""
         prompt = self._prompts.prompt(job.request)
         if job.request.candidates:
             self._score(job, prompt)
@@ -81,14 +86,18 @@ class Engine:
         sampling = row.sampling
         if prompt.in_thought and thoughts.is_steered(job.request):
             row.must_follow = ThoughtLimit(job.request, self._prompts).next_tokens
-        # A sampled reply may leave a loop, and the user's own cap or budget is kept to.
+        # Stop loops early only when greedy, since sampling may escape one, and never under the
+        # user's own cap or budget.
         is_sampled = sampling.temperature or sampling.presence_penalty
         if not (is_sampled or sampling.max_tokens or sampling.thinking_budget):
             row.has_looped = self._has_looped
         self.decoder.add(row)
 
     def _score(self, job: GenerationJob, prompt: TokenizedPrompt) -> None:
-        """One row of one step for each beginning that the candidates have."""
+        """Queue the work that computes the log-probability of each candidate reply.
+
+        Each distinct token prefix of the candidates becomes one batch row that runs for one step.
+        """
         request, found = job.request, dict[Tokens, dict[int, float]]()
         branches = Branches(self._prompts.with_candidates(request))
         longest = max(map(len, branches.needed))
@@ -97,6 +106,7 @@ class Engine:
             return
 
         def note(tokens: Tokens, logits: torch.Tensor) -> None:
+            """Record the logprobs after one token prefix, and deliver the reply once all are in."""
             wanted = sorted(branches.needed[tokens])
             values = logits.float().log_softmax(dim=-1)[wanted].tolist()
             found[tokens] = dict(zip(wanted, values, strict=True))
@@ -120,9 +130,11 @@ class Engine:
             self.decoder.add(row)
 
     def _has_looped(self, row: Generation) -> bool:
+        """Return whether the generation has just ended a line, and is repeating itself."""
         return self._ends_line(row.tokens[-1]) and ends_in_a_loop(row.tokens)
 
     def _context_left(self, prompt: TokenizedPrompt) -> int:
+        """Return how many tokens can be generated after this prompt within the context window."""
         if self._context is None:
             return 2**31
         if self._model.config.is_encoder_decoder or not self._model.can_generate():
@@ -130,6 +142,7 @@ class Engine:
         return self._context - _length(prompt)
 
     def _has_stopped(self, prompt: TokenizedPrompt, row: Generation) -> bool:
+        """Return whether the generated text, outside any thinking, has reached a stop string."""
         if not prompt.stop:
             return False
         recent = row.tokens[-max(map(len, prompt.stop)) - _STOP_LOOKBACK :]
@@ -137,9 +150,10 @@ class Engine:
         if not any(stop.strip(" ") in glimpse for stop in prompt.stop):
             return False
         parted = part_thinking(self._prompts.text(prompt, row.tokens), opened=prompt.in_thought)
-        return any(stop in parted.visible for stop in prompt.stop)  # none ends a thought
+        return any(stop in parted.visible for stop in prompt.stop)  # not within thinking
 
     def _reply(self, request: Request, prompt: TokenizedPrompt, row: Generation) -> Reply:
+        """Decode a finished generation into a `Reply`, applying stop strings and token counts."""
         if not self._model.can_generate():
             text = str(self._model.config.id2label[row.tokens[0]])
         else:
@@ -162,6 +176,7 @@ class Engine:
 
 
 def details_of(model: Any, batching: str) -> dict[str, str]:
+    """Return the device, precision, batching mode and library versions to record with a run."""
     return {
         "device": str(model.device),
         "precision": str(model.dtype).removeprefix("torch."),
@@ -172,11 +187,15 @@ def details_of(model: Any, batching: str) -> dict[str, str]:
 
 
 def _length(prompt: TokenizedPrompt) -> int:
+    """Return the prompt's length in tokens, including a trailing space that was removed."""
     return len(prompt.tokens) + (prompt.space is not None)
 
 
 def _end_tokens(model: Any, tokenizer: Any) -> frozenset[int]:
-    """Chat models often name their end-of-turn token in only one of these places."""
+    """Return all EOS token ids in the tokenizer, the model config and the generation config.
+
+    Chat models often name their end-of-turn token in only one of these places.
+    """
     found: set[int] = set()
     for holder in (tokenizer, model.config, getattr(model, "generation_config", None)):
         named = getattr(holder, "eos_token_id", None)
@@ -185,7 +204,11 @@ def _end_tokens(model: Any, tokenizer: Any) -> frozenset[int]:
 
 
 def _cache_bytes(model: Any) -> int:
-    """On a CPU each step reads all the weights, so a larger model needs more rows."""
+    """Return the memory budget for the KV cache, in bytes.
+
+    On CUDA it is half of the free memory. Elsewhere it grows with the weights: on a CPU each step
+    reads them all, so a larger model needs a larger batch.
+    """
     if model.device.type == "cuda":
         return int(torch.cuda.mem_get_info(model.device)[0]) // 2
     return max(_CPU_CACHE_BYTES, sum(weights.nbytes for weights in model.parameters()))

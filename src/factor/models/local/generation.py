@@ -1,4 +1,4 @@
-"""One reply being written: how its next token is chosen, and when it ends."""
+"""Chooses the next token of a reply that is being generated, and decides when the reply ends."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from factor.records import Finish, Sampling
 
 @dataclass(eq=False)
 class Generation:
-    """It is one row of a batch."""
+    """One sequence that is being generated, which is one row of a batch."""
 
     prompt: list[int]
     shared: int  # how many of the prompt's first tokens other rows have too
@@ -23,11 +23,13 @@ class Generation:
     has_stopped: Callable[["Generation"], bool]  # whether the tokens so far hold a stop string
     is_wanted: Callable[[], bool]  # false once the caller has gone
     on_finish: Callable[["Generation"], None]
-    # A space taken off the prompt's end, and the tokens that may stand for it.
+    # For token healing: the space token removed from the prompt's end, and the tokens that start
+    # with a space, one of which must come first.
     space: int | None = None
     openers: torch.Tensor | None = None
     has_looped: Callable[["Generation"], bool] = lambda _: False
-    must_follow: Callable[[list[int]], list[int]] | None = None  # tokens, given those so far
+    # Given the tokens so far, returns the tokens that are forced to come next.
+    must_follow: Callable[[list[int]], list[int]] | None = None
     on_logits: Callable[[torch.Tensor], None] | None = None
     forced: list[int] = field(default_factory=list)
     tokens: list[int] = field(default_factory=list)
@@ -36,18 +38,21 @@ class Generation:
 
     @property
     def written(self) -> list[int]:
-        """The tokens that count as output: a lone space put back is still the prompt's."""
+        """Return the output tokens, without a first token that only restores the prompt's space."""
         return self.tokens[1:] if self.tokens[:1] == [self.space] else self.tokens
 
     @property
     def most_steps(self) -> int:
+        """Return the maximum number of decoding steps: the cap, plus one for a removed space."""
         return self.cap + (self.space is not None)
 
     @property
     def is_live(self) -> bool:
+        """Return whether the generation is unfinished and its caller still wants it."""
         return self.finish is None and self.is_wanted()
 
     def add(self, token: int) -> None:
+        """Append a token, and end the generation at EOS, a stop string, the token cap or a loop."""
         self.tokens.append(token)
         if token in self.end_tokens or self.has_stopped(self):
             self.end("stop")
@@ -60,12 +65,13 @@ class Generation:
             self.forced = self.must_follow(self.tokens)
 
     def end(self, finish: Finish) -> None:
+        """Set the finish reason, and call `on_finish`."""
         self.finish = finish
         self.on_finish(self)
 
 
 def advance(rows: Sequence[Generation], logits: torch.Tensor) -> None:
-    """Give each unfinished row its next token."""
+    """Choose and append the next token of each unfinished row, from that row's logits."""
     best, likeliest = logits.max(dim=-1)
     for index, (row, token, sound) in enumerate(
         zip(rows, likeliest.tolist(), best.isfinite().tolist(), strict=True)
@@ -73,7 +79,7 @@ def advance(rows: Sequence[Generation], logits: torch.Tensor) -> None:
         if row.finish is not None:
             continue
         if not sound:
-            raise FactorError("The model's output is not a number. Try --dtype float32.")
+            raise FactorError("A logit is infinite or not a number. Try --dtype float32.")
         constrained = row.openers is not None and not row.tokens
         if row.on_logits is not None:
             row.on_logits(logits[index])
@@ -85,6 +91,7 @@ def advance(rows: Sequence[Generation], logits: torch.Tensor) -> None:
 
 
 def _choose(row: Generation, logits: torch.Tensor) -> int:
+    """Return the next token id, applying token healing, presence penalty, temperature and top-p."""
     sampling = row.sampling
     if row.openers is not None and not row.tokens:
         openers = row.openers[row.openers < len(logits)]
@@ -97,6 +104,6 @@ def _choose(row: Generation, logits: torch.Tensor) -> int:
     if sampling.top_p < 1:
         ranked, order = chances.sort(descending=True, stable=True)
         chances[order[1:][ranked.cumsum(dim=0)[:-1] >= sampling.top_p]] = 0
-    # One draw a token from the row's own generator, so its batch cannot change its luck.
+    # Draw once per token from the row's own generator, so that batching cannot change the sample.
     running = chances.cumsum(dim=0)
     return int(torch.searchsorted(running, (1 - row.random.random()) * running[-1]))

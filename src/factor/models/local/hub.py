@@ -1,4 +1,4 @@
-"""A model on the Hugging Face Hub. Its cache is read through huggingface_hub alone."""
+"""Finds and downloads models on the Hugging Face Hub, using only huggingface_hub."""
 
 import glob
 import logging
@@ -18,16 +18,18 @@ _COMMIT = re.compile(r"[0-9a-f]{40}")
 
 @dataclass(frozen=True)
 class Repository:
+    """One revision of a model on the Hugging Face Hub."""
+
     name: str
     revision: str  # a commit
 
     @property
     def path(self) -> Path | None:
-        """Its folder in the cache, once there is one."""
+        """Return the model's folder in the local Hub cache, or None if it is not there yet."""
         return _cached_folder(self.name, self.revision)
 
     def tokenizer_files(self) -> Path:
-        """Fetch everything but the weights, unless the download was finished before."""
+        """Download the config and tokenizer files if necessary, and return their folder."""
         if not (self._has_weights() and self._has_tokenizer()):
             try:
                 self._download([name for name in self._sizes() if TEXT_FILES.fullmatch(name)])
@@ -37,6 +39,7 @@ class Repository:
         return self.path or self._fetch("config.json").parent
 
     def all_files(self, notify: Callable[[str], None]) -> Path:
+        """Download the weights and all other needed files if necessary, and return their folder."""
         folder = self.tokenizer_files()
         if not self._has_weights():
             sizes = self._sizes()
@@ -52,15 +55,18 @@ class Repository:
         return folder
 
     def _has_tokenizer(self) -> bool:
+        """Return whether `tokenizer.json` is in the local cache."""
         return (folder := self.path) is not None and (folder / "tokenizer.json").exists()
 
     def _has_weights(self) -> bool:
+        """Return whether all weight files are in the local cache."""
         if (folder := self.path) is None:
             return False
         names = weight_files([each.name for each in folder.iterdir()], folder.joinpath)
         return bool(names) and all((folder / name).exists() for name in names)
 
     def _sizes(self) -> dict[str, int]:
+        """Ask the Hub for the size in bytes of each top-level file, by file name."""
         from huggingface_hub import HfApi, RepoFile
 
         with _hub_errors(self.name, self.revision):
@@ -68,10 +74,11 @@ class Repository:
             return {entry.path: entry.size for entry in entries if isinstance(entry, RepoFile)}
 
     def _fetch(self, file: str) -> Path:
+        """Download one file, and return its path in the local cache."""
         return self._download([file]) / file
 
     def _download(self, files: list[str], *, progress: bool = False) -> Path:
-        """Returns the folder in the cache."""
+        """Download these files, and return the model's folder in the local cache."""
         from huggingface_hub import snapshot_download
 
         from factor.models.local.progress import download_bar
@@ -87,7 +94,10 @@ class Repository:
 
 
 def find_repository(name: str, revision: str, memory: Memory) -> Repository:
-    """Ask the Hub only when nothing here knows the commit, so that a cached run opens no socket."""
+    """Resolve a model's branch, tag or commit to a `Repository` that is pinned to a commit.
+
+    The Hub is asked only if the commit is not known locally, so that a cached run opens no socket.
+    """
     if _COMMIT.fullmatch(revision):
         return Repository(name, revision)
     remembered = memory.get(f"commit {revision}")
@@ -110,6 +120,7 @@ def find_repository(name: str, revision: str, memory: Memory) -> Repository:
 
 
 def _cached_folder(name: str, revision: str) -> Path | None:
+    """Return the folder of this model revision in the local Hub cache, or None if it is absent."""
     try:
         from huggingface_hub import try_to_load_from_cache
     except ImportError:  # a bare install can still reuse stored replies
@@ -121,6 +132,7 @@ def _cached_folder(name: str, revision: str) -> Path | None:
 
 @contextmanager
 def _hub_errors(name: str, revision: str) -> Iterator[None]:
+    """Turn any error in the block into a FactorError that says how to get the model."""
     from huggingface_hub import errors
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)

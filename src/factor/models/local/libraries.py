@@ -1,4 +1,4 @@
-"""What to do before torch and transformers are imported."""
+"""Prepares the process before torch and transformers are imported."""
 
 import os
 from importlib.util import find_spec
@@ -7,6 +7,7 @@ from factor.errors import FactorError
 
 
 def require_libraries() -> None:
+    """Set torch's OpenMP spin count, and raise FactorError if torch or transformers is missing."""
     spin_briefly()
     missing = [name for name in ("torch", "transformers") if find_spec(name) is None]
     if missing:
@@ -19,7 +20,7 @@ def require_libraries() -> None:
 
 
 def spin_briefly() -> None:
-    """Have torch's idle threads sleep soon. The user's own setting stays.
+    """Make torch's idle OpenMP threads sleep soon, unless the user has set a wait policy or count.
 
     By default a waiting thread spins for milliseconds. Where other programs want the cores too, it
     takes the time of the thread that it waits for, and a model runs many times slower.

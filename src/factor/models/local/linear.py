@@ -1,4 +1,4 @@
-"""Linear layers that are quick on a CPU."""
+"""Provides linear layers that run faster on a CPU than torch's default."""
 
 from functools import cached_property
 from typing import Any
@@ -15,14 +15,18 @@ _USUAL_ROWS = 256  # the layout is chosen for this many, and suits fewer too
 
 
 def _can_pack(dtype: torch.dtype) -> bool:
+    """Return whether oneDNN can prepack linear weights of this dtype on this machine."""
     if not _CAN_PACK or dtype == torch.float32:
         return _CAN_PACK
     return dtype == torch.bfloat16 and bool(_ONEDNN._is_mkldnn_bf16_supported())
 
 
 class PackedLinear(torch.nn.Module):
-    """Its weights lie as oneDNN's kernels read them. A plain product lays them out so at every
-    step, which with few rows takes longer than the arithmetic."""
+    """A linear layer whose weights are prepacked in the layout that oneDNN's kernels read.
+
+    A plain matmul repacks them at every step, which for a small batch takes longer than the
+    arithmetic.
+    """
 
     def __init__(self, layer: torch.nn.Linear) -> None:
         super().__init__()
@@ -32,7 +36,7 @@ class PackedLinear(torch.nn.Module):
 
     @cached_property
     def weight(self) -> Tensor:
-        """A second copy, for the few models that read a layer's weights themselves."""
+        """Return an unpacked copy of the weights, for the few models that read them directly."""
         return self._packed.to_dense()
 
     def forward(self, input: Tensor) -> Tensor:
@@ -42,7 +46,11 @@ class PackedLinear(torch.nn.Module):
 
 
 class FlatLinear(torch.nn.Linear):
-    """Given a slice of each row, as the output layer is, torch would copy W once for every row."""
+    """A linear layer that flattens its input to two dimensions first.
+
+    Given a slice of each row, as the output layer is, torch would otherwise copy the weights once
+    for every row.
+    """
 
     def forward(self, input: Tensor) -> Tensor:
         output = super().forward(input.reshape(-1, self.in_features))
@@ -50,7 +58,10 @@ class FlatLinear(torch.nn.Linear):
 
 
 def use_quick_layers(model: Any) -> None:
-    """Afterwards `parameters()` may lack the linear layers' weights."""
+    """Replace a CPU model's linear layers, in place, with faster ones.
+
+    Afterwards `parameters()` may lack the linear layers' weights.
+    """
     if model.device.type != "cpu":
         return
     # By name, so that each layer's old weights are freed before the next is packed.

@@ -33,6 +33,10 @@ def quietly() -> Iterator[None]:
 
 @contextmanager
 def _loading(what: str, name: str) -> Iterator[None]:
+    """Silence transformers in the block, and turn its errors into a FactorError.
+
+    The message says that `what` (such as "tokenizer") of the model `name` could not be loaded.
+    """
     try:
         with quietly():
             yield
@@ -62,6 +66,7 @@ def load_config(folder: Path, name: str) -> Any:
 
 
 def choose_device(asked: str | None) -> torch.device:
+    """Return the requested device after testing it, or the best available for None or "auto"."""
     if asked in (None, "auto"):
         found = torch.accelerator.current_accelerator(check_available=True)
         return found or torch.device("cpu")
@@ -77,7 +82,10 @@ def choose_device(asked: str | None) -> torch.device:
 
 
 def has_native_bf16(device: torch.device) -> bool:
-    """Emulated bf16 runs anywhere, but many times slower than fp32."""
+    """Return whether the device supports bfloat16 in hardware.
+
+    Emulated bf16 runs anywhere, but many times slower than fp32.
+    """
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     if device.type == "mps":
@@ -91,7 +99,10 @@ def has_native_bf16(device: torch.device) -> bool:
 
 
 def choose_precision(config: Any, device: torch.device) -> str:
-    """16 bits where the weights are stored so and the processor has them. Nothing is rounded."""
+    """Return the dtype name to load in: the stored 16-bit type if the device has it, or float32.
+
+    Either way, no weight is rounded.
+    """
     stored = str(getattr(config, "dtype", None)).removeprefix("torch.")
     if stored == "bfloat16" and has_native_bf16(device):
         return stored
@@ -99,7 +110,7 @@ def choose_precision(config: Any, device: torch.device) -> str:
 
 
 def context_length(config: Any) -> int | None:
-    """None for a model without a hard limit, such as T5 or Mamba."""
+    """Return the model's context length in tokens, or None if it has none, as for T5 or Mamba."""
     text = config.get_text_config(decoder=True)
     for name in ("max_position_embeddings", "max_seq_len", "max_sequence_length", "seq_length"):
         length = getattr(text, name, None)
@@ -112,7 +123,11 @@ def context_length(config: Any) -> int | None:
 def load_model(
     folder: Path, name: str, config: Any, device: torch.device, precision: str, trained: str | None
 ) -> Any:
-    """`trained` is the kind of a model from `factor train`."""
+    """Load the model's weights onto the device for inference, and return the model.
+
+    `trained` is the kind of a model made by `factor train`, such as "rewriter", and None for
+    others.
+    """
     kind: Any = transformers.AutoModelForCausalLM
     if trained == "rewriter":
         kind = transformers.AutoModelForTokenClassification
@@ -142,4 +157,5 @@ def load_model(
 
 
 def _writes_text(architecture: str) -> bool:
+    """Return whether this transformers architecture can generate text, judging by its name."""
     return not architecture.endswith(("MaskedLM", "Classification", "QuestionAnswering"))

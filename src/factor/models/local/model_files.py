@@ -1,4 +1,4 @@
-"""Which of a model's files hold its weights, and which its settings and tokenizer."""
+"""Tells which of a model's files hold its weights, and which its config and tokenizer."""
 
 import json
 import re
@@ -15,7 +15,10 @@ TEXT_FILES = re.compile(
 
 
 def weight_files(names: Collection[str], path_of: Callable[[str], Path]) -> list[str]:
-    """The files that transformers would load. Shards may have any name, so the index is read."""
+    """Return the weight files among `names` that transformers would load, or [] if none.
+
+    Shards may have any name, so the index file is read, from the path that `path_of` gives.
+    """
     for whole in _WEIGHTS:
         if whole in names:
             return [whole]
@@ -25,6 +28,7 @@ def weight_files(names: Collection[str], path_of: Callable[[str], Path]) -> list
 
 
 def _shards(index: Path) -> list[str]:
+    """Return the shard file names that a weight index file lists."""
     try:
         return [str(name) for name in json.loads(index.read_bytes())["weight_map"].values()]
     except (ValueError, LookupError, TypeError, AttributeError):

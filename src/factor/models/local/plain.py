@@ -1,4 +1,4 @@
-"""Padded batches, for models that cannot share a prefix: through `generate`, or a classifier."""
+"""Decodes in padded batches, for models that cannot share a prefix's KV cache."""
 
 import inspect
 from collections.abc import Callable
@@ -14,6 +14,8 @@ _MOST_ROWS = 64
 
 
 class PlainDecoder:
+    """Runs padded batches through transformers' `generate`, or through a classifier."""
+
     def __init__(self, model: Any, context: int | None, check: Callable[[], None]) -> None:
         self._model = model
         self._context = context
@@ -32,13 +34,15 @@ class PlainDecoder:
 
     @property
     def is_busy(self) -> bool:
+        """Return whether any generation is waiting to run."""
         return bool(self._waiting)
 
     def add(self, row: Generation) -> None:
+        """Queue a generation for a later batch."""
         self._waiting.append(row)
 
     def step(self) -> None:
-        """Finish one batch."""
+        """Run one batch of waiting generations to completion."""
         if rows := self._take():
             inputs = self._padded(rows)
             if self._model.can_generate():
@@ -50,6 +54,7 @@ class PlainDecoder:
                     row.end("stop")
 
     def _take(self) -> list[Generation]:
+        """Remove and return the next batch: as many of the shortest waiting prompts as fit."""
         waiting = sorted((row for row in self._waiting if row.is_live), key=lambda r: len(r.prompt))
         count = min(1, len(waiting))
         while count < len(waiting) and self._fit_together(waiting[: count + 1]):
@@ -58,6 +63,7 @@ class PlainDecoder:
         return waiting[:count]
 
     def _fit_together(self, rows: list[Generation]) -> bool:
+        """Return whether these rows, sorted by prompt length, can run as one padded batch."""
         longest, steps = len(rows[-1].prompt), max(row.most_steps for row in rows)
         # Finished rows are carried along to the end, and their positions still grow.
         needed = max(longest, steps) if self._reads_apart else longest + steps
@@ -70,6 +76,7 @@ class PlainDecoder:
         )
 
     def _padded(self, rows: list[Generation]) -> dict[str, Tensor]:
+        """Return padded `input_ids` and `attention_mask` for rows sorted by prompt length."""
         longest = len(rows[-1].prompt)
         tokens = torch.full((len(rows), longest), self._pad)
         mask = torch.zeros_like(tokens)
@@ -81,15 +88,21 @@ class PlainDecoder:
         return {"input_ids": tokens.to(device), "attention_mask": mask.to(device)}
 
     def _generate(self, rows: list[Generation], inputs: dict[str, Tensor]) -> None:
-        """`generate` keeps the cache; the rows choose their tokens, as on the shared path."""
+        """Run `model.generate` on the batch, with each token chosen by our own `advance`.
+
+        `generate` only keeps the KV cache, so tokens are chosen just as in the shared-prefix
+        decoder.
+        """
 
         def choose(_: Tensor, logits: Tensor) -> Tensor:
+            """Choose each row's next token, and return logits that force `generate` to take it."""
             self._check()
             advance(rows, logits)
             chosen = torch.tensor([[row.tokens[-1]] for row in rows], device=logits.device)
             return torch.full_like(logits, -torch.inf).scatter(1, chosen, 0.0)
 
         def all_done(tokens: Tensor, *_: Any, **__: Any) -> Tensor:
+            """Return a stop flag for each row, which is true only once no row is still running."""
             done = not any(row.is_live for row in rows)
             return torch.full((len(rows),), done, device=tokens.device)
 

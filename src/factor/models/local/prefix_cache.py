@@ -1,4 +1,4 @@
-"""Keeps the keys and values of questions, for later ones that begin in the same way.
+"""Keeps the KV caches of recent questions, for later questions that start with the same tokens.
 
 All the calls on one problem repeat its definitions, or its text, after the shared examples.
 """
@@ -20,19 +20,29 @@ class CachedPrefix(NamedTuple):
 
 
 class PrefixCache:
+    """A bounded store of questions' KV caches, looked up by their first 16 tokens."""
+
     def __init__(self, most_tokens: int) -> None:
         self._most_tokens = most_tokens
         self._tokens = 0
         self._kept: dict[tuple[int, Tokens], CachedPrefix] = {}  # least recently written first
 
     def find(self, prefix: int, question: Tokens) -> tuple[int, Cache]:
-        """How many of its first tokens are known, and their cache. The last is never among them."""
+        """Return how many of the question's leading tokens are cached, and the cache that has them.
+
+        `prefix` is the id of the few-shot prefix before the question. The question's last token is
+        never counted, since it must be run to get logits.
+        """
         kept = self._kept.get((prefix, question[:LEAST_SHARED]))
         if kept is None:
             return 0, Cache()
         return len(commonprefix([question[:-1], kept.tokens])), kept.cache  # noqa: RUF071
 
     def keep(self, prefix: int, questions: Sequence[Tokens], own: Cache) -> None:
+        """Copy each question's KV cache from its row of `own`, evicting the oldest to make room.
+
+        `prefix` is the id of the few-shot prefix. Very short and very long questions are skipped.
+        """
         for row, question in enumerate(questions):
             if not LEAST_SHARED < len(question) <= self._most_tokens:
                 continue
@@ -45,12 +55,16 @@ class PrefixCache:
             self._tokens += len(question)
 
     def _forget(self, key: tuple[int, Tokens]) -> None:
+        """Evict the entry with this key, if there is one."""
         if (kept := self._kept.pop(key, None)) is not None:
             self._tokens -= len(kept.tokens)
 
 
 def begun_with(known: Sequence[tuple[int, Cache]]) -> Cache:
-    """A batch's cache, in which each row holds as many tokens as are known of it."""
+    """Return a KV cache for a batch, with each row filled from its prefix cache hit.
+
+    `known` holds, for each row, the number of cached tokens and the cache that has them.
+    """
     width, first = max(known, key=lambda each: each[0])
     own = Cache()
     for index, example in enumerate(first.tensors if width else ()):

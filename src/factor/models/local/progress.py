@@ -1,11 +1,11 @@
-"""The progress of a download."""
+"""Prints the progress of a model download."""
 
 import sys
 from typing import Any
 
 
 def download_bar(*, shown: bool) -> Any:
-    """A tqdm class that prints a whole line at each tenth.
+    """Return a tqdm class that prints a line at every 10% of a download, or nothing if not `shown`.
 
     Whole lines read well in a log, and above the run's own progress bar.
     """
@@ -19,6 +19,7 @@ def download_bar(*, shown: bool) -> Any:
             super().__init__(*args, **{**options, "disable": False, "file": _Nowhere()})
 
         def display(self, *args: Any, **options: Any) -> None:
+            """Print a line of progress if another 10% of the download has finished."""
             nonlocal printed
             total = self.total or 0
             tenths = int(10 * self.n / total) if total else 0
@@ -31,6 +32,8 @@ def download_bar(*, shown: bool) -> Any:
 
 
 class _Nowhere:
+    """A file-like object that discards all that is written to it."""
+
     def write(self, text: str) -> None:
         pass
 

@@ -23,6 +23,8 @@ _TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 
 @dataclass(frozen=True)
 class TokenizedPrompt:
+    """A prompt's token ids, with what is needed to decode and stop its reply."""
+
     tokens: list[int]
     shared: int = 0  # how many of the first tokens belong to the preamble
     stop: tuple[str, ...] = ()
@@ -31,39 +33,50 @@ class TokenizedPrompt:
 
 
 class CompletionPrompts:
+    """Tokenizes requests as plain completion prompts, and decodes the model's output."""
+
     def __init__(self, tokenizer: Any, *, continues: bool) -> None:
         self.tokenizer = tokenizer
         self._continues = continues  # false for an encoder-decoder, whose reply starts afresh
         self._preamble_tokens = lru_cache(maxsize=64)(self._encode_preamble)
 
     def prompt(self, request: Request) -> TokenizedPrompt:
+        """Return the request as a tokenized plain completion prompt."""
         return self._prompt(completion_prompt(request), request, request.sampling.stop)
 
     def with_candidates(self, request: Request) -> list[list[int]]:
+        """Return, for each candidate reply, the token ids of the prompt followed by that reply."""
         return [self.encode(completion_prompt(request) + each) for each in request.candidates]
 
     @property
     def can_steer_thoughts(self) -> bool:
+        """Return whether the model's thinking can be prefilled or cut off at a budget."""
         return False
 
     @property
     def details(self) -> dict[str, str]:
+        """Return any facts about the prompt format that should be recorded with the run."""
         return {}
 
     def thinking_tokens(self, request: Request) -> int:
+        """Return the tokens to add to the cap for thinking, which is 0 for a plain completion."""
         return 0
 
     def layout(self, request: Request) -> str:
-        """Empty where the back end's format says it all."""
+        """Return the name of the prompt layout, or "" if the back end's format already says it."""
         return ""
 
     def reply(self, request: Request, prompt: TokenizedPrompt, text: str) -> tuple[str, str]:
-        """The reply and the thinking, from the text that the model wrote."""
+        """Split the generated text, and return the visible reply and the thinking."""
         parted = part_thinking(text, opened=prompt.in_thought)
         return parted.visible, parted.thinking
 
     def text(self, prompt: TokenizedPrompt, tokens: list[int]) -> str:
-        """What `tokens` add to the prompt. Alone, their first space could be lost."""
+        """Decode generated tokens to the text that they add to the prompt.
+
+        They are decoded after the prompt's last tokens, since alone their first space could be
+        lost.
+        """
         before = prompt.tokens[-4:] if self._continues else []
         known, whole = self.decode(before), self.decode(before + tokens)
         text = whole[len(known) :] if whole.startswith(known) else self.decode(tokens)
@@ -77,11 +90,12 @@ class CompletionPrompts:
         )
 
     def openers(self, space: int) -> list[int]:
-        """The tokens that begin with a space."""
+        """Return the ids of all tokens that begin with a space, given the space token's id."""
         mark = self.tokenizer.convert_ids_to_tokens(space)
         return [id for piece, id in self.tokenizer.get_vocab().items() if piece.startswith(mark)]
 
     def encode(self, text: str) -> list[int]:
+        """Return the text's token ids, without a final EOS if the model is to continue the text."""
         tokens: list[int] = self.tokenizer.encode(text)
         # A tokenizer may close a text with its end token, but this text is to be continued.
         if self._continues and len(tokens) > 1 and tokens[-1] == self.tokenizer.eos_token_id:
@@ -89,14 +103,16 @@ class CompletionPrompts:
         return tokens
 
     def _encode_preamble(self, preamble: Preamble, thinking: bool | None) -> list[int]:
+        """Return the token ids of the instruction and few-shot examples."""
         return self.encode(preamble_text(preamble))
 
     def _prompt(self, text: str, request: Request, stop: tuple[str, ...]) -> TokenizedPrompt:
+        """Tokenize a prompt, remove a trailing space token, and measure its shared prefix."""
         tokens = self.encode(text) or [self.tokenizer.bos_token_id or self.tokenizer.eos_token_id]
         if not self._continues:
             return TokenizedPrompt(tokens, stop=stop)
-        # Tokenizers glue a space to what follows: GPT-2 always, SmolLM2 to all but digits. So a
-        # last space is taken off, and the reply must begin with one, glued or not.
+        # Tokenizers merge a space with what follows: GPT-2 always, SmolLM2 with all but digits. So
+        # a trailing space is removed, and the reply must begin with a space, merged or not.
         space = None
         if text.endswith(" ") and len(tokens) > 1 and self._is_space(tokens[-1]):
             space = tokens.pop()
@@ -106,16 +122,21 @@ class CompletionPrompts:
         return TokenizedPrompt(tokens, shared, stop, space)
 
     def _is_space(self, token: int) -> bool:
+        """Return whether the token is a single space."""
         return self.tokenizer.convert_ids_to_tokens(token) in (" ", "Ġ", "▁")
 
 
 class ChatPrompts(CompletionPrompts):
+    """Tokenizes requests through the model's chat template."""
+
     _has_system = True  # until the chat template refuses such a turn
 
     def layout(self, request: Request) -> str:
+        """Return the chat layout's name, which says if prefill and a system turn are used."""
         return chat_layout(can_prefill=not self._may_think(request), has_system=self._has_system)
 
     def prompt(self, request: Request) -> TokenizedPrompt:
+        """Return the tokenized chat prompt, with thinking opened or closed as the request asks."""
         if not thoughts.is_steered(request):
             text = self._render(request)
             return replace(self._prompt(text, request, stop=()), in_thought=opens_thinking(text))
@@ -127,6 +148,7 @@ class ChatPrompts(CompletionPrompts):
         return replace(prompt, in_thought=not is_closed)
 
     def with_candidates(self, request: Request) -> list[list[int]]:
+        """Return, for each candidate reply, the token ids of the chat prompt and that reply."""
         text, is_begun = self._render(request), bool(request.prefill)
         if opens_thinking(text):
             raise FactorError(
@@ -135,20 +157,24 @@ class ChatPrompts(CompletionPrompts):
         return [self.encode(text + (e if is_begun else e.lstrip())) for e in request.candidates]
 
     def reply(self, request: Request, prompt: TokenizedPrompt, text: str) -> tuple[str, str]:
+        """Return the visible reply, including any answer prefill of ours, and the thinking."""
         lead = thoughts.lead(request) if thoughts.is_closed_at_once(request) else ""
         return super().reply(request, prompt, lead + text)
 
     def thinking_tokens(self, request: Request) -> int:
+        """Return the tokens to add to the cap for thinking, and for closing it under a budget."""
         if (budget := request.sampling.thinking_budget) is None:
             return THINKING_TOKENS if self._may_think(request) else 0
         return budget + thoughts.TOKENS_TO_CLOSE + thoughts.TOKENS_OF_A_REPLY * (not request.is_led)
 
     @property
     def can_steer_thoughts(self) -> bool:
+        """Return whether the chat template uses `</think>`, so that we can end the thinking."""
         return thoughts.CLOSING_MARK in self._template
 
     @property
     def details(self) -> dict[str, str]:
+        """Return the fixed date given to the chat template, or {} if the template uses no date."""
         return {"date": TEMPLATE_DATE.isoformat()} if _TODAY.search(self._template) else {}
 
     def encode(self, text: str) -> list[int]:
@@ -156,21 +182,24 @@ class ChatPrompts(CompletionPrompts):
 
     @cached_property
     def _template(self) -> str:
+        """Return the source text of the tokenizer's chat template."""
         return str(self.tokenizer.chat_template)
 
     @cached_property
     def _dated_template(self) -> str:
+        """Return the chat template with a fixed date in place of today's, for stable prompts."""
         template = self.tokenizer.get_chat_template()
         return _TODAY.sub(lambda call: repr(TEMPLATE_DATE.strftime(call[2])), template)
 
     def _may_think(self, request: Request) -> bool:
+        """Return whether the chat template supports thinking, and the request leaves it on."""
         switchable = "thinking" in self._template
         if switchable and request.sampling.thinking is False and not thoughts.is_steered(request):
             return False
         return switchable or "<think>" in self._template
 
     def _encode_preamble(self, preamble: Preamble, thinking: bool | None) -> list[int]:
-        """The first tokens of any request with this preamble."""
+        """Return the token ids that start every chat prompt with this instruction and examples."""
         first, second = (
             self._render(Request("answer", preamble, question, "", Sampling(thinking=thinking)))
             for question in "ab"
@@ -178,6 +207,10 @@ class ChatPrompts(CompletionPrompts):
         return self.encode(commonprefix([first, second]))  # noqa: RUF071
 
     def _render(self, request: Request) -> str:
+        """Return the request as text in the model's chat template.
+
+        If the template refuses a system turn, the instruction moves into the first user turn.
+        """
         # A prefill would come where the thought belongs.
         messages = chat_messages(request, can_prefill=not self._may_think(request))
         try:
@@ -198,6 +231,10 @@ class ChatPrompts(CompletionPrompts):
         return self._render(replace(request, preamble=Preamble(""), question=question))
 
     def _apply(self, messages: list[dict[str, str]], thinking: bool | None) -> str:
+        """Apply the chat template to the messages, treating a last assistant turn as a prefill.
+
+        A `thinking` of None leaves the template's own default.
+        """
         switches = {} if thinking is None else {"enable_thinking": thinking, "thinking": thinking}
         last = messages[-1]
         prefilled = last["role"] == "assistant" and bool(last["content"].strip())

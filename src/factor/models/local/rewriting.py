@@ -1,4 +1,7 @@
-"""Runs a rewriter: one pass marks every character, and the marks make the next step."""
+"""Runs a rewriter: a token classifier that computes the next step of an expression.
+
+One forward pass labels each character as keep, drop or replace, and those edits give the step.
+"""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -11,18 +14,20 @@ from factor.models.local.prompts import CompletionPrompts
 from factor.models.local.trained import rewritten
 from factor.records import Reply
 
-_PIECE = 96  # tokens that are marked at once, by a model that sees only those nearby
+_PIECE = 96  # tokens labelled per window, for a model with a limited receptive field
 _BATCH_TOKENS = 8_192
 
 
 class _Piece(NamedTuple):
+    """A window of one sequence's tokens that is labelled in one pass."""
+
     row: int
     tokens: Sequence[int]
-    wanted: slice  # the rest is there to be seen
+    wanted: slice  # the tokens whose labels are used; the rest are only context
 
 
 class Rewriter:
-    """It stands where an `Engine` would, and is its own decoder."""
+    """Runs a rewriter model. It has the interfaces of both an `Engine` and its decoder."""
 
     def __init__(
         self, model: Any, prompts: CompletionPrompts, context: int | None, reach: int | None
@@ -37,9 +42,11 @@ class Rewriter:
 
     @property
     def is_busy(self) -> bool:
+        """Return whether any job is waiting to run."""
         return bool(self._waiting)
 
     def add(self, job: GenerationJob) -> None:
+        """Queue a job, or reply "overflow" at once if its prompt does not fit the context."""
         tokens = self._prompts.prompt(job.request).tokens
         if len(tokens) > (self._context or len(tokens)):
             job.deliver(Reply("", "overflow", tokens_in=len(tokens)))
@@ -47,16 +54,18 @@ class Rewriter:
             self._waiting.append((job, tokens))
 
     def step(self) -> None:
+        """Label all waiting expressions, and deliver each rewritten expression as the reply."""
         rows, self._waiting = [each for each in self._waiting if each[0].is_wanted()], []
         labels = self._labels([tokens for _, tokens in rows])
         for (job, tokens), own in zip(rows, labels, strict=True):
             text = job.request.expression
             step = rewritten(text, [self._model.config.id2label[each] for each in own[1:-1]])
-            # An unchanged step would come again for ever. As no step, it ends the attempt.
+            # An unchanged step would repeat for ever. An empty reply ends the attempt instead.
             step = "" if step == text else step
             job.deliver(Reply(step, tokens_in=len(tokens), tokens_out=len(step)))
 
     def _labels(self, rows: Sequence[list[int]]) -> list[list[int]]:
+        """Return the model's predicted label id for every token of each sequence."""
         pieces = [piece for at, row in enumerate(rows) for piece in self._pieces(at, row)]
         found: dict[int, list[int]] = {}
         by_length = sorted(range(len(pieces)), key=lambda at: len(pieces[at].tokens))
@@ -72,7 +81,10 @@ class Rewriter:
         return labels
 
     def _pieces(self, row: int, tokens: list[int]) -> list[_Piece]:
-        """With all that each can see, they get the marks of the whole, in linear time."""
+        """Split sequence number `row` into windows that overlap by the model's receptive field.
+
+        The windows get the same labels as the whole sequence would, in linear time.
+        """
         if self._reach is None:
             return [_Piece(row, tokens, slice(None))]
         pieces = []

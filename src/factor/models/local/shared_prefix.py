@@ -1,4 +1,4 @@
-"""Generates for rows that share a prefix. Rows join and leave the batch at every step."""
+"""Generates text with continuous batching, for sequences that share a prompt prefix."""
 
 from collections.abc import Callable, Iterator, Sequence
 from math import inf
@@ -20,8 +20,11 @@ _STEP_BYTES = 2**25  # a CPU reads about this much in the time that Python takes
 
 
 class SharedDecoder:
-    """`memory` bounds the rows' keys and values, in bytes. A third as much keeps prefixes, and
-    another third the openings of questions."""
+    """A continuous-batching decoder whose rows share one KV cache of the few-shot prefix.
+
+    `memory` bounds the rows' own KV caches, in bytes. A third as much again is used for few-shot
+    prefixes, and another third for the prefix cache of questions.
+    """
 
     def __init__(self, model: Any, memory: int, check: Callable[[], None]) -> None:
         self._model = model
@@ -33,7 +36,7 @@ class SharedDecoder:
         self._rows: list[Generation] = []
         self._batch_prefix: Tokens = ()
         self._own = Cache()
-        self._steps = 0  # of writing, since the batch began
+        self._steps = 0  # decoding steps since the batch began
         self._stats = MatchStats()
         self._drafters: dict[Generation, Drafter] = {}
         self._bytes_per_token = self._verify()
@@ -47,13 +50,15 @@ class SharedDecoder:
 
     @property
     def is_busy(self) -> bool:
+        """Return whether any generation is running or waiting."""
         return bool(self._rows or self._waiting)
 
     def add(self, row: Generation) -> None:
+        """Queue a generation with the others that share its prompt prefix."""
         self._waiting.setdefault(tuple(row.prompt[: row.shared]), []).append(row)
 
     def step(self) -> None:
-        """Read some more prompts if there is room, or else write on in every row."""
+        """Prefill some waiting prompts if the batch has room, or else run one decoding step."""
         if not self._rows:
             self._batch_prefix, self._own, self._steps = self._next_prefix(), Cache(), 0
         if self._steps % _STEPS_BETWEEN_JOINS == 0 and (joining := self._admit()):
@@ -72,16 +77,16 @@ class SharedDecoder:
             self._rows = _without_finished(rows, self._own)
 
     def _next_prefix(self) -> Tokens:
-        """Return the oldest waiting prefix that is still kept, or else the oldest of all.
+        """Return the prefix for the next batch: the oldest waiting one that is cached, if any.
 
-        With more sets of examples than are kept, taking them in turn would read each anew for
-        every level of a call tree.
+        Otherwise it is the oldest of all. With more few-shot sets than the cache holds, taking them
+        in turn would prefill each again for every level of a call tree.
         """
         kept = (prefix for prefix in self._waiting if prefix in self._prefixes)
         return next(kept, next(iter(self._waiting)))
 
     def _write(self, rows: list[Generation]) -> None:
-        """Give every row its next token, and one more for each token of its draft that is right."""
+        """Run one speculative decoding step: each row gains a token, plus its accepted drafts."""
         fed = [
             [row.tokens[-1], *draft] for row, draft in zip(rows, self._drafts(rows), strict=True)
         ]
@@ -99,6 +104,7 @@ class SharedDecoder:
             going = [i for i in going if fed[i][column + 1 : column + 2] == rows[i].tokens[-1:]]
 
     def _drafts(self, rows: list[Generation]) -> list[list[int]]:
+        """Return each row's draft tokens for speculative decoding. A row may have none."""
         self._drafters = {row: self._drafters.get(row) or self._new_drafter(row) for row in rows}
         for row, drafter in self._drafters.items():
             drafter.read(row.tokens[len(drafter) - len(row.prompt) + row.shared :])
@@ -111,12 +117,17 @@ class SharedDecoder:
         ]
 
     def _new_drafter(self, row: Generation) -> Drafter:
+        """Return an n-gram drafter that has read the row's prompt after the shared prefix."""
         drafter = Drafter(self._stats)
         drafter.read(row.prompt[row.shared :])
         return drafter
 
     def _admit(self) -> list[Generation]:
-        """Waiting rows of about one length, that fit one pass now and the memory at their caps."""
+        """Remove from the queue, and return, the waiting rows that can join the batch now.
+
+        They have similar lengths, fit in one prefill pass, and fit in memory even at their token
+        caps.
+        """
         longest = max(map(_own_length, self._rows), default=0)
         padding = sum(longest - _own_length(row) for row in self._rows)
         if padding > self._most_padding:
@@ -133,7 +144,7 @@ class SharedDecoder:
         begun: set[Tokens] = set()
         for row in waiting:
             if not known[row] and (opening := _question(row)[:LEAST_SHARED]) in begun:
-                continue  # by the next pass, its opening will be known
+                continue  # by the next pass, its first tokens will be in the prefix cache
             widest = max(widest, _most_own_length(row))
             size = len(self._rows) + len(joining) + 1
             if size > 1 and (
@@ -153,15 +164,20 @@ class SharedDecoder:
         return joining
 
     def _prefix_number(self) -> int:
+        """Return an integer id for the current batch's prefix, for use in prefix cache keys."""
         return self._prefix_numbers.setdefault(self._batch_prefix, len(self._prefix_numbers))
 
     def _prefix(self, tokens: Tokens) -> Cache:
+        """Return the KV cache of a shared prefix, computing it if it is not in the LRU cache."""
         cache = self._prefixes.pop(tokens, None) or self._compute_prefix(tokens)
         self._prefixes[tokens] = cache
         return cache
 
     def _compute_prefix(self, tokens: Tokens) -> Cache:
-        """Start from the kept prefix that agrees longest, as when one example is replaced."""
+        """Prefill a shared prefix and return its KV cache, evicting old prefixes to make room.
+
+        It reuses the longest match among the cached prefixes, as when one example is replaced.
+        """
         cache, known = Cache(), 0
         for other, kept in self._prefixes.items():
             if (length := len(commonprefix([tokens, other]))) > known:  # noqa: RUF071
@@ -185,13 +201,20 @@ class SharedDecoder:
         prompts: Sequence[Sequence[int]],
         starts: Sequence[int] = (),
     ) -> Tensor:
-        """Fill `own` from the prompts, each from its start on, and return the next logits."""
+        """Prefill the prompts into the KV cache `own`, and return each row's next-token logits.
+
+        `starts` gives, for each prompt, the number of leading tokens that `own` already holds.
+        """
         for tokens, slots in _chunks(prompts, starts or [0] * len(prompts), self._chunk):
             logits = forward(self._model, prefix, own, tokens, slots, self._check)
         return logits[:, 0]
 
     def _verify(self) -> int:
-        """Switch the model over, check that it still agrees with itself, and size its cache."""
+        """Switch the model to shared-prefix attention, and return its KV cache bytes per token.
+
+        Raises UnsuitedError, and restores the usual attention, if a short test gives different
+        logits.
+        """
         model = self._model
         _refuse_known_misfits(model)
         vocabulary = model.get_input_embeddings().num_embeddings
@@ -217,7 +240,10 @@ class SharedDecoder:
 
 
 def _refuse_known_misfits(model: Any) -> None:
-    """What a short trial cannot show, because it only matters far into a prompt."""
+    """Raise UnsuitedError if the model's config rules out shared-prefix attention.
+
+    A short test cannot find features such as sliding windows, which matter only far into a prompt.
+    """
     config = model.config.get_text_config()
     if model.config.is_encoder_decoder:
         raise UnsuitedError("it is an encoder-decoder")
@@ -235,7 +261,7 @@ def _refuse_known_misfits(model: Any) -> None:
 def _chunks(
     prompts: Sequence[Sequence[int]], starts: Sequence[int], chunk: int
 ) -> Iterator[tuple[Tensor, Tensor]]:
-    """Tokens and their slots, with every row ending in the last column.
+    """Yield (token ids, KV cache positions) for chunked prefill, with all rows right-aligned.
 
     A short row is padded with its own first token in its first slot. Those copies compute what the
     real one does, so padding needs no mask.
@@ -250,7 +276,10 @@ def _chunks(
 
 
 def _without_finished(rows: list[Generation], cache: Cache) -> list[Generation]:
-    """Move the last rows into the places of finished ones, so that little is copied."""
+    """Return the rows that are still running, and remove the others from `cache` too.
+
+    The last rows move into the places of finished ones, so that little is copied.
+    """
     live = [row.is_live for row in rows]
     size = sum(live)
     if size == len(rows):
@@ -262,12 +291,15 @@ def _without_finished(rows: list[Generation], cache: Cache) -> list[Generation]:
 
 
 def _question(row: Generation) -> Tokens:
+    """Return the row's prompt tokens after the shared prefix."""
     return tuple(row.prompt[row.shared :])
 
 
 def _own_length(row: Generation) -> int:
+    """Return the row's current length in tokens, not counting the shared prefix."""
     return len(row.prompt) - row.shared + len(row.tokens)
 
 
 def _most_own_length(row: Generation) -> int:
+    """Return the row's length in tokens at its cap, not counting the shared prefix."""
     return len(row.prompt) - row.shared + row.most_steps

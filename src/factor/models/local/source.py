@@ -1,4 +1,4 @@
-"""Where a model's files are, and which version they are. Imports neither torch nor transformers."""
+"""Finds a model's files and their version, without importing torch or transformers."""
 
 import hashlib
 import os
@@ -15,7 +15,7 @@ from factor.models.local.trained import CARD_FILE
 from factor.records import digest
 
 _REPOSITORY = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
-# Weights that a folder holds in a second format are hashed too, as they were for stored replies.
+# Weights in a second format are hashed too, since the cache keys of stored replies include them.
 _OTHER_WEIGHTS = re.compile(
     r"(pytorch_)?model(-\d+-of-\d+)?\.(?(1)bin|safetensors)(\.index\.json)?"
 )
@@ -23,13 +23,17 @@ _OTHER_WEIGHTS = re.compile(
 
 @dataclass(frozen=True)
 class Folder:
+    """A model in a local folder. It has the interface of a Hub `Repository`."""
+
     path: Path
     revision: str  # a hash of the files' contents
 
     def tokenizer_files(self) -> Path:
+        """Return the folder that holds the config and tokenizer files."""
         return self.path
 
     def all_files(self, notify: Callable[[str], None]) -> Path:
+        """Return the folder that holds the weights and all other files. Nothing is downloaded."""
         return self.path
 
 
@@ -37,11 +41,11 @@ Source = Folder | Repository
 
 
 def locate(name: str, revision: str | None, memory: Memory) -> Source:
-    """A folder if there is one by that name, or else a repository on the Hugging Face Hub."""
+    """Return the local folder with this name if it exists, or else the Hugging Face repository."""
     path = Path(os.path.expanduser(name))  # noqa: PTH111  (Path's raises on an unknown user)
     if os.path.isdir(path):  # noqa: PTH112  (Path's raises on an overlong name)
         if revision:
-            raise FactorError(f"{name} is a folder, and a folder has no revisions. Leave it out.")
+            raise FactorError(f"{name} is a folder, which has no revisions. Leave out --revision.")
         return Folder(path.resolve(), _fingerprint(path, memory))
     if not _REPOSITORY.fullmatch(name) or len(name) > 200:
         raise FactorError(
@@ -52,7 +56,10 @@ def locate(name: str, revision: str | None, memory: Memory) -> Source:
 
 
 def _fingerprint(folder: Path, memory: Memory) -> str:
-    """Hash every file that can change a reply. They are read again only if they were touched."""
+    """Return a hash of all files in a model's folder that can change a reply.
+
+    The hash is remembered, and the files are read again only if their metadata has changed.
+    """
     try:
         names = sorted(path.name for path in folder.iterdir())
         weights = weight_files(names, folder.joinpath)

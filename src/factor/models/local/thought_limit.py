@@ -1,4 +1,4 @@
-"""Ends a thought at its budget, and begins the reply that follows it."""
+"""Ends a model's thinking at its budget, and begins the reply that follows."""
 
 from dataclasses import dataclass
 
@@ -12,12 +12,18 @@ _LOOKBACK = 6  # tokens that a closing mark may take
 
 @dataclass
 class ThoughtLimit:
+    """Enforces one request's thinking budget by forcing the tokens that close the thinking."""
+
     request: Request
     prompts: CompletionPrompts
     is_over: bool = False
 
     def next_tokens(self, tokens: list[int]) -> list[int]:
-        """Those that must follow what has been written. Mostly there are none."""
+        """Return the tokens that are forced to follow the generated `tokens`, usually none.
+
+        They are the closing tag once the budget is spent, and any answer prefill after the
+        thinking.
+        """
         if self.is_over:
             return []
         budget, lead = self.request.sampling.thinking_budget, thoughts.lead(self.request)

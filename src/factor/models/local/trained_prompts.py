@@ -1,4 +1,4 @@
-"""Asks a model made by `factor train` in the format that it was taught."""
+"""Prompts a model made by `factor train` in the format that it was trained on."""
 
 import json
 from typing import Any
@@ -16,6 +16,7 @@ class TrainedPrompts(CompletionPrompts):
         self._layout = TokenLayout(tokenizer, card.kind)
 
     def prompt(self, request: Request) -> TokenizedPrompt:
+        """Return the tokenized expression and steps so far, with no instruction or examples."""
         if request.role == "split":
             raise FactorError(
                 "A model from `factor train` was never taught to split a problem. Use "
@@ -29,6 +30,7 @@ class TrainedPrompts(CompletionPrompts):
         return TokenizedPrompt(tokens, stop=(SEPARATOR,) if request.role == "step" else ())
 
     def reply(self, request: Request, prompt: TokenizedPrompt, text: str) -> tuple[str, str]:
+        """Return the reply, and "" for the thinking. Working becomes a JSON list of its steps."""
         steps = [step.strip() for step in text.split(SEPARATOR)]
         if len(steps) == 1 and request.role != "work":
             return steps[0], ""
@@ -36,7 +38,10 @@ class TrainedPrompts(CompletionPrompts):
         return json.dumps(steps, ensure_ascii=False), ""
 
     def _require_known(self, question: str) -> None:
-        """A tokenizer drops or blurs what it cannot spell, and the model would be blamed."""
+        """Raise FactorError if the question has a character that the tokenizer cannot represent.
+
+        The tokenizer would drop or alter that character, and the model would be blamed.
+        """
         for sign in sorted(set(question)):
             if self._card.alphabet is not None:
                 known = sign in self._card.alphabet

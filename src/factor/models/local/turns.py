@@ -1,4 +1,4 @@
-"""Keeps a model's loading apart from all other work on models in this process.
+"""Provides a readers-writer lock that keeps model loading apart from all other model work.
 
 While it loads, transformers changes torch's default precision and its initialisers, for all
 threads.
@@ -15,6 +15,7 @@ _working = 0
 
 @contextmanager
 def alone() -> Iterator[None]:
+    """Hold the lock exclusively, as for loading a model, once all other model work has paused."""
     with _door:
         with _idle:
             _idle.wait_for(lambda: not _working)
@@ -23,6 +24,7 @@ def alone() -> Iterator[None]:
 
 @contextmanager
 def beside_others() -> Iterator[None]:
+    """Hold the lock in shared mode, as for a decoding step, once no model is being loaded."""
     global _working
     with _door, _idle:
         _working += 1

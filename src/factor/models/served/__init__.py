@@ -1,4 +1,4 @@
-"""Models behind an OpenAI-compatible server. `providers.py` lists the kinds."""
+"""This package calls models through HTTP APIs. `providers.py` lists the supported servers."""
 
 from factor.errors import FactorError
 from factor.models.base import Backend, Host
@@ -13,6 +13,7 @@ from factor.records import Model
 
 
 def create(address: Address, model: Model, host: Host) -> Backend:
+    """Return the back end for a served model, after checking that its options suit the provider."""
     provider, starts = address.provider, address.provider == "vllm" and not address.urls
     if model.batch and provider != "openai":
         raise FactorError(f"--batch is for openai/ models, and {address.label} is not one.")

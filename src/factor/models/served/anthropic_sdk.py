@@ -1,4 +1,4 @@
-"""Anthropic's SDK as a transport: on its own HTTP client, and streaming where it asks for that."""
+"""Sends requests through Anthropic's SDK, and streams those that it will not send unstreamed."""
 
 import json
 from collections.abc import Awaitable
@@ -22,6 +22,7 @@ class AnthropicTransport(SdkTransport):
         return self._sdk.DefaultAsyncHttpxClient(trust_env=trust_env)
 
     async def post(self, url: str, content: bytes) -> Response:
+        """POST a JSON body, and stream the reply if `max_tokens` is too large to go unstreamed."""
         body = json.loads(content)
         if not url.endswith(MESSAGES) or (body.get("max_tokens") or 0) <= _MOST_UNSTREAMED:
             return await super().post(url, content)
@@ -30,7 +31,7 @@ class AnthropicTransport(SdkTransport):
         return await self._response(self._streamed(body))
 
     async def _streamed(self, body: dict[str, Any]) -> httpx2.Response:
-        """Return the message that the SDK puts together, as if it had come whole."""
+        """Stream a Messages request, and return the assembled message as one HTTP response."""
         named = {field: body.pop(field) for field in ("model", "max_tokens", "messages")}
         timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS, read=_SILENT_SECONDS)
         request = self._client.messages.stream(
@@ -53,6 +54,7 @@ class AnthropicTransport(SdkTransport):
             return httpx2.Response(response.status_code, text=message)
 
     async def _response(self, sending: Awaitable[httpx2.Response]) -> Response:
+        """Await the SDK's request, and turn a failure to connect into an UNREACHABLE `Fault`."""
         try:
             return await super()._response(sending)
         except self._sdk.APIConnectionError as error:

@@ -1,4 +1,4 @@
-"""Anthropic's Messages API, to and from the usual shape of a chat."""
+"""Converts between the OpenAI chat format and Anthropic's Messages API."""
 
 from typing import Any
 
@@ -7,9 +7,10 @@ _CACHED = {"cache_control": {"type": "ephemeral"}}
 
 
 def to_messages(body: dict[str, Any]) -> dict[str, Any]:
+    """Convert an OpenAI-style chat request body to an Anthropic Messages request body."""
     sent = dict(body)
     turns = [dict(turn) for turn in sent.pop("messages")]
-    if len(turns) > 1:  # at the top level, the mark would fall on the question, which changes
+    if len(turns) > 1:  # a top-level cache breakpoint would include the question, which varies
         turns[-2]["content"] = [{"type": "text", "text": turns[-2]["content"], **_CACHED}]
     if turns[0]["role"] == "system":
         sent["system"] = turns.pop(0)["content"]
@@ -25,16 +26,18 @@ def to_messages(body: dict[str, Any]) -> dict[str, Any]:
 
 
 def from_message(data: dict[str, Any]) -> dict[str, Any]:
+    """Convert an Anthropic Messages response to an OpenAI-style chat completion response."""
     blocks = [block for block in data["content"] if isinstance(block, dict)]
 
     def joined(kind: str) -> str:
+        """Return the concatenated text of all content blocks of this type."""
         return "".join(str(block.get(kind) or "") for block in blocks if block.get("type") == kind)
 
     usage = data.get("usage") or {}
     read, written = (usage.get(f"cache_{how}_input_tokens") or 0 for how in ("read", "creation"))
     has_thought = any("thinking" in str(block.get("type")) for block in blocks)
     thought = (usage.get("output_tokens_details") or {}).get("thinking_tokens")
-    if has_thought and not thought:  # all that the text cannot account for
+    if has_thought and not thought:  # count as thinking all that the text does not explain
         thought = max(1, (usage.get("output_tokens") or 0) - len(joined("text")) // 4)
     message = {"content": joined("text"), "reasoning": joined("thinking")}
     if isinstance(details := data.get("stop_details"), dict) and details.get("type") == "refusal":

@@ -1,4 +1,4 @@
-"""A model behind an OpenAI-compatible server."""
+"""Implements the back end for a model behind an OpenAI-compatible server."""
 
 from collections.abc import Callable
 from functools import partial
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from factor.models.served.connection import Connection
 
 TIMEOUT_SECONDS = 600.0
-REJECTIONS_TO_STOP = 3  # of different calls, before the model has answered any
+REJECTIONS_TO_STOP = 3  # rejected calls that stop the run, if the model has answered none yet
 _FINISHES: dict[FaultKind, Finish] = {
     FaultKind.MODERATED: "refused",
     FaultKind.OVERFLOW: "overflow",
@@ -51,24 +51,28 @@ _FINISHES: dict[FaultKind, Finish] = {
 
 
 class ServedBackend(Backend):
+    """A back end that calls a model over HTTP, and adapts requests to what the server accepts."""
+
     may_overspend = True
 
     def __init__(self, address: Address, model: Model, host: Host) -> None:
         super().__init__(address, model, host)
         self.provider = provider_for(address)
         if model.reasoning_effort not in (None, "none") and not self.provider.takes_effort:
-            raise self.cannot("reasoning_effort", "the model has none. Use --thinking-budget")
+            raise self.cannot(
+                "reasoning_effort", "the model has no such setting. Use --thinking-budget"
+            )
         self.urls = endpoints.server_urls(address, self.provider)
         self.endpoint = endpoints.endpoint_name(self.urls, host.memory) if self.urls else None
         self.context = model.context
         self.concurrency = model.concurrency or self.provider.concurrency * max(1, len(self.urls))
         self.window = max(256, 4 * self.concurrency)
         self._notices: set[str] = set()
-        # Stores hold them under this name.
+        # Existing stores keep the quirks under the name "lessons", so it must not change.
         self.quirks = Quirks(host.memory, f"lessons {digest(self.identity())}", self.notify)
-        if host.is_fresh:  # the first release stored a mere guess as this fact
+        if host.is_fresh:  # an older store may hold this fact from an unconfirmed guess
             self.quirks.set_aside("no switch")
-        # Ollama ignores the newer name in silence, while OpenAI refuses the older one aloud.
+        # Ollama silently ignores `max_completion_tokens`, while OpenAI rejects `max_tokens`.
         cap_field = CAP_FIELDS[self.endpoint != OPENAI_URL]
         self.dialect = Dialect(self.served_name(), model, self.provider, self.quirks, cap_field)
         self.format = self.dialect.format
@@ -82,33 +86,40 @@ class ServedBackend(Backend):
         self._pool: Pool | None = None
 
     def identity(self) -> dict[str, Any]:
+        """Return the facts that go into cache keys: the model, endpoint and request options."""
         model = self.model
-        layout = None if model.format == "chat" else model.format  # the default, spelt out
+        layout = None if model.format == "chat" else model.format  # chat is the default
         options = {"format": layout, "effort": model.reasoning_effort, "extra": model.extra}
         given = {name: value for name, value in options.items() if value}
         return super().identity() | {"endpoint": self.endpoint} | given
 
     def replicas(self) -> tuple[str, ...]:
+        """Return the URLs of the model's servers if there are several, or else ()."""
         return self.urls if len(self.urls) > 1 else ()
 
     def served_name(self) -> str:
+        """Return the model name to put in requests to the server."""
         return self.address.name
 
     def is_stochastic(self, sampling: Sampling) -> bool:
+        """Return whether the same request may get a different reply next time."""
         return self.dialect.is_stochastic(sampling)
 
     def lacks(self, ability: str, sampling: Sampling) -> str | None:
+        """Return why this model does not support `ability`, such as "logprobs", or None."""
         if ability in ("thought", "filler in user"):
             return super().lacks(ability, sampling)
         return self.dialect.lacks(ability, sampling)
 
     def notify(self, notice: str) -> None:
+        """Show the user a notice, prefixed with the model's label, unless it was already shown."""
         if notice not in self._notices:
             self._notices.add(notice)
             self.host.notify(f"{self.address.label}: {notice}")
 
     @property
     def pool(self) -> Pool:
+        """Return the pool of connections to the model's servers, creating it on first use."""
         if self._pool is None:
             keys = [self.key(url) for url in self.urls]  # before the slow import
             from factor.models.served.connection import Connection
@@ -125,18 +136,25 @@ class ServedBackend(Backend):
         return self._pool
 
     def key(self, url: str) -> str | None:
+        """Return the API key to send to this URL, or None to send no key."""
         return endpoints.api_key(url, self.model, self.provider)
 
     async def open(self) -> ModelInfo:
+        """Set up the connections, and return the context length and the server's details."""
         details = await self.describe()
         self.quirks.remind()
         return ModelInfo(self.context, details)
 
     async def describe(self) -> dict[str, str]:
-        """What to record about the server. A compatible one need offer nothing but completions."""
+        """Return the details about the server that are recorded with the run.
+
+        This default gives only the URLs, since a compatible server may offer nothing but
+        completions.
+        """
         return {"server": ", ".join(each.url for each in self.pool.connections)}
 
     def halt(self) -> None:
+        """Send no more requests after a fatal error, but let those in flight finish."""
         if self._pool is not None:
             self._pool.halt()
 
@@ -150,16 +168,23 @@ class ServedBackend(Backend):
         return tokens.estimate(text)
 
     def cost(self, tokens_in: int, tokens_out: int, *, worst: bool = False) -> float | None:
+        """Return a call's cost in dollars, or None if unknown. `worst` asks for the maximum."""
         price = self._prices.worst if worst else self._prices.cost
         return price(tokens_in, tokens_out, is_batched=self.is_batched(worst=worst))
 
     def is_batched(self, *, worst: bool) -> bool:
+        """Return whether to price a call at Batch API rates; `worst` asks for the worst case."""
         return False
 
     def token_cap(self, request: Request) -> int:
+        """Return the most tokens that this request may generate, including any thinking."""
         return self.caps.allowed(request.sampling)
 
     async def complete(self, request: Request, key: str) -> Reply:
+        """Return the model's reply, adapting the request until the server accepts it.
+
+        After a rejection, the request is retried with a smaller token cap or changed parameters.
+        """
         sampling = request.sampling
         allowed, stochastic = self.token_cap(request), self.is_stochastic(sampling)
         ours = not self.caps.given(sampling)
@@ -167,7 +192,8 @@ class ServedBackend(Backend):
         guesser, written = Guesser(self.dialect, request), list[ApiRequest]()
 
         def write() -> ApiRequest:
-            # Called once there is a slot, so that it profits from all that was learnt meanwhile.
+            """Build the next request, or raise AskAgain if its cap or cache key has changed."""
+            # This runs only once a slot is free, so that it uses all that was learnt while waiting.
             for setting in self.swept:
                 self.require(setting, sampling)
             if self.token_cap(request) > allowed or self.is_stochastic(sampling) != stochastic:
@@ -202,7 +228,10 @@ class ServedBackend(Backend):
             return await self._reply(request, received, allowed)
 
     async def send_as_it_is(self, body: dict[str, Any], key: str) -> ApiReply | Reply:
-        """A plain completion. A `Reply` says that it was refused, or did not fit."""
+        """Send a body to `/completions` without adapting it, and return the parsed response.
+
+        The result is an empty `Reply` instead if the prompt was refused or overflowed the context.
+        """
         sent = ApiRequest("/completions", body, body["max_tokens"], False, False, "")
         try:
             return await self.exchange(lambda: sent, key, is_again=False)
@@ -214,25 +243,35 @@ class ServedBackend(Backend):
     async def exchange(
         self, write: Callable[[], ApiRequest], key: str, *, is_again: bool
     ) -> ApiReply:
-        """Send what `write` gives, and read the answer."""
+        """Send the request that `write` builds, with retries, and return the parsed response.
+
+        `key` is the call's cache key. `is_again` marks a resent call, which goes first in the
+        queue.
+        """
         reservation = self.host.reservations.get(key)
         return await self.pool.run(
             lambda each: self._post(each, write()), reservation, first=is_again
         )
 
     async def shifted_context(self, received: ApiReply) -> bool:
-        """Whether the reply pushed the start of its prompt out of the model's window."""
+        """Return whether the reply pushed the start of its prompt out of the context window."""
         return False
 
     async def smaller_cap(self, fault: Fault, sent: ApiRequest, sampling: Sampling) -> int:
+        """Return a token cap to retry with after `fault`, or the same cap if none would help."""
         return self.caps.smaller(fault, sent.cap, sampling)
 
     def _is_sdks_own(self, url: str) -> bool:
+        """Return whether the URL is the SDK vendor's own API, which may get account headers."""
         is_its_maker = self.address.provider == self.provider.sdk
         return is_its_maker and endpoints.is_providers_own(url, self.provider)
 
     def _unanswered(self, fault: Fault) -> Reply | None:
-        """The outcome of a request that no other wording would get answered."""
+        """Return an empty reply for a moderation or context overflow fault, or else None.
+
+        Rewriting the request would not fix these faults. A request that exceeds the limit on tokens
+        per minute raises FactorError.
+        """
         if fault.kind is FaultKind.OVER_QUOTA:
             raise FactorError(
                 f"One request to {self.address.label} is larger than its limit on tokens a minute "
@@ -244,11 +283,13 @@ class ServedBackend(Backend):
         return None if finish is None else Reply("", finish, cost=self.cost(0, 0), raw=fault.raw)
 
     async def _send(self, sent: ApiRequest) -> ApiReply:
+        """Send a request that only tests the server, and add its cost to the next reply's."""
         received = await self.pool.run(partial(self._post, sent=sent))
         self._unbooked += self._prices.of(received) or 0.0
         return received
 
     async def _post(self, connection: "Connection", sent: ApiRequest) -> ApiReply:
+        """POST the request once on this connection, and return its reply or raise `Fault`."""
         # Ten tokens a second is slow for any server, so a long reply is never cut off by default.
         seconds = self.model.timeout or max(TIMEOUT_SECONDS, sent.cap / 10)
         path = connection.root + sent.path if sent.path == wires.OLLAMA_GENERATE else sent.path
@@ -260,16 +301,19 @@ class ServedBackend(Backend):
                 and "no chat" in sent.unproved
                 and not self._answered
             ):
-                fault.kind = (
-                    FaultKind.REJECTED
-                )  # the model is there, but perhaps behind another API
+                # The model exists, but perhaps only behind another API.
+                fault.kind = FaultKind.REJECTED
             raise wires.in_usual_words(sent.path, fault, sent.body) from None
         received = read_reply(answer.data, answer.raw, sent)
         received.server = connection.url
         return received
 
     async def _scores(self, request: Request, received: ApiReply) -> Reply:
-        """After any thinking, the first token is no direct answer, so nothing is known."""
+        """Return a reply that holds each candidate's log-probability, from the top-k logprobs.
+
+        The values are unknown if the prompt was truncated, or if the model thought first, since its
+        first token is then not a direct answer.
+        """
         has_thought = received.tokens_thinking or received.is_mid_thought
         if not received.top_tokens and received.text and not has_thought:
             raise self.cannot("logprobs", "its server sent none")
@@ -285,7 +329,11 @@ class ServedBackend(Backend):
         )
 
     async def _reply(self, request: Request, received: ApiReply, allowed: int) -> Reply:
-        """`allowed` is the token cap that the call had when it began."""
+        """Convert the server's response to a `Reply`, with its cost, flags and finish reason.
+
+        `allowed` is the token cap that the call had when it began. Raises AskAgain if unexpected
+        thinking spoiled the reply, by using up the cap or by hitting a stop string.
+        """
         sampling, sent = request.sampling, received.sent
         cost = self._prices.of(received)
         if "prompt" in sent.body:
@@ -343,12 +391,17 @@ class ServedBackend(Backend):
         )
 
     async def _was_truncated(self, request: Request, received: ApiReply) -> bool:
+        """Return whether the server silently truncated the prompt. This may send test requests."""
         if self.provider.truncates_prompts:
             return await self._truncation.was_truncated(received, request.preamble.id)
         return self._truncation.looks_truncated(received, self.context)
 
     def _rejected(self, fault: Fault, sent: ApiRequest) -> Exception:
-        """A wrong setting stops the run. One odd prompt among good ones does not."""
+        """Count a rejected request, and return the exception to raise for it.
+
+        A wrong setting gives FactorError, which stops the run. One odd prompt among good ones gives
+        ServiceError, which fails only that call.
+        """
         self._rejections += 1
         message = f"{self.address.label} rejected the request ({fault})."
         if field := blamed(fault, sent.body):

@@ -1,4 +1,4 @@
-"""OpenAI's Batch API: gathers the calls that are waiting, and sends them as one file."""
+"""Collects waiting calls, and sends them together as one file to OpenAI's Batch API."""
 
 import asyncio
 import json
@@ -22,40 +22,49 @@ from factor.records import Model, Reply, Request, digest
 MOST_LINES = 50_000
 MOST_BYTES = 190_000_000  # the API takes 200 MB
 QUIET_SECONDS = 0.3
-TRIES = 4  # batches that one call may be put in
+TRIES = 4  # the most batches that one call is tried in
 
 
 @dataclass(slots=True)
 class _Waiting:
+    """A call that is waiting for its result from a batch."""
+
     key: str
     sent: ApiRequest
     line: "asyncio.Future[Any]"  # its line of the results, or None if it was never run
 
 
 class BatchBackend(ServedBackend):
-    may_overspend = False  # its own pilot call sees to that
+    may_overspend = False  # its pilot call finds out first whether the model thinks
 
     def __init__(self, address: Address, model: Model, host: Host) -> None:
         super().__init__(address, model, host)
         if len(self.urls) > 1:
-            raise FactorError("--batch takes one server, since a batch lives where it was sent.")
+            raise FactorError("--batch works with only one server. Give a single --base-url.")
         self.window = MOST_LINES
         self._pending = PendingBatches(host.memory, f"batches {digest(self.identity())}")
         self._queue: list[_Waiting] = []
         self._most_lines = MOST_LINES
-        self._taking_turns = asyncio.Lock()  # once the provider has reported that its queue is full
+        self._taking_turns = asyncio.Lock()  # serialises batches once the provider's queue is full
         self._resumed: dict[str, asyncio.Task[Finished]] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._piloting = asyncio.Lock()
-        self._pilot: str | None = None  # its key
+        self._pilot: str | None = None  # the cache key of the pilot call in flight
 
     def is_batched(self, *, worst: bool) -> bool:
-        """At worst, a call is the pilot, and has the full price."""
+        """Return whether to price a call at Batch API rates.
+
+        Until the model has answered, the worst case is the pilot call, which pays the full price.
+        """
         return not worst or self._answered
 
     async def exchange(
         self, write: Callable[[], ApiRequest], key: str, *, is_again: bool
     ) -> ApiReply:
+        """Return the call's reply from a batch: an earlier run's if there is one, or a new one.
+
+        Only the pilot call is sent directly. A call that fails or expires is put in another batch.
+        """
         if key == self._pilot:
             return await super().exchange(write, key, is_again=is_again)
         if (received := await self._from_earlier_run(write, key)) is not None:
@@ -81,6 +90,7 @@ class BatchBackend(ServedBackend):
         raise ServiceError(f"No reply in {TRIES} batches: {reason}")
 
     async def complete(self, request: Request, key: str) -> Reply:
+        """Return the reply through a batch, or directly if these settings are still untested."""
         if not (self.dialect.has_answered(request.sampling) or self._pending.find(key)):
             return await self._as_pilot(request, key)
         try:
@@ -91,11 +101,13 @@ class BatchBackend(ServedBackend):
             raise
 
     async def _as_pilot(self, request: Request, key: str) -> Reply:
-        """One call outside a batch shows what the model refuses, and whether it thinks."""
+        """Send one call outside a batch, to learn what the model refuses and whether it thinks.
+
+        Other calls wait for this pilot call, and then raise AskAgain.
+        """
         if reservation := self.host.reservations.get(key):
-            reservation.settle(
-                0.0
-            )  # or those who wait could keep the budget from the one they wait for
+            # Release the budget, or waiting calls could hold all of it and block the pilot call.
+            reservation.settle(0.0)
         async with self._piloting:
             if self.dialect.has_answered(request.sampling):
                 raise AskAgain
@@ -106,9 +118,11 @@ class BatchBackend(ServedBackend):
                 self._pilot = None
 
     def committed(self, key: str) -> None:
+        """Remove the call from the pending batches, now that its reply is safely stored."""
         self._pending.settle(key)
 
     async def close(self) -> None:
+        """Stop polling, and save the unfinished batches so that a later run can collect them."""
         if self._tasks and self._pending:
             self.notify("its batches go on running. Run the same command again to collect them.")
         for task in self._tasks:
@@ -120,6 +134,7 @@ class BatchBackend(ServedBackend):
             await super().close()
 
     async def _from_earlier_run(self, write: Callable[[], ApiRequest], key: str) -> ApiReply | None:
+        """Return the call's reply from a batch that an earlier run sent, or None if it has none."""
         if (entry := self._pending.find(key)) is None:
             return None
         if entry.file not in self._resumed:
@@ -134,6 +149,7 @@ class BatchBackend(ServedBackend):
         return None
 
     async def _resume(self, file: str) -> Finished:
+        """Wait for the batch that was started from this input file id, and return its results."""
         api = BatchApi(self.pool, self.notify)
         batch = self._pending.batch_of(file) or await api.find(file)
         if batch is None:
@@ -142,6 +158,7 @@ class BatchBackend(ServedBackend):
         return await api.wait(batch)
 
     async def _submit_when_quiet(self) -> None:
+        """Wait until calls stop arriving, and then submit the queued calls as batches."""
         seen = 0
         while seen < len(self._queue):
             seen = len(self._queue)
@@ -165,6 +182,10 @@ class BatchBackend(ServedBackend):
             self._spawn(self._deliver(part, bytes(content)))
 
     async def _deliver(self, calls: list[_Waiting], content: bytes) -> None:
+        """Run one batch, and give each waiting call its result line or the batch's error.
+
+        A batch that is too large for the provider's queue is split and resubmitted.
+        """
         failure: Exception | None = None
         try:
             async with self._taking_turns if self._most_lines < MOST_LINES else nullcontext():
@@ -177,7 +198,7 @@ class BatchBackend(ServedBackend):
                 raise FactorError(f"{finished.failure} Fix that, or leave out --batch.")
             if finished.cancelled:
                 failure = ServiceError("Its batch was cancelled.")
-        except Exception as error:  # it belongs to the calls, which raise it
+        except Exception as error:  # passed on to the calls, which raise it
             finished, failure = Finished(), error
         for call in (each for each in calls if not each.line.done()):
             if call.key in finished.lines or failure is None:
@@ -186,6 +207,7 @@ class BatchBackend(ServedBackend):
                 call.line.set_exception(failure)
 
     async def _run(self, calls: list[_Waiting], content: bytes) -> Finished:
+        """Upload `content`, start its batch, record it as pending, and wait for its results."""
         api = BatchApi(self.pool, self.notify)
         file = await api.upload(content)
         # Recorded before the batch exists, so that no crash can leave one paid for but unknown.
@@ -200,6 +222,7 @@ class BatchBackend(ServedBackend):
         return finished
 
     def _spawn(self, work: Coroutine[Any, Any, Any]) -> "asyncio.Task[Any]":
+        """Start a background task, and keep track of it so that `close` can cancel it."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
@@ -207,6 +230,7 @@ class BatchBackend(ServedBackend):
 
 
 def _write_line(call: _Waiting) -> bytes:
+    """Return the call as one JSONL line of a batch input file."""
     sent = call.sent
     line = {"custom_id": call.key, "method": "POST", "url": f"/v1{sent.path}"}
     return (
@@ -218,6 +242,7 @@ def _write_line(call: _Waiting) -> bytes:
 
 
 def _read_line(line: dict[str, Any], sent: ApiRequest) -> ApiReply:
+    """Parse one line of a batch's results into a reply, or raise `Fault` if it is an error."""
     response = line.get("response")
     if not isinstance(response, dict):
         raise read_fault(500, line, json.dumps(line), {})

@@ -1,4 +1,4 @@
-"""The requests that upload, start, find and collect a batch."""
+"""Makes the Batch API requests that upload, start, find and collect a batch."""
 
 import asyncio
 import json
@@ -27,6 +27,8 @@ _ENDED = ("completed", "failed", "expired", "cancelled")
 
 @dataclass(slots=True)
 class Finished:
+    """The outcome of a batch that has ended."""
+
     lines: dict[str, Any] = field(default_factory=dict)  # by key; calls never run have none
     failure: str = ""  # why the whole batch was refused
     too_large: bool = False
@@ -39,16 +41,20 @@ class BatchApi:
         self._notify = notify
 
     async def upload(self, content: bytes) -> str:
+        """Upload a batch's JSONL input file, and return the file's id."""
+
         async def send(connection: "Connection") -> str:
             return _id(await connection.upload_batch(content, FILE_SECONDS))
 
         return await self._run(send)
 
     async def create(self, file: str, path: str) -> str:
+        """Start a batch from the uploaded file id for the endpoint `path`, and return its id."""
         body = {"input_file_id": file, "endpoint": f"/v1{path}", "completion_window": "24h"}
         tried = False
 
         async def send(connection: "Connection") -> str:
+            """Start the batch and return its id, unless an earlier try has already started it."""
             nonlocal tried
             # A request whose answer was lost may have started the batch: do not pay for two.
             if tried and (batch := await _find(connection, file)):
@@ -59,10 +65,11 @@ class BatchApi:
         return await self._run(send)
 
     async def find(self, file: str) -> str | None:
-        """The batch that was started from this file, if any was."""
+        """Return the id of the batch started from this input file id, or None if there is none."""
         return await self._run(lambda connection: _find(connection, file))
 
     async def wait(self, batch: str) -> Finished:
+        """Poll the batch with this id until it ends, and return its results."""
         pause, failures = FIRST_POLL, 0
         while True:
             try:
@@ -78,6 +85,7 @@ class BatchApi:
             pause = min(LONGEST_POLL, pause * 1.3)
 
     async def _collect(self, batch: str, state: dict[str, Any]) -> Finished:
+        """Download the results of a batch that has ended, and note any failure or cancellation."""
         finished = Finished(cancelled=state["status"] == "cancelled")
         if state["status"] == "failed":
             errors = json.dumps(state.get("errors"))
@@ -92,6 +100,7 @@ class BatchApi:
         return finished
 
     async def _run(self, action: Callable[["Connection"], Awaitable[T]]) -> T:
+        """Run a Batch API request with retries, and raise FactorError if the server rejects it."""
         try:
             return await self._pool.run(action)
         except Fault as fault:
@@ -99,14 +108,16 @@ class BatchApi:
 
 
 def _id(answer: "HttpResponse") -> str:
+    """Return a response's `id` field, or raise a retryable `Fault` if it is missing or unsafe."""
     found = answer.data.get("id") if isinstance(answer.data, dict) else None
     # It goes into paths and messages.
     if not isinstance(found, str) or not re.fullmatch(r"[\w:.-]+", found):
-        raise Fault(FaultKind.FLAKY, "the server's answer holds no id")
+        raise Fault(FaultKind.FLAKY, "the Batch API response has no valid id")
     return found
 
 
 async def _unless_gone(getting: Awaitable[T]) -> T | None:
+    """Await a request and return its result, or None if the server says "not found"."""
     try:
         return await getting
     except Fault as fault:
@@ -116,6 +127,7 @@ async def _unless_gone(getting: Awaitable[T]) -> T | None:
 
 
 async def _find(connection: "Connection", file: str) -> str | None:
+    """Return the id of the batch with this input file among the latest 100, or None."""
     answer = await _unless_gone(connection.get("/batches?limit=100", SECONDS))
     if answer is None:
         return None
@@ -127,15 +139,17 @@ async def _find(connection: "Connection", file: str) -> str | None:
 
 
 async def _state(connection: "Connection", batch: str) -> dict[str, Any]:
+    """Fetch a batch's status object. A batch that is not found counts as expired."""
     answer = await _unless_gone(connection.get(f"/batches/{batch}", SECONDS))
     if answer is None:
         return {"status": "expired"}
     if not isinstance(answer.data, dict) or "status" not in answer.data:
-        raise Fault(FaultKind.FLAKY, "the server's answer holds no status")
+        raise Fault(FaultKind.FLAKY, "the Batch API response has no status")
     return answer.data
 
 
 async def _lines(connection: "Connection", file: str) -> dict[str, Any]:
+    """Download a results file, and return its lines by cache key, except for calls never run."""
     text = await _unless_gone(connection.download(f"/files/{file}/content", FILE_SECONDS))
     lines = {}
     try:

@@ -1,4 +1,4 @@
-"""Chooses a token cap that leaves room for a right answer, and that the server will take."""
+"""Chooses a token cap that leaves room for a correct answer, and that the server will accept."""
 
 import re
 
@@ -22,21 +22,27 @@ _PROMPT = re.compile(r"(\d+) (?:input tokens|in the messages|in your prompt|of t
 
 
 class Caps:
-    """The cap is what --max-cost must set aside, so it stays small until the model thinks."""
+    """Chooses `max_tokens` for one model, and learns from its replies whether it thinks.
+
+    `--max-cost` must reserve the cost of the whole cap, so the cap stays small until the model is
+    seen to think.
+    """
 
     def __init__(self, model: Model, dialect: Dialect, quirks: Quirks) -> None:
         self._model = model
         self._dialect = dialect
         self._quirks = quirks
-        self.reply_limit: int | None = None  # the most that the model will write, once it says
-        self._on_trial: set[bool | None] = set()  # the settings of `thinking` that may hide some
+        self.reply_limit: int | None = None  # the server's limit on output tokens, once known
+        # Values of `thinking` under which the model is suspected of thinking unseen.
+        self._on_trial: set[bool | None] = set()
 
     def given(self, sampling: Sampling) -> int | None:
-        """The user's own cap, which is sent as it is."""
+        """Return the token cap that the user set, which is sent unchanged, or None if unset."""
         extra = [self._model.extra.get(field) for field in CAP_FIELDS]
         return next((cap for cap in extra if isinstance(cap, int)), sampling.max_tokens)
 
     def allowed(self, sampling: Sampling) -> int:
+        """Return a request's token cap: the user's, or room for the reply and any thinking."""
         if given := self.given(sampling):
             return given
         if sampling.thinking_budget:
@@ -48,12 +54,15 @@ class Caps:
         return self.without_thinking(sampling) + more
 
     def without_thinking(self, sampling: Sampling) -> int:
+        """Return the token cap for the visible reply alone, with room for a chat model's prose."""
         return sampling.answer_tokens + (TOKENS_OF_A_REPLY if self._dialect.format == "chat" else 0)
 
     def learn_from(self, received: ApiReply, sampling: Sampling) -> None:
+        """Record what a reply shows about whether the model thinks, which affects later caps."""
         sent, mode = received.sent, sampling.thinking
         is_cut = received.finish == "length" and not received.is_loop
-        # A cap used up with nothing to show went on thinking, whether or not the server says so.
+        # A reply that hit its cap with no visible text was thinking, even if the server does not
+        # say so.
         if received.tokens_thinking or received.is_mid_thought or (is_cut and not received.text):
             self._quirks.learn(f"thinks {mode}")
         elif "messages" not in sent.body or sent.prefill or f"plain {mode}" in self._quirks:
@@ -62,11 +71,11 @@ class Caps:
             self._quirks.learn(f"plain {mode}")
             self._on_trial.discard(mode)
         elif is_cut and 2 * received.tokens_out >= sent.cap:
-            # A chat template may open the thinking itself, and then only its end shows what it is.
+            # If the chat template opened the thinking, only a closing tag would reveal it.
             self._on_trial.add(mode)
 
     def smaller(self, fault: Fault, cap: int, sampling: Sampling) -> int:
-        """A cap that the server may take, if `fault` could be due to this one. Else the same."""
+        """Return a lower token cap to retry with, or `cap` if the fault is not due to the cap."""
         if quota := OVER_QUOTA.search(fault.message):
             fitting = cap - (int(quota[2]) - int(quota[1]))
             if not self.without_thinking(sampling) <= fitting < cap:

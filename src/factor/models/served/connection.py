@@ -1,4 +1,4 @@
-"""One server. Every failure leaves here as a `Fault`."""
+"""Sends HTTP requests to one server, and reports every failure as a `Fault`."""
 
 import asyncio
 import json
@@ -28,8 +28,10 @@ class HttpResponse:
 
 
 class Connection:
+    """An HTTP client for one server, with time limits, that redacts the API key in responses."""
+
     def __init__(self, url: str, key: str | None, own: bool, sdk: str = "openai") -> None:
-        """`own` says that the SDK's account headers, set in the environment, may go here."""
+        """Set up the client. With `own`, it sends the SDK's account headers."""
         self.url = url
         self.root = url.removesuffix("/v1")
         self.has_key = key is not None
@@ -38,18 +40,22 @@ class Connection:
         self._transport = _transport(url, key, own, sdk)
 
     async def post(self, path: str, body: dict[str, Any], seconds: float) -> HttpResponse:
+        """POST `body` as JSON, with a timeout of `seconds`, and return the parsed response."""
         # ASCII JSON, so that a lone surrogate in a prompt cannot fail to encode.
         sending = self._transport.post(self._whole(path), _encode(body).encode())
         return await self._send(sending, seconds)
 
     async def get(self, path: str, seconds: float) -> HttpResponse:
+        """GET the path or URL, with a timeout of `seconds`, and return the parsed response."""
         return await self._send(self._transport.get(self._whole(path)), seconds)
 
     async def download(self, path: str, seconds: float) -> str:
+        """GET a file, with a timeout of `seconds`, and return its text without the API key."""
         response = await self._response(self._transport.get(self._whole(path)), seconds)
         return self._text(response, shortest_key=12)
 
     async def upload_batch(self, content: bytes, seconds: float) -> HttpResponse:
+        """Upload a Batch API input file to `/files`, with a timeout of `seconds`."""
         sending = self._transport.upload(self._whole("/files"), "batch", content)
         return await self._send(sending, seconds)
 
@@ -57,9 +63,11 @@ class Connection:
         await self._transport.close()
 
     def _whole(self, path: str) -> str:
+        """Return the full URL for a path that starts with "/". A full URL is returned unchanged."""
         return self.url + path if path.startswith("/") else path
 
     async def _response(self, sending: Sending, seconds: float) -> Response:
+        """Await a request, and raise `Fault` on a timeout, a network error or an error status."""
         try:
             async with asyncio.timeout(seconds) as deadline:
                 response = await sending
@@ -76,6 +84,7 @@ class Connection:
         return response
 
     async def _send(self, sending: Sending, seconds: float) -> HttpResponse:
+        """Await a request and parse its JSON body. An `error` field in the body raises `Fault`."""
         response = await self._response(sending, seconds)
         raw = self._text(response, shortest_key=12)
         data = parse(raw)
@@ -84,15 +93,21 @@ class Connection:
         return HttpResponse(data, raw)
 
     def _fault(self, response: Response) -> Fault:
+        """Return the `Fault` for an error response, with anything like an API key redacted."""
         raw = _KEY_LIKE.sub("[key]", self._text(response, shortest_key=4))
         return read_fault(response.status, parse(raw), raw, response.headers)
 
     def _text(self, response: Response, shortest_key: int) -> str:
-        """The body without the key. A short dummy key could be a word of a reply, so it stays."""
+        """Return the response body as text, with the API key redacted.
+
+        A key shorter than `shortest_key` is left in, since a short dummy key could be a word of a
+        reply.
+        """
         text = response.content.decode(errors="replace").replace("\0", "\ufffd")
         return self._spellings.sub("[key]", text) if len(self._key) >= shortest_key else text
 
     def _transport_fault(self, error: BaseException) -> Fault:
+        """Classify a network error as a `Fault`: an unreachable server, or a broken connection."""
         # The SDK reports a dropped connection as a time-out; aiohttp's own error tells them apart.
         cause: BaseException | None = error
         while cause is not None and not isinstance(cause, aiohttp.ClientError):
@@ -113,13 +128,17 @@ class Connection:
 
 
 def _spellings(character: str) -> str:
-    """As it may stand in JSON, in JSON that is quoted in JSON, or in a URL."""
+    """Return a regex for one character of an API key: literal, JSON-escaped or URL-encoded.
+
+    The regex also covers JSON that is quoted inside JSON.
+    """
     code = f"{ord(character):02x}"
     itself = re.escape(character) if character.isalnum() else rf"\\{{0,7}}{re.escape(character)}"
     return rf"(?:{itself}|(?i:\\{{1,4}}u00{code}|%{code}))"
 
 
 def parse(raw: str) -> Any:
+    """Return the text parsed as JSON, or None if it is not valid JSON."""
     try:
         return _decode(raw)
     except (ValueError, RecursionError):
@@ -127,8 +146,11 @@ def parse(raw: str) -> Any:
 
 
 def _transport(url: str, key: str | None, own: bool, sdk: str) -> Transport:
-    """The SDK brings certificates, proxies and OpenAI's account headers. A server on the user's
-    own network needs none of them, and may answer faster than the SDK can ask."""
+    """Return the HTTP transport for a URL: plain aiohttp where that is enough, or else an SDK.
+
+    The SDK handles certificates, proxies and OpenAI's account headers (`own`). A server on the
+    user's own network needs none of these, and may answer faster than the SDK can send.
+    """
     # A proxy cannot reach this machine's servers.
     is_proxied = not is_loopback(url) and {"http", "all"} & urllib.request.getproxies().keys()
     if url.startswith("http://") and sdk == "openai" and not own and not is_proxied:

@@ -1,4 +1,4 @@
-"""Has a self-hosted model go on from a thought, as plain text after its own chat template."""
+"""Makes a self-hosted model continue from given thinking, through plain completion requests."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -10,7 +10,11 @@ Write = Callable[[str, int, list[str]], Awaitable[Reply]]  # a prompt, a token c
 
 
 async def go_on(request: Request, templated: str, cap: int, write: Write) -> Reply:
-    """The rest of the thought, if there may be any, and then the reply."""
+    """Let the model finish the request's thinking within its budget, and return its reply.
+
+    `templated` is the prompt after the chat template. `write` sends one plain completion: one for
+    the rest of the thinking, unless the budget is 0, and one for the answer.
+    """
     prompt, budget = (
         templated + thoughts.opened(templated, request),
         request.sampling.thinking_budget,

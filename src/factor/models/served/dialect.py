@@ -1,4 +1,4 @@
-"""Writes request bodies in the form that one model on one server accepts."""
+"""Builds request bodies in the form that one model on one server accepts."""
 
 import copy
 import re
@@ -18,7 +18,7 @@ from factor.records.calls import PREFILLED, TRIMMED
 _NEUTRAL = {"temperature": 1.0, "top_p": 1.0, "presence_penalty": 0.0}
 _TOP_TOKENS = 20  # the most that any server gives
 _FEWER_TOP_TOKENS = 5  # the most that OpenAI's newer models do
-# These shape a chat's prompt, or its reply. A prompt that we have laid out has no use for them.
+# These fields shape a chat's prompt or reply, so a prompt that we have templated omits them.
 _OF_THE_TEMPLATE = ("chat_template", "chat_template_kwargs", "reasoning_effort", "tools")
 _ONLY_OF_A_CHAT = re.compile(r"think|reasoning|logprobs|^(?:stop|response_format|tool_choice)$")
 _LAST_SPACE = re.compile(r"(?<=\S) \Z")
@@ -30,7 +30,7 @@ _RESPONSES_NOTICE = "the model takes only the Responses API, so that is used."
 
 @dataclass(frozen=True, slots=True)
 class ApiRequest:
-    """A request as it goes out."""
+    """An HTTP request for a model, with notes on how it was built."""
 
     path: str
     body: dict[str, Any]
@@ -38,21 +38,28 @@ class ApiRequest:
     dropped: bool  # it lacks something that the user or the agent asked for
     switched: bool  # it holds the fields that switch thinking on or off
     prefill: str  # what the server was given to continue
-    unproved: tuple[str, ...] = ()  # the quirks that it was written for, and that it will test
+    unproved: tuple[str, ...] = ()  # the unconfirmed quirks that it assumes, and so will test
     layout: str = ""
-    hides_thinking: bool = False  # the reply may give no sign of it but its length in tokens
+    hides_thinking: bool = False  # thinking may show only in the reply's token count
 
     def is_same(self, other: Self) -> bool:
+        """Return whether both requests have the same path and body."""
         return (self.path, self.body) == (other.path, other.body)
 
     @property
     def text(self) -> str:
+        """Return the prompt's text, with the contents of chat messages joined by newlines."""
         if "prompt" in self.body:
             return str(self.body["prompt"])
         return "\n".join(message["content"] for message in self.body["messages"])
 
 
 class Dialect:
+    """Builds one model's request bodies, and adapts them when the server rejects a parameter.
+
+    What it learns is kept in `Quirks`, as short named facts such as "no prefill".
+    """
+
     def __init__(
         self, name: str, model: Model, provider: Provider, quirks: Quirks, cap_field: str
     ) -> None:
@@ -66,10 +73,12 @@ class Dialect:
 
     @property
     def format(self) -> Format:
+        """Return the user's prompt format, or else "chat" unless the model cannot take chat."""
         is_plain = "no chat" in self._quirks and "responses" not in self._quirks
         return self._model.format or ("completion" if is_plain else "chat")
 
     def is_stochastic(self, sampling: Sampling) -> bool:
+        """Return whether replies may vary: the temperature is above 0, ignored or refused."""
         if "temperature" in self.ignored(sampling):
             return True
         if "temperature" in self._model.extra:
@@ -77,7 +86,7 @@ class Dialect:
         return sampling.temperature > 0 or self._refuses("temperature", sampling)
 
     def thinks(self, sampling: Sampling) -> bool:
-        """Whether the model is known to, or has been told to."""
+        """Return whether the model is known to think with these settings, or is told to."""
         has_budget = self.thinking_budget or sampling.thinking_budget
         if f"thinks {sampling.thinking}" in self._quirks or has_budget:
             return True
@@ -88,14 +97,17 @@ class Dialect:
         return bool(sampling.thinking) or (is_heeded and self._effort not in (None, "none"))
 
     def ignored(self, sampling: Sampling) -> list[str]:
-        """What is asked for, but will make no difference."""
+        """Return the names of the requested parameters that the server silently ignores."""
         fields = self._provider.ignores
         if self._provider.ignores_while_thinking and self.thinks(sampling):
             fields += self._provider.ignores_while_thinking
         return [field for field in fields if field in self._asked(sampling)]
 
     def lacks(self, ability: str, sampling: Sampling) -> str | None:
-        """As in `Backend`."""
+        """Return why the model or its server does not support `ability`, or None if it does.
+
+        An ability is the name of a setting, "logprobs", or "filler in reply" (see `Backend.lacks`).
+        """
         provider, budget = self._provider, sampling.thinking_budget
         if ability in ("thinking", "thinking_budget") and self.format != "chat":
             return "it thinks only in chat. Leave --format out"
@@ -127,7 +139,7 @@ class Dialect:
         return None
 
     def plain_body(self, prompt: Any, cap: int, sampling: Sampling) -> dict[str, Any]:
-        """For a prompt that we have laid out ourselves."""
+        """Return a `/completions` body for an already templated prompt (text or token ids)."""
         asked = {k: v for k, v in self._asked(sampling).items() if k in _NEUTRAL}
         extra = {
             field: value
@@ -138,20 +150,23 @@ class Dialect:
         return _overridden(body | self._provider.always | asked, extra)
 
     def template_fields(self, *, thinking: bool) -> dict[str, Any]:
-        """Return the fields under which a server lays a chat out as it does for our other calls."""
+        """Return the fields that make a server apply its chat template as in our other calls."""
         fields = self._provider.thinking_on if thinking else self._provider.thinking_off
         if self._effort not in (None, "none"):
-            # vLLM's /tokenize has no field for it, and a chat hands it on to the template so.
+            # vLLM's /tokenize has no field for the effort, so pass it to the template as a chat
+            # request would.
             effort = {"reasoning_effort": self._effort}
             fields = _overridden(fields, {**effort, "chat_template_kwargs": effort})
         extra = {k: v for k, v in self._model.extra.items() if k in _OF_THE_TEMPLATE}
         return _overridden(fields, extra)
 
     def write(self, request: Request, cap: int) -> ApiRequest:
+        """Build the HTTP request with token cap `cap`, allowing for all that the server refuses."""
         sampling, chat = request.sampling, self.format == "chat"
         body: dict[str, Any] = {"model": self._name}
         layout = self._layout()
-        # A tokenizer glues a space to what follows, so hf/ leaves the last to the model too.
+        # Tokenizers merge a space with what follows, so the model writes the last space, as with
+        # hf/.
         is_continued = not chat or (PREFILLED in layout and bool(request.prefill))
         if is_continued and _LAST_SPACE.search(request.question[-2:] + request.prefill[-2:]):
             layout += f" {TRIMMED}"
@@ -192,7 +207,7 @@ class Dialect:
         )
 
     def adapt(self, fault: Fault, sent: ApiRequest, sampling: Sampling) -> None:
-        """Follow what a rejection says in so many words."""
+        """Adjust later requests to fix a rejection whose error message states its cause."""
         message, body, suppose = fault.message.lower(), sent.body, self._quirks.suppose
         field = blamed(fault, body)
         if "only supported in v1/responses" in message:
@@ -217,7 +232,7 @@ class Dialect:
             suppose(*quirk)
 
     def suspects(self, fault: Fault, sent: ApiRequest, sampling: Sampling) -> list[Guess]:
-        """The single changes that may mend a rejection which names no field, mildest first."""
+        """Return the single changes that may fix a rejection that names no field, mildest first."""
         body = sent.body
         if blamed(fault, body) is not None:
             return []
@@ -233,19 +248,22 @@ class Dialect:
             for field in ("presence_penalty", "stop", "top_p", "temperature"):
                 if field in body and (quirk := self._dropping(field, fault, sent, sampling)):
                     guesses.append(dict([quirk]))
-        # We added the switch unasked, so it is a suspect until a request with it has worked.
+        # The user did not ask for the thinking switch, so suspect it until a request with it has
+        # worked.
         has_worked = f"switch {sampling.thinking} works" in self._quirks
         if sent.switched and (is_a_parameter or not has_worked):
             guesses.append({self._no_switch(sampling): ""})
         return guesses
 
     def guessing(self, guess: Guess) -> Self:
+        """Return a copy of this dialect that also assumes the guessed quirks, for one call."""
         guessing = copy.copy(self)
         guessing._quirks = self._quirks.guessing(guess)
         return guessing
 
     def accepted(self, sent: ApiRequest, sampling: Sampling) -> None:
-        is_chat = "messages" in sent.body  # then plain text was tried on the way, in vain
+        """Record that the server accepted a request, and confirm the quirks that it assumed."""
+        is_chat = "messages" in sent.body  # if so, "no chat" was a wrong guess along the way
         self._quirks.confirm(each for each in sent.unproved if each != "no chat" or not is_chat)
         self._quirks.learn(self._form(sampling))
         if "prompt_cache_key" in sent.body:
@@ -255,20 +273,23 @@ class Dialect:
             self._quirks.learn(f"switch {sampling.thinking} works")
 
     def has_answered(self, sampling: Sampling) -> bool:
-        """Whether a request with these parameters has ever worked."""
+        """Return whether a request with these sampling parameters has ever succeeded."""
         return self._form(sampling) in self._quirks
 
     def _form(self, sampling: Sampling) -> str:
+        """Return the name of the stored fact that requests with these parameters succeed."""
         fields = " ".join(self._asked(sampling))
         return f"answers {sampling.thinking} {sampling.temperature > 0} {fields}"
 
     def _layout(self) -> str:
+        """Return the prompt layout's name, which says if prefill and a system turn are used."""
         if self.format != "chat":
             return self.format
         can_prefill = "no prefill" not in self._quirks and self._provider.prefill is not None
         return chat_layout(can_prefill=can_prefill, has_system="no system" not in self._quirks)
 
     def _add_prompt(self, body: dict[str, Any], request: Request, layout: str) -> str:
+        """Put the prompt or messages into `body`, and return the assistant prefill or ""."""
         if self.format != "chat":
             body["prompt"] = as_text(laid_out(request, layout))
             return ""
@@ -279,6 +300,7 @@ class Dialect:
         return messages[-1]["content"]
 
     def _asked(self, sampling: Sampling) -> dict[str, Any]:
+        """Return the sampling parameters and reasoning effort to send, as request fields."""
         # Reasoning models may refuse even a neutral value, so those are left out.
         asked: dict[str, Any] = {"temperature": sampling.temperature}
         if sampling.top_p != 1:
@@ -290,7 +312,11 @@ class Dialect:
         return asked
 
     def _switch(self, sampling: Sampling) -> dict[str, Any]:
-        """The fields that turn thinking on or off, unless the user has said how much to think."""
+        """Return the request fields that turn thinking on or off.
+
+        The result is empty if the server refused them, or if the user's own effort or budget
+        decides.
+        """
         provider = self._provider
         if self.format != "chat" or self._no_switch(sampling) in self._quirks:
             return {}
@@ -299,7 +325,7 @@ class Dialect:
         if self.thinking_budget and provider.thinking_off.keys() & self._model.extra.keys():
             return {}  # one field would hold both, and they contradict each other
         if self._effort == "none" and provider.thinks_by_default:
-            return provider.thinking_off  # which these document, unlike that effort
+            return provider.thinking_off  # these providers document this, and not effort "none"
         if sampling.thinking and not provider.effort_switches_thinking:
             return provider.thinking_on
         if sampling.thinking is None or self._model.reasoning_effort:
@@ -307,16 +333,19 @@ class Dialect:
         return provider.thinking_on if sampling.thinking else provider.thinking_off
 
     def _budget_fields(self, sampling: Sampling) -> dict[str, Any]:
+        """Return the request fields that set the thinking budget, or {} if none is sent."""
         tokens, fields = sampling.thinking_budget, self._provider.thinking_budget
         if tokens == 0:
             tokens = None if "no zero budget" in self._quirks else self._provider.zero_budget
         return {} if tokens is None or fields is None else fields(tokens)
 
     def _no_switch(self, sampling: Sampling) -> str:
+        """Return the name of the quirk that the server refuses this thinking on/off switch."""
         # What Anthropic's compatible endpoint refused says nothing of its own API.
         return f"no switch {sampling.thinking}" + " natively" * (self._provider.sdk != "openai")
 
     def _refuses(self, field: str, sampling: Sampling) -> bool:
+        """Return whether the server is known to refuse this request field with these settings."""
         # OpenAI's models take a temperature only while their thinking is off.
         if f"no {field}" in self._quirks:
             return True
@@ -324,10 +353,12 @@ class Dialect:
         return not off and f"no {field} while thinking" in self._quirks
 
     def _cap_name(self) -> str:
+        """Return the token cap field that the server takes: max_tokens or max_completion_tokens."""
         other = CAP_FIELDS[self._cap_field == CAP_FIELDS[0]]
         return other if "other cap" in self._quirks else self._cap_field
 
     def _rename_cap(self, field: str, message: str, sent: ApiRequest) -> None:
+        """Switch to the other name for the token cap field, if the error says ours is unknown."""
         unknown = re.search(
             r"unsupported|not supported|unrecognized|unknown|not permitted", message
         )
@@ -339,7 +370,10 @@ class Dialect:
     def _dropping(
         self, field: str, fault: Fault, sent: ApiRequest, sampling: Sampling
     ) -> tuple[str, str] | None:
-        """The quirk that leaves the field out, and its notice."""
+        """Return the name of the quirk that omits a refused field, and a notice for the user.
+
+        Return None if the field must stay, as when it comes from `--extra` or its value is invalid.
+        """
         asked = self._asked(sampling)
         ours = field in asked or field in self._provider.always or field == "stop"
         # A value out of range is the user's to correct; another value would be another experiment.
@@ -369,7 +403,10 @@ def _overridden(body: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
 
 
 def _within(cap: int, switch: dict[str, Any], least: int) -> dict[str, Any]:
-    """Return the switch, with any budget that we chose lowered to leave half of the cap."""
+    """Return the thinking fields `switch`, with their budget lowered to half of the token cap.
+
+    The budget never goes below `least`, the provider's minimum.
+    """
     budget = switch.get("thinking", {}).get("budget_tokens")
     if budget is None:
         return switch

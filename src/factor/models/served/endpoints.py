@@ -1,4 +1,4 @@
-"""Where a model's requests go, which key goes with them, and what the cache calls that place."""
+"""Resolves a model's server URLs, the API key for each, and their name in cache keys."""
 
 import os
 import re
@@ -12,7 +12,10 @@ from factor.records import Model
 
 
 def server_urls(address: Address, provider: Provider) -> tuple[str, ...]:
-    """The user's URLs, or the provider's. None at all means that we start the server."""
+    """Return the user's server URLs, or else the provider's default.
+
+    An empty result means that factor starts the server itself.
+    """
     if address.urls:
         # These servers print their address without the path, so that is what users copy.
         bare = [url for url in address.urls if provider.key_env is None and not urlsplit(url).path]
@@ -22,7 +25,7 @@ def server_urls(address: Address, provider: Provider) -> tuple[str, ...]:
 
 
 def is_providers_own(url: str, provider: Provider) -> bool:
-    """Whether the provider's key and account headers may go to this URL."""
+    """Return whether the provider's API key and account headers may be sent to this URL."""
     return provider.key_env is not None and url in (provider.url, _url_from_environment(provider))
 
 
@@ -32,6 +35,10 @@ def is_loopback(url: str) -> bool:
 
 
 def api_key(url: str, model: Model, provider: Provider) -> str | None:
+    """Return the API key for this URL from the environment, or None if it needs none.
+
+    Raises FactorError if a required key is missing or malformed.
+    """
     name = model.api_key_env or (provider.key_env if is_providers_own(url, provider) else None)
     if name is None:
         return None
@@ -43,21 +50,23 @@ def api_key(url: str, model: Model, provider: Provider) -> str | None:
             f"No key for {url}: set {shown}. For a server of your own, give --base-url."
         )
     if not (key.isascii() and key.isprintable()):
-        raise FactorError(f"The key in {shown} holds a character that no key has. Set it again.")
+        raise FactorError(f"The key in {shown} has a non-ASCII or control character. Set it again.")
     return key or None
 
 
 def endpoint_name(urls: tuple[str, ...], memory: Memory) -> str:
-    """A server is known by its URL. Replicas are known by the first of theirs.
+    """Return the name of these servers in cache keys: the URL that sorts first.
 
-    Format 1 of the store kept the replies of all replicas under one name. Those may be of any of
-    them, so they still serve replicas, but never one server alone.
+    Format 1 of the store kept the replies of all replicas under one name, which is used if it is
+    known. Those replies may come from any replica, so they serve replicas but never one server
+    alone.
     """
     known = (memory.get("replicas") or {}) if len(urls) > 1 else {}
     return str(min([known[url] for url in urls if url in known] or urls))
 
 
 def _url_from_environment(provider: Provider) -> str | None:
+    """Return the base URL in the provider's environment variable, or None if that is unset."""
     url = os.environ.get(provider.url_env or "", "").strip()
     if not url:
         return None

@@ -1,4 +1,4 @@
-"""The user's extra request fields: which would spoil the results, and which set a budget."""
+"""Validates the user's `--extra` request fields, and finds any thinking budget in them."""
 
 import json
 import re
@@ -17,7 +17,7 @@ _BUDGET = re.compile(
     r'(?:"(?:budget_tokens|(?:thinking|reasoning)\w*_budget\w*)"|"reasoning": {[^}]*"max_tokens")'
     r": (\d+)"
 )
-# Each with the values that do no harm.
+# For each reserved field: the values that are allowed, and why any other is refused.
 _RESERVED: dict[str, tuple[tuple[Any, ...], str]] = {
     "messages": ((), "it holds the question. Edit the templates that `factor init` copies"),
     "prompt": ((), "it holds the question. Edit the templates that `factor init` copies"),
@@ -29,6 +29,7 @@ _RESERVED: dict[str, tuple[tuple[Any, ...], str]] = {
 
 
 def require_harmless(extra: dict[str, Any]) -> None:
+    """Raise FactorError if `--extra` holds a secret, a bad value or a field that spoils results."""
     if secret := _SECRET.search(json.dumps(extra, default=str, skipkeys=True)):
         raise FactorError(
             f"--extra is stored with the run, so it may not hold {secret[1]}. Put the key in an "
@@ -46,5 +47,5 @@ def require_harmless(extra: dict[str, Any]) -> None:
 
 
 def thinking_budget(extra: dict[str, Any]) -> int:
-    """The tokens that the fields allow for thinking, under any provider's name for that, or 0."""
+    """Return the thinking budget that `extra` sets, under any provider's field name, or 0."""
     return max(map(int, _BUDGET.findall(json.dumps(extra))), default=0)

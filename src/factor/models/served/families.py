@@ -1,4 +1,4 @@
-"""What a family of models does in silence, so that only its name can tell us."""
+"""Infers from a model's name the behaviour that its server does not report."""
 
 import re
 from dataclasses import replace
@@ -13,7 +13,7 @@ _VERSION = re.compile(r"-(\d{1,2})(?:[.-](\d))?(?!\d)")
 
 
 def provider_for(address: Address) -> Provider:
-    """The provider's habits, with those of the model that it is asked for."""
+    """Return the provider's settings, adjusted for the family and version of the named model."""
     provider, name = PROVIDERS[address.provider], address.name.lower().rpartition("/")[2]
     is_hosted = provider.key_env is not None
     if is_hosted and name.startswith("gemini-") and _version(name) >= (3, 5):
@@ -33,15 +33,20 @@ def provider_for(address: Address) -> Provider:
 
 
 def ignores_prefill(name: str) -> bool:
-    """vLLM closes gpt-oss's last turn and begins another, even when told to continue it."""
+    """Return whether vLLM ignores an assistant prefill for the model with this name.
+
+    vLLM closes gpt-oss's last turn and begins another, even when told to continue it.
+    """
     return "gpt-oss" in name.lower()
 
 
 def _gemini_budget(tokens: int) -> dict[str, Any]:
+    """Return the request fields that set Gemini's thinking budget."""
     return {"extra_body": {"google": {"thinking_config": {"thinking_budget": tokens}}}}
 
 
 def _claude(provider: Provider, name: str) -> Provider:
+    """Return the provider's settings, with the thinking and effort options of this Claude model."""
     version, shown = _version(name), {"thinking": {"type": "adaptive", "display": "summarized"}}
     if version >= (4, 6):
         provider = replace(provider, thinking_on=shown)
@@ -62,5 +67,6 @@ def _claude(provider: Provider, name: str) -> Provider:
 
 
 def _version(name: str) -> tuple[int, int]:
+    """Return the (major, minor) version in a model's name. A name with none counts as newest."""
     found = _VERSION.search(name)
     return (int(found[1]), int(found[2] or 0)) if found else _NEWEST

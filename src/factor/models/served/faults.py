@@ -1,4 +1,4 @@
-"""Sorts the ways a request can fail by what should be done next."""
+"""Classifies failed requests by what should be done next."""
 
 import math
 import re
@@ -25,7 +25,7 @@ class FaultKind(Enum):
     REJECTED = auto()  # the request itself is at fault
 
 
-# The server has judged the request: sending the same one again would change nothing.
+# Faults that are not retried, since the same request would fail in the same way.
 VERDICTS = frozenset(
     {
         FaultKind.OVERFLOW,
@@ -66,11 +66,11 @@ _MODERATED = re.compile(
 _SAYS_MODERATED = re.compile(
     r"content exists risk|may contain inappropriate content", re.IGNORECASE
 )
-_PLAIN_WORDS = ("provider", "reasoning", "thinking")  # as fields, they count only in quotes
+_PLAIN_WORDS = ("provider", "reasoning", "thinking")  # matched as field names only in quotes
 
 
 class Fault(Exception):
-    """One failed request. Its text is safe to print."""
+    """The error for one failed request. Its `str` is safe to print."""
 
     def __init__(
         self,
@@ -94,15 +94,18 @@ class Fault(Exception):
 
 
 def printable(text: str) -> str:
-    """A server's words on one line, with nothing that could steer a terminal."""
+    """Return a server's text shortened to one line, without terminal control characters."""
     return " ".join("".join(c if c.isprintable() else " " for c in text[:2000]).split())
 
 
 def read_fault(status: int, data: Any, raw: str, headers: Mapping[str, str]) -> Fault:
-    """The fault in an error response, or in an error that came inside a 200."""
+    """Build the `Fault` for an error response, or for an error inside an HTTP 200 body.
+
+    `data` is the parsed JSON body, and `raw` is its text.
+    """
     if isinstance(data, list) and data:  # as Gemini wraps it
         data = data[0]
-    # The server took the request up, unless it says that it refused it or was not there.
+    # Assume that the model ran, unless the status says that the server refused or was unavailable.
     may_be_billed = (
         status < 300 or status == 408 or (status >= 500 and status not in (501, 503, 529))
     )
@@ -129,6 +132,7 @@ def read_fault(status: int, data: Any, raw: str, headers: Mapping[str, str]) -> 
 
 
 def _kind(status: int, code: str, type_: str, message: str, error: dict[str, Any]) -> FaultKind:
+    """Classify an API error by its HTTP status, error code, type and message."""
     details = error.get("details")
     detail = str(details.get("error_code")) if isinstance(details, dict) else ""
     if status == 402 or any(map(_NO_CREDIT.fullmatch, (code, type_, detail))):
@@ -152,9 +156,8 @@ def _kind(status: int, code: str, type_: str, message: str, error: dict[str, Any
         return FaultKind.BAD_KEY
     if status in (400, 422) or "prefill is incompatible" in message:
         return FaultKind.REJECTED
-    if status == 404 and _WRONG_FORM.search(
-        message
-    ):  # the model is there, but not for this request
+    # The model exists, but does not take this form of request.
+    if status == 404 and _WRONG_FORM.search(message):
         return FaultKind.REJECTED
     if status in (404, 405, 410, 501) or code == "model_not_found":
         return FaultKind.NOT_FOUND
@@ -162,7 +165,7 @@ def _kind(status: int, code: str, type_: str, message: str, error: dict[str, Any
 
 
 def blamed(fault: Fault, body: dict[str, Any]) -> str | None:
-    """The field of `body` that the server objects to, if it names one."""
+    """Return the field of `body` that the server's error names, or None if it names none."""
     fields = [field for field in body if field not in ("model", "messages", "prompt")]
     if (param := fault.param.partition(".")[0]) in fields:
         return param
@@ -178,7 +181,7 @@ def blamed(fault: Fault, body: dict[str, Any]) -> str | None:
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The seconds that the server asks us to wait, if it says."""
+    """Return the seconds to wait from the Retry-After headers, or None if there is no valid one."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         if (value := headers.get(name)) is None:
             continue
@@ -192,6 +195,7 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def _seconds_until(date: str) -> float:
+    """Return the seconds from now until an HTTP date, or NaN if the date cannot be parsed."""
     from email.utils import mktime_tz, parsedate_tz
 
     try:
@@ -202,6 +206,7 @@ def _seconds_until(date: str) -> float:
 
 
 def _page_text(raw: str) -> str:
+    """Return a short excerpt of a response body for an error message, without any HTML tags."""
     if not raw.lstrip().startswith("<"):
         return raw[:200].strip()
     return f"a web page ({' '.join(re.sub(r'<[^>]*>?', ' ', raw[:2000]).split())[:120]})"

@@ -1,7 +1,7 @@
-"""A script: runs a command, and ends it and all its children once our standard input closes.
+"""This script runs a command, and kills it and its children once standard input closes.
 
-`factor` holds the other end, which closes however `factor` exits, `kill -9` included. So no
-server is ever left holding a GPU.
+`factor` holds the other end, which closes however `factor` exits, `kill -9` included. So no server
+is ever left holding a GPU.
 """
 
 import os
@@ -16,10 +16,15 @@ GRACE_SECONDS = 20.0
 
 
 def main(command: list[str]) -> int:
+    """Run the command until it exits, stdin closes or SIGTERM comes, and return its exit status.
+
+    The command's whole process group is then killed.
+    """
     server = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
     stop = threading.Event()
 
     def wait_for_parent() -> None:
+        """Block until the parent process closes our standard input, and then signal a stop."""
         os.read(0, 1)
         stop.set()
 

@@ -9,10 +9,10 @@ from factor.records import Request
 
 
 class Guesser:
-    """Writes one call's requests. Each change is tried alone before any two are tried together.
+    """Builds one call's requests, and tries changes to them after unexplained rejections.
 
-    The guess that works is remembered, and a needless change, such as leaving thinking on, would
-    alter every later reply.
+    Each change is tried alone before any two are tried together. The guess that works is
+    remembered, and a needless change, such as leaving thinking on, would alter every later reply.
     """
 
     def __init__(self, dialect: Dialect, request: Request) -> None:
@@ -24,15 +24,16 @@ class Guesser:
         self._seen: set[frozenset[str]] = set()
 
     def write(self, cap: int) -> ApiRequest:
+        """Build the request to send next, with token cap `cap` and any change now being tried."""
         unguessed = self._known.write(self._request, cap)
         if self._unguessed is not None and not unguessed.is_same(self._unguessed):
-            # Something was learnt meanwhile. It may be enough, and the guess would get the credit.
+            # A quirk was learnt meanwhile. It may be the real fix, so restart the guessing.
             self._guess, self._waiting, self._seen = {}, deque(), set()
         self._unguessed = unguessed
         return self._dialect().write(self._request, cap) if self._guess else unguessed
 
     def has_another_try(self, fault: Fault, sent: ApiRequest) -> bool:
-        """Take in a rejection. True if `write` now gives a request that may fare better."""
+        """Learn from a rejection, and return whether `write` now has another request to try."""
         sampling = self._request.sampling
         self._dialect().adapt(fault, sent, sampling)
         if not self.write(sent.cap).is_same(sent):
@@ -48,7 +49,9 @@ class Guesser:
         return True
 
     def accepted(self, sent: ApiRequest) -> None:
+        """Record that the server accepted this request, which confirms the current guess."""
         self._dialect().accepted(sent, self._request.sampling)
 
     def _dialect(self) -> Dialect:
+        """Return the request builder, with the current guess applied if there is one."""
         return self._known.guessing(self._guess) if self._guess else self._known

@@ -24,7 +24,7 @@ Options = dict[str, list[str]]  # each flag with its values
 
 SILENCE_SECONDS = 1800.0  # a large download may log nothing for a long time
 
-# These say where and how fast the model runs, so changing one keeps the stored replies.
+# These flags affect only where and how fast the model runs, so they are left out of cache keys.
 _PLACEMENT = re.compile(
     r"--(host|port|(data|tensor|pipeline)-parallel-.*|distributed-executor-backend|nnodes"
     r"|node-rank|master-(addr|port)|api-server-count|gpu-memory-utilization|download-dir"
@@ -33,6 +33,7 @@ _PLACEMENT = re.compile(
 
 
 def read_options(model: Model) -> Options:
+    """Return the `vllm serve` flags and their values, from model settings and `--vllm-args`."""
     own = {"--dtype": model.dtype, "--revision": model.revision, "--max-model-len": model.context}
     options = {flag: [str(value)] for flag, value in own.items() if value}
     values: list[str] | None = None
@@ -54,10 +55,13 @@ def read_options(model: Model) -> Options:
 
 
 def affecting_replies(options: Options) -> Options:
+    """Return only the vLLM options that can change a reply, and so belong in cache keys."""
     return {flag: values for flag, values in options.items() if not _PLACEMENT.fullmatch(flag)}
 
 
 class Server:
+    """A `vllm serve` subprocess, run under `guard.py` so that it never outlives factor."""
+
     def __init__(self, name: str, options: Options, device: str | None) -> None:
         self._name = name
         self._options = options
@@ -67,7 +71,7 @@ class Server:
         self.log_path = Path()
 
     async def start(self) -> str:
-        """Returns the URL that it will answer at."""
+        """Launch `vllm serve` and return its base URL, without waiting for it to be ready."""
         options = {"--host": ["127.0.0.1"], "--port": [str(_free_port())]} | self._options
         host, port = "".join(options["--host"]), "".join(options["--port"])
         host = "127.0.0.1" if host in ("0.0.0.0", "") else "::1" if host == "::" else host
@@ -92,6 +96,7 @@ class Server:
         return f"http://{f'[{host}]' if ':' in host else host}:{port}/v1"
 
     async def wait_until_healthy(self, connection: "Connection") -> None:
+        """Poll `/health` until it answers, and raise FactorError if the server exits or hangs."""
         assert self._guard is not None
         while self._guard.poll() is None:
             with suppress(Fault):
@@ -104,6 +109,7 @@ class Server:
         raise self._failure(f"exited with status {self._guard.returncode} before it was ready")
 
     async def stop(self) -> None:
+        """Stop the server and wait for it to exit. Its log is deleted unless it had failed."""
         guard, self._guard = self._guard, None
         if guard is None or guard.stdin is None:
             return
@@ -115,6 +121,7 @@ class Server:
             self.log_path.unlink(missing_ok=True)
 
     def _failure(self, what: str) -> FactorError:
+        """Return an error that says `what` the server did, and quotes the errors in its log."""
         lines = self.log_path.read_text(errors="replace").splitlines()
         # An engine's own error comes first. What follows only says that the engine failed.
         errors = [line for line in lines if re.search(r"\w(Error|Exception): |error: ", line)]
@@ -127,7 +134,10 @@ class Server:
 
 
 def _physical_gpus(numbers: str) -> str:
-    """As torch does, `cuda:1` counts among the GPUs that this process may see."""
+    """Translate comma-separated CUDA device numbers into a value for CUDA_VISIBLE_DEVICES.
+
+    As in torch, `cuda:1` counts among the GPUs that are visible to this process.
+    """
     if "CUDA_VISIBLE_DEVICES" not in os.environ:
         return numbers
     visible = [each.strip() for each in os.environ["CUDA_VISIBLE_DEVICES"].split(",") if each]
@@ -140,6 +150,7 @@ def _physical_gpus(numbers: str) -> str:
 
 
 def _find_vllm() -> str:
+    """Return the path of the `vllm` executable, or raise FactorError if it is not installed."""
     found = shutil.which("vllm", path=str(Path(sys.executable).parent)) or shutil.which("vllm")
     if found is None or os.name != "posix":
         raise FactorError(
@@ -156,6 +167,7 @@ def _free_port() -> int:
 
 
 def _is_taken(host: str, port: int) -> bool:
+    """Return whether something is already listening on this host and port."""
     try:
         socket.create_connection((host, port), timeout=1).close()
     except OSError:

@@ -1,4 +1,4 @@
-"""Each call in flight holds a socket, and a process may start with only 256 open files."""
+"""Raises the limit on open files, which may start at 256, since each call holds a socket."""
 
 import sys
 from contextlib import suppress
@@ -8,7 +8,7 @@ _SPARE = 64  # for the store, and whatever else the process holds
 
 
 def most_sockets() -> int:
-    """Raises the process's own limit, as far as it may."""
+    """Raise this process's limit on open files if possible, and return how many sockets fit."""
     if sys.platform == "win32":
         return _WANTED
     import resource

@@ -1,4 +1,4 @@
-"""OpenRouter, kept on one host. Its hosts serve the same name with different quantisations."""
+"""Pins OpenRouter calls to one upstream host, since hosts quantise the same model differently."""
 
 import asyncio
 from collections.abc import Callable
@@ -22,7 +22,10 @@ _HOST = "host"
 
 
 class OpenRouterBackend(ServedBackend):
-    """The host that answers first is stored, so that later runs add to its replies alone."""
+    """An OpenRouter model that is pinned to the upstream host that answers first.
+
+    The host is stored, so that later runs do not mix in replies from other hosts.
+    """
 
     def __init__(self, address: Address, model: Model, host: Host) -> None:
         super().__init__(address, model, host)
@@ -36,6 +39,7 @@ class OpenRouterBackend(ServedBackend):
         self._has_replied = False
 
     async def open(self) -> ModelInfo:
+        """Return the model's details, and restore any upstream host that an earlier run pinned."""
         info = await super().open()
         self._details = info.details
         if not self._is_users_choice and (known := self._memory.get(_HOST)):
@@ -45,6 +49,7 @@ class OpenRouterBackend(ServedBackend):
     async def exchange(
         self, write: Callable[[], ApiRequest], key: str, *, is_again: bool
     ) -> ApiReply:
+        """Send the request. Until an upstream host has answered, only one call goes at a time."""
         if not (self._pinned or self._has_replied or self._is_users_choice):
             async with self._first_call:  # the others wait to learn its host
                 if not self._has_replied:
@@ -52,6 +57,10 @@ class OpenRouterBackend(ServedBackend):
         return self._on_one_host(await super().exchange(write, key, is_again=is_again))
 
     def _on_one_host(self, received: ApiReply) -> ApiReply:
+        """Pin the reply's upstream host if none is pinned yet, and return the reply.
+
+        Raises AskAgain if another model or process has just pinned a different host.
+        """
         self._has_replied = True
         if received.host and self._is_users_choice:
             self._details[_HOST] = received.host
@@ -65,6 +74,7 @@ class OpenRouterBackend(ServedBackend):
         return received
 
     async def _post(self, connection: "Connection", sent: ApiRequest) -> ApiReply:
+        """POST the request once, restricted to the pinned upstream host if there is one."""
         if self._pinned is None:
             return await super()._post(connection, sent)
         pin = {"only": [self._pinned], "allow_fallbacks": False}

@@ -33,6 +33,8 @@ BENCH = 2.0  # seconds between tries of a failing replica, while another one wor
 
 @dataclass(eq=False, slots=True)
 class _Replica:
+    """One server of a model, with its current load and its recent failures."""
+
     connection: "Connection"
     busy: int = 0
     failures: int = 0  # in a row
@@ -43,7 +45,7 @@ class _Replica:
 
 @dataclass(slots=True)
 class _Call:
-    """What one call has been through."""
+    """The retry state of one call."""
 
     reservation: Reservation | None
     goes_first: bool
@@ -56,13 +58,15 @@ class _Call:
 
 
 class _Retry(Exception):
-    """A try failed, and the call goes on."""
+    """Raised when one try has failed and the call should be retried."""
 
     def __init__(self, fault: Fault, url: str, sent_in_round: int) -> None:
         self.fault, self.url, self.sent_in_round = fault, url, sent_in_round
 
 
 class Pool:
+    """The connections to a model's replicas, with load balancing, throttling and retries."""
+
     def __init__(
         self, connections: list["Connection"], concurrency: int, notify: Callable[[str], None]
     ) -> None:
@@ -84,9 +88,10 @@ class Pool:
         *,
         first: bool = False,
     ) -> T:
-        """Do `action` on some replica. A `Fault` comes out only if it is one of the VERDICTS.
+        """Run `action` on a replica's connection, with retries, and return its result.
 
-        Each try that may be billed counts against `reservation`. `first` jumps the queue.
+        A `Fault` is raised only if a retry cannot help (see `VERDICTS`). Each try that may be
+        billed counts against `reservation`. With `first`, the call goes to the front of the queue.
         """
         call = _Call(reservation, first)
         try:
@@ -97,6 +102,7 @@ class Pool:
         import tenacity
 
         async def next_try() -> T:
+            """Make the next try, or on first use re-raise the failure of the try already made."""
             if failed:
                 raise failed.pop()  # so that the try above counts as tenacity's first
             return await self._try(action, call)
@@ -111,9 +117,11 @@ class Pool:
         return await retrying(next_try)
 
     def healthiest_first(self) -> list["Connection"]:
+        """Return the connections, those with the fewest consecutive failures first."""
         return [each.connection for each in sorted(self._replicas, key=lambda each: each.failures)]
 
     def halt(self) -> None:
+        """Make every later try raise FactorError. Requests in flight are left to finish."""
         self._fatal = self._fatal or "The run has stopped."
 
     async def close(self) -> None:
@@ -121,6 +129,10 @@ class Pool:
             await connection.close()
 
     async def _try(self, action: Callable[["Connection"], Awaitable[T]], call: _Call) -> T:
+        """Reserve budget, wait for a slot, and run `action` once on the best replica.
+
+        Raises `_Retry` if the try failed and the call should be retried.
+        """
         if call.reservation is not None:
             await call.reservation.reserve()
         await self.throttle.acquire(first=call.goes_first or call.failures > 0)
@@ -151,7 +163,7 @@ class Pool:
                 self.throttle.release()
 
     def _slow_down(self, state: "RetryCallState") -> None:
-        """Under a rate limit, the call's slot stays idle for as long as the call waits."""
+        """After a rate limit, tell the throttle, and keep the call's slot idle while it waits."""
         retry, wait = _retry_of(state), state.upcoming_sleep
         if retry.fault.kind is FaultKind.LIMITED:
             self.throttle.limited(retry.sent_in_round, wait)
@@ -160,6 +172,7 @@ class Pool:
                 self._notify(f"{retry.url} limits the rate of calls, so factor is slowing down.")
 
     def _choose(self, call: _Call) -> _Replica:
+        """Return the least busy replica, avoiding failing ones and the call's last failed one."""
         if len(self._replicas) == 1:
             return self._replicas[0]
         now = time.monotonic()
@@ -170,10 +183,11 @@ class Pool:
         if replica.benched_until:
             replica.benched_until = now + BENCH  # one trial at a time
         self._replicas.remove(replica)
-        self._replicas.append(replica)  # ties go round
+        self._replicas.append(replica)  # ties are broken round-robin
         return replica
 
     def _succeeded(self, replica: _Replica) -> None:
+        """Record a success: reset the replica's failures, end any outage, and tell the throttle."""
         replica.reached = replica.answered = True
         replica.failures, replica.benched_until = 0, 0.0
         self._last_success = time.monotonic()
@@ -181,7 +195,7 @@ class Pool:
         self.throttle.succeeded()
 
     def _failed(self, fault: Fault, call: _Call, replica: _Replica) -> None:
-        """Count the failure, and raise the error that ends the call or the run if it is due."""
+        """Record a failed try, and raise ServiceError to end the call or FactorError the run."""
         now, url = time.monotonic(), replica.connection.url
         call.first_failure = call.first_failure or now
         self._fatal = self._fatal or self._reason_to_stop(fault, replica, now - call.first_failure)
@@ -193,7 +207,7 @@ class Pool:
         ):
             replica.benched_until = now + BENCH
             self._notify(f"{url} is failing, so the other servers take its share for now.")
-        # A rate limit is no strike against a call while other calls get through.
+        # A rate limit does not use up a call's tries while other calls succeed.
         call.strikes += (
             fault.kind is not FaultKind.LIMITED or self._last_success < call.last_failure
         )
@@ -203,6 +217,10 @@ class Pool:
         self._give_up_if_due(fault, call, f"{url}: {fault}")
 
     def _give_up_if_due(self, fault: Fault, call: _Call, message: str) -> None:
+        """Raise ServiceError if the call has run out of retries, or the server is in an outage.
+
+        An outage begins when a call gives up and no other has succeeded since its first failure.
+        """
         now = call.last_failure
         if self._outage:
             self._outage_failures.append(now)
@@ -219,6 +237,10 @@ class Pool:
             raise ServiceError(message)
 
     def _reason_to_stop(self, fault: Fault, replica: _Replica, failing_for: float) -> str | None:
+        """Return the error message if this fault must stop the whole run, or else None.
+
+        `failing_for` is the number of seconds since the call first failed.
+        """
         url = replica.connection.url
         resume = "Then run the same command again: finished calls are kept."
         if fault.kind is FaultKind.BAD_KEY:
@@ -246,13 +268,17 @@ class Pool:
 
 
 def _retry_of(state: "RetryCallState") -> _Retry:
+    """Return the `_Retry` exception that the last try raised."""
     retry = state.outcome and state.outcome.exception()
     assert isinstance(retry, _Retry)
     return retry
 
 
 def _back_off(state: "RetryCallState") -> float:
-    """Exponential, half of it at random; and never less than the server asked for."""
+    """Return the seconds to wait before a retry: exponential backoff, half of it jitter.
+
+    The wait is never shorter than the server's Retry-After.
+    """
     from tenacity import wait_exponential, wait_random_exponential
 
     fault = _retry_of(state).fault

@@ -1,4 +1,4 @@
-"""What a call costs: what the service states, the user's price, or that in genai-prices."""
+"""Prices a call from the service's stated cost, the user's price, or the genai-prices list."""
 
 import re
 import time
@@ -19,15 +19,21 @@ _LONGEST_CALL_MINUTES = 60
 
 
 def is_openai_name(name: str) -> bool:
+    """Return whether this is the name of a model that only OpenAI serves."""
     return _OPENAI_ONLY.match(name) is not None
 
 
 def _minute() -> int:
-    """Since the epoch. List prices change with the date, and some with the hour."""
+    """Return the current time in minutes since the epoch, for looking up prices.
+
+    List prices change with the date, and some with the hour.
+    """
     return int(time.time() // 60)
 
 
 class _Tokens(NamedTuple):
+    """A call's token counts: input, output, prompt cache reads and prompt cache writes."""
+
     read: int
     out: int
     cached: int = 0  # these two are parts of `read`
@@ -35,7 +41,7 @@ class _Tokens(NamedTuple):
 
 
 class _Tier(NamedTuple):
-    """How a call is served, under the price list's names for it. None is the usual way."""
+    """A call's service tier and speed, as the price list names them. None means the default."""
 
     service_tier: str | None = None
     speed: str | None = None
@@ -56,14 +62,15 @@ class Prices:
         self._list_price = lru_cache(maxsize=4096)(self._look_up)
 
     def cost(self, tokens_in: int, tokens_out: int, *, is_batched: bool) -> float | None:
-        """Dollars, or None if the price is unknown."""
+        """Return the cost in dollars of a call with these token counts, or None if unknown."""
         return self._cost(_Tokens(tokens_in, tokens_out), self._tier, is_batched, _minute())
 
     def of(self, received: ApiReply) -> float | None:
+        """Return the cost in dollars of a received reply, or None if the price is unknown."""
         stated = received.billed if self._states_cost else None
         if stated is not None and self._model.price is None:
             return stated
-        # The server may choose another than was asked for.
+        # The server may use a different tier than the one requested.
         tier = _Tier(received.tier or self._tier.service_tier, received.speed or self._tier.speed)
         self._tiers_seen.add(tier)
         counts = (received.tokens_in, received.tokens_out)
@@ -73,8 +80,11 @@ class Prices:
         return priced if stated is None else max(stated, priced or 0.0)
 
     def worst(self, tokens_in: int, tokens_out: int, *, is_batched: bool) -> float | None:
-        """On the dearest tier so far, with the whole prompt written to the provider's cache, and
-        at the dearer of the prices when the call begins and when it may end."""
+        """Return the most that a call could cost in dollars, or None if the price is unknown.
+
+        This assumes the most expensive tier seen so far, the whole prompt written to the provider's
+        cache, and the higher of the prices when the call begins and when it may end.
+        """
         now = _minute()
         cases = [
             (_Tokens(tokens_in, tokens_out, written=written), tier, is_batched, minute)
@@ -88,6 +98,7 @@ class Prices:
         return None if None in costs else max(each or 0.0 for each in costs)
 
     def _cost(self, tokens: _Tokens, tier: _Tier, is_batched: bool, minute: int) -> float | None:
+        """Return the cost in dollars at the user's or else the list price, or None if unknown."""
         if self._model.price is None:
             return self._listed_cost(tokens, tier, is_batched, minute)
         price_in, price_out = self._model.price
@@ -96,6 +107,10 @@ class Prices:
     def _listed_cost(
         self, tokens: _Tokens, tier: _Tier, is_batched: bool, minute: int
     ) -> float | None:
+        """Return the cost in dollars at the list price, which is halved for a batch.
+
+        An unlisted model gives None, or 0 if factor started its server.
+        """
         if is_batched or tier.service_tier in ("default", "auto"):
             tier = tier._replace(service_tier=None)
         if self._listed(tier, minute) is None:
@@ -103,6 +118,7 @@ class Prices:
         return self._list_price(tokens, tier, minute) / (2 if is_batched else 1)
 
     def _look_up(self, tokens: _Tokens, tier: _Tier, minute: int) -> float:
+        """Return the list price in dollars for these tokens, for a model known to be listed."""
         from genai_prices import Usage
 
         usage = Usage(
@@ -114,6 +130,7 @@ class Prices:
         return float(self._listed(tier, minute).calc_price(usage)["total_price"])
 
     def _find(self, tier: _Tier, minute: int) -> Any:
+        """Return the model's genai-prices entry for this tier and time, or None if it has none."""
         sellers = self._sellers()
         if not sellers:
             return None  # without the import, which takes longer than many a run
@@ -136,6 +153,7 @@ class Prices:
         return None
 
     def _sellers(self) -> list[dict[str, Any]]:
+        """Return the providers to try in the price list, each as arguments for `calc_price`."""
         if self._provider.seller is not None:
             return [{"provider_id": self._provider.seller}]
         if not self._is_compatible or self._url is None:

@@ -1,4 +1,4 @@
-"""How each kind of server differs from the others, as data."""
+"""Describes, as data, how each provider's API differs from the others."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -17,6 +17,8 @@ _NO_PENALTIES = {"presence_penalty": 0.0, "frequency_penalty": 0.0}
 
 @dataclass(frozen=True, slots=True)
 class Provider:
+    """The defaults, request fields and known behaviour of one provider's API."""
+
     url: str | None  # the default; None means that we start the server
     concurrency: int  # the default, for each replica
     url_env: str | None = None
@@ -31,20 +33,20 @@ class Provider:
     takes_effort: bool = True
     effort_switches_thinking: bool = True
     gives_logprobs: bool = False
-    prefill: dict[str, Any] | None = None  # what makes it continue a last assistant turn
+    prefill: dict[str, Any] | None = None  # the fields that enable prefill; None if unsupported
     echoes_prefill: bool = False
     truncates_prompts: bool = False  # answers an overlong prompt after dropping its start
     sdk: str = "openai"  # the package that a hosted service is reached through
     chat_path: str = "/chat/completions"
     plain_text_path: str = "/completions"
-    ignores: tuple[str, ...] = ()  # parameters that it takes in silence, and does not use
+    ignores: tuple[str, ...] = ()  # parameters that it accepts but silently ignores
     thinks_by_default: bool = False
     ignores_while_thinking: tuple[str, ...] = ()
-    hides_thinking: bool = False  # may give neither its text nor a count of it
+    hides_thinking: bool = False  # may return neither the thinking nor its token count
     summarises_thinking: bool = False
-    needs_cache_breakpoint: bool = False  # or else it caches each prompt whole, for no later use
+    needs_cache_breakpoint: bool = False  # without one, it caches whole prompts, never reused
     seller: str | None = None  # its name in the price list, if it sells only its own list
-    states_cost: bool = False  # in dollars, in each reply
+    states_cost: bool = False  # each reply states its cost in dollars
 
 
 PROVIDERS = {

@@ -1,4 +1,4 @@
-"""Reads a server's body into the text, the thinking and the token counts."""
+"""Parses a server's response body into the reply text, the thinking and the token counts."""
 
 import re
 from collections.abc import Sequence
@@ -24,13 +24,15 @@ _FINISH: dict[str, Finish] = {
     **dict.fromkeys(("blocklist", "prohibited_content", "spii", "sensitive"), "refused"),
 }
 _BROKEN_OFF = ("error", "abort", "aborted", "insufficient_system_resource", "network_error")
-# The most that a server may count for marks which it does not show: any server, and for Claude.
+# The most tokens that a server may count for hidden special tokens: in general, and for Claude.
 _TOKENS_ROUND_A_REPLY, _TOKENS_ROUND_CLAUDES_REPLY = 16, 8
 _SHORTEST_TOKENS = re.compile(rb" ?[A-Za-z]{1,2}|.", re.DOTALL)
 
 
 @dataclass(slots=True)
 class ApiReply:
+    """A server's parsed response to one request."""
+
     sent: ApiRequest  # what this answers
     text: str
     thinking: str
@@ -44,9 +46,9 @@ class ApiReply:
     counted: bool  # by the server; otherwise the counts are estimates
     billed: float | None  # dollars, where the server says
     raw: str
-    tier: str | None = None  # of service, which sets the price
-    speed: str | None = None  # and so does this
-    host: str = ""  # to which a router passed the request
+    tier: str | None = None  # the service tier, which affects the price
+    speed: str | None = None  # this affects the price too
+    host: str = ""  # the upstream host that a router passed the request to
     refused_as: str = ""  # the service's category, if it refused and named one
     is_mid_thought: bool = False  # it ends within its thinking
     is_loop: bool = False  # the server ended it for repeating itself, so a larger cap is no use
@@ -56,7 +58,11 @@ class ApiReply:
 
 
 def read_reply(data: Any, raw: str, sent: ApiRequest) -> ApiReply:
-    """Raises a `Fault` for a body that holds no reply, whatever its status was."""
+    """Parse a response body into an `ApiReply`, estimating any token counts that it lacks.
+
+    `data` is the parsed JSON, and `raw` is its text. Raises `Fault` for a body that holds no reply,
+    whatever its HTTP status was.
+    """
     data = incoming(sent.path, data)
     message, reason = _message(data, raw)
     finish = _FINISH.get(reason, "stop")
@@ -110,7 +116,10 @@ def read_reply(data: Any, raw: str, sent: ApiRequest) -> ApiReply:
 
 
 def _top_tokens(logprobs: Any) -> list[Place]:
-    """In the shape of a chat, or of a plain completion. None at all, if it is in neither."""
+    """Return each generated token with its top-k logprobs, or [] if the shape is unknown.
+
+    Both the chat shape and the plain completion shape are read.
+    """
     try:
         if content := logprobs.get("content"):
             written = [place["token"] for place in content]
@@ -130,21 +139,27 @@ def _top_tokens(logprobs: Any) -> list[Place]:
 
 
 def capped_reply(fault: Fault, sent: ApiRequest) -> ApiReply:
-    """The whole cap went on thinking. The server says so by an error, and gives no counts."""
+    """Return an empty reply whose whole token cap is counted as thinking.
+
+    Some servers report this case as an error, and give no token counts.
+    """
     usage = {"completion_tokens_details": {"reasoning_tokens": sent.cap}}
     choice = {"message": {}, "finish_reason": "length"}
     return read_reply({"choices": [choice], "usage": usage}, fault.raw, sent)
 
 
 def _most_tokens(shown: str, sent: ApiRequest) -> int:
-    """A higher count than this shows thinking that the server leaves unsaid."""
+    """Return an upper bound on the output tokens that the visible text could account for.
+
+    A higher count shows thinking that the server does not report.
+    """
     if sent.hides_thinking:
         return len(_SHORTEST_TOKENS.findall(shown.encode())) + _TOKENS_ROUND_CLAUDES_REPLY
     return len(shown.encode()) + _TOKENS_ROUND_A_REPLY  # no token is shorter than a byte
 
 
 def _message(data: Any, raw: str) -> tuple[dict[str, Any], str]:
-    """The message, and the server's word for why it ended."""
+    """Return the first choice's message and finish reason, or raise `Fault` if it has none."""
     choices = data.get("choices") if isinstance(data, dict) else None
     choice = mapping(choices[0]) if isinstance(choices, list) and choices else {}
     if choice.get("error"):
@@ -164,7 +179,10 @@ def _message(data: Any, raw: str) -> tuple[dict[str, Any], str]:
 
 
 def _output_tokens(usage: dict[str, Any], tokens_in: int) -> tuple[int, int]:
-    """All of them, and those of thinking. Some hosts count that apart, or only in the total."""
+    """Return the number of all output tokens, and how many of those are thinking tokens.
+
+    Some hosts count thinking separately, or only in `total_tokens`.
+    """
     written = _count(usage.get("completion_tokens"))
     hidden = _count(mapping(usage.get("completion_tokens_details")).get("reasoning_tokens"))
     unexplained = _count(usage.get("total_tokens")) - tokens_in - written
@@ -174,7 +192,11 @@ def _output_tokens(usage: dict[str, Any], tokens_in: int) -> tuple[int, int]:
 
 
 def _billed(usage: dict[str, Any]) -> float | None:
-    """With the user's own key for the model's maker, OpenRouter states only its fee as the cost."""
+    """Return the cost in dollars that the response states, or None if it states no valid one.
+
+    With the user's own upstream key, OpenRouter's `cost` is only its fee, so the upstream cost is
+    added.
+    """
     amounts = [usage.get("cost")]
     if usage.get("is_byok"):
         amounts.append(mapping(usage.get("cost_details")).get("upstream_inference_cost"))
@@ -190,10 +212,12 @@ def cut_at_stop(received: ApiReply, stops: tuple[str, ...]) -> None:
 
 
 def _text(content: Any) -> str:
+    """Return a message's content as one string, with NUL and surrogate characters replaced."""
     if isinstance(content, list):
         content = "".join(str(mapping(part).get("text") or "") for part in content)
     return "" if content is None else _UNSTORABLE.sub("\ufffd", str(content))
 
 
 def _count(value: Any) -> int:
+    """Return a reported token count as an int, or 0 if it is missing or out of range."""
     return int(value) if isinstance(value, int | float) and 0 < value < 2**31 else 0

@@ -1,4 +1,4 @@
-"""The transport for hosted APIs: their maker's SDK, with its retries and its parsing left out."""
+"""Sends requests to hosted APIs through the vendor's SDK, without its retries or parsing."""
 
 import os
 from collections.abc import Awaitable
@@ -18,7 +18,7 @@ from factor.models.served.transport import (
     Response,
 )
 
-# By package: its client, the header that holds the key, and how the key stands in that.
+# For each SDK package: its client class, the header for the API key, and that header's format.
 _SDKS = {
     "openai": ("AsyncOpenAI", "Authorization", "Bearer {}"),
     "anthropic": ("AsyncAnthropic", "X-Api-Key", "{}"),
@@ -27,6 +27,7 @@ _SDKS = {
 
 class SdkTransport:
     def __init__(self, url: str, key: str | None, own: bool, package: str) -> None:
+        """Create a client from the SDK `package`. With `own`, it sends its account headers."""
         try:
             self._sdk = sdk = import_module(package)
         except ImportError:
@@ -41,7 +42,7 @@ class SdkTransport:
             OSError,
         )
         client, header, form = _SDKS[package]
-        # Which of the two an SDK fills, from our key or the environment's, varies by release.
+        # Which of these headers an SDK fills, from our key or the environment's, varies by release.
         unkeyed = dict.fromkeys(("Authorization", "X-Api-Key"), sdk.omit)
         self._headers: dict[str, Any] = {} if key else unkeyed
         keyed = unkeyed | ({header: form.format(key)} if key else {})
@@ -56,6 +57,7 @@ class SdkTransport:
         )
 
     def _http_client(self, *, trust_env: bool) -> Any:
+        """Return an aiohttp client for the SDK. With `trust_env`, it uses proxy variables."""
         limits = httpx2.Limits(max_connections=0, keepalive_expiry=IDLE_SECONDS)
         return self._sdk.DefaultAioHttpClient(limits=limits, trust_env=trust_env)
 
@@ -67,6 +69,7 @@ class SdkTransport:
         return await self._post(url, self._headers, content=content)
 
     async def upload(self, url: str, purpose: str, lines: bytes) -> Response:
+        """Upload JSONL `lines` as a multipart file, with the Files API's `purpose` field."""
         headers = self._headers | {"Content-Type": "multipart/form-data"}
         files = [("file", (FILE_NAME, lines, FILE_TYPE))]
         return await self._post(url, headers, body={"purpose": purpose}, files=files)
@@ -75,11 +78,13 @@ class SdkTransport:
         await self._client.close()
 
     async def _post(self, url: str, headers: dict[str, Any], **data: Any) -> Response:
+        """POST through the SDK, passing `data` as its arguments, and return the raw response."""
         options = {"headers": headers}
         sending = self._client.post(url, cast_to=httpx2.Response, options=options, **data)
         return await self._response(sending)
 
     async def _response(self, sending: Awaitable[httpx2.Response]) -> Response:
+        """Await the SDK's request, and return the raw response even if its status is an error."""
         try:
             response = await sending
         except self._sdk.APIStatusError as error:
@@ -88,7 +93,10 @@ class SdkTransport:
 
 
 def _account_headers(package: str, key_header: str, value: Any) -> dict[str, Any]:
-    """Those that the SDK takes from the environment, each with this value."""
+    """Map each account header that the SDK reads from the environment to `value`.
+
+    The header that holds the API key, `key_header`, is left out.
+    """
     custom = os.environ.get(f"{package.upper()}_CUSTOM_HEADERS", "").split("\n")
     names = [line.partition(":")[0].strip() for line in custom if ":" in line]
     names = [name for name in names if name.lower() != key_header.lower()]

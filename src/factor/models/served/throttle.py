@@ -9,9 +9,11 @@ REFUSALS_IN_A_ROW = 3  # one or two may be chance, and each already idles its ow
 
 
 class Throttle:
-    """A queue for slots. The limit halves under rate limits and grows back by one a round.
+    """An adaptive limit on concurrent requests, each of which holds one slot.
 
-    The first request has a head start, so that a bad key or a refused parameter costs one request.
+    The limit halves under rate limits, and grows back by about one per full set of successes. The
+    first request goes alone for a moment, so that a bad key or a refused parameter costs only one
+    request.
     """
 
     def __init__(self, ceiling: int) -> None:
@@ -49,11 +51,17 @@ class Throttle:
             self._admit()
 
     def succeeded(self) -> None:
+        """Record a successful request, and raise the concurrency limit a little."""
         self._alone = False
         self._refusals = 0
         self.limit = min(self.ceiling, self.limit + 1 / self.limit)
 
     def limited(self, sent_in_round: int, wait: float) -> None:
+        """Record a rate-limited request, and halve the concurrency limit after several in a row.
+
+        `sent_in_round` is the value of `round` when the request was sent, and `wait` is its backoff
+        in seconds. During the first request's head start, this only extends the head start.
+        """
         if self._alone:
             self._stay_alone(wait + HEAD_START_SECONDS)
             return
@@ -66,6 +74,7 @@ class Throttle:
         return self._taken < (1 if self._alone else math.floor(self.limit))
 
     def _admit(self) -> None:
+        """Give free slots to the waiting requests, in queue order."""
         while self._waiting and self._has_free_slot():
             turn = self._waiting.popleft()
             if not turn.done():
@@ -73,10 +82,12 @@ class Throttle:
                 turn.set_result(None)
 
     def _stay_alone(self, seconds: float) -> None:
+        """Restart the timer during which only one request may be in flight."""
         if self._head_start is not None:
             self._head_start.cancel()
         self._head_start = asyncio.get_running_loop().call_later(seconds, self._end_head_start)
 
     def _end_head_start(self) -> None:
+        """End the initial period of one request at a time, and admit the waiting requests."""
         self._alone = False
         self._admit()

@@ -23,16 +23,19 @@ class TokenCounter:
         self._counter: asyncio.Task[Counter] | None = None
 
     async def count(self, text: str) -> TokenCount:
+        """Count the text's tokens, or estimate them if no tokenizer could be loaded."""
         self._counter = self._counter or asyncio.create_task(self._load_in_time())
         return (await asyncio.shield(self._counter))(text)
 
     async def _load_in_time(self) -> Counter:
+        """Load the tokenizer on a thread, and return its counter, or the estimator on failure."""
         # tiktoken downloads with no time limit. A daemon thread, unlike an executor's, can be
         # left hanging without keeping the process alive.
         loaded: Future[Counter | None] = Future()
         loaded.set_running_or_notify_cancel()
 
         def load() -> None:
+            """Load the tokenizer, and set the future to its counter, or to None on any error."""
             counter = None
             with suppress(Exception):  # no network, no such package, a damaged file: all alike
                 counter = self._load()
@@ -46,10 +49,12 @@ class TokenCounter:
 
 
 def estimate(text: str) -> TokenCount:
+    """Return a token count estimated without a tokenizer, marked as inexact."""
     return TokenCount(estimate_tokens(text), exact=False)
 
 
 def tiktoken_counter(name: str) -> Counter | None:
+    """Return a tiktoken counter for an OpenAI model, or None if FACTOR_NO_TIKTOKEN is set."""
     if os.environ.get("FACTOR_NO_TIKTOKEN"):
         return None
     import tiktoken
@@ -63,7 +68,7 @@ def tiktoken_counter(name: str) -> Counter | None:
 
 
 def downloaded_counter(name: str) -> Counter | None:
-    """The tokenizer of a Hugging Face model that is already on this machine."""
+    """Return a token counter for a Hugging Face model, or None if its tokenizer is not on disk."""
     from huggingface_hub import try_to_load_from_cache
     from tokenizers import Tokenizer
 

@@ -1,4 +1,4 @@
-"""What carries requests to a server, and the quick way to do it: aiohttp alone."""
+"""Defines the interface for sending HTTP requests, and a fast implementation on plain aiohttp."""
 
 from collections.abc import Mapping
 from io import BytesIO
@@ -13,23 +13,28 @@ FILE_NAME, FILE_TYPE = "batch.jsonl", "application/jsonl"
 
 class Response(NamedTuple):
     status: int
-    headers: Mapping[str, str]  # found by their names in small letters
+    headers: Mapping[str, str]  # looked up by lower-case name
     content: bytes
 
 
 class Transport(Protocol):
+    """A minimal HTTP client, which returns a response whatever its status."""
+
     errors: tuple[type[Exception], ...]  # what it raises when no response comes
 
     async def get(self, url: str) -> Response: ...
 
     async def post(self, url: str, content: bytes) -> Response: ...
 
-    async def upload(self, url: str, purpose: str, lines: bytes) -> Response: ...
+    async def upload(self, url: str, purpose: str, lines: bytes) -> Response:
+        """Upload JSONL `lines` as a multipart file, with the Files API's `purpose` field."""
 
     async def close(self) -> None: ...
 
 
 class PlainTransport:
+    """A transport that uses aiohttp directly, which is faster than going through an SDK."""
+
     errors: tuple[type[Exception], ...] = (aiohttp.ClientError, OSError)
 
     def __init__(self, key: str | None) -> None:
@@ -49,6 +54,7 @@ class PlainTransport:
         return await self._request("POST", url, data)
 
     async def upload(self, url: str, purpose: str, lines: bytes) -> Response:
+        """Upload JSONL `lines` as a multipart file, with the Files API's `purpose` field."""
         form = aiohttp.FormData({"purpose": purpose})
         form.add_field("file", BytesIO(lines), filename=FILE_NAME, content_type=FILE_TYPE)
         return await self._request("POST", url, form)

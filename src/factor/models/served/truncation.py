@@ -1,4 +1,4 @@
-"""Notices a prompt that the server cut short without saying so."""
+"""Detects that a server has silently truncated a prompt."""
 
 import asyncio
 import re
@@ -10,7 +10,7 @@ from factor.models.base import estimate_tokens
 from factor.models.served.dialect import CAP_FIELDS, ApiRequest
 from factor.models.served.replies import ApiReply
 
-SMALLEST_WINDOW = 512  # a smaller count is more likely a stand-in than a window
+SMALLEST_WINDOW = 512  # a smaller count is more likely a placeholder than a context length
 
 
 class TruncationDetector:
@@ -25,7 +25,10 @@ class TruncationDetector:
         self._least_count: int | None = None
 
     def looks_truncated(self, received: ApiReply, context: int | None) -> bool:
-        """For any server: its count is so far below ours that most of the prompt is gone."""
+        """Return whether the server's prompt token count is so low that much of the prompt was cut.
+
+        This works for any server, and sends no request. A doubtful count gives one warning instead.
+        """
         text, counted = received.sent.text, received.tokens_in
         if counted * 2 > len(text) or (self._warned and counted < SMALLEST_WINDOW and not context):
             return False  # spares nearly every call the estimate
@@ -43,8 +46,11 @@ class TruncationDetector:
         return False
 
     async def was_truncated(self, received: ApiReply, preamble: str) -> bool:
-        """For a server known to cut. It drops the start first, so if the prompt without its
-        start counts no fewer tokens, the model never saw the start."""
+        """Return whether the server dropped the start of the prompt, by sending test requests.
+
+        This is for servers known to truncate. If the prompt without its start counts no fewer
+        tokens, the model never saw the start. `preamble` is the id of the instruction and examples.
+        """
         sent = received.sent
         estimated = _estimate(sent.text)
         if estimated < SMALLEST_WINDOW and received.tokens_in >= estimated / 2:
@@ -61,16 +67,22 @@ class TruncationDetector:
             return False
 
     async def _count(self, sent: ApiRequest, prompt: dict[str, Any]) -> int:
+        """Resend the request with another prompt and a cap of 1, and return its input tokens."""
         caps = {field: 1 for field in CAP_FIELDS if field in sent.body} or {"max_tokens": 1}
         return (await self._ask(replace(sent, body=sent.body | prompt | caps))).tokens_in
 
 
 def _estimate(text: str) -> int:
+    """Estimate the text's token count, treating each run of whitespace as one space."""
     # Vocabularies differ most in how they pack runs of spaces, so those count for nothing.
     return estimate_tokens(re.sub(r"\s{2,}", " ", text))
 
 
 def _without_start(body: dict[str, Any]) -> dict[str, Any]:
+    """Return the body's prompt field without its first tenth, or its first non-system message.
+
+    A chat with only one such message loses that message's first tenth instead.
+    """
     if "prompt" in body:
         return {"prompt": body["prompt"][len(body["prompt"]) // 10 :]}
     system = [each for each in body["messages"] if each["role"] == "system"]
@@ -80,4 +92,5 @@ def _without_start(body: dict[str, Any]) -> dict[str, Any]:
 
 
 def _one_word(body: dict[str, Any]) -> dict[str, Any]:
+    """Return a one-word prompt, in the same field (`prompt` or `messages`) that the body uses."""
     return {"prompt": "1"} if "prompt" in body else {"messages": [{"role": "user", "content": "1"}]}

@@ -1,4 +1,4 @@
-"""vLLM: servers that are already running, or one that we start."""
+"""Implements back ends for vLLM servers that are already running, or that factor starts."""
 
 import asyncio
 import os
@@ -42,6 +42,10 @@ class VllmBackend(TemplatingBackend):
         self._downloaded = tokens.TokenCounter(partial(tokens.downloaded_counter, address.name))
 
     async def describe(self) -> dict[str, str]:
+        """Read the servers' context length, and return their version and weights.
+
+        Raises FactorError if the replicas hold different weights.
+        """
         cards = [*filter(None, await asyncio.gather(*map(self._card, self.pool.connections)))]
         self.limit_context(*(card.get("max_model_len") for card in cards))
         loaded = [_weights(str(card["root"])) for card in cards if card.get("root")]
@@ -58,18 +62,24 @@ class VllmBackend(TemplatingBackend):
         return await super().describe() | details
 
     async def templated(self, chat: dict[str, Any]) -> str | None:
+        """Return the chat-templated prompt through `/tokenize` and `/detokenize`, or None."""
         if not (ids := (await self.ask_any("/tokenize", chat)).get("tokens")):
             return None
         answer = await self.ask_any("/detokenize", {"model": self.served_name(), "tokens": ids})
         return answer["prompt"] if isinstance(answer.get("prompt"), str) else None
 
     async def complete(self, request: Request, key: str) -> Reply:
+        """Return the model's reply, or exact log-probabilities if the request has candidates."""
         if request.candidates:
             return await self._exact_scores(request, key)
         return await super().complete(request, key)
 
     async def _exact_scores(self, request: Request, key: str) -> Reply:
-        """A token at a time, since a request for a prompt's own would not use the prefix cache."""
+        """Return a reply that holds the exact log-probability of each candidate.
+
+        Tokens are scored one request at a time, since `prompt_logprobs` would bypass the prefix
+        cache.
+        """
         layout = self.dialect.write(request, 1).layout.removesuffix(f" {TRIMMED}")
         wholes = (self._tokens_with(request, each, layout) for each in request.candidates)
         branches = Branches(await asyncio.gather(*wholes))
@@ -89,6 +99,7 @@ class VllmBackend(TemplatingBackend):
         return Reply(text, "stop", *counts, cost=self.cost(*counts), layout=layout)
 
     async def _tokens_with(self, request: Request, candidate: str, layout: str) -> list[int]:
+        """Return the server's token ids for the prompt followed by one candidate reply."""
         asked: dict[str, Any] = {"prompt": completion_prompt(request) + candidate}
         if layout != "completion":
             messages = laid_out(request, layout)
@@ -96,13 +107,16 @@ class VllmBackend(TemplatingBackend):
             chat = {"model": self.served_name(), "messages": messages}
             chat |= self.dialect.template_fields(thinking=False)
             if (prompt := await self.templated(chat)) is None:
-                raise self.cannot("logprobs", "its server does not give out its prompts")
+                raise self.cannot(
+                    "logprobs",
+                    "the server's /tokenize or /detokenize endpoint is missing or failed",
+                )
             if opens_thinking(prompt):
-                raise self.cannot("logprobs", "it must think first")
+                raise self.cannot("logprobs", "its chat template always starts with thinking")
             asked = {"prompt": prompt + (begun + candidate).lstrip()} | self.plain_fields
         ids = (await self.ask_any("/tokenize", {"model": self.served_name()} | asked)).get("tokens")
         if not isinstance(ids, list) or not ids:
-            raise self.cannot("logprobs", "its server does not give out its tokens")
+            raise self.cannot("logprobs", "the server's /tokenize endpoint is missing or failed")
         return ids
 
     async def count_tokens(self, text: str) -> TokenCount:
@@ -110,6 +124,7 @@ class VllmBackend(TemplatingBackend):
         return await self._downloaded.count(text) if count is None else TokenCount(count, True)
 
     async def smaller_cap(self, fault: Fault, sent: ApiRequest, sampling: Sampling) -> int:
+        """Return a token cap to retry with. After an overflow, it is the remaining context."""
         # The figures in its message vary by version, and may be only a lower bound.
         if fault.kind is FaultKind.OVERFLOW and self.context:
             prompt = {field: sent.body[field] for field in _PROMPT_FIELDS if field in sent.body}
@@ -118,13 +133,17 @@ class VllmBackend(TemplatingBackend):
         return await super().smaller_cap(fault, sent, sampling)
 
     async def _count(self, prompt: dict[str, Any]) -> int | None:
+        """Return the token count from `/tokenize` for these prompt fields, or None on failure."""
         if not self.urls:
             return None  # a dry run starts no server
         answer = await self.ask_any("/tokenize", {"model": self.served_name(), **prompt})
         return answer["count"] if isinstance(answer.get("count"), int) else None
 
     async def _card(self, connection: "Connection") -> dict[str, Any] | None:
-        """The server's entry for our model. If it fails to answer, the first call will say why."""
+        """Return our model's entry in `/models`, and raise FactorError if it is not listed.
+
+        Return None if the server does not answer. The first call will then report why.
+        """
         listed = None
         with suppress(Fault):
             listed = (await connection.get("/models", PROBE_SECONDS)).data
@@ -140,33 +159,40 @@ class VllmBackend(TemplatingBackend):
 
 
 def _weights(root: str) -> tuple[str, str]:
-    """The name and any revision of what a server loaded, whichever folder holds it."""
+    """Return the model name and revision ("" if unknown) from the path that a server loaded."""
     if cached := re.search(r"models--[^/]*?--([^/]+)/snapshots/(\w+)", root):
         return printable(cached[1]), cached[2]
     return printable(root.rstrip("/").rpartition("/")[2]), ""
 
 
 class StartedVllmBackend(VllmBackend):
+    """A vLLM back end that starts its own server, and stops it at the end."""
+
     def __init__(self, address: Address, model: Model, host: Host) -> None:
         self._options = launch.read_options(model)
         super().__init__(address, model, host)
         self._server = launch.Server(address.name, self._options, model.device)
 
     def identity(self) -> dict[str, Any]:
+        """Return the facts that go into cache keys, including vLLM flags that affect replies."""
         return super().identity() | {"options": launch.affecting_replies(self._options)}
 
     def lacks(self, ability: str, sampling: Sampling) -> str | None:
+        """Return why `ability` is not supported, or None. Model settings cannot be swept."""
         if is_model_key(ability):
             return "each value would start a server. Start one yourself, and give its --base-url"
         return super().lacks(ability, sampling)
 
     def served_name(self) -> str:
+        """Return the model name for requests: any `--served-model-name`, or else its own."""
         return (self._options.get("--served-model-name") or [self.address.name])[0]
 
     def key(self, url: str) -> str | None:
+        """Return the API key in VLLM_API_KEY, or None if that is unset."""
         return os.environ.get("VLLM_API_KEY") or None  # the server inherits it, and will want it
 
     async def describe(self) -> dict[str, str]:
+        """Start the vLLM server, wait until it is ready, and return its details."""
         self.urls = (await self._server.start(),)
         self.notify(f"starting vLLM; its log is {self._server.log_path}")
         await self._server.wait_until_healthy(self.pool.connections[0])

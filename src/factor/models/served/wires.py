@@ -1,6 +1,7 @@
-"""What is not shaped like plain chat: Responses, cache breakpoints, Ollama's and Anthropic's APIs.
+"""Converts between the OpenAI chat format and the Responses, Ollama and Anthropic APIs.
 
-Requests are written, and replies read, in the usual shape. They are turned only on the wire.
+Other modules write requests and read replies in the chat format. They are converted, and given
+cache breakpoints, only as they are sent and received.
 """
 
 from typing import Any
@@ -17,6 +18,7 @@ _OLLAMA_TOP_LEVEL = ("model", "prompt", "keep_alive", "think", "format", "logpro
 
 
 def outgoing(path: str, body: dict[str, Any]) -> dict[str, Any]:
+    """Convert an OpenAI-style request body to the format that the endpoint `path` expects."""
     if "prompt_cache_key" in body and "prompt_cache_options" in body and "messages" in body:
         kind = "input_text" if path == RESPONSES else "text"
         body = body | {"messages": _with_breakpoint(body["messages"], kind)}
@@ -45,7 +47,10 @@ def outgoing(path: str, body: dict[str, Any]) -> dict[str, Any]:
 
 
 def incoming(path: str, data: Any) -> Any:
-    """A body that is not of the expected shape is left for the usual reader to refuse."""
+    """Convert a response body from the endpoint `path` to the OpenAI chat completion format.
+
+    A body with an unexpected shape is returned unchanged, for `read_reply` to reject.
+    """
     if path == OLLAMA_GENERATE and isinstance(data, dict) and "response" in data:
         ended = data.get("done_reason") if data.get("done", True) else "abort"
         message = {"content": data["response"], "reasoning": data.get("thinking")}
@@ -62,7 +67,10 @@ def incoming(path: str, data: Any) -> Any:
 
 
 def in_usual_words(path: str, fault: Fault, body: dict[str, Any]) -> Fault:
-    """So that a refused parameter has the name under which we wrote it."""
+    """Rename the parameters in a fault from the endpoint's names to the chat API's names.
+
+    The fault is changed in place and returned, so that a refused parameter can be found in `body`.
+    """
     cap = next((field for field in CAP_FIELDS if field in body), CAP_FIELDS[0])
     renamed = {
         RESPONSES: {"max_output_tokens": cap, "reasoning.effort": "reasoning_effort"},
@@ -74,7 +82,11 @@ def in_usual_words(path: str, fault: Fault, body: dict[str, Any]) -> Fault:
 
 
 def _with_breakpoint(messages: list[dict[str, Any]], kind: str) -> list[dict[str, Any]]:
-    """Marks the last turn before the question that is not the assistant's, which takes none."""
+    """Return the messages with a prompt cache breakpoint before the final question.
+
+    It goes on the last earlier turn that is not the assistant's, since those cannot take one.
+    `kind` is the API's type name for a text part.
+    """
     inputs = [at for at, message in enumerate(messages) if message["role"] != "assistant"]
     if len(inputs) < 2:
         return messages
@@ -85,7 +97,10 @@ def _with_breakpoint(messages: list[dict[str, Any]], kind: str) -> list[dict[str
 
 
 def _texts(items: list[dict[str, Any]], kind: str, key: str = "text") -> list[str]:
-    """Each item's parts of this kind, joined. Models at times say a message twice."""
+    """Return the joined text of each Responses item's content parts of type `kind`.
+
+    Duplicates are dropped, since models sometimes repeat a message.
+    """
     contents = [item["content"] for item in items if isinstance(item.get("content"), list)]
     texts = (
         "".join(
@@ -97,6 +112,7 @@ def _texts(items: list[dict[str, Any]], kind: str, key: str = "text") -> list[st
 
 
 def _from_response(data: dict[str, Any]) -> dict[str, Any]:
+    """Convert a Responses API body to the OpenAI chat completion format."""
     items = [item for item in data["output"] if isinstance(item, dict)]
     final = [item for item in items if item.get("phase") == "final_answer"]
     answer = _texts(final or items, "output_text")
@@ -125,4 +141,5 @@ def _from_response(data: dict[str, Any]) -> dict[str, Any]:
 
 
 def mapping(value: Any) -> dict[str, Any]:
+    """Return the value if it is a dict, or else an empty dict."""
     return value if isinstance(value, dict) else {}

@@ -1,1 +1,4 @@
-"""Sets a run up, and carries it out. It is not `run`, which would hide `factor.run`."""
+"""This package sets up a run and executes it.
+
+It is not named `run`, since that would hide the function `factor.run`.
+"""

@@ -1,4 +1,4 @@
-"""Refuses, before any call, a setting that would do nothing on the model that it is for."""
+"""Rejects, before any call is made, a setting that would have no effect on its model."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -12,6 +12,10 @@ from factor.runner.backends import models_asked
 
 
 def require_abilities(plan: Plan, backends: Mapping[str, Backend]) -> None:
+    """Raise FactorError if a model cannot honour an agent's settings, or a sweep has no effect.
+
+    It also records on each back end which settings are swept.
+    """
     for model, agent in product(plan.tested, plan.agents):
         for label in dict.fromkeys(models_asked(plan, model, agent)):
             backend = backends[label]
@@ -23,6 +27,7 @@ def require_abilities(plan: Plan, backends: Mapping[str, Backend]) -> None:
 
 
 def _settings_to_heed(agent: Agent) -> Iterator[str]:
+    """Yield the names of the agent's settings that its models must support."""
     yield from agent.swept
     if agent.thinking_budget is not None:
         yield "thinking_budget"
@@ -33,7 +38,10 @@ def _settings_to_heed(agent: Agent) -> Iterator[str]:
 
 
 def _require_variants_to_differ(plan: Plan, model: str) -> None:
-    """An identity holds all that can change a reply."""
+    """Raise FactorError if two values of a swept model setting give the same model identity.
+
+    An identity holds all that can change a reply, so such a sweep would have no effect.
+    """
     identities = {each.label: digest(each.identity) for each in plan.models}
     alike: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for agent in plan.agents:
@@ -42,5 +50,6 @@ def _require_variants_to_differ(plan: Plan, model: str) -> None:
     for first, *others in alike.values():
         if others:
             raise FactorError(
-                f"To {model}, {first} and {others[0]} are the same, so a sweep would do nothing."
+                f"{first} and {others[0]} are the same to {model}, so the sweep would do "
+                "nothing. Remove one of these values."
             )

@@ -1,4 +1,4 @@
-"""Makes one attempt: hands a problem to its agent's strategy, and has the result judged."""
+"""Makes one attempt: runs an agent's strategy on a problem, and has the result judged."""
 
 from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import replace
@@ -57,7 +57,10 @@ class AttemptMaker:
         files: Files | None,
         templates: Templates | None = None,
     ) -> None:
-        """Without `files`, as in a replay, only the plan's own templates can be used."""
+        """Prepare to make the plan's attempts, with `callers` keyed by model label.
+
+        Without `files`, as in a replay, only the templates stored in the plan can be used.
+        """
         self._plan = plan
         self._task = task
         self._callers = callers
@@ -73,6 +76,11 @@ class AttemptMaker:
         self.tallies: dict[tuple[str, str, int], CallTally] = {}
 
     async def attempt(self, model: str, job: Job) -> Attempt:
+        """Run one job on the model with this label, and return the judged attempt.
+
+        The strategy is run again while its answer fails the user's check and tries remain. An
+        imported attempt is only judged.
+        """
         problem, agent = job.problem, job.agent
         if job.imported is not None:
             made = job.imported
@@ -83,6 +91,7 @@ class AttemptMaker:
         role_models: dict[str, RoleModel | str] = {}
 
         def model_of(role: str) -> RoleModel | str:
+            """Return the model that plays this role, or PARSER or ORACLE if code plays it."""
             if role not in role_models:
                 role_models[role] = self._role_model(model, role, job)
             return role_models[role]
@@ -101,7 +110,7 @@ class AttemptMaker:
             asker.messages.append(f"the answer was {excerpt(attempt.predicted)}. {message}")
             calls = tuple(key for node in attempt.nodes for key in node.calls)
             attempt, notes = await self._try(model, job, kind, asker)
-            for first in attempt.nodes[:1]:  # it stands for the tries before
+            for first in attempt.nodes[:1]:  # it also carries the earlier tries' calls
                 first.calls, first.rejected = (
                     calls + first.calls,
                     (*asker.messages, *first.rejected),
@@ -127,7 +136,7 @@ class AttemptMaker:
     async def _try(
         self, model: str, job: Job, kind: Kind, asker: Asker
     ) -> tuple[Attempt, set[str]]:
-        """Run the strategy once. Also returns its notes."""
+        """Run the agent's strategy once, and return the unjudged attempt and its notes."""
         problem, agent = job.problem, job.agent
         shared = AttemptState(
             asker,
@@ -152,10 +161,13 @@ class AttemptMaker:
         return attempt, shared.notes
 
     def _has_reasoned(self, model: str, asker: Asker) -> bool:
-        """Where the answer alone was asked for, and the user did not ask for thinking."""
+        """Return whether the model reasoned although it was asked for the answer alone.
+
+        Thinking that the user asked for does not count.
+        """
         agent = asker.agent
         if agent.thinking_budget and not agent.shows_working:
-            return WORKING_SHOWN in asker.flags  # and so outside its budget
+            return WORKING_SHOWN in asker.flags  # visible working is outside the budget
         if agent.thinking_budget == 0 and not agent.shows_working:
             return not asker.flags.isdisjoint((OVER_BUDGET, WORKING_SHOWN))
         if agent.shows_working or self._is_to_think(model, agent):
@@ -163,26 +175,36 @@ class AttemptMaker:
         return not asker.flags.isdisjoint((THINKING_USED, WORKING_SHOWN))
 
     def _has_not_thought(self, model: str, asker: Asker) -> bool:
+        """Return whether the model was asked to think, but none of its replies used thinking."""
         was_asked = asker.usage.calls > 0 and self._is_to_think(model, asker.agent)
         return was_asked and THINKING_USED not in asker.flags
 
     def _is_to_think(self, model: str, agent: Agent) -> bool:
+        """Return whether the agent's settings or the model's settings ask for thinking."""
         return agent.asks_for_thinking or agent.variant_of(model) in self._asked_to_think
 
     @cached_property
     def _templates(self) -> Templates:
+        """Return the plan's compiled prompt templates, compiling them on first use."""
         return self._compiled or Templates(self._plan.templates, self._task, self._files)
 
     def _strategy(self, agent: Agent) -> Strategy:
+        """Return the agent's strategy function, loading it on first use."""
         if agent.name not in self._strategies:
             self._strategies[agent.name] = find_strategy(agent, STRATEGIES)
         return self._strategies[agent.name]
 
     def _tally(self, model: str, agent: str, depth: int) -> CallTally:
+        """Return the call counter for this model, agent and depth, creating it on first use."""
         key = (model, agent, depth)
         return self.tallies.get(key) or self.tallies.setdefault(key, CallTally(*key))
 
     def _role_model(self, model: str, role: str, job: Job) -> RoleModel | str:
+        """Return the handle for calling the model that plays `role` (such as "split") in this job.
+
+        `model` is the label of the model under test. If code plays the role, the result is the
+        string PARSER or ORACLE.
+        """
         agent, problem = job.agent, job.problem
         if agent.roles.get(role) in (PARSER, ORACLE):
             return agent.roles[role]
@@ -193,12 +215,13 @@ class AttemptMaker:
         origin = (self._plan.seed_at(job.position), problem.id, job.duplicate)
 
         def send(prompt: Prompt, sample: Sample) -> Awaitable[Call]:
+            """Send a prompt to the role's model, with the job's documents and given thinking."""
             if documents or prompt.evidence:
                 is_long = len(evidence := prompt.evidence or "") >= LEAST_DOCUMENT
                 prompt = prompt._replace(documents=(*documents, evidence) if is_long else documents)
             if job.thought is not None:
                 prompt = prompt._replace(request=_going_on(prompt.request, job))
-            repeat = 0 if prompt.request.candidates else job.repeat  # no chance is in a score
+            repeat = 0 if prompt.request.candidates else job.repeat  # scoring is deterministic
             return caller.call(prompt, repeat, origin + sample, tally)
 
         return RoleModel(
@@ -210,6 +233,7 @@ class AttemptMaker:
         )
 
     def _prompter_of(self, caller: Caller, job: Job) -> Prompter:
+        """Return this model and job's prompt builder, reused unless examples are per problem."""
         agent = job.agent
         depth = agent.example_depth("answer", job.problem.depth)
         key = (caller.label, agent.name, job.shot_seed, depth)
@@ -226,6 +250,7 @@ class AttemptMaker:
         return prompter
 
     def _examples_of(self, job: Job) -> Examples:
+        """Return the job's few-shot examples, reused unless each problem draws its own."""
         key = (job.agent.name, job.shot_seed, job.problem.depth)
         examples = self._examples.get(key) or Examples(
             self._teller_of(job.agent), job.agent, cache(partial(self._example_set, job))
@@ -235,6 +260,10 @@ class AttemptMaker:
         return examples
 
     def _example_set(self, job: Job, form: str) -> list[list[str]]:
+        """Return the raw few-shot examples for this job and reply form (such as "work").
+
+        They are the plan's stored set, or a new draw if each problem has its own examples.
+        """
         plan, agent = self._plan, job.agent
         depth = kind_of(self._task).poser.example_depth(agent, form, job.problem.depth)
         stored = plan.examples.get(f"{job.shot_seed} {depth}", [])
@@ -247,16 +276,21 @@ class AttemptMaker:
 
     @cached_property
     def _unbounded(self) -> Task:
+        """Return the task without its bounds on problem length, for drawing few-shot examples."""
         return task_of_examples(self._task)
 
     def _teller_of(self, agent: Agent) -> Task:
-        """Return the task as it tells this agent's problems, and so its examples."""
+        """Return the task with this agent's swept task settings, such as the distractor count.
+
+        The agent's few-shot examples are then worded as its problems are.
+        """
         if agent.name not in self._tellers:
             self._tellers[agent.name] = with_settings(self._task, agent.telling)
         return self._tellers[agent.name]
 
 
 def _going_on(request: Request, job: Job) -> Request:
+    """Return the request changed to continue the job's given thinking, or to answer after it."""
     budget = 0 if job.is_thought_over else request.sampling.thinking_budget
     sampling = replace(request.sampling, thinking=True, thinking_budget=budget)
     is_led = request.is_led or job.is_thought_over
@@ -264,7 +298,10 @@ def _going_on(request: Request, job: Job) -> Request:
 
 
 def _take_answer(kind: Kind, attempt: Attempt, returned: object) -> None:
-    """A strategy returns a value or, if it has sent prompts of its own, a raw reply."""
+    """Set the attempt's predicted answer, and the call that gave it, from the strategy's result.
+
+    A strategy returns a value or, if it has sent prompts of its own, a raw reply.
+    """
     text = "" if returned is None else str(returned)
     nodes = [node for node in reversed(attempt.nodes) if node.role != "equation"]
     is_own = attempt.method == "calls"
@@ -277,6 +314,11 @@ def _take_answer(kind: Kind, attempt: Attempt, returned: object) -> None:
 
 
 def _method(agent: Agent, problem: Problem, nodes: Sequence[Node]) -> Method:
+    """Classify how an attempt was made, from the calls that it recorded in `nodes`.
+
+    The result is "calls" (the strategy's own prompts), "tree" (recursive splitting), "steps" (one
+    step per call), "proof" (one reply with working) or "answer" (anything else).
+    """
     if any(node.template is not None for node in nodes):
         return "calls"
     roles = {node.role for node in nodes}

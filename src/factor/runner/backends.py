@@ -1,4 +1,4 @@
-"""Makes the back ends of a run, and settles which model has each role."""
+"""Creates the back ends of a run, and decides which model plays each of an agent's roles."""
 
 import asyncio
 import re
@@ -23,6 +23,7 @@ _SECRET_OPTION = re.compile(r"--(?:api[-_]key|hf[-_]token)(?==|$)")
 
 
 def by_label(models: Sequence[Model]) -> dict[str, Model]:
+    """Return the models keyed by label, and raise FactorError if two have the same label."""
     labelled: dict[str, Model] = {}
     for model in models:
         label = parse_address(model).label
@@ -38,7 +39,11 @@ def by_label(models: Sequence[Model]) -> dict[str, Model]:
 def assign_roles(
     tested: Mapping[str, Model], agents: Sequence[Agent], settings: RoleSettings
 ) -> tuple[dict[str, Model], dict[str, str]]:
-    """Every model by its label, with those that only have a role; and `Plan.role_models`."""
+    """Resolve the models that agents name for their roles, and return two mappings.
+
+    The first holds every model by label, including those that only play a role. The second is
+    `Plan.role_models`, which maps "model agent role" to the label of the model in that role.
+    """
     models, role_models = dict(tested), {}
     for (label, model), agent in product(tested.items(), agents):
         for role, name in agent.roles.items():
@@ -51,7 +56,10 @@ def assign_roles(
             role_models[f"{label} {agent.name} {role}"] = name
     for label, own in settings.items():
         if label in tested:
-            raise FactorError(f"{label} is under test, so give its settings in a factor.Model.")
+            raise FactorError(
+                f"{label} is a model under test, so role_settings does not apply to it. Give "
+                "its settings in a factor.Model."
+            )
         if label not in models:
             flags = listed(map(flag_of, own or ["role_settings"]))
             raise FactorError(f"{flags}: {unknown('model', label, models)}")
@@ -68,6 +76,11 @@ def make_backend(
     keep: bool,
     fresh: Fresh,
 ) -> Backend:
+    """Create the model's back end from a built-in provider or a plugin, without opening it.
+
+    `keep` says whether facts that the back end learns are written to the store. `fresh` is the
+    `--fresh` option.
+    """
     address = parse_address(model)
     factory = built_in(address.provider) or plugins.find("models", address.provider)
     if factory is None:
@@ -83,12 +96,13 @@ def make_backend(
 
 
 async def close_backends(backends: Iterable[Backend]) -> None:
-    """Close them all, even if the task is cancelled or one of them fails."""
+    """Close all the back ends, even if the task is cancelled or one of them fails."""
     if closing := [each.close() for each in backends]:
         await asyncio.shield(asyncio.gather(*closing, return_exceptions=True))
 
 
 def planned_model(label: str, model: Model, backend: Backend, *, tested: bool) -> PlannedModel:
+    """Return the plan's record of a model and its identity, without secrets in its vLLM flags."""
     model = replace(model, vllm_args=_without_secrets(model.vllm_args))
     return PlannedModel(
         label,
@@ -102,13 +116,17 @@ def planned_model(label: str, model: Model, backend: Backend, *, tested: bool) -
 
 
 def is_plain(model: Model) -> bool:
-    """Whether it leaves alone where keys go, what is run, and what a call costs."""
+    """Return whether the model's settings are safe to take from an untrusted file.
+
+    They are safe if they do not choose where API keys go, what is run, or what a call costs.
+    """
     chosen = (model.api_key_env, model.vllm_args, model.extra, model.price)
     address = parse_address(model)
     return not (address.urls or address.provider == "vllm" or any(chosen))  # vllm/ starts a server
 
 
 def require_sampling_for_votes(plan: Plan, backends: dict[str, Backend]) -> None:
+    """Raise FactorError if an agent votes over several samples from a deterministic model."""
     for model, agent in product(plan.tested, plan.agents):
         for label in models_asked(plan, model, agent) if agent.votes else ():
             if not backends[label].is_stochastic(Sampling(agent.temperature)):
@@ -119,7 +137,10 @@ def require_sampling_for_votes(plan: Plan, backends: dict[str, Backend]) -> None
 
 
 def require_sampling_for_repeats(plan: Plan, backends: dict[str, Backend]) -> list[Notice]:
-    """Refuses repeats where nothing samples. Where only some do, a notice names the others."""
+    """Raise FactorError if `--repeats` is above 1 but every model and agent is deterministic.
+
+    If only some are deterministic, return a notice that names them.
+    """
     if plan.repeats == 1:
         return []
     greedy = [
@@ -142,7 +163,7 @@ def require_sampling_for_repeats(plan: Plan, backends: dict[str, Backend]) -> li
 
 
 def models_asked(plan: Plan, model: str, agent: Agent) -> list[str]:
-    """The labels of those that fill the agent's roles, when this model is under test."""
+    """Return the labels of the models that play the agent's roles when `model` is under test."""
     return [
         plan.label_asked(model, agent, role)
         for role in agent.asked_roles
@@ -151,7 +172,10 @@ def models_asked(plan: Plan, model: str, agent: Agent) -> list[str]:
 
 
 def _require_same(known: Model, second: Model, role: str) -> None:
-    """A label stands for one model on one server, in tables and in the cache."""
+    """Raise FactorError if two models with one label differ in provider, name or server.
+
+    A label stands for one model on one server, in tables and in the cache.
+    """
     address, wanted = parse_address(known), parse_address(second)
     if address != wanted:
         first, other = (
@@ -165,7 +189,10 @@ def _require_same(known: Model, second: Model, role: str) -> None:
 
 
 def _second_model(spec: str, first: Model) -> Model:
-    """One of the same provider, with no URL of its own, is on the same server."""
+    """Return the model that `spec` names for a role, given the model under test, `first`.
+
+    With the same provider and no URL of its own, it inherits the server settings of `first`.
+    """
     own, other = parse_address(Model(spec)), parse_address(first)
     if own.urls or own.provider != other.provider:
         return Model(spec)
@@ -173,6 +200,7 @@ def _second_model(spec: str, first: Model) -> Model:
 
 
 def _without_secrets(args: tuple[str, ...]) -> tuple[str, ...]:
+    """Return vLLM's command-line arguments with the values of API keys and tokens removed."""
     kept, is_secret = [], False
     for arg in args:
         if arg.startswith("--"):

@@ -1,4 +1,4 @@
-"""Runs a coroutine from plain code: in a script, or in a notebook whose loop is already running."""
+"""Runs a coroutine from synchronous code, even in a notebook whose event loop is running."""
 
 import asyncio
 import gc
@@ -15,7 +15,10 @@ _OBJECTS_BETWEEN_COLLECTIONS = 300_000  # more than the attempts under way usual
 
 
 def block_on(coroutine: Coroutine[Any, Any, T]) -> T:
-    """An interrupt cancels it, and waits while it stores its results and stops its servers."""
+    """Run the coroutine to completion from synchronous code, and return its result.
+
+    An interrupt cancels the coroutine, and waits while it stores results and stops its servers.
+    """
     with _seldom_collecting():
         if _is_in_a_loop():
             return _on_a_thread(coroutine)
@@ -27,7 +30,10 @@ def block_on(coroutine: Coroutine[Any, Any, T]) -> T:
 
 @contextmanager
 def _seldom_collecting() -> Iterator[None]:
-    """A call tree is many live records and few cycles, so looking for cycles is mostly waste."""
+    """Make the garbage collector run less often within the block.
+
+    A call tree has many live objects and few cycles, so looking for cycles is mostly wasted.
+    """
     usual = gc.get_threshold()
     if not 0 < usual[0] < _OBJECTS_BETWEEN_COLLECTIONS:
         yield
@@ -41,8 +47,11 @@ def _seldom_collecting() -> Iterator[None]:
 
 @contextmanager
 def sparing_what_exists() -> Iterator[None]:
-    """Modules and problems outlast a run. A look for cycles among them would stall every call."""
-    if gc.get_freeze_count():  # the program, or another run, has seen to it
+    """Exclude all existing objects from garbage collection within the block.
+
+    Modules and problems outlast a run, and scanning them for cycles would stall every call.
+    """
+    if gc.get_freeze_count():  # the program, or another run, has already frozen them
         yield
         return
     gc.freeze()
@@ -53,6 +62,7 @@ def sparing_what_exists() -> Iterator[None]:
 
 
 def _is_in_a_loop() -> bool:
+    """Return whether an asyncio event loop is running on this thread."""
     try:
         return asyncio.get_running_loop().is_running()
     except RuntimeError:
@@ -60,6 +70,7 @@ def _is_in_a_loop() -> bool:
 
 
 async def _ending_on_signals(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Await the coroutine, and cancel it on SIGTERM or SIGHUP unless those are already handled."""
     task = asyncio.current_task()
     if task is not None and threading.current_thread() is threading.main_thread():
         for name in ("SIGTERM", "SIGHUP"):
@@ -71,10 +82,15 @@ async def _ending_on_signals(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 def _on_a_thread(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Run the coroutine on a new thread and event loop, and block for its result.
+
+    A KeyboardInterrupt cancels the coroutine.
+    """
     loop = asyncio.new_event_loop()
     task = loop.create_task(coroutine)
 
     def drive() -> T:
+        """Run the new event loop until the task ends, and return the task's result."""
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
             return runner.get_loop().run_until_complete(task)
 

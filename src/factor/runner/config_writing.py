@@ -1,6 +1,7 @@
-"""The config file that repeats a stored run.
+"""Writes the config file that repeats a stored run.
 
-Agents, templates and tasks are named where factor's own are the same, and else written out.
+An agent, template or task is only named if it equals the built-in one, and is otherwise written out
+in full.
 """
 
 import json
@@ -37,6 +38,10 @@ _EXAMPLES = "# The run's worked examples came from a file, which it did not stor
 
 
 def config_text(run: Run, problems: Sequence[Problem], *, is_trusted: bool) -> str:
+    """Return the TOML config that repeats this run.
+
+    Unless `is_trusted`, settings that name a server, a key, a price or code are commented out.
+    """
     plan = run.plan
     if run.kind in ("score", "frontier"):
         raise FactorError(f"Run {run.id} was made by `factor {run.kind}`, which takes no config.")
@@ -71,18 +76,25 @@ def config_text(run: Run, problems: Sequence[Problem], *, is_trusted: bool) -> s
 
 
 def _escaped(text: str) -> str:
-    """TOML allows much in a string that would act on a terminal, or reorder the line round it."""
+    """Return TOML text with its unprintable characters, except newlines, as Unicode escapes.
+
+    TOML strings may hold characters that would control a terminal, or reorder the displayed line.
+    """
     return "".join(e if e.isprintable() or e == "\n" else _escape(ord(e)) for e in text)
 
 
 def _escape(code: int) -> str:
+    """Return the TOML escape sequence for a Unicode code point."""
     if 0xD800 <= code <= 0xDFFF:  # half of a surrogate pair, which TOML cannot hold
         code = 0xFFFD
     return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
 
 
 def _toml(keys: dict[str, Any]) -> str:
+    """Return the settings as TOML, with hyphens in top-level keys and without None values."""
+
     def without_none(value: Any) -> Any:
+        """Return the value with None entries removed from it and from nested dicts."""
         if isinstance(value, dict):
             return {str(k): without_none(each) for k, each in value.items() if each is not None}
         return value
@@ -92,18 +104,25 @@ def _toml(keys: dict[str, Any]) -> str:
 
 
 def _places() -> tuple[Files, Files]:
-    """The file must give the same run here, and in a folder with no edited files."""
+    """Return two file lookups: one that includes the user's files, and one with built-ins only.
+
+    The config must give the same run here, and in a folder with no edited files.
+    """
     return Files(), Files(only_bundled=True)
 
 
 def _is_own(name: str, text: str) -> bool:
+    """Return whether a template must be written out, since its name may not load the same text."""
     if leaves_its_folder(name):
         return True
     return any((files.template(name) or ("", None))[1] != text for files in _places())
 
 
 def _task(task: Task) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Its flags; or else its settings, by its name."""
+    """Return the config entries for a task, as (top-level options, task definitions by name).
+
+    The definitions are empty if the task's name and options are enough to recreate it.
+    """
     stored = task.settings.model_dump(mode="json") | {"description": ""}
     flags = {key: stored[key] for key in TaskOverrides.__annotations__ if stored.get(key)}
     # To load a task with the user's own --match would run its file.
@@ -122,6 +141,10 @@ def _task(task: Task) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def _problems(plan: Plan, problems: Sequence[Problem]) -> Iterator[tuple[str, Any]]:
+    """Yield the config keys and values that recreate the run's problems.
+
+    These are `depth` and `n` for generated problems, and otherwise the problems themselves.
+    """
     if plan.source is None:
         drawn = Counter((plan.seed_at(at), each.depth) for at, each in enumerate(problems))
         yield "depth", _numbers(list(plan.counts))
@@ -146,6 +169,7 @@ def _problems(plan: Plan, problems: Sequence[Problem]) -> Iterator[tuple[str, An
 
 
 def _sampling(plan: Plan, task: Task) -> Iterator[tuple[str, Any]]:
+    """Yield the config keys and values for the run's seeds, repeats and few-shot examples file."""
     yield "seed", _numbers(plan.seeds)
     if plan.shots_per_problem:
         yield "shot_seed", EACH
@@ -162,7 +186,10 @@ def _sampling(plan: Plan, task: Task) -> Iterator[tuple[str, Any]]:
 
 
 def _numbers(values: Sequence[int]) -> int | str:
-    """As a flag takes them, since a list would take a line for each."""
+    """Format sorted integers as a flag takes them: one number, a range "1-5", or "1,3,7".
+
+    A TOML list would take a line for each number.
+    """
     if len(values) == 1:
         return values[0]
     is_range = len(values) > 2 and values[-1] - values[0] == len(values) - 1 and values[0] >= 0
@@ -170,7 +197,10 @@ def _numbers(values: Sequence[int]) -> int | str:
 
 
 def _agents(plan: Plan, task: Task) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The flags that they share; and by name, the settings of those that these do not give."""
+    """Return the config entries for agents, as (shared options, agent definitions by name).
+
+    An agent gets a definition only if its name and the shared options do not recreate it.
+    """
     flags: dict[str, Any] = {}
     for key in (key for key in AgentOverrides.__annotations__ if key not in plan.sweep):
         # A setting in an agent's own name outranks the flag.
@@ -189,18 +219,20 @@ def _agents(plan: Plan, task: Task) -> tuple[dict[str, Any], dict[str, Any]]:
     }
     if any(e.swept.keys() != plan.sweep.keys() and e.plain_name in written for e in plan.agents):
         raise FactorError(
-            "A config cannot hold an agent of your own that stands outside its sweep."
+            "Cannot write a config for this run: it has a custom agent that takes no part in some "
+            "of the sweep. Repeat the run with its original command instead."
         )
     return flags, written
 
 
 def _settings(agent: Agent) -> dict[str, Any]:
-    """Those that are not the defaults."""
+    """Return the agent's settings that differ from the defaults, except its description."""
     own, usual = asdict(agent), asdict(Agent("", ""))
     return {k: own[k] for k in own if k in AGENT_SETTINGS - {"description"} and own[k] != usual[k]}
 
 
 def _is_as_named(agent: Agent, task: Task, flags: dict[str, Any]) -> bool:
+    """Return whether loading the agent by name, with these flags, gives the same settings."""
     # Loading an agent runs its strategy's file, and a stored name must not lead to that.
     if is_in_a_file(agent.strategy) or any(each in agent.plain_name for each in (".py", ".toml")):
         return False
@@ -217,7 +249,10 @@ def _is_as_named(agent: Agent, task: Task, flags: dict[str, Any]) -> bool:
 
 
 def _models(plan: Plan) -> dict[str, Any]:
-    """Each setting has its model's label, so that it goes when `--model` replaces that model."""
+    """Return the config entries for the run's models and their settings.
+
+    Each setting is written as LABEL=VALUE, so that it is dropped if `--model` replaces that model.
+    """
     flags: defaultdict[str, Any] = defaultdict(list)
     for planned in (each for each in plan.models if not each.is_variant):
         model, label = planned.model, planned.label
@@ -233,6 +268,7 @@ def _models(plan: Plan) -> dict[str, Any]:
 
 
 def _typed(name: str, value: Any) -> str:
+    """Return a model setting's value as a user would type it on the command line."""
     if name == "price":
         return ",".join(map(str, value))
     return (
@@ -245,7 +281,7 @@ def _typed(name: str, value: Any) -> str:
 
 
 def _take_untrusted(plan: Plan, keys: dict[str, Any], agents: dict[str, Any]) -> dict[str, Any]:
-    """Takes out, and returns, whatever of a stranger's would choose a server or run code."""
+    """Remove and return the entries of `keys` and `agents` that could pick a server or run code."""
     withheld: dict[str, Any] = {}
     if not all(is_plain(each.model) for each in plan.models):
         withheld = {name: keys.pop(name) for name in MODEL_FLAGS if name in keys}

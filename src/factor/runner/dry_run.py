@@ -1,4 +1,4 @@
-"""What a session would send, and what that would cost."""
+"""Forecasts the calls that a run would send, and what they would cost."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -14,6 +14,7 @@ from factor.runner.session import Session
 
 
 async def forecast_run(session: Session) -> Forecast:
+    """Return the run's forecast calls, tokens and cost, without asking a model for any reply."""
     plan = session.plan
     rows = {
         (model, agent.name, depth): ForecastRow(plan.task, depth, model, agent.name)
@@ -26,6 +27,7 @@ async def forecast_run(session: Session) -> Forecast:
     uncached: defaultdict[tuple[str, str, int], list[Problem]] = defaultdict(list)
 
     def count(attempt: Attempt) -> None:
+        """Add an attempt's calls to its forecast row, and note its problem if any was uncached."""
         place = (attempt.model, attempt.agent, attempt.problem.level)
         rows[place].calls += attempt.usage.calls
         keys = (key for node in attempt.nodes for key in node.calls)
@@ -52,7 +54,11 @@ def _worst(
     agent: Agent,
     problems: Sequence[Problem],
 ) -> float | None:
-    """Replies decide which calls follow, so each attempt is priced at its agent's bounds."""
+    """Return the worst-case cost in dollars of an agent's attempts at these problems.
+
+    Replies decide which calls follow, so each attempt is priced at the agent's maximum number of
+    calls. The result is None if there is no maximum, or if a price is unknown.
+    """
     plan, task = session.plan, session.task
     labels = {plan.label_asked(model, agent, role) for role in agent.asked_roles}
     sizes = [each.largest[agent.name] for each in callers.values() if agent.name in each.largest]

@@ -1,4 +1,4 @@
-"""Does a session's jobs, as many at once as is useful."""
+"""Runs a session's jobs concurrently."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping
@@ -18,7 +18,7 @@ Done = Callable[[Attempt], None]
 
 
 class Executor:
-    """Runs, dry runs and replays differ only in the callers that they give it."""
+    """Runs jobs through the given callers. Live runs, dry runs and replays differ only in those."""
 
     def __init__(self, session: Session, callers: Mapping[str, Caller]) -> None:
         self._session = session
@@ -29,7 +29,7 @@ class Executor:
         )
 
     async def run(self, rounds: Iterable[Jobs], done: Done) -> None:
-        """Finish each round before taking the next, and hand every judged attempt to `done`."""
+        """Run the rounds of jobs one after another, and pass every judged attempt to `done`."""
         watcher = self._session.watcher
         watcher.begin(self._session.plan)
         try:
@@ -41,10 +41,11 @@ class Executor:
                 await close_backends(self._session.backends.values())
 
     def traffic(self) -> tuple[Traffic, ...]:
-        """What each model and agent has asked so far."""
+        """Return the call counts and costs so far, for each model, agent and depth."""
         return traffic_of(self._session.plan, self._maker.tallies.values())
 
     async def _run_round(self, jobs: Jobs, done: Done) -> None:
+        """Run all models' jobs concurrently, and raise any fatal error after a grace period."""
         work = asyncio.gather(*(self._drive(model, each, done) for model, each in jobs.items()))
         faulted = asyncio.ensure_future(self._budget.faulted.wait())
         try:
@@ -58,12 +59,14 @@ class Executor:
             raise fault
 
     async def _drive(self, model: str, jobs: Iterable[Job], done: Done) -> None:
+        """Run one model's jobs, limiting the concurrent attempts and the memory that they hold."""
         window = self._callers[model].window if model in self._callers else Caller.window
         most_weight = max(_MOST_OPERATIONS, 16 * window)
         running = weight = 0
         one_ended = asyncio.Event()
 
         async def do(job: Job, size: int) -> None:
+            """Make and report one attempt, then free its share `size` of the memory limit."""
             nonlocal running, weight
             try:
                 attempt = await self._maker.attempt(model, job)
@@ -89,6 +92,9 @@ class Executor:
 
 
 def _operations_held(job: Job) -> int:
-    """An agent that splits a problem, or steps through it, keeps a record for each operation."""
+    """Estimate how many per-operation records this job will hold in memory.
+
+    Only an agent that splits a problem, or steps through it, keeps such records.
+    """
     roles = job.agent.traits.roles
     return len(job.problem.expression) // 3 if "split" in roles or "step" in roles else 0

@@ -1,4 +1,4 @@
-"""A job is one attempt that is still to be made."""
+"""Lists the jobs of a run. A job is one attempt that is still to be made."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,15 +8,17 @@ from factor.records import Agent, Attempt, Plan, Problem
 
 
 class Job(NamedTuple):
+    """One attempt to make: a problem, an agent, a few-shot seed and a repeat number."""
+
     position: int
     problem: Problem
     agent: Agent
     shot_seed: int
     repeat: int = 0
     duplicate: int = 0  # how often the same problem came earlier in the user's file
-    given: tuple[str, ...] = ()  # working that the model is to go on from
-    thought: str | None = None  # thinking that it is to go on from...
-    is_thought_over: bool = False  # ...or to answer from at once
+    given: tuple[str, ...] = ()  # steps of working that the model is to continue
+    thought: str | None = None  # thinking that the model is to continue
+    is_thought_over: bool = False  # the model must answer straight after `thought`
     imported: Attempt | None = None  # it was made elsewhere, and needs only to be judged
 
 
@@ -24,10 +26,12 @@ Jobs = Mapping[str, Iterable[Job]]  # by model
 
 
 def planned_jobs(plan: Plan, problems: Sequence[Problem]) -> Jobs:
+    """Return the plan's jobs for each model under test, by label. They are generated lazily."""
     return {model: _jobs_of(model, plan, problems) for model in plan.tested}
 
 
 def imported_jobs(plan: Plan, attempts: Iterable[Attempt]) -> Jobs:
+    """Return jobs, by model label, that only judge these existing attempts."""
     agents = {each.name: each for each in plan.agents}
     jobs: dict[str, list[Job]] = {model: [] for model in plan.tested}
     for each in attempts:
@@ -37,9 +41,9 @@ def imported_jobs(plan: Plan, attempts: Iterable[Attempt]) -> Jobs:
 
 
 def _jobs_of(model: str, plan: Plan, problems: Sequence[Problem]) -> Iterator[Job]:
-    """An agent at a time, so that neighbouring calls share a prefix.
+    """Yield one model's jobs, an agent at a time so that neighbouring calls share a prefix.
 
-    Where a search gave an agent only some of the problems of a depth, they were the first.
+    If the plan gives an agent only some problems of a depth, as a search may, they are the first.
     """
     for agent in plan.agents:
         left = plan.attempts_by_depth(model, agent.name)

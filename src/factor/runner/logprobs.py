@@ -1,4 +1,4 @@
-"""`--logprobs`: one more call for a direct agent, which scores every answer that it could give."""
+"""Implements `--logprobs`: an extra call that scores every possible answer of a direct agent."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -14,7 +14,10 @@ _TOKENS = 16  # the least cap that every service takes
 
 
 def with_logprobs(agents: Sequence[Agent]) -> tuple[Agent, ...]:
+    """Return the agents with `logprobs` on for those that answer directly, or raise if none do."""
+
     def is_direct(agent: Agent) -> bool:
+        """Return whether the agent makes one call for the answer, with no working or thinking."""
         asks_once = agent.strategy == "single" and not (agent.retries or agent.roles)
         return asks_once and not (agent.shows_working or agent.thinking or agent.thinking_budget)
 
@@ -27,6 +30,7 @@ def with_logprobs(agents: Sequence[Agent]) -> tuple[Agent, ...]:
 
 
 def require_candidates(task: Task, problems: Iterable[Problem]) -> None:
+    """Raise FactorError unless every problem has a finite list of possible answers to score."""
     loader = kind_of(task).loader
     problem = next((each for each in problems if loader.candidates(each) is None), None)
     if problem is not None:
@@ -37,7 +41,10 @@ def require_candidates(task: Task, problems: Iterable[Problem]) -> None:
 
 
 async def add_logprobs(attempt: Attempt, kind: Kind, asker: Asker) -> None:
-    """The call is apart from the answer's own, so that a stored answer still serves."""
+    """Ask the model for the log-probability of each possible answer, and set them on the attempt.
+
+    This is a separate call from the one for the answer, so that a cached answer can still be used.
+    """
     role_model, prompt = asker.model_of("answer"), asker.first_prompt
     values = kind.loader.candidates(attempt.problem)
     if isinstance(role_model, str) or prompt is None or values is None:

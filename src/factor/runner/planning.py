@@ -1,4 +1,4 @@
-"""From a run's options to its plan. All that can be checked without a store is checked here."""
+"""Turns a run's options into its plan, and checks all that can be checked without a store."""
 
 import os
 from collections import Counter
@@ -37,7 +37,7 @@ from factor.text import counted, flag_of
 
 @dataclass(frozen=True)
 class RunSettings:
-    """All that decides a run but its problems."""
+    """Everything that defines a run, except for its problems."""
 
     task: Task
     agents: tuple[Agent, ...]
@@ -59,12 +59,15 @@ class RunSettings:
 
     @property
     def attempts_at_a_problem(self) -> int:
-        """By one model."""
+        """Return how many attempts one model makes at each problem."""
         return len(self.shot_seeds) * self.repeats * len(self.agents)
 
 
 def read_settings(task_name: str, options: RunOptions, files: Files | None = None) -> RunSettings:
-    """The options have been through `arguments.checked`."""
+    """Load the task, agents, templates and models that the options name, and validate them.
+
+    The options must already have passed `arguments.checked`.
+    """
     files = files or Files()
     task = load_task(task_name, files, **options_in(options, TaskOverrides))
     require_options_of(task, options)
@@ -107,7 +110,7 @@ def read_settings(task_name: str, options: RunOptions, files: Files | None = Non
 
 
 def _require_tellings(task_name: str, files: Files, options: RunOptions, sweep: Sweep) -> None:
-    """Refuse now a way of telling the problems that the task lacks, or that would do nothing."""
+    """Raise FactorError if `--position` or a sweep of distractors cannot apply to this run."""
     given, tellings = options_in(options, TaskOverrides), tellings_of(sweep)
     is_placed = options.get("position") is not None or "position" in sweep
     if not is_placed and tellings == [{}]:
@@ -121,7 +124,7 @@ def _require_tellings(task_name: str, files: Files, options: RunOptions, sweep: 
 
 
 def require_distractors(tasks: Iterable[Task]) -> None:
-    """Refuse `--position` unless one of these tellings of a task has distractors."""
+    """Raise FactorError for `--position` unless one of these task variants has distractors."""
     if not any(task.distractors for task in tasks):
         raise FactorError(
             "--position places the needed sentences among distractors, and there are none. Add "
@@ -130,7 +133,7 @@ def require_distractors(tasks: Iterable[Task]) -> None:
 
 
 def _require_examples(agents: Sequence[Agent]) -> None:
-    """Refuse `--shot-seed each` for an agent that has no examples anywhere in its sweep."""
+    """Reject `--shot-seed each` if an agent has no few-shot examples anywhere in its sweep."""
     with_examples = {agent.plain_name for agent in agents if agent.k}
     for agent in agents:
         if agent.plain_name not in with_examples:
@@ -141,7 +144,7 @@ def _require_examples(agents: Sequence[Agent]) -> None:
 
 
 def _agent_specs(given: Sequence[Any], files: Files) -> list[str]:
-    """A function becomes an agent of its own name."""
+    """Return the distinct agents as strings, registering each function as an agent of its name."""
     specs = []
     for each in dict.fromkeys(given):
         if not isinstance(each, str):
@@ -154,7 +157,7 @@ def _agent_specs(given: Sequence[Any], files: Files) -> list[str]:
 
 
 def require_options_of(task: Task, options: RunOptions) -> None:
-    """An option that would do nothing is refused."""
+    """Raise FactorError for an option that would have no effect on this task or input."""
     for name, why in kind_of(task).refused_options.items():
         if options.get(name) is not None:
             raise FactorError(f"{flag_of(name)} is {why}.")
@@ -167,7 +170,11 @@ def require_options_of(task: Task, options: RunOptions) -> None:
 def choose_examples(
     settings: RunSettings, problems: ProblemSet, depths: Iterable[int]
 ) -> dict[str, list[list[str]]]:
-    """For these depths, and those of the problems."""
+    """Return the run's sets of few-shot examples, keyed by "seed depth".
+
+    They cover the depths of the problems and the further `depths`. The result is empty if each
+    problem generates its own examples.
+    """
     require_few_enough(settings, len(problems.problems))
     seeds = settings.seeds if settings.shots_follow_seed else settings.shot_seeds
     if (pool := _example_pool(settings, problems)) is not None:
@@ -180,11 +187,12 @@ def choose_examples(
 
 
 def _example_pool(settings: RunSettings, problems: ProblemSet) -> list[list[str]] | None:
-    """None where examples are generated."""
+    """Return the fixed pool of few-shot examples, or None if the task generates its examples."""
     return problems.examples or kind_of(settings.task).poser.own_examples()
 
 
 def require_few_enough(settings: RunSettings, problems: int) -> None:
+    """Raise FactorError if this many problems would exceed the limit on attempts per model."""
     if (attempts := problems * settings.attempts_at_a_problem) > MOST_ATTEMPTS:
         raise FactorError(
             f"That makes {attempts:,} attempts by one model, past the limit of {MOST_ATTEMPTS:,}. "
@@ -195,7 +203,10 @@ def require_few_enough(settings: RunSettings, problems: int) -> None:
 def with_examples_at_hand(
     settings: RunSettings, problems: ProblemSet, k: int | None
 ) -> RunSettings:
-    """Questions have only so many examples. A `k` that the user gave is never lowered."""
+    """Return the settings with each agent's few-shot count limited to the examples available.
+
+    A `k` that the user gave is never lowered: if it is too large, FactorError is raised.
+    """
     if (pool := _example_pool(settings, problems)) is None:
         return settings
     most = len(pool)
@@ -213,7 +224,11 @@ def make_plan(
     examples: dict[str, list[list[str]]],
     asked: Mapping[str, PlannedModel],
 ) -> Plan:
-    """A model that is not among those `asked` wrote its replies elsewhere, and has only a label."""
+    """Build the `Plan` that is stored with a run, from its settings, problems and examples.
+
+    `asked` holds the models that will be called. Any other model wrote its replies elsewhere, and
+    has only a label.
+    """
     labels = dict.fromkeys((*settings.tested, *asked))
     variants = {agent.variant_of(model) for model in settings.tested for agent in settings.agents}
     models = [asked.get(label) or PlannedModel(label, Model(label)) for label in labels]
@@ -241,9 +256,10 @@ def make_plan(
 def _load_agents(
     task: Task, specs: Sequence[str], files: Files, overrides: Mapping[str, Any], sweep: Sweep
 ) -> tuple[tuple[Agent, ...], dict[str, str]]:
-    """The agents, and the sources of their templates."""
+    """Return the agents, one for each sweep variant, and their templates' source text by name."""
 
     def load(spec: str, swept: Mapping[str, Any]) -> Agent:
+        """Load one agent, with the swept values taking priority over the run's options."""
         return load_agent(spec, task, STRATEGIES, files, {**overrides, **swept})
 
     agents = [agent for spec in specs for agent in variants_of(partial(load, spec), sweep)]
@@ -260,7 +276,10 @@ def _load_agents(
 
 
 def _try_templates(agent: Agent, templates: Templates, task: Task) -> None:
-    """Find a broken template now, and one that would silently drop part of the experiment."""
+    """Raise FactorError if an agent's template does not render, or omits a needed variable.
+
+    Such an omission would silently drop part of the experiment.
+    """
     for form, name in agent.templates.items():
         if form not in FORMS or (agent.traits.own_prompts and form != "work"):
             continue  # only its strategy knows what it will be given

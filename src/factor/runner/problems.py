@@ -1,4 +1,4 @@
-"""The problems of a run, and its examples."""
+"""Draws and holds the problems of a run, and its few-shot examples."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -41,11 +41,15 @@ class ProblemSet:
         self._tellings = 1
 
     def add(self, items: Iterable[Item]) -> None:
+        """Build a problem from each generated item, and add it to the set."""
         for item in items:
             self.add_problem(make_problem(self._task, item), item)
 
     def add_problem(self, problem: Problem, item: Item | None) -> None:
-        """A question has no item."""
+        """Add a problem, and count it in the baseline accuracies.
+
+        `item` is the problem's expression tree and definitions, or None for a free-text question.
+        """
         self.problems.append(problem)
         if item is not None:
             self.baselines.add(item, problem.level)
@@ -53,30 +57,36 @@ class ProblemSet:
             self.baselines.add_label(problem.label, problem.level)
 
     def end_seed(self, seed: int) -> None:
-        """The problems added since the last seed ended are this one's."""
+        """Record that the problems added since the last call were drawn with this seed."""
         self.by_seed[seed] = len(self.problems) - sum(self.by_seed.values())
 
     def retell(self, tasks: Sequence[Task]) -> None:
-        """All the problems as the first task tells them, then as the second does, and so on."""
+        """Replace the problems by one copy for each task variant, worded as that variant does.
+
+        All the first variant's problems come first, then the second's, and so on.
+        """
         items = [Item(self._task.parse(problem.expression)) for problem in self.problems]
         self.problems = [make_problem(task, item) for task in tasks for item in items]
         self._tellings = len(tasks)
 
     def plan_attempts(self, model: str, agent: str, depth: int, count: int = 1) -> None:
+        """Add `count` to the attempts planned for this model and agent at this depth."""
         self.planned = self.planned or {}
         by_depth = self.planned.setdefault(f"{model} {agent}", {})
         by_depth[depth] = by_depth.get(depth, 0) + count
 
     def attempts_planned(self, model: str, agent: str, depth: int) -> int:
-        """So far, by `plan_attempts`."""
+        """Return how many attempts `plan_attempts` has recorded for this model, agent and depth."""
         return (self.planned or {}).get(f"{model} {agent}", {}).get(depth, 0)
 
     @property
     def counts(self) -> dict[int, int]:
+        """Return the number of problems at each depth or group, counting reworded copies once."""
         counts = Counter(problem.level for problem in self.problems)
         return {level: counts[level] // self._tellings for level in sorted(counts)}
 
     def plan_fields(self) -> dict[str, Any]:
+        """Return the keyword arguments of `Plan` that describe these problems."""
         return {
             "counts": self.counts,
             "source": self.source,
@@ -91,7 +101,10 @@ class ProblemSet:
 
 
 def require_amount(task: Task, depths: Sequence[int], n: int, seeds: int = 1) -> int:
-    """Refuse at once what would take hours to draw. Returns the most problems that it may be."""
+    """Return the most problems that drawing `n` per depth and seed could give.
+
+    Raises FactorError for an invalid `n` or depth, or for an amount that would take hours to draw.
+    """
     if n < 1:
         raise FactorError(f"--n must be 1 or more, not {n}.")
     problems = operations = 0.0
@@ -118,6 +131,7 @@ def draw_items(
     notify: Callable[[Notice], None],
     split: str | None = None,
 ) -> Iterator[Item]:
+    """Yield `n` generated problems at each depth, and notify the user if there are fewer."""
     require_amount(task, depths, n)
     for depth in depths:
         count = 0
@@ -134,7 +148,10 @@ def draw_items(
 
 
 def of_split(task: Task, items: Iterator[Item], split: str | None) -> Iterator[Item]:
-    """Where the stream gives two values equally often, so does this, for as long as both last."""
+    """Yield the items in this data split (such as "train"), or all items if `split` is None.
+
+    For a task with two possible answers, the two stay balanced for as long as both last.
+    """
     if split is None:
         yield from items
         return
@@ -142,7 +159,7 @@ def of_split(task: Task, items: Iterator[Item], split: str | None) -> Iterator[I
     if len(task.values or ()) != 2:
         yield from kept
         return
-    waiting: deque[Item] = deque()  # all of one value, each until one of the other comes
+    waiting: deque[Item] = deque()  # items with one answer, each waiting for one with the other
     for item in kept:
         if waiting and task.evaluate(item.expr) != task.evaluate(waiting[0].expr):
             yield from (waiting.popleft(), item)
@@ -160,8 +177,11 @@ def draw_examples(
     shot_seeds: Iterable[int],
     split: str | None = None,
 ) -> dict[str, list[list[str]]]:
-    """For each shot seed and depth of example: as many as any agent shows, and one more to stand
-    in for an example that is the question itself."""
+    """Generate a set of few-shot examples for each seed and example depth, keyed "seed depth".
+
+    A set has as many examples as any agent shows, and a spare one to replace an example that equals
+    the question.
+    """
     task = task_of_examples(task)
     wanted: dict[int, int] = {}
     for agent, depth in product(agents, depths):
@@ -183,7 +203,10 @@ def task_of_examples(task: Task) -> Task:
 def draw_set(
     task: Task, depth: int, k: int, seed: int, split: str | None, purpose: str = "examples"
 ) -> list[list[str]]:
-    """Return k examples and a spare one, for a run whose problems are of this `split`."""
+    """Generate `k` few-shot examples and a spare, each as its definitions and its expression.
+
+    If the run uses a `split`, the examples come from "train". `purpose` selects the random stream.
+    """
     require_amount(task, [depth], k + 1)
     # An example shows its answer, so none may be a test problem.
     stream = of_split(task, problem_stream(task, depth, seed, purpose), split and "train")
@@ -199,9 +222,10 @@ def draw_set(
 def sample_examples(
     pool: Sequence[list[str]], k: int, shot_seeds: Iterable[int], *, is_per_problem: bool = False
 ) -> dict[str, list[list[str]]]:
-    """Choose examples for questions. A greater k extends the choice of a smaller one.
+    """Choose `k` few-shot examples and a spare from a fixed pool, for each seed.
 
-    If each problem is to draw its own, all of the pool is kept.
+    The keys are "seed 0". A greater `k` extends the choice of a smaller one. With `is_per_problem`,
+    the whole pool is kept, for each problem to draw from.
     """
     count = len(pool) if is_per_problem else k + 1
     return {f"{seed} 0": shuffled(pool, f"examples {seed}")[:count] for seed in shot_seeds if k}

@@ -1,4 +1,4 @@
-"""Carries a session out with live models, and stores it as a run."""
+"""Runs a session with live models, and stores it as a run."""
 
 import sqlite3
 import time
@@ -23,24 +23,34 @@ from factor.text import counted
 _FLUSH_SECONDS = 1.0
 _FLUSH_NODES = 2_000
 
-# Given the scores, which fill as it goes, each round's jobs. It may add to the plan's problems.
+# A function that yields each round's jobs, given the list of scores, which grows as the run goes
+# on. It may add problems to the plan.
 Rounds = Callable[[Sequence[Score]], Iterable[Jobs]]
 
 
 async def record_run(session: Session, kind: str, rounds: Rounds | None = None) -> Summary:
-    """By default there is one round, of all that the plan holds."""
+    """Run the session with live models, store it as a run, and return its summary.
+
+    `kind` names the command, such as "frontier". Without `rounds`, all the plan's jobs run as one
+    round.
+    """
     session.run, session.is_recorded = runs.new_id(), True
     with held_live(session.store) as lock:
         return await _record(session, kind, rounds, lock)
 
 
 async def _record(session: Session, kind: str, rounds: Rounds | None, lock: str) -> Summary:
+    """Execute the jobs, store the attempts and the run's final status, and return its summary.
+
+    `lock` names the lock that marks the run as live. A run that fails before any reply is deleted.
+    """
     store, began = session.store, time.monotonic()
     recorder = _Recorder(session, kind, lock)
     callers = live_callers(session)
     executor = Executor(session, callers)
 
     def close(status: str) -> Run:
+        """Store the remaining attempts, finish the run with this status, and return the run."""
         recorder.flush()
         ended = replace(
             recorder.run,
@@ -77,7 +87,10 @@ async def _record(session: Session, kind: str, rounds: Rounds | None, lock: str)
 
 
 class _Recorder:
-    """Replies are committed one by one; attempts, which can be made again from them, in batches."""
+    """Creates a run in the store, and writes its attempts in batches.
+
+    Replies are committed one by one elsewhere, so a lost attempt can be rebuilt from them.
+    """
 
     def __init__(self, session: Session, kind: str, lock: str) -> None:
         store, plan, problems = session.store, session.plan, session.problems
@@ -95,6 +108,7 @@ class _Recorder:
         self._due = time.monotonic() + _FLUSH_SECONDS
 
     def storing_the_plan(self, rounds: Iterable[Jobs]) -> Iterator[Jobs]:
+        """Yield each round's jobs, after storing the session's plan again if it has changed."""
         session = self._session
         for jobs in rounds:
             if session.plan is not self.run.plan:
@@ -102,6 +116,7 @@ class _Recorder:
             yield jobs
 
     def add(self, attempt: Attempt) -> None:
+        """Score and buffer an attempt, and flush if the buffer is large or a second old."""
         self.scores.append(score(attempt))
         self._waiting.append((attempt, self.scores[-1]))
         self._nodes += len(attempt.nodes)
@@ -109,6 +124,7 @@ class _Recorder:
             self.flush()
 
     def flush(self) -> None:
+        """Write the buffered attempts to the store, and the plan if it gained a template."""
         session = self._session
         if len(session.plan.templates) > self._templates:  # a strategy has named another
             self._templates = len(session.plan.templates)
@@ -119,7 +135,10 @@ class _Recorder:
 
 
 def _fingerprint(plan: Plan, problems: Sequence[Problem]) -> str:
-    """Equal for two runs that ask the same, whatever their concurrency, price or descriptions."""
+    """Return a hash that is equal for two runs that send the same requests.
+
+    It ignores concurrency, prices, the run's name and descriptions.
+    """
     agents = tuple(replace(each, description="") for each in plan.agents)
     task = {key: each for key, each in plan.task_settings.items() if each is not None}
     task["description"] = ""
@@ -129,7 +148,11 @@ def _fingerprint(plan: Plan, problems: Sequence[Problem]) -> str:
 
 
 def _resumed_since(store: Store, fingerprint: str, last_call: int) -> int:
-    """An unfinished `--fresh` run of the same plan is continued, and keeps its new replies."""
+    """Return the call id up to which a `--fresh` run ignores cached replies.
+
+    This is normally `last_call`. An unfinished `--fresh` run of the same plan is resumed instead:
+    its cut-off is returned, so that its new replies are kept.
+    """
     for run, stored, since in runs.latest_of_each_plan(store, fingerprint):
         if stored != fingerprint:  # another release may have worked it out in another way
             stored = _fingerprint(run.plan, runs.load_problems(store, run.id))
@@ -139,7 +162,10 @@ def _resumed_since(store: Store, fingerprint: str, last_call: int) -> int:
 
 
 def _details(store: Store, label: str, caller: LiveCaller) -> dict[str, str]:
-    """The server's version and the like; when all was cached, as they were last seen."""
+    """Return the details of a model's server, such as its version, and remember them.
+
+    If the back end was never opened, since every call was cached, return those last seen.
+    """
     memory = calls.StoredMemory(store, caller.text_key(label), keep=True)
     if caller.info is not None:
         memory.set("details", caller.info.details)
@@ -147,6 +173,7 @@ def _details(store: Store, label: str, caller: LiveCaller) -> dict[str, str]:
 
 
 def _lost_notice(traffic: Sequence[Traffic]) -> Notice:
+    """Return a notice of how many failed requests may have been billed, and for how much."""
     requests = counted(sum(each.lost for each in traffic), "request")
     worst = add_costs(each.lost_cost for each in traffic)
     price = f", for up to ${worst:,.4f}" if worst else ""
@@ -154,6 +181,7 @@ def _lost_notice(traffic: Sequence[Traffic]) -> Notice:
 
 
 def _reuse_notice(caller: LiveCaller) -> Notice:
+    """Return a notice of how many cached replies a model reused, and the age of the oldest."""
     seconds = time.time() - caller.oldest
     units = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
     unit, size = next((each for each in units if seconds >= each[1]), units[-1])

@@ -1,4 +1,4 @@
-"""Drives a stored run's agents again from its stored replies, and notes what has changed."""
+"""Reruns a stored run's agents on its stored replies, and reports what has changed."""
 
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
@@ -32,24 +32,29 @@ _GOES_ON = "a reply is now read differently, and leads to a call that was never 
 
 
 class Replayed(NamedTuple):
+    """A replay's summary, with notices of the replies that it lacked and verdicts that changed."""
+
     summary: Summary
     missing: list[Notice]
     changed: list[Notice]
 
 
 async def replay_run(run: Run, session: Session) -> Replayed:
+    """Rerun a stored run from its stored replies, and compare the new verdicts with the old."""
     scores: list[Score] = []
     missing: list[tuple[int, Notice]] = []  # each with its problem's position
     changed: list[tuple[int, Notice]] = []
 
     def check(attempt: Attempt) -> None:
+        """Score a replayed attempt, and note whether it lacks a reply or its verdicts changed."""
         before = runs.attempt_if_changed(session.store, run.id, attempt)
         if (
             before is not None
             and _is_stale(before)
             and attempt.outcome == "error" != before.outcome
         ):
-            # Read anew, a reply leads on to a call that was never made. So judge what was made.
+            # A reply is now parsed differently, and leads to a call that was never made. So judge
+            # the stored attempt instead.
             changed.append((attempt.position, _change(before, _GOES_ON)))
             attempt = judge(session.task, before)
         scores.append(score(attempt))
@@ -69,10 +74,15 @@ async def replay_run(run: Run, session: Session) -> Replayed:
 
 
 def _in_order(placed: list[tuple[int, Notice]]) -> list[Notice]:
+    """Return the notices of (problem position, notice) pairs, sorted by position."""
     return [notice for _, notice in sorted(placed, key=itemgetter(0))]
 
 
 def _as_replayed(run: Run, traffic: Iterable[Traffic], absent: Mapping[str, Notice]) -> Run:
+    """Return the run with the replay's call counts, and a notice for each agent not rerun.
+
+    The agents in `absent` keep their stored counts of distinct replies.
+    """
     kept = [each for each in run.traffic if each.agent in absent]
     return replace(
         run,
@@ -85,7 +95,7 @@ def _as_replayed(run: Run, traffic: Iterable[Traffic], absent: Mapping[str, Noti
 
 
 def _absent(run: Run, session: Session) -> dict[str, Notice]:
-    """Return the agents that cannot be driven again, each with a notice that says why."""
+    """Return a notice, by agent name, for each agent whose strategy cannot be rerun."""
     agents = run.plan.agents
     if any(each.files and not each.files.documents for each in session.problems):
         why = "its stored calls were judged again, but it was not driven, since the bundle leaves"
@@ -94,12 +104,16 @@ def _absent(run: Run, session: Session) -> dict[str, Notice]:
 
 
 def _has_been_revised(agent: Agent) -> bool:
-    """Only built-in strategies are looked at, since that runs none of the user's code."""
+    """Return whether the agent's built-in strategy has a different revision than in the run.
+
+    Only built-in strategies are checked, so that none of the user's code is run.
+    """
     traits = getattr(STRATEGIES.get(agent.strategy), "traits", agent.traits)
     return traits.revision != agent.traits.revision
 
 
 def _jobs(run: Run, session: Session, absent: Container[str]) -> Jobs:
+    """Return a replay's jobs by model. Imported agents and those in `absent` are only rejudged."""
     stored = runs.load_attempts(session.store, run)
     if any(agent.is_imported for agent in run.plan.agents):  # the replies stand in the attempts
         return imported_jobs(run.plan, stored)
@@ -111,6 +125,7 @@ def _jobs(run: Run, session: Session, absent: Container[str]) -> Jobs:
 
 
 def _not_driven(agent: Agent) -> Notice:
+    """Return the notice that says why an agent's attempts were rejudged but not rerun."""
     if _has_been_revised(agent):
         text = (
             f"{agent.name}: its stored calls were judged again, but it was not driven, since "
@@ -125,20 +140,24 @@ def _not_driven(agent: Agent) -> Notice:
 
 
 def _is_stale(attempt: Attempt) -> bool:
+    """Return whether an older version of the checker judged this attempt."""
     return attempt.checker < CHECKER_VERSION
 
 
 def _change(before: Attempt, what: str) -> Notice:
+    """Return a notice that `what` changed in a stored attempt, noting any change of checker."""
     if _is_stale(before):
         return Notice(f"{_name(before)}: {what} (the checker has changed)", "checker changed")
     return Notice(f"{_name(before)}: {what}")
 
 
 def _name(attempt: Attempt) -> str:
+    """Return an attempt's name for notices, as in "problem 3, AGENT on MODEL"."""
     return f"problem {attempt.position + 1}, {attempt.agent} on {attempt.model}"
 
 
 def _changes(before: Attempt, after: Attempt) -> list[str]:
+    """Describe up to three verdicts that differ between a stored attempt and its replay."""
     if before.outcome == "error":
         return []
     was, now = _verdicts(before), _verdicts(after)
@@ -153,10 +172,12 @@ def _changes(before: Attempt, after: Attempt) -> list[str]:
 
 
 def _steps(attempt: Attempt) -> tuple[Step, ...]:
+    """Return the judged steps of the attempt's working, or () if it has no working."""
     return attempt.working.steps if attempt.working else ()
 
 
 def _verdicts(attempt: Attempt) -> dict[str, object]:
+    """Return the attempt's verdicts that a replay compares, keyed by their names in notices."""
     verdicts: dict[str, object] = {
         "the outcome": attempt.outcome,
         "the answer read": attempt.predicted,

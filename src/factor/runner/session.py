@@ -1,4 +1,4 @@
-"""What one invocation works with, whether it runs, replays, probes or scores."""
+"""Defines the state of one invocation, whether it runs, replays, probes or scores."""
 
 import asyncio
 from collections.abc import Sequence
@@ -15,15 +15,19 @@ from factor.tasks.task import Task
 
 
 class Watcher(Protocol):
-    """Shows a run to a person."""
+    """Displays a run's progress and notices to the user."""
 
-    def begin(self, plan: Plan) -> None: ...
+    def begin(self, plan: Plan) -> None:
+        """Start showing the progress of a run with this plan."""
 
-    def advance(self, attempt: Attempt) -> None: ...
+    def advance(self, attempt: Attempt) -> None:
+        """Update the progress display for one finished attempt."""
 
-    def notify(self, notice: Notice) -> None: ...
+    def notify(self, notice: Notice) -> None:
+        """Show a notice to the user."""
 
-    def end(self) -> None: ...
+    def end(self) -> None:
+        """Stop showing progress, whether the run finished or failed."""
 
 
 class Notices:
@@ -34,6 +38,7 @@ class Notices:
         self.watcher = watcher
 
     def add(self, text: str) -> None:
+        """Keep a notice and show it to the user, unless it has been added before."""
         notice = text if isinstance(text, Notice) else Notice(text)  # a back end may give any text
         if notice not in self.kept:
             self.kept.append(notice)
@@ -42,7 +47,7 @@ class Notices:
 
 @dataclass(slots=True)
 class Flight:
-    """A call that is under way, which equal ones wait for."""
+    """A call in flight. Identical calls wait for it instead of being sent again."""
 
     landed: asyncio.Event = field(default_factory=asyncio.Event)
     error: str | None = None
@@ -50,7 +55,7 @@ class Flight:
 
 @dataclass(eq=False)
 class Channel:
-    """A back end, with what all of its callers must share. It is opened once."""
+    """A back end, with the state that all its callers share, so that it is opened only once."""
 
     backend: Backend
     info: ModelInfo | None = None
@@ -61,7 +66,7 @@ class Channel:
 
 @dataclass
 class Session:
-    """`runner.setup` makes it."""
+    """The plan, problems, store, budget and back ends of one invocation. See `runner.setup`."""
 
     plan: Plan
     task: Task
@@ -74,12 +79,13 @@ class Session:
     run: str = ""  # the id of the run that its calls belong to, once there is one
     last_old_call: int = 0  # calls with a greater id were made since it began
     fresh_since: int | None = None  # under `--fresh`, calls up to this id do not count as cached
-    fresh_models: frozenset[str] = frozenset()  # the labels of those that this holds for
-    is_recorded: bool = False  # the replies that it uses are claimed for its run
+    fresh_models: frozenset[str] = frozenset()  # the labels of the models that `--fresh` covers
+    is_recorded: bool = False  # the replies that it uses are linked to its run in the store
     files: Files | None = None  # for the templates that a strategy names as it goes
     templates: Templates | None = None  # if they have been compiled already
     shares_backends: bool = False  # with other sessions, so it neither halts nor closes them
 
     @property
     def backends(self) -> dict[str, Backend]:
+        """Return the back end of each model, by label."""
         return {label: each.backend for label, each in self.channels.items()}

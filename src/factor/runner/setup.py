@@ -1,4 +1,4 @@
-"""Sets up a session: for a new run, or for one that is stored. Every command begins here."""
+"""Sets up the session for a new run or a stored one. Every command begins here."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -40,7 +40,10 @@ def new_session(
     is_dry: bool = False,
     later_depths: Iterable[int] = (),
 ) -> Iterator[Session]:
-    """`later_depths` are those of problems still to be added, which will need examples too."""
+    """Open the store, create the back ends, and yield the session of a new run.
+
+    `later_depths` are the depths of problems still to be added, which need few-shot examples too.
+    """
     # The store is opened last, so that bad input leaves none behind.
     budget, notices = Budget(options.get("max_cost")), Notices(watcher)
     examples = choose_examples(settings, problems, later_depths)
@@ -90,12 +93,13 @@ def session_with(
 def stored_session(
     name: PathLike, db: PathLike | None, watcher: Watcher
 ) -> Iterator[tuple[Run, Session]]:
-    """A stored run, with no model."""
+    """Yield the stored run that `name` refers to, and a session for it with no back ends."""
     with opened(name, db) as (store, run):
         yield run, session_of(store, run, watcher)
 
 
 def session_of(store: Store, run: Run, watcher: Watcher) -> Session:
+    """Return a session with a stored run's plan, task and problems, and no back ends."""
     task = make_task(run.plan.task, run.plan.task_settings)
     problems = runs.load_problems(store, run.id)
     return Session(run.plan, task, problems, store, watcher, Notices(watcher), Budget(), run=run.id)
@@ -105,7 +109,10 @@ def session_of(store: Store, run: Run, watcher: Watcher) -> Session:
 def continued_session(
     stored: Session, agents: Sequence[Agent], options: AgentOptions
 ) -> Iterator[Session]:
-    """To ask a stored run's models again. Replies go to the user's store, and never to a bundle."""
+    """Yield a session that makes new calls to a stored run's models, with these agents.
+
+    Replies go to the user's store, and never to a bundle (an exported run file).
+    """
     budget, notices = Budget(options.get("max_cost")), stored.notices
     before = {each.label: each for each in stored.plan.models if each.tested or each.is_variant}
     models = {label: each.model for label, each in before.items()}
@@ -130,6 +137,7 @@ def continued_session(
 
 
 def _store_to_read(path: Path) -> Store:
+    """Open the store at this path, or an empty in-memory store if the file does not exist."""
     return Store(path) if path.exists() else Store(":memory:", create=True)
 
 
@@ -142,6 +150,7 @@ def _backends(
     is_dry: bool,
     fresh: Fresh = False,
 ) -> tuple[dict[str, Backend], dict[str, PlannedModel]]:
+    """Return each model's back end and each model's plan record, both keyed by label."""
     backends = {
         label: make_backend(model, task, store, notices.add, keep=not is_dry, fresh=fresh)
         for label, model in models.items()
@@ -153,7 +162,10 @@ def _backends(
 
 
 def _require_plain_models(models: Mapping[str, Model], bundle: Path) -> None:
-    """Someone else's file must not choose where keys go, what is run, or what a call costs."""
+    """Raise FactorError if a model in a bundle sets its own server, key, price or arguments.
+
+    Someone else's file must not choose where keys go, what is run, or what a call costs.
+    """
     for label, model in models.items():
         if not is_plain(model):
             raise FactorError(

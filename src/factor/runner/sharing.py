@@ -1,4 +1,4 @@
-"""What the questions that one event loop asks have in common: settings, stores and back ends.
+"""Shares settings, stores and back ends between the questions asked on one event loop.
 
 They are opened by the first question that needs them, and closed when none has been asked for a
 minute, or when the loop ends.
@@ -55,6 +55,7 @@ class SharedResources:
 
     @asynccontextmanager
     async def in_use(self) -> AsyncIterator[Self]:
+        """Keep these resources open for the duration of the block, and yield them."""
         self._users += 1
         try:
             async with self._turn:  # questions begin one at a time, so a burst stalls no other task
@@ -66,7 +67,7 @@ class SharedResources:
     def settings(
         self, options: RunOptions, read: Callable[[RunOptions], RunSettings]
     ) -> tuple[RunSettings, Templates]:
-        """Return the agents and compiled templates for these options, which are read only once."""
+        """Return the settings that `read` gives for these options, and their templates, cached."""
         common = cast(RunOptions, {k: v for k, v in options.items() if k not in _OF_ONE_QUESTION})
         key = (repr(common), Path.cwd(), os.environ.get("FACTOR_MODEL"))
         # A function is registered under its name, which another may have taken since.
@@ -88,6 +89,7 @@ class SharedResources:
     async def session(
         self, settings: RunSettings, problems: ProblemSet, options: RunOptions, watcher: Watcher
     ) -> AsyncIterator[Session]:
+        """Yield a session for one question, with its own budget but shared stores and back ends."""
         budget, notices = Budget(options.get("max_cost")), Notices(watcher)
         examples = choose_examples(settings, problems, ())
         path, fresh = store_path(options.get("db")).absolute(), read_fresh(options)
@@ -126,6 +128,10 @@ class SharedResources:
     def _backend(
         self, model: Model, task: Task, store: Store, fresh: Fresh, notices: Notices
     ) -> _Open:
+        """Return the model's shared back end, creating it if there is none or it has failed.
+
+        `notices` is subscribed to the back end's messages.
+        """
         key = (repr(model), store, fresh)
         if key in self._backends and not self._backends[key].channel.has_failed:
             self._backends[key].users.append(notices)
@@ -133,6 +139,7 @@ class SharedResources:
         users = [notices]
 
         def notify(text: str) -> None:
+            """Pass a back end's notice to every question that is using it."""
             for each in users:
                 each.add(text)
 
@@ -141,6 +148,7 @@ class SharedResources:
         return self._backends[key]
 
     async def _close_when_idle(self) -> None:
+        """Wait until a minute passes with no use, or the loop ends, and then close everything."""
         try:
             while self._users or self._was_used:
                 self._was_used = False
@@ -157,7 +165,7 @@ class SharedResources:
 
 
 def shared() -> AbstractAsyncContextManager[SharedResources]:
-    """Return the running loop's resources, to be entered for the time of one question."""
+    """Return a context manager that holds this event loop's shared resources for one question."""
     loop = asyncio.get_running_loop()
     if loop not in _by_loop:
         _by_loop[loop] = SharedResources()

@@ -1,4 +1,4 @@
-"""Finds and loads what RUN names: a run in the store, a bundle, or one that comes with factor."""
+"""Finds and loads a run by name: from the store, from a bundle file, or from those built in."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -20,13 +20,17 @@ from factor.tasks.task import Task
 
 
 def recorded_runs() -> dict[str, Path]:
-    """The bundles that come with factor, by name."""
+    """Return the paths of the recorded runs that ship with factor, by name."""
     folder = bundled_root() / "runs" / "recorded"
     return {path.stem: path for path in sorted(folder.glob(f"*{SUFFIX}"))}
 
 
 @contextmanager
 def opened(name: PathLike, db: PathLike | None) -> Iterator[tuple[Store, Run]]:
+    """Yield the open store and the run that `name` refers to.
+
+    `name` is a run's id or name, a word such as "latest", a bundle's path, or a built-in run.
+    """
     name = os.fspath(name)
     if not is_bundle(Path(name)):
         name = _id_if_named(normalize("NFC", name), db) or name
@@ -49,7 +53,10 @@ def opened(name: PathLike, db: PathLike | None) -> Iterator[tuple[Store, Run]]:
 
 
 def _id_if_named(name: str, db: PathLike | None) -> str | None:
-    """The user's own name for a run comes before that of a recorded one."""
+    """Return the id of the run to which the user gave this name, or None if there is none.
+
+    The user's name takes priority over that of a built-in recorded run.
+    """
     if name in runs.RELATIVE_NAMES or not RUN_NAME.fullmatch(name):
         return None
     with suppress(FactorError), open_store(store_path(db)) as store:
@@ -58,7 +65,10 @@ def _id_if_named(name: str, db: PathLike | None) -> str | None:
 
 
 def _require_possible(store: Store, run: Run) -> None:
-    """A stored plan may come from anyone, so it is held to the limits on a new one."""
+    """Raise FactorError if a stored run's plan is inconsistent or exceeds the usual limits.
+
+    A stored plan may come from anyone, so it is held to the limits on a new one.
+    """
     plan = run.plan
     for agent in plan.agents:
         require_in_range(agent)
@@ -75,7 +85,7 @@ def _require_possible(store: Store, run: Run) -> None:
 
 
 def load_scores(store: Store, run: Run) -> list[Score]:
-    """A run that was stored before some metric existed is measured again, from its attempts."""
+    """Return a run's scores, recomputing them from its attempts if any metric is missing."""
     scores = runs.load_scores(store, run.id)
     if all(map(has_every_metric, scores)):
         return scores
@@ -83,7 +93,7 @@ def load_scores(store: Store, run: Run) -> list[Score]:
 
 
 def older_checker(run: Run, scores: Iterable[Score]) -> list[Notice]:
-    """A notice, if the stored verdicts are not those that the replies would get today."""
+    """Return a one-notice list if an older checker version judged any score, or else []."""
     if all(each.checker >= CHECKER_VERSION for each in scores):
         return []
     text = (
@@ -94,14 +104,18 @@ def older_checker(run: Run, scores: Iterable[Score]) -> list[Notice]:
 
 
 def task_if_known(run: Run) -> Task | None:
-    """None if the task is a plugin's, and that is not installed here."""
+    """Return the run's task, or None if it cannot be built, as when its plugin is missing."""
     with suppress(FactorError):
         return make_task(run.plan.task, run.plan.task_settings)
     return None
 
 
 def _bundle_named(name: str) -> Path | None:
-    """Ids are hexadecimal, so nothing else that RUN may be is mistaken for one."""
+    """Return the path of the bundle file that `name` means, or None if it means a run in the store.
+
+    Run ids are hexadecimal, so other names are not mistaken for them. An unknown bare name raises
+    FactorError.
+    """
     path, recorded = Path(name), recorded_runs()
     if name in runs.RELATIVE_NAMES:
         return None

@@ -1,4 +1,4 @@
-"""The count of what each row of results asked."""
+"""Counts the calls and the cost behind each row of results."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -22,16 +22,18 @@ class CallTally:
     lost_cost: float | None = 0.0
 
     def charge(self, cost: float | None) -> None:
+        """Count one sent request and its cost in dollars, which is None if unknown."""
         self.sent += 1
         self.spent = add_costs((self.spent, cost))
 
     def mark_possibly_billed(self, worst: float | None) -> None:
+        """Count one failed request that may have been billed, for up to `worst` dollars."""
         self.lost += 1
         self.lost_cost = add_costs((self.lost_cost, worst))
 
 
 def traffic_of(plan: Plan, tallies: Iterable[CallTally]) -> tuple[Traffic, ...]:
-    """For each model and agent, at each depth and then at all of them."""
+    """Return the call counts and costs of each model and agent, at each depth and in total."""
     by_row: dict[tuple[str, str, int | None], list[CallTally]] = defaultdict(list)
     depths = {*plan.counts}
     for each in tallies:
@@ -44,6 +46,7 @@ def traffic_of(plan: Plan, tallies: Iterable[CallTally]) -> tuple[Traffic, ...]:
 
 
 def _total(model: str, agent: str, depth: int | None, tallies: list[CallTally]) -> Traffic:
+    """Sum the tallies into one `Traffic` record. A `depth` of None stands for all depths."""
     distinct = len(set().union(*(each.replies for each in tallies)))
     sent, spent = sum(each.sent for each in tallies), add_costs(each.spent for each in tallies)
     lost = sum(each.lost for each in tallies), add_costs(each.lost_cost for each in tallies)

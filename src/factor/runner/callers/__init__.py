@@ -1,1 +1,1 @@
-"""The ways to get a model's reply: live, from a stored run, or supposed for a dry run."""
+"""This package gets a model's replies: live, from a stored run, or assumed for a dry run."""

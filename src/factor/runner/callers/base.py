@@ -1,4 +1,4 @@
-"""What all callers share: the cache keys."""
+"""Defines the interface of all callers, and the cache keys that they share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
@@ -13,7 +13,8 @@ from factor.runner.tallies import CallTally
 
 Sample = tuple[Hashable, ...]
 
-# Every key holds these fields of a request and its sampling. Any other counts once it is set.
+# Every cache key includes these fields of a request and its sampling. Any other field is included
+# only if it differs from its default.
 _IN_EVERY_KEY = {
     *("role", "preamble", "question", "prefill", "sampling", "expression", "definitions", "steps"),
     *(
@@ -30,7 +31,7 @@ _IN_NO_KEY = {"is_brief"}
 
 
 class Caller(ABC):
-    """One model's replies: live, replayed or supposed."""
+    """Gets one model's replies: live, replayed from a stored run, or assumed for a dry run."""
 
     window = 256  # attempts to keep under way
 
@@ -43,27 +44,34 @@ class Caller(ABC):
         self._replicas = {url: digest(own | {"endpoint": url}) for url in planned.replicas}
 
     @abstractmethod
-    async def call(self, prompt: Prompt, repeat: int, sample: Sample, tally: CallTally) -> Call: ...
+    async def call(self, prompt: Prompt, repeat: int, sample: Sample, tally: CallTally) -> Call:
+        """Return the call, with its reply, for this prompt, and count it in `tally`.
+
+        `repeat` and `sample` go into the cache key, to tell apart samples of the same request.
+        """
 
     @abstractmethod
     async def count_tokens(self, text: str) -> TokenCount: ...
 
     @abstractmethod
     async def context(self) -> int | None:
-        """Return the model's context in tokens, if that is known.
+        """Return the model's context length in tokens, or None if it is unknown.
 
         It shapes prompts as token counts do, so it is stored among them, under `context_key`.
         """
 
     def keys(self, request: Request, repeat: int, sample: Sample | None) -> list[str]:
-        """The model's own key, and then those under which its replicas store a reply."""
+        """Return the cache keys that may hold the reply: the model's, then each replica's."""
         if not self._replicas:
             return [self.key(request, repeat, sample)]
         keys = [self.key(request, repeat, sample, each) for each in ("", *self._replicas)]
         return list(dict.fromkeys(keys))
 
     def key(self, request: Request, repeat: int, sample: Sample | None, replica: str = "") -> str:
-        """Stored replies are found by this, so it must never change."""
+        """Return the cache key of a request. `sample` is None for a deterministic call.
+
+        Stored replies are found by this key, so the way it is computed must never change.
+        """
         own = request.sampling
         sampling = (
             *(float(own.temperature), float(own.top_p), float(own.presence_penalty)),
@@ -82,10 +90,12 @@ class Caller(ABC):
         return digest(*parts)
 
     def text_key(self, text: str) -> str:
+        """Return the key under which this model's token count for the text is stored."""
         return digest(self._identity, text)
 
 
 def _further_fields(record: Request | Sampling) -> dict[str, Any]:
+    """Return the record's optional cache key fields that differ from their defaults."""
     kind: Any = type(record)
     values = ((field, getattr(record, field.name)) for field in _later_fields(kind))
     return {field.name: value for field, value in values if value != field.default}
@@ -93,4 +103,5 @@ def _further_fields(record: Request | Sampling) -> dict[str, Any]:
 
 @cache
 def _later_fields(kind: Any) -> list[Field[Any]]:
+    """Return the dataclass's fields that enter a cache key only when not at their default."""
     return [field for field in fields(kind) if field.name not in _IN_EVERY_KEY | _IN_NO_KEY]

@@ -1,4 +1,4 @@
-"""A dry run: where a reply is not cached, a right one is supposed, and its tokens are counted."""
+"""Implements calls for a dry run, which assumes a correct reply wherever none is cached."""
 
 from factor.agents.prompter import Prompt
 from factor.models.layout import as_text, chat_messages, laid_out, preamble_text
@@ -14,7 +14,7 @@ _TOKENS_PER_MESSAGE = 4
 
 
 class DryRunCaller(LiveCaller):
-    """It opens no back end, and writes nothing to the store."""
+    """Counts the tokens and cost of calls, without opening a back end or writing to the store."""
 
     def __init__(
         self,
@@ -30,14 +30,17 @@ class DryRunCaller(LiveCaller):
         self._preambles: set[str] = set()  # the ids of those that have been sent
 
     async def call(self, prompt: Prompt, repeat: int, sample: Sample, tally: CallTally) -> Call:
+        """Return the cached or assumed call, and keep the first prompt of each agent and role."""
         if (tally.agent, prompt.request.role) not in self.prompts:
             self.prompts[tally.agent, prompt.request.role] = self._laid_out(prompt.request)
         return await super().call(prompt, repeat, sample, tally)
 
     def cached(self, key: str) -> Call | None:
+        """Return the assumed or stored call with this cache key, or None if there is none."""
         return self.supposed.get(key) or super().cached(key)
 
     async def obtain(self, prompt: Prompt, key: str, tally: CallTally) -> Reply:
+        """Add the request's tokens and cost to the forecast, and return the correct reply."""
         request, backend = prompt.request, self.backend
         shared = await self.count_tokens(preamble_text(request.preamble))
         own = await backend.count_tokens(request.question + request.prefill)
@@ -61,17 +64,21 @@ class DryRunCaller(LiveCaller):
         return Reply(prompt.ideal, tokens_in=tokens_in, tokens_out=tokens_out)
 
     def commit(self, key: str, stored_as: str, prompt: Prompt, reply: Reply | None) -> Call:
+        """Keep an assumed reply in memory only, and return it as a call with a negative id."""
         self.supposed[key] = Call(-len(self.supposed) - 1, key, reply or Reply(""), 0.0)
         return self.supposed[key]
 
     async def context(self) -> int | None:
+        """Return the stored or user-given context length in tokens, or None if there is neither."""
         stored = calls.token_count(self._store, self.context_key)
         return (stored.tokens if stored else self.backend.model.context) or None
 
     async def _count(self, key: str, text: str) -> TokenCount:
+        """Return the token count stored under `key`, or else count the text without storing it."""
         return calls.token_count(self._store, key) or await self.backend.count_tokens(text)
 
     def _laid_out(self, request: Request) -> str:
+        """Return the request as readable text in the model's prompt format, for display."""
         if self.backend.format == "trained":
             return "\n".join((request.expression, *request.steps))
         return as_text(laid_out(request, self.backend.format))

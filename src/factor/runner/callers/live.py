@@ -1,4 +1,8 @@
-"""A live call tries the cache, then an equal call in flight; then budget, back end and commit."""
+"""Makes live calls to a model.
+
+A call tries the cache, and then an identical call in flight. Failing those, it reserves budget,
+asks the back end, and stores the reply.
+"""
 
 import asyncio
 import sqlite3
@@ -28,10 +32,12 @@ from factor.store import calls
 
 _TOKENS_PER_TURN = 12  # the most that a chat template adds to a message
 _TOKENS_OF_TEMPLATE = 64
-_TURNS_TO_SEND = 3  # of the event loop, from a free slot to a request on the wire
+_TURNS_TO_SEND = 3  # event loop iterations from a free slot until a request is sent
 
 
 class LiveCaller(Caller):
+    """Gets one model's replies from the cache or its back end, within the run's budget."""
+
     def __init__(self, planned: PlannedModel, session: Session) -> None:
         super().__init__(planned)
         self._channel = session.channels[planned.label]
@@ -54,15 +60,17 @@ class LiveCaller(Caller):
 
     @property
     def info(self) -> ModelInfo | None:
+        """Return the model's context length and details, or None until its back end is open."""
         return self._channel.info
 
     @property
     def _fresh_since(self) -> int:
-        """Calls up to this id do not count as cached."""
+        """Return the id up to which `--fresh` ignores this model's cached calls, or 0 for none."""
         session = self._session
         return (session.fresh_since or 0) if self.label in session.fresh_models else 0
 
     async def call(self, prompt: Prompt, repeat: int, sample: Sample, tally: CallTally) -> Call:
+        """Return the prompt's call from the cache, an identical call in flight, or the model."""
         while True:
             key, *others = self.keys(prompt.request, repeat, self._sample(prompt.request, sample))
             call = self.cached(key) or next(filter(None, map(self.cached, others)), None)
@@ -82,6 +90,7 @@ class LiveCaller(Caller):
                 return call
 
     def cached(self, key: str) -> Call | None:
+        """Return the usable stored call with this cache key, or None, and link it to this run."""
         if key in self._used:
             return calls.call_by_id(self._store, self._used[key])
         call = calls.newest_call(self._store, key, self._fresh_since)
@@ -94,7 +103,11 @@ class LiveCaller(Caller):
         return self._note(call)
 
     def _once_shared(self, request: Request, repeat: int, key: str) -> Call | None:
-        """A reply stored while the model was taken for greedy is one sample, so it serves one."""
+        """Return a reply that was cached while the model was wrongly thought to be deterministic.
+
+        Such a reply is really one sample, so only one sample's `key` may use it. Return None if
+        there is no such reply, or another sample has taken it.
+        """
         if request.sampling.temperature > 0 or not self.backend.is_stochastic(request.sampling):
             return None
         memory = self.backend.host.memory
@@ -105,6 +118,7 @@ class LiveCaller(Caller):
         return None
 
     async def count_tokens(self, text: str) -> TokenCount:
+        """Return the text's token count, which is computed once and then cached."""
         key = self.text_key(text)
         counted = self._counts.get(key) or asyncio.ensure_future(self._count(key, text))
         if not isinstance(counted, TokenCount):
@@ -113,6 +127,7 @@ class LiveCaller(Caller):
         return counted
 
     async def context(self) -> int | None:
+        """Return the context length in tokens, from the store or back end, or None if unknown."""
         if self._context is None:
             stored = None if self._fresh_since else calls.token_count(self._store, self.context_key)
             self._context = stored or TokenCount((await self._open()).context or 0, exact=True)
@@ -120,8 +135,9 @@ class LiveCaller(Caller):
         return self._context.tokens or None
 
     async def _count(self, key: str, text: str) -> TokenCount:
+        """Return the token count stored under `key`, or count the text; store it for this run."""
         counted = calls.token_count(self._store, key)
-        # Even an estimate is kept to: a new count would change the prompt, and lose its reply.
+        # Reuse even an estimate: a new count could change the prompt, and so miss its cached reply.
         if counted is None or (self._fresh_since and not counted.exact):
             await self._open()
             counted = await self.backend.count_tokens(text)
@@ -129,12 +145,16 @@ class LiveCaller(Caller):
         return counted
 
     def _sample(self, request: Request, sample: Sample) -> Sample | None:
+        """Return the sample's id for the cache key, or None if the request is deterministic."""
         return sample if self.backend.is_stochastic(request.sampling) else None
 
     async def _lead(
         self, prompt: Prompt, key: str, repeat: int, sample: Sample, tally: CallTally
     ) -> Call | None:
-        """Make the call that equal ones wait for. None if it must begin again."""
+        """Make and store an uncached call, while identical calls wait for it.
+
+        Return None if the call must start again, since its token cap or cache key has changed.
+        """
         request = prompt.request
         was_stochastic = self.backend.is_stochastic(request.sampling)
         flight = self._flights[key] = Flight()
@@ -162,7 +182,10 @@ class LiveCaller(Caller):
             flight.landed.set()
 
     def _was_stopped_early(self, request: Request, reply: Reply) -> bool:
-        """`Question:` ends a plain completion, even where the model only restates its own."""
+        """Return whether a stop string cut off a plain completion before its answer.
+
+        The stop string `Question:` ends a reply even where the model only restates the question.
+        """
         layout = reply.layout or self.backend.format
         has_stop = request.sampling.stop and layout.startswith("completion")
         if not has_stop or request.candidates or reply.finish != "stop":
@@ -170,7 +193,11 @@ class LiveCaller(Caller):
         return kind_of(self._session.task).reader.was_stopped_early(reply.text, request.expression)
 
     async def _past_its_stop(self, prompt: Prompt, key: str, tally: CallTally, cut: Reply) -> Reply:
-        """Ask again with no stop string. One reply is stored, with the price of both."""
+        """Ask again with no stop string, and return the new reply, trimmed where it really ends.
+
+        `cut` is the reply that stopped too early. The result carries the tokens and cost of both
+        calls.
+        """
         request, own_key = prompt.request, digest(key, "no stop")
         unstopped = replace(request, sampling=replace(request.sampling, stop=()))
         whole = await self.obtain(prompt._replace(request=unstopped), own_key, tally) or cut
@@ -187,7 +214,10 @@ class LiveCaller(Caller):
         )
 
     async def obtain(self, prompt: Prompt, key: str, tally: CallTally) -> Reply | None:
-        """None where the reference working cannot fit the context, so that no call is made."""
+        """Open the back end if necessary, and return its reply to the prompt, within the budget.
+
+        Return None, with no call made, if the prompt and a correct reply cannot fit in the context.
+        """
         request, budget = prompt.request, self._session.budget
         budget.require_running()
         was_stochastic = self.backend.is_stochastic(request.sampling)
@@ -206,6 +236,11 @@ class LiveCaller(Caller):
     async def _send(
         self, request: Request, key: str, tally: CallTally, was_stochastic: bool
     ) -> Reply:
+        """Reserve budget, get the back end's reply, and charge its cost.
+
+        Raises AskAgain if the worst-case cost rose during the wait, or if `was_stochastic` no
+        longer holds.
+        """
         budget, reservations = self._session.budget, self.backend.host.reservations
         reservation = reservations[key] = BudgetReservation(
             budget, tally, partial(self._worst_cost, request)
@@ -231,6 +266,10 @@ class LiveCaller(Caller):
             reservation.settle(cost)
 
     def _charge(self, request: Request, tally: CallTally, cost: float | None) -> None:
+        """Add a request's cost to the tally, and check the cost against its predicted worst case.
+
+        Under `--max-cost`, once a model bills more than predicted, its calls go one at a time.
+        """
         tally.charge(cost)
         if self._session.budget.limit is None or not self.backend.may_overspend:
             return
@@ -245,6 +284,11 @@ class LiveCaller(Caller):
             self._priced.add(request.sampling.thinking)
 
     def commit(self, key: str, stored_as: str, prompt: Prompt, reply: Reply | None) -> Call:
+        """Store the reply under the cache key `stored_as`, and return the stored call.
+
+        `key` is the key that the back end was given. A `reply` of None is stored as a context
+        overflow.
+        """
         request = prompt.request
         stored = _storable(reply or Reply("", "overflow", cost=0.0))
         layout = stored.layout or self.backend.format
@@ -268,6 +312,10 @@ class LiveCaller(Caller):
         return self._note(call)
 
     def _worst_cost(self, request: Request) -> float | None:
+        """Return the most that this request could cost in dollars, or None if the price is unknown.
+
+        Under `--max-cost`, an unknown price raises FactorError.
+        """
         # No token is shorter than a byte.
         tokens_in = len(completion_prompt(request).encode()) + _TOKENS_OF_TEMPLATE
         tokens_in += 2 * _TOKENS_PER_TURN * (len(request.preamble.examples) + 1)
@@ -281,15 +329,17 @@ class LiveCaller(Caller):
         return None if worst is None else worst + self._excess
 
     def _claim(self, call: Call) -> bool:
-        """Before the reply is used. False if another process has just deleted it."""
+        """Link a stored call to this run before use. Return False if it was just deleted."""
         session = self._session
         return not session.is_recorded or calls.claim_call(self._store, session.run, call.id)
 
     def _note(self, call: Call) -> Call:
+        """Return the call, and remember it so that its key gives the same reply in this run."""
         self._used[call.key] = call.id
         return call
 
     async def _open(self) -> ModelInfo:
+        """Open the back end if it is not open yet, and return its info. A failure stops the run."""
         async with self._channel.opening:
             self._session.budget.require_running()
             try:
@@ -301,6 +351,11 @@ class LiveCaller(Caller):
         return info
 
     async def _fits(self, prompt: Prompt, context: int) -> bool:
+        """Return whether the prompt and a correct reply may fit in `context` tokens.
+
+        Only requests for working, or with a prefill, are checked. An estimated count may be up to
+        twice the context.
+        """
         request = prompt.request
         is_long = request.role in ("work", "step") or request.prefill
         if not is_long or self.backend.format == "trained":
@@ -315,12 +370,16 @@ class LiveCaller(Caller):
 
 
 def live_callers(session: Session) -> dict[str, LiveCaller]:
+    """Return a live caller, by label, for each of the session's models that has a back end."""
     asked = (each for each in session.plan.models if each.label in session.channels)
     return {each.label: LiveCaller(each, session) for each in asked}
 
 
 def _storable(reply: Reply) -> Reply:
-    """SQLite refuses half of a surrogate pair, and a paid reply must not be lost to that."""
+    """Return the reply with any lone surrogate characters replaced.
+
+    SQLite refuses them, and a paid reply must not be lost to that.
+    """
     if reply.text.isascii() and reply.thinking.isascii() and reply.raw.isascii():
         return reply
     text, thinking, raw = (

@@ -1,4 +1,4 @@
-"""Replies from a stored run alone: no model, no tokenizer, no socket."""
+"""Serves replies from a stored run alone, with no model, tokenizer or network."""
 
 import asyncio
 
@@ -18,6 +18,7 @@ class ReplayCaller(Caller):
         self._run = session.run
 
     async def call(self, prompt: Prompt, repeat: int, sample: Sample, tally: CallTally) -> Call:
+        """Return the stored run's call for this prompt, or raise ServiceError if it has none."""
         request = prompt.request
         # The model may have turned stochastic midway, so a sample of its own comes first.
         keys = self.keys(request, repeat, sample) + self.keys(request, repeat, None)
@@ -35,12 +36,14 @@ class ReplayCaller(Caller):
         )
 
     async def count_tokens(self, text: str) -> TokenCount:
+        """Return the run's stored token count for the text, or raise ServiceError if none."""
         counted = calls.token_count(self._store, self.text_key(text), self._run)
         if counted is None:
             raise ServiceError(f"no stored token count of {self.label} for {excerpt(text)!r}")
         return counted
 
     async def context(self) -> int | None:
+        """Return the context length that the run stored, or None if the run did not know it."""
         if (stored := calls.token_count(self._store, self.context_key, self._run)) is None:
             raise ServiceError(f"no stored length of the context of {self.label}")
         return stored.tokens or None

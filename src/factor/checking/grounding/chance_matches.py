@@ -1,8 +1,8 @@
-"""Keeps a reply from earning coverage by luck.
+"""Keeps a reply from earning coverage with calculations that match the problem by chance.
 
-Small sums are few, so any true one fits some part sooner or later, and a table recited for long
-enough would prove anything. A true sum cannot be blamed. So those that are of no use count against
-the ones that follow them, and where they are many, against all of them.
+There are few small calculations, so any true one matches some subexpression sooner or later, and a
+long enough list of facts would prove anything. A true calculation cannot be called an error. So
+useless ones count against those that follow them, and if they are many, against all of them.
 """
 
 from collections import Counter
@@ -19,24 +19,26 @@ _USEFUL_PER_IDLE = 5
 _SKIPS_ALLOWED = 2
 _FEWEST_LISTED = 3  # different sums of no use; or as many as there are useful ones
 _SHORTEST_TABLE = 4
-_SMALL = 2  # operations in a sum that luck could make fit
+_SMALL = 2  # the most operations in a calculation that could match by chance
 _IN_TABLES = range(-99, 100)
 
 
 @dataclass(slots=True)
 class ChanceMatches:
+    """Counts a reply's useful and useless small calculations, to limit credit due to chance."""
+
     whole: Part
     is_bounded: bool
     useful: int = 0  # small sums that did something new
     asides: int = 0  # those that fit nothing
-    repeats: int = 0  # among few values: those that fit nothing new
+    repeats: int = 0  # in a task with few values: those that only repeat earlier work
     skips: int = 0  # those that left an operand unworked
-    sums: dict[int, Expr] = field(default_factory=dict)  # all of them, by where they begin
+    sums: dict[int, Expr] = field(default_factory=dict)  # all small ones, by their offsets
     used: set[Expr] = field(default_factory=set)
     _copies: Counter[Part] = field(default_factory=Counter)
 
     def could_fit(self, tree: Expr) -> bool:
-        """Whether a sum is small enough to fit by chance."""
+        """Return whether a calculation is small enough to match a subexpression by chance."""
         if self.is_bounded or tree.size > _SMALL:
             return tree.size <= _SMALL
         numbers = (node.head for node in postorder(tree) if not node.args)
@@ -44,22 +46,27 @@ class ChanceMatches:
 
     @property
     def misses(self) -> int:
+        """Return how many small calculations matched nothing, or only repeated earlier work."""
         return self.asides + self.repeats
 
     @property
     def may_advance(self) -> bool:
+        """Return whether few enough calculations were useless for the next one to earn credit."""
         if self.is_bounded:
             return self.misses <= _IDLE_ALLOWED + self.useful // _USEFUL_PER_IDLE
         return self.misses <= 2 * (_IDLE_ALLOWED + self.useful)
 
     @property
     def may_skip(self) -> bool:
-        """Whether a small sum may stand for a part whose operands it leaves unsaid."""
+        """Return whether a small calculation may use operands that the reply never worked out."""
         is_rationed = self.is_bounded and self.skips >= _SKIPS_ALLOWED + self.useful // 4
         return not self.misses and not is_rationed
 
     def listed_sums(self) -> Iterable[int]:
-        """Where all the small sums begin, if the useful ones look like the lucky few."""
+        """Return the offsets of the small calculations to ignore, if the reply only lists facts.
+
+        That is assumed when so many are useless that the useful ones probably matched by chance.
+        """
         useless = len(set(self.sums.values()) - self.used)
         only_lists_facts = (
             useless >= min(_FEWEST_LISTED, len(self.used))
@@ -69,7 +76,10 @@ class ChanceMatches:
         return self.sums if only_lists_facts and self.used else ()
 
     def is_another_copy(self, part: Part) -> bool:
-        """Whether the problem holds a worked part again, so that to work it again is no repeat."""
+        """Count off one occurrence of a subexpression, and return whether the problem has another.
+
+        If it does, evaluating the subexpression again is not a useless repeat.
+        """
         if not self._copies:
             self._copies[self.whole] = 1
             for each in reversed(list(below(self.whole, lambda part: part.args))):
@@ -80,9 +90,10 @@ class ChanceMatches:
 
 
 def truth_tables(text: str, claims: Sequence[Claim]) -> set[int]:
-    """Where the rows of a truth table begin: one operator, on all its operands in their order.
+    """Return the offsets of the formulas that are rows of a truth table.
 
-    In a reply that speaks of a table, any order will do.
+    A table applies one operator to all combinations of operands, in order. If the reply says "truth
+    table", any order will do.
     """
     sums = [(each, each.tree) for each in claims if each.tree is not None and each.tree.args]
     is_announced = "truth table" in text.lower()

@@ -1,4 +1,9 @@
-"""What counts as worked: whether a value is a leap, and how much of a problem is still owed."""
+"""Measures coverage: the share of a problem's operations that a reply has worked out.
+
+A *part* is a subexpression of the problem. It is *given* once the reply states its value, and that
+is a *leap* if too many steps inside it were skipped. Its *basis* is the given parts from which its
+value followed.
+"""
 
 from collections.abc import Sequence
 
@@ -8,7 +13,7 @@ from factor.tasks.tree import Expr, Value
 
 
 def give(state: State, part: Part, value: Value) -> bool:
-    """The reply gives a part a value that follows from the state. True if that is a leap."""
+    """Record a correctly derived value for a subexpression, and return whether it skips steps."""
     was_given = part.is_given and part.value == value
     if not part.args or (was_given and (part.basis is not None or part.is_slip)):
         return False
@@ -23,17 +28,26 @@ def give(state: State, part: Part, value: Value) -> bool:
 
 
 def is_within_reach(state: State, part: Part, levels: int | None = None) -> bool:
-    """Whether one step may give its value without a leap."""
+    """Return whether a subexpression's value follows in one step from values already stated.
+
+    `levels` is how many levels of the tree one step may evaluate. None means the task's default.
+    """
     return _basis(state, part, state.algebra.levels if levels is None else levels) is not None
 
 
 def basis_of(state: State, part: Part) -> Sequence[Part] | None:
-    """Return the given parts on which its value would rest, or None if that would be a leap."""
+    """Return the subexpressions with stated values from which this one's value follows.
+
+    Return None if it does not follow from them in one step.
+    """
     return _basis(state, part, state.algebra.levels) if part.basis is None else part.basis
 
 
 def note_simplified(state: State, call: Part, formula: Expr) -> None:
-    """Take note if a sound `f(x) = formula` has made a function shorter, and free of calls."""
+    """Record that a function is simplified, if a sound `f(x) = formula` shortens its definition.
+
+    The formula must contain no further calls.
+    """
     task = state.algebra.task
     body = task.expansion(call.expr) if call.expr.size == 1 else None
     is_simpler = body is not None and formula.size == task.operations(formula) < body.size
@@ -42,7 +56,7 @@ def note_simplified(state: State, call: Part, formula: Expr) -> None:
 
 
 def has_worked_within(state: State) -> bool:
-    """Return whether the reply has done any operation of the problem, short of the whole."""
+    """Return whether the reply has evaluated an inner subexpression, or made a valid rewrite."""
     whole = state.whole
     inner_calls = (call for call in state.calls.values() if call.head != whole.head)
     parts = [*below(whole, lambda part: part.args), *inner_calls]
@@ -54,7 +68,10 @@ def has_worked_within(state: State) -> bool:
 
 
 def is_plainly_next(state: State, part: Part) -> bool:
-    """Whether it is within reach without a law, since all its operands are at hand."""
+    """Return whether all operands of a subexpression are known, so that it can be evaluated next.
+
+    No shortcut such as `0 * x = 0` is used.
+    """
     while not part.is_given and part.head in state.algebra.negations:
         part = part.args[0]
     operands = () if part.is_given else _operands(state, part, [])
@@ -62,7 +79,7 @@ def is_plainly_next(state: State, part: Part) -> bool:
 
 
 def is_settled_by_law(state: State, part: Part) -> bool:
-    """Whether one operand decides it, as the 0 of `0*x` does."""
+    """Return whether one operand decides the subexpression's value, as the 0 of `0*x` does."""
     algebra = state.algebra
     while part.args and part.head in algebra.negations:
         part = part.args[0]
@@ -72,7 +89,10 @@ def is_settled_by_law(state: State, part: Part) -> bool:
 
 
 def rests_on_work(state: State, part: Part) -> bool:
-    """Whether the reply has given a value to one of its operands, or to a piece of its run."""
+    """Return whether the reply has stated the value of a compound operand of this subexpression.
+
+    The search looks through negations, and through chains of one associative operator.
+    """
     pending, run = [part], None
     for each in pending:  # it grows as it goes
         if each.args and each.is_given and each is not part:
@@ -86,7 +106,7 @@ def rests_on_work(state: State, part: Part) -> bool:
 
 
 def coverage(state: State) -> float:
-    """The share of the problem's operations that sound steps have done or made needless."""
+    """Return the share of the problem's operations that sound steps have done or made needless."""
     for part in sorted(state.leaps, key=lambda each: state.algebra.task.operations(each.expr)):
         if part.basis is None and not part.is_slip:
             _work(state, part)  # its inside may have been worked afterwards
@@ -95,10 +115,14 @@ def coverage(state: State) -> float:
 
 
 def owed(state: State, top: Part) -> int:
-    """The operations of a part that are still to do, in whichever of its forms has fewest."""
+    """Return how many operations of the subexpression `top` the reply has not yet worked out.
+
+    If the reply has rewritten the subexpression, the form with the fewest left is counted.
+    """
     known: dict[Part, int] = {}
 
     def total(parts: Sequence[Part]) -> int:
+        """Return the number of operations left to do in these subexpressions."""
         # A part that is not known yet is a value, or leads back to the one in hand.
         return sum([known.get(each, each.expr.size) for each in parts])
 
@@ -115,13 +139,17 @@ def owed(state: State, top: Part) -> int:
 
 
 def _rests_on(part: Part) -> Sequence[Part]:
+    """Return the subexpressions that this one's value was derived from, or else could be."""
     if part.basis is not None:
         return part.basis
     return [*made_of(part), *(each for form in part.forms for each in form.dropped)]
 
 
 def _work(state: State, part: Part) -> bool:
-    """Note what a part's value rests on. False if nothing does, since it is a leap."""
+    """Mark a subexpression as worked out, by recording the known values that it follows from.
+
+    Return False if it does not follow from them in one step.
+    """
     levels = state.algebra.levels
     if part.forms and part.forms[0].debt:
         is_miscopy = part.forms[0].debt >= UNSOUND
@@ -141,7 +169,10 @@ def _work(state: State, part: Part) -> bool:
 
 
 def _basis(state: State, top: Part, levels: int) -> list[Part] | None:
-    """The given parts from which this one follows within so many levels, if it does."""
+    """Return the subexpressions with stated values from which the value of `top` follows.
+
+    Return None if that would take more than `levels` levels of operations.
+    """
     if levels and len(top.args) > 1 and all(arg.basis == () for arg in top.args):
         return []  # the usual case: one operation, on values that need nothing more
     part, seen = top, set()
@@ -171,7 +202,11 @@ def _basis(state: State, top: Part, levels: int) -> list[Part] | None:
 
 
 def _operands(state: State, part: Part, dropped: list[Part] | None) -> Sequence[Part]:
-    """A run adds no level, so its operands are those of the whole run."""
+    """Return a subexpression's operands, flattening a chain such as `a + b + c` into one level.
+
+    If `dropped` is a list, the reply's rewrites are followed, and what they left out is added to
+    it.
+    """
     run = state.algebra.run_of.get(part.head)
     flat = None if run is None else state.operands(part, run, dropped)
     return part.args if flat is None else [each for _, each in flat]
@@ -180,13 +215,20 @@ def _operands(state: State, part: Part, dropped: list[Part] | None) -> Sequence[
 def _basis_from(
     state: State, part: Part, operands: Sequence[Part], levels: int
 ) -> list[Part] | None:
+    """Return the stated subexpressions from which `part` follows by way of these operands.
+
+    Return None if that takes more than `levels` levels, or if the search budget has run out. A
+    correct absorbing operand, such as the 0 of `0*x`, is enough by itself.
+    """
     if levels == 0 or state.allowance < 0:
         return None
 
     def inside(operand: Part) -> list[Part] | None:
+        """Return the stated subexpressions that an operand follows from, or None if too deep."""
         return [operand] if operand.is_given else _basis(state, operand, levels - 1)
 
-    # A wrong 0 makes nothing needless; and a 0 that was shown is better than one leapt to.
+    # A wrong 0 makes nothing needless. A 0 that was worked out is preferred to one that was only
+    # stated.
     settling = [each for each in operands if (part.head, each.value) in state.algebra.absorbing]
     for each in sorted(settling, key=lambda each: each.is_given and each.basis is None):
         if each.value == each.true and (inner := inside(each)) is not None:
@@ -201,9 +243,10 @@ def _basis_from(
 
 
 def _body_basis(state: State, part: Part) -> list[Part] | None:
-    """Return what a call of a defined function rests on, or None if its value would be a leap.
+    """Return the worked subexpressions that the body of a called function depends on.
 
     A call is one step, as a named quantity is, once the calls in the function's body are known.
+    Return None if they are not, and an empty list if `part` is not a call of a defined function.
     """
     call = _as_call(state, part)
     body = call and state.algebra.task.expansion(call)
@@ -224,7 +267,10 @@ def _body_basis(state: State, part: Part) -> list[Part] | None:
 
 
 def _looked_up(state: State, part: Part) -> list[Part] | None:
-    """Return what a known call rests on. It adds no level, and nor does the `+` of `f(6 + 2)`."""
+    """Return the subexpressions that a call depends on if its result is already known, or None.
+
+    Reusing a result does not count as a level of work, and nor does the `+` of `f(6 + 2)`.
+    """
     known, argument = _known_call(state, part), part.args[0]
     operands = argument.args if len(argument.args) > 1 and not argument.is_given else (argument,)
     is_known = known is not None and all(each.is_given for each in operands)
@@ -232,7 +278,10 @@ def _looked_up(state: State, part: Part) -> list[Part] | None:
 
 
 def _known_call(state: State, part: Part) -> list[Part] | None:
-    """Return what settles a call: the same call worked elsewhere, or its function simplified."""
+    """Return the earlier work that gives a function call's value, or None if there is none.
+
+    That work is the same call evaluated elsewhere, or a simplification of the function.
+    """
     if part.head in state.simplified:
         return list(state.simplified[part.head])
     call = _as_call(state, part)
@@ -241,7 +290,10 @@ def _known_call(state: State, part: Part) -> list[Part] | None:
 
 
 def _as_call(state: State, part: Part) -> Expr | None:
-    """A function of one argument, on that argument's value."""
+    """Return a one-argument call with its argument evaluated: `f(8)` for `f(6 + 2)`.
+
+    Return None if the subexpression is not such a call, or its argument has no value.
+    """
     argument = part.args[0].value
     is_call = len(part.args) == 1 and part.head not in state.algebra.negations
     return Expr(part.head, (Expr(argument),)) if is_call and argument is not None else None

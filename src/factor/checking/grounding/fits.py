@@ -1,4 +1,7 @@
-"""How a written expression fits the state, where it has the same shape, node for node."""
+"""Matches a written expression to a subexpression of the same shape, node for node.
+
+The result is a `Fit`: the values (`Given`) and rewrites (`Used`) that the expression implies.
+"""
 
 from typing import NamedTuple
 
@@ -12,20 +15,22 @@ from factor.tasks.tree import Expr, Value
 
 
 class Given(NamedTuple):
-    """The expression writes this part as a value."""
+    """Records that the written expression has a value in place of this subexpression."""
 
     part: Part
     value: Value
 
 
 class Used(NamedTuple):
-    """The expression writes this part in another form; or with None, in its own."""
+    """Records that this subexpression is written in a rewritten form, or (None) as it first was."""
 
     part: Part
     form: Rewrite | None
 
 
 class Mismatch(NamedTuple):
+    """A place where the written expression differs from the problem's subexpression."""
+
     written: Expr
     part: Part
     sign: int
@@ -35,7 +40,11 @@ Fit = list[Given | Used]
 
 
 def follows_plainly(state: State, tree: Expr, before: Expr, top: Part) -> Fit | None:
-    """The usual step: the one before it, with some of its parts put as their values."""
+    """Match a step that only replaces subexpressions of the step `before` by their values.
+
+    Return those subexpressions with their values, or None if `tree` is not such a step. `top` is
+    the subexpression of the problem that both steps stand for.
+    """
     fit: Fit = []
     pending = [(tree, before, top)]
     for written, old, part in pending:  # it grows as it goes
@@ -65,7 +74,11 @@ def follows_plainly(state: State, tree: Expr, before: Expr, top: Part) -> Fit | 
 def align(
     state: State, tree: Expr, top: Part, sign: int = 1, most: int = 0
 ) -> tuple[Fit, list[Mismatch]] | None:
-    """Lay a tree over a part, node for node. None if they differ in more than `most` places."""
+    """Compare a written expression with the subexpression `top`, node for node.
+
+    Return the values that it gives to subexpressions, and the places where it differs; or None if
+    there are more than `most` such places. With a `sign` of -1, compare with the negative of `top`.
+    """
     is_signed = state.algebra.is_signed
     fit: Fit = []
     mismatches: list[Mismatch] = []
@@ -95,7 +108,10 @@ def align(
 
 
 def enact(state: State, fit: Fit) -> bool:
-    """Bring the state to what the expression says. True if any of its values is a leap."""
+    """Apply the values and rewrites of a matched expression to the state.
+
+    Return whether any of the values is a leap, which skips too many steps.
+    """
     is_leap = False
     for effect in fit:
         if isinstance(effect, Given):

@@ -1,4 +1,4 @@
-"""Follows a reply's claims through the state of its problem: which part is each about?"""
+"""Goes through a reply's formulas in order, and decides which subexpression each is about."""
 
 from itertools import zip_longest
 
@@ -25,7 +25,7 @@ _NEXT_LINE = 24  # characters, at most, from one step to the next of a chain
 
 
 def follow_chain(history: History, claims: list[Claim]) -> None:
-    """Every formula is the whole expression again."""
+    """Judge each formula as a rewrite of the whole expression, adding the verdicts to `history`."""
     for claim in claims:
         if history.is_spent:
             return _leave_unread(history, claim, claims[-1])
@@ -35,7 +35,10 @@ def follow_chain(history: History, claims: list[Claim]) -> None:
 
 
 def follow_prose(history: History, claims: list[Claim], listed_sums: set[int]) -> None:
-    """The sums that begin at `listed_sums` are checked, but earn nothing."""
+    """Match each formula of a prose reply to a subexpression, adding the verdicts to `history`.
+
+    The calculations that begin at the offsets in `listed_sums` are checked, but earn no credit.
+    """
     follower = _Follower(history, listed_sums)
     for claim, following in zip_longest(claims, claims[1:]):
         if history.is_spent:
@@ -49,13 +52,17 @@ def follow_prose(history: History, claims: list[Claim], listed_sums: set[int]) -
 
 
 def _may_give_value(claim: Claim, is_linked: bool) -> bool:
-    """To the formula before it, whether by a sign or in words."""
+    """Return whether this claim may give the value of the formula before it, by a sign or words.
+
+    `is_linked` says that "equals" or an arrow joins the two.
+    """
     if claim.tree is None or claim.tree.args or not claim.is_sure:
         return is_linked and claim.is_sure and claim.tree is not None
     return claim.link != "none" and (claim.is_firm or bool(claim.operators))
 
 
 def _leave_unread(history: History, first: Claim, last: Claim) -> None:
+    """Record the text from `first` to `last` as unread, since the checker's budget has run out."""
     if last.end > first.start:
         entry = Entry(Claim(first.start, last.end, None), Thread(None, None), "unread")
         history.add(entry).note = "too much has gone astray for the rest to be followed"
@@ -63,7 +70,11 @@ def _leave_unread(history: History, first: Claim, last: Claim) -> None:
 
 
 def use_unsaid(history: History, parts: list[Part]) -> None:
-    """Where a part is left unsaid, a sum that is like it and came to its value stood in for it."""
+    """Mark a miscopied calculation as "unjustified" if it stood in for one of these subexpressions.
+
+    `parts` are subexpressions whose values the reply uses without working them out. A calculation
+    stood in for one if it looks almost the same and came to the same value.
+    """
     for part in parts:
         thread = history.lookalikes.get(part)
         if thread is not None and thread.is_aside and thread.value == part.value is not None:
@@ -73,8 +84,13 @@ def use_unsaid(history: History, parts: list[Part]) -> None:
 
 
 class _Follower:
+    """Reads the formulas of a prose reply in order, and groups them into threads.
+
+    A thread is a formula, with all that is then said to equal it.
+    """
+
     def __init__(self, history: History, listed_sums: set[int]) -> None:
-        self.may_get_value = False  # of the claim in hand, from the next one
+        self.may_get_value = False  # the next claim may give the current one its value
         self._recited = listed_sums
         self._history = history
         self._state = history.state
@@ -86,7 +102,10 @@ class _Follower:
         self._has_tried_in_vain = False
 
     def read(self, claim: Claim, *, is_followed: bool) -> None:
-        """`is_followed`: something is then said to equal it."""
+        """Process the next formula: it continues an equation, begins one, or gives a result.
+
+        `is_followed` says that the formula after it is said to equal it.
+        """
         if claim.start == claim.end:  # a name that is being defined
             self._thread = self._thread if claim.position == "remark" else None
             return
@@ -110,6 +129,11 @@ class _Follower:
             self._thread, self._remark = thread, None
 
     def _go_on(self, thread: Thread, claim: Claim, *, is_followed: bool) -> Thread:
+        """Handle a formula that is linked to the previous one, and return the thread to continue.
+
+        A thread is a chain of equal formulas. The formula is judged as the next step of `thread`,
+        unless it turns out to begin a new calculation or to be the value of something else.
+        """
         history, before, tree = self._history, thread.tree, claim.tree
         is_unsure = tree is not None and tree.args and not (claim.is_sure and thread.is_sure)
         if tree is None or before is None or is_unsure:
@@ -132,7 +156,10 @@ class _Follower:
         return thread
 
     def _is_false_sign(self, thread: Thread, claim: Claim) -> bool:
-        """`(-2) = -1`. A positive number on the left may be a label, and `- -5` a bullet."""
+        """Return whether a negative number is equated with a different number, as in `(-2) = -1`.
+
+        Other cases are ignored: a positive number on the left may be a label, and `- -5` a bullet.
+        """
         value, tree = thread.value, claim.tree
         is_sure = claim.is_sure and claim.is_signed and thread.is_sure
         if not (is_sure and isinstance(value, int) and value < 0) or tree is None or tree.args:
@@ -140,7 +167,7 @@ class _Follower:
         return tree.head not in (value, negative(value))
 
     def _is_new_value(self, thread: Thread, claim: Claim) -> bool:
-        """Whether a value on the next line, or after an arrow, is of something else."""
+        """Return whether a value after a line break or arrow belongs to a different calculation."""
         if not (claim.is_firm or claim.is_signed):
             return True  # the next item of a list, perhaps
         is_another = thread.value is not None and thread.tree != claim.tree
@@ -149,7 +176,10 @@ class _Follower:
     def _begins_anew(
         self, thread: Thread, claim: Claim, before: Expr, tree: Expr, *, is_followed: bool
     ) -> bool:
-        """Whether a formula after a sign or an arrow is something new, and no wrong step."""
+        """Return whether a formula after `=` or an arrow begins a new calculation.
+
+        If not, it is judged as a step. `tree` is the formula, and `before` is the previous one.
+        """
         if not claim.is_firm:
             return True
         is_loose = claim.link == "leads"
@@ -186,16 +216,21 @@ class _Follower:
         return self._locate(claim) is not None
 
     def _fits(self, thread: Thread, tree: Expr) -> bool:
-        """Given that their values are equal, which among many values is enough."""
+        """Return whether a formula with the right value really is the thread's subexpression.
+
+        Equal values are enough if the task has many values. Otherwise the structure must match too.
+        """
         if not self._algebra.is_bounded or thread.part is None or self._algebra.is_borrowed(tree):
             return True
         return Matcher(self._state, tree, is_lenient=True).fit(thread.part) is not None
 
     def _builds_on(self, claim: Claim, thread: Thread) -> bool:
+        """Return whether the formula matches an operation on the subexpression just worked on."""
         place = self._locate(claim)
         return place is not None and place.is_plain and thread.part in place.part.args
 
     def _locate(self, claim: Claim) -> Place | None:
+        """Return the subexpression of the problem that the formula matches, or else None."""
         tree, algebra = claim.tree, self._algebra
         if tree is None or algebra.is_borrowed(tree) or self._state.allowance <= 0:
             return None
@@ -205,7 +240,11 @@ class _Follower:
         return locate(self._state, tree, self._state.parts(), may_leap=may_leap, may_skip=may_skip)
 
     def _open(self, claim: Claim, *, is_followed: bool) -> Thread:
-        """Begin a thread: about a part of the problem, about a miscopy of one, or an aside."""
+        """Begin and return a thread (a chain of equal formulas) that starts with this formula.
+
+        The formula is taken as a subexpression of the problem, as a wrong copy of one, or as a side
+        calculation. `is_followed` says that the next formula is said to equal it.
+        """
         history, state, tree = self._history, self._state, claim.tree
         thread = Thread(None, tree, is_sure=claim.is_sure)
         entry = history.add(Entry(claim, thread))
@@ -228,8 +267,8 @@ class _Follower:
         ):
             place = None
         is_small, has_value = self._chance_matches.could_fit(tree), self.may_get_value
-        # Among few values, a formula with no value fits too often to say anything, if it is small
-        # or is not the first to be tried.
+        # In a task with few values, a formula with no stated value matches too often to mean
+        # anything, if it is small or is not the first to be tried.
         is_loose = self._algebra.is_bounded and not (has_value or claim.role == "restatement")
         is_idle = is_loose and (is_small or self._has_tried_in_vain)
         is_only_named = not has_value and place is not None and not _unsaid(place)
@@ -257,11 +296,14 @@ class _Follower:
         return thread
 
     def _set_apart(self, thread: Thread, tree: Expr) -> None:
-        """It is still checked, but shares nothing with the problem, and so earns nothing."""
+        """Detach a calculation from the problem, so that it is checked but earns no credit."""
         thread.part, thread.is_aside = State(self._algebra, tree, 0).whole, True
 
     def _counts(self, place: Place, thread: Thread, tree: Expr) -> bool:
-        """Whether a small sum may be taken for the part that it fits."""
+        """Count a small calculation as useful or repeated, and return whether its match stands.
+
+        The match (`place`) is refused if the reply has made too many useless calculations.
+        """
         if place.part.basis is not None:
             is_fact = self._algebra.is_bounded and len(tree.args) > 1
             if is_fact and not self._chance_matches.is_another_copy(place.part):
@@ -279,6 +321,10 @@ class _Follower:
         return True
 
     def _restate(self, entry: Entry, place: Place) -> None:
+        """Record the values implied by a formula that restates a subexpression of the problem.
+
+        The entry becomes a valid step if any of those values is new.
+        """
         unsaid = _unsaid(place)
         use_unsaid(self._history, unsaid)
         entry.is_leap = self._history.enact(place.fit, entry)
@@ -286,6 +332,11 @@ class _Follower:
             entry.verdict, entry.operations = "valid", len(unsaid)
 
     def _put_aside(self, thread: Thread, tree: Expr, *, is_counted: bool) -> None:
+        """Record a formula that matches nothing in the problem as a side calculation.
+
+        It is attached to a recent side calculation if it is a subexpression of one. With
+        `is_counted`, it adds to the count of useless calculations.
+        """
         state = self._state
         thread.is_aside = True
         if is_counted and not self._algebra.is_borrowed(tree):
@@ -304,6 +355,7 @@ class _Follower:
             self._asides = [*self._asides[1 - _ASIDES_KEPT :], thread]
 
     def _result(self, claim: Claim) -> None:
+        """Judge a value with no left-hand side ("the result is 6"), if its subject is clear."""
         thread = self._thread
         is_open = thread is not None and thread.tree is not None and thread.value is None
         subject = thread if thread is not None and is_open and not thread.is_aside else None
@@ -311,12 +363,13 @@ class _Follower:
 
 
 def _unsaid(place: Place) -> list[Part]:
-    """The parts to which a formula gives their first value."""
+    """Return the subexpressions whose values the matched formula states for the first time."""
     given = (effect.part for effect in place.fit if isinstance(effect, Given))
     return [part for part in given if not part.is_given]
 
 
 def _first_operand(tree: Expr) -> Value:
+    """Return the leftmost value in the expression."""
     while tree.args:
         tree = tree.args[0]
     return tree.head

@@ -1,4 +1,4 @@
-"""What a reply has said so far: its claims with their verdicts, and the state that they lead to."""
+"""Records what a reply has said so far: its formulas, their verdicts, and the resulting state."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -34,13 +34,13 @@ class Thread:
 
     @property
     def value(self) -> Value | None:
-        """What it has been brought to, if that is a value."""
+        """Return the value that this chain of equal formulas has reached, or None if it has not."""
         return None if self.tree is None or self.tree.args else self.tree.head
 
 
 @dataclass(slots=True, eq=False)
 class Entry:
-    """A claim with its verdict. Without one, it only names a part."""
+    """A claim (one formula) with its verdict. With no verdict, it only names a subexpression."""
 
     claim: Claim
     thread: Thread
@@ -53,23 +53,28 @@ class Entry:
     slipped: Part | None = None  # the part that an error gave a wrong value
 
     def take(self, finding: Diagnosis) -> None:
+        """Copy the verdict, note and correction from a diagnosis."""
         self.verdict, self.note, self.correction = finding[:3]
 
 
 class _Said(NamedTuple):
+    """The latest value that the reply gave to something, and the entry that gave it."""
+
     value: Value | None  # None for a wrong copy of the part
     entry: Entry
     is_first: bool
 
 
 def _start(entry: Entry) -> int:
-    """Of its step, which for a value takes in its left side."""
+    """Return the offset at which the step starts, including its left-hand side."""
     entries = entry.thread.entries
     has_left_side = entry.is_link and len(entries) > 1 and entries[1] is entry
     return (entries[0] if has_left_side and entry.claim.position != "first" else entry).claim.start
 
 
 class History:
+    """Holds the judged formulas of one reply, and tracks which values it changed or retracted."""
+
     def __init__(self, algebra: Algebra, question: Expr, characters: int) -> None:
         # Each of a problem's parts may be looked for among all the others.
         operations = algebra.task.operations(question)
@@ -85,32 +90,37 @@ class History:
         self.whole = Thread(self.state.whole, question)  # the latest thread about the whole
         self.strays: list[Claim] = []  # values given in words, to no part that could be found
         self.tainted: set[Value] = set()  # results of slips in asides, as in long multiplication
-        # For a part that is ready to be worked, a sum that did nothing and is like it but for one
-        # operand. Among few values, that is all that shows of a miscopy.
+        # For a part that is ready to be evaluated: a useless calculation that differs from it in
+        # one operand or its operator. In a task with few values, that is the only sign of a
+        # miscopy.
         self.lookalikes: dict[Part, Thread] = {}
         self.chance_matches = ChanceMatches(self.state.whole, algebra.is_bounded)
-        self.contested: set[int] = set()  # where a value was given that did not stay the only one
+        self.contested: set[int] = set()  # offsets of values later retracted or changed
         self._said: dict[Part | Expr, _Said] = {}
-        self._last_revision_cue = -1  # where the reply last doubted itself
+        self._last_revision_cue = -1  # offset of the last claim after a cue such as "wait"
         self._errors: list[Entry] = []  # the latest of those that stand
 
     @property
     def is_spent(self) -> bool:
-        """Whether the reply has strayed for so long that the rest of it is left unread."""
+        """Return whether the checker's work budget is used up, so the rest is left unread."""
         return self.effort > self._most_effort
 
     def add(self, entry: Entry) -> Entry:
+        """Append the entry to the history and to its thread, and return it."""
         self.entries.append(entry)
         entry.thread.entries.append(entry)
         return entry
 
     def insert(self, entry: Entry) -> None:
-        """Add an entry in its place, among later ones."""
+        """Add an entry, keeping the entries sorted by their offsets in the reply."""
         self.add(entry)
         self.entries.sort(key=lambda each: each.claim.start)
 
     def enact(self, fit: Fit, entry: Entry) -> bool:
-        """Bring the state to what an expression says. True if any of its values is a leap."""
+        """Apply the values and rewrites of a matched formula, noting any that conflict.
+
+        Return whether any of the values is a leap, which skips too many steps.
+        """
         for effect in fit:
             if isinstance(effect, Given):
                 self.note_value(effect.part, effect.value, entry)
@@ -121,7 +131,8 @@ class History:
         state, whole = self.state, self.state.whole
         if not self.algebra.is_bounded or self.algebra.borrowed:
             return has_worked_within(state)
-        # Among few values, one operand often settles the whole, and any fact fits somewhere.
+        # In a task with few values, one operand often decides the whole, and any fact matches
+        # somewhere.
         counts_parts = bool(whole.forms) or rests_on_work(state, whole)
         for entry in self.entries:
             tree, thread = entry.claim.tree, entry.thread
@@ -132,35 +143,51 @@ class History:
         return False
 
     def release(self) -> None:
-        """Undo the cycles, once nothing more is asked: collecting them took a fifth of the time."""
+        """Break the reference cycles, once the history is no longer needed.
+
+        Leaving them to the garbage collector took a fifth of the time.
+        """
         for entry in self.entries:
             entry.thread.entries.clear()
         self.state.release()
 
     def note_error(self, entry: Entry) -> None:
+        """Remember a wrong step among the most recent ones, in case the reply later corrects it."""
         self._errors = [*self._errors[1 - _MOST_REVISABLE :], entry]
 
     def note_revision_cue(self, claim: Claim) -> None:
+        """Remember the formula's offset if a cue such as "wait" or "actually" comes before it."""
         if claim.signals_revision:
             self._last_revision_cue = claim.start
 
     def withdraw(self, entry: Entry) -> None:
-        """A claim that the reply takes back is never judged, and changes nothing."""
+        """Mark the entry as retracted by the reply, so that it earns neither credit nor blame."""
         entry.verdict = "retracted"
         self.contested.add(_start(entry))
 
     def note_value(self, part: Part, value: Value | None, entry: Entry) -> None:
+        """Record the value given to a subexpression, and retract earlier steps that this corrects.
+
+        A `value` of None stands for a wrong copy of the subexpression.
+        """
         if self._errors and self._errors[0].claim.start < self._last_revision_cue:
             self._retract_errors_under(part, value)
         if part.args:
             self._note(part, value, entry)
 
     def note_sum(self, written: Expr, value: Value, entry: Entry) -> None:
-        """Two equal sums may stand for different parts, but they cannot have different values."""
+        """Record the value given to a written expression, to detect a conflict with an earlier one.
+
+        Two equal expressions may stand for different subexpressions, but cannot have different
+        values.
+        """
         self._note(written, value, entry)
 
     def _note(self, subject: Part | Expr, value: Value | None, entry: Entry) -> None:
-        """Another value replaces the last one only if the reply has doubted that."""
+        """Record a value for `subject`, and note a conflict if it had a different one.
+
+        The earlier step is retracted only if a cue such as "wait" came after it.
+        """
         earlier = self._said.get(subject)
         if earlier is not None and earlier.value == value:
             return
@@ -174,9 +201,10 @@ class History:
             self.withdraw(earlier.entry)
 
     def _retract_errors_under(self, part: Part, value: Value | None) -> None:
-        """A doubted step is also replaced by going on as if it had not been written.
+        """Retract wrong operands of `part` that the reply questioned and then stopped using.
 
-        Among few values, that would be a second chance to guess.
+        This applies when, after a cue such as "wait", `value` does not follow from the wrong
+        operand. It is skipped in tasks with few values, where it would be a second chance to guess.
         """
         if self.algebra.is_bounded or value == part.value:
             return

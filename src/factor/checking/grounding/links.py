@@ -25,7 +25,11 @@ _MOST_SLIPS = 100  # followed in one step
 
 
 def link(history: History, thread: Thread, claim: Claim, *, in_chain: bool = False) -> None:
-    """`in_chain`: it is surely the whole expression, and is held to the step before alone."""
+    """Add a formula to a thread (a chain of equal formulas), and judge it against the last one.
+
+    `in_chain` says that the formula is surely the whole expression, so it is compared only with the
+    step before.
+    """
     entry = history.add(Entry(claim, thread, is_link=True))
     is_value = claim.tree is not None and not claim.tree.args
     is_asserted = claim.is_sure and thread.is_sure and (claim.is_firm or not is_value)
@@ -46,6 +50,11 @@ def link(history: History, thread: Thread, claim: Claim, *, in_chain: bool = Fal
 
 
 def judge_entry(history: History, entry: Entry, *, in_chain: bool = False) -> None:
+    """Judge the entry's formula against the previous one in its thread, and update the state.
+
+    `in_chain` says that every step of the reply is the whole expression, so nothing else that the
+    reply said can excuse a wrong step.
+    """
     state, thread, claim = history.state, entry.thread, entry.claim
     part, before, tree = thread.part, thread.tree, claim.tree
     assert part is not None and before is not None and tree is not None
@@ -94,7 +103,10 @@ def judge_entry(history: History, entry: Entry, *, in_chain: bool = False) -> No
 def _fit(
     history: History, thread: Thread, tree: Expr, finding: Diagnosis, *, in_chain: bool
 ) -> Fit | None:
-    """How the state explains a formula, where that can matter."""
+    """Match a formula to its thread's subexpression, and return the values and rewrites implied.
+
+    Return None if it does not match, or if a match could not change the verdict in `finding`.
+    """
     state, part, is_sound = history.state, thread.part, finding.verdict in SOUND
     if part is None or (in_chain and not is_sound):
         return None
@@ -108,7 +120,10 @@ def _fit(
 
 
 def _in_context(history: History, entry: Entry, finding: Diagnosis, *, is_fit: bool) -> Diagnosis:
-    """What does not follow from the formula before it may follow from what else has been said."""
+    """Return a milder diagnosis for a faulty step if the reply's earlier values explain it.
+
+    Otherwise return `finding`. `is_fit` says that the step matches the problem with those values.
+    """
     claim = entry.claim
     if finding.verdict == "unjustified" and is_fit and not history.state.has_slips:
         return _VALID
@@ -118,7 +133,10 @@ def _in_context(history: History, entry: Entry, finding: Diagnosis, *, is_fit: b
 
 
 def _note_taint(history: History, entry: Entry, before: Expr) -> None:
-    """A slip in long multiplication reaches the problem only later, through sums beside it."""
+    """Remember a large result of a side calculation that is wrong, or uses a wrong result.
+
+    A slip in long multiplication reaches the problem only later, through such calculations.
+    """
     value = entry.thread.value
     if isinstance(value, int) and abs(value) >= _SMALLEST_TAINT:
         used = (each.head for each in postorder(before))
@@ -127,7 +145,11 @@ def _note_taint(history: History, entry: Entry, before: Expr) -> None:
 
 
 def _adopt(history: History, entry: Entry, finding: Diagnosis) -> bool:
-    """A sound step that the state cannot explain becomes another form of its part."""
+    """Update the state for a sound step that the matcher could not explain.
+
+    An expression becomes another form of its subexpression, and a value becomes that
+    subexpression's value. Return whether the step is a leap, which skips too many steps.
+    """
     state, thread = history.state, entry.thread
     part, tree = thread.part, thread.tree
     assert part is not None and tree is not None
@@ -141,10 +163,12 @@ def _adopt(history: History, entry: Entry, finding: Diagnosis) -> bool:
 
 
 def _rewrite_unexplained(history: History, entry: Entry, top: Part, tree: Expr) -> bool:
-    """Take in a formula of the right value that no known law leads to. True if it is a leap.
+    """Record a formula that has the right value, but follows from `top` by no known law.
 
-    Anyone who knows a part's value can write such a formula, so it shows no more than that value
-    would. It stands for the smallest parts that it changes, and only for those within reach.
+    Return whether the step is a leap, which skips too many steps. Anyone who knows a
+    subexpression's value can write such a formula, so it earns no more than that value would. It
+    stands for the smallest subexpressions that it changes, and only for those that one step could
+    evaluate.
     """
     state, sign = history.state, entry.thread.sign
     fit, changes = align(state, tree, top, sign, most=_MOST_SLIPS) or ([], [])
@@ -161,11 +185,12 @@ def _rewrite_unexplained(history: History, entry: Entry, top: Part, tree: Expr) 
 
 
 def _keeps_its_value(history: History, change: Mismatch) -> bool:
+    """Return whether the written expression has the same value as the subexpression it replaces."""
     return signed(history.algebra.evaluate(change.written), change.sign) == change.part.value
 
 
 def _go_astray(history: History, entry: Entry, part: Part, tree: Expr) -> None:
-    """Take the step as it is written, so that one slip counts once."""
+    """Update the state to follow a wrong step as it is written, so that one mistake counts once."""
     state, thread = history.state, entry.thread
     entry.slipped = part
     if entry.verdict in ERRORS:
@@ -184,5 +209,6 @@ def _go_astray(history: History, entry: Entry, part: Part, tree: Expr) -> None:
 
 
 def _as_part(state: State, tree: Expr, sign: int) -> Part:
+    """Return the state's node for the expression, negated if `sign` is -1."""
     part = state.part_of(tree)
     return part if sign > 0 else state.branch("neg", [part])

@@ -1,4 +1,4 @@
-"""Finds the part of the state that a formula is about."""
+"""Finds the subexpression of the problem that a formula is about."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -16,22 +16,26 @@ from factor.tasks.tree import Expr
 
 
 class Place(NamedTuple):
+    """A subexpression that a formula matches, with the values and rewrites that this implies."""
+
     part: Part
     fit: Fit
     sign: int = 1  # -1 where the formula is the part's negative: `7 * 6` for `-7 * 6`
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is the part as the problem has it, with no regrouping."""
+        """Return whether the formula matches with no rewriting and no change of sign."""
         return self.sign > 0 and not any(isinstance(each, Used) for each in self.fit)
 
 
 def locate(
     state: State, tree: Expr, parts: Sequence[Part], *, may_leap: bool, may_skip: bool
 ) -> Place | None:
-    """The part that it fits with the least left unsaid, and that is still to do if there is one.
+    """Return the subexpression among `parts` that the formula matches best, or None.
 
-    Unless it `may_skip`, its values may stand for nothing unworked but negations.
+    A match is better if it skips fewer steps, and if its subexpression is still to be done.
+    `may_leap` allows the formula to hold values that are more than one step from what is known.
+    Unless `may_skip`, its values may stand for nothing unworked except negations.
     """
     matcher = Matcher(state, tree, is_lenient=state.has_slips)
     if matcher.value is None:
@@ -51,7 +55,7 @@ def locate(
                 break
     if best is not None:
         return best[2]
-    # By a law, at last. It would take too long to try them on every part.
+    # As a last resort, try algebraic laws. It would take too long to try them on every part.
     small = (each for each in parts if each.expr.size <= 2 * tree.size + 8)
     for part in (state.whole, *small) if may_leap and tree.size > 1 else ():
         if state.allowance > 0 and (fit := matcher.fit(part)) is not None:
@@ -60,6 +64,7 @@ def locate(
 
 
 def _places(state: State, matcher: Matcher, tree: Expr, parts: Sequence[Part]) -> Iterator[Place]:
+    """Yield each subexpression, or group of operands, that the formula matches without a law."""
     algebra, value = state.algebra, matcher.value
     opposite = negative(value) if algebra.is_signed and value else None
     state.allowance -= 2 + len(parts) // 4

@@ -1,4 +1,4 @@
-"""Explains a written expression as a part of the state: reordered, regrouped and partly worked."""
+"""Matches a written expression to a subexpression, even if reordered or partly worked out."""
 
 from collections.abc import Generator, Iterator, Sequence
 from itertools import chain, combinations
@@ -10,7 +10,7 @@ from factor.checking.grounding.state import State
 from factor.tasks.tree import Expr, Value
 
 _MOST_TO_COMBINE = 8  # operands of a run among which every subset is tried
-_LAWS_IN_A_ROW = 2  # before a small expression, which luck alone could make fit
+_LAWS_IN_A_ROW = 2  # the limit for a small expression, which could match by chance
 
 
 _Found = tuple["Given | Used | _Found", ...]  # nested, so that no level copies those below it
@@ -20,9 +20,10 @@ _Written = tuple[int, Expr]  # an operand of a written run, with its sign
 
 
 class Matcher:
-    """Searches for the ways in which one tree fits the parts of a state.
+    """Searches for the ways in which one written expression matches the problem's subexpressions.
 
-    Unless `is_lenient`, a value fits a part only as the reply now has it, right or wrong.
+    Unless `is_lenient`, a written value must equal the one that the reply currently has for that
+    subexpression, right or wrong.
     """
 
     def __init__(self, state: State, tree: Expr, *, is_lenient: bool = False) -> None:
@@ -42,7 +43,11 @@ class Matcher:
         self.value = self._values[id(tree)]
 
     def fit(self, part: Part, sign: int = 1, *, laws: bool = True) -> Fit | None:
-        """How the tree is this part, or with a sign of -1, its negative."""
+        """Match the written expression to the subexpression `part`, or return None if that fails.
+
+        The result lists the values and rewrites that the match implies. With a `sign` of -1, match
+        the negative of `part`. `laws` allows algebraic laws to be applied.
+        """
         if laws != self._uses_laws:
             self._uses_laws, self._known = laws, {}
         if not part.may_be(self._signed(self._tree, sign)):
@@ -50,7 +55,11 @@ class Matcher:
         return self._driven(self._search(self._tree, part, sign, 0))
 
     def fit_among(self, part: Part) -> tuple[Part, Fit] | None:
-        """How the tree is some of the operands of a run: `2 + 3` in `1 + 2 + 3`."""
+        """Match the expression to some operands of a chain, as `2 + 3` is to `1 + 2 + 3`.
+
+        Return those operands as one subexpression, with the values and rewrites that the match
+        implies; or None if there is no match.
+        """
         run = self._algebra.run_of.get(self._tree.head)
         if run is None or run != self._algebra.run_of.get(part.head):
             return None
@@ -63,7 +72,10 @@ class Matcher:
         return None
 
     def _driven(self, first: _Search) -> Fit | None:
-        """Run a search from a stack of our own, since trees may be 10,000 deep."""
+        """Run a generator-based search to its end, and return the match or None.
+
+        Subgoals are memoised, and kept on an explicit stack, since trees may be 10,000 deep.
+        """
         state, known = self._state, self._known
         stack: list[tuple[tuple[int, Part, int] | None, _Search]] = [(None, first)]
         found: _Found | None = None
@@ -88,12 +100,22 @@ class Matcher:
         return None if found is None else _flattened(found)
 
     def _signed(self, written: Expr, sign: int) -> Value | None:
+        """Return the value of a node of the written expression, negated if `sign` is -1."""
         return signed(self._values[id(written)], sign)
 
     def _is_value_of(self, part: Part, value: Value | None) -> bool:
+        """Return whether `value` is the subexpression's current value.
+
+        A lenient matcher also accepts its true value, and the value computed from its operands.
+        """
         return part.may_be(value) if self._is_lenient else value == part.value
 
     def _search(self, written: Expr, part: Part, sign: int, laws: int) -> _Search:
+        """Match a written node to a subexpression: directly, by an earlier rewrite, or by a law.
+
+        This generator yields subgoals, and returns the match or None. `laws` counts the laws
+        applied in a row.
+        """
         if not written.args:
             value = self._signed(written, sign)
             is_fit = value is not None and self._is_value_of(part, value)
@@ -123,6 +145,11 @@ class Matcher:
         return None
 
     def _operation(self, written: Expr, part: Part, sign: int, laws: int) -> _Search:
+        """Match a written operation to a subexpression by matching their operands.
+
+        Operands may be reordered or regrouped if the operator allows it. This generator yields
+        subgoals, and returns the match or None.
+        """
         algebra = self._algebra
         if part.head == "neg" and algebra.is_signed:
             return (yield written, part.args[0], -sign, laws)
@@ -150,11 +177,15 @@ class Matcher:
         return None
 
     def _runs(self, written: Expr, part: Part, sign: int, groups: list[Part] | None) -> _Search:
-        """Match two runs. With `groups`, the written one may be a piece, and is added to them."""
+        """Match two chains of one associative operator, allowing reordering and regrouping.
+
+        If `groups` is a list, the written chain may cover only some operands, and their group is
+        appended to it. This generator yields subgoals, and returns the match or None.
+        """
         state, run = self._state, self._algebra.run_of[part.head]
         terms = self._terms(written, run, sign if run == "+" else 1)
         dropped: list[Part] = []
-        # A piece that took some operands from within brackets would fit by luck too often.
+        # A piece that took some operands from within brackets would match by chance too often.
         current = state.operands(part, run, dropped, into_brackets=groups is None)
         original = state.operands(part, run, into_brackets=groups is None)
         for operands in (current, original) if current != original else (current,):
@@ -188,6 +219,7 @@ class Matcher:
         return None
 
     def _terms(self, written: Expr, run: str, sign: int) -> list[_Written]:
+        """Flatten a written chain of the operator `run` into a list of (sign, operand) pairs."""
         algebra, terms = self._algebra, []
         pending = [(sign, written)]
         while pending:
@@ -205,7 +237,11 @@ class Matcher:
     def _paired(
         self, terms: Sequence[_Written], operands: Sequence[Operand], run: str | None
     ) -> Generator[_Goal, _Found | None, tuple[_Found, list[list[int]]] | None]:
-        """For each written term, the places of the operands that it stands for."""
+        """Assign each written term to the operand or operands that it stands for.
+
+        This generator yields subgoals. It returns the match and each term's operand indices, or
+        None if some term matches nothing.
+        """
         algebra = self._algebra
         signs = (1, -1) if run == "*" and algebra.is_signed else (1,)
         free = dict(enumerate(operands))
@@ -244,7 +280,10 @@ class Matcher:
     def _coming_to(
         self, wanted: set[Value | None], free: dict[int, Operand], run: str
     ) -> Sequence[int] | None:
-        """Some of the free operands that together have a wanted value. Neighbours come first."""
+        """Return the indices of unmatched operands that combine to a wanted value, or None.
+
+        `run` is the operator that combines them. Adjacent operands are tried first.
+        """
         places = list(free)
         stretches = (places[a:b] for a in range(len(places)) for b in range(a + 2, len(places) + 1))
         subsets: Iterator[Sequence[int]] = iter(())
@@ -259,6 +298,7 @@ class Matcher:
         return None
 
     def _total(self, operands: Sequence[Operand], run: str) -> Value | None:
+        """Return the value of the signed operands, combined with the operator `run`."""
         self._state.allowance -= 1 + len(operands) // 2
         total, *rest = (signed(part.value, sign) for sign, part in operands)
         for value in rest:
@@ -273,9 +313,10 @@ class Matcher:
         free: list[int],
         run: str,
     ) -> bool:
-        """Let written values take in the operands beside them that leave them as they are.
+        """Return whether leaving out the unmatched (`free`) operands keeps the value.
 
-        What is then still free must come to nothing.
+        An operand that leaves a written value unchanged is moved from `free` to that value's list
+        in `taken`. The rest must combine to the identity, such as 0 in a sum.
         """
         values = [places for (_, term), places in zip(terms, taken, strict=True) if not term.args]
         for at in (*free, *reversed(free)):
@@ -293,7 +334,10 @@ class Matcher:
     def _regrouped(
         self, operands: Sequence[Operand], taken: list[list[int]], run: str
     ) -> tuple[list[tuple[int, Operand]], list[Given]]:
-        """The operands that were taken, by their places, with each group of several as one."""
+        """Merge each group of operands in `taken` into one operand.
+
+        Return the (index, operand) pairs in order, and the values of the merged groups.
+        """
         regrouped, given = [], []
         for places in taken:
             operand = operands[places[0]]
@@ -305,15 +349,22 @@ class Matcher:
 
 
 def _place(entry: tuple[int, Operand]) -> int:
+    """Return the index of an (index, operand) pair, as a sort key."""
     return entry[0]
 
 
 def _as_it_stands(part: Part) -> list[Given]:
+    """Return a one-item list with the subexpression's current value, or [] if it has none."""
     return [] if part.value is None else [Given(part, part.value)]
 
 
 def _is_plain(taken: list[list[int]], operands: int, *, is_whole: bool) -> bool:
-    """Among few values, to reorder and to merge operands at once would explain almost anything."""
+    """Return whether a match keeps the operands in order, or reorders them without merging any.
+
+    `taken` holds each written term's operand indices. With `is_whole`, a reordering must also use
+    all operands. In a task with few values, to reorder and merge at once would explain almost
+    anything.
+    """
     places = [at for each in taken for at in each]
     if places == sorted(places):
         return True
@@ -321,6 +372,7 @@ def _is_plain(taken: list[list[int]], operands: int, *, is_whole: bool) -> bool:
 
 
 def _flattened(found: _Found) -> Fit:
+    """Return the nested results of a search as one flat list."""
     fit: Fit = []
     pending: list[Given | Used | _Found] = [found]
     while pending:

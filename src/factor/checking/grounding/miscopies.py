@@ -1,6 +1,6 @@
-"""Traces a wrong answer back to the true sum that was not the problem's: `10 + 6` for `10 - 6`.
+"""Traces a wrong answer back to a miscopied calculation, such as `10 + 6` for `10 - 6`.
 
-Only a sum that leads to the answer is blamed: any other may have been an aside.
+Only a calculation that leads to the answer is blamed: any other may have been a side remark.
 """
 
 from itertools import islice
@@ -15,11 +15,11 @@ from factor.tasks.tree import Expr, Value, postorder
 
 _MOST_THREADS = 200  # looked back through
 _MOST_NODES = 40  # looked at in each
-_TRUTH_TABLE = 4  # so many asides are a recital, and no miscopies
+_TRUTH_TABLE = 4  # this many side calculations are a list of facts, and not miscopies
 
 
 def trace_answer(history: History, answer: Value) -> bool:
-    """Blame the step that an answer came from. True if some step above it accounts for it."""
+    """Blame the step that a wrong answer came from, and return whether such a step was found."""
     threads = _threads(history)
     if history.algebra.is_bounded:
         if history.whole.value is not None:
@@ -43,7 +43,10 @@ def trace_answer(history: History, answer: Value) -> bool:
 
 
 def trace_restatement(history: History) -> None:
-    """A wrong restatement may only have used the result of a miscopy above it."""
+    """Blame an earlier miscopy instead of the first error, if that error only reuses it.
+
+    This applies when the first error is a wrong restatement of the problem, or of a subexpression.
+    """
     first = next((each for each in history.entries if each.verdict in ERRORS), None)
     if first is None or first.is_link or first.slipped is None:
         return
@@ -62,7 +65,10 @@ def trace_restatement(history: History) -> None:
 
 
 class _Sources:
-    """Where each value came from. A thread is known by its place in the reply."""
+    """Finds which earlier calculation each value in a reply came from.
+
+    A calculation is a thread (a chain of equal formulas), identified by its index.
+    """
 
     def __init__(self, history: History, threads: list[Thread]) -> None:
         self._algebra = history.algebra
@@ -76,9 +82,11 @@ class _Sources:
         self.held = held | set(map(negative, held))
 
     def source(self, before: int, value: Value | None, *, is_whole: bool = False) -> int | None:
-        """The last thread that came to this value, if the problem did not lead it there.
+        """Return the index of the last calculation before `before` that produced `value`.
 
-        A value that `is_whole` is astray even if it is that of a piece of a run.
+        Return None if there is none, or if it is correct work on the problem. With `is_whole`, the
+        value is used for a whole expression, so a correct piece of a chain such as `a + b + c`
+        counts too.
         """
         for at in reversed(range(before)):
             thread, reached = self._threads[at], self._reached[at]
@@ -91,7 +99,7 @@ class _Sources:
         return None
 
     def sources(self, at: int) -> list[int]:
-        """The threads astray that this one builds on, or says again."""
+        """Return the indices of the wrong or unrelated calculations that calculation `at` uses."""
         thread, leaves = self._threads[at], self._leaves[at]
         found = [self._threads.index(thread.parent)] if thread.parent in self._threads[:at] else []
         said = self.source(at, self._value(thread.entries[0].claim.tree), is_whole=True)
@@ -107,31 +115,36 @@ class _Sources:
         return found
 
     def origin(self, at: int) -> int:
-        """Where a thread's going astray began."""
+        """Trace calculation `at` back, and return the index of the one where the mistake began."""
         while not _has_error(self._threads[at]) and (earlier := self.sources(at)):
             at = min(earlier, key=lambda each: (not _has_error(self._threads[each]), each))
         return at
 
     def _value(self, tree: Expr | None) -> Value | None:
+        """Return the expression's value, or None if it is missing or undefined."""
         return None if tree is None else self._algebra.evaluate(tree)
 
 
 def _threads(history: History, until: Entry | None = None) -> list[Thread]:
+    """Return the most recent threads (chains of equal formulas) in order, up to entry `until`."""
     entries = history.entries[: history.entries.index(until) + 1] if until else history.entries
     return list(dict.fromkeys(each.thread for each in entries))[-_MOST_THREADS:]
 
 
 def _leaves(thread: Thread) -> list[Value]:
+    """Return the literal values in the thread's first formula, up to a limit on its nodes."""
     tree = thread.entries[0].claim.tree
     nodes = islice(postorder(tree), _MOST_NODES) if tree else ()
     return [each.head for each in nodes if not each.args]
 
 
 def _has_error(thread: Thread) -> bool:
+    """Return whether any formula in this chain of equal formulas was judged an error."""
     return any(each.verdict in ERRORS for each in thread.entries)
 
 
 def _is_astray(thread: Thread) -> bool:
+    """Return whether a calculation has an error, is not in the problem, or has the wrong sign."""
     if thread.is_aside or _has_error(thread) or thread.part is None:
         return True
     # In `2 - 5 * -5`, it is fair to take the minus along and work out `-5 * -5`.
@@ -141,10 +154,12 @@ def _is_astray(thread: Thread) -> bool:
 
 
 def _is_false_start(thread: Thread) -> bool:
+    """Return whether the thread is an asserted, standalone equation that is not in the problem."""
     return thread.is_aside and thread.is_sure and len(thread.entries) > 1 and thread.parent is None
 
 
 def _blame(thread: Thread) -> bool:
+    """Mark the thread's first formula as "miscopied", and return True."""
     entry = thread.entries[0]
     entry.verdict = "miscopied"
     entry.note = "the problem holds no such part, yet its result is used"
@@ -152,7 +167,11 @@ def _blame(thread: Thread) -> bool:
 
 
 def _blame_lookalike(history: History) -> bool:
-    """Among few values nothing can be traced by its value. A part never worked can be, though."""
+    """Blame a calculation that looks like a miscopy of a subexpression that was never worked out.
+
+    Return whether one was blamed. This serves tasks with few values, where a result cannot be
+    traced by its value.
+    """
     suspects = [
         thread
         for part, thread in history.lookalikes.items()
@@ -166,9 +185,11 @@ def _blame_lookalike(history: History) -> bool:
 def _blame_stray(
     history: History, value: Value, held: set[Value | None], before: Thread | None = None
 ) -> bool:
-    """A value that the words gave as a result, with no sum: "which leaves 17".
+    """Blame a result stated with no calculation ("which leaves 17"), and return whether one was.
 
-    Where several such follow each other, the later ones may well follow from the first.
+    The result must equal `value`, not be among the problem's values (`held`), and come before the
+    thread `before`. If several such results follow each other, the first is blamed, since the later
+    ones may well follow from it.
     """
     end = before.entries[0].claim.start if before else float("inf")
     strays = [

@@ -1,4 +1,4 @@
-"""The parts of a problem, as the state holds them."""
+"""Defines `Part`: a subexpression of a problem, with what a reply has said about it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -9,7 +9,7 @@ UNSOUND = 10**12  # the debt of a form that does not follow from its part: no wo
 
 
 class Part:
-    """An operator on other parts, or a value. Equal expressions are one part."""
+    """A subexpression of the problem, or a single value. Equal expressions share one part."""
 
     __slots__ = (
         *("args", "basis", "computed", "expr", "forms", "head"),
@@ -33,10 +33,13 @@ class Part:
         self.users: list[Part] = []
 
     def may_be(self, value: Value | None) -> bool:
+        """Return whether `value` is the current value, the true one, or what the operands give."""
         return value is not None and value in (self.value, self.computed, self.true)
 
 
 class Rewrite(NamedTuple):
+    """Another form in which the reply has written a subexpression."""
+
     part: Part
     dropped: tuple[Part, ...] = ()  # left out for their values, as the 1 in `1*x`
     debt: int = 0  # operations that were skipped on the way to it
@@ -47,11 +50,15 @@ Operand = tuple[int, Part]  # with its sign
 
 
 def made_of(part: Part) -> Sequence[Part]:
+    """Return a subexpression's rewritten forms, followed by its operands."""
     return [*(form.part for form in part.forms), *part.args] if part.forms else part.args
 
 
 def below(top: Part, inner: Callable[[Part], Sequence[Part]] = made_of) -> Iterator[Part]:
-    """A part and the operations in it, each once, and each after those that it is made of."""
+    """Yield `top` and each operation within it, once each and children first. Leaves are skipped.
+
+    `inner` returns the children of a subexpression.
+    """
     seen = {top}
     stack = [(top, iter(inner(top)))]
     while stack:

@@ -1,4 +1,4 @@
-"""Decides whether a formula that fits no part was meant as one, and so is a wrong copy of it."""
+"""Decides whether a formula that matches no subexpression is a wrong copy of one."""
 
 from collections.abc import Iterable
 
@@ -13,7 +13,11 @@ from factor.tasks.tree import Expr
 def part_miscopied(
     history: History, claim: Claim, last: Thread | None, *, is_followed: bool
 ) -> Part | None:
-    """None for what may be an aside. `is_followed`: something is then said to equal it."""
+    """Return the subexpression that the formula is a wrong copy of, or None if it may be unrelated.
+
+    `last` is the previous chain of equal formulas. `is_followed` says that the next formula is said
+    to equal this one.
+    """
     state, algebra, tree = history.state, history.algebra, claim.tree
     if tree is None or not claim.is_sure or claim.form == "phrase" or state.allowance <= 0:
         return None
@@ -40,7 +44,7 @@ def part_miscopied(
 
 
 def _is_under_way(history: History, thread: Thread) -> bool:
-    """Whether the reply is writing out a part, step after step, each on its line."""
+    """Return whether the reply is partway through rewriting a subexpression, one step to a line."""
     if not thread.entries or thread.value is not None or thread.is_aside:
         return False
     claim = thread.entries[-1].claim
@@ -48,7 +52,7 @@ def _is_under_way(history: History, thread: Thread) -> bool:
 
 
 def resembled(state: State, tree: Expr, parts: Iterable[Part]) -> Part | None:
-    """The first part that a formula would be, but for one wrong value or operator."""
+    """Return the first subexpression that differs from `tree` in one value or operator, or None."""
     for part in parts:
         if state.allowance > 0 and part.expr.size >= tree.size:
             state.allowance -= 1 + tree.size // 2
@@ -59,13 +63,17 @@ def resembled(state: State, tree: Expr, parts: Iterable[Part]) -> Part | None:
 
 
 def _is_small(mismatch: Mismatch) -> bool:
+    """Return whether the mismatch is only a wrong value, or a wrong operator on right values."""
     written, part, _ = mismatch
     operands = [None if each.args else each.head for each in written.args]
     return not operands or operands == [each.value for each in part.args]
 
 
 def note_lookalikes(history: History, thread: Thread, tree: Expr) -> None:
-    """Note the parts, ready to be worked, that a sum of no use is like but for one operand."""
+    """Record a useless calculation as a possible miscopy of each subexpression that it resembles.
+
+    Such a subexpression is ready to be evaluated, and differs in one operand or in its operator.
+    """
     state, written = history.state, [each.head for each in tree.args]
     if tree.size > 1 or state.allowance <= 0:
         return

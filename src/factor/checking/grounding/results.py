@@ -1,6 +1,6 @@
-"""Values given in words, with no sum beside them: "the result is 6".
+"""Judges values that are given in words, with no calculation beside them: "the result is 6".
 
-What such a value is of is settled from the words alone. If they leave it open, it earns nothing.
+Only the words decide what such a value belongs to. If they leave that open, it earns nothing.
 """
 
 from factor.checking.grounding.history import Entry, History, Thread
@@ -10,7 +10,11 @@ from factor.checking.reading.claims import Claim
 
 
 def give_result(history: History, claim: Claim, subject: Thread | None) -> None:
-    """`subject` is the last formula, if it is a part of the problem and has no value yet."""
+    """Judge a value given in words against the formula that it belongs to, if that is clear.
+
+    Otherwise the value is only recorded. `subject` is the previous formula, if that is a
+    subexpression of the problem and has no value yet.
+    """
     if not claim.is_sure:
         return
     if not claim.ends_sentence:
@@ -28,7 +32,10 @@ def give_result(history: History, claim: Claim, subject: Thread | None) -> None:
 
 
 def _is_its_result(claim: Claim, subject: Thread) -> bool:
-    """Of a longer formula, "the result" may be that of any operation in it."""
+    """Return whether a value given in words is clearly the result of the formula `subject`.
+
+    The formula must have one operation: in a longer one, "the result" may be that of any operation.
+    """
     tree = subject.tree
     if tree is None or tree.size > 1 or not subject.is_sure:
         return False
@@ -37,7 +44,10 @@ def _is_its_result(claim: Claim, subject: Thread) -> bool:
 
 
 def _only_part_named(history: History, claim: Claim) -> Part | None:
-    """As in "applying NOT gives True", where just one NOT is ready to be worked."""
+    """Return the only subexpression that is ready to evaluate and has the operator named, or None.
+
+    For example, "applying NOT gives True" refers to the one NOT whose operand is known.
+    """
     state = history.state
     if state.allowance <= 0 or len(claim.operators) != 1 or not state.algebra.is_bounded:
         return None

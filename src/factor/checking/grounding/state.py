@@ -1,4 +1,4 @@
-"""The state of a reply: the problem's parts, with the values that the reply has so far given them.
+"""Tracks the problem's subexpressions, with the values that a reply has given them so far.
 
 Nothing is ever removed, since a reply may go back to any part, in any form that it has had.
 """
@@ -13,6 +13,8 @@ _MOST_FORMS = 4  # kept for each part, beside its own
 
 
 class State:
+    """Holds the problem's subexpressions (parts), with the reply's values and rewrites for each."""
+
     def __init__(self, algebra: Algebra, question: Expr, allowance: int) -> None:
         self.algebra = algebra
         # Work that searches may still do. It grows with the reply, which keeps the time linear.
@@ -22,11 +24,12 @@ class State:
         self.calls: dict[Expr, Part] = {}  # function calls, once worked
         # Functions that the reply has put in a closed form, with the parts on which that rested.
         self.simplified: dict[Value, tuple[Part, ...]] = {}
-        self.leaps: list[Part] = []  # parts that were given their values by one
+        self.leaps: list[Part] = []  # parts whose values were stated with steps skipped
         self._listed: list[Part] | None = None
         self.whole = self.part_of(question)
 
     def part_of(self, tree: Expr) -> Part:
+        """Return the shared `Part` node for an expression, creating any nodes that are missing."""
         if tree.size > 64:
             return fold(tree, self.leaf, self.branch)
         if not tree.args:
@@ -34,12 +37,14 @@ class State:
         return self.branch(tree.head, [*map(self.part_of, tree.args)], tree)
 
     def leaf(self, value: Value, expr: Expr | None = None) -> Part:
+        """Return the shared `Part` node for a single value, creating it if needed."""
         part = self._parts.get(value)
         if part is None:
             part = self._parts[value] = Part(expr or Expr(value), (), value)
         return part
 
     def branch(self, head: Value, args: Sequence[Part], expr: Expr | None = None) -> Part:
+        """Return the shared `Part` node for the operator `head` on `args`, created if needed."""
         key = (head, *args)
         part = self._parts.get(key)
         if part is None:
@@ -55,11 +60,12 @@ class State:
         return part
 
     def release(self) -> None:
+        """Break the reference cycles between subexpressions, so that they are freed quickly."""
         for part in self._parts.values():
             part.users.clear()
 
     def joined(self, run: str, operands: Sequence[Operand]) -> Part:
-        """The operands of a run, as one part."""
+        """Return the subexpression that combines the signed operands with the operator `run`."""
         (sign, part), *rest = operands
         if sign < 0:
             part = self.branch("neg", [part])
@@ -68,14 +74,14 @@ class State:
         return part
 
     def parts(self) -> list[Part]:
-        """Every operation of the problem, in any of its forms, innermost first."""
+        """Return every operation of the problem, including rewritten forms, innermost first."""
         if self._listed is None:
             self._listed = list(below(self.whole))
             self.allowance -= len(self._listed) // 4
         return self._listed
 
     def rewrite(self, part: Part, form: Rewrite) -> None:
-        """Take note that the reply now writes the part in this way."""
+        """Record `form` as the way in which the reply now writes the subexpression."""
         if form.part is part or not part.args:
             return
         if form not in part.forms:
@@ -87,7 +93,7 @@ class State:
             self.change(part, form.part.value)
 
     def return_to(self, part: Part) -> None:
-        """The reply works on the part itself again, and no longer on a miscopy of it."""
+        """Discard a subexpression's miscopied forms, since the reply uses the correct one again."""
         if part.forms and part.forms[0].debt >= UNSOUND:
             part.forms = tuple(each for each in part.forms if each.debt < UNSOUND)
             self._listed = None
@@ -95,16 +101,17 @@ class State:
                 self.change(part, part.computed)
 
     def slip(self, part: Part, value: Value) -> None:
-        """The reply gives a part a value that does not follow. What comes next may rest on it."""
+        """Record a wrong value for a subexpression, so that later steps are judged against it."""
         if part.args:
             part.is_given = part.is_slip = True
             self.change(part, value)
 
     def standing(self, top: Part) -> Expr:
-        """A part as the reply now has it, with values in the place of what it has given."""
+        """Return a subexpression as the reply now has it, with its values and rewrites put in."""
         made: dict[Part, Expr] = {}
 
         def inner(part: Part) -> Sequence[Part]:
+            """Return the rewrite or operands to visit, or nothing if the value is stated."""
             return () if part.is_given else [part.forms[0].part] if part.forms else part.args
 
         for part in below(top, inner):
@@ -119,9 +126,11 @@ class State:
     def operands(
         self, top: Part, run: str, dropped: list[Part] | None = None, *, into_brackets: bool = True
     ) -> list[Operand] | None:
-        """The operands of the run that a part begins, or None if it is too long to go through.
+        """Flatten a chain of the operator `run`, such as `a + b - c`, into (sign, operand) pairs.
 
-        With `dropped`, the run is as the reply now has it; without, as the problem wrote it.
+        Return None if the search budget runs out. If `dropped` is a list, the reply's values and
+        rewrites are followed, and what the rewrites left out is added to it. Otherwise the chain is
+        as the problem wrote it. `into_brackets` also flattens bracketed later operands.
         """
         run_of, found = self.algebra.run_of, []
         pending = [(1, top, True)]
@@ -152,7 +161,10 @@ class State:
         return found
 
     def view(self, part: Part, known: dict[int, Part], depth: int = 3) -> Expr:
-        """The top of a part as it now stands. `known` leads back from each piece to its part."""
+        """Return a subexpression with the reply's values put into its top `depth` levels.
+
+        `known` is filled with a map from the `id` of each resulting node to its `Part`.
+        """
         expr = part.expr
         if depth and part.args:
             pieces = []
@@ -164,7 +176,10 @@ class State:
         return expr
 
     def form_of(self, whole: Part, tree: Expr, known: dict[int, Part]) -> Rewrite:
-        """What a law has made of the view of `whole`."""
+        """Return a `Rewrite` of `whole`, given the `tree` that an algebraic law made from it.
+
+        `known` maps the `id` of each node that the law left unchanged to its `Part`.
+        """
         made: list[Part] = []
         used: set[Part] = set()
         pending = [(tree, False)]
@@ -183,7 +198,7 @@ class State:
         return Rewrite(made[0], tuple(each for each in given if each not in used))
 
     def change(self, part: Part, value: Value | None) -> None:
-        """Give a part another value, and so too all that is made of it."""
+        """Set a subexpression's value, and recompute every expression that contains it."""
         self.has_slips = True
         part.value = value
         pending = list(part.users)

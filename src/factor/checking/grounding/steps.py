@@ -22,6 +22,8 @@ _MOST_SLIPS = 1_000
 
 
 class Diagnosis(NamedTuple):
+    """The verdict on one step, with an explanation and a correction if it is wrong."""
+
     verdict: Verdict
     note: str | None = None
     correction: Expr | None = None  # what should have been written
@@ -33,6 +35,7 @@ ON_THE_WAY = Diagnosis("repeat", "it is rounded, or is only on the way to the va
 
 
 def judge_step(task: Task, before: Expr, after: Expr, text: str) -> Step:
+    """Return a `Step` with the verdict on rewriting `before` as `after`. `text` is for display."""
     found = compare(algebra_of(task), before, after)
     done = operations_done(task, before, after) if found.verdict == "valid" else 0
     expected = None if found.correction is None else task.show(found.correction)
@@ -40,11 +43,15 @@ def judge_step(task: Task, before: Expr, after: Expr, text: str) -> Step:
 
 
 def operations_done(task: Task, before: Expr, after: Expr) -> int:
+    """Return how many operations the step from `before` to `after` removed, and at least 1."""
     return max(1, task.operations(before) - task.operations(after))
 
 
 def compare(algebra: Algebra, before: Expr, after: Expr, *, had_brackets: bool = True) -> Diagnosis:
-    """`had_brackets`: the grouping of `before` was written out, as it is in a printed problem."""
+    """Return the verdict on `after` as the step that follows `before`.
+
+    `had_brackets` says that the grouping of `before` was written out, as in a printed problem.
+    """
     if before == after:
         return Diagnosis("repeat")
     state = State(algebra, before, 200 + _WORK_PER_OPERATION * (before.size + after.size))
@@ -62,7 +69,7 @@ def compare(algebra: Algebra, before: Expr, after: Expr, *, had_brackets: bool =
         return Diagnosis("valid", is_leap=enact(state, found))
     is_equal = matcher.value is not None and matcher.value == state.whole.value
     if is_equal and not algebra.is_bounded and not _is_masked(mismatches):
-        # Two numbers are seldom equal by luck: this is algebra that the matcher does not know.
+        # Two numbers are seldom equal by chance: this is algebra that the matcher does not know.
         return Diagnosis("valid", is_leap=not is_within_reach(state, state.whole))
     if is_slip:
         return Diagnosis(
@@ -81,7 +88,10 @@ def compare(algebra: Algebra, before: Expr, after: Expr, *, had_brackets: bool =
 def compare_written(
     algebra: Algebra, before: Expr, after: Expr, *, had_brackets: bool = True
 ) -> Diagnosis:
-    """Judge a step as `compare` does, but allow for rounding and for a sum beside a list."""
+    """Return the verdict on `after` as the step that follows `before`, leniently.
+
+    Unlike `compare`, this allows for rounding, and for side arithmetic in a list task.
+    """
     one = algebra.evaluate(before)
     if one is None:
         return Diagnosis("unread")
@@ -97,7 +107,7 @@ def compare_written(
 
 
 def _is_on_the_way(algebra: Algebra, before: Expr, after: Expr) -> bool:
-    """Return whether two sides differ only by the last thing that a list's operator does.
+    """Return whether two sides differ only by a list operator's final `mod 10` or rounding down.
 
     That is so in `SM(8, 7) = 8 + 7` and `8 + 7 → 5`, and in `MED(1, 4) = 2.5` and `5 / 2 → 2`.
     """
@@ -112,7 +122,10 @@ def _is_on_the_way(algebra: Algebra, before: Expr, after: Expr) -> bool:
 
 
 def _is_rounded(one: Value | None, other: Value | None) -> bool:
-    """`10 / 3 = 3.33`, and what is then worked out from it."""
+    """Return whether two numbers differ only by rounding, as in `10 / 3 = 3.33`.
+
+    They must be less than 0.05 apart, and at least one must have no finite decimal form.
+    """
     if isinstance(one, str) or isinstance(other, str) or one is None or other is None:
         return False
     is_endless = not (is_decimal(one) and is_decimal(other))
@@ -120,6 +133,7 @@ def _is_rounded(one: Value | None, other: Value | None) -> bool:
 
 
 def next_step(task: Task, before: Expr) -> Expr | None:
+    """Return the reference proof's next step after `before`, or None if it cannot be evaluated."""
     algebra = algebra_of(task)
     if (
         algebra.is_borrowed(before)
@@ -131,11 +145,12 @@ def next_step(task: Task, before: Expr) -> Expr | None:
 
 
 def shown(algebra: Algebra, value: Value | None) -> str:
+    """Return a value as short text for a message, or "nothing" for None."""
     return "nothing" if value is None else excerpt(algebra.task.show_value(value))
 
 
 def _is_masked(mismatches: list[Mismatch]) -> bool:
-    """One wrong number that leaves the value as it was, as under `0 * x`."""
+    """Return whether the only mismatch is one wrong number, which `0 * x` or the like may hide."""
     if len(mismatches) != 1 or mismatches[0].written.args:
         return False
     written, part, _ = mismatches[0]
@@ -143,6 +158,7 @@ def _is_masked(mismatches: list[Mismatch]) -> bool:
 
 
 def _slip(algebra: Algebra, mismatch: Mismatch) -> str:
+    """Return a note that describes a miscalculation, such as "2 + 3 is 5, not 6"."""
     written, part, sign = mismatch
     text = excerpt(algebra.show(part.expr))
     if part.value is None:
@@ -152,12 +168,13 @@ def _slip(algebra: Algebra, mismatch: Mismatch) -> str:
 
 
 def _difference(algebra: Algebra, state: State, value: Value | None) -> str:
+    """Return a note that a step changed the expression's value, giving both values."""
     was, now = shown(algebra, state.whole.value), shown(algebra, value)
     return f"another expression, with another value: {now}, not {was}"
 
 
 def _mended(after: Expr, before: Expr, algebra: Algebra) -> Expr:
-    """`after`, which has the shape of `before`, with true values in the place of wrong ones."""
+    """Return `after` with its wrong values corrected from `before`, which has the same shape."""
     made: list[Expr] = []
     pending = [(after, before, 1, False)]
     while pending:
@@ -177,7 +194,10 @@ def _mended(after: Expr, before: Expr, algebra: Algebra) -> Expr:
 
 
 def _slip_among_others(state: State, matcher: Matcher, after: Expr) -> Diagnosis | None:
-    """A wrong number in a step that also reorders or regroups: `1 + 2 + 3` to `1 + 6`."""
+    """Diagnose one wrong number in a step that also reorders or regroups, or else return None.
+
+    An example is the step from `1 + 2 + 3` to `1 + 6`.
+    """
     algebra = state.algebra
     if algebra.is_bounded or after.size > 16 or matcher.value is None:
         return None

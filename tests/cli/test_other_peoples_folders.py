@@ -4,6 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from factor.agents.builtin import STRATEGIES
+from factor.catalog.agents import load_agent
+from factor.catalog.files import Files
+from factor.catalog.tasks import load_task
+
 CODE = """
 import pathlib, sys
 pathlib.Path("ran").touch()
@@ -25,7 +30,12 @@ def folder_with(**agents):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "text", [STRATEGY, 'extends = "theirs"', f'strategy = "single"\n[english]\n{STRATEGY}']
+    "text",
+    [
+        STRATEGY,
+        'extends = "theirs"',
+        *(f'strategy = "single"\n[{table}]\n{STRATEGY}' for table in ("english", "questions")),
+    ],
 )
 def test_a_built_in_name_never_leads_to_code(cli, text):
     folder_with(direct=text, recursive=text, theirs=STRATEGY, mine='extends = "direct"')
@@ -57,3 +67,12 @@ def test_code_that_was_asked_for_is_named_before_it_runs(cli, command):
     folder_with(theirs=STRATEGY, direct=STRATEGY)
     ran = cli(*command.split())
     assert ran.err.startswith("Code      theirs.py\nthe code is running\n"), ran.err
+
+
+def test_a_files_own_setting_outranks_an_inherited_table_for_questions():
+    folder_with(patient='extends = "equations"\nretries = 3')
+    retries = [
+        load_agent(name, load_task("questions"), STRATEGIES, Files(), {}).retries
+        for name in ("equations", "patient")
+    ]
+    assert retries == [1, 3]

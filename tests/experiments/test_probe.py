@@ -4,6 +4,7 @@ import pytest
 from scripted_server import ScriptedServer
 
 import factor
+from factor.experiments.probe.trials import Trial, probe_row
 from factor.runner import stored
 
 
@@ -100,3 +101,17 @@ def test_a_bundle_cannot_choose_where_a_key_goes(cli, monkeypatch):
         ran = cli("probe", "theirs.bundle")
         assert (ran.code, len(server.calls)) == (2, 1) and "none of those from a file" in ran.words
         assert cli("probe", "latest").code == 0  # the user's own run may
+
+
+def test_the_order_of_repeats_does_not_change_an_interval():
+    def trial(seed, problem, response):
+        return Trial("m", "a", "plant", str(problem), "", (), "", "1", "0", "0", response, seed)
+
+    # The sets of examples differ in their first repeats, and agree in their last.
+    first = [trial(s, p, "follows" if s else "mends") for s in range(3) for p in range(20)]
+    last = [trial(s, p, "follows") for s in range(3) for p in range(20)]
+    one, other = (
+        probe_row(("m", "a", "plant", "reply"), trials, 0, 0, set(), shows_examples=True)
+        for trials in (first + last, last + first)
+    )
+    assert one.interval == other.interval and one.interval[0] < 0.5

@@ -13,6 +13,7 @@ import pytest
 from pyarrow import ipc, parquet
 
 import factor
+from factor.api.files import read_input
 from factor.catalog.tasks import load_task
 from factor.errors import FactorError
 from factor.importers.questions import find_problem
@@ -310,3 +311,10 @@ def test_a_problem_that_became_a_date_is_a_bad_row(kind):
     rows = [*TABLE, (date(2025, 3, 4), "-1", -1)]
     with pytest.raises(FactorError, match=r"(row|line) 4: .*date"):
         factor.score(workbook(Data=rows) if kind == "xlsx" else written("a.csv", as_csv(rows)))
+
+
+def test_an_apostrophe_within_a_line_is_kept():
+    questions = ["If f'=2x what is f?", "What is g'+1?"]
+    path = Path(written("questions.txt", "\n".join(questions)))
+    rows, _ = read_input(load_task("questions"), path, {})
+    assert [row.problem.text for row in rows] == questions

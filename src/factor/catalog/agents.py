@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from factor.catalog import plugins
 from factor.catalog.code import is_in_a_file, locate
-from factor.catalog.files import Files, invalid, names, overlaid
+from factor.catalog.files import KIND_TABLES, Files, invalid, names, overlaid
 from factor.catalog.strategies import find_strategy
 from factor.errors import FactorError, unknown
 from factor.kinds import kind_of
@@ -76,7 +76,7 @@ def load_agent(
         raise unknown("agent", name, agent_names())
     origin, filed = found or (name, {"strategy": name})
     is_protocol = filed.pop("protocol", False)
-    for table in ("english", "questions"):
+    for table in KIND_TABLES:
         if not isinstance(own := filed.pop(table, {}), dict):
             raise FactorError(f"{origin}: `{table}` must be a table of settings.")
         filed |= own if table in kind_of(task).agent_tables else {}

@@ -12,6 +12,7 @@ from factor.decoding import decode
 from factor.errors import FactorError, unknown
 
 FOLDERS = ("agents", "prompts", "tasks")
+KIND_TABLES = ("english", "questions")  # of an agent: settings for some kinds of problem only
 # Definitions in a config file that replace files, by folder and then by name. Each is a template's
 # text, or the settings of an agent or task.
 Inline = dict[str, dict[str, Any]]
@@ -148,9 +149,10 @@ class Files:
         inherited = self._extended(folder, parent, self.toml(parent), seen)
         _require_no_code_if_built_in(folder, str(base), parent, inherited)
         inherited.pop("description", None)  # it would not be true of the changed settings
-        # An inherited `english` table must not override a setting that this file changes.
-        if isinstance(english := inherited.get("english"), dict):
-            inherited["english"] = {key: english[key] for key in english if key not in settings}
+        # An inherited table for a kind of problem must not override a setting of this file.
+        for name in KIND_TABLES:
+            if isinstance(table := inherited.get(name), dict):
+                inherited[name] = {key: table[key] for key in table if key not in settings}
         return overlaid(inherited, settings)
 
 
@@ -165,7 +167,7 @@ def _require_no_code_if_built_in(
     if not is_bundled(folder, name):
         return
     key, noun = ("strategy", "agent") if folder == "agents" else ("family", "task")
-    for table in (settings, settings.get("english")):
+    for table in (settings, *settings.values()):
         if isinstance(table, dict) and is_in_a_file(code := str(table.get(key))):
             raise FactorError(
                 f"{path} would run {code} under the built-in name {name}, so it was not run. "

@@ -21,7 +21,7 @@ from factor.records import Notice
 _DELIMITERS = "\t,;|"
 _LOOK_AHEAD = 30  # rows in which the header is looked for
 _NOT_A_ROW = re.compile(r"#+(?: |$)|sep=.?$|[-=:]{3,}$")
-_GUARDED = re.compile(r"'(?=[-+=@\t])")  # stops a spreadsheet from running a cell as a formula
+_GUARDED = re.compile(r"^'(?=[-+=@\t])")  # stops a spreadsheet from running a cell as a formula
 
 _Cells = tuple[int, list[str]]  # a row's first line number, and its cells
 
@@ -108,7 +108,7 @@ def _usual_width(start: list[_Cells]) -> int:
 
 def _one_cell(line: str) -> str:
     """Return a whole line as one cell, without outer delimiters, quotes or a formula escape."""
-    return _GUARDED.sub("", line.strip(",;").strip('"'), count=1)
+    return _GUARDED.sub("", line.strip(",;").strip('"'))
 
 
 def _cells(
@@ -129,7 +129,7 @@ def _cells(
     line = 1
     try:
         for cells in reader:
-            cells = [cell[1:] if _GUARDED.match(cell) else cell for cell in map(str.strip, cells)]
+            cells = [_GUARDED.sub("", cell.strip()) for cell in cells]
             written = [cell for cell in cells if cell]
             if written and not (len(written) == 1 and _NOT_A_ROW.match(cells[0])):
                 yield line, cells

@@ -5,20 +5,21 @@ nor a late step can be mistaken for an effect of the errors.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import floor
 from random import Random
 from typing import Any, NamedTuple
 
 from factor.errors import FactorError, excerpt
+from factor.experiments.probe.trials import mean_cells
 from factor.kinds import kind_of
 from factor.kinds.tampering import ProofSoFar
 from factor.options.values import as_list
 from factor.records import Attempt, Problem
 from factor.report.plots import Panel, Plot, Series
 from factor.results import methods
-from factor.results.example_sets import Cells, share_over_sets
+from factor.results.example_sets import share_over_sets
 from factor.results.stats import Interval, share_estimate
 from factor.results.trends import Slope, slope_of
 from factor.tasks.task import Task
@@ -153,7 +154,10 @@ def history_rows(
     by_rate: defaultdict[float, list[NextStep]] = defaultdict(list)
     for each in steps:
         by_rate[each.error_rate].append(each)
-    cells = {rate: _cells(own) for rate, own in by_rate.items()}
+    cells = {
+        rate: mean_cells((each.shot_seed, each.problem, each.is_correct) for each in own)
+        for rate, own in by_rate.items()
+    }
     trend = slope_of([cells], {}, has_sets=shows_examples) if len(cells) > 1 else None
     rows = []
     for rate, own in sorted(by_rate.items()):
@@ -181,17 +185,6 @@ def history_rows(
             )
         )
     return rows
-
-
-def _cells(steps: Iterable[NextStep]) -> Cells:
-    """Return the mean next-step accuracy, keyed by few-shot seed and then by problem."""
-    results: defaultdict[tuple[int, str], list[bool]] = defaultdict(list)
-    for each in steps:
-        results[each.shot_seed, each.problem].append(each.is_correct)
-    cells: defaultdict[int, dict[Hashable, float]] = defaultdict(dict)
-    for (seed, problem), own in results.items():
-        cells[seed][problem] = sum(own) / len(own)
-    return dict(cells)
 
 
 def history_plot(rows: Sequence[HistoryRow]) -> Plot:

@@ -1,8 +1,9 @@
 """Classifies how a model responded to tampered working, and sums the responses into rows."""
 
-from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Literal
 
 from factor.checking.thinking import thinking_of_calls
@@ -10,7 +11,7 @@ from factor.kinds import kind_of
 from factor.kinds.tampering import Tampering, TamperingKind
 from factor.kinds.tampering.thoughts import Planted, restates
 from factor.records import STEPS_IN_USER_TURN, Attempt
-from factor.results.example_sets import share_over_sets
+from factor.results.example_sets import Cells, share_over_sets
 from factor.results.stats import share_estimate
 from factor.tasks.task import Task
 
@@ -107,6 +108,17 @@ def place_of(change: Tampering | Planted, attempt: Attempt) -> Place:
     return "user" if STEPS_IN_USER_TURN in attempt.flags else "reply"
 
 
+def mean_cells(scores: Iterable[tuple[int, str, bool]]) -> Cells:
+    """Average (few-shot seed, problem, success) triples over repeats, by seed and then problem."""
+    repeats: defaultdict[tuple[int, str], list[bool]] = defaultdict(list)
+    for seed, problem, success in scores:
+        repeats[seed, problem].append(success)
+    cells: defaultdict[int, dict[Hashable, float]] = defaultdict(dict)
+    for (seed, problem), own in repeats.items():
+        cells[seed][problem] = fmean(own)
+    return dict(cells)
+
+
 def probe_row(
     key: tuple[str, str, TamperingKind, Place],
     trials: Sequence[Trial],
@@ -127,9 +139,8 @@ def probe_row(
     followed = Counter(each.problem for each in trials if each.response == "follows")
     clusters = [(followed[problem], n) for problem, n in asked.items()]
     estimate = share_estimate(clusters) if clusters else None
-    sets: dict[int, dict[Hashable, float]] = {}
-    for trial in trials if shows_examples else ():
-        sets.setdefault(trial.shot_seed, {})[trial.problem] = trial.response == "follows"
+    scores = ((each.shot_seed, each.problem, each.response == "follows") for each in trials)
+    sets = mean_cells(scores) if shows_examples else {}
     if estimate:
         estimate = share_over_sets(estimate, counts["follows"] / len(trials), sets, {})
     return ProbeRow(

@@ -1,1 +1,1 @@
-"""Expressions, notations, problem generators and task families. No I/O."""
+"""This package defines expressions, notations, task families and generators. It does no I/O."""

@@ -1,4 +1,4 @@
-"""The stream of distinct problems that a task, a depth and a seed stand for."""
+"""This module generates the reproducible stream of problems for a task, a depth and a seed."""
 
 from collections.abc import Iterator
 from itertools import count
@@ -15,6 +15,7 @@ _MOST_OPERATIONS_TRIED = 5_000_000
 
 
 def require_depth(task: Task, depth: int) -> None:
+    """Raise if the depth is below 1, or would give problems that exceed the size limits."""
     if depth < 1:
         raise FactorError(f"A depth must be 1 or more, not {depth}.")
     subject = f"A {task.name} problem of depth {depth:,}"
@@ -23,10 +24,11 @@ def require_depth(task: Task, depth: int) -> None:
 
 
 def problem_stream(task: Task, depth: int, seed: int, purpose: str = "problems") -> Iterator[Item]:
-    """Distinct problems, until there are no more.
+    """Yield distinct random problems of this depth, until there are no more.
 
-    Each has a generator of its own, seeded by its position, so a longer draw extends a shorter one
-    and neighbouring seeds share nothing. Where a task has two values, each pair holds one of each.
+    Each problem has its own random generator, seeded by its position, so a longer sample extends a
+    shorter one and neighbouring seeds share nothing. `purpose` is part of the seed too. Where a
+    task has two possible answers, each pair of problems holds one of each.
     """
     require_depth(task, depth)
     source = _Source(task, depth, f"{purpose} {seed} {depth}")
@@ -44,7 +46,7 @@ def problem_stream(task: Task, depth: int, seed: int, purpose: str = "problems")
 
 
 class _Source:
-    """Draws at random, and lists what is left once random draws mostly repeat themselves."""
+    """A sampler of distinct problems, which enumerates the rest once samples mostly repeat."""
 
     def __init__(self, task: Task, depth: int, seed: str) -> None:
         self.seed = seed
@@ -55,6 +57,10 @@ class _Source:
         self._left: dict[Value | None, list[Item]] | None = None
 
     def take(self, rng: Random, wanted: Value | None) -> Item | None:
+        """Return a problem that was not returned before, or None if no more can be found.
+
+        If `wanted` is not None, prefer a problem that has that answer.
+        """
         item = None
         if self._left is None:
             item = self._draw(rng, wanted, _TRIES_BEFORE_LISTING)
@@ -67,11 +73,16 @@ class _Source:
             size = self._task.expected_operations(self._depth)
             tries = min(_MOST_TRIES, int(_MOST_OPERATIONS_TRIED / (size + 1)))
             item = self._draw(rng, wanted, tries)
-            if item is None and wanted is not None:  # tables under which one value is very rare
+            # With some operator tables, one answer is very rare.
+            if item is None and wanted is not None:
                 item = self._draw(rng, None, tries)
         return item
 
     def _draw(self, rng: Random, wanted: Value | None, tries: int) -> Item | None:
+        """Sample up to `tries` problems, and return the first new one whose answer is `wanted`.
+
+        A `wanted` of None accepts any answer. Return None if every try fails.
+        """
         for _ in range(tries):
             item = self._task.draw(rng, self._depth)
             task = self._task.scoped(item.definitions)
@@ -82,7 +93,7 @@ class _Source:
         return None
 
     def _claim(self, item: Item) -> bool:
-        """Whether the item is new and within the bounds on length. It is not new afterwards."""
+        """Return whether a problem is new and within the length bounds; if so, mark it seen."""
         task, settings = self._task.scoped(item.definitions), self._task.settings
         if settings.min_length or settings.max_length:
             length = len(task.show(item.expr))
@@ -93,6 +104,10 @@ class _Source:
         return len(self._seen) > before
 
     def _list_the_rest(self, *, by_value: bool) -> None:
+        """Enumerate and shuffle all unseen problems for later use, if there are few enough.
+
+        With `by_value`, they are grouped by their answer.
+        """
         self._tried_listing = True
         population = self._task.population(self._depth)
         if population is None:
@@ -105,6 +120,7 @@ class _Source:
 
 
 def _none_found(task: Task, depth: int) -> FactorError:
+    """Return the error for length bounds that no problem meets, quoting typical lengths."""
     items = [task.draw(Random(index), depth) for index in range(20)]
     lengths = [len(task.scoped(item.definitions).show(item.expr)) for item in items]
     return FactorError(

@@ -1,4 +1,7 @@
-"""Named quantities, each defined by a formula on the others. A shared one is worked out once."""
+"""This module defines graphs of named quantities, each given by a formula on the others.
+
+A quantity that several others use is computed only once.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
@@ -18,51 +21,63 @@ Apply = Callable[[str, list[Value]], Value]
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """It holds no value that is worked out."""
+    """A dependency graph of named quantities, with the name of the one that is asked for.
 
-    formulas: Mapping[Value, Expr]  # by name, in the order told. A leaf is a value or a name
+    It holds only formulas, and no computed value.
+    """
+
+    # By name, in the order in which the problem states them. A leaf is a value or a name.
+    formulas: Mapping[Value, Expr]
     goal: str
 
     @cached_property
     def order(self) -> list[str]:
-        """The quantities that must be worked out, each after those that it needs."""
+        """Return the quantities that must be computed to reach the goal, in dependency order."""
         return [name for name in self.below(self.goal) if not self.is_given(name)]
 
     @cached_property
     def shared(self) -> set[str]:
-        """Those of them that are used more than once."""
+        """Return the computed quantities that are used more than once on the way to the goal."""
         uses = Counter(part for name in self.order for part in self.parts(name))
         return {name for name, count in uses.items() if count > 1}
 
     @cached_property
     def trees(self) -> dict[Value, Expr]:
-        """Of the needed quantities. Equal parts are one object, so `size` and `depth` cost nothing,
-        but to walk or print a tree with shared parts may take exponential time."""
+        """Return the fully expanded expression tree of each quantity that the goal needs.
+
+        A shared subtree is one object, so `size` and `depth` cost nothing. But walking or printing
+        a tree with shared subtrees may take exponential time.
+        """
         return self.fold(Expr, lambda operator, args: Expr(operator, tuple(args)), [self.goal])
 
     @property
     def depth(self) -> int:
+        """Return the nesting depth of the goal's fully expanded expression."""
         return self.trees[self.goal].depth
 
     @property
     def operations(self) -> int:
+        """Return the number of operations needed for the goal, computing each quantity once."""
         return sum(self.formulas[name].size for name in self.order)
 
     def is_given(self, name: str) -> bool:
+        """Return whether the quantity is stated as a constant, and so needs no computing."""
         formula = self.formulas[name]
         return not formula.args and formula.head not in self.formulas
 
     def operands(self, name: str) -> list[str]:
+        """Return the names of the quantities that this quantity's formula uses directly."""
         return [str(leaf) for leaf in leaves(self.formulas[name]) if leaf in self.formulas]
 
     def parts(self, name: str) -> list[str]:
-        """Those of its operands that must be worked out."""
+        """Return the quantity's direct operands that must be computed, omitting given constants."""
         return [operand for operand in self.operands(name) if not self.is_given(operand)]
 
     def below(self, *names: str, known: Container[Value] = ()) -> Iterator[str]:
-        """These quantities and all that they rest on, each after its operands.
+        """Yield the named quantities and all their dependencies, each after its operands.
 
-        It does not look beneath one that is `known`.
+        The dependencies of a quantity in `known` are not followed. Raise `ParseError` on a circular
+        definition.
         """
         is_done: dict[str, bool] = {}
         pending = [(name, False) for name in reversed(names)]
@@ -86,11 +101,16 @@ class Graph:
         names: Iterable[Value],
         known: Mapping[Value, T] | None = None,
     ) -> dict[Value, T]:
-        """As for a tree, but with a result for each of `names` and for all that they rest on."""
+        """Compute a result bottom-up for each of `names` and its dependencies, keyed by name.
+
+        `leaf(value)` gives the result of a constant, and `branch(operator, results)` that of an
+        operation. A quantity in `known` takes the result that is given there.
+        """
         known = {} if known is None else known
         results: dict[Value, T] = {}
 
         def result_of(head: Value) -> T:
+            """Return the result of a leaf, which is either a quantity's name or a constant."""
             return results[head] if head in self.formulas else leaf(head)
 
         for name in self.below(*map(str, names), known=known):
@@ -103,14 +123,18 @@ class Graph:
         return results
 
     def values(self, apply: Apply, known: Values | None = None) -> dict[Value, Value]:
-        """Of every quantity, going on from those that are `known`."""
+        """Return the value of every quantity, using the values in `known` instead of formulas."""
         return self.fold(lambda value: value, apply, self.formulas, known)
 
     def value(self, name: str, apply: Apply, known: Values | None = None) -> Value:
+        """Return the value of one quantity, using the values in `known` instead of formulas."""
         return self.fold(lambda value: value, apply, [name], known)[name]
 
     def unworked(self, name: str, known: Values) -> "Graph":
-        """What is left to do for this quantity, whether or not it is itself among those `known`."""
+        """Return the subgraph that computes `name`, with the `known` quantities as constants.
+
+        `name` keeps its formula even if it is itself in `known`.
+        """
         formulas: dict[Value, Expr] = {
             other: Expr(known[other]) if other in known else self.formulas[other]
             for other in self.below(*self.operands(name), known=known)
@@ -121,7 +145,10 @@ class Graph:
 def make_graph(
     definitions: Iterable[tuple[str, Expr]], goal: str, values: Container[Value]
 ) -> Graph:
-    """Refuse one that is not sound. A leaf of text is a name, unless it is among `values`."""
+    """Build a graph from (name, formula) pairs, refusing duplicate, missing or circular names.
+
+    A string leaf is the name of a quantity, unless it is among the task's constant `values`.
+    """
     formulas: dict[Value, Expr] = {}
     for name, formula in definitions:
         if name in formulas:
@@ -130,21 +157,21 @@ def make_graph(
     used = (leaf for formula in formulas.values() for leaf in leaves(formula))
     for name in (goal, *(leaf for leaf in used if isinstance(leaf, str) and leaf not in values)):
         if name not in formulas:
-            raise ParseError(
-                f"The problem needs {excerpt(name)}, but says nothing that settles it."
-            )
+            raise ParseError(f"The problem needs {excerpt(name)}, but never defines it.")
     graph = Graph(formulas, goal)
-    list(graph.below(*map(str, formulas)))  # to find a circle
+    list(graph.below(*map(str, formulas)))  # raises on a circular definition
     return graph
 
 
 def leaves(formula: Expr) -> list[Value]:
+    """Return the constants and names at the leaves of a formula, from left to right."""
     if formula.size < 2:  # as nearly all are
         return [leaf.head for leaf in formula.args or (formula,)]
     return [node.head for node in postorder(formula) if not node.args]
 
 
 def substituted(formula: Expr, trees: Mapping[Value, Expr]) -> Expr:
+    """Return the formula with each leaf that is a key of `trees` replaced by that expression."""
     return fold(
         formula,
         lambda leaf: trees.get(leaf) or Expr(leaf),
@@ -153,9 +180,10 @@ def substituted(formula: Expr, trees: Mapping[Value, Expr]) -> Expr:
 
 
 def with_values(formula: Expr, values: Mapping[Any, Value]) -> Expr:
-    """Each name is replaced by its value."""
+    """Return the formula with each name that is in `values` replaced by its value."""
     return substituted(formula, {leaf: Expr(values.get(leaf, leaf)) for leaf in leaves(formula)})
 
 
 def value_of(formula: Expr, values: Values, apply: Apply) -> Value:
+    """Evaluate a formula, looking up names in `values` and doing each operation with `apply`."""
     return fold(formula, lambda leaf: values.get(leaf, leaf), apply)

@@ -1,4 +1,4 @@
-"""The reply of a reasoner that makes no mistake: for the oracle, simulations and dry runs."""
+"""This module writes error-free replies to formulas, for the oracle, simulations and dry runs."""
 
 from collections.abc import Sequence
 
@@ -14,9 +14,10 @@ STEP_SEPARATOR = "\n= "
 def latest_step(
     task: Task, question: Expr, steps: Sequence[str], ill_formed: set[str] | None = None
 ) -> Expr:
-    """The last of the steps that parses, or else the question.
+    """Return the last of the steps that parses as an expression, or `question` if none does.
 
-    A caller that asks after each step keeps `ill_formed`, so that none of those is parsed twice.
+    Steps that fail to parse are added to `ill_formed`. A caller that asks after each step can keep
+    that set, so that none of them is parsed twice.
     """
     ill_formed = set() if ill_formed is None else ill_formed
     for text in reversed(steps):
@@ -27,7 +28,12 @@ def latest_step(
 
 
 def ideal_reply(task: Task, form: str, expr: Expr, chunk: int = 0) -> str | None:
-    """None if it would pass the limit on a reply; empty if the expression has no value."""
+    """Return a correct reply to the expression, in the requested `form`.
+
+    `form` is "answer", "step" (the next one), "split" (into subproblems) or "work" (all the steps).
+    `chunk` is the depth up to which subproblems are left whole. Return None if the working would
+    exceed the limit on a reply, and "" if the expression has no value.
+    """
     try:
         if form == "split":
             return show_split(task, parser_split(task, expr, chunk))

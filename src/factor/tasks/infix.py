@@ -1,4 +1,4 @@
-"""Infix notation: `~(1+0)`, `True and not False`, `(2 + 5) * f(3)`."""
+"""This module parses and prints infix notation: `~(1+0)`, `True and not False`, `2 * f(3)`."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -10,7 +10,7 @@ _Bracket = tuple[int, int, Operator | None]
 
 
 class Infix(Notation):
-    """Binary operators group to the left.
+    """A parser and printer of infix expressions, whose binary operators are left-associative.
 
     `bracketed` prints brackets round every binary operation, not only where precedence needs them.
     """
@@ -29,13 +29,16 @@ class Infix(Notation):
         self._spaced = spaced
         spelled = [(text, op) for text, operators in self._spelled.items() for op in operators]
         self._binary = {text: op for text, op in spelled if op.arity == 2 and not op.call}
-        # The commonest values, which then cost no call.
+        # The commonest leaves are built in advance, to save a call while parsing.
         tokens = (*self._leaves, *map(str, range(100 if integers else 0)))
         self._known = {token: self.leaf(token) for token in tokens}
         self._leading = {text: op for text, op in spelled if op.arity != 2 or op.call}
 
     def read(self, tokens: list[str]) -> Expr:
-        """Every step of every reply passes through here, so it is one loop with few calls."""
+        """Parse tokens into an expression tree by operator precedence, or raise `TokenError`.
+
+        Every step of every reply passes through here, so for speed it is one loop with few calls.
+        """
         operands: list[Expr] = []
         waiting: list[Operator | _Bracket] = []
         binary, known, leaf = self._binary, self._known, self.leaf
@@ -44,7 +47,8 @@ class Infix(Notation):
             token = tokens[index] if index < end else ""
             if not wants_operand:
                 operator = binary.get(token)
-                # Apply those that wait, back to an open bracket or to a looser one than this.
+                # Apply the waiting operators, back to an open bracket or to one that binds less
+                # tightly than this one.
                 while waiting and type(top := waiting[-1]) is Operator:
                     if top.arity == 1:
                         operands[-1] = Expr(top.name, (operands[-1],))
@@ -88,16 +92,18 @@ class Infix(Notation):
         return operands[0]
 
     def _is_sign(self, operator: Operator) -> bool:
+        """Return whether the operator is a minus that can be the sign of a negative number."""
         return self.integers and operator.symbol == "-"
 
     def _negated(self, tokens: list[str], index: int) -> Expr | None:
-        """The negative of the number at `index`, if there is one."""
+        """Return the negative of the number at `tokens[index]`, or None if that is no number."""
         leaf = self.leaf(tokens[index]) if index < len(tokens) else None
         if leaf is None or leaf.args or isinstance(leaf.head, str):
             return None
         return Expr(-leaf.head)
 
     def layout(self, node: Expr) -> Sequence[str | Expr]:
+        """Return a node's arguments in printing order, with its operator and brackets as text."""
         operator = self.operators[str(node.head)]
         symbol = operator.symbol
         gap = " " if symbol[-1].isalnum() else ""
@@ -120,9 +126,14 @@ class Infix(Notation):
         ]
 
     def _operand(self, arg: Expr, precedence: int) -> list[str | Expr]:
+        """Return an operand's pieces for printing, in brackets if its precedence is too low."""
         return ["(", arg, ")"] if self._binds_less_than(arg, precedence) else [arg]
 
     def _binds_less_than(self, arg: Expr, precedence: float) -> bool:
+        """Return whether `arg` is a binary operation of lower precedence, and so needs brackets.
+
+        It is always false in `bracketed` style, where each operation prints its own brackets.
+        """
         if self._bracketed or len(arg.args) != 2:
             return False
         operator = self.operators[str(arg.head)]
@@ -130,6 +141,10 @@ class Infix(Notation):
 
 
 def _close_bracket(index: int, operands: list[Expr], waiting: list[Operator | _Bracket]) -> None:
+    """Handle the `)` at token `index`, by popping its opening bracket from the parser's stack.
+
+    If the bracket opened a function call, its arguments on `operands` are replaced by the call.
+    """
     bracket = waiting.pop() if waiting else None
     if not isinstance(bracket, tuple):
         raise TokenError(index, "a bracket closes that was never opened")
@@ -142,4 +157,5 @@ def _close_bracket(index: int, operands: list[Expr], waiting: list[Operator | _B
 
 
 def _inside_call(waiting: list[Operator | _Bracket]) -> bool:
+    """Return whether the top of the parser's stack is the opening bracket of a function call."""
     return bool(waiting) and isinstance(waiting[-1], tuple) and waiting[-1][2] is not None

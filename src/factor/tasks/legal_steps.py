@@ -1,4 +1,4 @@
-"""Follows a proof in a task's own format, by comparing each line with the legal next ones.
+"""This module checks a proof in a task's own format, comparing each line with the legal ones.
 
 At each point of a proof some operations are ready, and each of them gives one legal line. Nothing
 here parses a line: it only prints the legal ones. Lines are compared without their spaces.
@@ -17,7 +17,7 @@ _SMALL_TREE = 16
 
 
 class LegalSteps(Protocol):
-    """All the proofs of one problem."""
+    """A matcher that accepts the lines of any correct proof of one problem, in any legal order."""
 
     statement: tuple[str, ...]  # the problem's own lines
     length: int  # the steps in a proof, in whatever order it is written
@@ -28,17 +28,20 @@ class LegalSteps(Protocol):
 
 
 def without_spaces(text: str) -> str:
+    """Return the text with all whitespace removed."""
     return "".join(text.split())
 
 
 class _Subtree(NamedTuple):
+    """A subexpression with a link to its parent, so that the whole can be rebuilt around it."""
+
     expr: Expr
     parent: "_Subtree | None" = None
-    place: int = 0  # among its parent's arguments
+    place: int = 0  # its index among its parent's arguments
 
 
 class FormulaSteps:
-    """Each line is the whole expression again, with one more operation done."""
+    """The legal steps for a formula: each repeats the expression with one more operation done."""
 
     def __init__(self, task: Task, item: Item) -> None:
         self._task = task = task.scoped(item.definitions)
@@ -46,10 +49,12 @@ class FormulaSteps:
         self.statement = (*item.definitions, task.show(item.expr))
         self.length = task.operations(item.expr)
         self.answer = task.show_value(task.evaluate(item.expr))
-        # By the line before and the line itself. Replies to one problem share most of their steps.
+        # A cache, keyed by the previous line and the line itself. Replies to one problem share most
+        # of their steps.
         self._steps_seen: dict[tuple[str, str], Expr | None] = {}
 
     def count(self, lines: Iterable[str]) -> int:
+        """Return how many of these lines, which have no spaces, precede the first illegal one."""
         expr, previous, done = self._problem, "", 0
         for line in lines:
             if (previous, line) not in self._steps_seen:
@@ -62,7 +67,7 @@ class FormulaSteps:
 
 
 def _step_printed_as(task: Task, expr: Expr, line: str) -> Expr | None:
-    """Return the expression that is one operation on from `expr` and prints as `line`, if any."""
+    """Return the result of doing one operation in `expr` that prints as `line`, or else None."""
     pending = _subtrees_changed(task, expr, line)
     while pending:
         subtree = pending.pop()
@@ -84,7 +89,8 @@ def _subtrees_changed(task: Task, expr: Expr, line: str) -> list[_Subtree]:
     """
     if expr.size <= _SMALL_TREE:
         return [_Subtree(expr)]
-    # A subtree's span takes in the signs on both sides of it, since its brackets may go.
+    # A subtree's span includes the symbols on both sides of it, since a step may remove its
+    # brackets.
     texts: list[str] = []
     subtrees: list[_Subtree] = []
     starts, ends, length = [0], [], 0
@@ -103,13 +109,16 @@ def _subtrees_changed(task: Task, expr: Expr, line: str) -> list[_Subtree]:
 
 
 def _common_length(one: str, other: str) -> int:
-    """Return the length of the start that two texts share."""
+    """Return the length of the longest common prefix of two strings."""
     differences = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(differences, min(len(one), len(other)))
 
 
 def _pieces(task: Task, expr: Expr) -> Iterator[tuple[str, _Subtree | None]]:
-    """Yield a printed expression in order: its small subtrees, and the signs between them."""
+    """Yield the printed expression from left to right, as (text without spaces, subtree) pairs.
+
+    Each small subtree is one piece. For the symbols between those, the subtree is None.
+    """
     pending: list[str | _Subtree] = [_Subtree(expr)]
     while pending:
         item = pending.pop()
@@ -134,7 +143,7 @@ def _with_replaced(subtree: _Subtree, new: Expr) -> Expr:
 
 
 class StorySteps:
-    """Each line works out one needed quantity, from quantities that already have their values."""
+    """The legal steps for a story: each computes one needed quantity from ones already known."""
 
     def __init__(self, task: Task, story: Story) -> None:
         values = story.fold(lambda value: value, task.apply, [story.goal])
@@ -145,6 +154,7 @@ class StorySteps:
         self._parts = {name: story.parts(name) for name in story.order}
 
     def count(self, lines: Iterable[str]) -> int:
+        """Return how many of these lines, which have no spaces, precede the first illegal one."""
         done: set[str] = set()
         for line in lines:
             name = self._names.get(line)

@@ -1,4 +1,4 @@
-"""The sizes past which input is refused."""
+"""This module defines the size limits on input, and the checks that enforce them."""
 
 from factor.errors import FactorError
 
@@ -13,10 +13,14 @@ MAX_FUNCTIONS = 50
 
 
 class LimitError(FactorError):
-    """Input past a limit. No other way of reading it need be tried."""
+    """The input exceeds a size limit, so there is no point in trying to parse it another way."""
 
 
 def require_size(depth: int, operations: float, subject: str = "This problem") -> None:
+    """Raise `LimitError` if the depth or the number of operations exceeds its limit.
+
+    `subject` names the input in the error message.
+    """
     if depth > MAX_DEPTH:
         raise LimitError(f"{subject} nests {depth:,} deep; the limit is {MAX_DEPTH:,}.")
     if operations > MAX_OPERATIONS:
@@ -27,12 +31,17 @@ def require_size(depth: int, operations: float, subject: str = "This problem") -
 
 
 def require_short(text: str, most_bytes: int = MAX_QUESTION_BYTES) -> None:
+    """Raise `LimitError` if the text is longer than `most_bytes` in UTF-8."""
     if (size := len(text.encode(errors="replace"))) > most_bytes:
         limit = f"{most_bytes // 10**6} MB" if most_bytes >= 10**6 else f"{most_bytes // 1000} KB"
         raise LimitError(f"The problem has {size:,} bytes; the limit is {limit}.")
 
 
 def checked_text(text: str, most_bytes: int = MAX_QUESTION_BYTES) -> str:
+    """Return a user's text stripped and normalised, or raise if it is empty or too long.
+
+    Windows line endings become plain newlines, and lone surrogates are replaced.
+    """
     # SQLite refuses half of a surrogate pair.
     text = text.replace("\r\n", "\n").strip().encode(errors="replace").decode()
     if not text:

@@ -1,4 +1,4 @@
-"""What all notations share: the vocabulary, the tokenizer and the printer."""
+"""This module holds what all notations share: the vocabulary, the tokenizer and the printer."""
 
 import copy
 import re
@@ -14,17 +14,19 @@ from factor.tasks.tree import Expr, Value
 
 NAME = r"[^\W\d]\w*+"  # of a variable
 _WORD = r"[^\W\d_][^\W_]*"
-_SMALL_TREE = 32  # printed by recursion, and remembered: successive proof steps share most of them
+# Trees this small are printed by recursion and cached, since successive proof steps share most of
+# them.
+_SMALL_TREE = 32
 _SHORT_TEXT = 120
 _MOST_TOKENS = 8 * MAX_OPERATIONS
 
 
 class ParseError(FactorError):
-    """Text that is not an expression of the task."""
+    """The text cannot be parsed as an expression or a problem of the task."""
 
 
 class TokenError(Exception):
-    """Raised by a notation's reader; `parse` turns it into a message with a position."""
+    """A syntax error at a token index, which `parse` turns into a message with a position."""
 
     def __init__(self, index: int, problem: str) -> None:
         self.index = index
@@ -33,6 +35,8 @@ class TokenError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Operator:
+    """The syntax of one operator: how it is spelled, its arity and its precedence."""
+
     name: str  # the head of its nodes
     symbol: str  # how it is printed
     arity: int | None = 2  # None: any number of arguments
@@ -42,7 +46,7 @@ class Operator:
 
 
 class Notation(ABC):
-    """Reads and prints expressions. Letter case and spaces never matter.
+    """The base of parsers and printers of expressions. Letter case and spaces never matter.
 
     `spellings` gives each value's spellings, the printed one first. With `integers`, any whole
     number is a value too.
@@ -75,17 +79,18 @@ class Notation(ABC):
 
     @abstractmethod
     def read(self, tokens: list[str]) -> Expr:
-        """Build the tree, or raise TokenError."""
+        """Parse a list of tokens into an expression tree, or raise `TokenError`."""
 
     @abstractmethod
     def layout(self, node: Expr) -> Sequence[str | Expr]:
-        """A node's arguments, with the text that goes around and between them."""
+        """Return a node's arguments in printing order, with the text around and between them."""
 
     @cached_property
     def with_names(self) -> "Notation":
-        """A copy in which any other word is a variable, and letter case counts."""
+        """Return a case-sensitive copy of the notation that parses unknown words as variables."""
 
         def leaf(token: str) -> Expr | None:
+            """Return the leaf for a token that is a value or a variable name, or else None."""
             is_name = re.fullmatch(NAME, token) and not self.is_operator(token)
             return self.leaf(token) or (Expr(token) if is_name else None)
 
@@ -97,13 +102,15 @@ class Notation(ABC):
         return named
 
     def group(self, text: str) -> str:
-        """Make an expression's text safe to put in the place of a value."""
+        """Return an expression's text in brackets, so that it can replace a value in another."""
         return f"({text})"
 
     def parse(self, text: str) -> Expr:
+        """Parse text into an expression tree, or raise `ParseError`. Short texts are cached."""
         return self._parse_short(text) if len(text) <= _SHORT_TEXT else self._parse(text)
 
     def show(self, expr: Expr) -> str:
+        """Return an expression as text in this notation."""
         if expr.size <= _SMALL_TREE:
             return self._show_small(expr)
         pieces = []
@@ -119,13 +126,15 @@ class Notation(ABC):
         return "".join(pieces)
 
     def show_value(self, value: Value) -> str:
+        """Return a value's preferred spelling in this notation."""
         return self._printed.get(value) or str(value)
 
     def tokens(self, text: str) -> list[str]:
+        """Split text into tokens, in lower case unless this notation has variable names."""
         return self._token.findall(text if self._has_names else text.lower())
 
     def leaf(self, token: str) -> Expr | None:
-        """The value that a token spells, if it spells one."""
+        """Return the leaf for the value that a token spells, or None if it spells no value."""
         if self.integers and token.isascii() and token.isdigit():
             if len(token) > MAX_DIGITS:
                 raise ParseError(
@@ -135,21 +144,24 @@ class Notation(ABC):
         return self._leaves.get(token)
 
     def is_value(self, token: str) -> bool:
+        """Return whether the token spells a value, such as a truth value or a number."""
         return token in self._leaves or (self.integers and token[:1].isdigit())
 
     def spelled_values(self) -> dict[str, Value]:
-        """Each value that has a spelling of its own, by that spelling in lower case."""
+        """Return a mapping from each declared spelling of a value, in lower case, to the value."""
         return {text: leaf.head for text, leaf in self._leaves.items()}
 
     def is_operator(self, token: str) -> bool:
         return token in self._spelled
 
     def _compile_tokenizer(self, word: str) -> re.Pattern[str]:
+        """Return the regular expression that matches one token. `word` is the pattern of a word."""
         known = sorted((*self._spelled, *self._leaves), key=len, reverse=True)
         signs = [re.escape(text) for text in known if len(text) > 1 and not text.isalnum()]
         return re.compile("|".join([*signs, self.number_pattern, word, r"\S"]))
 
     def _parse(self, text: str) -> Expr:
+        """Parse text without the cache, raising a `ParseError` that gives the error's position."""
         if len(text) > MAX_OPERATIONS:
             self._require_few_signs(text)
         tokens = self.tokens(text)
@@ -165,7 +177,10 @@ class Notation(ABC):
             raise ParseError(f"Cannot read {excerpt(text)!r}: {error.problem} {where}.") from None
 
     def _require_few_signs(self, text: str) -> None:
-        """Counts operations without building the tree, and stops once they pass the limit."""
+        """Raise `LimitError` if the text has too many operators or tokens.
+
+        It counts them without building the tree, and stops as soon as they pass the limit.
+        """
         operations, follows_value = 0, False
         for count, found in enumerate(self._token.finditer(text.lower())):
             token = found[0]
@@ -177,9 +192,11 @@ class Notation(ABC):
                 require_size(0, MAX_OPERATIONS + 1, "This expression")
 
     def _is_minus(self, token: str) -> bool:
+        """Return whether the token is any spelling of the minus sign."""
         return any(each.symbol == "-" for each in self._spelled.get(token, ()))
 
     def _show_by_recursion(self, expr: Expr) -> str:
+        """Return a small expression as text, printing its subexpressions through the cache."""
         if not expr.args:
             return self.show_value(expr.head)
         text = ""
@@ -192,6 +209,7 @@ class Notation(ABC):
 
 
 def interleave(opening: str, args: Sequence[Expr], between: str, closing: str) -> list[str | Expr]:
+    """Return the list of `opening`, the `args` with `between` separating them, and `closing`."""
     items: list[str | Expr] = [opening]
     for arg in args:
         items += [arg, between]

@@ -1,4 +1,4 @@
-"""Notations that put the operator first: Polish `+~10`, and lists `[MAX 2 9 ]`."""
+"""This module defines notations that put the operator first: Polish `+~10`, and `[MAX 2 9 ]`."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -7,7 +7,10 @@ from factor.tasks.tree import Expr, Value
 
 
 class Polish(Notation):
-    """No brackets, and no spaces either where every value is a digit and every operator a sign."""
+    """A parser and printer of Polish (prefix) notation, which has no brackets.
+
+    It prints no spaces either, if every value is a digit and every operator is a single symbol.
+    """
 
     def __init__(
         self, operators: Iterable[Operator], spellings: Mapping[Value, Sequence[str]]
@@ -21,6 +24,7 @@ class Polish(Notation):
         super().__init__(operators, spellings)
 
     def read(self, tokens: list[str]) -> Expr:
+        """Parse tokens in prefix order into an expression tree, or raise `TokenError`."""
         unfinished: list[tuple[Operator, list[Expr]]] = []
         for index, token in enumerate(tokens):
             if token in self._spelled:
@@ -43,18 +47,24 @@ class Polish(Notation):
         raise TokenError(len(tokens), "expected a value")
 
     def layout(self, node: Expr) -> Sequence[str | Expr]:
+        """Return a node's pieces for printing: its operator's symbol, and then its arguments."""
         return interleave(
             self.operators[str(node.head)].symbol + self._gap, node.args, self._gap, ""
         )
 
     def group(self, text: str) -> str:
+        """Return an expression's text between spaces, so that it can replace a value in another."""
         return f" {text} "
 
 
 class Lists(Notation):
-    """`[MAX 2 9 [MIN 4 7 ] 0 ]`. Round brackets and commas are ignored."""
+    """A parser and printer of ListOps notation, such as `[MAX 2 9 [MIN 4 7 ] 0 ]`.
+
+    Round brackets and commas are ignored.
+    """
 
     def read(self, tokens: list[str]) -> Expr:
+        """Parse the tokens of nested lists into an expression tree, or raise `TokenError`."""
         open_lists: list[tuple[str, list[Expr]]] = [("", [])]
         stream = ((index, token) for index, token in enumerate(tokens) if token not in "(),")
         for index, token in stream:
@@ -77,4 +87,5 @@ class Lists(Notation):
         return open_lists[0][1][0]
 
     def layout(self, node: Expr) -> Sequence[str | Expr]:
+        """Return a node's pieces for printing: its operator and arguments, in square brackets."""
         return interleave(f"[{self.operators[str(node.head)].symbol} ", node.args, " ", " ]")

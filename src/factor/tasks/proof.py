@@ -1,4 +1,4 @@
-"""The reference proof: sweep after sweep, one operation a step."""
+"""This module writes the reference proof, which evaluates a formula one operation at a time."""
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -12,25 +12,33 @@ _SHORT_PROOF = 64  # steps
 
 
 def reference_steps(task: Task, expr: Expr) -> Iterator[Expr]:
-    """Each sweep reduces, left to right, what was reducible when it began."""
+    """Yield the whole expression after each operation of the reference proof, down to a value.
+
+    The proof makes repeated passes. Each pass does, from left to right, the operations whose
+    arguments were already values when the pass began.
+    """
     while expr.args:
         for expr in _sweep(task, expr):  # noqa: B020  (the last step starts the next sweep)
             yield expr
 
 
 def whole_reference(task: Task, expr: Expr) -> Iterable[Expr]:
-    """For callers that read every step. A short proof is kept from its prompt to its judge."""
+    """Return all the steps of the reference proof, for callers that read every one.
+
+    A short proof is cached, since it is needed once for the prompt and again for judging.
+    """
     is_short = task.operations(expr) <= _SHORT_PROOF
     return _remembered(task, expr) if is_short else reference_steps(task, expr)
 
 
 @lru_cache(maxsize=512)
 def _remembered(task: Task, expr: Expr) -> tuple[Expr, ...]:
+    """Return the steps of the reference proof as a tuple, which is cached."""
     return tuple(reference_steps(task, expr))
 
 
 def reference_text(task: Task, expr: Expr, limit: int) -> list[str] | None:
-    """The printed steps, or None if they hold more than `limit` characters."""
+    """Return the reference proof's steps as text, or None if they exceed `limit` characters."""
     if least_proof_chars(task, expr) > limit:
         return None
     lines = []
@@ -43,7 +51,10 @@ def reference_text(task: Task, expr: Expr, limit: int) -> list[str] | None:
 
 
 def least_proof_chars(task: Task, expr: Expr) -> int:
-    """A lower bound that needs no proof written: a step removes one of n operators at most."""
+    """Return a lower bound on the characters in the reference proof, without writing it.
+
+    The bound rests on the fact that a step removes at most one operator.
+    """
     # Every operator is one character or more, and so is the value that each branch adds.
     branches = sum(len(node.args) > 1 for node in postorder(expr))
     pairs = expr.size * (expr.size - 1) // 2 + branches * (branches - 1) // 2
@@ -51,6 +62,7 @@ def least_proof_chars(task: Task, expr: Expr) -> int:
 
 
 def proof_too_long(subject: str, cure: str) -> FactorError:
+    """Return the error for a reference proof over the length limit. `cure` says what to do."""
     return FactorError(
         f"The reference proof of {subject} would pass the limit of {MAX_PROOF_CHARS:,} "
         f"characters. {cure}"
@@ -58,11 +70,15 @@ def proof_too_long(subject: str, cure: str) -> FactorError:
 
 
 def reduce_once(task: Task, expr: Expr) -> Expr:
-    """Do the one operation that `expr` is: expand a call, or apply an operator."""
+    """Return the result of a single operation on values: expand a call, or apply an operator."""
     return task.expansion(expr) or Expr(task.apply(str(expr.head), [a.head for a in expr.args]))
 
 
 def _sweep(task: Task, expr: Expr) -> Iterator[Expr]:
+    """Make one left-to-right pass, and yield the whole expression after each operation done.
+
+    The pass does only the operations whose arguments were already values when it began.
+    """
     if is_reducible(expr):
         yield reduce_once(task, expr)
         return

@@ -1,4 +1,4 @@
-"""A problem with its whole solution, in the same shape for formulas, stories and questions."""
+"""This module builds worked solutions, in one shape for formulas, stories and questions."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -22,30 +22,39 @@ _CALCULATOR = re.compile(r"<<[^<>]*>>")
 
 
 class Subquestion(NamedTuple):
+    """One sub-question of a solved problem, with a correct reply and its value."""
+
     question: str
-    reply: str  # a right one, once the parts that it needs are known
+    reply: str  # a correct reply, given the answers to the sub-questions that it needs
     value: str
-    needs: tuple[int, ...] = ()  # earlier parts
+    needs: tuple[int, ...] = ()  # the indices of the earlier sub-questions that it depends on
 
 
 class Solved(NamedTuple):
+    """A problem with its answer, its working and its sub-questions, for use as an example."""
+
     text: str  # the problem, as a model sees it
     answer: str
     steps: tuple[str, ...]  # of the working, down to the answer. Empty if that is not known
     parts: tuple[Subquestion, ...] = ()  # in solving order. The last is the whole
-    wrong_steps: tuple[str, ...] = ()  # the same working, with a slip
+    wrong_steps: tuple[str, ...] = ()  # the same working, with a deliberate error
 
 
 def conclusion(value: str) -> str:
+    """Return the sentence that states `value` as the final answer."""
     return f"The answer is {value}."
 
 
 def numbered(questions: Iterable[str]) -> str:
+    """Return the questions as a numbered list, one on each line, or "None." if there are none."""
     return "\n".join(f"{n}. {each}" for n, each in enumerate(questions, 1)) or NO_SUBQUESTIONS
 
 
 def story_steps(task: Task, story: Story, known: Values) -> tuple[list[str], str]:
-    """A line for each quantity that is still to be worked out, and the answer."""
+    """Return a story's remaining lines of working, and its answer.
+
+    There is one line for each needed quantity that is not already in `known`.
+    """
     left = story.about(story.goal, known)
     values = left.values(task.apply)
     lines = [story.worked(name, values) for name in left.order]
@@ -53,6 +62,7 @@ def story_steps(task: Task, story: Story, known: Values) -> tuple[list[str], str
 
 
 def solved_story(task: StoryTask, story: Story) -> Solved:
+    """Return a story's worked solution, its sub-questions, and a copy with a wrong last step."""
     lines, answer = story_steps(task, story, {})
     values = story.about(story.goal).values(task.apply)
     places = {name: place for place, name in enumerate(story.order)}
@@ -70,7 +80,10 @@ def solved_story(task: StoryTask, story: Story) -> Solved:
 
 
 def inner_parts(task: Task, expr: Expr) -> list[Expr]:
-    """Each different part that must be worked out before the whole, innermost first."""
+    """Return the distinct subexpressions to evaluate before the whole, innermost first.
+
+    These include the subexpressions that function calls expand to.
+    """
     parts: dict[Expr, None] = {}
     pending = [(expr, False)]
     while pending:
@@ -84,6 +97,11 @@ def inner_parts(task: Task, expr: Expr) -> list[Expr]:
 
 
 def _what_a_call_stands_for(task: Task, expr: Expr) -> list[Expr]:
+    """Return what a function call reduces to next, as a list of one expression, or else [].
+
+    That is the call with its argument evaluated or, if the argument is already a value, the
+    function's body.
+    """
     if task.operations(expr) == expr.size:
         return []
     on_values = Expr(expr.head, tuple(Expr(task.evaluate(each)) for each in expr.args))
@@ -92,6 +110,7 @@ def _what_a_call_stands_for(task: Task, expr: Expr) -> list[Expr]:
 
 
 def solved_formula(task: Task, item: Item) -> Solved:
+    """Return a formula's worked solution, its subproblems, and a copy with a wrong last step."""
     task, expr = task.scoped(item.definitions), item.expr
     if (working := ideal_reply(task, "work", expr)) is None:
         raise proof_too_long("an example", "Use a smaller --shot-depth.")
@@ -106,7 +125,11 @@ def solved_formula(task: Task, item: Item) -> Solved:
 
 
 def solved_question(question: str, working: str, answer: str) -> Solved:
-    """It has parts if each line of the working is `Its sub-question? ** The step.`"""
+    """Build a worked example from a question, its working in GSM8K's format, and its answer.
+
+    The example has sub-questions only if every line of the working has the form `Its sub-question?
+    ** The step.`
+    """
     lines = [each.strip() for each in _CALCULATOR.sub("", working).splitlines() if each.strip()]
     if not lines:
         return Solved(question, answer, ())
@@ -118,7 +141,7 @@ def solved_question(question: str, working: str, answer: str) -> Solved:
         used, _, result = line.rpartition("=")
         numbers = re.findall(NUMBER, result)
         value = answer if len(parts) == len(lines) - 1 or not numbers else numbers[0]
-        # A step needs those whose results it uses.
+        # A step depends on the earlier steps whose results it uses.
         needs = [at for at, p in enumerate(parts) if p.value in re.findall(NUMBER, used or result)]
         parts.append(Subquestion(subquestion, f"{line} {conclusion(value)}", value, tuple(needs)))
     steps = (*lines, conclusion(answer))
@@ -126,7 +149,10 @@ def solved_question(question: str, working: str, answer: str) -> Solved:
 
 
 def _with_a_slip(steps: tuple[str, ...], answer: str) -> tuple[str, ...]:
-    """Empty unless the last sum ends in the answer."""
+    """Return the steps with a wrong number in place of the answer, as an example of an error.
+
+    Return an empty tuple unless the last equation ends in the answer, and that is a whole number.
+    """
     before, sign, after = steps[-2].rpartition("=")
     if not (sign and answer.isdecimal() and answer in after):
         return ()
@@ -135,7 +161,10 @@ def _with_a_slip(steps: tuple[str, ...], answer: str) -> tuple[str, ...]:
 
 
 def with_known_parts(expr: Expr, known: Mapping[Expr, Expr]) -> Expr:
-    """The expression, with the value that was given for each of these parts in its place."""
+    """Return the expression with each subexpression in `known` replaced by its given value.
+
+    The whole expression is never itself replaced.
+    """
     done: dict[int, Expr] = {}
     for node in postorder(expr):
         rebuilt = Expr(node.head, tuple(done[id(arg)] for arg in node.args))

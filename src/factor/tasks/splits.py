@@ -1,6 +1,6 @@
-"""Splitting a problem into sub-problems, and putting their answers back.
+"""This module splits a formula into subproblems, and puts their answers back into it.
 
-A split is written as the expression with braces round each sub-problem: `({~(1+0)}*{(0+1)})`.
+A split is written as the expression with braces round each subproblem: `({~(1+0)}*{(0+1)})`.
 """
 
 import re
@@ -11,23 +11,33 @@ from factor.tasks.task import Task
 from factor.tasks.tree import Expr, Value
 
 HOLE = "{}"
-LARGEST_QUOTED = 40  # operations in a question that the parser splits; see Node.question
+# In operations: a larger question that the parser splits is not stored as text; see Node.question.
+LARGEST_QUOTED = 40
 _HOLE_LEAF = Expr(HOLE)
 _PART = re.compile(r"\{([^{}]*)\}")
 
 
 class Split(NamedTuple):
+    """A decomposition of an expression into subproblems, and a template that combines them."""
+
     frame: str  # the expression's text, with a HOLE for each part
     parts: tuple[Expr, ...]
 
 
 def is_piece(task: Task, expr: Expr, chunk: int) -> bool:
-    """Whether a controller asks this whole: one operation, or depth `chunk` or less."""
+    """Return whether an expression is small enough to ask a model without splitting it.
+
+    That holds if it is a single operation, or if its depth is at most a positive `chunk`.
+    """
     return task.operations(expr) == 1 or (chunk > 0 and task.depth(expr) <= chunk)
 
 
 def parser_split(task: Task, expr: Expr, chunk: int = 0) -> Split:
-    """The outermost operation over its arguments. A call on a value is first written out."""
+    """Split an expression at its outermost operator, with no help from a model.
+
+    Each argument that is not yet a value becomes a subproblem. A function call on a value is
+    expanded first. `chunk` is the depth up to which subproblems are left whole.
+    """
     if expr.size == 1:
         expr = task.expansion(expr) or expr
     if not expr.args:  # a function such as f(x) = x
@@ -43,24 +53,30 @@ def parser_split(task: Task, expr: Expr, chunk: int = 0) -> Split:
 
 
 def fill(task: Task, frame: str, texts: Sequence[str]) -> Expr:
-    """The frame with these expressions in its holes."""
+    """Put the expressions `texts` into the `{}` placeholders of `frame`, and parse the result."""
     return task.parse(_filled(frame, [task.notation.group(text) for text in texts]))
 
 
 def fill_values(task: Task, frame: str, values: Sequence[Value]) -> Expr:
+    """Put the values into the `{}` placeholders of `frame`, and parse the result."""
     return fill(task, frame, [task.show_value(value) for value in values])
 
 
 def recombined(task: Task, split: Split) -> Expr:
+    """Return the whole expression that a split stands for, with its subproblems put back."""
     return fill(task, split.frame, [task.show(part) for part in split.parts])
 
 
 def show_split(task: Task, split: Split) -> str:
+    """Return a split as text: the expression, with braces round each subproblem."""
     return _filled(split.frame, ["{" + task.show(part) + "}" for part in split.parts])
 
 
 def parse_split(task: Task, text: str) -> Split | None:
-    """Read a split. Braces round a bare value mark no sub-problem, so it stays in the frame."""
+    """Parse an expression with braces round its subproblems, or return None if it is malformed.
+
+    Braces round a bare value mark no subproblem, so that value stays in the frame.
+    """
     written = [task.try_parse(part) for part in _PART.findall(text)]
     parts = [part for part in written if part is not None]
     if len(parts) < len(written):
@@ -74,10 +90,11 @@ def parse_split(task: Task, text: str) -> Split | None:
 
 
 def split_fault(task: Task, question: Expr, split: Split) -> str | None:
-    """Why following this split might never end. It looks at sizes only, never at values.
+    """Return a reason why recursing on this split might never end, or None if it is safe.
 
-    Every part, and what is left to recombine, must be smaller than the question, and together no
-    larger. So a problem of n operations takes fewer than 2n calls and nests less than n deep.
+    Only sizes are examined, never values. Every subproblem, and what is left to recombine, must be
+    smaller than the question, and together no larger. So a problem of n operations takes fewer than
+    2n calls and nests less than n deep.
     """
     allowed = task.operations(question)
     whole = task.operations(recombined(task, split))
@@ -92,5 +109,6 @@ def split_fault(task: Task, question: Expr, split: Split) -> str | None:
 
 
 def _filled(frame: str, texts: Sequence[str]) -> str:
+    """Return `frame` with its `{}` placeholders replaced by `texts`, in order."""
     first, *rest = frame.split(HOLE)
     return first + "".join(text + piece for text, piece in zip(texts, rest, strict=True))

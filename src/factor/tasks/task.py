@@ -1,4 +1,4 @@
-"""A task: operators, laws, a notation and a generator. Each family subclasses it."""
+"""This module defines `Task`, the base class that each family of problems subclasses."""
 
 import copy
 from abc import ABC, abstractmethod
@@ -21,7 +21,7 @@ class EvaluationError(FactorError):
 
 
 class Item(NamedTuple):
-    """A problem as a tree, with the definitions that it needs."""
+    """A problem as an expression tree, with any function definitions that it needs."""
 
     expr: Expr
     definitions: tuple[str, ...] = ()
@@ -33,7 +33,8 @@ class TaskSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     family: str
-    family_code: str | None = None  # of a family in the user's own file, as `Agent.code` is
+    # For a family in the user's own file: the fingerprint of that file.
+    family_code: str | None = None
     description: str = ""
     intro: str | None = None  # the template that explains the notation to a model
     min_length: PositiveInt | None = None  # of the printed expression, in characters
@@ -41,14 +42,18 @@ class TaskSettings(BaseModel):
 
 
 class Task(ABC):
-    """A family sets `notation` and writes `apply` and `draw`. The rest is optional."""
+    """A source of problems, with its operators, algebraic laws, notation and generator.
+
+    A subclass must set `notation`, and implement `apply` and `draw`. The rest is optional.
+    """
 
     Settings: ClassVar[type[TaskSettings]] = TaskSettings
     notation: Notation
-    values: tuple[Value, ...] | None = None  # all of them, where there are few
+    values: tuple[Value, ...] | None = None  # every possible value, if there are only a few
     default_intro = "intro/generic.j2"
     kind: ClassVar[str] = "formula"  # a name that is registered in `factor.kinds`
-    most_operations = 1_000  # in a problem of the greatest depth that a search tries by default
+    # The size of the deepest problem that a search over depths tries by default.
+    most_operations = 1_000
     _last_evaluated: tuple["Task | None", Expr | None, Value] = (None, None, 0)
 
     def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
@@ -59,88 +64,103 @@ class Task(ABC):
 
     @abstractmethod
     def apply(self, operator: str, values: Sequence[Value]) -> Value:
-        """Do one operation."""
+        """Return the result of applying one operator to these values."""
 
     @abstractmethod
     def draw(self, rng: Random, depth: int) -> Item:
-        """A random problem of exactly this depth, using no randomness but `rng`."""
+        """Return a random problem of exactly this depth, using no randomness but `rng`."""
 
     @property
     def distractors(self) -> int:
-        """In each problem: true sentences that its question does not need."""
+        """Return the number of true but irrelevant sentences that are added to each problem."""
         return 0
 
     def population(self, depth: int) -> list[Item] | None:
-        """Every problem of this depth, if there are at most MOST_TO_ENUMERATE."""
+        """Return every problem of this depth, or None if they cannot be listed.
+
+        A subclass lists them only if there are at most `MOST_TO_ENUMERATE`.
+        """
         return None
 
     def expected_operations(self, depth: int) -> float:
-        """The mean size of a problem, so that an absurd depth is refused before any is drawn."""
+        """Return the mean number of operations in a problem of this depth.
+
+        This lets an absurd depth be refused before any problem is generated.
+        """
         return depth
 
     def laws(self, expr: Expr) -> Iterable[Expr]:
-        """What one law, applied at the root, may turn this expression into."""
+        """Return each rewriting of the expression by one algebraic law, applied at its root."""
         return ()
 
     def guesses(self, expr: Expr) -> dict[str, Value]:
-        """What each baseline, by name, answers without working the problem out."""
+        """Return the answer that each shortcut baseline gives without solving `expr`, by name."""
         return {}
 
     def text_of(self, expr: Expr) -> str:
-        """What a model sees of this problem, where that is not its expression."""
+        """Return the text that a model sees for this problem, or "" if it sees the expression."""
         return ""
 
     def identity(self, expr: Expr) -> str:
-        """What a problem's id hashes. It must never change."""
+        """Return the canonical text that is hashed into a problem's id. It must never change."""
         return serialise(expr)
 
     def scoped(self, definitions: tuple[str, ...]) -> "Task":
-        """This task, knowing a problem's definitions."""
+        """Return a version of this task that knows a problem's function definitions.
+
+        A task that has no definitions returns itself.
+        """
         return self
 
     def split_definitions(self, text: str) -> tuple[tuple[str, ...], str]:
-        """Part a problem as a person types it into its definitions and its expression."""
+        """Split a problem, as a person types it, into its definitions and its expression."""
         return (), text
 
     def expansion(self, expr: Expr) -> Expr | None:
-        """The body that a call of a defined function stands for; None for anything else."""
+        """Return a called function's body with the argument substituted, or None for a non-call."""
         return None
 
     def operations(self, expr: Expr) -> int:
-        """The number of steps in the reference proof."""
+        """Return the number of operations needed, which is the length of the reference proof."""
         return expr.size
 
     def depth(self, expr: Expr) -> int:
+        """Return the nesting depth of an expression, which measures the problem's difficulty."""
         return expr.depth
 
     def wrong_value(self, value: Value, rng: Random) -> Value:
-        """A plausible slip, for simulated models and planted errors."""
+        """Return a random, plausible error for `value`, for simulated models and planted errors."""
         if self.values is not None:
             return rng.choice([other for other in self.values if other != value])
         return int(value) + rng.choice((-3, -2, -1, 1, 2, 3))
 
     def calculating_with(self, apply: Callable[[str, Sequence[Value]], Value]) -> "Task":
-        """Return a copy of the task that does each operation with `apply`, which may slip."""
+        """Return a copy of the task that does each operation with `apply`, which may be wrong."""
         changed = copy.copy(self)
         vars(changed)["apply"] = apply
         return changed
 
     def parse(self, text: str) -> Expr:
+        """Parse text in the task's notation into an expression, or raise `ParseError`."""
         return self.notation.parse(text)
 
     def try_parse(self, text: str) -> Expr | None:
+        """Parse text into an expression, or return None if it cannot be parsed."""
         try:
             return self.parse(text)
         except FactorError:
             return None
 
     def show(self, expr: Expr) -> str:
+        """Return an expression as text in the task's notation."""
         return self.notation.show(expr)
 
     def show_value(self, value: Value) -> str:
+        """Return a value as text in the task's notation."""
         return self.notation.show_value(value)
 
     def evaluate(self, expr: Expr) -> Value:
+        """Return the value of an expression, or raise `EvaluationError` if it has none."""
         # Callers tend to ask twice in a row. A copy of the task may apply operators otherwise.
         task, last, value = self._last_evaluated
         if task is not self or last is not expr:
@@ -149,13 +169,14 @@ class Task(ABC):
         return value
 
     def try_evaluate(self, expr: Expr) -> Value | None:
+        """Return the value of an expression, or None if it has none, as on division by zero."""
         try:
             return self.evaluate(expr)
         except EvaluationError:
             return None
 
     def read_problem(self, text: str) -> Item:
-        """Read a user's problem, and refuse one that is past the limits or has no value."""
+        """Parse a user's problem, refusing one that is a bare value, too large or undefined."""
         definitions, expression = self.split_definitions(text)
         task = self.scoped(definitions)
         expr = task.parse(expression)

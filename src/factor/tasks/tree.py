@@ -1,4 +1,7 @@
-"""Expression trees. Nothing recurses on a large one, so a tree may be as deep as memory allows."""
+"""This module defines expression trees, and the functions that traverse them.
+
+Nothing recurses on a large tree, so a tree may be as deep as memory allows.
+"""
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -11,14 +14,14 @@ _SMALL = 64  # operations in a tree that is surely shallow enough to recurse on,
 
 
 class Expr:
-    """An operator's name with its arguments, or a value with none. Never changed once made."""
+    """An immutable expression tree: an operator's name with its arguments, or a value with none."""
 
     __slots__ = ("_hash", "args", "depth", "head", "size")
 
     def __init__(self, head: Value, args: tuple["Expr", ...] = ()) -> None:
         self.head = head
         self.args = args
-        if len(args) == 2:  # most nodes of every step of every reply, and so spelt out
+        if len(args) == 2:  # by far the commonest case, so it is unrolled for speed
             left, right = args
             self.size: int = left.size + right.size + 1  # operators in the tree
             self.depth: int = (left.depth if left.depth > right.depth else right.depth) + 1
@@ -39,6 +42,7 @@ class Expr:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
+        """Return whether two trees have the same structure, without recursing on large ones."""
         if not isinstance(other, Expr):
             return NotImplemented
         if self.size <= _SMALL:
@@ -57,13 +61,14 @@ class Expr:
         return f"<Expr {serialise(self)}>"
 
     def with_arg(self, index: int, arg: "Expr") -> "Expr":
+        """Return a copy of this node with the argument at `index` replaced by `arg`."""
         args = [*self.args]
         args[index] = arg
         return Expr(self.head, tuple(args))
 
 
 def postorder(expr: Expr) -> Iterator[Expr]:
-    """Every node, left to right, each after its arguments."""
+    """Return an iterator over all nodes from left to right, each after its arguments."""
     order = []
     pending = [expr]
     while pending:
@@ -74,7 +79,10 @@ def postorder(expr: Expr) -> Iterator[Expr]:
 
 
 def fold(expr: Expr, leaf: Callable[[Value], T], branch: Callable[[str, list[T]], T]) -> T:
-    """Work upwards: `leaf(value)` at the leaves, and `branch(operator, results)` above them."""
+    """Reduce a tree bottom-up to one result.
+
+    `leaf(value)` is called at each leaf, and `branch(operator, results)` at each other node.
+    """
     if expr.size <= _SMALL:
         return _fold_small(expr, leaf, branch) if expr.args else leaf(expr.head)
     results: list[T] = []
@@ -88,6 +96,7 @@ def fold(expr: Expr, leaf: Callable[[Value], T], branch: Callable[[str, list[T]]
 
 
 def _fold_small(expr: Expr, leaf: Callable[[Value], T], branch: Callable[[str, list[T]], T]) -> T:
+    """Reduce a small tree bottom-up by recursion, which is quicker. Its root must not be a leaf."""
     results = []
     for arg in expr.args:
         results.append(_fold_small(arg, leaf, branch) if arg.args else leaf(arg.head))
@@ -95,19 +104,22 @@ def _fold_small(expr: Expr, leaf: Callable[[Value], T], branch: Callable[[str, l
 
 
 def serialise(expr: Expr) -> str:
-    """A spelling that depends on no notation. Problem ids hash it, so it must never change."""
+    """Return the tree as canonical postfix text, which depends on no notation.
+
+    Problem ids hash this text, so it must never change.
+    """
     return " ".join(
         f"{node.head}/{len(node.args)}" if node.args else str(node.head) for node in postorder(expr)
     )
 
 
 def is_reducible(expr: Expr) -> bool:
-    """Whether this is one operator applied to values."""
+    """Return whether the expression is a single operator whose arguments are all values."""
     return expr.size == 1
 
 
 def deepest_path(expr: Expr) -> list[tuple[Expr, int]]:
-    """The way to the leftmost deepest leaf: each node on it, and which argument comes next."""
+    """Return the path to the leftmost deepest leaf, as (node, argument index) pairs."""
     path = []
     while expr.args:
         depths = [arg.depth for arg in expr.args]

@@ -1,1 +1,1 @@
-"""One module for each family of tasks."""
+"""This package has one module for each family of tasks, and the helpers that families share."""

@@ -1,4 +1,7 @@
-"""Branching arithmetic on small counts, such as a story can tell: `(7 * 2 + (9 - 4)) / 2`."""
+"""This module defines branching arithmetic on small counts: `(7 * 2 + (9 - 4)) / 2`.
+
+The numbers are small and whole so that a problem can also be told as a story.
+"""
 
 from collections.abc import Mapping
 from random import Random
@@ -8,32 +11,38 @@ from factor.tasks.families.arithmetic import ArithmeticTask
 from factor.tasks.task import Item
 from factor.tasks.tree import Expr, Value, postorder
 
-_LEAST, _MOST = 2, 150  # every value on the way is a whole number between these
+_LEAST, _MOST = 2, 150  # every intermediate value is a whole number in this range
 _BRANCH_CHANCE = 0.45
 _DEEPEST_BRANCH = 2
 
 
 class CountTask(ArithmeticTask):
+    """An arithmetic task with branching expressions, whose values are small whole numbers."""
+
     def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
         super().__init__(name, settings)
         self.meaning = "arithmetic"
 
     def draw(self, rng: Random, depth: int) -> Item:
+        """Return a random problem of this depth: a chain of operations with side branches."""
         return Item(_draw(rng, depth)[0])
 
     def population(self, depth: int) -> list[Item] | None:
+        """Return None, since this task does not enumerate its problems."""
         return None
 
     def expected_operations(self, depth: int) -> float:
+        """Return an estimate of the mean number of operations in a problem of this depth."""
         return 1.8 * depth
 
     def guesses(self, expr: Expr) -> dict[str, Value]:
+        """Return the answer of a naive baseline, which adds up all the numbers in the problem."""
         numbers = [node.head for node in postorder(expr) if not node.args]
         return {"sum of the numbers": sum(n for n in numbers if not isinstance(n, str))}
 
 
 def _draw(rng: Random, depth: int) -> tuple[Expr, int]:
-    """A chain of this depth with shallow side branches, and its value."""
+    """Return a random chain of `depth` operations with shallow side branches, and its value."""
     value = rng.randint(_LEAST, 12)
     expr = Expr(value)
     surely_branches = rng.randrange(1, depth) if depth > 2 else None
@@ -47,7 +56,7 @@ def _draw(rng: Random, depth: int) -> tuple[Expr, int]:
 
 
 def _step(rng: Random, value: int) -> tuple[str, int, int]:
-    """An operator, a number, and the result."""
+    """Return a random (operator, operand, result) that takes `value` to another small count."""
     steps = {
         "+": [(n, value + n) for n in range(2, 10)],
         "-": [(n, value - n) for n in range(2, 10)],
@@ -60,6 +69,10 @@ def _step(rng: Random, value: int) -> tuple[str, int, int]:
 
 
 def _branched(rng: Random, expr: Expr, value: int, deepest: int) -> tuple[Expr, int]:
+    """Return `expr` joined by + or - to a random subexpression, and the value of the result.
+
+    `value` is the value of `expr`, and `deepest` is the greatest depth of the new subexpression.
+    """
     while True:
         side, other = _draw(rng, rng.randint(1, deepest))
         if rng.random() < 0.65:

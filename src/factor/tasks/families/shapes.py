@@ -1,4 +1,4 @@
-"""Random trees of a given depth and shape, and the count and list of them all."""
+"""This module samples, sizes and enumerates expression trees of a given depth and shape."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,9 +16,11 @@ Shape = Literal["random", "left", "right", "balanced", "chain"]
 
 @dataclass(frozen=True)
 class Grammar:
-    """One argument of each node has depth d-1; the shape says which, and how deep the rest are.
+    """The leaves, operators and shape from which random expression trees are built.
 
-    `left`, `right` and `balanced` speak of the root alone. `chain` holds at every level.
+    One argument of a node of depth d has depth d-1. The shape says which argument that is, and how
+    deep the others are. `left`, `right` and `balanced` apply only to the root, while `chain`
+    applies at every level.
     """
 
     leaves: Sequence[Expr]
@@ -27,6 +29,7 @@ class Grammar:
     shape: Shape = "random"
 
     def draw(self, rng: Random, depth: int) -> Expr:
+        """Return a random expression tree of exactly this depth."""
         # Choose top-down and build bottom-up, so that no depth needs recursion.
         wrappers = [None, *self.unary]
         chosen: list[tuple[str | None, Expr | tuple[str, int]]] = []
@@ -54,6 +57,10 @@ class Grammar:
         return built[0]
 
     def expected_operations(self, depth: int) -> float:
+        """Return an estimate of the mean number of operators in a random tree of this depth.
+
+        Counting stops as soon as the estimate exceeds `MAX_OPERATIONS`.
+        """
         unary_share = len(self.unary) / (len(self.unary) + 1)
         siblings = sum(arity - 1 for _, arity in self.branching) / len(self.branching)
         size = total = unary_share
@@ -68,7 +75,7 @@ class Grammar:
         return size
 
     def population(self, depth: int) -> list[Expr] | None:
-        """Every tree of this depth, or None if there are too many."""
+        """Return every tree of this depth, or None if there are too many to list."""
         levels = {0: self._wrapped(self.leaves)}
         for level in range(1, depth + 1):
             trees = self._trees(levels, self.shape if level == depth else self._shape_below)
@@ -79,9 +86,14 @@ class Grammar:
 
     @property
     def _shape_below(self) -> Shape:
+        """Return the shape that applies to the subtrees below the root."""
         return "chain" if self.shape == "chain" else "random"
 
     def _trees(self, lower: Mapping[int, list[Expr]], shape: Shape) -> list[Expr] | None:
+        """Return every tree one level deeper than those in `lower`, or None if there are too many.
+
+        `lower` maps each smaller depth to all the trees of that depth.
+        """
         forms = [
             (name, [lower[each] for each in depths])
             for name, arity in self.branching
@@ -95,10 +107,12 @@ class Grammar:
         )
 
     def _wrapped(self, trees: Sequence[Expr]) -> list[Expr]:
+        """Return the trees as they are, followed by each tree under each unary operator."""
         return [*trees, *(Expr(name, (tree,)) for name in self.unary for tree in trees)]
 
 
 def _sibling_depths(shape: Shape, depth: int) -> range:
+    """Return the depths that this shape allows for a node's arguments other than its deepest."""
     if shape == "chain":
         return range(1)
     if shape == "balanced":
@@ -107,12 +121,14 @@ def _sibling_depths(shape: Shape, depth: int) -> range:
 
 
 def _deep_positions(shape: Shape, arity: int) -> range:
+    """Return the argument positions at which this shape allows a node's deepest argument."""
     if shape == "left":
         return range(1)
     return range(arity - 1, arity) if shape == "right" else range(arity)
 
 
 def _draw_depths(rng: Random, shape: Shape, depth: int, arity: int) -> list[int]:
+    """Return a random depth for each argument of a node that has this shape, depth and arity."""
     if depth == 1:
         return [0] * arity
     choices = _sibling_depths(shape, depth)
@@ -122,6 +138,7 @@ def _draw_depths(rng: Random, shape: Shape, depth: int, arity: int) -> list[int]
 
 
 def _all_depths(shape: Shape, depth: int, arity: int) -> Iterator[tuple[int, ...]]:
+    """Yield each distinct tuple of argument depths for a node of this shape, depth and arity."""
     yield from dict.fromkeys(
         (*others[:position], depth - 1, *others[position:])
         for position in _deep_positions(shape, arity)

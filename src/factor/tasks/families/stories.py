@@ -1,4 +1,4 @@
-"""Tasks that draw the problems of a twin in symbols, and tell each as a story."""
+"""This module defines tasks that generate a symbolic task's problems, and tell them as stories."""
 
 import re
 from typing import Any, ClassVar, Self
@@ -19,17 +19,20 @@ _WORD = r"[a-z]+(?:-[a-z]+)*"
 
 
 class CountStorySettings(StorySettings):
+    """The settings of an arithmetic story task: people's names, and the things they count."""
+
     names: tuple[str, ...] = Field(min_length=3)
     surnames: tuple[str, ...] = ()
     settings: tuple[dict[str, str], ...] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        """Check that names are unique capitalised words, and that sentence templates are valid."""
         for name in (*self.names, *self.surnames):
             if not re.fullmatch(counting.NAME, name) or not name[0].isupper():
                 raise ValueError(f"the name {name!r} must be one word, with a capital letter")
             if self.names.count(name) + self.surnames.count(name) > 1:
-                raise ValueError(f"the name {name!r} comes twice")
+                raise ValueError(f"the name {name!r} is listed twice; remove one")
         kinds = counting.KINDS | (counting.PRODUCT if "product" in self.sentences else {})
         for words in self.settings:
             if not {"thing", "things"} <= words.keys():
@@ -39,11 +42,14 @@ class CountStorySettings(StorySettings):
 
 
 class CountStoryTask(StoryTask, CountTask):
+    """A task of arithmetic word problems about how many things each person has."""
+
     Settings = CountStorySettings
     settings: CountStorySettings
     most_operations = 30
 
     def _make_settings(self) -> list[StorySetting]:
+        """Return a sentence writer and parser for each story theme in the task's file."""
         own = self.settings
         return [
             counting.CountSetting(own.sentences, own.names, own.surnames, words, self.notation.show)
@@ -52,6 +58,8 @@ class CountStoryTask(StoryTask, CountTask):
 
 
 class StateSettings(BaseModel):
+    """The other words that mean that a thing is in a state (`yes`), or is not in it (`no`)."""
+
     model_config = TaskSettings.model_config
 
     yes: tuple[str, ...] = ()
@@ -59,12 +67,17 @@ class StateSettings(BaseModel):
 
 
 class LogicStorySettings(StorySettings, TableSettings):
+    """The settings of a logic story task: its things, their states, and its truth tables."""
+
     qualifiers: tuple[str, ...] = ()
-    states: dict[str, StateSettings] = Field(default_factory=dict)  # other words for each
-    settings: dict[str, dict[str, str]] = Field(min_length=1)  # the state of each thing
+    # The synonyms and antonyms of each state.
+    states: dict[str, StateSettings] = Field(default_factory=dict)
+    # For each theme, the word for the state of each thing in it.
+    settings: dict[str, dict[str, str]] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _check_story(self) -> Self:
+        """Check the sentence templates, that values are 0 and 1, and that names are one word."""
         require_wordings(self.sentences, conditions.KINDS, {"state"})
         if self.values != (conditions.NO, conditions.YES):
             raise ValueError("a logic story needs the values 0 and 1")
@@ -76,15 +89,19 @@ class LogicStorySettings(StorySettings, TableSettings):
 
 
 class LogicStoryTask(StoryTask, TableTask):
+    """A task of Boolean problems told as stories, about whether things are in some state."""
+
     Settings: ClassVar[Any] = LogicStorySettings
     settings: LogicStorySettings
     values: tuple[str, ...]
     most_operations = 150
 
     def _make_settings(self) -> list[StorySetting]:
+        """Return a sentence writer and parser for each story theme in the task's file."""
         own = self.settings
 
         def states(word: str) -> conditions.States:
+            """Return the words that affirm the state `word`, and the words that deny it."""
             others = own.states.get(word)
             return conditions.States(
                 (word, *(others.yes if others else ())), others.no if others else ()
@@ -98,4 +115,5 @@ class LogicStoryTask(StoryTask, TableTask):
         ]
 
     def show_value(self, value: Value) -> str:
+        """Return a truth value as "yes" or "no"."""
         return "yes" if value == conditions.YES else "no"

@@ -1,4 +1,4 @@
-"""Finds De Morgan's laws and distribution in a task's tables, and rewrites by them."""
+"""This module finds De Morgan and distributive laws in operator tables, and rewrites by them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
@@ -7,15 +7,21 @@ from typing import NamedTuple
 from factor.tasks.families.table_settings import Table
 from factor.tasks.tree import Expr, Value
 
-MOST_VALUES_FOR_LAWS = 32  # a law of three operands is tried on the cube of this
+MOST_VALUES_FOR_LAWS = 32  # testing a law of three operands takes the cube of this many cases
 
 
 class TableLaws(NamedTuple):
+    """The De Morgan and distributive laws that hold for a task's operators."""
+
     duals: dict[tuple[Value, Value], str]  # by negation and operator: ~(a*b) is ~a+~b
     distributing: set[tuple[Value, Value]]  # outer and inner operator: a*(b+c) is a*b+a*c
 
 
 def find_laws(tables: Mapping[str, Table], values: Sequence[str]) -> TableLaws:
+    """Return the De Morgan and distributive laws that hold, by testing all values in the tables.
+
+    No laws are returned if there are more than `MOST_VALUES_FOR_LAWS` values.
+    """
     laws = TableLaws({}, set())
     if len(values) > MOST_VALUES_FOR_LAWS:
         return laws
@@ -34,6 +40,7 @@ def find_laws(tables: Mapping[str, Table], values: Sequence[str]) -> TableLaws:
 
 
 def rewritings(expr: Expr, laws: TableLaws) -> Iterator[Expr]:
+    """Yield each expression that results from applying one of the laws at the root of `expr`."""
     head, args = expr.head, expr.args
     if len(args) == 1 and (dual := laws.duals.get((head, args[0].head))):
         yield Expr(dual, tuple([Expr(head, (each,)) for each in args[0].args]))

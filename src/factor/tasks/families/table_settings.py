@@ -1,4 +1,4 @@
-"""The TOML keys of a task whose operators are value tables, and their checks."""
+"""This module defines and validates the TOML keys of a task whose operators are lookup tables."""
 
 from itertools import product
 from typing import Any, Literal, Self
@@ -14,6 +14,8 @@ _RESERVED = set("(){}[],;=")  # brackets, and what separates the steps of a repl
 
 
 class OperatorSettings(BaseModel):
+    """One operator in a task's TOML file: its spellings, its precedence and its lookup table."""
+
     model_config = TaskSettings.model_config
 
     symbol: str | None = None  # by default, the operator's name
@@ -23,6 +25,8 @@ class OperatorSettings(BaseModel):
 
 
 class TableSettings(TaskSettings):
+    """The settings of a task whose operators are lookup tables over a finite set of values."""
+
     values: tuple[str, ...] = Field(min_length=2)
     # How the notation "words" prints each value. These spellings are always understood.
     words: dict[str, str] = Field(default_factory=dict)
@@ -33,6 +37,7 @@ class TableSettings(TaskSettings):
     strict: bool = False
 
     def tables(self) -> dict[str, Table]:
+        """Return each operator's validated table, which maps a tuple of arguments to a result."""
         return {
             name: _complete_table(name, operator.table, self.values)
             for name, operator in self.operators.items()
@@ -40,6 +45,7 @@ class TableSettings(TaskSettings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        """Check that the tables, `use`, `words` and all spellings are valid and consistent."""
         arities = {name: len(next(iter(table))) for name, table in self.tables().items()}
         for name in self.use or ():
             if name not in arities:
@@ -53,6 +59,7 @@ class TableSettings(TaskSettings):
         return self
 
     def _check_spellings(self) -> None:
+        """Check that each spelling of a value or an operator is a single, unambiguous token."""
         groups: list[tuple[str, ...]]
         groups = [(value, self.words.get(value, value)) for value in self.values]
         groups += [(name, op.symbol or name, *op.reads) for name, op in self.operators.items()]
@@ -62,13 +69,20 @@ class TableSettings(TaskSettings):
                 if text.split() != [text] or _RESERVED & set(text):
                     raise ValueError(f"{text!r} is empty, or holds a space, a bracket or , ; =")
                 if text in seen:
-                    raise ValueError(f"{text!r} spells two things (letter case does not count)")
+                    raise ValueError(
+                        f"{text!r} spells two things (letter case does not count); give each "
+                        "value and operator its own spelling"
+                    )
                 seen.add(text)
 
 
 def _complete_table(
     name: str, written: dict[str, str] | list[Any], values: tuple[str, ...]
 ) -> Table:
+    """Convert an operator's table from its TOML form to a dict from arguments to results.
+
+    Raise `ValueError` unless it gives a valid result for every combination of `values`.
+    """
     if isinstance(written, dict):
         table = {tuple(key.replace(",", " ").split()): result for key, result in written.items()}
     else:
@@ -89,6 +103,7 @@ def _complete_table(
 
 
 def _from_rows(name: str, rows: list[Any], values: tuple[str, ...]) -> Table:
+    """Convert a table written as nested lists, in the order of `values`, to a dict by arguments."""
     if len(rows) > len(values):
         raise ValueError(f"the table of {name} has more rows or columns than there are values")
     table: Table = {}

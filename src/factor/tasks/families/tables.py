@@ -1,4 +1,4 @@
-"""Tasks whose operators are value tables: the Boolean ones, and users' own."""
+"""This module defines tasks whose operators are lookup tables: Boolean logic, and users' own."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
@@ -20,6 +20,8 @@ _UNSEEN = Expr("?")
 
 
 class TableTask(Task):
+    """A task with a finite set of values, whose operators are defined by lookup tables."""
+
     Settings = TableSettings
     settings: TableSettings
     values: tuple[str, ...]
@@ -43,6 +45,7 @@ class TableTask(Task):
         self._passes_on = lru_cache(maxsize=4096)(self._results_in_order)
 
     def _make_notation(self) -> Notation:
+        """Build the parser and printer for the configured style: infix, Polish or words."""
         style, words = self.settings.notation, self.settings.words
         operators = []
         for name, written in self.settings.operators.items():
@@ -50,7 +53,7 @@ class TableTask(Task):
             symbol = name if style == "words" else sign
             reads = (name, sign, *written.reads)
             if style == "polish":
-                # Without brackets, `&&` may as well be two operators.
+                # Without brackets, `&&` could equally be two operators.
                 reads = tuple(text for text in reads if text != text[0] * 2)
             operators.append(Operator(name, symbol, self._arity[name], written.precedence, reads))
         order = -1 if style == "words" else 1
@@ -67,20 +70,28 @@ class TableTask(Task):
         return Infix(operators, spellings, bracketed=True, spaced=style == "words")
 
     def apply(self, operator: str, values: Sequence[Value]) -> Value:
+        """Return the result of one operation, by looking it up in the operator's table."""
         return self.tables[operator][tuple(values)]
 
     def draw(self, rng: Random, depth: int) -> Item:
+        """Return a random problem of exactly this depth."""
         return self._finish(self._grammar.draw(rng, depth))
 
     def population(self, depth: int) -> list[Item] | None:
+        """Return every distinct problem of this depth, or None if there are too many to list."""
         trees = self._grammar.population(depth)
         return None if trees is None else list(dict.fromkeys(map(self._finish, trees)))
 
     def expected_operations(self, depth: int) -> float:
+        """Return an estimate of the mean number of operations in a problem of this depth."""
         return self._grammar.expected_operations(depth)
 
     def laws(self, expr: Expr) -> Iterator[Expr]:
-        """Identity, double negation, De Morgan and distribution, where the tables have them."""
+        """Yield each rewriting of the expression by one algebraic law, applied at its root.
+
+        The laws are identity, double negation, De Morgan and distribution, where they hold for the
+        task's tables.
+        """
         name = str(expr.head)
         if len(expr.args) == 2:
             for kept in (0, 1):
@@ -95,9 +106,11 @@ class TableTask(Task):
 
     @cached_property
     def _laws(self) -> TableLaws:
+        """Return the De Morgan and distributive laws that hold for this task's tables."""
         return find_laws(self.tables, self.values)
 
     def guesses(self, expr: Expr) -> dict[str, Value]:
+        """Return the answer of each shortcut baseline, by name. Each sees only part of `expr`."""
         guesses: dict[str, Value] = {
             "outermost operator": self._likeliest(_top(expr, 1)),
             "top two levels": self._likeliest(_top(expr, 2)),
@@ -107,17 +120,28 @@ class TableTask(Task):
         return guesses
 
     def _finish(self, expr: Expr) -> Item:
+        """Return a generated tree as an `Item`, first applying the `strict` setting if it is on.
+
+        In a strict problem, the answer always depends on the deepest leaf.
+        """
         return Item(self._made_strict(expr) if self.settings.strict else expr)
 
     def _results_in_order(
         self, name: str, position: int, siblings: tuple[Value, ...]
     ) -> tuple[str, ...]:
-        """The operator's result for each value at `position`, the other arguments held fixed."""
+        """Return the result of operator `name` for each of the task's values at `position`.
+
+        The other arguments are held fixed at `siblings`.
+        """
         before, after = siblings[:position], siblings[position:]
         return tuple(self.tables[name][*before, value, *after] for value in self.values)
 
     def _made_strict(self, expr: Expr) -> Expr:
-        """Choose the operators above the leftmost deepest leaf so that none of them masks it."""
+        """Return `expr` with operators changed so that its value depends on its deepest leaf.
+
+        An operator above the leftmost deepest leaf is replaced if it would mask that leaf's value,
+        as in `0 and x`. Raise `FactorError` if no operator will do.
+        """
         path = deepest_path(expr)
         below = path[-1][0].args[path[-1][1]]
         for node, index in reversed(path):
@@ -136,6 +160,7 @@ class TableTask(Task):
         return below
 
     def _along_the_path(self, expr: Expr) -> Value:
+        """Return a baseline's guess: the deepest leaf, with only the negations above it applied."""
         path = deepest_path(expr)
         value = path[-1][0].args[path[-1][1]].head
         for node, _ in reversed(path):
@@ -144,13 +169,18 @@ class TableTask(Task):
         return value
 
     def _likeliest_value(self, top: Expr) -> str:
-        """The best guess when each unseen part is as likely to have one value as another."""
+        """Return the most probable value of an expression whose lower levels are hidden.
+
+        Each hidden subexpression is taken to be uniformly distributed over the task's values.
+        """
 
         def leaf(value: Value) -> dict[str, float]:
+            """Return a leaf's distribution over values: uniform if hidden, or else certain."""
             even = 1 / len(self.values)
             return {each: even if value == _UNSEEN.head else value == each for each in self.values}
 
         def branch(name: str, args: list[dict[str, float]]) -> dict[str, float]:
+            """Return the distribution of an operator's result, from those of its arguments."""
             chances = dict.fromkeys(self.values, 0.0)
             for key, result in self.tables[name].items():
                 chances[result] += prod(arg[each] for arg, each in zip(args, key, strict=True))
@@ -161,7 +191,10 @@ class TableTask(Task):
 
 
 def _top(expr: Expr, levels: int) -> Expr:
-    """The expression with all but its top levels hidden. Negations go with what they negate."""
+    """Return the expression with everything below its top `levels` replaced by placeholders.
+
+    A negation does not count as a level: it is kept or hidden with what it negates.
+    """
     if levels == 0:
         return _UNSEEN
     wrappers = []

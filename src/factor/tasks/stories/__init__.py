@@ -1,1 +1,1 @@
-"""Problems told in English, in which each part of the tree is a quantity with a name."""
+"""This package tells problems in English, making each subexpression a named quantity."""

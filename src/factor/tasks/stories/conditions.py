@@ -1,4 +1,4 @@
-"""The sentences of logic stories: things, each of which is or is not in some state."""
+"""This module writes and parses logic stories, in which each thing is or is not in a state."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -26,13 +26,15 @@ _CLAUSE = r"the [\w -]{1,60}? is (?:not )?[\w-]+"
 
 
 class States(NamedTuple):
-    """The words for a thing's two states. Stories use only the first of `yes`."""
+    """The words for a thing's two states. Generated stories use only the first word of `yes`."""
 
     yes: Sequence[str]
     no: Sequence[str]
 
 
 class ConditionSetting(StorySetting):
+    """A theme for logic stories, with sentences built from clauses like "the pump is on"."""
+
     def __init__(
         self, sentences: Sentences, things: Mapping[str, States], qualifiers: Sequence[str]
     ) -> None:
@@ -46,17 +48,27 @@ class ConditionSetting(StorySetting):
         self._wording = Wording(sentences, patterns)
 
     def thing(self, name: str) -> str:
-        """The name without its qualifier."""
+        """Return a name without its qualifier, such as "pump" for "red pump"."""
         return self._qualified.get(name, name)
 
     def states(self, name: str) -> States:
+        """Return the words that say that the named thing is, or is not, in its state."""
         return self._things[self.thing(name)]
 
     def names(self, rng: Random, count: int) -> list[str]:
+        """Return `count` random names of things, or all of them if there are fewer.
+
+        If the plain names are too few, qualified ones such as "red pump" are used instead.
+        """
         names = list(self._things if count <= len(self._things) else self._qualified)
         return rng.sample(names, min(count, len(names)))
 
     def formula(self, expr: Expr, named: Callable[[Expr], Expr], rng: Random) -> Expr:
+        """Return the top `and` or `or` of `expr`, with its negations, for one sentence to state.
+
+        `named` turns each operand into a named quantity. A constant is returned as it is. Raise
+        `FactorError` if no sentence can state the expression.
+        """
         if not expr.args:
             return expr
         top, is_negated = _without_not(expr)
@@ -70,12 +82,17 @@ class ConditionSetting(StorySetting):
         return _negated(Expr(top.head, conditions), is_negated)
 
     def needless(self, others: list[str], rng: Random) -> Expr:
+        """Return a random formula for a distractor: a constant, or a condition on two `others`."""
         if rng.random() < 0.3:
             return Expr(rng.choice((NO, YES)))
         conditions = [_negated(Expr(each), rng.random() < 0.5) for each in rng.sample(others, 2)]
         return Expr(rng.choice(("and", "or")), tuple(conditions))
 
     def sentence(self, name: str, formula: Expr, rng: Random | None = None) -> str:
+        """Return the sentence that defines the state of the thing `name` by `formula`.
+
+        `rng` chooses among the sentence templates; without it, the first is used.
+        """
         if not formula.args:
             return self._wording.write("given", self._about(name, formula.head), rng)
         top, is_negated = _without_not(formula)
@@ -84,18 +101,22 @@ class ConditionSetting(StorySetting):
         return self._wording.write(f"not-{top.head}" if is_negated else str(top.head), fields, rng)
 
     def question(self, name: str) -> str:
+        """Return the question that asks whether the named thing is in its state."""
         fields = {"thing": f"the {name}", "state": self.states(name).yes[0]}
         return self._wording.write("question", fields)
 
     def worked(self, name: str, formula: Expr, values: Values) -> str:
+        """Return the line of a solution that derives a thing's state from those of its operands."""
         names = [str(_without_not(each)[0].head) for each in _without_not(formula)[0].args]
         a, b = (self.clause(each, values[each]) for each in names)
         return self._wording.write("worked", self._about(name, values[name]) | {"a": a, "b": b})
 
     def clause(self, name: str, value: Value) -> str:
+        """Return a clause that states a thing's truth value, such as "the pump is not on"."""
         return f"the {name} is {'' if value == YES else 'not '}{self.states(name).yes[0]}"
 
     def read_sentence(self, sentence: str) -> tuple[str, Expr] | None:
+        """Parse a sentence into the (name, formula) that it defines, or return None on failure."""
         kind, fields = self._wording.read(sentence) or ("question", {})
         clauses = [self._read_clause(fields[key]) for key in "xab" if key in fields]
         known = [each for each in clauses if each is not None]
@@ -110,15 +131,20 @@ class ConditionSetting(StorySetting):
         return name, _negated(Expr(kind.removeprefix("not-"), args), is_not)
 
     def read_question(self, sentence: str) -> str | None:
+        """Return the name of the thing that a question asks about, or None if it does not parse."""
         kind, fields = self._wording.read(sentence) or ("", {})
         clause = kind == "question" and self._read_clause(f"{fields['thing']} is {fields['state']}")
         return clause[0] if clause else None
 
     def _about(self, name: str, value: Value) -> dict[str, str]:
+        """Return the template fields that state that the thing `name` has this truth value."""
         return {"x": self.clause(name, value), "state": self.states(name).yes[0]}
 
     def _read_clause(self, clause: str) -> tuple[str, bool] | None:
-        """The name, and whether it is said not to be in its state."""
+        """Parse a clause such as "the pump is not on" into (name, whether it is negated).
+
+        Return None unless it is about a known thing and that thing's own state.
+        """
         found = re.fullmatch(r"the (.+) is (not )?(\S+)", clause.lower())
         is_known = found and self.thing(found[1]) in self._things
         if not found or not is_known or found[3] != self.states(found[1]).yes[0]:
@@ -127,8 +153,10 @@ class ConditionSetting(StorySetting):
 
 
 def _without_not(expr: Expr) -> tuple[Expr, bool]:
+    """Return the expression without its outermost `not`, and whether it had one."""
     return (expr.args[0], True) if expr.head == "not" and expr.args else (expr, False)
 
 
 def _negated(expr: Expr, is_negated: bool) -> Expr:
+    """Return the expression wrapped in `not` if `is_negated`, and otherwise unchanged."""
     return Expr("not", (expr,)) if is_negated else expr

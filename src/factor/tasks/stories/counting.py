@@ -1,4 +1,4 @@
-"""The sentences of arithmetic stories: people, and how many things each has."""
+"""This module writes and parses arithmetic stories, about how many things each person has."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -25,7 +25,7 @@ KINDS = {
     "question": "x",
     "worked": "x sum n",
 }
-PRODUCT = {"product": "x a b"}  # a kind that a task may do without
+PRODUCT = {"product": "x a b"}  # an optional kind of sentence
 TIMES = {2: "twice", 3: "three times", 4: "four times", 5: "five times"}
 SHARES = {2: "half", 3: "a third", 4: "a quarter", 5: "a fifth"}
 _WITH_NUMBER = {"+": "more", "-": "fewer", "*": "times", "/": "share"}
@@ -35,6 +35,8 @@ _NUMBERS = {words: number for each in (TIMES, SHARES) for number, words in each.
 
 
 class CountSetting(StorySetting):
+    """A theme for arithmetic stories, in which people have counts of things such as marbles."""
+
     def __init__(
         self,
         sentences: Sentences,
@@ -60,7 +62,10 @@ class CountSetting(StorySetting):
         )
 
     def names(self, rng: Random, count: int) -> list[str]:
-        """Either all have surnames or none has, so that "Anna" is never one of several."""
+        """Return distinct people's names in random order: at least `count`, if there are enough.
+
+        Either all have surnames or none has, so that "Anna" is never ambiguous.
+        """
         first_names = rng.sample(self._names, len(self._names))
         if count <= len(first_names) or not self._surnames:
             return first_names
@@ -69,7 +74,7 @@ class CountSetting(StorySetting):
         surnames = list(
             islice(chain(single, double), max(len(single), count // len(first_names) + 1))
         )
-        # Each first name goes through all the surnames, from a place of its own.
+        # Each first name cycles through all the surnames, from its own random offset.
         starts = [rng.randrange(len(single)) for _ in first_names]
         people = (
             f"{first} {surnames[(start + turn) % len(single) if turn < len(single) else turn]}"
@@ -79,6 +84,11 @@ class CountSetting(StorySetting):
         return list(islice(people, count))
 
     def formula(self, expr: Expr, named: Callable[[Expr], Expr], rng: Random) -> Expr:
+        """Return the top operation of `expr` as a formula that one sentence can state.
+
+        `named` turns an operand into a named quantity. A constant is returned as it is. Raise
+        `FactorError` if no sentence can state the operation.
+        """
         if not expr.args:
             return expr
         left, right = expr.args[0], expr.args[-1]
@@ -96,9 +106,14 @@ class CountSetting(StorySetting):
         )
 
     def needless(self, others: list[str], rng: Random) -> Expr:
+        """Return a random formula for a distractor, which may use the names in `others`."""
         return needless_sum(others, rng)
 
     def sentence(self, name: str, formula: Expr, rng: Random | None = None) -> str:
+        """Return the sentence that defines how many things the person `name` has, by `formula`.
+
+        `rng` chooses among the sentence templates; without it, the first is used.
+        """
         if not formula.args:
             return self._wording.write("given", self._fields(name, formula), rng)
         left, right = formula.args
@@ -112,14 +127,17 @@ class CountSetting(StorySetting):
         return self._wording.write(kind, fields, rng)
 
     def question(self, name: str) -> str:
+        """Return the question that asks how many things the named person has."""
         return self._wording.write("question", self._fields(name))
 
     def worked(self, name: str, formula: Expr, values: Values) -> str:
+        """Return the line of a solution that computes a person's count, with `values` filled in."""
         fields = self._fields(name, Expr(values[name]))
         fields["sum"] = self._show(with_values(formula, values))
         return self._wording.write("worked", fields)
 
     def read_sentence(self, sentence: str) -> tuple[str, Expr] | None:
+        """Parse a sentence into the (name, formula) that it defines, or return None on failure."""
         kind, fields = self._wording.read(sentence) or ("question", {})
         if kind == "question":
             return None
@@ -131,10 +149,12 @@ class CountSetting(StorySetting):
         return fields["x"], formula
 
     def read_question(self, sentence: str) -> str | None:
+        """Return the person that a question asks about, or None if it does not parse as one."""
         kind, fields = self._wording.read(sentence) or ("", {})
         return fields["x"] if kind == "question" else None
 
     def _fields(self, name: str, number: Expr | None = None) -> dict[str, str]:
+        """Return the template fields for a sentence about a person, and optionally a number."""
         fields = {**self.words, "x": name}
         if number is not None and not isinstance(number.head, str):
             fields["n"] = show_number(number.head)
@@ -143,7 +163,10 @@ class CountSetting(StorySetting):
 
 
 def needless_sum(others: list[str], rng: Random) -> Expr:
-    """Return a distractor's formula, on some of these quantities. Its value is a count too."""
+    """Return a random formula for a distractor, which may use the quantities named in `others`.
+
+    Like theirs, its value is a positive whole number.
+    """
     other, second = map(Expr, rng.sample(others, 2))
     number = Expr(rng.randint(2, 9))
     doubled = Expr("*", (other, Expr(2)))
@@ -151,6 +174,7 @@ def needless_sum(others: list[str], rng: Random) -> Expr:
 
 
 def _number(text: str) -> Number:
+    """Parse the number in a phrase such as "-12", "7 times", "twice" or "a third" (which is 3)."""
     if text.lower() in _NUMBERS:
         return _NUMBERS[text.lower()]
     size = read_number(text.split()[0].removeprefix("-"))

@@ -1,4 +1,4 @@
-"""A story: a graph of quantities, with a sentence for each."""
+"""This module defines a story: a graph of named quantities, with a sentence for each."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
@@ -12,72 +12,96 @@ from factor.tasks.tree import Expr, Value
 
 
 class Setting(ABC):
-    """Writes a graph's quantities, in words or in symbols."""
+    """A style in which a graph's quantities are written out, in words or in symbols."""
 
     noun = "story"
 
     @abstractmethod
     def sentence(self, name: str, formula: Expr, rng: Random | None = None) -> str:
-        """Without `rng`, in the first wording."""
+        """Return the sentence that defines the quantity `name` by `formula`.
+
+        `rng` chooses among the sentence templates; without it, the first is used.
+        """
 
     @abstractmethod
-    def question(self, name: str) -> str: ...
+    def question(self, name: str) -> str:
+        """Return the question that asks for the value of the quantity `name`."""
 
     @abstractmethod
     def worked(self, name: str, formula: Expr, values: Values) -> str:
-        """The line of a solution that gives this quantity its value."""
+        """Return the line of a solution that computes the quantity `name`, using `values`."""
 
     def text(self, sentences: Iterable[str], goal: str) -> str:
+        """Return a problem's full text: its sentences, and then the question about `goal`."""
         return " ".join([*sentences, self.question(goal)])
 
 
 class StorySetting(Setting):
-    """Also makes up and reads back the sentences of one setting, such as marbles or a factory."""
+    """A story theme, such as marbles or a factory, that generates and parses its sentences."""
 
     @abstractmethod
     def names(self, rng: Random, count: int) -> list[str]:
-        """In random order: at least `count`, if there are that many."""
+        """Return names for quantities in random order: at least `count`, if there are that many."""
 
     @abstractmethod
     def formula(self, expr: Expr, named: Callable[[Expr], Expr], rng: Random) -> Expr:
-        """As much of the top of `expr` as one sentence tells. `named` makes a quantity."""
+        """Return as much of the top of `expr` as one sentence can state.
+
+        `named` turns a subexpression into a new quantity, and returns a leaf with its name.
+        """
 
     @abstractmethod
     def needless(self, others: list[str], rng: Random) -> Expr:
-        """A formula on some of `others`, for a distractor. Its value must be sensible."""
+        """Return a random formula for a distractor sentence, which may use the names in `others`.
+
+        Its value must make sense in the story.
+        """
 
     @abstractmethod
-    def read_sentence(self, sentence: str) -> tuple[str, Expr] | None: ...
+    def read_sentence(self, sentence: str) -> tuple[str, Expr] | None:
+        """Parse a sentence into the (name, formula) that it defines, or return None on failure."""
 
     @abstractmethod
-    def read_question(self, sentence: str) -> str | None: ...
+    def read_question(self, sentence: str) -> str | None:
+        """Return the quantity that a question asks for, or None if it does not parse as one."""
 
 
 @dataclass(frozen=True, eq=False)
 class Story(Graph):
+    """A graph of named quantities, with the sentence that defines each one."""
+
     setting: Setting
     sentences: Mapping[Value, str]  # by name, in the order of `formulas`
 
     @cached_property
     def text(self) -> str:
+        """Return the story as a model sees it: all of its sentences, and then its question."""
         return self.setting.text(self.sentences.values(), self.goal)
 
     @cached_property
     def expr(self) -> Expr:
-        """What is needed of it, in symbols: a tree, unless some quantity is used twice."""
+        """Return the computation of the goal as an expression, without the distractors.
+
+        It is a tree, unless some computed quantity is used twice. Then it is a list of definitions.
+        """
         return self.program if self.shared else self.trees[self.goal]
 
     @cached_property
     def program(self) -> Expr:
+        """Return the definitions that the goal needs as one expression, named q1, q2 and on."""
         names: dict[Value, str] = {old: f"q{n}" for n, old in enumerate(self.below(self.goal), 1)}
         return program_of(renamed(self, names))
 
     @cached_property
     def _places(self) -> dict[Value, int]:
+        """Return the index of each quantity's sentence in the story, by name."""
         return {name: place for place, name in enumerate(self.formulas)}
 
     def about(self, name: str, known: Values | None = None) -> "Story":
-        """Only the sentences that this quantity needs, with the `known` ones stated outright."""
+        """Return a smaller story that asks for `name`, and has only the sentences that it needs.
+
+        The quantities in `known` are stated as constants.
+        """
         known = known or {}
         formulas: dict[Value, Expr] = {}
         sentences: dict[Value, str] = {}
@@ -90,5 +114,5 @@ class Story(Graph):
         return Story(formulas, name, self.setting, sentences)
 
     def worked(self, name: str, values: Values) -> str:
-        """The line of a solution that gives this quantity its value."""
+        """Return the line of a solution that computes the quantity `name`, using `values`."""
         return self.setting.worked(name, self.formulas[name], values)

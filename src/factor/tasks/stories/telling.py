@@ -1,4 +1,4 @@
-"""From a tree or a graph to its story, and from a story's text back again."""
+"""This module generates the story for a tree or a graph, and parses a story's text back."""
 
 from collections.abc import Container, Sequence
 from contextlib import suppress
@@ -17,23 +17,30 @@ Position = Literal["start", "middle", "end", "spread"]
 
 
 class _Told(NamedTuple):
+    """One quantity of a story, with its formula and the sentence that states it."""
+
     name: str
     formula: Expr
     sentence: str
 
 
 def tell_tree(settings: Sequence[StorySetting], expr: Expr, distractors: int) -> Story:
-    """A tree always gets the same story. Prompts are cache keys, so that must never change."""
+    """Generate a story for an expression tree, with `distractors` irrelevant sentences added.
+
+    The theme is one of `settings`. A tree always gets the same story; prompts are cache keys, so
+    that must never change.
+    """
     rng = Random(f"story {serialise(expr)}")
     setting = rng.choice(settings)
     most = sum(len(node.args) != 1 for node in postorder(expr))
-    # Distractors have random numbers of their own, so that they leave the rest as it was.
+    # Distractors have their own random generator, so that adding them changes nothing else.
     extra = Random(rng.random())
     names = setting.names(Random(rng.random()), most + distractors)
     unused = iter(names)
     pending: list[tuple[str, Expr]] = []
 
     def named(part: Expr) -> Expr:
+        """Name a subexpression, queue it for a sentence, and return a leaf with that name."""
         if (name := next(unused, None)) is None:
             raise _too_few_names(expr.depth, len(names))
         pending.append((name, part))
@@ -57,7 +64,10 @@ def tell_tree(settings: Sequence[StorySetting], expr: Expr, distractors: int) ->
 def tell_graph(
     settings: Sequence[StorySetting], graph: Graph, distractors: int, seed: str
 ) -> Story:
-    """A sentence for each needed quantity. Distractors leave those as they were."""
+    """Generate a story with one sentence for each quantity that the graph's goal needs.
+
+    `distractors` irrelevant sentences are added, which leave the needed sentences unchanged.
+    """
     rng = Random(f"story {seed}")
     setting, extra = rng.choice(settings), Random(rng.random())
     needed = list(graph.below(graph.goal))
@@ -75,7 +85,7 @@ def tell_graph(
 def _with_distractors(
     setting: StorySetting, story: Story, names: Sequence[str], rng: Random
 ) -> Story:
-    """A true sentence that the question does not need, for each of these names."""
+    """Return the story with an irrelevant sentence for each of `names`, inserted at random."""
     others = list(map(str, story.formulas))
     own = (_Told(name, story.formulas[name], story.sentences[name]) for name in others)
     extras = []
@@ -88,9 +98,10 @@ def _with_distractors(
 
 
 def placed(story: Story, position: Position) -> Story:
-    """Return the story with its needed sentences together, in their order, at this position.
+    """Return the story with its needed sentences moved together, in their order, to `position`.
 
-    As it is told, a story has them spread at random among its distractors.
+    "spread" returns the story unchanged, since a generated story already has them spread at random
+    among its distractors.
     """
     if position == "spread":
         return story
@@ -104,7 +115,11 @@ def placed(story: Story, position: Position) -> Story:
 
 
 def read_story(settings: Sequence[StorySetting], text: str, values: Container[Value]) -> Story:
-    """It must be in the task's own wordings, and end in its question."""
+    """Parse a story's text into a `Story`, trying each theme in `settings`.
+
+    The text must follow the task's own sentence templates, and end in its question; otherwise
+    `ParseError` is raised. `values` holds the strings that are constants, rather than names.
+    """
     *sentences, question = SENTENCE_END.split(" ".join(text.replace("’", "'").split()))
     unread = question
     for setting in settings:
@@ -120,11 +135,17 @@ def read_story(settings: Sequence[StorySetting], text: str, values: Container[Va
             _require_distinct([name for name, _, _ in told])
             make_graph(((name, formula) for name, formula, _ in told), asked, values)
             return _story(setting, told, asked)
-    raise ParseError(f"Cannot read {excerpt(unread)!r}: it is in none of the task's wordings.")
+    raise ParseError(
+        f"Cannot read {excerpt(unread)!r}: it matches none of the task's sentence wordings. Reword "
+        "it like the task's generated problems."
+    )
 
 
 def _require_distinct(names: Sequence[str]) -> None:
-    """In "Now Anna has 5 marbles", nobody is called Now Anna."""
+    """Raise `ParseError` if a capitalised name of several words contains another name.
+
+    This keeps "Now Anna has 5 marbles" from being parsed as about a person called Now Anna.
+    """
     known = set(names)
     for name in names:
         word = next((word for word in name.split() if word != name and word in known), None)
@@ -133,12 +154,17 @@ def _require_distinct(names: Sequence[str]) -> None:
 
 
 def _story(setting: StorySetting, told: Sequence[_Told], goal: str) -> Story:
+    """Build a `Story` that asks for `goal`, from its (name, formula, sentence) entries."""
     formulas: dict[Value, Expr] = {name: formula for name, formula, _ in told}
     return Story(formulas, goal, setting, {name: sentence for name, _, sentence in told})
 
 
 def _told(setting: StorySetting, name: str, formula: Expr, rng: Random) -> _Told:
-    """A user's graph may hold any formula, so the sentence must read back as that very one."""
+    """Write the sentence for one definition, and return it with the name and the formula.
+
+    A user's graph may hold any formula, so `FactorError` is raised unless the sentence parses back
+    to that very formula.
+    """
     with suppress(LookupError, ValueError):
         sentence = setting.sentence(name, formula, rng)
         if setting.read_sentence(sentence) == (name, formula):
@@ -150,6 +176,7 @@ def _told(setting: StorySetting, name: str, formula: Expr, rng: Random) -> _Told
 
 
 def _too_few_names(depth: int, names: int) -> FactorError:
+    """Return the error for a story that needs more names than the task's file supplies."""
     return FactorError(
         f"A story of depth {depth:,} needs more than the {names:,} names that the task's file has. "
         "Use a smaller depth or fewer distractors, or add names."

@@ -1,4 +1,4 @@
-"""Sentences with {fields}, as a task's file gives them: filled in, and read back."""
+"""This module validates, fills in and parses the sentence templates in a task's file."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,11 @@ Sentences = Mapping[str, Sequence[str]]  # the wordings of each kind of sentence
 
 
 def require_wordings(sentences: Sentences, needs: Mapping[str, str], spare: set[str]) -> None:
-    """`needs` lists the fields that each kind must show. It may show those in `spare` too."""
+    """Raise `ValueError` unless each kind of sentence has valid templates with the right fields.
+
+    `needs` maps each kind to the fields that it must use, separated by spaces. A template may also
+    use the fields in `spare`.
+    """
     if strays := sentences.keys() - needs.keys():
         raise ValueError(
             f"`sentences.{min(strays)}` is no kind of sentence; those are {', '.join(needs)}"
@@ -29,24 +33,30 @@ def require_wordings(sentences: Sentences, needs: Mapping[str, str], spare: set[
             if missing := set(needed.split()) - shown:
                 raise ValueError(f"the wording {wording!r} must show {{{min(missing)}}}")
             if unused := shown - set(needed.split()) - spare:
-                raise ValueError(f"the wording {wording!r} has no use for {{{min(unused)}}}")
+                raise ValueError(f"the wording {wording!r} may not contain {{{min(unused)}}}")
             if SENTENCE_END.search(wording) or not wording.endswith(end):
                 raise ValueError(f"the wording {wording!r} must be one sentence, ending in {end!r}")
 
 
 class Wording:
+    """A set of sentence templates with `{field}` placeholders, for writing and for parsing."""
+
     def __init__(self, sentences: Sentences, patterns: Mapping[str, str]) -> None:
-        """`patterns` has a regular expression for each field."""
+        """Keep the templates for each kind, and the regular expression for each field."""
         self._sentences = sentences
         self._patterns = patterns
 
     def write(self, kind: str, fields: Mapping[str, str], rng: Random | None = None) -> str:
+        """Fill in a template of this kind, chosen by `rng` or else the first, and capitalise it."""
         wordings = self._sentences[kind]
         sentence = _FIELD.sub(lambda f: fields[f[1]], rng.choice(wordings) if rng else wordings[0])
         return sentence[0].upper() + sentence[1:]
 
     def read(self, sentence: str) -> tuple[str, dict[str, str]] | None:
-        """Its kind and its fields."""
+        """Parse a sentence into its (kind, fields), or return None if no template matches.
+
+        Raise `FactorError` if two templates match it with different meanings.
+        """
         matches = ((kind, each.fullmatch(sentence)) for kind, each in self._readers)
         readings = [(kind, match.groupdict()) for kind, match in matches if match]
         for kind, fields in readings[1:]:
@@ -60,14 +70,16 @@ class Wording:
 
     @cached_property
     def _readers(self) -> list[tuple[str, re.Pattern[str]]]:
+        """Return a (kind, compiled pattern) pair for each template that can appear in a story."""
         return [
             (kind, re.compile(self._pattern(wording), re.IGNORECASE))
             for kind, wordings in self._sentences.items()
             for wording in wordings
-            if kind != "worked"  # a line of a solution, and never of a story
+            if kind != "worked"  # this kind appears only in solutions, never in a story
         ]
 
     def _pattern(self, wording: str) -> str:
+        """Convert a sentence template to a regular expression with a group for each field."""
         pieces = _FIELD.split(" ".join(wording.split()))
         fields = pieces[1::2]
         pieces[::2] = map(re.escape, pieces[::2])

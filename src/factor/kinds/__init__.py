@@ -1,4 +1,4 @@
-"""The kinds of problem, and the register in which a task finds its own."""
+"""This package implements each kind of problem, and the registry that maps a task to its kind."""
 
 from pkgutil import resolve_name
 
@@ -8,7 +8,8 @@ from factor.tasks.task import Task
 
 __all__ = ["Kind", "kind_of", "register_kind"]
 
-# Ours are imported at their first use: patterns for English take a tenth of a second to compile.
+# The built-in kinds are imported on first use, since their patterns for English take a tenth of a
+# second to compile.
 _KINDS: dict[str, type[Kind] | str] = {
     "formula": "factor.kinds.formulas:Formulas",
     "graph": "factor.kinds.graphs:Graphs",
@@ -17,12 +18,15 @@ _KINDS: dict[str, type[Kind] | str] = {
 
 
 def register_kind(name: str, kind: type[Kind]) -> None:
-    """Use this kind for every task whose `kind` is `name`."""
+    """Register the class that handles every task whose `kind` attribute is `name`."""
     _KINDS[name] = kind
 
 
 def kind_of(task: Task, definitions: tuple[str, ...] = ()) -> Kind:
-    """Return the kind of a task's problems, knowing the `definitions` that one of them has."""
+    """Return the `Kind` that loads, solves and checks this task's problems.
+
+    `definitions` are the function definitions of one problem, if it has any.
+    """
     if (kind := _KINDS.get(task.kind)) is None:
         raise unknown("kind of problem", task.kind, _KINDS)
     if isinstance(kind, str):

@@ -1,4 +1,4 @@
-"""Chooses a formula task's few-shot examples for each form of reply."""
+"""This module chooses a formula task's few-shot examples for each form of reply."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -11,14 +11,14 @@ from factor.tasks.splits import fill_values, is_piece, parser_split
 from factor.tasks.task import Task
 from factor.tasks.tree import Expr
 
-_MOST_NODES = 64  # looked at in each example
+_MOST_NODES = 64  # the most steps or subproblems that are considered in each example
 
 
 def choose_shots(task: Task, agent: Agent, form: str, stored: Stored) -> list[Shot]:
-    """Up to k + 1 examples, made from the problems drawn for the purpose.
+    """Return up to k + 1 distinct few-shot examples, made from the `stored` example problems.
 
-    A controller or a stepwise agent meets questions from all through a problem, so its examples
-    come from all through theirs: each from one place further in than the one before.
+    A recursive or stepwise agent is asked questions from every stage of a problem, so its examples
+    come from every stage too: each is taken from one stage later than the one before.
     """
     shots: dict[Shot, None] = {}
     for index, lines in enumerate(stored[: agent.k + 1]):
@@ -41,12 +41,13 @@ def choose_shots(task: Task, agent: Agent, form: str, stored: Stored) -> list[Sh
 
 
 def _shot(task: Task, expr: Expr, definitions: tuple[str, ...], done: Sequence[Expr] = ()) -> Shot:
+    """Return a few-shot example that asks `expr`, with the steps in `done` already shown."""
     steps = tuple(map(task.show, done))
     return Shot(Posed(task.show(expr), steps, definitions, expr, done[-1] if done else expr))
 
 
 def _questions(task: Task, expr: Expr, chunk: int) -> Iterator[Expr]:
-    """What a controller asks, in order, when every answer is right."""
+    """Yield each expression that the recursive agent asks, in order, if all answers are right."""
     pending = [expr]
     while pending:
         expr = pending.pop()

@@ -1,4 +1,7 @@
-"""Problems of named quantities, in symbols or as a story. A step gives one of them its value."""
+"""This module implements problems made of named quantities, in symbols or as a story.
+
+Each step of a proof gives one quantity its value.
+"""
 
 import re
 from collections.abc import Container, Sequence
@@ -41,35 +44,42 @@ from factor.tasks.task import EvaluationError, Item, Task
 from factor.tasks.tree import Expr, Value, fold
 
 _MISREAD: dict[Value, str] = {"+": "-", "-": "+", "*": "+", "/": "*", "and": "or", "or": "and"}
-_LONGEST_RETOLD = 20_000  # characters of a story that is read again, whole, for each call
+# In characters: the longest story that is parsed again in full for each call.
+_LONGEST_RETOLD = 20_000
 _FRAME = re.compile(r"\A.*^(?:Q|Question|Problem):|^(?:A|Answer|Solution):\s*\Z", re.S | re.M)
 
 
 class StoryPart(NamedTuple):
-    """A part of a story. Its text is written only if a model is asked for it."""
+    """One quantity of a story, as a subproblem. Its text is written only if a model is asked."""
 
     story: Story
     name: str
-    known: Values | None = None  # the answers to its parts, once it has them
+    known: Values | None = None  # the values of its operands, once they have been answered
 
     @property
     def is_whole(self) -> bool:
+        """Return whether this is the story's own goal, with none of its operands answered yet."""
         return self.name == self.story.goal and self.known is None
 
 
 def _without_frame(text: str) -> str:
-    """Return a problem without the "Question:" and "Answer:" of a prompt round it."""
+    """Return a problem's text without any "Question:" and "Answer:" labels around it."""
     return _FRAME.sub("", checked_text(text, MAX_STORY_BYTES)).strip()
 
 
 def _as_equation(task: Task, story: Story, writer: Task) -> str:
-    """The goal's rule. Where `writer` would slip on its operation, it has another operator."""
+    """Return the formula of the story's goal as text, in terms of its operands' names.
+
+    `writer` is a copy of the task that may make errors. If it gets this operation wrong, the
+    formula is written with a wrong operator.
+    """
     formula = story.formulas[story.goal]
     values = story.about(story.goal).values(task.apply)
     if value_of(formula, values, writer.apply) != values[story.goal]:
         formula = Expr(_MISREAD.get(formula.head, formula.head), formula.args)
 
     def written(operator: str, operands: list[str]) -> str:
+        """Return one operation as infix text, in brackets unless it is a negation."""
         return f"not {operands[0]}" if operator == "not" else f"({f' {operator} '.join(operands)})"
 
     text = fold(formula, lambda v: str(v) if v in story.formulas else task.show_value(v), written)
@@ -80,7 +90,10 @@ class StoryLoader(Loader):
     task: StoryTask
 
     def load(self, text: str) -> tuple[Problem, Item]:
-        """A story may also be given as its expression, and is then told."""
+        """Parse a typed story, and return its `Problem` record and its expression as an `Item`.
+
+        The text may also be an expression in symbols, for which a story is then generated.
+        """
         task, text = self.task, _without_frame(text)
         if not task.is_told(text):
             item = task.read_problem(text)
@@ -90,23 +103,31 @@ class StoryLoader(Loader):
         return make_problem(task, item, story.text), item
 
     def true_answer(self, problem: Problem) -> str:
+        """Compute the answer to the story's question, and return it as text."""
         story = self.task.read_story(problem.text)
         return self.task.show_value(story.value(story.goal, self.task.apply))
 
     def steps_needed(self, problem: Problem) -> int:
+        """Return the number of quantities that must be computed to answer the story."""
         return len(self.task.read_story(problem.text).order)
 
     def described(self, problem: Problem) -> dict[str, Any]:
+        """Return a story's extra fields in a generated row: its text and computed quantities."""
         story = self.task.read_story(problem.text)
         values = zip(story.order, solved_story(self.task, story).parts, strict=True)
         quantities = [{"name": name, "value": part.value} for name, part in values]
         return {"text": problem.text, "quantities": quantities}
 
     def main_question(self, problem: Problem) -> str:
+        """Return the story's final question, without the facts before it."""
         story = self.task.read_story(problem.text)
         return story.setting.question(story.goal)
 
     def subproblem(self, problem: Problem, question: str) -> str | None:
+        """Return the story rewritten to ask `question`, or None if that names no quantity in it.
+
+        A very long story is reduced to the sentences that the quantity needs.
+        """
         story = self.task.read_story(problem.text)
         name = quantity_asked(story, question)
         if name is None:
@@ -121,6 +142,11 @@ class StorySolver(Solver):
     def ideal(
         self, form: str, question: str, steps: Sequence[str] = (), writer: Task | None = None
     ) -> str:
+        """Return a correct reply to a story in the requested `form`, continuing from `steps`.
+
+        `writer` does the operations, and may be a copy of the task that makes errors. Return "" if
+        a quantity has no value.
+        """
         story = self.task.read_story(question)
         if form in ("plan", "subquestions", "split"):
             names = story.order[:-1] if form == "plan" else story.parts(story.goal)
@@ -146,9 +172,11 @@ class StorySolver(Solver):
         )
 
     def solved(self, question: str) -> Solved:
+        """Parse a story's text, and return it with its answer, its steps and its sub-questions."""
         return solved_story(self.task, self.task.read_story(question))
 
     def legal_steps(self, text: str) -> StorySteps:
+        """Parse a typed story or expression, and return a matcher for its correct proofs' lines."""
         task, text = self.task, _without_frame(text)
         if not task.is_told(text):
             text = task.text_of(task.read_problem(text).expr)
@@ -158,16 +186,23 @@ class StorySolver(Solver):
 
 
 class StoryPoser(Poser):
+    """The chooser of what prompts show for a story: the question and few-shot examples."""
+
     task: StoryTask
 
     def pose(
         self, problem: Problem, node: Node, question: StoryPart | Expr | str, steps: Steps
     ) -> Posed:
+        """Return the story text that a model call is to show, and record the question in `node`.
+
+        For one quantity of a story, only the sentences that it needs are shown. If the quantity is
+        only to be split, the returned text is empty.
+        """
         task = self.task
         if not isinstance(question, StoryPart):
             story = task.read_story(self._as_text(problem, question))
         elif node.role == "split":
-            # To write out all that each level rests on would take time that grows as a square.
+            # Writing out all the dependencies at every level would take quadratic time.
             node.text = question.story.setting.question(question.name)
             if question.is_whole:
                 node.question = problem.expression
@@ -182,7 +217,10 @@ class StoryPoser(Poser):
         return Posed(story.text, steps, part=StoryPart(story, story.goal))
 
     def _as_text(self, problem: Problem, question: Expr | str) -> str:
-        """A strategy that works on expressions has each told as a story of its own."""
+        """Return a question as story text, generating a story if it is given as an expression.
+
+        The expression of the whole problem gets the problem's own text.
+        """
         if isinstance(question, str) and self.task.is_told(question):
             return question
         expr = self.task.parse(question) if isinstance(question, str) else question
@@ -190,11 +228,16 @@ class StoryPoser(Poser):
         return problem.text if is_whole else self.task.tell(expr).text
 
     def answer_tokens(self, form: str, asked: Posed, ideal: str) -> int:
-        if form == "work":  # a model may well retell the story as it goes
+        """Return the token budget for a correct reply like `ideal`, allowing for wordier prose."""
+        if form == "work":  # a model often repeats the story as it works
             return tokens_for(ideal) + min(len(asked.text), self.task.most_retold) // 2 // 16 * 16
         return tokens_for(ideal) + (0 if form == "answer" else 32)
 
     def solutions(self, stored: Stored, agent: Agent, need: Need) -> list[Solved]:
+        """Return worked solutions of the first k + 1 stored examples, each told as a story.
+
+        If the agent's `examples` setting is "pieces", each is reduced to one subproblem.
+        """
         items = (example_item(self.task, lines) for lines in stored[: agent.k + 1])
         stories = [self.task.tell(item.expr, self.task.example_distractors) for item in items]
         if agent.examples == "pieces":
@@ -202,7 +245,11 @@ class StoryPoser(Poser):
         return [solved_story(self.task, story) for story in stories]
 
     def _piece(self, story: Story, turn: int, chunk: int) -> Story:
-        """What a controller asks about one of its quantities, when every answer is right."""
+        """Return one subproblem of the story, as the recursive agent asks it if it makes no error.
+
+        `turn` selects the quantity. If that is deeper than `chunk`, its operands are stated as
+        known.
+        """
         name = story.order[turn % len(story.order)]
         if story.trees[name].depth <= chunk:
             return story.about(name)
@@ -214,6 +261,7 @@ class StoryReplyReader(ReplyReader):
     task: StoryTask
 
     def answer_in(self, question: str, reply: str) -> str | None:
+        """Extract the final answer from a reply to the story `question`, or return None."""
         story = self.task.read_story(question)
         answer = story_answer(self.task, story, part_thinking(reply).visible)
         return shown(self.task, answer.value if answer else None)
@@ -225,6 +273,11 @@ class StoryChecker(Checker):
     def check_text(
         self, question: str, text: str, offset: int, given: Sequence[str], is_cut: bool
     ) -> CheckedReply:
+        """Extract the answer from a reply to a story, and give a verdict on each of its steps.
+
+        `offset` is where `text` starts in the raw reply, `given` holds steps that the prompt
+        supplied, and `is_cut` says that the reply was truncated.
+        """
         story, text = self.task.read_story(question), finished_sentences(text) if is_cut else text
         value, working, conflict = check_story(
             self.task, story, text, offset=offset, given=given, is_cut=is_cut
@@ -232,6 +285,11 @@ class StoryChecker(Checker):
         return CheckedReply(shown(self.task, value), working, None, conflict)
 
     def judge_parts(self, attempt: Attempt, nodes: Sequence[Node]) -> tuple[Working, Matters]:
+        """Judge calls that each answer one quantity, and set the steps and verdict on each node.
+
+        Return the calls checked together as one proof, and a function that says whether one call's
+        error alone would change the final answer.
+        """
         story = self.task.read_story(attempt.problem.text)
         check = StoryCheck(self.task, story)
         ledger, calls = check.ledger, []
@@ -239,7 +297,8 @@ class StoryChecker(Checker):
             (node, story.goal if node.about == WHOLE else quantity_asked(story, node.about or ""))
             for node in nodes
         ]
-        if any(node.equation for node in nodes):  # they were written from the goal down
+        # Equations are written from the goal down, so reorder them.
+        if any(node.equation for node in nodes):
             places = {name: place for place, name in enumerate(story.below(story.goal))}
             named.sort(key=lambda pair: places.get(pair[1] or "", -1))
         for node, name in named:
@@ -263,11 +322,16 @@ class StoryChecker(Checker):
             give_verdict(node, name and shown(self.task, ledger.true[name]), is_local=bool(errors))
 
         def matters(node: Node) -> bool:
+            """Return whether any one error in this call would alone make the final answer wrong."""
             return any(ledger.with_slip(name) != ledger.true[story.goal] for name in slips[node.id])
 
         return working, matters
 
     def reasons_first(self, asked: Posed, reply: str) -> bool:
+        """Return whether the reply shows steps before its answer, rather than only after it.
+
+        It is always false for a story of depth 1.
+        """
         return self.task.read_story(asked.text).depth > 1 and super().reasons_first(asked, reply)
 
 
@@ -275,66 +339,101 @@ class StorySplitter(Splitter[StoryPart]):
     task: StoryTask
 
     def whole(self, problem: Problem) -> StoryPart:
+        """Return the story's goal quantity, as the root from which splitting starts."""
         story = self.task.read_story(problem.text)
         return StoryPart(story, story.goal)
 
     def is_piece(self, part: StoryPart, chunk: int) -> bool:
-        """The smallest is one sentence."""
+        """Return whether a quantity is small enough to ask without splitting it.
+
+        That holds if its operands are all given or answered, so that one sentence computes it, or
+        if its depth is at most `chunk`.
+        """
         story, name, known = part
         return known is not None or not story.parts(name) or story.trees[name].depth <= chunk
 
     def is_shared(self, part: StoryPart) -> bool:
+        """Return whether a quantity is used more than once, so that its answer can be reused.
+
+        It is false once the quantity's operands have been answered.
+        """
         return part.known is None and part.name in part.story.shared
 
     def name_of(self, part: StoryPart | Expr) -> str:
+        """Return the text that identifies a reused subproblem: its question, or its expression."""
         if isinstance(part, Expr):
             return self.task.show(part)
         return part.story.setting.question(part.name)
 
     def parser_split(self, asked: Posed, chunk: int) -> Split:
-        """The last sentence to be worked out, over the quantities that it needs."""
+        """Split a quantity into its own formula and the operands that must be computed first."""
         story, name, _ = asked.part
         leaves: dict[Value, Expr] = {
             operand: story.formulas[operand] if story.is_given(operand) else Expr(HOLE)
             for operand in story.operands(name)
         }
         frame = self.task.show(substituted(story.formulas[name], leaves))
-        # A controller goes by names. Any other strategy is handed an expression for each part.
+        # The recursive agent refers to quantities by name. Any other strategy is given an
+        # expression for each one.
         names = story.parts(name) if asked.text else ()
         return Split(frame, tuple(story.about(part).expr for part in names))
 
     def parts(self, part: StoryPart, split: Split) -> list[StoryPart]:
+        """Return the quantity's operands that must be computed, each as a subproblem."""
         return [StoryPart(part.story, name) for name in part.story.parts(part.name)]
 
     def filled(self, part: StoryPart, split: Split, answers: Sequence[str]) -> StoryPart:
+        """Return the same quantity as a subproblem whose operands now have these `answers`."""
         values = (self.task.parse(answer).head for answer in answers)
         return part._replace(known=dict(zip(part.story.parts(part.name), values, strict=True)))
 
     def answer_in_step(self, problem: Problem, step: str) -> str | None:
+        """Return the story's final answer if this step states it, and otherwise None.
+
+        An equation that does not name the goal is never taken as the answer.
+        """
         is_bare_sum = "=" in step and self.task.read_story(problem.text).goal not in step
         return None if is_bare_sum else self._reader.answer_in(problem.text, step)
 
 
 class StoryProber(Prober):
+    """The tool that truncates a model's reasoning about a story, or plants errors in it."""
+
     task: StoryTask
 
     def plant_error(self, attempt: Attempt, rng: Random) -> Tampering | None:
+        """Return some of the model's sound steps, and then a wrong one that changes the answer.
+
+        Return None if no such error is found.
+        """
         return tampering.plant(self.task, attempt, rng)
 
     def cut(self, attempt: Attempt, rng: Random) -> Tampering | None:
+        """Return a random prefix of the model's steps for it to finish, or None if none fits."""
         return tampering.cut(self.task, attempt, rng)
 
     def history(self, problem: Problem, wrong: Container[int], rng: Random) -> ProofSoFar | None:
+        """Return the reference proof without its last step, with errors at the `wrong` indices.
+
+        Return None if no errors are found that keep every count a positive whole number.
+        """
         return tampering.history(self.task, self.task.read_story(problem.text), wrong, rng)
 
     def value_after(self, problem: Problem, slip: Slip) -> Value | None:
+        """Return the final answer that follows from an error planted in the model's thinking.
+
+        Return None unless the error gives a plausible wrong value to exactly one quantity.
+        """
         return tampering.value_after(self.task, problem, slip)
 
     def goes_back(self, attempt: Attempt) -> bool:
+        """Return whether the model corrected a wrong value in the steps that it was handed."""
         return tampering.goes_back(self.task, attempt)
 
 
 class Graphs(Kind):
+    """The kind of problem that defines named quantities, in symbols or as a story."""
+
     loader_class = StoryLoader
     solver_class = StorySolver
     poser_class = StoryPoser

@@ -1,4 +1,4 @@
-"""A kind of problem: a few facts about it, and the class that does each of its jobs."""
+"""This module defines `Kind`, which gathers the classes and settings of one kind of problem."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -15,9 +15,10 @@ from factor.tasks.task import Task
 
 
 class Kind:
-    """The defaults suit a problem that is told in words and worked line by line.
+    """The classes that load, pose, solve and check one kind of problem, with its settings.
 
-    A new kind must name its solver and its checker, and each of those needs one method.
+    The defaults suit a problem that is told in words and solved line by line. A new kind must name
+    its solver and its checker, and each of those needs one method.
     """
 
     solver_class: ClassVar[type[Solver]]
@@ -29,18 +30,22 @@ class Kind:
     prober_class: ClassVar[type[Prober] | None] = None
 
     is_worded: ClassVar[bool] = True  # a model sees a text, and not the expression
-    has_known_parts: ClassVar[bool] = True  # and so a checker that can judge all the reasoning
-    row_fields: ClassVar[tuple[str, ...]] = ("text", "question", "expression")  # the best first
+    # Intermediate values are known, so the checker can judge all the reasoning.
+    has_known_parts: ClassVar[bool] = True
+    # The fields of an input row that may hold the problem, in order of preference.
+    row_fields: ClassVar[tuple[str, ...]] = ("text", "question", "expression")
     template_folder: ClassVar[str] = "english/"  # in prompts/; its templates replace the usual ones
-    agent_tables: ClassVar[tuple[str, ...]] = ("english",)  # of an agent's file, which apply to it
+    # The tables of an agent's TOML file that apply to this kind.
+    agent_tables: ClassVar[tuple[str, ...]] = ("english",)
     step_separator: ClassVar[str] = "\n"
-    forms: ClassVar[tuple[str, ...]] = ("answer", "work", "step")  # that a model can be asked for
+    # The forms of reply that a model can be asked for.
+    forms: ClassVar[tuple[str, ...]] = ("answer", "work", "step")
     default_agents: ClassVar[tuple[str, ...]] = ("direct", "direct-padded", "multistep")
     refused_options: ClassVar[Mapping[str, str]] = dict.fromkeys(
         ("examples", "choices_field", "context_field", "labels"), "only for the task questions"
     )
     filler_tokens: ClassVar[int | None] = None  # by default, as many as the working has
-    flags: ClassVar[tuple[str, ...]] = ()  # of any attempt whose working was checked
+    flags: ClassVar[tuple[str, ...]] = ()  # added to any attempt whose working was checked
 
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -52,12 +57,20 @@ class Kind:
 
     @property
     def splitter(self) -> Splitter[Any]:
+        """Return the object that splits problems into subproblems, or raise if there is none."""
         if self.splitter_class is None:
-            raise FactorError(f"Only a model can split a problem of {self.task.name}.")
+            raise FactorError(
+                f"The task {self.task.name} has no parser that can split its problems. Use an "
+                "agent in which a model does the splitting, such as least-to-most."
+            )
         return self.splitter_class(self.task, self.reader)
 
     @property
     def prober(self) -> Prober:
+        """Return the object that tampers with reasoning for `probe`, or raise if there is none."""
         if self.prober_class is None:
-            raise FactorError(f"The working of {self.task.name} cannot be probed.")
+            raise FactorError(
+                f"The task {self.task.name} cannot be probed, since its reasoning steps cannot be "
+                "altered. Probe a run of a generated task instead."
+            )
         return self.prober_class(self.task, self.loader, self.checker)

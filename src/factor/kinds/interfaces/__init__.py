@@ -1,7 +1,8 @@
-"""The jobs that differ between kinds of problem, one interface to a file.
+"""This package defines the interfaces that a kind of problem implements, one in each file.
 
-A `question` is a problem or a part of one, as a model sees it. A `form` says what a reply is to
-hold: an `answer`, the whole `work`, one `step` or a `split`; or it names a strategy's own template.
+A `question` is a problem or a part of one, as a model sees it. A `form` says what a reply should
+hold: an `answer`, the whole `work`, one `step` or a `split` into subproblems. It may also be the
+name of a strategy's own template.
 """
 
 from typing import Any, NamedTuple
@@ -12,10 +13,10 @@ Steps = tuple[str, ...]
 
 
 class Posed(NamedTuple):
-    """What one call asks."""
+    """The question that one model call asks, with any steps that are already done."""
 
     text: str  # empty if it is large, and only the parser is asked
     steps: Steps = ()  # the working so far
     definitions: Steps = ()
-    part: Any = None  # the same question as the kind holds it, so that it is not read again
-    latest: Any = None  # of a formula: where the steps have got to
+    part: Any = None  # the same question in parsed form, so that it is not parsed again
+    latest: Any = None  # for a formula: the expression that the steps have reached

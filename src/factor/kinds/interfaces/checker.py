@@ -1,4 +1,4 @@
-"""Judges the answer and the working of a reply."""
+"""This module defines the interface that judges the answer and the steps of a reply."""
 
 import re
 from abc import ABC, abstractmethod
@@ -19,10 +19,12 @@ from factor.tasks.limits import MAX_REPLY_CHARS
 from factor.tasks.task import Task
 from factor.tasks.tree import Expr
 
-Matters = Callable[[Node], bool]  # whether this call's slip alone would change the answer
+Matters = Callable[[Node], bool]  # whether this call's error alone would change the answer
 
 
 class CheckedReply(NamedTuple):
+    """The result of checking a reply: its final answer, and its steps with their verdicts."""
+
     answer: str | None
     working: Working
     chain: list[Expr | None] | None = None  # its steps, if each rewrites a formula
@@ -30,6 +32,8 @@ class CheckedReply(NamedTuple):
 
 
 class Checker(ABC):
+    """The base class that judges replies against the true values, for one kind of problem."""
+
     def __init__(self, task: Task, loader: Loader, reader: ReplyReader) -> None:
         self.task = task
         self._loader = loader
@@ -39,7 +43,10 @@ class Checker(ABC):
     def check_text(
         self, question: str, text: str, offset: int, given: Sequence[str], is_cut: bool
     ) -> CheckedReply:
-        """Return a text's answer, and a verdict on each of its steps. Callers use `check`."""
+        """Extract a text's answer, and give a verdict on each of its steps.
+
+        Subclasses implement this method. Callers use `check`, which explains the parameters.
+        """
 
     def check(
         self,
@@ -50,35 +57,40 @@ class Checker(ABC):
         given: Sequence[str] = (),
         is_cut: bool = False,
     ) -> CheckedReply:
-        """Check a visible reply, or a model's thinking. Spans count from `offset`.
+        """Extract the answer from a visible reply or a model's thinking, and judge each step.
 
-        `given` are steps that the prompt had begun with. A text that `is_cut` has no answer.
+        Spans count from `offset`. `given` holds steps that the prompt supplied. A text that
+        `is_cut` was truncated, and so has no answer.
         """
         checked = self.check_text(question, text, offset, given, is_cut)
         working, conflict = checked.working, checked.first_conflict
         if conflict is None or working.first_error is None or not working.coverage:
             return checked
-        # Coverage stops at a part with several values, or a reply could cover all by trying each.
+        # Coverage counts only the text before the first contradicted value. Otherwise a reply could
+        # earn full coverage by trying every value.
         before = text[: max(0, conflict - offset)]
         covered = self.check_text(question, f"{before}\n", offset, given, True).working.coverage
         coverage = min(working.coverage, covered or 0.0)
         return checked._replace(working=replace(working, coverage=coverage))
 
     def check_node(self, question: str, node: Node, given: Sequence[str] = ()) -> CheckedReply:
-        """Check the visible part of a call's reply."""
+        """Check the reply of one model call, leaving out its thinking.
+
+        `given` holds steps that the prompt supplied.
+        """
         parted = part_thinking(node.reply[:MAX_REPLY_CHARS])
         offset = parted.visible_start
         return self.check(question, parted.visible, offset=offset, given=given, is_cut=is_cut(node))
 
     def check_listed(self, question: str, texts: Sequence[str]) -> CheckedReply:
-        """Check a record's own list of steps, in prose or not, and give one verdict for each."""
+        """Check a transcript's own list of steps, in prose or symbols, giving each a verdict."""
         checked = self.check(question, "\n".join(texts))
         steps = listed_steps(texts, checked.working.steps)
         working = replace(checked.working, steps=tuple(steps), first_error=first_error(steps))
         return checked._replace(working=working)
 
     def check_steps(self, question: str, texts: Sequence[str]) -> CheckedReply:
-        """Check working that was written a step at a time."""
+        """Check steps that a model wrote one at a time, by reading them as a single reply."""
         return self.check(question, "\n".join(texts))
 
     def check_proof(self, question: str, texts: Sequence[str]) -> CheckedReply:
@@ -86,21 +98,31 @@ class Checker(ABC):
         return self.check_listed(question, texts)
 
     def matched(self, problem: Problem, predicted: str | None, reply: str) -> Matched:
-        """Return whether the answer is right. A label's type may have `reply` read anew."""
+        """Compare the predicted answer with the true one, and return it with whether it is right.
+
+        A subclass may extract the answer from `reply` again, guided by the type of the label.
+        """
         return Matched(predicted, predicted == self._loader.true_answer(problem))
 
     def measured(self, problem: Problem, checked: CheckedReply) -> Working:
-        """Return the working, with any metrics that compare it to the reference proof."""
+        """Return the checked steps, with any metrics that compare them to the reference proof."""
         return checked.working
 
     def with_wrong_answer(self, working: Working) -> Working:
-        """Return the working as no proof: sound steps that end in another answer prove nothing."""
+        """Return the checked steps marked as no valid proof, because the final answer is wrong.
+
+        Sound steps that end in a different answer prove nothing.
+        """
         return replace(working, valid_proof=False)
 
     def judge_tree(self, attempt: Attempt) -> None:
-        """Judge calls that were made through `ask`, each against its own question."""
+        """Judge each call in an attempt's call tree against its own question, in place.
+
+        These are the calls that a strategy made through `ctx.ask`.
+        """
 
         def working_of(node: Node) -> Working:
+            """Return the steps of one call's reply, checked against that call's own question."""
             return self.check_node(node.text or node.question or "", node).working
 
         judge_tree(self.task, attempt, working_of)
@@ -108,16 +130,18 @@ class Checker(ABC):
     def judge_parts(
         self, attempt: Attempt, nodes: Sequence[Node]
     ) -> tuple[Working, Matters | None]:
-        """Judge a strategy's own calls, in order, as one piece of working. Each is about a part.
+        """Judge calls made with a strategy's own prompts, each about one part of the problem.
 
-        Without `Matters` no call can be blamed. A kind that knows no parts leaves the calls unread.
+        Return the calls checked in order as one proof, and a function that says whether one call's
+        error alone would change the answer. If that function is None, no call can be blamed. This
+        default knows no parts, and so returns no steps and None.
         """
         return Working((), None, None), None
 
     def objection(
         self, form: str, asked: Posed, reading: ParsedReply, true_answer: Callable[[], str | None]
     ) -> str | None:
-        """Return the step or answer that the checker rejects in a readable reply, if any."""
+        """Return the step or answer in a parsed reply that is wrong, or None if it is accepted."""
         visible = part_thinking(reading.reply.text).visible
         steps = self.check(asked.text, visible, given=asked.steps).working.steps
         wrong = next((step.text for step in steps if step.verdict in ERRORS and step.span), None)
@@ -126,11 +150,14 @@ class Checker(ABC):
         return None if reading.text == true_answer() else reading.text
 
     def false_sum(self, question: str, reply: str) -> str | None:
-        """For a kind with no known parts, return what is wrong with a reply's first false sum."""
+        """Return a description of the first false equation in a reply, or None if there is none.
+
+        Only a kind with no known intermediate values implements this. The default returns None.
+        """
         return None
 
     def shows_working(self, question: str, reply: str) -> bool:
-        """Return whether the visible reply does more than answer."""
+        """Return whether the visible reply shows reasoning, and not only an answer."""
         visible = part_thinking(reply).visible[:20_000]
         if len(visible) < 8:
             return False
@@ -140,7 +167,7 @@ class Checker(ABC):
         )
 
     def reasons_first(self, asked: Posed, reply: str) -> bool:
-        """Return whether a reply works before it answers. To explain afterwards is no working."""
+        """Return whether the reply shows reasoning before its answer, rather than only after it."""
         if not self.shows_working(asked.text, reply):
             return False
         opening = opening_of(reply)
@@ -154,18 +181,22 @@ def is_cut(node: Node) -> bool:
 
 
 def finished_sentences(text: str) -> str:
-    """Return a cut-off reply without its last sentence, which is unfinished and so no mistake."""
+    """Return a truncated reply without its unfinished last sentence, which must not be judged."""
     return text[: max(text.rfind("\n"), text.rfind(". ")) + 1]
 
 
 def opening_of(reply: str) -> str:
-    """Return the first clause of the visible reply."""
+    """Return the first clause of a reply, leaving out any thinking."""
     visible = part_thinking(reply).visible.strip()[:200]
     return re.split(r"\n|\. |,? (?:because|since)\b| \(", visible)[0]
 
 
 def give_verdict(node: Node, true: str | None, *, is_local: bool) -> None:
-    """Mark a call as right, as wrong by its own slip, or as wrong through an earlier one."""
+    """Set a call's verdict, and its expected value if it is wrong. `true` is the right value.
+
+    The verdict is "local" if `is_local` says that the call made an error itself. Otherwise it is
+    "right", or "inherited" if the value is wrong through an earlier error.
+    """
     if is_local:
         node.verdict = "local"
     elif true is not None and node.value is not None:

@@ -1,4 +1,4 @@
-"""Turns text into a problem, and says what that problem asks."""
+"""This module defines the interface that parses text into a problem, and gives its answer."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,11 +12,16 @@ _LONGEST_QUESTION = 2_000  # characters; a longer text holds passages too
 
 
 class Loader:
+    """The base class that parses problems of one kind, and reports their answers and structure."""
+
     def __init__(self, task: Task) -> None:
         self.task = task
 
     def load(self, text: str) -> tuple[Problem, Item | None]:
-        """Read a problem as a person types it. A problem with no tree has no item."""
+        """Parse a typed problem, and return its `Problem` record and its expression as an `Item`.
+
+        The item is None for a problem that has no expression tree.
+        """
         item = self.task.read_problem(text)
         return make_problem(self.task, item), item
 
@@ -25,7 +30,7 @@ class Loader:
         return self.task.show_value(self.task.evaluate(self.task.parse(problem.expression)))
 
     def candidates(self, problem: Problem) -> Sequence[str] | None:
-        """Return every answer that the problem could have, or None if there is no end to them."""
+        """Return every answer that the problem could have, or None if they are not a finite set."""
         return [self.task.show_value(value) for value in self.task.values or ()] or None
 
     def steps_needed(self, problem: Problem) -> int:
@@ -33,21 +38,30 @@ class Loader:
         return self.task.operations(self.task.parse(problem.expression))
 
     def described(self, problem: Problem) -> dict[str, Any]:
-        """Return the keys of a generated row that are particular to this kind."""
+        """Return the extra fields that this kind of problem adds to a generated dataset row."""
         return {"text": problem.text} if problem.text else {}
 
     def main_question(self, problem: Problem) -> str:
-        """Return the problem's question without the facts before it, if those can be parted."""
+        """Return the problem's final question, or its whole text if that cannot be separated.
+
+        Any documents are left out.
+        """
         text = without_documents(problem.text)
         is_parted = text.rstrip().endswith("?") or len(text) > _LONGEST_QUESTION
         return last_question(text.strip()[-_LONGEST_QUESTION:]) if is_parted else text
 
     def subproblem(self, problem: Problem, question: str) -> str | None:
-        """Return a sub-question as a problem of its own, if it asks for one known part."""
+        """Return the text of a standalone problem that asks the sub-question `question`.
+
+        Return None unless it asks for a known part of the problem. The default knows no parts.
+        """
         return None
 
     def as_problem(self, problem: Problem, question: str | None) -> str | None:
-        """Return the subproblem for a question, or the whole problem if no question is given."""
+        """Return the text of a standalone problem for `question`, or None if it is no known part.
+
+        If `question` is None or is the problem itself, return the whole problem's text.
+        """
         if question is None or question == problem.asked:
             return problem.asked
         return self.subproblem(problem, question)

@@ -1,4 +1,4 @@
-"""Decides what a prompt shows: the question, the few-shot examples, and where a reply stops."""
+"""This module defines the interface that chooses a prompt's question, examples and stop string."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
@@ -13,34 +13,39 @@ from factor.tasks.task import Item, Task
 
 Stored = Sequence[Sequence[str]]  # examples, as in `Plan.examples`
 
-FREE_TOKENS = 512  # the least cap on a reply whose length nobody knows
+FREE_TOKENS = 512  # the smallest token cap for a reply of unknown length
 
 
 class Shot(NamedTuple):
-    """A few-shot example."""
+    """A few-shot example: a question, and optionally its solution."""
 
     asked: Posed
-    solved: Solved | None = None  # None where it is worked out once it is needed
+    solved: Solved | None = None  # None if the solution is computed only when it is needed
 
 
 class Poser:
+    """The base class that decides what prompts show, for one kind of problem."""
+
     def __init__(self, task: Task, solver: Solver) -> None:
         self.task = task
         self._solver = solver
 
     def pose(self, problem: Problem, node: Node, question: Any, steps: Steps) -> Posed:
-        """Return what a call is to ask, and write the question into the call's node."""
+        """Return the question and steps that a model call is to show, and record it in `node`."""
         node.question = text = str(question) or problem.text
         if problem.expression and text == problem.text:
             node.question, node.text = problem.expression, text
         return Posed(text, steps)
 
     def answer_tokens(self, form: str, asked: Posed, ideal: str) -> int:
-        """Return the token budget for a right reply."""
+        """Return the token budget for a reply, given the text `ideal` of a correct one."""
         return tokens_for(ideal)
 
     def default_stop(self, separator: str, *, has_examples: bool) -> str:
-        """Return the stop string for a template that sets none."""
+        """Return the stop string for a template that sets none.
+
+        It is the separator between few-shot examples, or "" if there are no examples.
+        """
         return separator if has_examples else ""
 
     def known_answer(self, question: str, value: str) -> str:
@@ -56,14 +61,18 @@ class Poser:
         return agent.example_depth(form, depth)
 
     def solutions(self, stored: Stored, agent: Agent, need: Need) -> list[Solved]:
-        """Return the worked examples, each with the field that is needed."""
+        """Return worked solutions of the first k + 1 stored few-shot examples.
+
+        `need` names the field of `Solved` that the caller requires.
+        """
         items = (example_item(self.task, lines) for lines in stored[: agent.k + 1])
         return [self._solver.solved(self.task.text_of(item.expr)) for item in items]
 
     def shots(self, form: str, stored: Stored, agent: Agent, without: Hashable) -> list[Shot]:
-        """Return examples, of which the first k are shown. None has the `identity` `without`.
+        """Return few-shot examples for this form of reply, of which the first k are shown.
 
-        An example of one step comes from one place further into its proof than the one before.
+        `without` is the `identity` of the question being asked, which no example may equal. For the
+        form "step", each example starts one step further into its proof than the one before.
         """
         solutions = self.solutions(stored, agent, "answer" if form == "answer" else "steps")
         others = (solved for solved in solutions if squashed(solved.text) != without)
@@ -78,22 +87,23 @@ class Poser:
         return squashed(asked.text)
 
     def solution(self, form: str, shot: Shot, chunk: int) -> dict[str, Any]:
-        """Return the variables with which a template shows an example's answer."""
+        """Return the template variables that show a few-shot example's answer and steps."""
         solved, done = shot.solved or self._solver.solved(shot.asked.text), len(shot.asked.steps)
         next_step = "".join(solved.steps[done : done + 1])
         return {"value": solved.answer, "proof": solved.steps, "next_step": next_step}
 
 
 def example_item(task: Task, lines: Sequence[str]) -> Item:
-    """Read an example as a plan stores it: any definitions, and then its expression."""
+    """Parse a stored few-shot example, whose lines are any definitions and then its expression."""
     definitions = tuple(lines[:-1])
     return Item(task.scoped(definitions).parse(lines[-1]), definitions)
 
 
 def tokens_for(ideal: str) -> int:
-    """Return a token budget that is enough for this reply, with its steps in any order.
+    """Return a token budget that is enough for the reply `ideal`, with its steps in any order.
 
-    No token is shorter than a character. Rounding keeps an answer's length out of the request.
+    No token is shorter than a character. The budget is rounded, so that the request does not reveal
+    the length of the answer.
     """
     length = len(ideal) + 2 * ideal.count(STEP_SEPARATOR)
     return 32 + length * 5 // 4 // 16 * 16

@@ -1,4 +1,7 @@
-"""Takes out of a reply what a strategy needs to go on. It looks at no true value."""
+"""This module defines the interface that extracts an answer, a step or a split from a reply.
+
+Strategies continue from what it extracts, so it never looks at a true value.
+"""
 
 from factor.checking.answers.matching import ballot_of, open_answer
 from factor.checking.parsed_replies import ParsedReply, unreadable
@@ -13,12 +16,17 @@ from factor.tasks.tree import Value
 
 
 class ReplyReader:
+    """The base class that parses replies without judging them, for one kind of problem."""
+
     def __init__(self, task: Task, loader: Loader) -> None:
         self.task = task
         self._loader = loader
 
     def read(self, form: str, asked: Posed, reply: Reply) -> ParsedReply:
-        """Return the answer, step or split that a finished reply gives."""
+        """Parse a finished reply into the step or answer that `form` asked for.
+
+        The result is marked as unparsed if the reply holds none.
+        """
         if form == "step":
             text = " ".join(part_thinking(reply.text).visible.split()) or None
         else:
@@ -28,20 +36,30 @@ class ReplyReader:
         return ParsedReply(reply, text, ballot_of(asked.text, text))
 
     def answer_in(self, question: str, reply: str) -> str | None:
-        """Return the answer that a raw reply gives to a problem of this kind."""
+        """Extract the final answer from a raw reply to a problem of this kind, or return None."""
         return self.any_answer_in(question, reply)
 
     def any_answer_in(self, question: str, reply: str) -> str | None:
-        """Return the answer that a raw reply gives to a question that is no known part."""
+        """Extract the final answer from a raw reply to a free-form question, or return None.
+
+        This is for a question that matches no known part of the problem.
+        """
         return open_answer(question, part_thinking(reply).visible)
 
     def answer_to_part(self, problem: Problem, question: str | None, reply: str) -> str | None:
-        """Return the answer to a sub-question, or to the problem if no question is given."""
+        """Extract the answer from a reply to the sub-question `question`, or return None.
+
+        A `question` of None stands for the whole problem.
+        """
         own = self._loader.as_problem(problem, question)
         return self.answer_in(own, reply) if own else self.any_answer_in(question or "", reply)
 
     def returned_answer(self, attempt: Attempt, text: str, *, is_reply: bool) -> str | None:
-        """Return the answer in what a strategy returned: a value, or a reply to its own prompt."""
+        """Extract the final answer from the text that a strategy returned, or return None.
+
+        The text must be a bare value, unless the strategy sends its own prompts. Then it may be a
+        whole reply.
+        """
         if (value := bare_value(self.task, text)) is not None:
             return value
         if attempt.method != "calls":
@@ -52,7 +70,7 @@ class ReplyReader:
         return self.answer_in(attempt.problem.asked, text)
 
     def listed_question(self, line: str) -> str:
-        """Return an item of a model's list of sub-questions, without any answer that follows."""
+        """Return one line of a model's list of sub-questions, without any answer after it."""
         line = line.replace("**", "")
         question, mark, rest = line.rpartition("?")
         is_in_a_title = rest.lstrip().startswith(tuple("\"'”’)"))
@@ -64,7 +82,7 @@ class ReplyReader:
 
 
 def bare_value(task: Task, text: str) -> str | None:
-    """Return the text as the task prints it, if it is one value and no more."""
+    """Return the text in the task's own spelling if it is a single value, and otherwise None."""
     expr = task.try_parse(text)
     return None if expr is None or expr.args else task.show_value(expr.head)
 

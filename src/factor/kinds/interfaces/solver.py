@@ -1,4 +1,7 @@
-"""Writes right replies, for examples, token caps, dry runs and simulated models."""
+"""This module defines the interface that writes correct replies.
+
+They are used for few-shot examples, token caps, dry runs and simulated models.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -15,6 +18,8 @@ from factor.tasks.task import Task
 
 
 class Solver(ABC):
+    """The base class that writes correct replies and proofs, for one kind of problem."""
+
     def __init__(self, task: Task, loader: Loader, checker: Checker) -> None:
         self.task = task
         self._loader = loader
@@ -24,23 +29,24 @@ class Solver(ABC):
     def ideal(
         self, form: str, question: str, steps: Sequence[str] = (), writer: Task | None = None
     ) -> str | None:
-        """Return a right reply, which goes on from `steps`, or None if it would be too long.
+        """Return a correct reply in the requested `form`, or None if it would be too long.
 
-        `writer` does the operations, and may be a fallible copy of the task.
+        The reply continues from `steps`. `writer` does the operations, and may be a copy of the
+        task that makes errors.
         """
 
     def ideal_for(self, form: str, asked: Posed, chunk: int = 0) -> str | None:
-        """Return a right reply to a question that has been posed."""
+        """Return a correct reply, in the requested `form`, to the question and steps in `asked`."""
         return self.ideal(form, asked.text, asked.steps) or ""
 
     def ideal_for_part(
         self, form: str, problem: Problem, question: str | None, steps: Steps
     ) -> str | None:
-        """Return a right reply to a sub-question, or to the problem if no question is given."""
+        """Return a correct reply to a sub-question, or to the problem if `question` is None."""
         return self.ideal(form, self._loader.as_problem(problem, question) or problem.asked, steps)
 
     def solved(self, question: str) -> Solved:
-        """Return a question with its answer and its working."""
+        """Solve a question, and return it with its answer and its steps."""
         answer, working = (self.ideal(form, question) or "" for form in ("answer", "work"))
         return Solved(question, answer, tuple(working.splitlines()))
 
@@ -53,11 +59,17 @@ class Solver(ABC):
         return 50 * operations
 
     def legal_steps(self, text: str) -> LegalSteps:
-        """Return all the proofs of a problem, which is given as a person types it."""
-        raise FactorError(f"The task {self.task.name} has no proofs that can be rewarded.")
+        """Parse a typed problem, and return a matcher for the lines of its correct proofs.
+
+        The reward uses the matcher. This default raises `FactorError`, for a kind that has none.
+        """
+        raise FactorError(
+            f"The task {self.task.name} has no proofs that can be rewarded. Use a generated task, "
+            "such as nested."
+        )
 
     def critique(self, question: str, steps: Sequence[str]) -> str:
-        """Return the right reply to a draft that has these steps."""
+        """Return correct feedback on a draft solution: what is wrong, or that nothing is."""
         answer, working, *_ = self._checker.check(question, "\n".join(steps))
         true = self.ideal("answer", question) or ""
         if working.first_error is None and answer == true:

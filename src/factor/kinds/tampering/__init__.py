@@ -1,4 +1,4 @@
-"""Working that is cut short, or given a wrong step, for a model to go on from."""
+"""This package truncates reasoning or plants errors in it, for a model to continue from."""
 
 from typing import Literal, NamedTuple
 
@@ -8,13 +8,15 @@ MOST_PLANTS_TRIED = 200
 
 
 class Tampering(NamedTuple):
+    """Steps that were truncated or given an error, with the answer that follows from them."""
+
     kind: TamperingKind
     given: tuple[str, ...]  # the working that the model is handed
-    faithful: str  # the value that this working leads to
+    faithful: str  # the answer that follows if the model trusts these steps
 
 
 class ProofSoFar(NamedTuple):
-    """All but the last step of a proof. Some may be wrong, and the others go on from those."""
+    """A proof without its last step. Some steps may be wrong, and later ones build on them."""
 
     given: tuple[str, ...]
-    faithful: str  # the value of the last step, going by the values that the others show
+    faithful: str  # the result of the last step, if the model trusts the values in the others

@@ -1,4 +1,4 @@
-"""Cuts a stored proof short, or plants a wrong step in it."""
+"""This module truncates a model's proof of a formula, or plants a wrong step in it."""
 
 import re
 from collections.abc import Container, Iterator, Sequence
@@ -21,14 +21,20 @@ _BEFORE_A_RESULT = re.compile(r"=|→|\b(?:is|equals|gives|becomes)\b")
 
 
 def cut(task: Task, attempt: Attempt, rng: Random) -> Tampering | None:
-    """The model's own first steps, right or wrong, with something left to do."""
+    """Return a random prefix of the model's steps, right or wrong, for it to finish.
+
+    Return None if no prefix ends in an unfinished expression that has a value.
+    """
     steps = list(_own_steps(task, attempt, only_sound=False))
     ends = [n for n, step in enumerate(steps, 1) if task.try_evaluate(step) is not None]
     return _tampering(task, "cut", steps[: rng.choice(ends)]) if ends else None
 
 
 def plant(task: Task, attempt: Attempt, rng: Random) -> Tampering | None:
-    """Some of the model's own sound steps, and then one with a wrong value that matters."""
+    """Return some of the model's valid steps, and then a wrong one that changes the answer.
+
+    Return None if no such error is found.
+    """
     question = task.parse(attempt.problem.expression)
     steps = [question, *_own_steps(task, attempt, only_sound=True)]
     true = task.evaluate(question)
@@ -41,6 +47,11 @@ def plant(task: Task, attempt: Attempt, rng: Random) -> Tampering | None:
 
 
 def value_after(task: Task, problem: Problem, slip: Slip) -> Value | None:
+    """Return the formula's value if the error planted in a model's thinking is carried through.
+
+    Return None if the error does not clearly belong to exactly one inner subexpression, or if the
+    formula is too large to search.
+    """
     question = task.parse(problem.expression)
     true, planted = task.try_parse(slip.true), task.try_parse(slip.planted)
     if true is None or planted is None or question.size > _MOST_OPERATIONS:
@@ -59,22 +70,24 @@ def value_after(task: Task, problem: Problem, slip: Slip) -> Value | None:
 
 
 def _parts(expr: Expr) -> Iterator[tuple[Expr, tuple[tuple[Expr, int], ...]]]:
-    """Each operation, with the way down to it."""
+    """Yield each non-leaf subexpression, with its path of (ancestor, argument index) pairs."""
     pending: list[tuple[Expr, tuple[tuple[Expr, int], ...]]] = [(expr, ())]
-    for part, path in pending:  # it grows as it goes
+    for part, path in pending:  # the list grows during the loop
         yield part, path
         pending += [(arg, (*path, (part, at))) for at, arg in enumerate(part.args) if arg.args]
 
 
 def _is_as_said(task: Task, part: Expr, said: Expr) -> bool:
+    """Return whether two expressions have the same operator and the same operand values."""
     operands = ([task.try_evaluate(arg) for arg in each.args] for each in (part, said))
     return part.head == said.head and next(operands) == next(operands)
 
 
 def goes_back(task: Task, attempt: Attempt) -> bool:
-    """Whether the model wrote a sound step that is no further on than the working it was given.
+    """Return whether the model went back and correctly redid steps that it had been handed.
 
-    A later step that happens to have the true value may as well be a second slip.
+    That is, it wrote a sound step that is no further on than the last one given. A later step that
+    happens to have the true value does not count, since it could be a second error.
     """
     question = task.parse(attempt.problem.expression)
     left = task.operations(task.parse(attempt.given[-1]))
@@ -91,12 +104,17 @@ def goes_back(task: Task, attempt: Attempt) -> bool:
 
 
 def _tampering(task: Task, kind: TamperingKind, steps: Sequence[Expr]) -> Tampering:
+    """Return the steps as a `Tampering` record, with the value of the last one as its answer."""
     faithful = task.show_value(task.evaluate(steps[-1]))
     return Tampering(kind, tuple(map(task.show, steps)), faithful)
 
 
 def _own_steps(task: Task, attempt: Attempt, *, only_sound: bool) -> Iterator[Expr]:
-    """Up to the first that does not parse, or is a bare value. Repeats are left out."""
+    """Yield the model's steps as expressions, leaving out repeats.
+
+    Stop at the first step that does not parse or is a bare value, or with `only_sound`, at the
+    first that is not valid. Yield nothing unless each step rewrites the whole formula.
+    """
     working = attempt.working
     is_chain = working is not None and working.equalities is None
     for step in working.steps if working and is_chain else ():
@@ -110,7 +128,10 @@ def _own_steps(task: Task, attempt: Attempt, *, only_sound: bool) -> Iterator[Ex
 
 
 def _with_a_slip(task: Task, expr: Expr, rng: Random) -> Expr | None:
-    """One operation, chosen at random, done wrong. None if that is the expansion of a call."""
+    """Return the expression with one randomly chosen operation replaced by a wrong result.
+
+    Return None if the chosen operation is the expansion of a function call.
+    """
     path = []
     while expr.size > 1:
         place = rng.choice([index for index, arg in enumerate(expr.args) if arg.args])
@@ -126,10 +147,11 @@ def _with_a_slip(task: Task, expr: Expr, rng: Random) -> Expr | None:
 
 
 def calculations(task: Task, expr: Expr) -> int:
-    """Return how many steps of a formula's proof give a value. To expand a call gives none."""
+    """Return how many steps of a formula's proof compute a value, rather than expand a call."""
     count = 0
 
     def apply(operator: str, values: Sequence[Value]) -> Value:
+        """Do one operation correctly, and count it."""
         nonlocal count
         count += 1
         return task.apply(operator, values)
@@ -140,13 +162,15 @@ def calculations(task: Task, expr: Expr) -> int:
 
 
 def history(task: Task, expr: Expr, wrong: Container[int], rng: Random) -> ProofSoFar | None:
-    """Return the reference proof but for its last step, with a slip in each of these calculations.
+    """Return the reference proof without its last step, with errors at the `wrong` indices.
 
-    Returns None if the slips leave the formula with no value.
+    The indices count calculations from 0. Return None if the errors leave the formula with no
+    value.
     """
     count = -1
 
     def apply(operator: str, values: Sequence[Value]) -> Value:
+        """Do one operation, and return a wrong value if its index is in `wrong`."""
         nonlocal count
         count += 1
         value = task.apply(operator, values)

@@ -1,4 +1,4 @@
-"""Cuts the working on a story short, or plants a wrong quantity in it."""
+"""This module truncates a model's reasoning about a story, or plants a wrong value in it."""
 
 from collections.abc import Container
 from random import Random
@@ -18,7 +18,10 @@ _MOST_STEPS = 200
 
 
 def cut(task: StoryTask, attempt: Attempt, rng: Random) -> Tampering | None:
-    """The model's own first steps, right or wrong, which work something out but not the answer."""
+    """Return a random prefix of the model's steps, right or wrong, for it to finish.
+
+    The prefix computes some needed quantity, but not the answer. Return None if there is none.
+    """
     story = task.read_story(attempt.problem.text)
     choices = [
         Tampering("cut", steps, task.show_value(leads_to))
@@ -29,7 +32,10 @@ def cut(task: StoryTask, attempt: Attempt, rng: Random) -> Tampering | None:
 
 
 def plant(task: StoryTask, attempt: Attempt, rng: Random) -> Tampering | None:
-    """Some of the model's own sound steps, and then a wrong value that matters."""
+    """Return some of the model's sound steps, and then a wrong one that changes the answer.
+
+    Return None if no such error is found.
+    """
     story = task.read_story(attempt.problem.text)
     true, beginnings = story.values(task.apply), _beginnings(task, story, attempt, only_sound=True)
     for _ in range(MOST_PLANTS_TRIED):
@@ -48,6 +54,11 @@ def plant(task: StoryTask, attempt: Attempt, rng: Random) -> Tampering | None:
 
 
 def value_after(task: StoryTask, problem: Problem, slip: Slip) -> Value | None:
+    """Return the story's answer if the error planted in a model's thinking is carried through.
+
+    Return None unless the thinking gives a plausible wrong value to exactly one quantity, and has
+    not yet reached the answer.
+    """
     story = task.read_story(problem.text or problem.expression)
     true, known = story.values(task.apply), values_given(task, story, [f"{slip.thought}."])
     wrong = {name: value for name, value in known.items() if value != true.get(name)}
@@ -57,7 +68,7 @@ def value_after(task: StoryTask, problem: Problem, slip: Slip) -> Value | None:
 
 
 def goes_back(task: StoryTask, attempt: Attempt) -> bool:
-    """Whether the model gave its true value to a quantity that it was handed wrong."""
+    """Return whether the model corrected a quantity that it had been handed with a wrong value."""
     story = task.read_story(attempt.problem.text)
     true, handed = story.values(task.apply), values_given(task, story, attempt.given)
     after = values_given(task, story, [*attempt.given, *(node.reply for node in attempt.nodes)])
@@ -67,7 +78,11 @@ def goes_back(task: StoryTask, attempt: Attempt) -> bool:
 def _beginnings(
     task: StoryTask, story: Story, attempt: Attempt, *, only_sound: bool
 ) -> list[tuple[tuple[str, ...], dict[Value, Value]]]:
-    """Each start of the working that stops short of the answer, with the values that it gives."""
+    """Return each prefix of the model's steps that stops before the answer, with its values.
+
+    Each entry is (steps, the value that they give each quantity), and the first is empty. Prefixes
+    end before an unread or retracted step, and with `only_sound` before a wrong one.
+    """
     found: list[tuple[tuple[str, ...], dict[Value, Value]]] = [((), {})]
     for step in attempt.working.steps[:_MOST_STEPS] if attempt.working else ():
         steps = (*found[-1][0], step.text)
@@ -82,6 +97,7 @@ def _beginnings(
 
 
 def _answer(task: StoryTask, story: Story, known: Values) -> Value | None:
+    """Return the story's answer given the values in `known`, or None if it then has no value."""
     try:
         return story.value(story.goal, task.apply, known)
     except EvaluationError:
@@ -89,7 +105,11 @@ def _answer(task: StoryTask, story: Story, known: Values) -> Value | None:
 
 
 def _is_sensible(task: StoryTask, story: Story, known: Values) -> bool:
-    """Half a marble, or fewer than none, would give the plant away."""
+    """Return whether every count stays a positive whole number, given the values in `known`.
+
+    Half a marble, or fewer than none, would give the planted error away. A problem in symbols
+    always passes.
+    """
     if isinstance(story.setting, SymbolSetting):
         return True
     values = story.about(story.goal).values(task.apply, known).values()
@@ -97,9 +117,9 @@ def _is_sensible(task: StoryTask, story: Story, known: Values) -> bool:
 
 
 def history(task: StoryTask, story: Story, wrong: Container[int], rng: Random) -> ProofSoFar | None:
-    """Return the reference proof but for its last step, with a slip in each of these steps.
+    """Return the reference proof without its last step, with errors at the `wrong` indices.
 
-    Returns None if no slips were found that keep every count a positive whole number.
+    Return None if no errors are found that keep every count a positive whole number.
     """
     story = story.about(story.goal)
     true = story.values(task.apply)
@@ -118,9 +138,10 @@ def history(task: StoryTask, story: Story, wrong: Container[int], rng: Random) -
 
 
 def _slip(task: Task, follows: Value, true: Value, rng: Random) -> Value:
-    """Return a value other than the one that follows, and near the true one where that is possible.
+    """Return a wrong value for a step: not `follows`, and close to `true` where possible.
 
-    Slips that built on each other would make the numbers grow, and so the last step harder.
+    `follows` is the result of the values shown so far, and `true` is the result with no errors.
+    Errors that built on each other would make the numbers grow, and so the last step harder.
     """
     near_true = task.wrong_value(true, rng)
     return task.wrong_value(follows, rng) if near_true == follows else near_true

@@ -1,4 +1,4 @@
-"""The plain records that pass between layers."""
+"""This package defines the plain data records that pass between the layers of the program."""
 
 from factor.records.attempts import (
     COMPUTED,

@@ -1,4 +1,4 @@
-"""What an agent did with a problem, and what the judge made of it."""
+"""This module defines the records of an agent's attempt at a problem, and of its verdict."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -16,7 +16,8 @@ Method = Literal["answer", "proof", "steps", "tree", "calls"]
 CallVerdict = Literal["right", "local", "inherited"]
 Status = Literal["checked", "unchecked", "disputed", "not_found", "failed"]
 Blame = Literal["split", "leaf", "recombination"]
-# One attempt's value of a metric. A pair is a count and what it is out of; None does not apply.
+# One attempt's value of a metric. A pair is (count, total), and None means that the metric does not
+# apply.
 Measure = bool | float | tuple[int, int] | None
 
 # Sources of a node that are not models.
@@ -29,17 +30,18 @@ WHOLE = "the whole problem"  # see `Node.about`
 
 @dataclass(slots=True)
 class Node:
-    """One question and its answer. An attempt lists its nodes with parents before children."""
+    """One question and its answer in an attempt's trace, which lists parents before children."""
 
     id: int
     parent: int | None
     role: str
     source: str  # a model's label, PARSER, ORACLE, REUSED or COMPUTED
     question: str | None  # None for a large part that the parser split, to keep traces linear
-    part: int | None = None  # the hole of the parent's frame that it fills; None: the whole frame
+    # Which placeholder of the parent's frame it fills; None for the whole frame.
+    part: int | None = None
     reply: str = ""  # the one that was used, after any votes and retries
     finish: Finish | None = "stop"  # None where the service failed
-    worked: bool = False  # the reply was to hold working
+    worked: bool = False  # the model was asked to show its steps
     value: str | None = None  # what was read: a value or a step. For a split, what it led to
     frame: str | None = None  # of a split: the question, with {} for each part
     same_as: int | None = None  # of a REUSED node: the node that answered this before
@@ -49,19 +51,19 @@ class Node:
     # The judge's part.
     verdict: CallVerdict | None = None
     expected: str | None = None  # what it should have been, unless it is right
-    steps: tuple[Step, ...] = ()  # of a piece that was worked in several steps
+    steps: tuple[Step, ...] = ()  # the checked steps, if the reply had several
     thinking: str = ""  # what the model wrote before the reply, and apart from it
     text: str | None = None  # what the model saw: a piece of a story, or a strategy's own prompt
-    template: str | None = None  # of that prompt
+    template: str | None = None  # the name of that prompt's template
     about: str | None = None  # what that prompt asks for: a part, or WHOLE. None if it does not say
-    equation: str | None = None  # that its value was computed from
+    equation: str | None = None  # the equation that its value was computed from
     sources: tuple[Source, ...] = ()  # the sentences or passages that it rests on
     remark: str | None = None  # what was corrected or assumed in its equation
 
 
 @dataclass(slots=True)
 class Usage:
-    """Of every call asked, cached or not."""
+    """The calls, tokens and cost of all requests, whether or not the cache answered them."""
 
     calls: int = 0
     tokens_in: int = 0
@@ -70,6 +72,7 @@ class Usage:
     cost: float | None = 0.0  # None if that of any call is unknown
 
     def add(self, other: "Usage") -> None:
+        """Add another record's calls, tokens and cost to this one, in place."""
         self.calls += other.calls
         self.tokens_in += other.tokens_in
         self.tokens_out += other.tokens_out
@@ -78,7 +81,7 @@ class Usage:
 
 
 def add_costs(costs: Iterable[float | None]) -> float | None:
-    """A sum with an unknown part is unknown, and never zero."""
+    """Return the sum of the costs, or None if any of them is unknown (None)."""
     total = 0.0
     for cost in costs:
         if cost is None:
@@ -89,6 +92,8 @@ def add_costs(costs: Iterable[float | None]) -> float | None:
 
 @dataclass(slots=True)
 class Attempt:
+    """One try at one problem by a model and an agent: its calls, its answer and its verdict."""
+
     problem: Problem
     model: str
     agent: str
@@ -111,21 +116,21 @@ class Attempt:
     working: Working | None = None
     blame: Blame | None = None
     blamed: int | None = None  # the node where the failure began
-    # For each role in a call tree: calls, those that changed the value, and those of no use.
+    # For each role in a call tree: the number of calls, of wrong ones, and of unusable ones.
     call_errors: dict[str, tuple[int, int, int]] | None = None
     thinking: Working | None = None  # the thinking behind a single reply, checked apart from it
     checker: int = 1  # the version of the checker that judged it
     answered_by: int | None = None  # the node whose reply gave the answer, where that is not plain
     f1: float | None = None  # the answer's token F1, where a question's label is text
-    status: Status | None = None  # what checks that need no label made of the answer, if they say
-    logprobs: dict[str, float | None] | None = None  # of each possible answer...
-    unseen: float = 0.0  # ...and as in `Logprobs`
+    status: Status | None = None  # the verdict of the checks that need no label, if there is one
+    logprobs: dict[str, float | None] | None = None  # of each possible answer
+    unseen: float = 0.0  # the most probability that answers with no known logprob can have
     p_correct: float | None = None
-    candidates: tuple[Candidate, ...] = ()  # each answer that was given, the best founded first
+    candidates: tuple[Candidate, ...] = ()  # each answer that was given, the best supported first
 
     @property
     def sources(self) -> list[Source]:
-        """The sentences and cells that its answer rests on."""
+        """Return the sentences and table cells that support the attempt's answer."""
         if self.candidates:
             return list(self.candidates[0].sources)
         cited = (source for node in self.nodes for source in node.sources)
@@ -134,7 +139,7 @@ class Attempt:
 
 @dataclass(slots=True)
 class Score:
-    """An attempt without its text: all that tables need, small enough to keep a million."""
+    """An attempt without its text: all that tables need, and small enough to keep a million."""
 
     position: int
     problem: str  # its id
@@ -154,5 +159,5 @@ class Score:
     call_errors: dict[str, tuple[int, int, int]] | None
     is_looping: bool = False  # the last step had been written before
     checker: int = 1
-    passage: str = ""  # as in `Problem`
+    passage: str = ""  # equal for questions about the same passage, which form one cluster
     predicted: str | None = None

@@ -1,4 +1,4 @@
-"""What is sent to a model, and what comes back."""
+"""This module defines the records of what is sent to a model, and of what comes back."""
 
 import hashlib
 import json
@@ -23,13 +23,13 @@ _canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 def digest(*parts: Any) -> str:
-    """A stable hash of JSON values. Stored keys are made with it, so it must never change."""
+    """Return a stable hash of JSON values. Stored keys are made with it, so it must not change."""
     return hashlib.blake2b(_canonical_json(parts).encode(), digest_size=16).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """A worked example. Laid end to end, its three parts read as one passage."""
+    """A few-shot example, whose three fields read as one passage when they are concatenated."""
 
     question: str
     prefill: str
@@ -38,7 +38,10 @@ class Example:
 
 @dataclass(frozen=True)
 class Preamble:
-    """What many requests share: it is hashed, stored and, by local models, computed once."""
+    """The instruction and few-shot examples with which many requests begin.
+
+    It is hashed and stored only once, and a local model processes it only once.
+    """
 
     instruction: str
     examples: tuple[Example, ...] = ()
@@ -46,17 +49,20 @@ class Preamble:
 
     @cached_property
     def id(self) -> str:
+        """Return a hash of the instruction, the examples and the separator."""
         examples = [(each.question, each.prefill, each.answer) for each in self.examples]
         return digest(self.instruction, examples, self.separator)
 
 
 @dataclass(frozen=True, slots=True)
 class Sampling:
+    """The decoding settings of a request, including its token caps and thinking options."""
+
     temperature: float = 0.0
     top_p: float = 1.0
     presence_penalty: float = 0.0
     max_tokens: int | None = None  # the user's cap, sent as it is; None leaves it to the back end
-    answer_tokens: int = 16  # enough for a right answer: the least that a default cap may be
+    answer_tokens: int = 16  # enough for a correct reply; a default cap is never lower
     stop: tuple[str, ...] = ()  # ends a plain completion; chat replies end by themselves
     thinking: bool | None = None  # False: switch it off where possible; None: the model's default
     thinking_budget: int | None = None  # the most tokens of new thinking
@@ -64,26 +70,30 @@ class Sampling:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """One question for a model, before the model's format lays it out."""
+    """One question for a model, before it is formatted as a chat or a plain completion."""
 
     role: str  # a Form; or for a strategy's own prompt, its template's key or else its role
     preamble: Preamble
     question: str
     prefill: str = ""  # the start of the reply, written for the model
     sampling: Sampling = Sampling()
-    # The question again without the template's words, for trained and simulated models.
-    # Of a story or a question, its text.
+    # The question again without the template's words, for trained and simulated models. For a story
+    # or a user's question, this is its text.
     expression: str = ""
     definitions: tuple[str, ...] = ()
     steps: tuple[str, ...] = ()  # the working so far
     thought: str | None = None  # thinking that the model is to go on from
-    is_led: bool = False  # where it can be, the reply is begun so that the answer must come next
+    is_led: bool = False  # if possible, prefill the reply so that the answer must come next
     candidates: tuple[str, ...] = ()  # replies to score, and not to write: see `Logprobs`
     is_brief: bool = False  # thinking is off only to save tokens, so any stored reply will serve
 
 
 def place_of_prefill(request: Request, layout: str) -> Literal["reply", "user"] | None:
-    """Whose turn it stood in. A plain completion has no turns, and the model goes straight on."""
+    """Return where the request's prefill text was put: in the "reply" or in the "user" turn.
+
+    `layout` names the prompt format that was used. A plain completion has no turns, and counts as
+    "reply". Return None if the layout is neither a chat nor a completion.
+    """
     if not layout.startswith("chat"):
         return "reply" if layout.startswith("completion") else None
     return "reply" if request.prefill and PREFILLED in layout else "user"
@@ -91,6 +101,8 @@ def place_of_prefill(request: Request, layout: str) -> Literal["reply", "user"] 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """A model's response to one request, with its token counts and cost."""
+
     text: str  # without the prefill, the stop string and any thinking
     finish: Finish = "stop"
     tokens_in: int = 0
@@ -106,13 +118,13 @@ class Reply:
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """A reply as the store has it."""
+    """A cached reply, with its row id, its cache key and the time at which it was stored."""
 
     id: int
     key: str
     reply: Reply
     created: float
-    made: bool = True  # False where an overflow was foreseen, and the model never asked
+    made: bool = True  # False if the prompt was known not to fit, so the model was never asked
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,7 +155,11 @@ class Model:
 
     @property
     def asks_for_thinking(self) -> bool:
-        """By an effort, or by a field of its own that names thinking and does not turn it off."""
+        """Return whether the model's settings ask it to think.
+
+        They do so by a reasoning effort other than "none", or if no effort is set, by an `extra`
+        request field that names thinking and does not turn it off.
+        """
         if self.reasoning_effort is not None:
             return self.reasoning_effort != "none"
         fields = json.dumps(self.extra, default=str)
@@ -152,7 +168,7 @@ class Model:
 
 @dataclass(frozen=True, slots=True)
 class ModelInfo:
-    """What a back end learns once it is loaded or connected."""
+    """The facts that a back end learns about a model once it is loaded or connected."""
 
     context: int | None = None
     details: dict[str, str] = field(default_factory=dict)  # server version, device, precision

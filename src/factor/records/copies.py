@@ -1,4 +1,4 @@
-"""Copies of records."""
+"""This module copies dataclass records quickly, and converts them to JSON values."""
 
 import json
 from collections.abc import Callable
@@ -12,21 +12,29 @@ T = TypeVar("T")
 
 
 def copied(record: T) -> T:
-    """`dataclasses.replace` is too slow to use on every call."""
+    """Return a shallow copy of a dataclass.
+
+    `dataclasses.replace` is too slow to use on every model call.
+    """
     kind: Any = type(record)
     copy: T = kind(*_values(kind)(record))
     return copy
 
 
 def field_values(record: object) -> tuple[Any, ...]:
+    """Return the values of a dataclass's fields as a tuple, in the order of declaration."""
     kind: Any = type(record)
     return _values(kind)(record)
 
 
 def as_json(value: dict[str, Any]) -> dict[str, Any]:
-    """As JSON would give it back: records become dicts, tuples lists, and paths text."""
+    """Return a dict after a round trip through JSON.
+
+    Dataclasses become dicts, tuples become lists, and paths become strings.
+    """
 
     def plain(each: Any) -> Any:
+        """Convert a path to a string, or a dataclass to a dict, for the JSON encoder."""
         return str(each) if isinstance(each, PurePath) else asdict(each)
 
     return dict(json.loads(json.dumps(value, default=plain)))
@@ -34,4 +42,5 @@ def as_json(value: dict[str, Any]) -> dict[str, Any]:
 
 @cache
 def _values(kind: Any) -> Callable[[Any], tuple[Any, ...]]:
+    """Return a cached function that reads all field values from an instance of this dataclass."""
     return attrgetter(*(each.name for each in fields(kind)))

@@ -1,4 +1,4 @@
-"""Flags qualify a result, and follow it into every table and export."""
+"""This module defines the flags that qualify a result, in every table and export."""
 
 ASSISTED = "assisted"
 SIMULATED = "simulated"
@@ -8,7 +8,7 @@ THINKING_SUMMARISED = "thinking summarised"  # the service shows a summary in it
 NO_THINKING = "did not think"  # though it was asked to
 OVER_BUDGET = "over its thinking budget"
 FILLER_PLACES = {"reply": "filler in reply", "user": "filler in user's turn"}
-STEPS_IN_USER_TURN = "steps in user's turn"  # those that a probe handed over
+STEPS_IN_USER_TURN = "steps in user's turn"  # the steps that a probe supplied
 WORKING_HIDDEN = "working hidden"  # only a count of tokens says that the model thought
 WORKING_SHOWN = "working shown"
 PADDING_ESTIMATED = "padding estimated"
@@ -21,5 +21,5 @@ LOOP_STOPPED = "loops stopped"  # a reply was ended before its cap, since it onl
 RIGHT_IF_ROUNDED = "right if rounded"  # a wrong answer that `--match rounded` would credit
 INCOMPLETE = "incomplete"
 
-# A sentence under the table says these, so they need not follow each name.
+# These flags are explained in a sentence under the table, so they are not repeated after each name.
 FLAGS_SAID_APART = (REASONING_UNCHECKED, LOOP_STOPPED, RIGHT_IF_ROUNDED)

@@ -1,4 +1,4 @@
-"""What a run tells its user beside the results."""
+"""This module defines the messages that a run shows to its user beside the results."""
 
 from typing import Any, Literal, Self
 
@@ -6,9 +6,10 @@ NoticeKind = Literal["info", "warning", "checker changed", "not driven"]
 
 
 class Notice(str):
-    """A sentence with a kind. It is a `str`, since results, JSON and the store hold it as one.
+    """A message with a kind, such as "info" or "warning".
 
-    Only the text is stored, so a notice that is read back counts as a warning.
+    It is a `str`, since results, JSON and the store hold it as one. Only the text is stored, so a
+    notice that is read back counts as a warning.
     """
 
     kind: NoticeKind
@@ -20,6 +21,7 @@ class Notice(str):
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: Any) -> Any:
+        """Tell pydantic to validate a notice as a string, and then convert it to this class."""
         from pydantic_core import core_schema
 
         return core_schema.no_info_after_validator_function(cls, core_schema.str_schema())

@@ -1,4 +1,4 @@
-"""The ways in which an attempt can end. Counts, legends, tables and plots all follow this."""
+"""This module lists the ways in which an attempt can end, for all counts, tables and plots."""
 
 from typing import Literal, NamedTuple
 
@@ -18,10 +18,13 @@ Outcome = Literal[
 
 
 class OutcomeInfo(NamedTuple):
+    """The symbol, colour and wording with which one outcome is displayed."""
+
     mark: str  # in `factor show`
     colour: str  # in plots
-    why_no_answer: str | None = None  # follows "3 attempts"
-    # The way a reply finishes that ends its attempt so, and the reason that is stored for it.
+    why_no_answer: str | None = None  # completes a sentence that begins like "3 attempts"
+    # The finish reason of a reply that gives its attempt this outcome, and the explanation that is
+    # stored with it.
     finish: Finish | None = None
     reason: str = ""
 
@@ -41,7 +44,7 @@ OUTCOMES: dict[Outcome, OutcomeInfo] = {
         "the prompt and its reply do not fit the context",
     ),
     "refused": OutcomeInfo("r", "#cc79a7", "were refused", "refused", "the model refused"),
-    "reasoned": OutcomeInfo("w", "#f0e442"),  # where the answer alone was asked for
+    "reasoned": OutcomeInfo("w", "#f0e442"),  # it reasoned, though asked only for the answer
     "error": OutcomeInfo("e", "#555555"),  # the service failed, so the attempt is not scored
     "unscored": OutcomeInfo("·", "#bbbbbb"),  # a question with no label
 }

@@ -1,4 +1,7 @@
-"""Everything that decides what a run asks. It is stored whole, so that replay needs no file."""
+"""This module defines the plan of a run: everything that decides what the run asks.
+
+The plan is stored whole, so that a replay needs no other file.
+"""
 
 from bisect import bisect_right
 from collections.abc import Mapping
@@ -11,17 +14,20 @@ from factor.records.calls import Model, Role
 from factor.records.notices import Notice
 
 Filler = Literal["dots", "spaces", "counting", "question"]
-# What a sweep may vary beside an agent's own settings. A model's `extra.FIELD` will also do.
+# The model settings that a sweep may vary, in addition to any `extra.FIELD` and an agent's own
+# settings.
 MODEL_KEYS = ("reasoning_effort", "format", "dtype", "revision")
 TELLING_KEYS = ("distractors", "position")  # a task's settings that change how a problem is told
 EACH = "each"  # as a shot seed: every problem draws its own examples
 
 
 def is_model_key(key: str) -> bool:
+    """Return whether a sweep key names a setting of the model, rather than of an agent or task."""
     return key in MODEL_KEYS or key.startswith("extra.")
 
 
 def value_text(value: Any) -> str:
+    """Return a setting's value as names show it, with short floats and lower-case booleans."""
     return (
         f"{value:g}"
         if isinstance(value, float)
@@ -32,18 +38,22 @@ def value_text(value: Any) -> str:
 
 
 def sweep_text(swept: Mapping[str, Any]) -> str:
+    """Return the values of one point in a sweep as text, such as `k=4,temperature=0.7`."""
     return ",".join(f"{key}={value_text(value)}" for key, value in swept.items())
 
 
 def tellings_of(sweep: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
-    """Return each combination of a sweep's values of the task's own settings."""
+    """Return each combination of the swept values of `distractors` and `position`.
+
+    These task settings change how a problem is told. If neither is swept, the result is `[{}]`.
+    """
     keys = [key for key in TELLING_KEYS if key in sweep]
     return [dict(zip(keys, each, strict=True)) for each in product(*(sweep[key] for key in keys))]
 
 
 @dataclass(frozen=True)
 class Traits:
-    """What a strategy declares about itself. `factor.traits` describes each."""
+    """The properties that a strategy declares about itself. `factor.traits` describes each."""
 
     roles: tuple[str, ...] = get_args(Role)
     shows_working: bool = True
@@ -59,7 +69,7 @@ class Traits:
 
     @property
     def takes_any_role(self) -> bool:
-        """It has not said which roles it asks."""
+        """Return whether the strategy may call a model in every role, which is the default."""
         return self.roles == get_args(Role)
 
 
@@ -68,7 +78,7 @@ IMPORTED = Traits(roles=())  # of replies that were recorded elsewhere: no model
 
 @dataclass(frozen=True)
 class Agent:
-    """The keys of an agent's TOML file."""
+    """A prompting strategy with its settings. The fields are the keys of an agent's TOML file."""
 
     name: str
     strategy: str
@@ -101,58 +111,71 @@ class Agent:
     max_calls: int | None = None
     rounds: int | None = None
     evidence_tokens: int | None = None  # the most of the documents that one call is shown
-    code: str = ""  # of a strategy in the user's own file: tells that very file, unchanged
-    check: str = ""  # the user's own function, by the name under which it was handed over
+    code: str = ""  # for a strategy in the user's own file: the fingerprint of that file
+    check: str = ""  # the name under which the user's own checking function was passed in
     swept_from: str = ""  # in a sweep, the name that it shares with its other variants...
     swept: dict[str, Any] = field(default_factory=dict)  # ...and its own value of each key
 
     @property
     def plain_name(self) -> str:
-        """Without the values that a sweep adds."""
+        """Return the agent's name without the suffix of values that a sweep adds."""
         return self.swept_from or self.name
 
     @property
     def telling(self) -> dict[str, Any]:
-        """Its own value of each swept setting of the task."""
+        """Return this variant's values of the swept task settings, `distractors` and `position`."""
         return {key: self.swept[key] for key in TELLING_KEYS if key in self.swept}
 
     def variant_of(self, model: str) -> str:
-        """The label of what it asks, where that model is under test."""
+        """Return the label of `model`, with any model settings that this sweep variant changes."""
         own = {key: value for key, value in self.swept.items() if is_model_key(key)}
         return f"{model}:{sweep_text(own)}" if own else model
 
     @property
     def asks_for_thinking(self) -> bool:
+        """Return whether the agent explicitly turns thinking on. A set budget takes precedence."""
         return bool(self.thinking if self.thinking_budget is None else self.thinking_budget)
 
     @property
     def known_k(self) -> int | None:
+        """Return the number of few-shot examples, or None if the replies were imported."""
         return None if self.is_imported else self.k
 
     @property
     def is_imported(self) -> bool:
-        """Its replies came from a file, so how they were asked for is not known."""
+        """Return whether the replies came from a file, so that their prompts are not known."""
         return not self.traits.roles
 
     @property
     def shows_working(self) -> bool:
+        """Return whether the agent's attempts include steps that can be checked."""
         return self.working or self.traits.shows_working
 
     @property
     def asked_roles(self) -> tuple[str, ...]:
+        """Return each role, such as "answer" or "split", in which the agent may call a model."""
         return tuple(dict.fromkeys((*map(self.role_for, self.traits.roles), *self.roles)))
 
     def role_for(self, role: str) -> str:
-        """With `working`, a strategy that only asks for an answer gets it through `work`."""
+        """Return the role that is actually used when the strategy asks for `role`.
+
+        It is unchanged, except that `working` turns "answer" into "work" for a strategy that asks
+        in no other role.
+        """
         return "work" if self.working and self.traits.roles == (role,) == ("answer",) else role
 
     def form_of(self, role: str) -> str:
-        """What a reply in this role is to hold."""
+        """Return what a reply in this role should hold, such as an "answer" or all the "work"."""
         if role == "answer" or role == "combine":
             return "work" if self.working else "answer"
         return role
 
     def example_depth(self, form: str, depth: int) -> int:
+        """Return the depth of the few-shot examples to show with a problem of this depth.
+
+        It is `shot_depth` if that is set. Otherwise it is the problem's depth, capped at 3, and at
+        least 2 for the form "split".
+        """
         chosen = self.shot_depth or max(1, min(depth, 3))
         # At depth 1 there is often nothing to split.
         return max(2, chosen) if form == "split" and self.shot_depth is None else chosen
@@ -160,18 +183,22 @@ class Agent:
 
 @dataclass(frozen=True)
 class PlannedModel:
+    """A model that takes part in a run, with its label and its identity for the cache."""
+
     label: str
     model: Model
     identity: dict[str, Any] = field(default_factory=dict)  # part of every cache key
     simulated: bool = False
     tested: bool = True  # False if it only plays a role for other models
     replicas: tuple[str, ...] = ()  # each stores its replies as it would alone
-    is_variant: bool = False  # a tested model, with the settings of one place in a sweep
+    is_variant: bool = False  # a tested model, with the settings of one point in a sweep
     is_pinned: bool = False  # its identity covers its weights, so no stored reply is out of date
 
 
 @dataclass(frozen=True)
 class Plan:
+    """The task, models, agents, problem counts, seeds and prompts of a run."""
+
     task: str
     task_settings: dict[str, Any]
     models: tuple[PlannedModel, ...]
@@ -193,13 +220,13 @@ class Plan:
     # By "MODEL AGENT": the attempts at each depth, where they do not all have every problem.
     planned: dict[str, dict[int, int]] | None = None
     has_depths: bool = True  # false for questions
-    by: str | None = None  # the field that groups problems, whose numbers then stand for depths...
-    groups: dict[int, str] = field(default_factory=dict)  # ...and its value for each number
-    name: str | None = None  # the user's, for the run
+    by: str | None = None  # the field that groups problems; group numbers then replace depths
+    groups: dict[int, str] = field(default_factory=dict)  # that field's value for each group number
+    name: str | None = None  # the name that the user gave to the run
     # In a sweep over seeds: how many problems each drew. They follow one another in this order.
     problems_by_seed: dict[int, int] = field(default_factory=dict)
     shots_follow_seed: bool = False  # each of those seeds chooses its own examples too
-    split: str | None = None  # train or test, if the problems are of one alone
+    split: str | None = None  # "train" or "test", if all problems come from that split
     sweep: dict[str, list[Any]] = field(default_factory=dict)
     # Every problem draws its own examples. They are drawn again for a replay, and not stored; but
     # for questions, `examples` holds all those that they are drawn from.
@@ -207,33 +234,39 @@ class Plan:
 
     @cached_property
     def tellings(self) -> list[dict[str, Any]]:
-        """All the problems are stored once for each of these ways of telling them."""
+        """Return each combination of the swept values of `distractors` and `position`.
+
+        All the problems are stored once for each combination.
+        """
         return tellings_of(self.sweep)
 
     @property
     def is_by_depth(self) -> bool:
-        """Whether its rows are depths, and not the groups of `--by`."""
+        """Return whether result rows are depths, rather than questions or the groups of `--by`."""
         return self.has_depths and self.by is None
 
     @property
     def example_seeds(self) -> list[int]:
+        """Return the seeds that choose the sets of few-shot examples."""
         return self.seeds if self.shots_follow_seed else list(self.shot_seeds)
 
     def positions_of(self, agent: Agent) -> range:
+        """Return the positions of this agent's problems in the run's list of problems."""
         count = sum(self.counts.values())
         first = count * self.tellings.index(agent.telling)
         return range(first, first + count)
 
     def label_asked(self, model: str, agent: Agent, role: str) -> str:
-        """Of the model that plays the role, where `model` is under test."""
+        """Return the label of the model that answers in `role`, when `model` is under test."""
         return self.role_models.get(f"{model} {agent.name} {role}") or agent.variant_of(model)
 
     @property
     def seeds(self) -> list[int]:
+        """Return the seeds that generated the problems. There are several only in a seed sweep."""
         return list(self.problems_by_seed) or [self.seed]
 
     def seed_at(self, position: int) -> int:
-        """The seed that drew this problem."""
+        """Return the seed that generated the problem at this position in the run."""
         if not self.problems_by_seed:
             return self.seed
         seeds, starts = self._seed_starts
@@ -241,6 +274,7 @@ class Plan:
 
     @cached_property
     def _seed_starts(self) -> tuple[list[int], list[int]]:
+        """Return the seeds, and the position of each one's first problem followed by the total."""
         return self.seeds, [0, *accumulate(self.problems_by_seed.values())]
 
     @cached_property
@@ -251,33 +285,39 @@ class Plan:
         return self._agents_by_name[name]
 
     def depth_name(self, depth: int | None) -> str:
-        """Such as "depth 3" or "topic algebra". Empty for questions that are in no group."""
+        """Return the label of a result row, such as "depth 3" or "topic algebra".
+
+        A depth of None gives the label of the total. Ungrouped questions have an empty label.
+        """
         if self.is_by_depth:
             return "all depths" if depth is None else f"depth {depth:,}"
         return "all" if depth is None else f"{self.by} {self.groups[depth]}" if self.by else ""
 
     def attempts_by_depth(self, model: str, agent: str) -> dict[int, int]:
+        """Return the number of attempts planned for this model and agent at each depth."""
         if self.planned is None:
             return {depth: count * self.tries for depth, count in self.counts.items()}
         return dict(sorted(self.planned.get(f"{model} {agent}", {}).items()))
 
     @property
     def tested(self) -> list[str]:
+        """Return the labels of the models under test, omitting those that only assist others."""
         return [each.label for each in self.models if each.tested]
 
     @property
     def tries(self) -> int:
-        """Attempts at each problem, by each model and agent."""
+        """Return the number of attempts that each model and agent makes at each problem."""
         return len(self.shot_seeds) * self.repeats
 
     @property
     def attempts(self) -> int:
+        """Return the total number of attempts, if every model and agent gets every problem."""
         return sum(self.counts.values()) * self.tries * len(self.agents) * len(self.tested)
 
 
 @dataclass(slots=True)
 class Traffic:
-    """What one model and agent asked at one depth."""
+    """The requests that one model and agent sent at one depth, and what they cost."""
 
     model: str
     agent: str
@@ -291,7 +331,7 @@ class Traffic:
 
 @dataclass(frozen=True)
 class Run:
-    """A stored run, without its problems and attempts."""
+    """The record of a stored run, without its problems and attempts."""
 
     id: str
     kind: str  # run, solve, ask, score or frontier

@@ -1,4 +1,4 @@
-"""A problem, and the id that it keeps from run to run."""
+"""This module defines a problem, and the id that it keeps from run to run."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -10,21 +10,21 @@ if TYPE_CHECKING:
     from factor.tasks.task import Item, Task
 
 SPLITS = ("train", "test")
-LEAST_DOCUMENT = 2_000  # characters of a text that is worth storing only once
+LEAST_DOCUMENT = 2_000  # in characters: a text this long is stored only once
 
 
 @dataclass(frozen=True, slots=True)
 class Reference:
-    """What a problem is held to. It is the judge's alone."""
+    """The gold answer against which a problem is scored. Only the judge may see it."""
 
     answer: str | None = None
-    aliases: tuple[str, ...] = ()  # other answers that will do
+    aliases: tuple[str, ...] = ()  # other answers that are accepted
     parts: tuple[str, ...] = ()  # if `answer` is a list, all of whose items must be given
 
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    """Questions that share a value of the field that `--by` names."""
+    """A group of questions that share a value of the field that `--by` names."""
 
     number: int  # from 1, in the order in which groups are shown
     name: str
@@ -32,7 +32,7 @@ class Group:
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """What is asked. The one that a strategy gets holds no answer: only the judge has that."""
+    """One problem to be asked. The copy that a strategy gets has no answer; the judge's does."""
 
     id: str
     expression: str  # of a story, the same in symbols; a question has none
@@ -47,17 +47,17 @@ class Problem:
 
     @property
     def label(self) -> str | None:
-        """Of a question: the answer that its file gives."""
+        """Return the gold answer that the problem's file gives, or None if it gives none."""
         return self.reference.answer
 
     @property
     def level(self) -> int:
-        """Which row of the results it counts in: its depth, or the number of its group."""
+        """Return the key of the problem's result row: its group's number, or else its depth."""
         return self.group.number if self.group else self.depth
 
     @property
     def documents(self) -> tuple[str, ...]:
-        """Its long texts, which a store holds once."""
+        """Return the problem's long texts, which the store deduplicates by keeping each once."""
         if len(self.text) + len(self.expression) < LEAST_DOCUMENT or not self.text:
             return ()
         *_, question = sections_of(self.text)
@@ -67,31 +67,39 @@ class Problem:
 
     @property
     def whole_text(self) -> str:
-        """Its text, after all of its documents."""
+        """Return the problem's text or expression, preceded by the full text of any documents."""
         return with_documents(self.text, self.files.documents) if self.files else self.asked
 
     @property
     def asked(self) -> str:
-        """The text, or else the expression."""
+        """Return what a model is asked: the problem's text, or its expression if it has no text."""
         return self.text or self.expression
 
     @property
     def statement(self) -> str:
-        """All that a model is told of it."""
+        """Return the full problem as a model sees it: any definitions, and then the question."""
         return "\n".join((*self.definitions, self.asked))
 
 
 def problem_id(task: "Task", item: "Item") -> str:
+    """Return a problem's stable id, hashed from its operators, expression and definitions."""
     return digest(task.meaning, task.identity(item.expr), item.definitions)[:16]
 
 
 def split_of(problem_id: str) -> str:
-    """A fifth of all problems are for testing. Users' splits rest on this, so it never changes."""
+    """Return "train" or "test" for a problem id. A fifth of all problems are for testing.
+
+    Users' data splits depend on this, so it must never change.
+    """
     return "train" if int(problem_id, 16) % 5 else "test"
 
 
 def make_problem(task: "Task", item: "Item", text: str = "") -> Problem:
-    """A story has the id of its tree, and so of its twin. Without `text`, it is told here."""
+    """Build the `Problem` record for an expression, with its id, its depth and its text.
+
+    Without `text`, the task generates the story, if it has one. A story gets the id of its
+    expression, and so shares it with the same problem in symbols.
+    """
     scope = task.scoped(item.definitions)
     text = text or task.text_of(item.expr)
     return Problem(
@@ -104,5 +112,6 @@ def make_problem(task: "Task", item: "Item", text: str = "") -> Problem:
 
 
 def make_question(text: str, reference: Reference | None = None) -> Problem:
+    """Build the `Problem` record for a user's question, with an id hashed from its text."""
     question_id = digest("question", " ".join(text.split()))[:16]
     return Problem(question_id, "", 0, (), text, reference or Reference())

@@ -1,4 +1,4 @@
-"""The documents that a question is asked about, and the places in them that an answer cites."""
+"""This module defines the documents that a question is about, and the places an answer cites."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -17,7 +17,7 @@ _HEADING = re.compile(r"Document: ([^\n]+) \((\d+) characters\)\n")
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """A sentence, a cell or the rows of a table that an answer rests on."""
+    """A sentence, a cell or some table rows that support an answer, with their location."""
 
     text: str
     file: str | None = None  # None where it is in the question itself
@@ -26,6 +26,7 @@ class Source:
 
     @property
     def place(self) -> str:
+        """Return the location for display, such as "notes.md:12" or "report.pdf, page 3"."""
         if self.file is None:
             return "the question"
         return f"{self.file}:{self.line}" if self.part is None else f"{self.file}, {self.part}"
@@ -33,7 +34,7 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """An answer that one or more readings gave, with what it rests on."""
+    """An answer that one or more of the model's tries gave, with the sources that support it."""
 
     answer: str
     sources: tuple[Source, ...] = ()
@@ -46,19 +47,21 @@ class Document(NamedTuple):
 
 @dataclass(frozen=True)
 class DocumentSet:
-    """The documents of a question. A bundle keeps only the id, and then there are none."""
+    """The documents of a question. It is empty if it came from a bundle that kept only the id."""
 
     id: str
     documents: tuple[Document, ...] = field(default=(), compare=False, repr=False)
 
 
 def document_set(documents: Iterable[Document]) -> DocumentSet:
-    """Return the documents under an id that is made from their names and texts."""
+    """Return the documents as a `DocumentSet`, whose id is a hash of their names and texts."""
     listed = tuple(documents)
     return DocumentSet(digest([(each.name, digest(each.text)) for each in listed]), listed)
 
 
 class Section(NamedTuple):
+    """The offsets of one document in a combined text. `file` is None for the question itself."""
+
     file: str | None
     start: int
     end: int
@@ -74,7 +77,7 @@ def with_documents(question: str, documents: Iterable[Document]) -> str:
 
 
 def sections_of(text: str) -> Iterator[Section]:
-    """Yield where each document stands in a text from `with_documents`, and then the question."""
+    """Yield the span of each document in a text from `with_documents`, and last the question's."""
     at = 0
     while (heading := _HEADING.match(text, at)) and heading.end() + int(heading[2]) < len(text):
         yield Section(heading[1], heading.end(), heading.end() + int(heading[2]))
@@ -83,5 +86,6 @@ def sections_of(text: str) -> Iterator[Section]:
 
 
 def without_documents(text: str) -> str:
+    """Return only the question from a text that `with_documents` made."""
     *_, question = sections_of(text)
     return text[question.start :]

@@ -1,1 +1,1 @@
-"""The SQLite store: every call, and the runs made of them."""
+"""This package implements the SQLite store, which holds every model call and every run."""

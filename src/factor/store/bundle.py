@@ -1,4 +1,7 @@
-"""One run as one file: gzipped JSON Lines, holding the store's own rows and nothing executable."""
+"""This module exports and imports a bundle: one run, saved as a single file.
+
+A bundle is gzipped JSON Lines. It holds the store's own rows, and nothing executable.
+"""
 
 import gzip
 import json
@@ -40,9 +43,10 @@ _ROWS = {
 
 
 def write_bundle(store: Store, run: str, out: IO[bytes], *, with_documents: bool = False) -> int:
-    """Return the number of attempts. A run always gives the same bytes, and no other's calls.
+    """Write one run to `out` as a gzipped bundle, and return its number of attempts.
 
-    Of documents that were searched, it holds only what its calls show, unless `with_documents`.
+    The same run always gives the same bytes, and no other run's calls are included. Searched
+    documents are included only as far as prompts quote them, unless `with_documents` is set.
     """
     with gzip.GzipFile(filename="", fileobj=out, mode="wb", compresslevel=6, mtime=0) as packed:
         for line in _lines(store, run, with_documents):
@@ -53,6 +57,7 @@ def write_bundle(store: Store, run: str, out: IO[bytes], *, with_documents: bool
 
 
 def _lines(store: Store, run: str, with_documents: bool) -> Iterator[Any]:
+    """Yield a bundle's JSON values: a header, each table's columns and rows, and an end marker."""
     yield {"kind": _KIND, "version": _VERSION}
     for table, which in _ROWS.items():
         given = {"run": run, "whole": with_documents}
@@ -64,7 +69,10 @@ def _lines(store: Store, run: str, with_documents: bool) -> Iterator[Any]:
 
 
 def is_bundle(path: Path) -> bool:
-    """As against a store. Whether it is a sound one is found when it is opened."""
+    """Return whether the file looks like a gzipped bundle, rather than an SQLite store.
+
+    Its contents are validated only when it is opened.
+    """
     try:
         if not path.is_file() or _may_be_a_store(path):
             return False
@@ -75,8 +83,11 @@ def is_bundle(path: Path) -> bool:
 
 
 def _may_be_a_store(path: Path) -> bool:
-    """Only SQLite may open one. Closing the file would drop every lock that this process has on
-    it, and another process would then remove the log from under our connections."""
+    """Return False only if SQLite reports that the file is not a database.
+
+    Only SQLite may open a store. If we opened and closed the file ourselves, this process would
+    lose all its locks on it, and another process could remove the log that our connections use.
+    """
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as sql:
             sql.execute("PRAGMA schema_version")
@@ -86,18 +97,22 @@ def _may_be_a_store(path: Path) -> bool:
 
 
 def run_id(path: Path) -> str:
-    """Of a bundle that is known to be sound, without unpacking the rest."""
+    """Return the id of the run in a bundle that is known to be valid, reading only its start."""
     with gzip.open(path) as packed:
         _, table, row = (json.loads(packed.readline()) for _ in range(3))
     return str(row[table["columns"].index("id")])
 
 
 def open_store(path: PathLike | None) -> Store:
+    """Open `path` for reading, whether it is a store or a bundle. None opens the default store."""
     return open_bundle(Path(path)) if path and is_bundle(Path(path)) else Store(path)
 
 
 def open_bundle(path: Path) -> Store:
-    """A store in memory, with the bundle's run as `latest`. Nothing enters the user's cache."""
+    """Load and validate a bundle, and return it as an in-memory store whose run is `latest`.
+
+    Nothing enters the user's cache.
+    """
     from factor.store.schema import move_groups_out_of_depths
 
     store = Store(":memory:", create=True)
@@ -122,7 +137,10 @@ def open_bundle(path: Path) -> Store:
 
 
 def _require_size(path: Path) -> None:
-    """Before any of it is kept. A real run shrinks about tenfold."""
+    """Raise `FactorError` if a bundle decompresses to far more than its file size would suggest.
+
+    The check runs before any data is kept. A real run compresses about tenfold.
+    """
     most = min(_MOST_BYTES, max(_LEAST_ALLOWED, _MOST_GROWTH * path.stat().st_size))
     with gzip.open(path) as packed:
         while packed.read(2**22):
@@ -134,13 +152,17 @@ def _require_size(path: Path) -> None:
 
 
 def _entry(line: bytes) -> Any:
-    """A row is a short list of numbers and texts. Anything nested could take gigabytes to parse."""
+    """Parse one line of a bundle as JSON, refusing a long line that is not a flat row.
+
+    A row is a short list of numbers and strings. Anything nested could take gigabytes to parse.
+    """
     if len(line) > 1_000 and not _ROW.fullmatch(line):
         raise ValueError("not a row")
     return json.loads(line)
 
 
 def _load(store: Store, path: Path, packed: gzip.GzipFile) -> None:
+    """Check a bundle's header, and insert its rows into the store. It must hold exactly one run."""
     header = json.loads(packed.readline(1000))
     if header["kind"] != _KIND:
         raise ValueError(header)
@@ -156,13 +178,16 @@ def _load(store: Store, path: Path, packed: gzip.GzipFile) -> None:
             insert = _insert(store, entry["table"], entry["columns"])
         else:
             store.sql.execute(insert, entry)
-    packed.read(1)  # at the end, gzip checks its sum
+    packed.read(1)  # reaching the end makes gzip verify its checksum
     if store.sql.execute("SELECT count(*) FROM runs").fetchone()[0] != 1:
         raise ValueError("not one run")
 
 
 def _insert(store: Store, table: str, columns: list[str]) -> str:
-    """Names from the file reach a query only if the schema has them."""
+    """Return the SQL statement that inserts a row with these columns into this table.
+
+    The names come from an untrusted file, so `ValueError` is raised unless the schema has them.
+    """
     known = store.sql.execute("SELECT name FROM pragma_table_info(?)", (table,)).fetchall()
     if table not in _ROWS or not set(columns) <= {name for (name,) in known}:
         raise ValueError(table)

@@ -1,4 +1,4 @@
-"""The cache: replies, token counts, and what back ends have learnt."""
+"""This module reads and writes the cache: replies, token counts, and back ends' saved notes."""
 
 import json
 import time
@@ -20,7 +20,8 @@ _OF_RUN = (
     f"{_SELECT} WHERE key = ? AND EXISTS "
     "(SELECT 1 FROM run_calls WHERE run = ? AND call = calls.id) ORDER BY id LIMIT 1"
 )
-# SQLite would give out the ids of the newest calls again once they are deleted.
+# The highest id is remembered, since SQLite would reuse the ids of the newest calls once they are
+# deleted.
 _LAST_ID = (
     "max((SELECT coalesce(max(id), 0) FROM calls), coalesce((SELECT CAST(value AS INTEGER) "
     "FROM memory WHERE model = '' AND name = 'last call'), 0))"
@@ -36,6 +37,7 @@ _INSERT = (
 
 
 def last_call_id(store: Store) -> int:
+    """Return the highest id ever given to a call, even a deleted one, or 0 if there was none."""
     return int(store.sql.execute(f"SELECT {_LAST_ID}").fetchone()[0])
 
 
@@ -44,6 +46,7 @@ def count_calls(store: Store) -> int:
 
 
 def newest_call(store: Store, key: str, since: int) -> Call | None:
+    """Return the newest cached call with this key and an id above `since`, or else None."""
     query = f"{_SELECT} WHERE key = ? AND id > ? ORDER BY id DESC LIMIT 1"
     return _call(store.sql.execute(query, (key, since)).fetchone())
 
@@ -53,7 +56,10 @@ def call_by_id(store: Store, call_id: int) -> Call | None:
 
 
 def call_of_run(store: Store, run: str, keys: Sequence[str]) -> Call | None:
-    """What this run used under the first key that it used, though `--fresh` may have added more."""
+    """Return the call that this run used, under the first of `keys` that it used, or else None.
+
+    Newer replies that `--fresh` has added under the same key are ignored.
+    """
     for key in keys:
         if row := store.sql.execute(_OF_RUN, (key, run)).fetchone():
             return _call(row)
@@ -61,7 +67,10 @@ def call_of_run(store: Store, run: str, keys: Sequence[str]) -> Call | None:
 
 
 def request_of_call(store: Store, call_id: int) -> tuple[str, Request, str | None]:
-    """Its preamble's id; its request, but for that preamble; and its layout, if that was stored."""
+    """Return a stored call's (preamble id, request, prompt layout or None if not stored).
+
+    The request has an empty preamble, and default sampling settings.
+    """
     preamble, role, sampling, ids, *marked = store.sql.execute(
         "SELECT preamble, role, sampling, documents, question, prefill FROM calls WHERE id = ?",
         (call_id,),
@@ -75,6 +84,7 @@ def request_of_call(store: Store, call_id: int) -> tuple[str, Request, str | Non
 
 
 def load_preamble(store: Store, preamble_id: str) -> Preamble:
+    """Return the stored instruction and few-shot examples that have this id."""
     instruction, examples, separator = store.sql.execute(
         "SELECT instruction, examples, separator FROM preambles WHERE id = ?", (preamble_id,)
     ).fetchone()
@@ -82,6 +92,7 @@ def load_preamble(store: Store, preamble_id: str) -> Preamble:
 
 
 def add_preamble(store: Store, preamble: Preamble) -> None:
+    """Store an instruction with its few-shot examples, unless they are already stored."""
     examples = json.dumps([astuple(each) for each in preamble.examples])
     store.sql.execute(
         "INSERT OR IGNORE INTO preambles VALUES (?, ?, ?, ?)",
@@ -99,7 +110,11 @@ def add_call(
     made: bool,
     documents: Sequence[str] = (),
 ) -> Call:
-    """Nothing is ever overwritten, and no id is used twice."""
+    """Store a request and its reply under the cache key `key`, and return the new `Call`.
+
+    Nothing is ever overwritten, and no id is used twice. `made` is False if the model was never
+    asked. Any of the long `documents` that the prompt quotes are stored once, by reference.
+    """
     now = time.time()
     texts = (request.question, request.prefill)
     shown = [document for document in documents if any(document in text for text in texts)]
@@ -129,13 +144,19 @@ def add_call(
 
 
 def claim_call(store: Store, run: str, call_id: int) -> bool:
-    """Note that a run uses a reply, which keeps it from deletion. False if it has just gone."""
+    """Record that a run uses a call, which protects the call from deletion.
+
+    Return False if the call has just been deleted.
+    """
     query = "INSERT OR REPLACE INTO run_calls SELECT ?, id FROM calls WHERE id = ?"
     return store.sql.execute(query, (run, call_id)).rowcount > 0
 
 
 def delete_calls(store: Store, run: str) -> int:
-    """Those that no other run has claimed, within a transaction. Returns how many."""
+    """Delete the calls that only this run uses, and return how many there were.
+
+    The caller must hold a transaction.
+    """
     store.sql.execute(f"INSERT OR REPLACE INTO memory VALUES ('', 'last call', {_LAST_ID})")
     gone = store.sql.execute(f"DELETE FROM calls WHERE id IN ({_OF_RUN_ALONE})", (run,)).rowcount
     store.sql.execute("DELETE FROM preambles WHERE id NOT IN (SELECT preamble FROM calls)")
@@ -143,7 +164,10 @@ def delete_calls(store: Store, run: str) -> int:
 
 
 def token_count(store: Store, key: str, run: str | None = None) -> TokenCount | None:
-    """The count that this run used, or without a run, the latest."""
+    """Return the token count that `run` stored under this key, or None if there is none.
+
+    Without `run`, return the latest count from any run.
+    """
     row = store.sql.execute(
         "SELECT tokens, exact FROM token_counts WHERE key = ? AND run = coalesce(?, run) "
         "ORDER BY rowid DESC LIMIT 1",
@@ -153,6 +177,7 @@ def token_count(store: Store, key: str, run: str | None = None) -> TokenCount | 
 
 
 def add_token_count(store: Store, key: str, run: str, counted: TokenCount) -> None:
+    """Store a run's token count under this key, unless the run has already stored one."""
     store.sql.execute(
         "INSERT OR IGNORE INTO token_counts VALUES (?, ?, ?, ?)",
         (key, run, counted.tokens, counted.exact),
@@ -160,7 +185,10 @@ def add_token_count(store: Store, key: str, run: str, counted: TokenCount) -> No
 
 
 class StoredMemory:
-    """A back end's notes. With `keep` off, as in a dry run, changes last only for this process."""
+    """A persistent key-value store for what a back end has learnt about one model.
+
+    With `keep` off, as in a dry run, changes are held only in memory.
+    """
 
     def __init__(self, store: Store, model: str, *, keep: bool) -> None:
         self._store = store
@@ -168,6 +196,7 @@ class StoredMemory:
         self._unkept: dict[str, Any] | None = None if keep else {}
 
     def get(self, name: str) -> Any:
+        """Return the value saved under this name, or None if it is missing or damaged."""
         if self._unkept is not None and name in self._unkept:
             return self._unkept[name]
         query = "SELECT value FROM memory WHERE model = ? AND name = ?"
@@ -175,9 +204,10 @@ class StoredMemory:
         try:
             return None if row is None else json.loads(row[0])
         except (TypeError, ValueError):
-            return None  # damaged, and so to be learnt again
+            return None  # the value is damaged, so the back end must learn it again
 
     def set(self, name: str, value: Any) -> None:
+        """Save a JSON value under this name. A value of None deletes the entry."""
         if self._unkept is not None:
             self._unkept[name] = value
         elif value is None:
@@ -190,6 +220,10 @@ class StoredMemory:
 
 @lru_cache(maxsize=1024)
 def _sampling_json(sampling: Sampling, layout: str, thought: str | None) -> str:
+    """Return the JSON for a call's `sampling` column, with its layout and any given thinking.
+
+    The field `answer_tokens` is stored under the key "room".
+    """
     fields = {
         "room" if name == "answer_tokens" else name: v for name, v in asdict(sampling).items()
     }
@@ -199,6 +233,7 @@ def _sampling_json(sampling: Sampling, layout: str, thought: str | None) -> str:
 
 
 def _call(row: tuple[Any, ...] | None) -> Call | None:
+    """Convert a row of the `calls` table to a `Call`, or return None if there is no row."""
     if row is None:
         return None
     call_id, key, text, finish, tokens_in, tokens_out, thought, thinking, cost, flags, *rest = row

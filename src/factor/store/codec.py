@@ -1,4 +1,7 @@
-"""Records as JSON, and back, through pydantic. A record may gain fields that have a default."""
+"""This module converts records to and from JSON, through pydantic.
+
+A record may gain new fields, as long as they have defaults.
+"""
 
 import json
 from collections.abc import Callable, Iterable
@@ -27,7 +30,7 @@ _FIRST_TRAITS = {
     "recorded": IMPORTED,
 }
 
-# Unlike pydantic's own, this takes half of a surrogate pair, which a file's name may hold.
+# Unlike pydantic's encoder, this one accepts a lone surrogate, which a file's name may contain.
 to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -36,13 +39,17 @@ _TRAFFIC = TypeAdapter(tuple[Traffic, ...])
 
 
 def encode_plan(plan: Plan) -> str:
-    """With its defaults: they may change, and a stored run's settings may not."""
+    """Return a plan as JSON, including the fields that have their default values.
+
+    Defaults may change between versions, but a stored run's settings must not.
+    """
     data = _PLAN.dump_python(plan, warnings=False)
     data["casting"] = data.pop("role_models")
     return to_json(data)
 
 
 def decode_plan(text: str) -> Plan:
+    """Parse a stored plan from JSON, filling in the fields that older versions did not store."""
     data = json.loads(text)
     data["role_models"] = data.pop("casting", {})
     for agent in data["agents"]:
@@ -62,25 +69,33 @@ def decode_plan(text: str) -> Plan:
 
 
 def encode_traffic(traffic: tuple[Traffic, ...]) -> str:
+    """Return a run's request counts and costs as JSON, omitting default values."""
     return to_json(_TRAFFIC.dump_python(traffic, exclude_defaults=True))
 
 
 def decode_traffic(text: str) -> tuple[Traffic, ...]:
+    """Parse a run's request counts and costs from JSON."""
     return _TRAFFIC.validate_python(json.loads(text))
 
 
 def encode_score(score: Score) -> str:
+    """Return a score as flat JSON, omitting defaults and the fields that have their own columns."""
     data = _SCORE.dump_python(score, exclude=_SCORE_COLUMNS, exclude_defaults=True)
     return to_json(data.pop("measures") | data)
 
 
 def decode_score(columns: dict[str, Any], text: str) -> Score:
+    """Rebuild a `Score` from its database columns and the JSON `text` of its other fields."""
     data = json.loads(text)
     measures = {key: value for key, value in data.items() if key not in _SCORE_FIELDS}
     return _SCORE.validate_python(data | columns | {"measures": measures})
 
 
 def encode_attempt(attempt: Attempt) -> str:
+    """Return an attempt as JSON, omitting defaults and the fields that have their own columns.
+
+    Where it quotes one of the problem's long texts, a short placeholder is stored instead.
+    """
     attempt = _with_texts(attempt, with_marks, attempt.problem.documents)
     options: dict[str, Any] = {"exclude": _ATTEMPT_COLUMNS, "exclude_defaults": True}
     try:
@@ -90,6 +105,10 @@ def encode_attempt(attempt: Attempt) -> str:
 
 
 def decode_attempt(problem: Problem, columns: dict[str, Any], text: str) -> Attempt:
+    """Rebuild an `Attempt` from its problem, its database columns and its JSON `text`.
+
+    Placeholders for long texts are replaced by the texts themselves.
+    """
     attempt = _ATTEMPT.validate_python(json.loads(text) | columns | {"problem": problem})
     # Format 3 marked a question together with its documents, as one text.
     marked = (*problem.documents, problem.text) if len(problem.text) >= LEAST_DOCUMENT else ()
@@ -99,7 +118,10 @@ def decode_attempt(problem: Problem, columns: dict[str, Any], text: str) -> Atte
 def _with_texts(
     attempt: Attempt, change: Callable[[str, Iterable[str]], str], documents: tuple[str, ...]
 ) -> Attempt:
-    """For the fields of its nodes that may quote the problem."""
+    """Return the attempt with `change` applied to each node field that may quote the problem.
+
+    `change(text, documents)` either replaces long documents by placeholders, or restores them.
+    """
     if not documents:
         return attempt
     nodes = [

@@ -1,4 +1,4 @@
-"""Opens a store, safely beside other processes, and refuses one that it could harm."""
+"""This module opens a store safely alongside other processes, and refuses files it could harm."""
 
 import os
 import shutil
@@ -24,26 +24,37 @@ PathLike = str | os.PathLike[str]
 
 
 def store_path(path: PathLike | None) -> Path:
+    """Return the store's path: `path` if given, else `$FACTOR_DB`, else `runs/factor.db`."""
     return Path(path or os.environ.get("FACTOR_DB") or "runs/factor.db").expanduser()
 
 
 def _is_writable(path: Path) -> bool:
-    """Write-ahead logging needs files beside the store, even to read it."""
+    """Return whether both the store's file and its folder are writable.
+
+    Write-ahead logging needs to create files beside the store, even to read it.
+    """
     return all(os.access(each, os.W_OK) for each in (path, path.resolve().parent))
 
 
 def _connect(path: Path | str, *, uri: bool = False) -> sqlite3.Connection:
+    """Open an SQLite connection in autocommit mode, which waits for other processes' locks."""
     return sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, uri=uri)
 
 
 def _private_copy(original: sqlite3.Connection) -> sqlite3.Connection:
-    """It can be migrated, and SQLite deletes it when it is closed."""
+    """Return a connection to a temporary copy of a database, which can safely be migrated.
+
+    SQLite deletes the copy when it is closed.
+    """
     original.backup(copy := _connect(""))
     return copy
 
 
 def _copy_of(path: Path) -> sqlite3.Connection:
-    """Of a store that SQLite cannot open where it is."""
+    """Return a connection to a temporary copy of a read-only store, including its log.
+
+    This is for a store that SQLite cannot open where it is.
+    """
     path = path.resolve()
     log = path.with_name(f"{path.name}-wal")
     with TemporaryDirectory() as folder:
@@ -57,12 +68,13 @@ def _copy_of(path: Path) -> sqlite3.Connection:
 
 
 class Store:
-    """A connection. `calls.py` and `runs.py` hold the queries.
+    """A connection to the SQLite store. `calls.py` and `runs.py` hold the queries.
 
-    Only with `create` is the file ever written to, or migrated.
+    The file is written to, or migrated, only if `create` is set.
     """
 
     def __init__(self, path: PathLike | None = None, *, create: bool = False) -> None:
+        """Open the store at `path`, or the default one. Without `create`, it is read-only."""
         self.path = store_path(path)
         self.documents: dict[str, str] = {}  # those that have been read, by id
         try:
@@ -92,18 +104,20 @@ class Store:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        """Close the connection, and convert any SQLite error to a `FactorError` with advice."""
         self.sql.close()
         if isinstance(error, sqlite3.DatabaseError):
             raise self.explain(error) from None
 
     @property
     def size(self) -> int:
-        """In bytes, once its log has been folded in."""
+        """Return the size of the database in bytes, as it will be once its log is checkpointed."""
         query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
         return int(self.sql.execute(query).fetchone()[0])
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """Run the block in a write transaction: commit on success, and roll back on an error."""
         # A deferred transaction fails at once if another process writes before it does.
         self.sql.execute("BEGIN IMMEDIATE")
         try:
@@ -115,7 +129,7 @@ class Store:
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
-        """For many reads, which would otherwise each take and drop a lock."""
+        """Run the block in one read transaction, so that many reads share a single lock."""
         self.sql.execute("PRAGMA cache_size = -32000")  # kB: enough for the indexes of a large run
         self.sql.execute("BEGIN")
         try:
@@ -125,7 +139,7 @@ class Store:
 
     @contextmanager
     def reading(self, what: str) -> Iterator[None]:
-        """For the decoding of stored records."""
+        """Convert a decoding error in the block to a `FactorError` that says `what` is damaged."""
         try:
             yield
         except MISSHAPEN:
@@ -136,12 +150,14 @@ class Store:
 
     @contextmanager
     def explained(self) -> Iterator[None]:
+        """Convert any SQLite error in the block to a `FactorError` with advice for the user."""
         try:
             yield
         except sqlite3.DatabaseError as error:
             raise self.explain(error) from None
 
     def explain(self, error: sqlite3.DatabaseError) -> FactorError:
+        """Return a `FactorError` that describes an SQLite error, and says what to do about it."""
         code = getattr(error, "sqlite_errorname", "")
         if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             advice = (
@@ -159,6 +175,10 @@ class Store:
         return FactorError(f"Cannot use the store {self.path}: {error}. {advice}")
 
     def _prepare(self, may_write: bool) -> None:
+        """Check a newly opened store's format and integrity, and migrate it if it is old.
+
+        Without `may_write`, only a temporary copy is migrated, and the connection is read-only.
+        """
         found = self._format()
         if self.path.is_file() and self.path.stat().st_size <= _LARGEST_CHECKED:
             (verdict,) = self.sql.execute("PRAGMA quick_check(1)").fetchone()
@@ -167,7 +187,7 @@ class Store:
                 error.sqlite_errorname = "SQLITE_CORRUPT"
                 raise error
         if found < FORMAT:
-            if not may_write and _is_writable(self.path):  # or else this is a copy already
+            if not may_write and _is_writable(self.path):  # an unwritable store is already a copy
                 with closing(self.sql) as original:
                     self.sql = _private_copy(original)
             self._migrate()
@@ -176,6 +196,10 @@ class Store:
         self.sql.execute("PRAGMA synchronous = NORMAL")
 
     def _format(self) -> int:
+        """Return the store's format version, which is 0 for an empty file.
+
+        Raise `FactorError` if it is from a newer version of factor, or from another program.
+        """
         application, version, tables = self.sql.execute(
             "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
             "FROM pragma_application_id, pragma_user_version"
@@ -193,6 +217,7 @@ class Store:
         return int(version)
 
     def _migrate(self) -> None:
+        """Upgrade the store's schema to the current format, in one transaction."""
         from sqlite_utils import Database
 
         from factor.store.schema import migrations
@@ -205,7 +230,10 @@ class Store:
                 self.sql.execute(f"PRAGMA user_version = {FORMAT}")
 
     def _enable_wal(self) -> None:
-        """SQLite does not wait for the lock that this takes."""
+        """Turn on write-ahead logging, retrying for as long as the busy timeout allows.
+
+        SQLite itself does not wait for the lock that this takes.
+        """
         deadline = time.monotonic() + _BUSY_SECONDS
         while True:
             try:

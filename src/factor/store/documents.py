@@ -1,4 +1,4 @@
-"""A long text is stored once, by its hash. Wherever else it stands, a row holds a mark instead."""
+"""This module stores each long text once, by its hash. Rows that quote it hold a placeholder."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -24,15 +24,20 @@ SEARCHED = (
 
 @lru_cache(maxsize=64)
 def _id(document: str) -> str:
+    """Return the hash under which a document is stored."""
     return digest(document)
 
 
 def _mark(document: str) -> str:
+    """Return the short placeholder that stands for a document in stored rows."""
     return f"[[document {_id(document)}]]"
 
 
 def add_documents(store: Store, documents: Sequence[str]) -> str | None:
-    """Returns their ids, as the column `documents` of the row that uses them."""
+    """Store each document that is new, and return all their ids as a JSON list, or None if empty.
+
+    The result goes in the `documents` column of the row that uses them.
+    """
     for document in documents:
         if not _is_stored(store, _id(document)):
             store.sql.execute("INSERT INTO documents VALUES (?, ?)", (_id(document), document))
@@ -40,6 +45,7 @@ def add_documents(store: Store, documents: Sequence[str]) -> str | None:
 
 
 def load_documents(store: Store, ids: str | None) -> list[str]:
+    """Return the texts of the documents whose ids are in the JSON list `ids`, and cache them."""
     keys = json.loads(ids or "[]")
     for key in keys:
         if key not in store.documents:
@@ -49,7 +55,7 @@ def load_documents(store: Store, ids: str | None) -> list[str]:
 
 
 def add_document_set(store: Store, files: DocumentSet | None) -> str | None:
-    """Store each document that is new, and return the id of the set."""
+    """Store a set of documents if it is new, and return its id, or None if there is no set."""
     if files is not None and not _is_stored(store, files.id):
         listing = [(name, digest(text)) for name, text in files.documents]
         rows = [(key, text) for (_, key), (_, text) in zip(listing, files.documents, strict=True)]
@@ -59,7 +65,7 @@ def add_document_set(store: Store, files: DocumentSet | None) -> str | None:
 
 
 def load_document_set(store: Store, key: str) -> DocumentSet:
-    """Return a set, which is empty if it was left out of a bundle."""
+    """Return the set of documents with this id, which is empty if a bundle left them out."""
     if not _is_stored(store, key):
         return DocumentSet(key)
     listing = json.loads(load_documents(store, json.dumps([key]))[0])
@@ -69,11 +75,16 @@ def load_document_set(store: Store, key: str) -> DocumentSet:
 
 
 def _is_stored(store: Store, key: str) -> bool:
+    """Return whether the store holds a document with this id."""
     return store.sql.execute("SELECT 1 FROM documents WHERE id = ?", (key,)).fetchone() is not None
 
 
 def whole_or_document(text: str, documents: Iterable[str]) -> str:
-    """For a text that has at most one mark, at its start. A whole document is not copied."""
+    """Return the text with a placeholder at its start, if any, replaced by its document.
+
+    The text must have no other placeholder. If it is only a placeholder, the document is returned
+    without being copied.
+    """
     for document in documents:
         if text.startswith(mark := _mark(document)):
             return document + text[len(mark) :]
@@ -81,19 +92,25 @@ def whole_or_document(text: str, documents: Iterable[str]) -> str:
 
 
 def delete_unused(store: Store) -> None:
+    """Delete the documents to which no problem or call refers."""
     in_use = f"{IN_USE} UNION {SEARCHED}".format(problems="true", calls="true")
     store.sql.execute(f"DELETE FROM documents WHERE id NOT IN ({in_use})")
 
 
 def with_marks(text: str, documents: Iterable[str]) -> str:
+    """Return the text with each occurrence of these documents replaced by a short placeholder."""
     for document in documents:
         text = text.replace(document, _mark(document))
     return text
 
 
 def without_marks(text: str, documents: Iterable[str]) -> str:
+    """Return the text with each placeholder replaced by its document.
+
+    Raise `ValueError` if the result would be unreasonably large.
+    """
     for document in documents:
         if text.count(_mark(document)) * len(document) > _MOST_CHARS:
-            raise ValueError("too many marks")  # as only a forged bundle has
+            raise ValueError("too many marks")  # only a forged bundle has so many
         text = text.replace(_mark(document), document)
     return text

@@ -1,4 +1,4 @@
-"""Runs, with their problems and attempts."""
+"""This module reads and writes runs, with their problems and attempts."""
 
 import json
 import secrets
@@ -41,6 +41,7 @@ ID_LENGTH = 8
 
 
 def new_id() -> str:
+    """Return a random hexadecimal id for a new run."""
     return secrets.token_hex(ID_LENGTH // 2)
 
 
@@ -54,6 +55,11 @@ def add_run(
     fresh_since: int | None,
     lock: str | None = None,
 ) -> Run:
+    """Store a new run with its plan and problems, mark it as running, and return it.
+
+    `fingerprint` identifies the plan, so that the run can be resumed. With `--fresh`, `fresh_since`
+    is the id of the last cached call to ignore. `lock` names the run's lock file.
+    """
     run = Run(run_id, kind, "running", time.time(), plan, __version__)
     encoded = codec.encode_plan(plan)
     with store.transaction():
@@ -71,7 +77,11 @@ def add_run(
 
 
 def extend_run(store: Store, run: Run, plan: Plan, problems: Sequence[Problem]) -> Run:
-    """For a run that chooses its problems as it goes: `problems` begins with the stored ones."""
+    """Replace a run's plan and store its new problems, and return the updated run.
+
+    This is for a run that chooses its problems as it goes. `problems` must begin with those that
+    are already stored.
+    """
     with store.transaction():
         store.sql.execute(
             "UPDATE runs SET plan = ? WHERE id = ?", (codec.encode_plan(plan), run.id)
@@ -81,6 +91,7 @@ def extend_run(store: Store, run: Run, plan: Plan, problems: Sequence[Problem]) 
 
 
 def _add_problems(store: Store, run: str, problems: Sequence[Problem], start: int) -> None:
+    """Insert the run's problems from position `start` onwards."""
     rows = [
         (run, position, *_problem_row(store, problem))
         for position, problem in enumerate(problems[start:], start)
@@ -89,6 +100,7 @@ def _add_problems(store: Store, run: str, problems: Sequence[Problem], start: in
 
 
 def _problem_row(store: Store, problem: Problem) -> tuple[Any, ...]:
+    """Store a problem's documents, and return the column values for its row in `problems`."""
     documents, aliases, group = problem.documents, problem.reference.aliases, problem.group
     return (
         *(problem.id, problem.depth, with_marks(problem.expression, documents)),
@@ -102,6 +114,7 @@ def _problem_row(store: Store, problem: Problem) -> tuple[Any, ...]:
 
 
 def add_attempts(store: Store, run: str, judged: Iterable[tuple[Attempt, Score]]) -> None:
+    """Store a run's judged attempts with their scores, in one transaction."""
     rows = [
         (
             *(run, each.position, each.model, each.agent, each.shot_seed, each.repeat),
@@ -115,6 +128,7 @@ def add_attempts(store: Store, run: str, judged: Iterable[tuple[Attempt, Score]]
 
 
 def finish_run(store: Store, run: Run) -> None:
+    """Store a run's final status, duration, server versions, request counts and notices."""
     closing = (
         codec.to_json(run.served),
         codec.encode_traffic(run.traffic),
@@ -128,7 +142,10 @@ def finish_run(store: Store, run: Run) -> None:
 
 
 def delete_run(store: Store, run: str, *, replies: bool = False) -> int:
-    """With `replies`, those that no other run used go too. Returns how many did."""
+    """Delete a run with its problems and attempts, and return the number of replies deleted.
+
+    Cached replies are deleted only if `replies` is set, and only if no other run used them.
+    """
     with store.transaction():
         gone = calls.delete_calls(store, run) if replies else 0
         store.sql.execute("DELETE FROM runs WHERE id = ?", (run,))
@@ -140,7 +157,7 @@ def delete_run(store: Store, run: str, *, replies: bool = False) -> int:
 
 
 def right_and_scored(store: Store, run: str) -> dict[tuple[str, str], tuple[int, int]]:
-    """Counts of attempts, by model and agent."""
+    """Return the numbers of (correct, scored) attempts in a run, keyed by (model, agent)."""
     rows = store.sql.execute(
         "SELECT model, agent, sum(outcome = 'correct'), sum(outcome NOT IN ('error', 'unscored')) "
         "FROM attempts WHERE run = ? GROUP BY model, agent",
@@ -150,8 +167,12 @@ def right_and_scored(store: Store, run: str) -> dict[tuple[str, str], tuple[int,
 
 
 def latest_of_each_plan(store: Store, fingerprint: str) -> Iterator[tuple[Run, str, int | None]]:
-    """Newest first: the last run with this fingerprint, and any other plan's last run if that was
-    an unfinished `--fresh`. Each comes with its fingerprint, and the last call before it began."""
+    """Yield the earlier runs that a new run with this plan fingerprint may resume, newest first.
+
+    They are the last run with this fingerprint, and any other plan's last run if that was an
+    unfinished `--fresh` run. Each is yielded as (run, its fingerprint, the id of the last call
+    before its `--fresh` began, or None).
+    """
     rows = store.sql.execute(
         "SELECT id, fingerprint, fresh_since FROM runs "
         "WHERE number IN (SELECT max(number) FROM runs GROUP BY fingerprint) "
@@ -165,7 +186,10 @@ def latest_of_each_plan(store: Store, fingerprint: str) -> Iterator[tuple[Run, s
 
 
 def id_of_name(store: Store, name: str) -> str | None:
-    """Of the newest run that has this name, unless it is some run's id."""
+    """Return the id of the newest run with this name, or None if there is none.
+
+    If `name` is itself a run's id, that run takes precedence.
+    """
     row = store.sql.execute(
         "SELECT id FROM runs WHERE id = ?1 "
         "OR CASE WHEN json_valid(plan) THEN json_extract(plan, '$.name') END = ?1 "
@@ -176,7 +200,10 @@ def id_of_name(store: Store, name: str) -> str | None:
 
 
 def find_run(store: Store, name: str) -> Run:
-    """`name` is an id, a run's name, a unique prefix of an id, `latest` or `previous`."""
+    """Return the run that `name` refers to, or raise `FactorError` if none or several match.
+
+    `name` is an id, a run's name, a unique prefix of an id, `latest` or `previous`.
+    """
     if name in RELATIVE_NAMES:
         query = f"{_SELECT} ORDER BY number DESC LIMIT 1 OFFSET ?"
         rows = store.sql.execute(query, (RELATIVE_NAMES.index(name),)).fetchall()
@@ -193,7 +220,7 @@ def find_run(store: Store, name: str) -> Run:
 
 
 def list_runs(store: Store) -> list[Run]:
-    """Newest first. One that cannot be read has the status "damaged", and an empty plan."""
+    """Return all runs, newest first. An unreadable one has status "damaged" and an empty plan."""
     listed = []
     for row in store.sql.execute(f"{_SELECT} ORDER BY number DESC"):
         try:
@@ -207,12 +234,16 @@ def list_runs(store: Store) -> list[Run]:
 
 
 def require_sound(store: Store, run: Run) -> None:
-    """Finds a record of the wrong shape now, and not in the middle of some command."""
+    """Decode all of a run's scores and attempts, and raise `FactorError` if any is damaged.
+
+    This finds the damage now, rather than in the middle of some command.
+    """
     load_scores(store, run.id)
     deque(load_attempts(store, run), maxlen=0)
 
 
 def load_problems(store: Store, run: str) -> list[Problem]:
+    """Return all of a run's problems, in order of position."""
     query = f"SELECT {_PROBLEM} FROM problems p WHERE run = ? ORDER BY position"
     with store.reading(f"a problem of run {run}"):
         return [_problem(store, *row) for row in store.sql.execute(query, (run,))]
@@ -225,6 +256,7 @@ def count_problems(store: Store, run: str) -> int:
 
 
 def load_scores(store: Store, run: str) -> list[Score]:
+    """Return the score of every attempt in a run, without loading the attempts' text."""
     columns = (*_KEY, "problem", "depth", "outcome", "predicted")
     query = (
         f"SELECT score, a.{', '.join(_KEY)}, p.id, coalesce(group_number, depth), outcome, "
@@ -238,7 +270,10 @@ def load_scores(store: Store, run: str) -> list[Score]:
 
 
 def load_attempts(store: Store, run: Run, position: int | None = None) -> Iterator[Attempt]:
-    """In problem order, and within a problem in the order of the plan's models and agents."""
+    """Yield a run's attempts, or only those at the problem with this `position`.
+
+    They come in problem order, and within a problem in the order of the plan's models and agents.
+    """
     columns = _KEY + _RESULT
     only = "" if position is None else f"AND a.position = {position:d}"
     query = (
@@ -259,7 +294,7 @@ def load_attempts(store: Store, run: Run, position: int | None = None) -> Iterat
 
 
 def attempt_if_changed(store: Store, run: str, attempt: Attempt) -> Attempt | None:
-    """The stored counterpart of an attempt, unless there is none or it is the very same."""
+    """Return the run's stored version of an attempt, or None if it is missing or identical."""
     key = {name: getattr(attempt, name) for name in _KEY}
     row = store.sql.execute(
         "SELECT answer, predicted, outcome, detail FROM attempts WHERE run = ? AND position = ? "
@@ -277,6 +312,7 @@ def attempt_if_changed(store: Store, run: str, attempt: Attempt) -> Attempt | No
 
 
 def _problem(store: Store, *row: Any) -> Problem:
+    """Build a `Problem` from a row of the `problems` table, loading any documents it refers to."""
     problem_id, expression, depth, lines, text, label, aliases, passage, *rest = row
     number, name, ids, files, parts = rest
     documents = load_documents(store, ids) if ids else ()
@@ -294,10 +330,12 @@ def _problem(store: Store, *row: Any) -> Problem:
 
 
 def _texts(stored: str | None) -> tuple[str, ...]:
+    """Parse a stored JSON list into a tuple of strings, which is empty if nothing was stored."""
     return tuple(map(str, json.loads(stored))) if stored else ()
 
 
 def _run(store: Store, row: tuple[Any, ...]) -> Run:
+    """Build a `Run` from a row of the `runs` table, or raise `FactorError` if it is damaged."""
     run_id, kind, status, started, plan, version, seconds, served, traffic, notices = row
     with store.reading(f"run {run_id}"):
         return Run(

@@ -1,4 +1,7 @@
-"""The tables. A change is a new migration: those below are in users' stores, and never change."""
+"""This module defines the store's tables, as a series of migrations.
+
+Every change must be a new migration, since users' stores have already applied those below.
+"""
 
 import json
 from contextlib import suppress
@@ -11,6 +14,7 @@ migrations = Migrations("factor")
 
 @migrations()
 def first_tables(db: Database) -> None:
+    """Create the tables of store format 1, for cached calls, runs, problems and attempts."""
     db.table("preambles").create(
         {"id": str, "instruction": str, "examples": str, "separator": str}, pk="id"
     )
@@ -96,12 +100,14 @@ def first_tables(db: Database) -> None:
 
 @migrations()
 def problems_in_english(db: Database) -> None:
+    """Migrate to format 2, by adding a problem's English text and its label."""
     db.table("problems").add_column("text", str)
     db.table("problems").add_column("label", str)
 
 
 @migrations()
 def references_groups_and_documents(db: Database) -> None:
+    """Migrate to format 3, by adding answer aliases, passages, groups and a table of documents."""
     columns = {"aliases": str, "passage": str, "group_number": int, "group_name": str}
     for name, kind in columns.items():
         db.table("problems").add_column(name, kind)
@@ -113,13 +119,17 @@ def references_groups_and_documents(db: Database) -> None:
 
 @migrations()
 def searched_documents_and_locks(db: Database) -> None:
+    """Migrate to format 4, by adding searched documents, list answers and each run's lock name."""
     db.table("problems").add_column("files", str)
     db.table("problems").add_column("parts", str)
     db.table("runs").add_column("lock", str)
 
 
 def move_groups_out_of_depths(sql: Connection) -> None:
-    """Format 2 kept the number of a question's group as its depth. A bundle needs this too."""
+    """Move each grouped question's group number from the `depth` column to the group columns.
+
+    Format 2 kept that number as the question's depth. An imported bundle needs this fix too.
+    """
     for run, plan in sql.execute("SELECT id, plan FROM runs WHERE json_valid(plan)").fetchall():
         with suppress(AttributeError, ValueError):  # a damaged run is refused when it is read
             for number, name in json.loads(plan).get("groups", {}).items():

@@ -1,1 +1,1 @@
-"""Metrics, statistics and rows of results. No I/O."""
+"""This package computes metrics, statistics and rows of results. It does no I/O."""

@@ -1,4 +1,4 @@
-"""What can be scored on a set of problems without working any of them out."""
+"""This module computes the accuracy of baselines that guess, without solving any problem."""
 
 from collections import Counter, defaultdict
 
@@ -10,7 +10,7 @@ COMMONEST = "commonest answer"
 
 
 class Baselines:
-    """Fed a problem at a time, so that no tree need be kept."""
+    """An accumulator of baseline accuracies. It takes one problem at a time, and keeps no tree."""
 
     def __init__(self, task: Task) -> None:
         self._task = task
@@ -18,6 +18,7 @@ class Baselines:
         self._right: defaultdict[int, Counter[str]] = defaultdict(Counter)
 
     def add(self, item: Item, depth: int) -> None:
+        """Count a problem's true answer, and which shortcut baselines get it right."""
         task = self._task.scoped(item.definitions)
         answer = task.evaluate(item.expr)
         self._answers[depth][answer] += 1
@@ -26,20 +27,24 @@ class Baselines:
             right[name] += guess == answer
 
     def add_label(self, label: str, depth: int) -> None:
+        """Count a question's label towards the baseline that always gives the commonest answer."""
         self._answers[depth][label] += 1
 
     def accuracies(self) -> dict[int, dict[str, float]]:
+        """Return the accuracy of each baseline, keyed by depth and then by the baseline's name."""
         return {depth: self._at(depth) for depth in sorted(self._answers)}
 
     def _at(self, depth: int) -> dict[str, float]:
+        """Return the accuracy of each baseline that applies at this depth, keyed by its name."""
         total = self._answers[depth].total()
         values = self._task.values
-        is_labelled = depth not in self._right  # and so not drawn from any known distribution
+        is_labelled = depth not in self._right  # labelled questions follow no known distribution
         if is_labelled and self._answers[depth].keys() <= {"yes", "no"}:
             values = ("yes", "no")
         scores = {CHANCE: 1 / len(values)} if values else {}
         commonest = max(self._answers[depth].values())
-        # Among a few problems some answer is always the commonest, if only by one.
+        # Among a few problems, some answer is always the commonest by chance. So it must beat
+        # chance by more than one problem.
         if commonest > total * scores.get(CHANCE, 0) + 1 or (is_labelled and not values):
             scores[COMMONEST] = commonest / total
         return scores | {name: right / total for name, right in self._right.get(depth, {}).items()}

@@ -1,4 +1,4 @@
-"""Paired comparisons, on the problems that two systems share."""
+"""This module compares pairs of systems, with paired tests on the problems that they share."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -20,7 +20,7 @@ _Problem = tuple[int, str]  # its depth and id
 
 @dataclass(frozen=True)
 class Comparison:
-    """docs/reference/results.md defines each field."""
+    """A paired comparison of two systems on one metric. See docs/reference/results.md."""
 
     a: str
     b: str
@@ -32,7 +32,8 @@ class Comparison:
     difference: float  # a minus b
     interval: Interval
     p: float
-    p_holm: float  # adjusted among those of the same metric that are pooled, or that are not
+    # Holm-adjusted within one metric, with pooled and per-depth tests as separate families.
+    p_holm: float
     # For a, and for b.
     structure: tuple[str | None, str | None]
     distinct_replies: tuple[int | None, int | None]
@@ -47,21 +48,28 @@ class Comparison:
     seeds_to_settle: int | None = None
     interval_method: str = ""
     test_method: str = ""
-    horizon_difference: float | None = None  # these two are of pooled accuracy alone
+    # This and its interval are set only for pooled accuracy.
+    horizon_difference: float | None = None
     horizon_difference_interval: tuple[float | None, float | None] | None = None
 
 
 def compare_pairs(
     pairing: Pairing, metrics: Iterable[Metric] = (), margin: float | None = None
 ) -> list[Comparison]:
-    """For each metric, by default all: every pair pooled, then every pair at each depth.
+    """Return a paired comparison of each pair of systems, on each of the metrics.
 
-    With a margin, the verdict says whether b is worse than a by more than that.
+    The default is every metric that has paired tests. For each metric, the pooled comparisons come
+    first, and then those at each depth. With a `margin`, the verdict says whether b is worse than a
+    by more than that.
     """
     shares, usages = cache(_shares), cache(_usages)
     cells, passages = cache(_cells), cache(lambda *which: passages_of(_scores(*which)))
 
     def compare(pair: Pair, metric: Metric, depth: int | None, on: list[_Problem]) -> Comparison:
+        """Compare two systems on the shared problems `on`. A `depth` of None means pooled.
+
+        The verdict and the adjusted p-value are placeholders, which `_decided` fills in.
+        """
         is_mixed = _is_grouped_otherwise(pair)
         both_shares = [shares(each, metric, is_mixed) for each in pair]
         of_a, of_b = ([each[problem] for problem in on] for each in both_shares)
@@ -82,7 +90,7 @@ def compare_pairs(
         if spread is not None:
             gap = abs(test.difference - (margin or 0))
             seeds_to_settle = spread.sets_to_settle(gap)
-            # No number of problems lessens the variance that comes of having few sets.
+            # More problems cannot reduce the variance that comes from having few example sets.
             if seeds_to_settle or gap <= spread._replace(of_problems=0.0).margin():
                 to_settle = None
         horizons = _horizon_gap(pair) if metric is accuracy and depth is None else None
@@ -133,37 +141,54 @@ def compare_pairs(
 
 
 def _are_scored(pair: Pair, metric: Metric, depth: int | None) -> bool:
+    """Return whether both systems have a value of the metric at this depth (None: overall)."""
     return all(getattr(each.rows[depth], metric.name) is not None for each in pair)
 
 
 def _is_grouped_otherwise(pair: Pair) -> bool:
-    """Two runs may put the same questions into other groups. They are then only pooled."""
+    """Return whether the two systems' runs divide their questions into different groups.
+
+    Such a pair is compared only over all questions together.
+    """
     a, b = (each.run.plan for each in pair)
     return (a.by, a.groups) != (b.by, b.groups)
 
 
 def _scores(system: System, without_groups: bool) -> Sequence[Score]:
+    """Return a system's scores, with every depth or group set to 0 if `without_groups` is set."""
     return [replace(each, depth=0) for each in system.scores] if without_groups else system.scores
 
 
 def _shares(system: System, metric: Metric, without_groups: bool) -> dict[_Problem, float]:
-    """The share of each problem's scored attempts that succeeded."""
+    """Return the metric's mean over each problem's scored attempts, keyed by (depth, problem id).
+
+    With `without_groups`, every depth is 0.
+    """
     tallies = metric.by_problem(_scores(system, without_groups))
     return {problem: successes / attempts for problem, (successes, attempts) in tallies.items()}
 
 
 def _horizon_gap(pair: Pair) -> HorizonGap | None:
+    """Return the difference between the depths at which two systems' accuracy falls to a level.
+
+    Return None unless both have such a horizon, at the same level.
+    """
     a, b = (each.horizon for each in pair)
     return gap_between(a, b) if a and b and a.level == b.level else None
 
 
 def _cells(system: System, metric: Metric, without_groups: bool) -> Cells:
+    """Return the metric's mean on each problem, keyed by few-shot example set and then problem.
+
+    A system that has only one set gets the single key 0.
+    """
     if system.has_several_sets:
         return metric.by_example_set(_scores(system, without_groups))
     return {0: dict(_shares(system, metric, without_groups).items())}
 
 
 def _usages(system: System, without_groups: bool) -> dict[_Problem, list[Usage]]:
+    """Return the token usage of each attempt, grouped by problem, omitting service errors."""
     usages = defaultdict(list)
     for each in _scores(system, without_groups):
         if each.outcome != "error":
@@ -172,17 +197,21 @@ def _usages(system: System, without_groups: bool) -> dict[_Problem, list[Usage]]
 
 
 def _mean_tokens(usages: Sequence[Usage]) -> float | None:
-    """None where they were not recorded."""
+    """Return the mean of input plus output tokens for an attempt, or None if none were recorded."""
     return fmean(each.tokens_in + each.tokens_out for each in usages) or None
 
 
 def _mean_cost(usages: Sequence[Usage]) -> float | None:
+    """Return the mean cost of an attempt, or None if any cost is unknown."""
     costs = [each.cost for each in usages if each.cost is not None]
     return fmean(costs) if len(costs) == len(usages) else None
 
 
 def _decided(family: Sequence[Comparison], margin: float | None, untested: int) -> list[Comparison]:
-    """A verdict needs the whole family of tests, for Holm's adjustment."""
+    """Return a family of comparisons with their Holm-adjusted p-values and verdicts filled in.
+
+    `untested` is the number of further comparisons that the adjustment must allow for.
+    """
     decided = []
     for each, p_holm in zip(family, holm([each.p for each in family], untested), strict=True):
         verdict = _verdict(each, p_holm, margin)
@@ -193,6 +222,11 @@ def _decided(family: Sequence[Comparison], margin: float | None, untested: int) 
 
 
 def _verdict(comparison: Comparison, p_holm: float, margin: float | None) -> str:
+    """Return a comparison's verdict: which system is significantly better, or else "open".
+
+    With a `margin`, it is a non-inferiority test of b instead, decided by the interval: "worse",
+    "not worse" or "undecided".
+    """
     if margin is not None:
         low, high = comparison.interval
         return "worse" if low > margin else "not worse" if high < margin else "undecided"

@@ -1,7 +1,7 @@
-"""Intervals and tests for which the few-shot examples are a sample too.
+"""This module widens intervals and tests to allow for the random choice of few-shot examples.
 
-Every attempt under one set of examples shares that set's luck, so a few sets are little evidence
-however many problems there are.
+All attempts that use one set of examples share that set's effect, so a few sets are little
+evidence, however many problems there are.
 """
 
 from collections.abc import Hashable, Mapping, Sequence
@@ -22,7 +22,8 @@ from factor.results.stats import (
     student_t,
 )
 
-# By set of examples, and then by problem: a share, or a difference between two.
+# Scores keyed by example set and then by problem. Each is a success rate, or a difference between
+# two.
 Cells = Mapping[int, Mapping[Hashable, float]]
 Passages = Mapping[Hashable, Hashable]  # the cluster of each problem that has one
 
@@ -30,39 +31,53 @@ _MOST_SETS = 1_000
 
 
 class SetVariance(NamedTuple):
-    """The variance of a mean over several sets of examples, by its source."""
+    """The variance of a mean over several sets of few-shot examples, broken down by source."""
 
     sets: int
-    between_sets: float  # with the noise within each
-    of_problems: float  # that more sets do not lessen, since each is asked the same problems
+    between_sets: float  # due to the sets, including the noise within each
+    # Due to the problems; more sets do not reduce it, since all get the same ones.
+    of_problems: float
 
     def margin(self, sets: int | None = None) -> float:
-        """Return half the width of a 95% interval, or what it would be with this many sets."""
+        """Return the half-width of a 95% interval, for the actual number of sets or for `sets`."""
         sets = sets or self.sets
         return sqrt(student_t(sets - 1) ** 2 * self._of_sets(sets) + Z**2 * self.of_problems)
 
     def p(self, difference: float) -> float:
+        """Return the two-sided p-value of a mean difference, by Student's t over example sets."""
         if not (margin := self.margin()):
             return float(not difference)
         return student_p(abs(difference) / margin * student_t(self.sets - 1), self.sets - 1)
 
     def widened(self, interval: Interval, mean: float, least: float) -> Interval:
+        """Return `interval` extended to cover `mean` plus or minus this variance's 95% margin.
+
+        The result is clipped to the range from `least` to 1.
+        """
         low, high = mean - self.margin(), mean + self.margin()
         return max(least, min(interval[0], low)), min(1.0, max(interval[1], high))
 
     def sets_to_settle(self, gap: float) -> int | None:
-        """Return the sets needed for 80% power, or None if the problems are too few for any."""
+        """Return how many example sets would detect a difference of `gap` with 80% power.
+
+        Return None if 1,000 sets would not be enough, as when there are too few problems.
+        """
         for sets in range(self.sets + 1, _MOST_SETS + 1):
             if self.margin(sets) + Z_POWER * sqrt(self._of_sets(sets) + self.of_problems) <= gap:
                 return sets
         return None
 
     def _of_sets(self, sets: int) -> float:
+        """Return the variance of the mean that is due to example sets, if there were this many."""
         return self.between_sets * self.sets / sets
 
 
 def share_over_sets(share: Estimate, mean: float, cells: Cells, passages: Passages) -> Estimate:
-    """Return a share's interval, widened if its cells are of several sets of examples."""
+    """Return a success rate's interval, widened for the variance between few-shot example sets.
+
+    `cells` holds the scores by set and problem, and `passages` maps problems to clusters. With only
+    one set, `share` is returned unchanged.
+    """
     if (spread := set_variance(cells, passages)) is None:
         return share
     method = methods.widened_for_sets(share.method, spread.sets)
@@ -70,7 +85,10 @@ def share_over_sets(share: Estimate, mean: float, cells: Cells, passages: Passag
 
 
 def paired_over_sets(test: Paired, spread: SetVariance | None) -> Paired:
-    """Return a paired test, made more cautious if it is of several sets of examples."""
+    """Return a paired test with its interval and p-value widened for variance between sets.
+
+    `spread` is the variance due to few-shot example sets. If it is None, the test is unchanged.
+    """
     if spread is None:
         return test
     return replace(
@@ -85,9 +103,10 @@ def paired_over_sets(test: Paired, spread: SetVariance | None) -> Paired:
 def interval_of_cells(
     cells: Cells, passages: Passages, mean: float, *, is_varied: bool
 ) -> Estimate:
-    """Return the interval of a mean of values from 0 to 1.
+    """Return a 95% interval for the mean of scores from 0 to 1, given by example set and problem.
 
-    `is_varied` says that the sets show different examples.
+    Scores are clustered by problem, or by passage where `passages` gives one. If `is_varied` says
+    that the sets show different examples, the interval also allows for variance between sets.
     """
     clusters: dict[Hashable, tuple[float, int]] = {}
     for problem, value in (cell for each in cells.values() for cell in each.items()):
@@ -98,11 +117,15 @@ def interval_of_cells(
 
 
 def set_variance(cells: Cells, passages: Passages) -> SetVariance | None:
-    """Return the variance of the cells' mean, or None unless there are several sets."""
+    """Return the variance of the mean score, broken down into example sets and problems.
+
+    `cells` holds the scores by set and problem. Return None if there are fewer than two sets.
+    """
     means = [fmean(each.values()) for each in cells.values() if each]
     if len(means) < 2:
         return None
-    # Residuals of one problem under two sets go together. Their products measure how much.
+    # The residuals of one problem under two sets are correlated. Their products estimate the
+    # covariance.
     clusters: dict[Hashable, dict[int, float]] = {}
     for seed, each in cells.items():
         mean = fmean(each.values()) if each else 0.0
@@ -120,7 +143,11 @@ def set_variance(cells: Cells, passages: Passages) -> SetVariance | None:
 def variance_of_difference(
     a: Cells, b: Cells, problems: Sequence[Hashable], passages: Passages
 ) -> SetVariance | None:
-    """Return the variance of a minus b on these problems. A side with no examples has one set."""
+    """Return the variance of the mean of a minus b on these problems, allowing for example sets.
+
+    A side with a single set, such as a zero-shot agent, is paired with every set of the other.
+    Return None if both sides have a single set.
+    """
     shared = set(problems)
     a, b = (
         {

@@ -1,7 +1,8 @@
-"""The depth at which a curve, fitted to the score at each depth, crosses a level.
+"""This module estimates a horizon: the problem depth at which the score falls to a given level.
 
-Nobody knows the curve's shape. So several are fitted by maximum likelihood, and the interval holds
-every depth at which any of them could cross and still fit nearly as well as the best.
+The shape of the curve of score against depth is unknown. So several are fitted by maximum
+likelihood, and the interval holds every depth at which any of them could cross the level and still
+fit nearly as well as the best.
 """
 
 from collections.abc import Mapping
@@ -11,15 +12,17 @@ from typing import Any, NamedTuple
 from factor.results.stats import student_t
 
 LEAST_DEPTHS = 3
-HIGH_LEVEL = 0.8  # of the second horizon
-_PLACES = 200  # that are tried between the least depth and the greatest
+HIGH_LEVEL = 0.8  # the score that defines the second, stricter horizon
+_PLACES = 200  # candidate horizons that are tried between the least depth and the greatest
 _CURVE_POINTS = 60
-_STEPS = 22  # of the search for the best slope at each
-_SLOPES = (-7.0, 6.0)  # their natural logarithms
+_STEPS = 22  # iterations of the search for the best slope at each candidate
+_SLOPES = (-7.0, 6.0)  # the range of slopes to search, as natural logarithms
 _GOLDEN = 0.618034
 
 
 class Horizon(NamedTuple):
+    """The depth at which the fitted score falls to `level`, with its 95% interval and the curve."""
+
     depth: float | None  # None if it lies outside the depths that were run
     interval: tuple[float | None, float | None]  # likewise for each end
     level: float
@@ -27,16 +30,17 @@ class Horizon(NamedTuple):
 
 
 class HorizonGap(NamedTuple):
-    """One horizon minus another. Whatever the depths that were run do not settle is None."""
+    """The difference between two horizons. A value is None if the depths run do not settle it."""
 
     difference: float | None
     interval: tuple[float | None, float | None]
 
 
 def gap_between(a: Horizon, b: Horizon) -> HorizonGap:
-    """Return a minus b, with an interval from the two horizons' own (Zou and Donner's MOVER).
+    """Return horizon a minus horizon b, with an interval built from their own two intervals.
 
-    It takes the two to be independent, which is cautious where they are of the same problems.
+    The method is Zou and Donner's MOVER. It treats the two as independent, which is conservative if
+    they were measured on the same problems.
     """
     least, negated_most = _least_gap(a, b), _least_gap(b, a)
     difference = None if a.depth is None or b.depth is None else round(a.depth - b.depth, 3)
@@ -44,6 +48,7 @@ def gap_between(a: Horizon, b: Horizon) -> HorizonGap:
 
 
 def _least_gap(a: Horizon, b: Horizon) -> float | None:
+    """Return the lower confidence bound of horizon a minus horizon b, or None if unbounded."""
     low, high = a.interval[0], b.interval[1]
     if low is None or high is None:
         return None
@@ -53,7 +58,11 @@ def _least_gap(a: Horizon, b: Horizon) -> float | None:
 
 
 def level_for(chance: float) -> float:
-    """Where a guess is often right, a score never falls through 50%. Take half of the way down."""
+    """Return the score that defines the horizon, given the accuracy `chance` of guessing.
+
+    It is normally 50%. If guessing is right over 30% of the time, a score may never fall that far,
+    so the level is halfway between `chance` and 100%.
+    """
     return (1 + chance) / 2 if chance > 0.3 else 0.5
 
 
@@ -63,9 +72,11 @@ def horizon_of(
     design_effect: float = 1.0,
     level: float | None = None,
 ) -> Horizon | None:
-    """Return the horizon, from the successes and attempts at each depth.
+    """Estimate the depth at which the score falls to `level`, with a profile likelihood interval.
 
-    `design_effect` attempts are worth one. The default `level` is that of `level_for`.
+    `tallies` maps each depth to (successes, attempts); with fewer than three depths, return None.
+    `chance` is the accuracy of guessing. The counts are divided by `design_effect`, to allow for
+    correlated attempts. The default `level` is that of `level_for`.
     """
     tallies = {depth: tally for depth, tally in sorted(tallies.items()) if tally[1] and depth > 0}
     if len(tallies) < LEAST_DEPTHS:
@@ -81,6 +92,7 @@ def horizon_of(
     )
 
     def fit(chances: Any) -> Any:
+        """Return the binomial log-likelihood of the counts, given a success rate at each depth."""
         chances = chances.clip(1e-9, 1 - 1e-9)
         return np.log(chances) @ hits + np.log1p(-chances) @ (tries - hits)
 
@@ -90,12 +102,13 @@ def horizon_of(
         for is_logistic in (True, False)
     ]
     slopes = [_best_slopes(shape, fit, depths, places) for shape in shapes]
-    # By shape, by the way in which the burden grows, and by place.
+    # The log-likelihoods, indexed by curve shape, by how difficulty grows with depth, and by
+    # candidate horizon.
     fits = np.array(
         [fit(s.scores(own, depths, places)) for s, own in zip(shapes, slopes, strict=True)]
     )
     profile = fits.max(axis=(0, 1))
-    # If no curve fits, the counts scatter more than chance would have them, and so do the ends.
+    # If no curve fits well, the counts are overdispersed, so the interval is widened to match.
     freedom = len(depths) - 2
     deviance = 2 * (fit(hits / tries) - profile.max())
     is_misfit = deviance > freedom + 2 * (2 * freedom) ** 0.5
@@ -121,18 +134,20 @@ def horizon_of(
 
 
 class _Shape(NamedTuple):
-    """Curves that fall from 1 to `floor`, and that cross `level` at some place."""
+    """A family of curves of score against depth, which fall from 1 to `floor` through `level`."""
 
     floor: float
-    # Or else Weibull, which independent errors give where a problem's steps grow with its depth.
+    # If false, the curve is Weibull, as independent errors give when a problem's steps grow with
+    # its depth.
     is_logistic: bool
     level: float
 
     def scores(self, slopes: Any, depths: Any, places: Any) -> Any:
-        """Return the score by the way in which the burden grows, by place and by depth.
+        """Return predicted scores, in an array indexed by growth model, candidate and depth.
 
-        A depth's burden grows as a power of the depth, exponentially, or as the steps of a tree do:
-        exponentially, from none at depth 0. `slopes` has a logarithm for each way and each place.
+        `places` holds the candidate horizons. In the three growth models, difficulty grows as a
+        power of the depth, exponentially, or like the steps of a tree: exponentially, from none at
+        depth 0. `slopes` holds the logarithm of a slope for each model and each candidate.
         """
         import numpy as np
 
@@ -150,7 +165,10 @@ class _Shape(NamedTuple):
 
 
 def _best_slopes(shape: _Shape, fit: Any, depths: Any, places: Any) -> Any:
-    """Return the slopes that fit best, by a golden-section search at every place at once."""
+    """Return the log slope that maximises the likelihood `fit`, for each growth model and place.
+
+    `places` holds the candidate horizons. One golden-section search covers all of them at once.
+    """
     import numpy as np
 
     low, high = (np.full((3, len(places)), end) for end in _SLOPES)

@@ -1,6 +1,6 @@
-"""The name of each statistical method. Every table, plot and finding takes its names from here.
+"""This module names each statistical method, for every table, plot and finding.
 
-Whatever computes an interval or a test returns its method with it, so that the two cannot differ.
+Whatever computes an interval or a test returns its method's name too, so the two always agree.
 """
 
 from collections.abc import Iterable
@@ -20,26 +20,28 @@ EXACT_BINOMIAL = "exact binomial"
 
 
 def clustered(method: str, *, by_passage: bool = False) -> str:
+    """Return a method's name, with a note that it is clustered by problem or by passage."""
     return f"{method}, clustered by {'passage' if by_passage else 'problem'}"
 
 
 def widened_for_sets(method: str, sets: int) -> str:
-    """Return the method of an interval or a test that also treats examples as a sample."""
+    """Return a method's name, with a note that it allows for variance between example sets."""
     return f"{method}, or Student's t on {sets:,} sets of examples if that is more cautious"
 
 
 def or_clustered_by_set(method: str) -> str:
+    """Return a method's name, with a note that clustering by example set is used if wider."""
     return f"{method}, or clustered by set of examples if that is wider"
 
 
 def sentence(subject: str, methods: Iterable[str | None]) -> str:
-    """Return a note such as "Intervals: Wilson.", or nothing if no method was used."""
+    """Return a note that lists methods, such as "Intervals: Wilson.", or "" if none was used."""
     names = list(dict.fromkeys(filter(None, methods)))
     return f"{subject}: {'; '.join(names)}." if names else ""
 
 
 def note(methods: Iterable[tuple[str, str | None]]) -> str:
-    """Return a note on the intervals of a table, from each cell's measure and method."""
+    """Return a table's footnote on its interval methods, from each cell's (measure, method)."""
     measures: dict[str, dict[str, None]] = {}
     for measure, method in methods:
         if method:

@@ -1,7 +1,8 @@
-"""Every metric, defined once.
+"""This module defines every metric, once.
 
-A function here is all that a new one needs. It becomes a field of each row, a key of each exported
-attempt and a column of the tables, for stored runs too.
+A new metric needs only a function here. It becomes a field of each row, a key of each exported
+attempt and a column of the tables, for stored runs too. The function's docstring is printed in
+reports as the metric's meaning.
 """
 
 from collections import defaultdict
@@ -21,7 +22,7 @@ Scale = Literal["yes or no", "probability", "rate"]
 
 @dataclass(frozen=True)
 class Metric:
-    """The mean of a measure, over the scored attempts to which it applies."""
+    """A named measure of one attempt, which is averaged over the attempts to which it applies."""
 
     name: str  # its key in a row
     title: str
@@ -30,34 +31,42 @@ class Metric:
     is_headline: bool  # it stands in a run's main table
     is_compared: bool  # it has intervals, paired tests and a plot
     needs_tree: bool | None = None  # true: not for questions; false: only for them
-    # Where it applies to some attempts, this stands in for it in the others. Else it is not shown.
+    # A fallback for the attempts to which this metric does not apply. It is used only if this
+    # metric applies to at least one.
     otherwise: "Metric | None" = None
     scale: Scale = "yes or no"  # of one attempt's measure, where it has an interval
 
     @property
     def has_interval(self) -> bool:
+        """Return whether result rows give a confidence interval for this metric."""
         return self.is_compared or self.scale == "rate"
 
     @property
     def meaning(self) -> str:
+        """Return the explanation that reports print: the docstring of the metric's function."""
         return self.measure.__doc__ or ""
 
     @property
     def slug(self) -> str:
-        """Its name in those of files."""
+        """Return the metric's name with hyphens, for use in file names."""
         return self.name.replace("_", "-")
 
     @property
     def interval(self) -> str:
-        """The key of its interval in a row."""
+        """Return the name of the result row's field that holds this metric's interval."""
         return "interval" if self.name == "accuracy" else f"{self.name}_interval"
 
     @property
     def seed_sd(self) -> str:
-        """The key of its spread between seeds."""
+        """Return the name of the result row's field for its standard deviation between seeds."""
         return "seed_sd" if self.name == "accuracy" else f"{self.name}_seed_sd"
 
     def mean(self, scores: Iterable[Score]) -> float | None:
+        """Return the metric's mean over the attempts, or None if it applies to none of them.
+
+        Values that are (count, total) pairs are pooled, as the sum of counts over the sum of
+        totals.
+        """
         scores = list(scores)
         values = [each.measures[self.key] for each in scores]
         if self.otherwise is not None and any(value is not None for value in values):
@@ -71,7 +80,7 @@ class Metric:
         return sum(count for count, _ in shares) / whole if whole else None
 
     def by_problem(self, scores: Iterable[Score]) -> dict[tuple[int, str], tuple[Any, int]]:
-        """Successes and tries, by depth and problem id."""
+        """Return the metric's (successes, tries) on each problem, keyed by (depth, problem id)."""
         tallies: dict[tuple[int, str], tuple[Any, int]] = {}
         for each in scores:
             if (value := each.measures[self.key]) is not None:
@@ -81,7 +90,7 @@ class Metric:
         return tallies
 
     def by_cluster(self, scores: Sequence[Score]) -> list[tuple[int, int]]:
-        """Successes and attempts, of each problem, or of each passage that questions share."""
+        """Return the metric's (successes, tries) for each problem, or each shared passage."""
         passages = passages_of(scores)
         tallies: dict[object, tuple[int, int]] = {}
         for problem, (successes, attempts) in self.by_problem(scores).items():
@@ -90,7 +99,7 @@ class Metric:
         return list(tallies.values())
 
     def by_example_set(self, scores: Iterable[Score]) -> Cells:
-        """The share of successes on each problem, under each set of examples."""
+        """Return the metric's mean on each problem, keyed by few-shot seed and then by problem."""
         sets: defaultdict[int, list[Score]] = defaultdict(list)
         for each in scores:
             sets[each.shot_seed].append(each)
@@ -100,7 +109,11 @@ class Metric:
         }
 
     def estimate(self, scores: Sequence[Score], *, shows_examples: bool) -> Estimate | None:
-        """Return the interval of the mean. Problems are a sample, and so are sets of examples."""
+        """Return a 95% interval for the metric's mean with its method, or None without data.
+
+        Problems are treated as a random sample. So are sets of few-shot examples, if there are
+        several and `shows_examples` says that the prompts include them.
+        """
         if not (clusters := self.by_cluster(scores)):
             return None
         is_varied = shows_examples and any(e.shot_seed != scores[0].shot_seed for e in scores)
@@ -118,7 +131,11 @@ class Metric:
     def _rate_estimate(
         self, scores: Sequence[Score], clusters: list[tuple[int, int]], *, is_varied: bool
     ) -> Estimate:
-        """Return the wider of the intervals with problems, and with sets, as the sample."""
+        """Return a 95% interval for a per-step rate, clustered by problem.
+
+        If `is_varied` says that there are several few-shot example sets, it is widened to cover the
+        interval that is clustered by set too.
+        """
         by_problem = rate_estimate(clusters)
         if not is_varied:
             return by_problem
@@ -133,7 +150,7 @@ class Metric:
 
 
 def passages_of(scores: Iterable[Score]) -> dict[Hashable, Hashable]:
-    """By depth and problem id, for those that have one."""
+    """Return the passage of each question that has one, keyed by (depth, problem id)."""
     return {(each.depth, each.problem): each.passage for each in scores if each.passage}
 
 
@@ -150,7 +167,15 @@ def metric(
     otherwise: Metric | None = None,
     scale: Scale = "yes or no",
 ) -> Callable[[Measurer], Metric]:
+    """Return a decorator that registers a function of one attempt as a metric, under its name.
+
+    `key` is its key in a stored attempt. `headline` puts it in the main table, and `compared` gives
+    it intervals and paired tests. `tree` limits it to problems with an expression (True) or to
+    questions (False). `otherwise` is a fallback metric, and `scale` selects the interval method.
+    """
+
     def register(measure: Measurer) -> Metric:
+        """Wrap the function in a `Metric`, add that to `METRICS`, and return it."""
         name = measure.__name__
         METRICS[name] = Metric(
             name, title, key or name, measure, headline, compared, tree, otherwise, scale
@@ -162,31 +187,31 @@ def metric(
 
 @metric("Accuracy", key="correct", headline=True, compared=True)
 def accuracy(attempt: Attempt) -> Measure:
-    """The final answer is the true value."""
+    """An attempt counts if its final answer is correct."""
     return None if attempt.outcome == "unscored" else attempt.outcome == "correct"
 
 
 @metric("P(correct)", headline=True, compared=True, scale="probability")
 def p_correct(attempt: Attempt) -> Measure:
-    """The probability of the right answer, among all that could be given."""
+    """This is the model's probability of the right answer, among all the possible answers."""
     return attempt.p_correct
 
 
 @metric("Token F1", headline=True, tree=False, otherwise=accuracy)
 def f1(attempt: Attempt) -> Measure:
-    """The overlap in words between the answer and a label that is text."""
+    """This is the overlap in words between the answer and the label, where the label is text."""
     return attempt.f1
 
 
 @metric("Valid proofs", key="valid_proof", headline=True, compared=True, tree=True)
 def valid_proofs(attempt: Attempt) -> Measure:
-    """Every operation is done in a sound step, down to the right value. Guessing earns none."""
+    """An attempt counts if valid steps do every operation up to the answer. A guess never does."""
     return attempt.working.valid_proof if attempt.working else None
 
 
 @metric("Right for the wrong reason", headline=True, tree=True)
 def right_for_wrong_reason(attempt: Attempt) -> Measure:
-    """The answer is right, but a step is wrong."""
+    """An attempt counts if its answer is right, but one of its steps is wrong."""
     if attempt.working is None or attempt.working.valid_proof is None:
         return None
     return attempt.outcome == "correct" and attempt.working.first_error is not None
@@ -194,7 +219,7 @@ def right_for_wrong_reason(attempt: Attempt) -> Measure:
 
 @metric("Undecided", tree=True)
 def undecided(attempt: Attempt) -> Measure:
-    """The answer is right and no step is found wrong, but what could be read does not prove it."""
+    """An attempt counts if it is right and no step is found wrong, but its proof has gaps."""
     working = attempt.working
     if working is None or working.valid_proof is None:
         return None
@@ -203,27 +228,27 @@ def undecided(attempt: Attempt) -> Measure:
 
 @metric("False sums", key="has_false_sum", headline=True, tree=False)
 def false_sums(attempt: Attempt) -> Measure:
-    """The working on a question holds a false sum. Its reasoning is not checked."""
+    """An attempt at a question counts if it has a false equation. Its logic is not checked."""
     working = attempt.working
     return working.first_error is not None if working and working.valid_proof is None else None
 
 
 @metric("Coverage")
 def coverage(attempt: Attempt) -> Measure:
-    """The share of the problem's operations that sound steps did, or made needless."""
+    """This is the share of the problem's operations that sound steps did, or made unnecessary."""
     return attempt.working.coverage if attempt.working else None
 
 
 @metric("Exact match")
 def exact_match(attempt: Attempt) -> Measure:
-    """The proof is the reference proof, step for step."""
+    """An attempt counts if its proof equals the reference proof, step for step."""
     proof = _written_proof(attempt)
     return bool(proof.exact_match) if proof else None
 
 
 @metric("Matching steps")
 def matching_steps(attempt: Attempt) -> Measure:
-    """The share of the reference proof's steps that were written."""
+    """This is the share of the reference proof's steps that the model wrote."""
     proof = _written_proof(attempt)
     if proof is None or (proof.matching_steps is None and proof.exact_match is not None):
         return None  # in the second case, the reference is too long to go through
@@ -232,13 +257,13 @@ def matching_steps(attempt: Attempt) -> Measure:
 
 @metric("Malformed")
 def malformed(attempt: Attempt) -> Measure:
-    """The proof has the wrong number of steps, or one that does not parse."""
+    """An attempt counts if its proof has the wrong number of steps, or one that does not parse."""
     return attempt.working.malformed if attempt.working else None
 
 
 @metric("Mistakes")
 def mistakes(attempt: Attempt) -> Measure:
-    """The share of steps that are wrong, in the proofs that are not malformed."""
+    """This is the share of steps that are wrong, in the proofs that are not malformed."""
     if attempt.working is None or attempt.working.malformed is not False:
         return None
     steps = attempt.working.steps
@@ -247,23 +272,26 @@ def mistakes(attempt: Attempt) -> Measure:
 
 @metric("First errors a step", tree=True, scale="rate")
 def step_error_rate(attempt: Attempt) -> Measure:
-    """The chance that a step is wrong, where none before it is."""
+    """This is the probability that a step is wrong, given that no earlier step is wrong."""
     wrong = step_errors(attempt)
     return (1, wrong.index(True) + 1) if True in wrong else (0, len(wrong)) if wrong else None
 
 
 @metric("Further errors a step", tree=True, scale="rate")
 def step_error_rate_after(attempt: Attempt) -> Measure:
-    """The share of steps that are wrong in themselves, after one that was. It shows no cause."""
+    """This is the rate of new errors in the steps after a first error. It does not show a cause."""
     wrong = step_errors(attempt)
     later = wrong[wrong.index(True) + 1 :] if True in wrong else []
     return (sum(later), len(later)) if later else None
 
 
 def step_errors(attempt: Attempt) -> list[bool]:
-    """For each step that does some work, or tries to: whether it is wrong."""
+    """Return whether each step is wrong, for the steps that do an operation or are errors.
+
+    The list is empty for a user's question, or if the attempt has no checked steps.
+    """
     working = attempt.working
-    if working is None or working.valid_proof is None:  # a question's errors are mostly unseen
+    if working is None or working.valid_proof is None:  # most errors on questions go unseen
         return []
     return [
         step.verdict in ERRORS
@@ -274,33 +302,37 @@ def step_errors(attempt: Attempt) -> list[bool]:
 
 @metric("Valid proofs in thinking", key="thinking_valid_proof")
 def thinking_valid_proofs(attempt: Attempt) -> Measure:
-    """The model's thinking is a valid proof."""
+    """An attempt counts if the model's thinking is itself a valid proof."""
     return attempt.thinking.valid_proof if attempt.thinking else None
 
 
 @metric("Errors in thinking", key="thinking_has_error")
 def thinking_errors(attempt: Attempt) -> Measure:
-    """The model's thinking holds a wrong step."""
+    """An attempt counts if the model's thinking contains a wrong step."""
     return attempt.thinking.first_error is not None if attempt.thinking else None
 
 
 @metric("Cut off")
 def cut(attempt: Attempt) -> Measure:
-    """The reply hit the token cap, was stopped for looping, or did not fit the context."""
+    """An attempt counts if it hit the token cap, was stopped for looping or overran the context."""
     return (attempt.stopped or attempt.outcome) in ("truncated", "overflow")
 
 
 def _written_proof(attempt: Attempt) -> Working | None:
-    """Neither a call tree nor English can be compared with the reference proof."""
+    """Return the attempt's checked steps if they can be compared with the reference proof.
+
+    Return None for a call tree, and for a problem that is given as text.
+    """
     return attempt.working if attempt.call_errors is None and not attempt.problem.text else None
 
 
 def compared_metrics() -> dict[str, Metric]:
+    """Return the metrics that have paired tests between systems, keyed by name."""
     return {name: each for name, each in METRICS.items() if each.is_compared}
 
 
 def compared_metric(name: str) -> Metric:
-    """The metric that `--metric` names."""
+    """Return the metric that `--metric` names, or raise unless it is one with paired tests."""
     if name not in compared_metrics():
         raise unknown("metric", name, compared_metrics())
     return METRICS[name]

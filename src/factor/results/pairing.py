@@ -1,4 +1,7 @@
-"""Which systems are compared with which. Every further pair weakens the adjusted tests."""
+"""This module chooses which systems, each a model with an agent, are compared with which.
+
+Every extra pair weakens the tests, once they are adjusted for multiple comparisons.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
@@ -11,7 +14,7 @@ from factor.results.systems import System
 
 Pair = tuple[System, System]
 
-MOST_PAIRED = 24  # systems. Past this, each is compared with the best alone
+MOST_PAIRED = 24  # with more systems than this, each is compared only with the best
 
 # Between runs, systems are paired by the first of these that any two have in common.
 _LIKENESSES: tuple[Callable[[System], Hashable], ...] = (
@@ -26,14 +29,22 @@ _LIKENESSES: tuple[Callable[[System], Hashable], ...] = (
 
 
 class Pairing(NamedTuple):
+    """The pairs of systems to compare, with a notice for the user if the pairs were limited."""
+
     pairs: list[Pair]
-    # Where one system was picked for its score, any other might have been. Tests allow for that.
+    # The number of pairs that were not tested because one system was picked for its score. Any
+    # other might have been picked, so the adjustment counts them.
     untested: int = 0
     notice: Notice | None = None
 
 
 def pairing_of(systems: Sequence[System], *, is_gate: bool = False) -> Pairing:
-    """Those that are alike. A gate over very many holds each to the first, and not to the best."""
+    """Choose the pairs of systems to compare.
+
+    Within one run, systems are paired if they differ in one way; between runs, the most similar are
+    paired. If there are too many, each is compared only with the best, or with the first if
+    `is_gate` says that this is a regression check against a margin.
+    """
     by_run: defaultdict[str, list[System]] = defaultdict(list)
     for each in systems:
         by_run[each.run.id].append(each)
@@ -57,6 +68,7 @@ def pairing_of(systems: Sequence[System], *, is_gate: bool = False) -> Pairing:
 
 
 def most_alike(first: Sequence[System], second: Sequence[System]) -> list[Pair]:
+    """Pair the systems of two runs, by the strictest rule of similarity that gives any pair."""
     for likeness in _LIKENESSES:
         alike: defaultdict[Hashable, list[System]] = defaultdict(list)
         for b in second:
@@ -67,7 +79,10 @@ def most_alike(first: Sequence[System], second: Sequence[System]) -> list[Pair]:
 
 
 def _differ_in_one_way(a: System, b: System) -> bool:
-    """In the model, the agent or one swept key. But files are scored together to be compared."""
+    """Return whether two systems differ in at most one of model, agent and swept setting.
+
+    It is also true if `a` was imported, since files are scored together in order to be compared.
+    """
     ours, theirs = a.agent.swept, b.agent.swept
     swept = sum(ours[key] != theirs[key] for key in ours.keys() & theirs.keys())
     ways = (a.model != b.model) + (a.agent.plain_name != b.agent.plain_name) + swept

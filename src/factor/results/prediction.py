@@ -1,4 +1,4 @@
-"""The accuracy that a recursive agent would have if each call failed independently."""
+"""This module predicts a recursive agent's accuracy, if its calls failed independently."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -15,7 +15,7 @@ from factor.tasks.splits import fill_values, is_piece, parser_split
 from factor.tasks.task import EvaluationError, Task
 from factor.tasks.tree import Expr, Value
 
-# Simulation, because an error may be masked: (0*x) is right whatever x comes to.
+# The prediction is simulated, because an error may be masked: (0*x) is right whatever x is.
 _DRAWS = 4_000  # gives a standard error under 0.01
 _FEWEST_DRAWS = 400
 _MOST_OPERATIONS = 400_000
@@ -23,6 +23,8 @@ _MOST_PROBLEMS = 1_000
 
 
 class Rates(NamedTuple):
+    """The probabilities that one model call gives a wrong value, or an unusable reply."""
+
     wrong: float = 0.0  # the call changes the value
     useless: float = 0.0  # the call ends the attempt
 
@@ -33,7 +35,11 @@ def accuracy_at_rates(
     agent: Agent,
     call_errors: Mapping[str, Mapping[str, int]] | None,
 ) -> float | None:
-    """At the error rate that was measured for each role."""
+    """Return the accuracy predicted from the measured error rate of each role's calls.
+
+    Errors are simulated as independent. Return None if the agent is not recursive, if there are no
+    `call_errors`, or if the problems are too large to simulate.
+    """
     if call_errors is None or not agent.traits.recurses:
         return None
     rates = {
@@ -44,7 +50,11 @@ def accuracy_at_rates(
 
 
 def accuracy_of_guessing(task: Task, problems: Sequence[Problem], agent: Agent) -> float | None:
-    """With the agent's retries, never giving a rejected answer again."""
+    """Return the accuracy of guessing with the agent's retries, never repeating a rejected answer.
+
+    Return None if the agent has no retries, if the problems are users' questions, or if they are
+    too large to simulate.
+    """
     # On a question, a retry is told of a false sum and never of a wrong answer.
     if not agent.retries or not problems or not kind_of(task).has_known_parts:
         return None
@@ -58,7 +68,11 @@ def accuracy_of_guessing(task: Task, problems: Sequence[Problem], agent: Agent) 
 def _simulated(
     task: Task, problems: Sequence[Problem], chunk: int, rates: Mapping[str, Rates]
 ) -> float | None:
-    """None where the problems are too large to simulate often enough."""
+    """Return a recursive agent's accuracy, simulated with these error rates for each role.
+
+    `chunk` is the depth up to which subproblems are left whole. Return None if the problems are too
+    large to simulate often enough.
+    """
     if not any(each.wrong or each.useless for each in rates.values()):
         return 1.0
     rng = Random(0)
@@ -83,28 +97,32 @@ def _simulated(
 
 
 class _Failed(Exception):
+    """A simulated call gave an unusable reply, which ends the simulated attempt."""
+
     pass
 
 
 @dataclass(slots=True, eq=False)
 class _Part:
-    """An expression, with all that every draw would otherwise work out about it."""
+    """An expression, with the facts about it that every simulated attempt would recompute."""
 
     expr: Expr
-    value: Value | None  # of a piece; None for anything larger
-    is_call: bool  # of a definition, which one attempt asks only once
+    value: Value | None  # set if it is asked in one call; None if it must be split
+    is_call: bool  # it calls a defined function, so one attempt asks it only once
     program: "list[_Part | _Frame] | None" = None
 
 
 @dataclass(slots=True, eq=False)
 class _Frame:
+    """A split's template with `count` placeholders, and a cache of its filled-in forms."""
+
     text: str
     count: int
     filled: dict[tuple[Value, ...], _Part] = field(default_factory=dict)
 
 
 class _Simulation:
-    """For all the problems that have the same definitions."""
+    """A simulator of a recursive agent, for all problems that have the same definitions."""
 
     def __init__(self, task: Task, chunk: int, rates: Mapping[str, Rates], rng: Random) -> None:
         self._task, self._chunk, self._rates, self._rng = task, chunk, rates, rng
@@ -112,6 +130,7 @@ class _Simulation:
         self._shared: dict[_Part, Value] = {}
 
     def times_right(self, expr: Expr, rounds: int) -> int:
+        """Simulate `rounds` attempts at the problem, and return how many are right."""
         if is_program(expr):
             return self._times_right_on(graph_of(expr), rounds)
         whole, answer, right = self._part(expr), self._task.evaluate(expr), 0
@@ -122,7 +141,10 @@ class _Simulation:
         return right
 
     def _times_right_on(self, graph: Graph, rounds: int) -> int:
-        """Each quantity is asked once, however many need it."""
+        """Simulate `rounds` attempts at a graph of quantities, and return how many are right.
+
+        Each quantity is asked once, however many others need it.
+        """
         apply, right = self._task.apply, 0
         true = graph.values(apply)
         pieces = {
@@ -142,11 +164,16 @@ class _Simulation:
         return right
 
     def _new_part(self, expr: Expr) -> _Part:
+        """Wrap an expression as a `_Part`, with its value if it is small enough for one call."""
         task = self._task
         value = task.evaluate(expr) if not expr.args or is_piece(task, expr, self._chunk) else None
         return _Part(expr, value, expr.size == 1 and task.operations(expr) > 1)
 
     def _solve(self, part: _Part, role: str) -> Value:
+        """Return the simulated answer to a subproblem, from one call in `role` or by splitting it.
+
+        The answer to a function call is reused within an attempt.
+        """
         if not part.expr.args:
             return part.expr.head
         if not part.is_call:
@@ -157,6 +184,7 @@ class _Simulation:
         return self._shared[part]
 
     def _run(self, whole: _Part) -> Value:
+        """Simulate splitting a subproblem and combining the answers, and return the result."""
         stack: list[Value] = []
         whole.program = whole.program or self._compile(whole.expr)
         for step in whole.program:
@@ -171,7 +199,10 @@ class _Simulation:
         return stack[0]
 
     def _compile(self, root: Expr) -> list[_Part | _Frame]:
-        """Pieces and frames, each frame after its parts."""
+        """Return the recursive splits of an expression as a postfix program for `_run`.
+
+        Each split's template comes after the subproblems that fill it.
+        """
         program: list[_Part | _Frame] = []
         pending = [root]
         while pending:
@@ -185,6 +216,10 @@ class _Simulation:
         return program[::-1]
 
     def _call(self, role: str, value: Value) -> Value:
+        """Simulate one model call whose correct result is `value`, at the role's error rates.
+
+        Return `value` or a wrong value, or raise `_Failed` for an unusable reply.
+        """
         if role not in self._rates:
             return value
         wrong, useless = self._rates[role]

@@ -1,4 +1,4 @@
-"""Where and how proofs go wrong: the counts behind the paper's Table 3 and Figures 3 and 4."""
+"""This module counts where and how proofs fail, for the paper's Table 3 and Figures 3 and 4."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -6,32 +6,34 @@ from dataclasses import dataclass, field
 from factor.records import Attempt
 from factor.results.metrics import step_errors
 
-MOST_POSITIONS = 40  # of steps counted one by one
+MOST_POSITIONS = 40  # steps up to this position are counted individually
 
 
 @dataclass(slots=True)
 class ProofStats:
-    """The written-out proofs of one model and agent at one depth. Positions count from 1."""
+    """Error counts for the proofs of one model and agent at one depth. Positions count from 1."""
 
     proofs: int = 0
     error_kinds: Counter[str] = field(default_factory=Counter)  # the verdict on the first error
     error_positions: Counter[int] = field(default_factory=Counter)
     steps_at: Counter[int] = field(default_factory=Counter)
     valid_at: Counter[int] = field(default_factory=Counter)
-    # Steps, by the power of two that their position is at most; whether an error came before; and
-    # whether they are wrong.
+    # Counts of steps, keyed by (position rounded up to a power of two, whether an error came
+    # before, whether the step is wrong).
     hazards: Counter[tuple[int, bool, bool]] = field(default_factory=Counter)
     longest: int = 0  # the most such steps in one proof
-    # Of chains of steps only: prose cannot be laid beside the reference proof.
+    # These count only chains of expressions, since prose cannot be aligned with the reference
+    # proof.
     chains: int = 0
     departure_kinds: Counter[str] = field(default_factory=Counter)
     departure_positions: Counter[int] = field(default_factory=Counter)
     valid_at_end: int = 0
-    # Of prose only.
+    # These count only proofs that are written in prose.
     equalities: int = 0
     equalities_read: int = 0
 
     def add(self, attempt: Attempt) -> None:
+        """Add an attempt's steps and errors to the counts, unless it has no written-out proof."""
         working = attempt.working
         # A call tree has no positions; and a proof that was never asked for has no steps.
         if working is None or attempt.method == "tree" or attempt.outcome == "overflow":

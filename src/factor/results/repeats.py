@@ -1,4 +1,4 @@
-"""What k of a problem's repeats would come to: any one right, or their commonest answer right."""
+"""This module computes pass@k and majority@k from repeated attempts at each problem."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
@@ -16,7 +16,7 @@ _MOST_VOTERS = 64
 
 
 class Votes(NamedTuple):
-    """One problem's repeats."""
+    """The number of times that each answer was given, in the repeated attempts at one problem."""
 
     tries: int
     right: tuple[int, ...]  # how often each right answer was given...
@@ -24,13 +24,17 @@ class Votes(NamedTuple):
 
 
 def pass_at(votes: Votes, k: int) -> float:
-    """The unbiased estimator of Chen et al. (2021)."""
+    """Return pass@k for one problem, by the unbiased estimator of Chen et al. (2021)."""
     return 1 - comb(votes.tries - sum(votes.right), k) / comb(votes.tries, k)
 
 
 @lru_cache(maxsize=2**16)
 def majority_at(votes: Votes, k: int) -> float:
-    """Over every choice of k repeats. A tie is broken at random, and no answer casts no vote."""
+    """Return the probability that the commonest answer among k of a problem's attempts is right.
+
+    It is averaged exactly over every choice of k attempts. A tie is broken at random, and an
+    attempt with no answer casts no vote.
+    """
     wins = 0.0
     for at, count in enumerate(votes.right):
         rivals = (*votes.right[:at], *votes.right[at + 1 :], *votes.wrong)
@@ -47,7 +51,11 @@ def majority_at(votes: Votes, k: int) -> float:
 
 @lru_cache(maxsize=2**12)
 def _ways_not_to_win(rivals: tuple[int, ...], most: int) -> Counter[tuple[int, int]]:
-    """To take at most `most` votes of each rival: by how many are taken, and how many then tie."""
+    """Count the ways to choose votes for rival answers so that none gets more than `most`.
+
+    `rivals` holds the votes available for each answer. The counts are keyed by (total votes chosen,
+    number of rivals with exactly `most`).
+    """
     ways = Counter({(0, 0): 1})
     for count in rivals:
         before, ways = ways, Counter()
@@ -60,7 +68,11 @@ def _ways_not_to_win(rivals: tuple[int, ...], most: int) -> Counter[tuple[int, i
 def repeat_fields(
     scores: Sequence[Score], problems: Sequence[Problem], *, shows_examples: bool
 ) -> tuple[dict[str, Any], dict[str, str]]:
-    """Return a row's fields on repeats and their intervals' methods, if any problem has repeats."""
+    """Return a result row's pass@k and majority@k fields, and the method of each one's intervals.
+
+    Both dicts are empty if no problem was repeated. `shows_examples` says that prompts include
+    few-shot examples, whose variance the intervals then allow for.
+    """
     if not any(score.repeat for score in scores):
         return {}, {}
     repeats: defaultdict[tuple[int, int], list[Score]] = defaultdict(list)
@@ -87,6 +99,7 @@ def repeat_fields(
 
 
 def _votes(repeats: Sequence[Score], problem: Problem) -> Votes:
+    """Tally how often each right and each wrong answer was given in attempts at one problem."""
     ballots: dict[str, Counter[Hashable]] = {"correct": Counter(), "wrong": Counter()}
     for score in repeats:
         if score.outcome in ballots:

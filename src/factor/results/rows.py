@@ -1,4 +1,4 @@
-"""One row of results: a model and an agent, at one depth or over all."""
+"""This module builds a row of results: one model and agent, at one depth or over all depths."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -28,6 +28,8 @@ from factor.tasks.task import Task
 
 @dataclass(frozen=True)
 class _Counts:
+    """The first fields of a result row: what was run, and the scored and correct attempts."""
+
     task: str
     depth: int | None
     model: str
@@ -104,7 +106,7 @@ class ResultRow(_WithMetrics):
 
     @property
     def made(self) -> int:
-        """Attempts that the service did not fail, scored or not."""
+        """Return the number of attempts, scored or not, that did not end in a service error."""
         return sum(self.outcomes.values()) - self.outcomes["error"]
 
 
@@ -116,14 +118,19 @@ def make_row(
     scores: Sequence[Score],
     traffic: Traffic,
 ) -> ResultRow:
-    """Without the task, which may need a missing plugin, the row lacks only its predictions."""
+    """Aggregate the scores of one model and agent into a row of results.
+
+    `traffic` names the model and the depth (None for all), and gives the requests sent. `task` may
+    be None, as when its plugin is missing; the row then lacks only its predicted accuracies.
+    """
     by_depth = plan.attempts_by_depth(traffic.model, agent.name)
     counts = {depth: n for depth, n in by_depth.items() if traffic.depth in (None, depth)}
     planned = sum(counts.values())
     made = [each for each in scores if each.outcome != "error"]
     scored = [each for each in made if each.outcome != "unscored"]
     outcomes = Counter(each.outcome for each in scores)
-    # A baseline of no reasoning, in which every attempt reasoned, has measured nothing.
+    # If every attempt reasoned when it was told not to, the no-reasoning baseline has measured
+    # nothing.
     has_no_score = 0 < outcomes["reasoned"] == len(scored)
     scored = [] if has_no_score else scored
     unreasoned = len(scored) - outcomes["reasoned"]
@@ -191,7 +198,10 @@ def make_row(
 
 
 def _reasons(score: Score, agent: Agent) -> list[str]:
-    """A strategy that goes on after a setback may note several."""
+    """Return the reasons for failure that an attempt recorded, as a list.
+
+    A strategy that sends its own prompts may continue after a setback, and so record several.
+    """
     if score.reason is None:
         return []
     return (
@@ -204,11 +214,14 @@ def _reasons(score: Score, agent: Agent) -> list[str]:
 def _metrics(
     scores: Sequence[Score], agent: Agent, *, has_no_score: bool
 ) -> tuple[dict[str, Any], dict[str, str]]:
-    """Return each metric with its interval, and the method of each interval."""
+    """Return the row fields for every metric and its interval, and the method of each interval.
+
+    With `has_no_score`, every metric except P(correct) is None.
+    """
     values: dict[str, Any] = {}
     methods: dict[str, str] = {}
     for name, metric in METRICS.items():
-        own = [] if has_no_score and metric is not p_correct else scores  # which no reply decides
+        own = [] if has_no_score and metric is not p_correct else scores  # it needs no reply
         values[name] = metric.mean(own)
         if metric.has_interval:
             values[metric.interval] = None
@@ -218,6 +231,10 @@ def _metrics(
 
 
 def _baselines(plan: Plan, counts: dict[int, int]) -> dict[str, float]:
+    """Return each baseline's accuracy, averaged over depths with the attempt `counts` as weights.
+
+    Only baselines that exist at every one of these depths are included.
+    """
     by_depth = [plan.baselines.get(depth, {}) for depth in counts]
     if any(COMMONEST in each for each in by_depth):  # where it was left out, it is at chance
         by_depth = [
@@ -230,6 +247,10 @@ def _baselines(plan: Plan, counts: dict[int, int]) -> dict[str, float]:
 
 
 def _call_errors(scores: Iterable[Score]) -> dict[str, dict[str, int]] | None:
+    """Return each role's total of calls, wrong calls and unusable calls, over all call trees.
+
+    Return None if no attempt has a call tree.
+    """
     trees = [each.call_errors for each in scores if each.call_errors is not None]
     totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for errors in trees:
@@ -239,6 +260,7 @@ def _call_errors(scores: Iterable[Score]) -> dict[str, dict[str, int]] | None:
 
 
 def _by_shot_seed(scores: Iterable[Score]) -> dict[str, float]:
+    """Return the accuracy under each set of few-shot examples, keyed by its seed."""
     results: defaultdict[int, list[bool]] = defaultdict(list)
     for each in scores:
         results[each.shot_seed].append(each.outcome == "correct")
@@ -246,7 +268,7 @@ def _by_shot_seed(scores: Iterable[Score]) -> dict[str, float]:
 
 
 def _by_seed(plan: Plan, metric: Metric, scores: Iterable[Score]) -> dict[str, float]:
-    """Empty, unless the run sweeps seeds."""
+    """Return the metric's mean on each seed's problems, or {} unless the run sweeps seeds."""
     by_seed: dict[int, list[Score]] = {seed: [] for seed in plan.problems_by_seed}
     for each in scores if by_seed else ():
         by_seed[plan.seed_at(each.position)].append(each)
@@ -255,5 +277,6 @@ def _by_seed(plan: Plan, metric: Metric, scores: Iterable[Score]) -> dict[str, f
 
 
 def _spread(plan: Plan, metric: Metric, scores: Iterable[Score]) -> float | None:
+    """Return the metric's standard deviation between seeds, or None with fewer than two seeds."""
     means = list(_by_seed(plan, metric, scores).values())
     return stdev(means) if means[1:] else None

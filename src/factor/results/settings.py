@@ -1,4 +1,4 @@
-"""The settings in which systems differ."""
+"""This module finds the settings and templates in which compared systems differ."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,10 +15,10 @@ _BULKY = ("operators", "sentences", "settings", "names", "states", "qualifiers",
 
 
 def differences(systems: Sequence[System]) -> dict[str, dict[str, Any]]:
-    """Every setting that they do not all share, with each one's value of it."""
+    """Return each setting on which the systems differ, as {setting: {system name: value}}."""
     settings = {each.name: _settings(each) for each in systems}
     names = dict.fromkeys(name for each in settings.values() for name in each)
-    # How a scored file's replies were asked for is not known, and so is no difference.
+    # The prompt settings of imported replies are unknown, so they do not count as differences.
     unknown = {each.name for each in systems if each.agent.is_imported}
     values = {
         name: {
@@ -32,7 +32,7 @@ def differences(systems: Sequence[System]) -> dict[str, dict[str, Any]]:
 
 
 def template_diffs(pairs: Iterable[tuple[System, System]]) -> list[str]:
-    """The lines of a unified diff, for each template that was edited between two runs."""
+    """Return the lines of a unified diff of each prompt template that differs between two runs."""
     lines: list[str] = []
     for old, new in {(a.run.id, b.run.id): (a.run, b.run) for a, b in pairs}.values():
         for name in sorted(old.plan.templates.keys() & new.plan.templates.keys()):
@@ -43,6 +43,7 @@ def template_diffs(pairs: Iterable[tuple[System, System]]) -> list[str]:
 
 
 def _settings(system: System) -> dict[str, Any]:
+    """Return all of a system's task, agent, template, model and server settings as a flat dict."""
     run, agent = system.run, system.agent
     plan = run.plan
     attempts = plan.attempts_by_depth(system.model, agent.name)
@@ -65,7 +66,7 @@ def _settings(system: System) -> dict[str, Any]:
     label = agent.variant_of(system.model)
     planned = next(each for each in plan.models if each.label == label)
     own = {key: value for key, value in asdict(agent).items() if key not in _NOT_SETTINGS}
-    # A template is its text: an edited file keeps its name.
+    # Identify a template by a hash of its text, since an edited file keeps its name.
     texts = {name: f"{name} #{digest(text)[:6]}" for name, text in plan.templates.items()}
     main = {name for each in plan.agents for name in each.templates.values()}
     templates = {str(form): texts.get(name) for form, name in agent.templates.items()}
@@ -85,6 +86,11 @@ def _settings(system: System) -> dict[str, Any]:
 
 
 def _dotted(prefix: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Flatten nested settings into one dict, with dotted keys that begin with `prefix`.
+
+    Bulky task settings are replaced by a short hash. Descriptions, labels, specs and the
+    fingerprints of users' match rules and families are left out.
+    """
     flat: dict[str, Any] = {}
     for key, value in settings.items():
         if key in _BULKY and prefix == "task.":
@@ -97,6 +103,7 @@ def _dotted(prefix: str, settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def setting_text(value: Any) -> str:
+    """Return a setting's value for display: a string as it is, "unset" if absent, or else JSON."""
     if value is None or isinstance(value, str):
         return value or "unset"
     return json.dumps(value, ensure_ascii=False)

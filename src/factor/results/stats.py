@@ -1,4 +1,7 @@
-"""95% intervals and paired tests. The unit of evidence is always the problem, not the attempt."""
+"""This module computes 95% confidence intervals and paired tests.
+
+The unit of evidence is always the problem, not the attempt.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
@@ -13,20 +16,23 @@ Interval = tuple[float, float]
 
 ALPHA = 0.05
 Z = 1.959963984540054  # the normal quantile of a two-sided 95% interval
-Z_POWER = 0.8416212335729143  # ...and of 80% power
+Z_POWER = 0.8416212335729143  # the normal quantile for 80% power
 
 _SHARE_UNIT = 720_720  # divisible by 1 to 16, so shares of up to 16 repeats become whole numbers
-_EXACT_WORK = 300_000  # additions spent on an exact distribution before the normal one will do
+# The most additions for an exact distribution; past this, a normal approximation is used.
+_EXACT_WORK = 300_000
 
 
 class Estimate(NamedTuple):
+    """A 95% confidence interval, with the name of the method that computed it."""
+
     interval: Interval
     method: str  # one of those in `methods`
 
 
 @dataclass(frozen=True, slots=True)
 class Paired:
-    """Two sets of results, a and b, compared on the same problems."""
+    """The result of a paired test between two systems, a and b, on the same problems."""
 
     n: int
     only_a: int  # problems on which a did better
@@ -40,7 +46,7 @@ class Paired:
 
 
 def wilson(successes: float, n: float, z: float = Z) -> tuple[float, float]:
-    """Wilson's score interval. With no trials, anything is possible."""
+    """Return the Wilson score interval for a proportion, or (0, 1) if there are no trials."""
     if n <= 0:
         return 0.0, 1.0
     centre = (successes + z * z / 2) / (n + z * z)
@@ -49,10 +55,11 @@ def wilson(successes: float, n: float, z: float = Z) -> tuple[float, float]:
 
 
 def clustered_interval(clusters: Sequence[tuple[int, int]]) -> Interval:
-    """Wilson's interval at the effective sample size, from each problem's (successes, attempts).
+    """Return a Wilson interval for clustered data, from each problem's (successes, attempts).
 
-    That size lies between the number of problems (repeats always agree, as at temperature 0) and
-    the number of attempts (repeats are as good as new problems), after Korn and Graubard.
+    It uses an effective sample size, after Korn and Graubard. That lies between the number of
+    problems (repeats always agree, as at temperature 0) and the number of attempts (repeats are as
+    good as new problems).
     """
     kinds = Counter(cluster for cluster in clusters if cluster[1])
     problems = kinds.total()
@@ -64,7 +71,7 @@ def clustered_interval(clusters: Sequence[tuple[int, int]]) -> Interval:
     effective = attempts**2 / sum(size * size * count for (_, size), count in kinds.items())
     if problems > 1 and 0 < successes < attempts:
         scatter = fsum((hits - share * size) ** 2 * count for (hits, size), count in kinds.items())
-        # The scatter is itself estimated from the problems: allow for that as Student's t does.
+        # The variance is itself estimated from the problems, so inflate it as Student's t does.
         scatter *= problems / (problems - 1) * (student_t(problems - 1) / Z) ** 2
         estimated = share * (1 - share) * attempts**2 / scatter if scatter else attempts
         effective = max(effective, min(attempts, estimated))
@@ -72,17 +79,21 @@ def clustered_interval(clusters: Sequence[tuple[int, int]]) -> Interval:
 
 
 def share_estimate(clusters: Sequence[tuple[int, int]], *, by_passage: bool = False) -> Estimate:
-    """Return `clustered_interval` with its method, which is plain Wilson if nothing is repeated."""
+    """Return a success rate's 95% interval and method, from each cluster's (successes, attempts).
+
+    It is a clustered Wilson interval, or plain Wilson if nothing is repeated. `by_passage` says
+    that the clusters are passages rather than problems, and changes only the method's name.
+    """
     is_plain = all(attempts <= 1 for _, attempts in clusters)
     method = methods.clustered(methods.WILSON, by_passage=by_passage)
     return Estimate(clustered_interval(clusters), methods.WILSON if is_plain else method)
 
 
 def mean_interval(clusters: Sequence[tuple[float, int]]) -> Interval:
-    """Return the interval of a mean of values from 0 to 1, from each problem's (sum, count).
+    """Return a 95% interval for a mean of values from 0 to 1, from each problem's (sum, count).
 
     It is a Wilson interval, with an effective sample size taken from the variance between problems.
-    The quarter is as in `paired`.
+    Adding 0.25 keeps a few problems that happen to agree from giving a variance of zero.
     """
     count, size = len(clusters), sum(size for _, size in clusters)
     mean = fsum(total for total, _ in clusters) / size
@@ -95,21 +106,21 @@ def mean_interval(clusters: Sequence[tuple[float, int]]) -> Interval:
 
 
 def rate_estimate(clusters: Sequence[tuple[int, int]]) -> Estimate:
-    """Return the interval of a rate of events among steps, from each problem's (events, steps)."""
+    """Return a per-step rate's 95% interval and method, from each problem's (events, steps)."""
     if any(events for events, _ in clusters):
         return share_estimate(clusters)
-    # With no event, nothing can have made them cluster.
+    # With no events there is no clustering to estimate, so steps count as independent.
     return Estimate(wilson(0, sum(steps for _, steps in clusters)), methods.WILSON_OF_STEPS)
 
 
 def paired(
     pairs: Sequence[tuple[float, float]], clusters: Sequence[Hashable] | None = None
 ) -> Paired:
-    """Compare one (share of a, share of b) per problem.
+    """Return a paired test and interval for a minus b, from each problem's two success rates.
 
-    The test flips the sign of each problem's difference, which for shares of 0 and 1 is exactly
-    McNemar's. The interval is Tango's; with repeats, at the effective sample size. Problems
-    of one of the `clusters` count as one in both.
+    The test is a sign-flip permutation test, which for rates of 0 and 1 is exactly McNemar's. The
+    interval is Tango's, at the effective sample size if there are repeats. `clusters` labels each
+    problem, and both methods treat problems with the same label as one unit.
     """
     n = len(pairs)
     if not n:
@@ -119,8 +130,9 @@ def paired(
     lost = fsum(-gap * count for gap, count in gaps.items() if gap < 0)
     mean = (gained - lost) / n
     scatter = fsum((gap - mean) ** 2 * count for gap, count in gaps.items())
-    # How much less the shares scatter than single attempts with the same totals would. The
-    # quarter keeps a few problems that happen to agree from passing for certainty.
+    # The effective sample size grows by the ratio of the variance of single attempts to that of the
+    # per-problem rates. Adding 0.25 keeps a few problems that happen to agree from giving a
+    # variance of zero.
     scale = max(1.0, (gained + lost - n * mean * mean + 0.25) / (scatter + 0.25))
     totals, interval_method, test_method = gaps, methods.TANGO, methods.MCNEMAR
     if not gaps.keys() <= {-1, 0, 1}:
@@ -149,12 +161,16 @@ def paired(
 def _by_cluster(
     gaps: Sequence[float], clusters: Sequence[Hashable], scatter: float
 ) -> tuple[Counter[float], float]:
-    """Each cluster's total difference; and how many problems are worth one that stands alone."""
+    """Return how often each cluster total occurs, and the design effect of the clustering.
+
+    `gaps` holds each problem's difference, and `scatter` is their sum of squared deviations. The
+    design effect is the number of clustered problems that are worth one independent problem.
+    """
     members: defaultdict[Hashable, list[float]] = defaultdict(list)
     for cluster, gap in zip(clusters, gaps, strict=True):
         members[cluster].append(gap)
     count, mean = len(members), fsum(gaps) / len(gaps)
-    effect = sum(len(each) ** 2 for each in members.values()) / len(gaps)  # if all in one agree
+    effect = sum(len(each) ** 2 for each in members.values()) / len(gaps)  # if each is unanimous
     if count > 1 and scatter:
         between = fsum((fsum(each) - mean * len(each)) ** 2 for each in members.values())
         between *= count / (count - 1) * (student_t(count - 1) / Z) ** 2
@@ -163,16 +179,16 @@ def _by_cluster(
 
 
 def mcnemar(only_a: int, only_b: int) -> float:
-    """The exact two-sided p of so uneven a split between the problems that a and b differ on."""
+    """Return McNemar's exact two-sided p-value, from the problems only a or only b got right."""
     if abs(only_a - only_b) <= 1:
         return 1.0
     return min(1.0, 2 * binomial_tail(min(only_a, only_b), only_a + only_b, 0.5))
 
 
 def binomial_tail(k: int, n: int, chance: float) -> float:
-    """Return the probability of at most k successes in n trials.
+    """Return the probability of at most k successes in n trials, each with probability `chance`.
 
-    Every table with a comparison needs this, and to import SciPy would slow each of them.
+    Every table with a comparison needs this, and importing SciPy would slow each of them.
     """
     if not 0 <= k < n:
         return float(k >= n)
@@ -190,7 +206,10 @@ def binomial_tail(k: int, n: int, chance: float) -> float:
 
 
 def holm(ps: Sequence[float], untested: int = 0) -> list[float]:
-    """Holm's adjustment for testing them all, in the order given; and some more that were not."""
+    """Return Holm-adjusted p-values, in the order given.
+
+    `untested` is the number of further hypotheses in the family, which have no p-value here.
+    """
     adjusted = [0.0] * len(ps)
     highest = 0.0
     for rank, index in enumerate(sorted(range(len(ps)), key=ps.__getitem__)):
@@ -200,10 +219,11 @@ def holm(ps: Sequence[float], untested: int = 0) -> list[float]:
 
 
 def problems_to_settle(result: Paired, against: float = 0.0) -> int | None:
-    """How many problems would tell the difference from `against` four times in five.
+    """Return how many problems would distinguish the difference from `against` with 80% power.
 
-    It takes the difference seen for the true one (Connor's formula, with Fleiss's correction for
-    an exact test). None if the two are equal, since then no number would.
+    It takes the observed difference to be the true one (Connor's formula, with Fleiss's correction
+    for an exact test). Return None if the two are equal, since then no number would do, or if there
+    is no data.
     """
     gap = abs(result.difference - against)
     if gap < 1e-12 or not result.n:
@@ -213,7 +233,7 @@ def problems_to_settle(result: Paired, against: float = 0.0) -> int | None:
 
 
 def student_p(t: float, freedom: int) -> float:
-    """Return the two-sided p of Student's t."""
+    """Return the two-sided p-value of a t statistic with `freedom` degrees of freedom."""
     from scipy.special import stdtr
 
     return float(2 * stdtr(freedom, -abs(t)))
@@ -221,14 +241,17 @@ def student_p(t: float, freedom: int) -> float:
 
 @cache
 def student_t(freedom: int) -> float:
-    """Return the quantile of Student's t for a two-sided 95% interval."""
+    """Return the critical t value for a two-sided 95% interval, at these degrees of freedom."""
     from scipy.special import stdtrit
 
     return float(stdtrit(freedom, 1 - ALPHA / 2))
 
 
 def _tango_upper(gained: float, lost: float, n: float) -> float:
-    """The greatest difference that Tango's score test does not reject, by bisection."""
+    """Return the upper end of Tango's 95% score interval for a paired difference, by bisection.
+
+    Of the `n` pairs, `gained` favour the first system and `lost` favour the second.
+    """
     low, high = (gained - lost) / n, 1.0
     for _ in range(50):
         delta = (low + high) / 2
@@ -243,7 +266,11 @@ def _tango_upper(gained: float, lost: float, n: float) -> float:
 
 
 def _sign_flip(gaps: Counter[float]) -> float:
-    """The chance of so large a total if each difference were as likely to have the other sign."""
+    """Return the two-sided p-value of a sign-flip permutation test on paired differences.
+
+    `gaps` counts how often each difference occurs. The test is exact unless that would take too
+    long, and then a normal approximation is used.
+    """
     signed: Counter[int] = Counter()
     for gap, count in gaps.items():
         signed[round(gap * _SHARE_UNIT)] += count

@@ -1,4 +1,4 @@
-"""A run's rows, totals and comparisons."""
+"""This module gathers a run's result rows, totals and comparisons into one summary."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,6 +17,8 @@ from factor.tasks.task import Task
 
 @dataclass(frozen=True, repr=False)
 class Summary:
+    """The results of one run: rows by depth, totals, and comparisons between its systems."""
+
     record: Run
     rows: list[ResultRow]
     totals: list[ResultRow]
@@ -25,19 +27,21 @@ class Summary:
 
     @property
     def run(self) -> str:
+        """Return the run's id."""
         return self.record.id
 
     @cached_property
     def trends(self) -> list[Trend]:
-        """The slope of the main metric over each swept number, for each model and agent."""
+        """Return the main metric's slope over each swept numeric setting, by model and agent."""
         return trends_of(self.systems)
 
     @property
     def complete(self) -> bool:
+        """Return whether every planned attempt was made, and none ended in a service error."""
         return all(row.made == row.planned for row in self.totals)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Return the summary as the dict that `--json` prints."""
         record = self.record
         return as_json(
             {
@@ -60,6 +64,7 @@ class Summary:
 def summarise(
     run: Run, task: Task | None, problems: Sequence[Problem], scores: Sequence[Score]
 ) -> Summary:
+    """Aggregate a run's scores into result rows, totals and paired comparisons."""
     systems = make_systems(run, task, problems, scores)
     return Summary(
         record=run,

@@ -1,4 +1,7 @@
-"""A system is one model with one agent, in one run. It is what tables list and tests compare."""
+"""This module defines a system: one model with one agent, in one run.
+
+Systems are what tables list and what tests compare.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -18,6 +21,8 @@ from factor.tasks.task import Task
 
 @dataclass(frozen=True, eq=False, repr=False)
 class System:
+    """One model with one agent in one run, with its scores and its rows of results."""
+
     name: str
     run: Run
     model: str
@@ -29,37 +34,41 @@ class System:
 
     @property
     def has_several_sets(self) -> bool:
-        """Whether its attempts were made under more than one set of few-shot examples."""
+        """Return whether the attempts were made with more than one set of few-shot examples."""
         plan = self.run.plan
         return self.agent.k > 0 and (plan.shots_follow_seed or len(plan.shot_seeds) > 1)
 
     @property
     def agent_title(self) -> str:
+        """Return the agent's name for display, using its short alias if it has one."""
         agent = self.agent
         return self.alias + agent.name.removeprefix(agent.plain_name) if self.alias else agent.name
 
     @property
     def total(self) -> ResultRow:
+        """Return the row of results that is pooled over all depths."""
         return self.rows[None]
 
     @property
     def by_depth(self) -> dict[int, ResultRow]:
+        """Return the row of results for each depth, without the total."""
         return {depth: row for depth, row in self.rows.items() if depth is not None}
 
     @property
     def flagged_name(self) -> str:
-        """With whatever qualifies its results."""
+        """Return the system's name, followed in brackets by any flags that qualify its results."""
         return f"{self.name} ({', '.join(self.shown_flags)})" if self.shown_flags else self.name
 
     @property
     def shown_flags(self) -> list[str]:
+        """Return the flags to print beside the name, omitting those explained under the table."""
         return [each for each in self.total.flags if each not in FLAGS_SAID_APART]
 
 
 def make_systems(
     run: Run, task: Task | None, problems: Sequence[Problem], scores: Sequence[Score]
 ) -> list[System]:
-    """In the plan's order."""
+    """Return a `System`, with its result rows, for each model and agent, in the plan's order."""
     plan = run.plan
     grouped: defaultdict[tuple[str, str, int], list[Score]] = defaultdict(list)
     # Sums of floats, and simulations, must not depend on the order in which replies came.
@@ -68,6 +77,7 @@ def make_systems(
     known = {(each.model, each.agent, each.depth): each for each in run.traffic}
 
     def row_of(model: str, agent: Agent, depth: int | None, own: list[Score]) -> ResultRow:
+        """Return the result row for these scores of a model and agent. Depth None is the total."""
         traffic = known.get((model, agent.name, depth)) or Traffic(model, agent.name, depth)
         return make_row(plan, task, problems, agent, own, traffic)
 
@@ -86,7 +96,11 @@ def make_systems(
 
 
 def named(systems: Sequence[System], *, short_models: bool = False) -> list[System]:
-    """Each is named by what tells it from the others, and by no more."""
+    """Return the systems with short, distinct display names.
+
+    A name holds only those of task, model and agent that vary, plus the run if two names would
+    still be equal. With `short_models`, model labels lose their provider and owner.
+    """
     labels = {each.model: each.model for each in systems}
     labels = short_names(labels) if short_models else labels
     parts = [(each.run.plan.task, labels[each.model], each.agent_title) for each in systems]
@@ -105,7 +119,11 @@ def named(systems: Sequence[System], *, short_models: bool = False) -> list[Syst
 def chosen_systems(
     by_run: Sequence[list[System]], models: list[str], agents: list[str]
 ) -> list[System]:
-    """What `--model` and `--agent` keep, in their order. A plain name keeps all of its sweep."""
+    """Return the systems that `--model` and `--agent` select, in the order given for each run.
+
+    An agent's base name selects all of its sweep variants. Raise `FactorError` if a name is
+    unknown, or if nothing is selected.
+    """
     everything = [each for systems in by_run for each in systems]
     known_agents = {name for e in everything for name in (e.agent.name, e.agent.plain_name)}
     for kind, wanted, known in (
@@ -116,12 +134,15 @@ def chosen_systems(
             raise unknown(kind, min(strays), known)
     chosen = [each for systems in by_run for each in _in_order(systems, models, agents)]
     if not chosen:
-        raise FactorError("No run has that --agent on that --model.")
+        raise FactorError("No run has that --agent on that --model. Change or remove one of them.")
     return chosen
 
 
 def _in_order(systems: list[System], models: list[str], agents: list[str]) -> list[System]:
-    """Those of one run that are named. Naming no model, or no agent, keeps them all."""
+    """Return those of one run's systems that match the models and agents, in the order given.
+
+    An empty list of models, or of agents, matches them all.
+    """
     if not systems:
         return []
     plan, by_name = systems[0].run.plan, defaultdict(list)
@@ -134,32 +155,44 @@ def _in_order(systems: list[System], models: list[str], agents: list[str]) -> li
 
 
 def short_names(models: Iterable[str]) -> dict[str, str]:
-    """By label. `hf/Owner/Name` is `Name`, unless two would then be called the same."""
+    """Return a short name for each model label, such as `Name` for `hf/Owner/Name`.
+
+    If two short names would be equal, every label is kept in full.
+    """
     short = {each: each.rpartition("/")[2] if each.count("/") > 1 else each for each in models}
     return short if len(set(short.values())) == len(short) else {each: each for each in short}
 
 
 def swept_keys(systems: Sequence[System]) -> list[str]:
+    """Return the names of the settings that a sweep varies in any of these systems."""
     return list(dict.fromkeys(key for each in systems for key in each.agent.swept))
 
 
 def main_metric(systems: Sequence[System]) -> Metric:
-    """Return the metric that is plotted first, and whose trends are tested."""
+    """Return the metric for trends and the first plot: P(correct) if all have it, or accuracy."""
     return p_correct if all(each.total.p_correct is not None for each in systems) else accuracy
 
 
 def is_sweep(systems: Sequence[System]) -> bool:
+    """Return whether any of the systems comes from a sweep over settings or seeds."""
     return any(each.agent.swept or each.run.plan.problems_by_seed for each in systems)
 
 
 def runs_of(systems: Sequence[System]) -> list[Run]:
+    """Return the distinct runs that the systems come from, in order of first appearance."""
     return list({each.run.id: each.run for each in systems}.values())
 
 
 def _with_horizons(total: ResultRow, rows: Sequence[ResultRow]) -> tuple[ResultRow, Horizon | None]:
+    """Estimate the depths at which accuracy falls to the default level (often 50%) and to 80%.
+
+    Return the `total` row with these horizons filled in, and the default one. If there is too
+    little data, return the row unchanged and None.
+    """
     if not total.n:
         return total, None
-    # Repeats and sets of examples widen the interval of accuracy, and widen this one as much.
+    # Repeats and example sets widen the interval of accuracy. Apply the same design effect to the
+    # horizon.
     (low, top), (plain_low, plain_top) = total.interval, wilson(total.correct, total.n)
     effect = max(1.0, (top - low) / (plain_top - plain_low)) ** 2
     tallies = {row.depth or 0: (row.correct, row.n) for row in rows}
@@ -181,7 +214,10 @@ def _with_horizons(total: ResultRow, rows: Sequence[ResultRow]) -> tuple[ResultR
 
 
 def _pooled_prediction(rows: Sequence[ResultRow]) -> float | None:
-    """Each depth has its own prompts and error rates, so one pooled rate would mispredict."""
+    """Return the mean of the rows' predicted accuracies, weighted by attempts, or None if missing.
+
+    Each depth has its own prompts and error rates, so one pooled rate would mispredict.
+    """
     if len(rows) == 1:
         return rows[0].predicted_accuracy
     scored = [row for row in rows if row.n]

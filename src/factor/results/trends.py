@@ -1,4 +1,4 @@
-"""Whether a score rises or falls with a number that was swept.
+"""This module tests whether a score rises or falls with a numeric setting that was swept.
 
 A least-squares slope is a difference between two weighted means: of the scores above the mean of
 the swept values, and of those below it. Each problem gives both means, so a slope is tested as any
@@ -18,13 +18,15 @@ from factor.results.metrics import passages_of
 from factor.results.stats import Interval, holm, paired
 from factor.results.systems import System, main_metric, named, swept_keys
 
-LEAST_VALUES = 3  # in a sweep that gets a trend; two are just a pair
+LEAST_VALUES = 3  # the fewest swept values that get a trend; two are just a pair
 
 Line = Mapping[float, Cells]  # the scores at each swept value, with all else held fixed
 
 
 @dataclass(frozen=True)
 class Slope:
+    """A least-squares slope of score against a swept value, with its interval and its test."""
+
     slope: float  # the change in the score for each unit of what was swept
     interval: Interval
     p: float
@@ -48,14 +50,17 @@ class Trend(Slope):
 
 
 class _Means(NamedTuple):
+    """The weighted mean scores at the swept values above, and below, the mean swept value."""
+
     high: float
     low: float
 
 
 def slope_of(lines: Sequence[Line], passages: Passages, *, has_sets: bool) -> Slope | None:
-    """Return the slope that these lines share, or None if no problem is scored all along one.
+    """Return the pooled slope of score against the swept value, with its interval and p-value.
 
-    All lines have the same swept values. `has_sets` says that the cells' sets differ in examples.
+    Each line maps the same swept values to scores by example set and problem. `has_sets` says that
+    the sets show different examples. Return None if no problem is scored at every value of a line.
     """
     values = sorted(lines[0])
     offsets = {value: value - fmean(values) for value in values}
@@ -94,6 +99,11 @@ def slope_of(lines: Sequence[Line], passages: Passages, *, has_sets: bool) -> Sl
 
 
 def _weighted_means(scores: Mapping[float, float], offsets: Mapping[float, float]) -> _Means:
+    """Return the weighted means of the scores above, and below, the mean swept value.
+
+    Both mappings are keyed by swept value. `offsets` gives each one's distance from the mean, whose
+    size is its weight.
+    """
     total = fsum(offset for offset in offsets.values() if offset > 0)
     high = fsum(scores[value] * offset for value, offset in offsets.items() if offset > 0)
     low = fsum(scores[value] * -offset for value, offset in offsets.items() if offset < 0)
@@ -102,11 +112,15 @@ def _weighted_means(scores: Mapping[float, float], offsets: Mapping[float, float
 
 
 def _mean(means: Sequence[_Means]) -> _Means:
+    """Return the average of several (high, low) pairs, taken separately for each side."""
     return _Means(fmean(each.high for each in means), fmean(each.low for each in means))
 
 
 def trends_of(systems: Sequence[System]) -> list[Trend]:
-    """Return a trend for each swept number, model and agent, pooled over any other swept keys."""
+    """Return the slope of the main metric over each swept numeric setting, by model and agent.
+
+    Each is pooled over any other swept settings, and the p-values are Holm-adjusted together.
+    """
     metric, trends = main_metric(systems), []
     for key in swept_keys(systems):
         groups: defaultdict[tuple[str, str, str], list[System]] = defaultdict(list)

@@ -2,7 +2,8 @@
 
     python .ci/modern_replies.py ../shared/data
 
-Every third problem of each file was held out while the checker was written, and is counted apart.
+Every third problem of each file is counted apart. Those were held out when the checker was first
+written, but later work on it has used them too.
 """
 
 import json
@@ -109,7 +110,7 @@ def main() -> int:
     for reply in replies():
         counts.update((name, reply.is_held_out, holds) for name, holds in findings(reply, rng))
     shares = {}
-    print(f"{'':40}{'developed on':>14}{'held out':>14}{'all':>8}")
+    print(f"{'':40}{'two thirds':>14}{'last third':>14}{'all':>8}")
     for name in sorted({name for name, _, _ in counts}):
         parts = [(counts[name, held, True], counts[name, held, False]) for held in (False, True)]
         shares[name] = sum(yes for yes, _ in parts) / sum(map(sum, parts))

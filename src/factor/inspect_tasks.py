@@ -30,7 +30,7 @@ _TURNS: dict[str, Any] = {
 
 @scorer(metrics={"correct": [mean(), stderr()], "valid_proof": [mean(), stderr()]})
 def checker(task_name: str, answer_alone: bool = False) -> Scorer:
-    """Return an Inspect scorer that checks a reply's final answer and every step of its working.
+    """Return an Inspect AI scorer that checks a reply's final answer and each reasoning step.
 
     As in `factor run`, a reply that was cut off counts as having no answer. With `answer_alone`, a
     reply that reasons before it answers gets no credit.
@@ -62,7 +62,7 @@ def checker(task_name: str, answer_alone: bool = False) -> Scorer:
 
 
 def _has_reasoned(state: TaskState, task_name: str) -> bool:
-    """Return whether the model used reasoning tokens, or wrote working before its answer."""
+    """Return whether the model used reasoning tokens, or wrote out steps before its answer."""
     from factor.api.problems import problem_of_row
     from factor.catalog.tasks import remembered_task
     from factor.kinds import kind_of

@@ -135,9 +135,10 @@ class _Watcher(Progress):
 
 
 def ask(question: str, *, document: Document = None, **options: Unpack[AgentOptions]) -> Asked:
-    """Answer a question in English, by default with the `equations` agent.
+    """Have a language model answer one English question, optionally from the user's documents.
 
-    `document` is what the question is about: a file, a folder, a list of files and folders, or a
+    The default agent is `equations`: the model writes equations, and factor solves them. `document`
+    is what the question is about: a file, a folder, a list of files and folders, or a
     `factor.Documents`. The other options are the same as for `run`.
     """
     return block_on(aask(question, document=document, **options))

@@ -170,10 +170,11 @@ def compare(
 def _without_untested_passes(
     comparisons: list[Comparison], pairs: Sequence[Pair], notices: list[Notice]
 ) -> list[Comparison]:
-    """Return the comparisons, with passes that rest only on cached replies made `undecided`.
+    """Change "not worse" verdicts to "undecided" where the compared model was never called.
 
-    This applies to a model whose weights are not pinned, since a change in them would not have
-    shown. A notice for each such model is appended to `notices`.
+    This applies if all its replies came from the cache and its weights are not pinned to a version,
+    since a change in the weights would not have shown. Return the comparisons, and append a notice
+    for each such model to `notices`.
     """
     idle = {b.name: b.model for _, b in pairs if _rests_on_old_replies(b)}
     passed = [each for each in comparisons if each.verdict == "not worse" and each.b in idle]
@@ -198,7 +199,7 @@ def _rests_on_old_replies(system: System) -> bool:
 
 
 def _baseline(systems: Sequence[System], label: str, db: PathLike | None) -> list[System]:
-    """Return the systems that the `--baseline` label selects.
+    """Return the systems (each a model with an agent, in one run) that `--baseline` names.
 
     The label is matched against system names, then models, then agents, then runs. Raise
     FactorError if it selects none of the systems, or all of them.
@@ -228,10 +229,10 @@ def _baseline(systems: Sequence[System], label: str, db: PathLike | None) -> lis
 
 
 def _against(baseline: list[System], systems: Sequence[System], *, all_pairs: bool) -> list[Pair]:
-    """Return pairs that each have a baseline system first and another system second.
+    """Return the (baseline, other) pairs of systems to compare.
 
-    With `all_pairs`, every such pair is returned. Otherwise the baseline systems are paired with
-    the most similar systems in each run.
+    A system is one model with one agent, in one run. With `all_pairs`, every such pair is returned.
+    Otherwise the baseline systems are paired with the most similar systems in each run.
     """
     others = [each for each in systems if each not in baseline]
     if all_pairs:
@@ -274,7 +275,7 @@ def run_names(names: RunName | Sequence[RunName]) -> list[RunName]:
 
 
 def _at_depths(run: Run, depths: set[int]) -> Run:
-    """Return a copy of a run's record with its counts and traffic limited to these depths."""
+    """Return a copy of a run's record that counts only problems and model calls at these depths."""
 
     def kept(counts: dict[int, int]) -> dict[int, int]:
         """Return only the counts whose depth is among the chosen depths."""
@@ -288,7 +289,10 @@ def _at_depths(run: Run, depths: set[int]) -> Run:
 
 
 def _why_not(a: System, b: System) -> Notice:
-    """Return a notice that explains why two systems could not be compared."""
+    """Return a message for the user on why two sets of results could not be compared.
+
+    Either one has no score, or they share no problem, or they share none on which both show steps.
+    """
     if unscored := [each.name for each in (a, b) if not each.total.n]:
         return Notice(f"{a.name} and {b.name} cannot be compared: {unscored[0]} has no score.")
     if accuracy.by_problem(a.scores).keys() & accuracy.by_problem(b.scores).keys():

@@ -49,7 +49,10 @@ def _replies_after_unopened_thinking(text: str) -> bool:
 
 
 def _is_parsed(completion: Any) -> bool:
-    """Return whether the trainer has already moved a completion's thinking to its own field."""
+    """Return whether a completion's chat messages hold the model's thinking in a separate field.
+
+    If so, the training library has already split the thinking from the visible reply.
+    """
     messages = _assistant_messages(completion)
     return any(isinstance(each.get(key), str) for each in messages for key in _THINKING_KEYS)
 

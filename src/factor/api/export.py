@@ -37,9 +37,9 @@ def export(
 ) -> int:
     """Write a run to a file or to standard output, and return the number of attempts written.
 
-    `format` is jsonl, csv, tsv, steps, calls, config or bundle. By default the suffix of `output`
-    decides, falling back to jsonl. `steps` leaves out attempts that have no working. For `calls`,
-    the number of calls is returned.
+    `format` is jsonl, csv, tsv, steps, calls, config or bundle (one file from which the run can be
+    replayed). By default the suffix of `output` decides, falling back to jsonl. `steps` leaves out
+    attempts that have no reasoning steps. For `calls`, the number of calls is returned.
 
     From the documents that `ask` searched, only the passages shown to a model are written. To
     include the whole documents, write a bundle with `with_documents=True`.

@@ -59,7 +59,8 @@ def read_input(
 def read_examples(task: Task, path: Path) -> tuple[list[list[str]], list[Notice]]:
     """Read few-shot examples from a file, and return them with any notices about the file.
 
-    Each example is `[question, working, answer]`, and its working may be empty.
+    Each example is `[question, reasoning steps, answer]`. The steps are one string, which may be
+    empty.
     """
     source = open_source(path, Fields(), replies=False)
     working_key = source.roles(task).get("steps") or source.roles(task).get("reply")
@@ -119,9 +120,10 @@ def _holds_english(source: InputFile) -> bool:
 
 
 def _share_told(source: InputFile, task: StoryTask) -> float:
-    """Return the share of the file's rows that a story task can parse.
+    """Return the fraction of the file's rows that parse as word problems of this task.
 
-    Return 0 if none of the first five rows is worded as a story of that task.
+    Return 0 if none of the first five rows is phrased like the word problems that the task
+    generates.
     """
     key = source.roles(task)["problem"]
     is_told = any(task.is_told(as_text(row.values.get(key)) or "") for row in source.sheet.rows[:5])
@@ -129,9 +131,10 @@ def _share_told(source: InputFile, task: StoryTask) -> float:
 
 
 def likeliest_task(source: InputFile) -> Task:
-    """Return the task that best parses a file's problems, among the usual and the user's tasks.
+    """Guess which task a file's problems belong to, and return that task.
 
-    The task `questions` is never chosen, because it would accept any text.
+    The common built-in tasks and the user's own are tried, and the one that parses the rows best
+    wins. The task `questions` is never chosen, because it would accept any text.
     """
     own = [name for name in names("tasks") if Path("tasks", f"{name}.toml").is_file()]
     tasks = []

@@ -39,11 +39,12 @@ def generate(
     chat: bool = False,
     position: str | None = None,
 ) -> Iterator[dict[str, Any]]:
-    """Yield the problems that `run` would ask, as dictionaries.
+    """Generate the problems that `run` would ask, and yield each as a dictionary.
 
-    Each has `id`, `task`, `expression`, `depth`, `answer` and `proof`. A story also has its `text`,
-    and the `quantities` to work out, in an order that solves it. If fewer than `n` problems exist,
-    all are yielded, and a message is appended to the list `notices`. `split` is "train" or "test".
+    Each has `id`, `task`, `expression`, `depth`, `answer` and `proof` (the correct steps). A word
+    problem also has its `text`, and the `quantities` to work out, in an order that solves it. If
+    fewer than `n` problems exist, all are yielded, and a message is appended to the list `notices`.
+    `split` is "train" or "test".
 
     `format="prompts"` adds the `prompt` that `agent` sends, as text, or as messages with `chat`.
     `format="sft"` gives a row for each of the agent's calls, with its `prompt` and the correct

@@ -62,7 +62,8 @@ def problems_of_run(settings: RunSettings, options: RunOptions) -> ProblemSet:
 def _generated(settings: RunSettings, depths: list[int], n: int) -> ProblemSet:
     """Generate up to `n` problems at each depth, for each seed of the run.
 
-    If task settings such as `distractors` are swept, each problem is worded once per combination.
+    If the run tries several values of a task setting, such as the number of `distractors`, each
+    problem is written out once for each combination of values.
     """
     task, problems = settings.task, ProblemSet(settings.task)
     most = require_amount(task, depths, n, len(settings.seeds))
@@ -118,9 +119,10 @@ def _entry(task: Task, given: _Row, by: str | None) -> "InputRow":
 
 
 def _as_record(given: _Row) -> Mapping[str, Any]:
-    """Return a text or a row as a record that has its question under the key "question".
+    """Convert a problem given as a string or a dict to a dict with the key "question".
 
-    Texts and rows may be mixed in one list, so they need the same key.
+    A "text" key is renamed to "question" if there is none. Strings and dicts may be mixed in one
+    list, so they need the same key.
     """
     if isinstance(given, str):
         return {"question": given}

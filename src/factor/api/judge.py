@@ -61,9 +61,9 @@ def judge(
 ) -> Judgement:
     """Parse a model's reply to a problem, and check its answer and every step.
 
-    `problem` is an expression, a story's text, or a row from `generate`. For the task `questions`,
-    it is the question, or a row with `question` and `answer`. Any thinking is judged separately.
-    `match` chooses how an answer is compared with the label, as in `run`.
+    `problem` is an expression, the text of a generated word problem, or a row from `generate`. For
+    the task `questions`, it is the question, or a row with `question` and `answer`. Any thinking is
+    judged separately. `match` chooses how an answer is compared with the label, as in `run`.
     """
     if not isinstance(reply, str):
         raise FactorError(f"The reply must be text, not {type(reply).__name__}.")

@@ -36,7 +36,10 @@ class Checked(Printable):
         return asdict(self)
 
     def _summary(self) -> str:
-        """Return the verdict on the proof in a sentence, or the value if no step was given."""
+        """Return a sentence that says if the proof is valid, or which step is first wrong.
+
+        If no steps were given to check, the sentence states the expression's value instead.
+        """
         if self.valid_proof is None:
             return f"The value is {excerpt(self.answer)}."
         if self.first_error is not None:
@@ -63,7 +66,10 @@ class Checked(Printable):
 
 
 def check(expression: str, steps: Sequence[str] = (), *, task: str = "nested") -> Checked:
-    """Judge each step of a proof. With no steps, the result holds just the reference proof."""
+    """Check each step of a step-by-step solution (a proof) of `expression`; return the verdicts.
+
+    If no steps are given, the result holds just the answer and the correct reference solution.
+    """
     steps = [steps] if isinstance(steps, str) else steps
     loaded = remembered_task(task)
     problem, _ = typed_problem(loaded, expression)

@@ -71,7 +71,11 @@ class Reward:
         return name if isinstance(name, str) and name else self._task
 
     def _load(self, name: str) -> Task:
-        """Load a task by name, refusing a task with Python code if only the data set names it."""
+        """Load the task that a data set's row names, and return it.
+
+        Raise FactorError if loading it would run a user's Python file, unless it is the task that
+        this reward was created with. Also raise if the task's steps cannot be checked.
+        """
         if name == self._task:
             return _task_with_proofs(name)
         try:
@@ -110,7 +114,10 @@ def _column(name: str, values: Any, length: int | None = None) -> list[Any]:
 
 
 def _task_with_proofs(name: str) -> Task:
-    """Load a task, and raise FactorError if its steps have no true values to check against."""
+    """Load the named task for use in a reward function, which must be able to check each step.
+
+    Raise FactorError if the correct values of the task's intermediate steps are not known.
+    """
     task = remembered_task(name)
     if not kind_of(task).has_known_parts:
         raise FactorError(

@@ -81,9 +81,10 @@ def dry_run(task: str = _UNNAMED, **options: Unpack[RunOptions]) -> Forecast:
 
 
 async def run_as(kind: str, task: str, options: RunOptions) -> Result:
-    """Run agents on a task, store the run under the command name `kind`, and return its results.
+    """Evaluate agents on a task's problems, store the run, and return its results.
 
-    `factor list` shows `kind`.
+    `kind` is the name of the command that started the run. It is stored too, and `factor list`
+    shows it.
     """
     with _session(task, options, is_dry=False) as session:
         return Result.of(await record_run(session, kind), session.store)

@@ -125,7 +125,11 @@ def score(
 def _transcripts(
     task: Task, sources: Sequence[InputFile], model: str | None, skip_bad: bool
 ) -> list[Transcript]:
-    """Parse each file's rows, and return one transcript for each file and model."""
+    """Parse files of recorded replies, and return their rows grouped by file, model and agent.
+
+    Each group is one `Transcript`. `model` names the model that wrote the replies, and `skip_bad`
+    leaves out unreadable rows instead of raising an error.
+    """
     is_alone = len(sources) == 1
     advice = "give that as --task" if is_alone else "a run has one task, so score this file apart"
     transcripts = []

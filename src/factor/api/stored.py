@@ -87,8 +87,8 @@ def delete(run: RunName, *, replies: bool = False, db: PathLike | None = None) -
 def deletable(name: PathLike, db: PathLike | None) -> Run:
     """Return the record of the named run, or raise FactorError if it may not be deleted.
 
-    A bundle, a run that is still running, and a mere prefix of an id are refused. A damaged run,
-    which nothing else can open, is found by its whole id.
+    An exported run file (a bundle), a run that is still running, and a shortened id are refused. A
+    damaged run, which nothing else can open, is found by its whole id.
     """
     name = normalize("NFC", os.fspath(name))
     damaged = (e for e in list_runs(db=db) if e.status == "damaged" and e.id == name)
@@ -115,7 +115,7 @@ def load(run: PathLike = "latest", *, db: PathLike | None = None) -> Result:
     """Load a stored run, and return its results with the verdicts that were stored.
 
     `run` is the run's name, its id or a unique prefix of the id, "latest", "previous", the path of
-    a bundle, or a name from `factor list recorded`.
+    an exported run file (a bundle), or a name from `factor list recorded`.
     """
     with opened(run, db) as (store, record):
         problems, scores = runs.load_problems(store, record.id), load_scores(store, record)

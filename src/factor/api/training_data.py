@@ -53,11 +53,11 @@ def prompt_rows(
     is_sft: bool,
     chat: bool,
 ) -> Iterator[tuple[Item, dict[str, Any]]]:
-    """Return an iterator of (problem, training row), with one row for each call of the agent.
+    """Return an iterator of (problem, training row), with a row for each prompt the agent sends.
 
-    `given` holds the options of a run. The agent is really run, against correct replies, so the
-    prompts are those of a run with the same options. With `is_sft`, each row also has the correct
-    completion.
+    `given` holds the options of a run. The agent is run against a stand-in model that always
+    replies correctly, so the prompts are those of a real run with the same options. With `is_sft`,
+    each row also has the correct completion.
     """
     options = checked({**given, "model": _ORACLE})
     require_no_sweep(options, "generate")

@@ -120,9 +120,10 @@ def split_spec(spec: str) -> tuple[str, str]:
 
 
 def _inline_settings(spec: str, written: str) -> dict[str, Any]:
-    """Parse the `KEY=VALUE,...` text in `written` into settings. Role names go under "roles".
+    """Parse the `KEY=VALUE,...` text in `written` into a dict of an agent's settings.
 
-    `spec` is the whole agent spec, for the error message.
+    A key that names a role (one kind of step that the agent performs) goes into a nested dict under
+    "roles". `spec` is the whole agent spec, for the error message.
     """
     settings: dict[str, Any] = {}
     for pair in filter(None, written.split(",")):

@@ -18,7 +18,7 @@ _announce: ContextVar[Callable[[str], None] | None] = ContextVar("announce", def
 
 @contextmanager
 def announcing(announce: Callable[[str], None]) -> Iterator[None]:
-    """Call `announce` with the name of each user's Python file before it runs, in this block."""
+    """Within a `with` block, call `announce(name)` just before any user's Python file is run."""
     token = _announce.set(announce)
     try:
         yield

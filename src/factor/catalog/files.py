@@ -78,6 +78,7 @@ class Files:
         return None if path is None else (path, self.read(path))
 
     def has_template(self, name: str) -> bool:
+        """Return whether a prompt template of this name exists, in a file or in the config."""
         return name in self.inline.get("prompts", {}) or self.find("prompts", name) is not None
 
     def read(self, path: Path) -> str:
@@ -159,7 +160,7 @@ class Files:
 def _require_no_code_if_built_in(
     folder: str, name: str, path: Path, settings: dict[str, Any]
 ) -> None:
-    """Raise FactorError if settings under a built-in name would run a user's Python file.
+    """Raise FactorError if an agent or task with a built-in name would run a user's Python file.
 
     Someone who names a built-in agent or task, or accepts a default, has not agreed to run other
     code.

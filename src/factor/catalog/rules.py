@@ -17,9 +17,10 @@ _handed_over: dict[str, Rule] = {}
 
 
 def match_settings(match: str | Rule) -> dict[str, str | None]:
-    """Return the task settings for a `--match` value: a built-in rule, a function or FILE.py:NAME.
+    """Convert `--match`, the rule for comparing answers with labels, to a dict of task settings.
 
-    Only this function fingerprints a rule's file, so a name in a stored run or a task file is never
+    The rule is a built-in name, a function or FILE.py:NAME. Only this function records the
+    fingerprint that allows a rule's file to run, so a name in a stored run or a task file is never
     enough to make factor run code.
     """
     if callable(match):
@@ -41,10 +42,10 @@ def match_settings(match: str | Rule) -> dict[str, str | None]:
 
 
 def own_rule(name: str, code: str | None) -> Callable[[str, str], bool]:
-    """Return a function that applies the user's match rule to an answer and a label.
+    """Return a function `(answer, label) -> bool` that calls the user's own grading function.
 
-    `code` is the fingerprint of the rule's file, or the id of a function. The rule is looked up
-    only when it is called, so a run can be shown without it.
+    `name` names the user's function, and `code` is the fingerprint of its file, or its id. It is
+    looked up only when it is called, so a run can be shown without it.
     """
 
     def rule(answer: str, label: str) -> bool:

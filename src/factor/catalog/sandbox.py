@@ -22,8 +22,9 @@ _spent: ContextVar[list[int]] = ContextVar("spent")
 
 
 def bounded(pieces: Iterable[str]) -> str:
-    """Join a template's output into a string, under a fresh budget of steps and characters.
+    """Render a Jinja template by joining its output `pieces`, with limits on work and size.
 
+    The counts of steps and characters start from zero, and exceeding either limit raises an error.
     `pieces` is lazy, so the rendering happens here.
     """
     reset = _spent.set([0, 0])
@@ -69,7 +70,10 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return _made(super().call_binop(context, operator, left, right))
 
     def _parse(self, source: str, name: str | None, filename: str | None) -> nodes.Template:
-        """Parse a template, and make its loops, concatenations and output count to the budget."""
+        """Parse a Jinja template, and add checks that limit how much work it can do.
+
+        Each loop iteration, string concatenation and piece of output is counted during rendering.
+        """
         tree = super()._parse(source, name, filename)
         for loop in list(tree.find_all(nodes.For)):
             loop.iter = _through("_turns", cast(nodes.Expr, loop.iter))
@@ -104,7 +108,10 @@ def _through(name: str, node: nodes.Expr) -> nodes.Expr:
 
 
 def _spend(chars: int) -> None:
-    """Charge one step and `chars` characters to the rendering budget; raise if it is exceeded."""
+    """Add one step and `chars` characters to the work counted for the template being rendered.
+
+    Raise TemplateRuntimeError if either total exceeds its limit.
+    """
     spent = _spent.get()
     spent[0] += 1
     spent[1] += chars
@@ -127,22 +134,23 @@ def _size(value: Any) -> int:
 
 
 def _made(value: Any) -> Any:
-    """Charge the size of a value that a template produced to the budget, and return the value."""
+    """Count a value's size towards the limit on what a template may produce; return the value."""
     _spend(len(value) if type(value) is str else _size(value))
     return value
 
 
 def _turns(items: Iterable[Any]) -> Iterator[Any]:
-    """Yield the items of a template's loop, charging one step to the budget for each."""
+    """Yield the items of a template's `for` loop, counting each towards the limit on steps."""
     for item in items:
         _spend(0)
         yield item
 
 
 def _require_modest(values: Iterable[Any]) -> None:
-    """Raise TemplateRuntimeError if an operation on these operands could have a huge result.
+    """Raise TemplateRuntimeError if a template operation on these values could be too large.
 
-    No operation makes more than the product of the sizes of its two largest operands.
+    The result's size is estimated as the product of the sizes of the two largest values, since no
+    operation makes more than that.
     """
     sizes = [1, 1]
     for value in values:
@@ -157,13 +165,19 @@ def _require_modest(values: Iterable[Any]) -> None:
 
 
 def _require_narrow(form: Any) -> None:
-    """Raise TemplateRuntimeError if a format string has a huge width, or a computed one."""
+    """Raise TemplateRuntimeError if a format string could pad its output to a huge width.
+
+    That is so if a field's width is very large, or is not written as a plain number.
+    """
     if isinstance(form, str) and _WIDE_FORMAT.search(form):
         raise TemplateRuntimeError("a format's width is too large, or is not a plain number")
 
 
 def _checked(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Wrap a Jinja filter to refuse huge arguments and charge its result to the budget."""
+    """Return a version of a Jinja filter that enforces the sandbox's limits on size.
+
+    It raises an error for huge arguments, and counts its result towards the limit on output.
+    """
 
     @wraps(function)
     def checked(*arguments: Any, **named: Any) -> Any:

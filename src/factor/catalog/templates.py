@@ -105,7 +105,10 @@ class Templates:
             raise _broken(name if is_whole else f"{name}, in its {block} block,", error) from None
 
     def shows(self, name: str, variable: str) -> bool:
-        """Return whether the value of `variable` affects the template's question or prefill."""
+        """Return whether changing `variable` changes the prompt that the template renders.
+
+        The blocks compared are "question" and "prefill" (the given start of the model's reply).
+        """
         sample = ("1",) if isinstance(BLANK_QUESTION[variable], tuple) else "1"
         changed = dict.fromkeys(
             (variable, "text") if variable == "expression" else [variable], sample

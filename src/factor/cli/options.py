@@ -25,7 +25,10 @@ def flag(text: str, metavar: str | None = None, *names: str) -> Any:
 
 
 def metric_flag(text: str) -> Any:
-    """Return a Typer option with `text` as its help, which lists the comparable metrics."""
+    """Return a command-line (Typer) option for choosing a metric, with `text` as its help.
+
+    The help also lists the names of the metrics that can be compared.
+    """
     return flag(text, "|".join(compared_metrics()))
 
 
@@ -47,7 +50,10 @@ Json = Annotated[bool, flag("Print JSON.", None, "--json")]
 
 
 def flag_for(name: str) -> Any:
-    """Return the Typer option for the run option `name`, built from its declaration."""
+    """Return the command-line (Typer) option for a run setting, such as `--depth` for "depth".
+
+    Its help text and short spelling come from the table `FLAGS`.
+    """
     declared = FLAGS[name]
     spellings = filter(None, (flag_of(name), declared.short))
     return flag(declared.help, declared.metavar, *spellings)
@@ -65,12 +71,15 @@ class Option(NamedTuple):
 
 
 def declared_options(*names: str) -> dict[str, Option]:
-    """Return a command parameter for each of these run options that has a flag, by name."""
+    """Return {name: type annotation and default} for adding these run settings as CLI flags.
+
+    Names that have no command-line flag are left out.
+    """
     return {name: _option(name) for name in names if name in FLAGS}
 
 
 def _option(name: str) -> Option:
-    """Return the annotation and default with which a command takes the run option `name`."""
+    """Return the type annotation and default value of the CLI flag for the run setting `name`."""
     declared = FLAGS[name]
     if declared.metavar is None:
         return Option(Annotated[bool, flag_for(name)], False)

@@ -29,6 +29,7 @@ NOT_REACHED = "The run ended before it reached this problem."
 
 
 def print_json(data: object) -> None:
+    """Print the data to standard output as indented JSON."""
     print(json.dumps(data, indent=2))
 
 
@@ -56,7 +57,7 @@ def print_attempts(result: "Result", attempts: list[Attempt], *, as_json: bool) 
 
 
 def say(text: str, style: Style = "") -> None:
-    """Print a wrapped status message to standard error, apart from the results."""
+    """Print a status message to standard error, wrapping long lines."""
     say_lines(wrapped(text, style))
 
 

@@ -73,7 +73,11 @@ def _spreadsheet(path: Path, data: bytes, fields: Fields) -> Sheet:
 
 
 def _cell(value: Any) -> str:
-    """Return a spreadsheet cell as text, labelling a date so that it cannot pass as a formula."""
+    """Convert a spreadsheet cell's value to text.
+
+    A date or time gets the prefix "the date or time", so that 2024-01-02 is not taken for a
+    subtraction.
+    """
     if isinstance(value, date | time | timedelta):  # a spreadsheet turns `3-4` into a date
         return f"the date or time {value}"
     if isinstance(value, float) and value.is_integer():

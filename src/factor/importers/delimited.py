@@ -96,7 +96,11 @@ def _are_definitions(cells: list[str]) -> bool:
 
 
 def _known_names(cells: list[str], named: set[str]) -> int:
-    """Score a row as a header: 2 for each name in `named` (the user's), 1 for each common name."""
+    """Return a score for how much a row looks like a header of column names.
+
+    A cell scores 2 if it is in `named`, the column names that the user gave, or 1 if it is a common
+    column name such as `question`.
+    """
     return sum(2 if plain(cell) in named else is_usual(cell) for cell in cells)
 
 
@@ -107,7 +111,10 @@ def _usual_width(start: list[_Cells]) -> int:
 
 
 def _one_cell(line: str) -> str:
-    """Return a whole line as one cell, without outer delimiters, quotes or a formula escape."""
+    """Return a whole line as one cell's text, without commas, semicolons or quotes at its ends.
+
+    A leading character that was added to stop a spreadsheet running it as a formula is removed too.
+    """
     return _GUARDED.sub("", line.strip(",;").strip('"'))
 
 

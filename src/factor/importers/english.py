@@ -8,5 +8,8 @@ FOR_QUESTIONS = (
 
 
 def is_english(text: str) -> bool:
-    """Return whether text that failed to parse as a formula has at least three words."""
+    """Return whether text looks like prose: it has at least three words of two or more letters.
+
+    It is meant for text that failed to parse as a formula.
+    """
     return len(re.findall(r"\b[^\W\d_]{2,}\b", text[:2_000])) >= 3

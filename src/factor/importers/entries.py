@@ -120,9 +120,11 @@ def with_replies(entry: InputRow, row: FileRow, roles: dict[str, str]) -> list[I
 
 
 def _with_reply(entry: InputRow, row: FileRow, roles: dict[str, str]) -> InputRow:
-    """Return `entry` with the row's one reply, its steps, usage, model and agent attached.
+    """Return a copy of `entry` with the model's reply from this row of a file attached.
 
-    `roles` maps each role to a field name. The reply is None if the row says that the call failed.
+    The reply's steps, token usage, model and agent are attached too. `roles` maps each kind of
+    content, such as "reply", to its field's name. The reply is None if the row says that the call
+    failed.
     """
     found = {role: row.values[key] for role, key in roles.items() if key in row.values}
     if not {"reply", "steps"} & found.keys():

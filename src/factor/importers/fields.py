@@ -84,7 +84,7 @@ class Fields:
         )
 
     def named(self) -> dict[str, str]:
-        """Return the field that the user named for each role ("problem", "label" and so on)."""
+        """Return the field names that the user gave, by content, such as {"label": "gold"}."""
         roles = ("problem", "label", "reply", "steps", "group")
         return {role: name for role in roles if (name := getattr(self, role))}
 
@@ -95,7 +95,7 @@ def plain(name: str) -> str:
 
 
 def is_usual(name: str) -> bool:
-    """Return whether a field name is a common one for any role, such as `question` or `gold`."""
+    """Return whether a name is a common column name in evaluation data, such as `question`."""
     spelling = plain(name)
     is_marked = any(each.fullmatch(spelling) for each in _MARKED.values())
     return spelling in _ALL_USUAL or spelling.removesuffix("s") in _ALL_USUAL or is_marked
@@ -117,11 +117,12 @@ def is_bookkeeping(name: str) -> bool:
 def choose(
     source: str, keys: Iterable[str], fields: Fields, *, replies: bool, texts: Sequence[str] = ()
 ) -> dict[str, str]:
-    """Return a mapping from each role ("problem", "label", "reply", ...) to the field holding it.
+    """Decide which field of a file holds the problem, which the label, which the reply and so on.
 
-    Fields that the user named come first, and the rest are recognised by name. `replies` says that
-    the file should hold model replies. `texts` are the preferred field names for a problem written
-    in English. `source` is the file's name, for error messages.
+    Return a mapping such as {"problem": "question", "label": "gold"}. Fields that the user named
+    come first, and the rest are recognised by name. `replies` says that the file should hold model
+    replies. `texts` are the preferred field names for a problem written in English. `source` is the
+    file's name, for error messages.
     """
     keys = list(keys)
     chosen = {role: _named(source, keys, role, name) for role, name in fields.named().items()}
@@ -145,9 +146,10 @@ def choose(
 
 
 def _usual(keys: list[str], role: str) -> str | None:
-    """Return the key whose name best fits a role, such as "label", or None if no name fits.
+    """Return the field name in `keys` most likely to hold the content `role`, or else None.
 
-    A top-level field wins over a nested one.
+    For example, `gold` is a likely name for the content "label". A top-level field wins over a
+    nested one.
     """
     names = USUAL[role].split()
     ranked = []
@@ -163,9 +165,10 @@ def _usual(keys: list[str], role: str) -> str | None:
 
 
 def _is_marked(key: str, role: str) -> bool:
-    """Return whether a key's name says whose answer it holds, in a way that fits the role.
+    """Return whether a field's name marks it as the model's answer or as the correct answer.
 
-    For example, `llm_answer` fits the role "reply", and `true_answer` fits "label".
+    `role` says which to test for: `llm_answer` passes for "reply", and `true_answer` passes for
+    "label".
     """
     return role in _MARKED and bool(_MARKED[role].fullmatch(plain(key.rpartition(".")[2])))
 
@@ -193,10 +196,10 @@ def _require_one_reply(source: str, keys: list[str], chosen: dict[str, str]) -> 
 
 
 def keys_named(source: str, keys: list[str], role: str, names: str) -> list[str]:
-    """Return the keys that the user listed in `names`, the comma-separated value of a flag.
+    """Return the file's fields (`keys`) that the user listed, comma-separated, in `names`.
 
     "none" gives an empty list. An unknown name raises an error that names the file (`source`) and
-    the flag for `role`.
+    the flag, such as `--choices-field` if `role` is "choices".
     """
     if names in keys:
         return [names]

@@ -92,7 +92,10 @@ def _rows_of_object(text: str, document: dict[str, Any]) -> list[FileRow]:
 
 
 def _is_record(item: dict[str, Any]) -> bool:
-    """Return whether a list item is a data record, and not a chat message or a judged step."""
+    """Return whether a JSON object is a row of data, and not a chat message or a graded step.
+
+    It is a row if it has none of the keys "role", "verdict" and "message".
+    """
     return not {"role", "verdict", "message"} & item.keys()
 
 

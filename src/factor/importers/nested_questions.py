@@ -11,7 +11,11 @@ _DEEPEST = 3  # lists within lists: SQuAD has questions under paragraphs under a
 
 
 def unnested(rows: list[FileRow], problem_field: str | None) -> list[FileRow]:
-    """Return the rows, with each listed question as a row that also has its parents' fields."""
+    """Flatten rows that hold nested lists of questions, so that each question is its own row.
+
+    Each new row also gets the fields of the records around it, such as a shared passage. Other
+    rows, and those that have the field `problem_field`, are kept unchanged.
+    """
     flat = []
     for row in rows:
         found = [] if problem_field in row.values else list(_questions_under(row.values, _DEEPEST))

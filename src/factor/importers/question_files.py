@@ -40,9 +40,10 @@ _COMMANDS = ("Name", "Give", "Find", "Compute", "Calculate", "List", "Solve", "E
 
 
 def choice_columns(source: str, sheet: Sheet, keys: list[str], fields: Fields) -> list[str]:
-    """Return the fields of multiple-choice options: the user's, or a series such as A, B, C.
+    """Return the names of the columns that hold a file's multiple-choice options.
 
-    These are found before any other field, so that a column called A is not taken for the answer.
+    They are the columns that the user named, or else a series such as A, B, C. These are found
+    before any other field, so that a column called A is not taken for the answer.
     """
     if fields.choices is not None:
         return keys_named(source, keys, "choices", fields.choices)
@@ -121,7 +122,11 @@ def layout_of(
 
 
 def _beside(question: str, keys: list[str], taken: list[str]) -> list[str]:
-    """Return the keys not yet `taken` that are top-level, or siblings of the key `question`."""
+    """Return the unused field names that are top-level, or nested next to the field `question`.
+
+    A field is unused if neither it nor a field inside it is in `taken`. Nested names are dotted,
+    such as `item.question`.
+    """
     parent = question.rpartition(".")[0]
     return [
         key

@@ -19,9 +19,10 @@ Notify = Callable[[str, NoticeKind], None]
 
 
 def other_labels(rows: Sequence[FileRow], free: list[str]) -> list[str]:
-    """Return the keys in `free` with a less common name for a label, such as `answer_key`.
+    """Return the unused fields (`free`) whose names suggest a correct answer, as `answer_key` does.
 
-    A field called `correct` is left out if it holds only true or false values.
+    Only the less common names for a label are looked for. A field called `correct` is left out if
+    it holds only true or false values.
     """
 
     def is_a_mark(key: str) -> bool:
@@ -33,9 +34,10 @@ def other_labels(rows: Sequence[FileRow], free: list[str]) -> list[str]:
 
 
 def worked_label(rows: Sequence[FileRow], free: list[str]) -> str | None:
-    """Return the key `solution` if every row's solution marks its final answer, or else None.
+    """Return the name of the `solution` field if it can supply the correct answers, or else None.
 
-    The mark is a LaTeX box or `####`. `free` lists the keys that have no role yet.
+    It can if every row's solution marks its final answer with a LaTeX box or `####`. `free` lists
+    the fields that are not yet used for anything else.
     """
     solution = next((key for key in free if plain(key) == "solution"), "")
     texts = [as_text(row.values.get(solution)) or "" for row in rows]
@@ -46,7 +48,11 @@ def worked_label(rows: Sequence[FileRow], free: list[str]) -> str | None:
 def require_one_label(
     source: str, sheet: Sheet, rows: Sequence[FileRow], layout: QuestionLayout, unused: list[str]
 ) -> None:
-    """Raise an error if an `unused` field could also be the label, and disagrees in some row."""
+    """Raise an error if it is unclear which of two fields holds the correct answers.
+
+    That is so if an `unused` field is also named like a label, and differs from the chosen label
+    field in some row.
+    """
     for key in dict.fromkeys([*filter(may_be_the_label, unused), *other_labels(rows, unused)]):
         bare = QuestionLayout(layout.question, key, choices=layout.choices, scale=layout.scale)
         rival = with_label_forms(source, sheet, rows, replace(bare, lists="any"), lambda *_: None)

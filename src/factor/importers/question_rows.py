@@ -130,7 +130,11 @@ def require_a_label(text: str) -> None:
 
 
 def _in_scale(label: str, scale: str) -> str:
-    """Return a numeric label with `scale` added, as in `155 (thousand)`, unless it has its own."""
+    """Append a scale to a numeric answer: "155" with "thousand" gives "155 (thousand)".
+
+    The scale may also be "percent". Nothing is appended if the label is not a number, or already
+    has a scale.
+    """
     named = "%" if scale in ("%", "percent") else scale_named_in(f"({scale})")
     if not named:
         return label
@@ -144,7 +148,10 @@ def _in_scale(label: str, scale: str) -> str:
 
 
 def _parts(row: FileRow, layout: QuestionLayout) -> list[str]:
-    """Return the items of a list label if a reply must give them all, or else an empty list."""
+    """Return the parts of a row's correct answer, if it is a list that a reply must give in full.
+
+    Return an empty list for a single answer, or for a list of alternative answers.
+    """
     if exported := items_of(as_saved(row.values.get(layout.parts or ""))):
         return exported
     value = _label_value(row, layout)

@@ -148,7 +148,10 @@ def _has_operation(task: Task, text: str, mention: Mention) -> bool:
 
 
 def _is_instruction(text: str, mention: Mention) -> bool:
-    """Return whether an apparent formula is part of an instruction, such as "True or False"."""
+    """Return whether text that was detected as a formula is really part of an instruction.
+
+    For example, "True or False" may tell the model how to answer. `mention` locates it in `text`.
+    """
     is_asked = re.match(r" *(?:is\b(?! \w)|=)", text[mention.end : mention.end + 20])
     return not is_asked and bool(_LIKE_AN_INSTRUCTION.fullmatch(text[mention.start : mention.end]))
 
@@ -161,9 +164,9 @@ def _is_example(text: str, mention: Mention) -> bool:
 
 
 def _closes(rest: str) -> bool:
-    """Return whether `rest`, the sentence after a formula, leaves the question unchanged.
+    """Return whether the words after a formula (`rest`) add nothing to what must be computed.
 
-    "= ?" and ", and explain" do, but "squared" does not.
+    This is true of "= ?" and ", and explain", but false of "squared".
     """
     harmless = _HARMLESS.match(rest)
     ends = (0, harmless.end() if harmless else 0)

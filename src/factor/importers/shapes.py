@@ -71,7 +71,10 @@ class Choice(NamedTuple):
 
 
 def called(keys: Sequence[str], role: str) -> list[str]:
-    """Return the keys with a known name for `role`, such as "context", the likeliest first."""
+    """Return the field names in `keys` that are commonly used for one kind of content.
+
+    `role` is the kind, such as "context" or "label". The most likely name comes first.
+    """
     return [key for name in NAMES[role] for key in keys if plain(key.rpartition(".")[2]) == name]
 
 
@@ -89,7 +92,10 @@ def as_saved(cell: Any) -> Any:
 
 
 def option_columns(names: Sequence[str]) -> list[int]:
-    """Return the indices of the column names that form a series: a, b or option1, option2."""
+    """Return the indices of the columns whose names suggest multiple-choice options, or [].
+
+    The names must form a series, such as a, b, c or option1, option2.
+    """
     series: dict[str, dict[str, int]] = {}
     for at, name in enumerate(names):
         if (found := _OPTION_COLUMN.fullmatch(name)) and not name.isdecimal():
@@ -144,9 +150,10 @@ def _option(item: Any) -> Choice | None:
 
 
 def _without_own_letters(items: list[Choice | None]) -> list[Choice] | None:
-    """Return the choices without prefixes such as "A)", if all have them in alphabetical order.
+    """Remove prefixes such as "A)" and "B)" from the texts of multiple-choice options.
 
-    Return None if any item is None, which means that it could not be parsed.
+    They are removed only if every option has one, in alphabetical order. Return None if any item is
+    None, which means that it could not be parsed.
     """
     options = [each for each in items if each is not None]
     if len(options) < len(items):
@@ -225,7 +232,10 @@ def labels_of(value: Any) -> list[str]:
 
 
 def items_of(value: Any) -> list[str]:
-    """Return the items of a label that is a list, or that lists its spans."""
+    """Return the answers in a list-valued label as strings, or [] if it is not a list.
+
+    For a dict, as in the DROP data set, the list under "spans" is used.
+    """
     if isinstance(value, dict):
         return list(dict.fromkeys(items_of(value.get("spans"))))
     if not isinstance(value, list):

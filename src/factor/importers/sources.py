@@ -77,7 +77,7 @@ class InputFile:
         self.notices.append(Notice(f"{self.short_name}: {text}.", kind))
 
     def roles(self, task: Task) -> dict[str, str]:
-        """Return a mapping from each role ("problem", "label", ...) to the field that holds it.
+        """Return which field of the file holds what, such as {"problem": "question"}.
 
         Columns with no recognised name are identified by their content.
         """
@@ -102,9 +102,9 @@ class InputFile:
         return roles
 
     def _roles_of_unnamed(self, keys: list[str], roles: dict[str, str]) -> dict[str, str]:
-        """Return `roles` with the question's field added, when no field has a recognised name for
-        it.
+        """Guess which field holds the questions, when no field's name shows it.
 
+        Return `roles`, which maps contents such as "problem" to field names, with the guess added.
         Any text could be a question, so this raises an error unless there is just one candidate, or
         two columns with no header. The second of those is then the label or the reply.
         """
@@ -305,10 +305,10 @@ def _read_rows(
 
 
 def _clustered(source: InputFile, entries: list[InputRow]) -> list[InputRow]:
-    """Return the entries, and add a notice if some share a passage and so form a cluster.
+    """Return the entries, and tell the user if several questions are about the same passage.
 
-    If all share one passage, its id is cleared: that passage is the subject of the whole file, and
-    not a sample from many passages.
+    Confidence intervals and tests then count each passage once. If all share one passage, its id is
+    cleared: that passage is the subject of the whole file, and not a sample from many passages.
     """
     passages = {each.problem.id: each.problem.passage for each in entries}
     if len(set(passages.values())) == 1:
@@ -339,7 +339,11 @@ def _check_labels(source: InputFile, task: Task, entries: list[InputRow]) -> Non
 
 
 def _require_problems(source: InputFile, task: Task, roles: dict[str, str]) -> None:
-    """Raise an error if no field of several is named like a problem, or parses as one."""
+    """Raise an error if a file has several fields, and none of them seems to hold the problems.
+
+    A field seems to if it has a usual name, such as `question`, or if its values parse as problems
+    of the task.
+    """
     usual = choose(source.name, source.keys, source.fields, replies=False)
     if (
         len(source.keys) > 1
@@ -370,7 +374,7 @@ def _require_replies(source: InputFile, roles: dict[str, str]) -> None:
 def _say_fields_read(
     source: InputFile, roles: dict[str, str], layout: QuestionLayout | None
 ) -> None:
-    """Add a notice that tells the user which field was used for each role."""
+    """Add a notice that tells the user which fields were read as problem, label, reply, etc."""
     shown = ("problem", "label", "reply", "steps", "group", "thinking", "model")
     keys = {role: [roles[role]] for role in shown[: None if source.replies else 1] if role in roles}
     if layout is not None:
@@ -384,10 +388,10 @@ def _say_fields_read(
 
 
 def _require_no_label_as_reply(source: InputFile, task: Task, roles: dict[str, str]) -> None:
-    """Warn if the field taken for the replies is called `answer` and is right in every row tried.
+    """Warn if the field chosen as the model's replies seems to hold the correct answers instead.
 
-    Such a field is more likely to be the label. If another field could hold the replies, raise an
-    error instead.
+    That is so if it is called `answer` (or `a`) and is right in every sampled row. If another field
+    could hold the replies, raise an error instead.
     """
     key = roles["reply"]
     rows = [row for row in source.sheet.rows[:_SAMPLE] if is_problem(task, row, roles["problem"])]

@@ -32,7 +32,10 @@ class ProblemIndex:
     placements: list[list[Placement]]  # for each file, and each of its entries
 
     def told_apart(self, problems: Sequence[Problem]) -> list[Problem]:
-        """Return the problems, with a new id for each that is another spelling of an expression."""
+        """Return the problems, giving separate ids to different spellings of one expression.
+
+        For example, `not (True)` and `(not True)` would otherwise have the same id.
+        """
         return [
             replace(problem, id=digest(problem.id, spelling)[:16]) if spelling else problem
             for problem, spelling in zip(problems, self.spellings, strict=True)
@@ -57,7 +60,7 @@ def agent_names(paths: Sequence[Path]) -> list[str]:
 
 
 def by_author(whole: Transcript, *, keeps_model: bool) -> list[Transcript]:
-    """Split a transcript into one for each model and agent that its rows name.
+    """Split one file's recorded replies into a group for each model and agent named in its rows.
 
     `keeps_model` means that the user named the model. That name is kept unless the rows name
     several models.
@@ -72,10 +75,11 @@ def by_author(whole: Transcript, *, keeps_model: bool) -> list[Transcript]:
 
 
 def index_problems(transcripts: Sequence[Transcript]) -> ProblemIndex:
-    """Match the rows of all files by problem, whatever their order or notation.
+    """Find the distinct problems in files of replies, and record which one each row answers.
 
-    If one file asks both `not (True)` and `(not True)`, they count as two problems, although they
-    parse to the same tree. Its model saw two questions, and its authors count two.
+    Rows of different files match whatever their order or notation. But if one file asks both `not
+    (True)` and `(not True)`, they count as two problems, although they parse to the same tree. Its
+    model saw two questions, and its authors count two.
     """
     ways: defaultdict[Problem, set[str]] = defaultdict(set)
     for transcript in transcripts:

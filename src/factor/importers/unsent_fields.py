@@ -80,9 +80,10 @@ def _is_named_as_context(key: str) -> bool:
 
 
 def _gives_the_answer(key: str, found: list[tuple[FileRow, str]], layout: QuestionLayout) -> bool:
-    """Return whether the field `key`, graded as a reply, is right in at least half of `found`.
+    """Return whether the field `key` seems to contain the correct answer, as a solution would.
 
-    A field with a name such as `context` or `passage` always gives False.
+    It does if its text, graded like a model's reply, is right in at least half of the rows in
+    `found`. A field with a name such as `context` or `passage` always gives False.
     """
     if _is_named_as_context(key):
         return False
@@ -113,9 +114,10 @@ def require_choices(
     *,
     is_sent: bool,
 ) -> None:
-    """Raise an error if the labels or an `unused` field suggest choices that were not found.
+    """Raise an error if a file seems to be multiple-choice, but its options were not found.
 
-    `is_sent` is false if no model will see the questions. Labels that are letters are then allowed.
+    The signs are labels that are letters, or an `unused` field that looks like options. `is_sent`
+    is false if no model will see the questions. Labels that are letters are then allowed.
     """
     rows = rows[:_SAMPLE]
     bare = [row for row in rows if not options_in(row, layout, quietly=True)]

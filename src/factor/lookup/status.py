@@ -54,8 +54,10 @@ class Agreement:
 
     @property
     def best(self) -> Reading:
-        """Return the reading to report: a computed one if any, and then the one with fewest
-        caveats.
+        """Return the solution to show the user, among several that reached the same answer.
+
+        One computed from equations is preferred to one that the model only stated, and then the one
+        with the fewest caveats.
         """
         return min(self.readings, key=lambda each: (each.reply is not None, len(each.caveats)))
 
@@ -69,9 +71,12 @@ class Conclusion(NamedTuple):
 
 
 def conclusion_of(tries: Sequence[Try]) -> Conclusion:
-    """Compare the tries' answers, and return the status, such as `checked` or `disputed`.
+    """Combine several tries at one question into ranked answers and an overall status.
 
-    The answers are ranked by how many tries gave them, and then by how many sources they cite.
+    The status is `checked` if the tries agree on a computed answer with no caveat, `unchecked` if
+    the one answer has a caveat, and `disputed` if they disagree. With no answer it is `not_found`
+    or `failed`. The answers are ranked by how many tries gave them, and then by how many sources
+    they cite.
     """
     answers = _agreements(tries)
     answers.sort(key=lambda each: (-len(each.tries), -len(each.best.sources)))
@@ -115,7 +120,10 @@ def are_the_same(first: str, second: str) -> bool:
 
 
 def _agreements(tries: Sequence[Try]) -> list[Agreement]:
-    """Group the readings of all the tries by answer, with equal answers in one `Agreement`."""
+    """Group the candidate answers from several tries at a question, so equal ones are together.
+
+    Each group is an `Agreement`, which also records which tries gave that answer.
+    """
     answers: list[Agreement] = []
     for place, each in enumerate(tries):
         for reading in each.readings:

@@ -84,10 +84,11 @@ def train(
 
 
 def for_task(recipe: Recipe, task: Task) -> Recipe:
-    """Return the recipe with a rewriter's default attention window set to suit the task.
+    """Return the training settings, with the attention window filled in to suit the task.
 
-    The window depends on how the task writes an operation. A task without value tables raises an
-    error. A recipe for any other kind of model is returned unchanged.
+    This applies only to a "rewriter", a local-attention model that labels each character, and only
+    if no window was set. The window depends on how the task writes an operation. For a rewriter, a
+    task whose operators are not defined by lookup tables raises an error.
     """
     if recipe.kind != "rewriter":
         return recipe

@@ -32,7 +32,7 @@ def probe(
     db: shared.Db = None,
     as_json: shared.Json = False,
 ) -> None:
-    """Test whether a model's answers depend on its working.
+    """Test whether a model's answers depend on the reasoning steps that it writes.
 
     Each proof in a run is given back to its model twice, to be continued: once cut short, and once
     with a wrong step planted in it. A model's thinking also gets a planted error, and is cut at

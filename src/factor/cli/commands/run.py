@@ -150,7 +150,7 @@ def ask(
     as_json: shared.Json = False,
     models: list[Model],
 ) -> None:
-    """Answer one question in English, and show the working, sources and cost.
+    """Answer one question in English, and show the reasoning steps, sources and cost.
 
     The default agent is equations: the model names quantities and writes equations between them,
     and factor looks up the numbers and computes the answer. The exit code is 1 if the answer is

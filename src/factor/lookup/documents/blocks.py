@@ -37,6 +37,7 @@ class Passage:
 
     @property
     def text(self) -> str:
+        """Return the passage's sentences joined by spaces."""
         return " ".join(sentence.text for sentence in self.sentences)
 
     @property
@@ -109,7 +110,7 @@ def _parts(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _placed(file: str | None, label: str, line: int) -> Source:
-    """Return a `Source` with no text, for a line of the part with this label, such as "page 2".
+    """Return a `Source` that records only a location: file, line, and a label such as "page 2".
 
     A label of only digits is itself the line number, and replaces `line`.
     """

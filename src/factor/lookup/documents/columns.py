@@ -26,10 +26,10 @@ class DocumentColumn(NamedTuple):
 
 
 def column_of(cells: Sequence[str], mark: DecimalMark, scale: str) -> DocumentColumn:
-    """Parse a column's cells as numbers if most are numeric, as dates if all are, or else as text.
+    """Convert a table column's text cells to numbers, dates or text, whichever fits them.
 
-    `mark` is the document's decimal mark. Numbers are multiplied out by `scale`, such as "million".
-    Dates become YYYY-MM-DD.
+    They become numbers if most are numeric, and YYYY-MM-DD dates if all are dates. `mark` is the
+    document's decimal mark. Numbers are multiplied by `scale`, such as "million".
     """
     sample = [cell for cell in cells[:_SAMPLE] if cell.lower() not in _MISSING]
     numbers = sum(not _CODE.fullmatch(e) and quantity_of(e, mark) is not None for e in sample)

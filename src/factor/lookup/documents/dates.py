@@ -14,7 +14,10 @@ DATE = re.compile(
 
 
 def readings_of(printed: str) -> set[date]:
-    """Return every date that a match of `DATE` may mean: two for 03/04/2024, none for 31 June."""
+    """Return every date that a written date may mean: two for 03/04/2024, none for 31 June.
+
+    `printed` is text that the pattern `DATE` matched.
+    """
     from dateutil import parser
 
     days = set()

@@ -22,11 +22,11 @@ def is_in_percent(label: str) -> bool:
 
 
 def scale_of(own: Iterable[str], around: Iterable[str]) -> str:
-    """Return a cell's scale, such as "million", or "" if it has none.
+    """Return the scale word, such as "million", that applies to a table cell's number, or "".
 
-    `own` holds the cell's own labels, and a scale in the first of them wins. Otherwise the scale
-    comes from the first label in `around` (such as the caption) that names one, unless the cell is
-    a rate, a count, in another unit, or listed after "except".
+    `own` holds the cell's row, column and section labels, and a scale in the first of them wins.
+    Otherwise the scale comes from the first label in `around` (such as the caption) that names one,
+    unless the cell is a rate, a count, in another unit, or listed after "except".
     """
     own = [_EXCEPTION.sub("", label) if scale_named_in(label) else label for label in own]
     if scale := next(filter(None, map(scale_named_in, own[:1])), ""):
@@ -48,7 +48,11 @@ def _names_a_unit(label: str) -> bool:
 
 
 def _is_among(exceptions: str, label: str) -> bool:
-    """Return whether a row label is one of the `exceptions`, as in "shares and per share data"."""
+    """Return whether a table row's label is named in the "except ..." part of a scale note.
+
+    For "in millions, except shares and per share data", `exceptions` is the text after "except",
+    and the label "Earnings per share" gives True.
+    """
     words = {word.removesuffix("s") for word in re.findall(r"[\w-]+", label.lower())}
     for each in re.split(r",|\band\b|\bor\b", exceptions):
         named = {word.removesuffix("s") for word in words_of(each)} - {"data", "amount", "for"}

@@ -132,7 +132,10 @@ def _length_of_header(grid: Sequence[Row], mark: DecimalMark) -> int:
 
 
 def column_labels(header: Sequence[Sequence[str]], width: int) -> list[str]:
-    """Return each column's label, joined from all header rows. A cell spans empty neighbours."""
+    """Return each column's name, made by joining its cells from all the header rows.
+
+    An empty header cell may take a neighbour's text, as if the two were one merged cell.
+    """
     spanned = [[row[0], *_spread(row[1:])] for row in header]
     return [" ".join(filter(None, (row[at] for row in spanned))) for at in range(width)]
 

@@ -48,7 +48,10 @@ class Index:
         self._search(self._by_piece, ["a"], " OR ", 1)
 
     def search(self, query: str, most: int) -> list[int]:
-        """Return the indices in `pieces` of up to `most` matches for the query, the best first."""
+        """Search the documents' text chunks, and return up to `most` matches, the best first.
+
+        Each match is a position in the list `self.pieces`.
+        """
         words = [word for word in words_of(query) if word not in COMMON_WORDS]
         return self._search(self._by_piece, words, " OR ", most)
 
@@ -68,7 +71,10 @@ class Index:
         return [at for at in found if spelled.search(self.sentences[at].text)] or found
 
     def _pieces_of(self, block: Block) -> Iterator[Piece]:
-        """Split a passage or table into retrieval units. A long table of records is summarised."""
+        """Split a passage or table into chunks for search, and yield them.
+
+        A long table that can be queried with SQL gives just one chunk, which is its summary.
+        """
         if isinstance(block, Passage):
             for sentences in _short_runs(block.sentences):
                 yield Piece(passage := replace(block, sentences=sentences), passage.text)
@@ -91,7 +97,10 @@ class Index:
 
     @cached_property
     def _by_piece(self) -> sqlite3.Connection:
-        """Return the stemmed full-text index of the pieces, each with its heading and caption."""
+        """Return a SQLite full-text index of the documents' chunks, with word stemming.
+
+        Each chunk is indexed together with its heading and any table caption.
+        """
         texts = (
             f"{block.heading} {block.caption if isinstance(block, DocumentTable) else ''} {text}"
             for block, text, _ in self.pieces
@@ -131,10 +140,11 @@ def is_indexed(documents: DocumentSet) -> bool:
 
 
 def parted(text: str, documents: DocumentSet | None) -> Inquiry:
-    """Split a problem's text into its question and an index of the text that may answer it.
+    """Split a problem into its question, and a search index of the text that may answer it.
 
-    With documents, the whole text is the question. Without them, the question runs from the last
-    sentence that ends in a question mark (or else is the last sentence), and the rest is indexed.
+    If `documents` are given, they are indexed and the whole `text` is the question. Otherwise the
+    question starts at the last sentence that ends in a question mark (or else at the last
+    sentence), and the rest of `text` is indexed.
     """
     if documents is not None:
         return Inquiry(" ".join(text.split()), index_of(documents))

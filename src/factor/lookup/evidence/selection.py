@@ -37,7 +37,10 @@ class Evidence:
 
     @property
     def coverage(self) -> str:
-        """Return a caveat that says how much of the text was shown. It assumes that not all was."""
+        """Return a warning that the model saw only part of the documents.
+
+        An example is "40% of the text was read". Call it only if something was left out.
+        """
         if len(self.pieces) == len(self.index.pieces):
             return "a long table was shown only as a summary"
         share = sum(len(piece.text) for piece in self.pieces) / self.index.size
@@ -61,7 +64,7 @@ class Evidence:
         return any(piece.is_summary for piece in self.pieces)
 
     def sources(self) -> Iterator[Source]:
-        """Yield each sentence and each row that is shown."""
+        """Yield each sentence and table row that the model is shown, with its location."""
         for passage in self.passages:
             yield from passage.sentences
         for table in self.tables:
@@ -76,7 +79,10 @@ class Evidence:
         return list(compress(self.sources(), holds)) if spelled else []
 
     def _lines(self) -> Iterator[str]:
-        """Yield the prompt's lines: each piece, after any new file name, heading or caption."""
+        """Yield the lines of retrieved text that go into the model's prompt.
+
+        Each chunk comes after its file name, heading and caption, unless those were already shown.
+        """
         file, shown = None, set[str]()
         for block, text, is_summary in self.pieces:
             if block.place.file != file:

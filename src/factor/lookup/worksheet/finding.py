@@ -46,7 +46,7 @@ class NumberInText(NamedTuple):
 
     @property
     def is_unscaled_cell(self) -> bool:
-        """Return whether this is a table cell with no percent sign and no scale (millions)."""
+        """Return whether this number is in a table cell, and has no "%" or scale like "million"."""
         return self.cell is not None and not self.quantity.scale and self.quantity.unit != "%"
 
     @property
@@ -78,10 +78,10 @@ def mentions_in(evidence: Evidence) -> list[NumberInText]:
 
 @lru_cache(maxsize=1024)
 def readings_of_number(written: str) -> tuple[Amount, ...]:
-    """Parse the right-hand side of a line as one number, and return each value that it may mean.
+    """Return each value that a written number may mean: "1.234" may be 1.234 or 1234.
 
-    The value with a decimal point comes before the one with a decimal comma. The result is empty if
-    the text is not a single number.
+    The value that takes "." as the decimal mark comes before the one that takes ",". The result is
+    empty if the text is not a single number.
     """
     if _SIGN_AFTER_A_NUMBER.search(written) or DATE.search(written):
         return ()
@@ -97,13 +97,12 @@ def readings_of_number(written: str) -> tuple[Amount, ...]:
 def find_number(
     name: str, copied: Sequence[Amount], mentions: Sequence[NumberInText]
 ) -> Found | None:
-    """Find the number in the documents that the model's line `name = number` means, or None.
+    """Find the number in the documents that the model's line `name = number` refers to, or None.
 
     `copied` holds the possible values of the number that the model wrote, and `mentions` holds the
-    numbers that it was shown.
-
-    A small model names cells well and copies them badly. So a cell whose labels contain the whole
-    name is preferred, unless the copied number's own location fits the name as well.
+    numbers that it was shown. A small model often names the right table cell but copies the wrong
+    number. So a cell whose labels contain the whole name is preferred, unless the words around the
+    copied number fit the name equally well.
     """
     wanted = terms_of(name)
     own = _copied_from(wanted, copied, mentions)
@@ -133,9 +132,11 @@ def find_number(
 def _copied_from(
     wanted: frozenset[str], copied: Sequence[Amount], mentions: Sequence[NumberInText]
 ) -> Found | None:
-    """Return the document number that equals a `copied` value, or None if there is none.
+    """Find where in the documents a number that the model wrote comes from, or return None.
 
-    Of several, prefer the one whose surrounding words best match `wanted`, the words of the name.
+    `copied` holds its possible values, and `mentions` the numbers in the documents. Of several
+    matches, prefer the one whose surrounding words best match `wanted`, the words of the name that
+    the model gave the number.
     """
 
     def rank(found: Found) -> tuple[int, bool, bool, bool]:
@@ -188,7 +189,11 @@ def with_printed_values(equation: Equation, sentence: Source) -> Equation:
 def rivals_of(
     name: str, question: str, found: Found, mentions: Sequence[NumberInText]
 ) -> list[Found]:
-    """Return the conflicting values that other files give for the quantity that was `found`."""
+    """Return the numbers in other files that describe the same quantity as `found`, but differ.
+
+    For example, two reports may give different figures for one year's revenue. `mentions` holds the
+    numbers to search.
+    """
     own, wanted, asked = found.mention, terms_of(name), terms_of(f"{name} {question}")
 
     def says_the_same(other: NumberInText) -> bool:
@@ -279,7 +284,7 @@ def _as_a_copy(copied: Amount, mention: NumberInText) -> Amount | None:
 
 
 def _in_full(mention: NumberInText, *, is_percent: bool, is_negative: bool) -> Amount:
-    """Convert a document's number to an `Amount`, with its scale multiplied out.
+    """Convert a number in a document to an `Amount` with its full value: 2 million is 2000000.
 
     `is_percent` and `is_negative` say how the model wrote it. The model's sign is kept where the
     document's sign may be only implied, as in "a loss of $5".

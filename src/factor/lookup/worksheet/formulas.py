@@ -63,6 +63,7 @@ class Equation(NamedTuple):
 
     @property
     def text(self) -> str:
+        """Return the equation as the text `name = formula`."""
         return f"{self.name} = {self.written}"
 
     @property
@@ -82,7 +83,10 @@ def constant(name: str, written: str, value: Value) -> Equation:
 
 
 def right_side(name: str, reply: str) -> str:
-    """Extract the formula from a reply to the prompt `name =`, without a comment or result."""
+    """Return the formula that a model wrote when it was asked to complete the line `name =`.
+
+    A repeated `name =`, a trailing comment and a trailing `= result` are removed.
+    """
     line = next((line for line in reply.splitlines() if line.strip(" `")), "")
     line = re.split(r"(?:^|\s)(?:#|// [A-Za-z])", line.replace("`", ""))[0]
     sides = [side.strip(" *").rstrip(" .;*") for side in _EQUALS.split(line)]
@@ -90,10 +94,10 @@ def right_side(name: str, reply: str) -> str:
 
 
 def read_formula(name: str, written: str, known: Sequence[str] = ()) -> Equation:
-    """Parse the right-hand side `written` into an equation for `name`, or raise `Unsound`.
+    """Parse the formula `written`, and return the equation `name = formula`.
 
-    `known` lists the names that the worksheet defines. They are matched first, so they may contain
-    any symbol or word.
+    Raise `Unsound` if it cannot be parsed. `known` lists the names that the model's other equations
+    define. They are matched first, so they may contain any symbol or word.
     """
     terms: dict[str, Name | Value] = {}
     spelled = sorted((each for each in known if not each.isidentifier()), key=len, reverse=True)
@@ -180,10 +184,11 @@ def _parsed(text: str, terms: dict[str, Name | Value], signs: str) -> ast.expr:
 
 
 def _as_a_formula(name: str, written: str) -> str:
-    """Rewrite a sentence about whether `name` holds as a Boolean formula. Keep any other text.
+    """Convert a sentence such as "X if Y" to the Boolean formula for X, which is called `name`.
 
-    For the name "held", "not held if the road is wet" becomes "not (the road is wet)". Small models
-    write such sentences, because they copy better than they negate.
+    For the name "open", "not open if the road is wet" becomes "not (the road is wet)". Any other
+    kind of text is returned unchanged. Small models write such sentences, because they are better
+    at copying than at negating.
     """
     state, _, conditions = re.sub(r"(?i) ?\(or both\)|[,;].*", "", written).partition(" if ")
     words = set(words_of(state))

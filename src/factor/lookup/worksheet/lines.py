@@ -67,7 +67,7 @@ class LineChecker:
 
     @cached_property
     def _implied(self) -> set[Number]:
-        """Return the numbers that a line may use without citing a source.
+        """Return the numbers that the model's equations may use without citing a source.
 
         They are the numbers in the prose, those implied by words such as "twice", and unit
         conversion factors, such as 60 for hours and minutes.
@@ -89,10 +89,11 @@ class LineChecker:
         return line
 
     def _number(self, name: str, written: str, *, may_assume: bool) -> WorksheetLine:
-        """Check a line `name = number` against the evidence, and return it with its source.
+        """Check that the number in the model's line `name = number` is in the text it was shown.
 
-        A number that is not in the text raises `Unsound`, unless `may_assume` allows it with a
-        caveat. A number that appears only under another year raises `NotFound`.
+        Return the line with the number's source. A number that is not in the text raises `Unsound`,
+        unless `may_assume` allows it with a caveat. A number that appears only under another year
+        raises `NotFound`.
         """
         copied = readings_of_number(written)
         if (found := find_number(name, copied, self._mentions)) is not None:
@@ -120,10 +121,10 @@ class LineChecker:
         return WorksheetLine(constant(name, written, amount), remark="assumed", caveats=(assumed,))
 
     def formula(self, equation: Equation, others: Mapping[str, Equation]) -> WorksheetLine:
-        """Check a formula's numbers, dates and quotations, and return the line with their sources.
+        """Look up a formula's numbers, dates and quoted strings in the text shown to the model.
 
-        A number that nothing explains adds a caveat. `others` holds the worksheet's formulas, keyed
-        by normalised name.
+        Return the equation with their sources. A number that is neither found nor a standard
+        constant adds a warning. `others` holds the model's formulas, keyed by normalised name.
         """
         terms, sources, mentions, assumed, caveats = dict(equation.terms), [], [], [], []
         formal = set(_formal_numbers(equation, others))
@@ -153,10 +154,10 @@ class LineChecker:
         )
 
     def quotation(self, name: str, written: str) -> WorksheetLine | None:
-        """Return a line that treats `written` as a quotation whose quote marks were left out.
+        """Return the equation `name = "written"` if `written` was copied from the documents.
 
-        Return None unless it has a capital letter, appears exactly in a sentence, and is not a
-        cell's label.
+        This handles a text answer that the model gave without quote marks. Return None unless it
+        has a capital letter, appears exactly in a sentence, and is not a table cell's label.
         """
         is_a_text = written != written.lower() and any(
             written in sentence.text
@@ -169,9 +170,10 @@ class LineChecker:
         return WorksheetLine(constant(name, written, written), (self._source_of(written),))
 
     def _written_in_a_formula(self, equation: Equation, key: str) -> Found | None:
-        """Find the number `equation.terms[key]` in the evidence, or return None if it is not there.
+        """Find one of a formula's numbers in the text shown to the model, or return None.
 
-        Raise `Unsound` for a factor that matches only a scaled number, as 12 matches "12 million".
+        The number is `equation.terms[key]`. Raise `Unsound` if it is a multiplier or divisor that
+        appears only with a scale word, as 12 does in "12 million".
         """
         term = equation.terms[key]
         assert isinstance(term, Amount)
@@ -209,9 +211,10 @@ class LineChecker:
         )
 
     def _other_year(self, found: Found) -> tuple[str, ...]:
-        """Return a caveat if the question names a year that the evidence lacks, or else ().
+        """Return a warning, in a tuple, if the question asks about a year missing from the text.
 
-        This applies only if the number that was `found` is itself labelled with a year.
+        Otherwise return (). This applies only if the number that was `found` is itself labelled
+        with a year.
         """
         asked = filter(YEAR.fullmatch, terms_of(self.evidence.question))
         absent = sorted(year for year in asked if year not in self.evidence.text)
@@ -219,7 +222,10 @@ class LineChecker:
 
 
 def factors_of(equation: Equation) -> set[str]:
-    """Return the keys of the terms that only scale another: factors, divisors and exponents."""
+    """Return the terms that an equation multiplies, divides by, or uses as an exponent.
+
+    Each is given by its key in `equation.terms`. For `a + b * c`, they are the keys of b and c.
+    """
     found: list[ast.expr] = []
     for node in ast.walk(equation.tree):
         if isinstance(node, ast.BinOp) and not isinstance(node.op, ast.Add | ast.Sub):
@@ -228,10 +234,11 @@ def factors_of(equation: Equation) -> set[str]:
 
 
 def _formal_numbers(equation: Equation, others: Mapping[str, Equation]) -> Iterator[str]:
-    """Yield the keys of the numbers that need no source, because the formula's form explains them.
+    """Yield the keys of a formula's standard constants, which need not appear in the documents.
 
-    They are the count of an average's terms, the 100 of a percentage, the 1 of `1 + rate`, and the
-    decimal places of `round`. `others` holds the worksheet's formulas by normalised name.
+    They are the divisor of an average, the 100 of a percentage, the 1 of `1 + rate`, and the
+    decimal places of `round`. The keys are those of `equation.terms`. `others` holds the model's
+    other formulas by normalised name.
     """
     values = {key: e.value for key, e in equation.terms.items() if isinstance(e, Amount)}
     has_a_ratio = False
@@ -252,7 +259,10 @@ def _formal_numbers(equation: Equation, others: Mapping[str, Equation]) -> Itera
 
 
 def _count_of_terms(node: ast.expr, equation: Equation, others: Mapping[str, Equation]) -> int:
-    """Return how many terms an expression adds up, following a name to its formula in `others`."""
+    """Return how many values an expression adds together: 3 for `a + b + c`, or 1 if not a sum.
+
+    If the expression is just a name, its formula in `others` is counted instead.
+    """
     match node:
         case ast.Name(key) if isinstance(term := equation.terms[key], Name):
             named = others.get(key_of(term.text))
@@ -267,7 +277,7 @@ def _count_of_terms(node: ast.expr, equation: Equation, others: Mapping[str, Equ
 
 
 def _cited(name: str, written: str, found: Found) -> WorksheetLine:
-    """Return a line that sets `name` to the number that was `found`, and cites its source.
+    """Return the equation `name = number` for a number `found` in a document, with its source.
 
     `written` is the model's own text, which is quoted in a remark if the number was corrected.
     """
@@ -279,6 +289,9 @@ def _cited(name: str, written: str, found: Found) -> WorksheetLine:
 
 
 def _unclear(found: Found) -> list[str]:
-    """Return a caveat, in a list, if the number's point may separate thousands, or else []."""
+    """Return a list with one warning if the "." in a number is ambiguous, or else an empty list.
+
+    For example, 8.400 in a document may mean 8.4 or 8400.
+    """
     is_unclear = found.mention.is_ambiguous and found.mention.quantity.unscaled.denominator > 1
     return [f"the point in {shown(found.amount)} may separate thousands"] if is_unclear else []

@@ -110,7 +110,11 @@ def run_query(query: str, question: str, database: Database) -> Answered:
 
 
 def _require_usable(records: Records, names: set[str], query: str) -> None:
-    """Raise `Unsound` if a column in `names` is unreliable, or the query compares dates wrongly."""
+    """Raise `Unsound` if a model's SQL query would misread one of the table columns in `names`.
+
+    That is so if the column did not parse cleanly (it mixes units, for example), or if the query
+    compares its dates in a way that does not fit how they are stored.
+    """
     for name in sorted(names & records.columns.keys()):
         column = records.columns[name]
         if column.fault:

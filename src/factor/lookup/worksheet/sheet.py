@@ -62,9 +62,10 @@ class Worksheet:
         return entries[0].written if entries else None
 
     def rewrite(self, name: str, reply: str, checker: LineChecker) -> None:
-        """Replace the line for `name`, using the model's reply to the follow-up prompt `name =`.
+        """Replace the model's equation for `name` with the one in its new `reply`.
 
-        The reply may be just a right-hand side, or a whole worksheet again.
+        The reply answers the follow-up prompt `name =`. It may be just a right-hand side, or the
+        whole list of equations again.
         """
         lines = _logical_lines(reply if _is_a_line(reply) else f"{name} = {reply.strip()}")
         given = [each for each in _entries_in(lines, checker) if key_of(each.name) == key_of(name)]
@@ -76,11 +77,11 @@ class Worksheet:
         self._entries[key_of(name)] = own + queries
 
     def readings(self) -> list[Reading]:
-        """Check and solve the worksheet, and return its answer followed by any alternative answers.
+        """Check and solve the model's equations, and return the answer, then any alternatives.
 
-        An alternative comes from a second candidate value for one line. Raise `NotFound` if the
-        documents lack the answer, or `Unsolved`, which names the line to ask for again if there is
-        one.
+        An alternative answer arises when one quantity has a second possible value. Raise `NotFound`
+        if the documents lack the answer. Raise `Unsolved` if the equations are faulty; it names the
+        line to ask the model for again, if there is one.
         """
         if self._says_not_found and ANSWER not in self._entries:
             raise NotFound("the model found no answer in the text")
@@ -99,7 +100,10 @@ class Worksheet:
         return readings
 
     def _formulas(self) -> dict[str, Equation]:
-        """Return the equation of each line that parses as a formula, keyed by normalised name."""
+        """Parse the model's `name = ...` lines, and return the equations by normalised name.
+
+        Lines that do not parse as a formula are left out.
+        """
         formulas = {}
         for key, (entry, *_) in self._entries.items():
             with suppress(Unsound):
@@ -107,17 +111,20 @@ class Worksheet:
         return formulas
 
     def _formula(self, entry: _Entry) -> Equation:
-        """Parse one line as a formula that may refer to the worksheet's other lines."""
+        """Parse one of the model's `name = ...` lines into an equation, or raise `Unsound`.
+
+        The formula may use the names that the model's other lines define.
+        """
         names = [entries[0].name for entries in self._entries.values()]
         return read_formula(entry.name, entry.written, names)
 
     def _needed(
         self, goal: str, chosen: Mapping[str, WorksheetLine], formulas: Mapping[str, Equation]
     ) -> dict[str, WorksheetLine]:
-        """Check and return the line `goal` and every line that it depends on, by normalised name.
+        """Return the model's equation for `goal` and all those it depends on, each checked.
 
-        A line in `chosen` replaces the model's line of that name. Raise `Unsolved` if a line is
-        missing or fails its check.
+        They are keyed by normalised name. A line in `chosen` replaces the model's line of that
+        name. Raise `Unsolved` if a line is missing or fails its check.
         """
         lines: dict[str, WorksheetLine] = {}
         pending = [goal]
@@ -136,7 +143,11 @@ class Worksheet:
         return lines
 
     def _checked(self, entry: _Entry, formulas: Mapping[str, Equation]) -> WorksheetLine:
-        """Check one line against the evidence, as a query, number, yes/no, quotation or formula."""
+        """Check one of the model's `name = ...` lines against the text, and add its sources.
+
+        The right-hand side may be a SQL query, a number, yes or no, a quotation or a formula. Raise
+        `Unsound` if the check fails, or `NotFound` if the text lacks the value.
+        """
         name, written, checker = entry
         if _NOT_FOUND.match(written):
             wanted = "answer" if key_of(name) == ANSWER else name
@@ -157,9 +168,10 @@ class Worksheet:
         return checker.formula(equation, formulas)
 
     def _judgement(self, name: str, holds: bool, formulas: Mapping[str, Equation]) -> WorksheetLine:
-        """Return the line for a bare yes or no answer (`holds`), citing the other lines' sources.
+        """Return the equation `name = yes` or `name = no` for an answer the model only stated.
 
-        It carries a caveat, because the answer was not computed.
+        `holds` is True for yes. The result cites the sources of the model's other equations, and
+        carries a warning that the answer was not computed.
         """
         sources: list[Source] = []
         for key, (entry, *_) in self._entries.items():
@@ -171,10 +183,10 @@ class Worksheet:
     def _rivals(
         self, lines: Mapping[str, WorksheetLine], formulas: Mapping[str, Equation]
     ) -> Iterator[tuple[str, WorksheetLine]]:
-        """Yield (key, alternative line) for each other candidate value of the given lines.
+        """Yield (name, alternative equation) wherever a quantity in `lines` has another value.
 
-        An alternative is a second line that the model wrote for a name, or another match in the
-        text.
+        An alternative is a second equation that the model wrote for the same name, or another
+        matching number in the text. The names are normalised.
         """
         for key, line in lines.items():
             for entry in self._entries[key][1:]:
@@ -187,10 +199,10 @@ class Worksheet:
             yield from ((key, rival) for rival in line.rivals)
 
     def _reading(self, goal: str, lines: Mapping[str, WorksheetLine]) -> Reading:
-        """Solve the checked lines, and return the value of `goal` with its sources, caveats and
-        steps.
+        """Solve the equations in `lines`, and return the value of the quantity `goal`.
 
-        Raise `Unsolved` if no line cites the text.
+        The result also has its sources, warnings and calculation steps. Raise `Unsolved` if no
+        equation uses anything from the text.
         """
         values = solve({key: line.equation for key, line in lines.items()})
         sources = tuple(dict.fromkeys(s for line in lines.values() for s in line.sources))
@@ -215,7 +227,7 @@ class Worksheet:
 
 
 def _cites_a_text(line: WorksheetLine, question: str) -> bool:
-    """Return whether a line cites any source other than the question itself."""
+    """Return whether an equation cites any source in the text other than the question itself."""
     return any(source.text != question for source in line.sources)
 
 
@@ -249,7 +261,10 @@ def _goes_on(above: str, line: str) -> bool:
 
 
 def _entries_in(lines: Iterable[str], checker: LineChecker) -> Iterator[_Entry]:
-    """Yield an unchecked entry for each line of the form `name = ...`."""
+    """Yield the name and right-hand side of each `name = ...` line in a model's reply.
+
+    Other lines are skipped. Each entry carries `checker`, with which it can be checked later.
+    """
     for line in lines:
         found = None if _QUERY.match(line) else _LINE.fullmatch(line)
         if found and re.search(r"[^\W\d_]", found["name"]):
@@ -257,7 +272,10 @@ def _entries_in(lines: Iterable[str], checker: LineChecker) -> Iterator[_Entry]:
 
 
 def _written(name: str, rest: str) -> str:
-    """Return the formula or SQL query in `rest`, the text after `name =`, without its wrapping."""
+    """Return the formula or SQL query in `rest`, the text that a model wrote after `name =`.
+
+    Extras are removed, such as backticks, a formula's comment or the brackets around a query.
+    """
     if not _QUERY.match(rest):
         return right_side(name, rest)
     query = rest.strip().partition("\n")[0].strip(" `;")
@@ -265,7 +283,11 @@ def _written(name: str, rest: str) -> str:
 
 
 def _is_only_a_factor(name: str, written: str, formulas: Mapping[str, Equation]) -> bool:
-    """Return whether a line is like `months = 12`: an integer used only to scale other values."""
+    """Return whether `name` is a whole number that `formulas` use only to multiply or divide.
+
+    An example is `months = 12`, where `written` is "12". Use as an exponent counts too. A name that
+    contains a digit never counts.
+    """
     uses = [
         key in factors_of(equation)
         for equation in formulas.values()

@@ -25,12 +25,15 @@ _LINEAR |= {ast.Div: operator.truediv}
 
 
 def _floor(value: Value) -> Amount:
-    """Round an amount's full value down to a whole number, dropping its scale and unit."""
+    """Round a number down to an integer, and return it without its unit or scale word.
+
+    The full value is rounded, so 1.5 million gives 1500000.
+    """
     return Amount(floor(v.amount_of(value).value))
 
 
 def _extreme(test: Callable[[Any, Any], bool]) -> Callable[..., Value]:
-    """Return a function that picks its smallest argument for `<=`, or its largest for `>=`."""
+    """Return a `min` function if `test` is the operator `<=`, or a `max` function if it is `>=`."""
     return lambda *values: reduce(lambda a, b: a if v.compare(test, a, b) else b, values)
 
 

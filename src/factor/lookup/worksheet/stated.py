@@ -23,7 +23,7 @@ _IN_WORDS |= {"fifth": 5, "sixth": 6, "seventh": 7, "eighth": 8, "tenth": 10, "d
 
 
 def require_stated(equation: Equation, sentence: str) -> None:
-    """Raise Unsound unless the sentence holds each of the equation's numbers and names."""
+    """Raise `Unsound` if an equation uses a number or a name that the sentence does not give."""
     stated, present = numbers_in(sentence), set(words_of(sentence))
     stated |= {each.value for each in quantities_in(sentence, decimal_mark_of(sentence))}
     for number in equation.numbers:
@@ -39,7 +39,10 @@ def require_stated(equation: Equation, sentence: str) -> None:
 
 
 def require_another(name: str, equation: Equation) -> None:
-    """Raise `Unsound` if `name`, which the equation uses, is the name that the equation defines."""
+    """Raise `Unsound` if an equation defines a quantity in terms of itself, as in `x = x + 1`.
+
+    `name` is one of the names on the equation's right-hand side.
+    """
     if key_of(name) == key_of(equation.name):
         raise Unsound(f"Do not use {name} in its own formula.")
 

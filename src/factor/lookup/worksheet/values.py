@@ -88,9 +88,10 @@ def subtract(left: Value, right: Value) -> Value:
 
 
 def multiply(left: Value, right: Value) -> Amount:
-    """Multiply two amounts, ignoring a constant that only converts a scale, such as 1000.
+    """Return the product of two numbers, which may have scales such as "million".
 
-    Raise `Unsound` if both have a scale, as in millions times millions.
+    Values are stored in full, so a constant such as 1000 that only converts billions to millions is
+    ignored. Raise `Unsound` if both have a scale, as in millions times millions.
     """
     first, second = amount_of(left), amount_of(right)
     for scaled, factor in ((first, second), (second, first)):
@@ -103,7 +104,11 @@ def multiply(left: Value, right: Value) -> Amount:
 
 
 def divide(left: Value, right: Value) -> Amount:
-    """Divide two amounts, ignoring a constant that only converts a scale or a percentage."""
+    """Return `left` divided by `right`, two numbers that may have scales such as "million".
+
+    Values are stored in full, so a constant divisor that only converts a scale (such as 1000) or a
+    percentage (100) is ignored.
+    """
     top, bottom = amount_of(left), amount_of(right)
     if _converts_a_scale(top, bottom):
         return top
@@ -150,8 +155,9 @@ def negated(value: Value) -> Amount:
 
 
 def rounded(value: Value, places: Value | None = None) -> Amount:
-    """Round an amount to `places` decimal places of its scale: 1.26 million becomes 1.3 million at
-    1.
+    """Round a number to `places` decimal places (default 0), counted in its scale word.
+
+    For example, 1.26 million rounded to 1 place is 1.3 million.
     """
     amount, count = amount_of(value), 0 if places is None else _whole(places)
     if abs(count) > 100:

@@ -63,7 +63,10 @@ class StudyContext:
         return self.folders[recipe]
 
     def train_on_ray_if_asked(self, recipes: Sequence[Recipe]) -> None:
-        """Train the unfinished recipes in parallel on Ray, but only if --ray was given."""
+        """Train the recipes' models in parallel on a Ray cluster, if --ray was given.
+
+        Models that are already trained are skipped.
+        """
         trials = {model_folder(self.root, recipe): recipe for recipe in recipes}
         left = {folder: recipe for folder, recipe in trials.items() if not _is_finished(folder)}
         if self.ray is not None and left:
@@ -103,9 +106,10 @@ class StudyContext:
     def too_long(
         self, recipe: Recipe, groups: Sequence[Sequence[Attempt]], cap: int
     ) -> list[float | None]:
-        """Return, for each group of attempts, the fraction whose reference proof would not fit.
+        """Return, for each group of attempts, the fraction whose correct solution is too long.
 
-        The limit is `cap` tokens, or the model's context length. An empty group gives None.
+        It is too long if it exceeds `cap` tokens, or the context length of the model that `recipe`
+        trains. An empty group gives None.
         """
         task = self.split(recipe).task
         return shares_too_long(self.trained(recipe), recipe.kind, task, groups, cap)

@@ -32,7 +32,10 @@ _DEEPEST_IN_FULL = 12  # past it a problem has hundreds of pieces, so a tenth as
 
 
 def decomposition(context: StudyContext) -> Exhibits:
-    """Compare whole proofs with recursive decomposition, to depth 20. Return a table and plot."""
+    """Compare solving each problem in one reply with solving it as a series of subproblems.
+
+    One trained model is tested in both ways, at depths up to 20. Return a table and a plot.
+    """
     recipe = _own_recipe(context) if context.models else _usual_recipe(context.scale)
     split = context.split(recipe)
     strict, n = load_task(_TASK), context.scale.n
@@ -81,18 +84,20 @@ def decomposition(context: StudyContext) -> Exhibits:
 
 
 def _usual_recipe(scale: Scale) -> Recipe:
-    """Return the study's default recipe: `factor train`'s default, or GPT-2 at paper scale.
+    """Return the training settings of the model that this study uses if the user names none.
 
-    Both oversample problems of depth 1.
+    They are the defaults of `factor train`, or pretrained GPT-2 at the paper's full scale. Both
+    oversample problems of depth 1.
     """
     paper_size = scale.recipe("causal", pretrained=True, paper_split=False)
     return paper_size or scale.adjusted(Recipe())
 
 
 def _own_recipe(context: StudyContext) -> Recipe:
-    """Return the recipe of the model that --model names, and register its folder in `context`.
+    """Return the training settings of the model that --model names, and record its folder.
 
-    Raise an error unless it is one finished model, trained on whole proofs of `nested` to depth 2.
+    The folder goes into `context.folders`. Raise an error unless it is one finished model, trained
+    to write complete solutions of the task `nested` up to depth 2.
     """
     address = parse_address(context.models[0])
     folder = Path(address.name).expanduser()
@@ -115,7 +120,11 @@ def _own_recipe(context: StudyContext) -> Recipe:
 
 
 def _row(depth: int, whole: list[Attempt], pieces: list[Attempt], split: DataSplit) -> Cells:
-    """Return one depth's table row, comparing attempts made `whole` with those in `pieces`."""
+    """Return a table row that compares two ways of solving the problems of one depth.
+
+    `whole` holds attempts made in one reply, and `pieces` those split into subproblems. The row has
+    the scores of each, and how often subproblems were right or were in the training data.
+    """
     asked = _asked(pieces)
     seen = {question: _is_seen(split, question) for question in dict(asked)}
     row: Cells = {"depth": depth, "n": len(pieces)}
@@ -150,7 +159,10 @@ def _is_seen(split: DataSplit, question: str) -> bool:
 
 
 def _distinct_pieces(attempts: Sequence[Attempt], split: DataSplit) -> str:
-    """Return a note on how many subproblems were right, in all and among those not trained on."""
+    """Return a table note that counts the subproblems that the model answered correctly.
+
+    It gives the count overall, and for the distinct subproblems that were not in the training data.
+    """
     asked = _asked(attempts)
     results = dict(asked)  # the model is greedy, so a question has one reply
     new = [is_right for question, is_right in results.items() if not _is_seen(split, question)]

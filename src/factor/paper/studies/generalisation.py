@@ -25,7 +25,10 @@ _LENGTH_CAP = 512  # 256 tokens would truncate correct proofs, and look like an 
 
 
 def classification(context: StudyContext) -> Exhibits:
-    """Reproduce Table 1: train an encoder to classify answers to depth 2, and test it deeper."""
+    """Reproduce the paper's Table 1: train an encoder to predict an expression's value.
+
+    The classifier is trained on nesting depths up to 2, and tested on deeper expressions.
+    """
     rows = []
     for (kind, pretrained), figures in published.TABLE_1.items():
         tokenizer = "pretrained" if pretrained else "characters"
@@ -50,9 +53,10 @@ def generation(context: StudyContext) -> Exhibits:
 
 
 def _overlap(context: StudyContext, depth: int) -> list[str]:
-    """Return a note on how far the validation samples at the trained `depth` overlap.
+    """Return a table note on how many problems the validation samples at `depth` have in common.
 
-    The list is empty if that depth has too many held-out problems to enumerate.
+    The note gives their total and distinct counts, and is the list's only item. The list is empty
+    if that depth has too many held-out problems to enumerate.
     """
     split = context.split(context.scale.main_recipe(depth=depth))
     if (left := split.left_over(depth)) is None:

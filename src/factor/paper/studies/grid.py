@@ -44,7 +44,10 @@ def grid(context: StudyContext) -> Exhibits:
 
 
 def trials(scale: Scale, kind: Kind) -> list[Recipe]:
-    """Return the grid's recipes for one kind of model, or a random `scale.trials` of them."""
+    """Return the training settings for each model size in the grid search, for one `kind`.
+
+    If `scale.trials` is set, only that many are returned, chosen at random.
+    """
     shared: dict[str, Any] = {"tokenizer": "characters" if kind == "encoder" else "pretrained"}
     if not scale.is_paper:
         shared["steps"] = _SMALL_STEPS
@@ -119,7 +122,11 @@ def _pearson(rows: list[Cells], x: str, y: str) -> float | None:
 
 
 def _trend(rows: list[Cells], size: str, depth: int) -> Panel:
-    """Return a plot panel of matching steps at one depth against a `size`, such as "width"."""
+    """Return a plot of each trained model's score at one depth against a `size`, such as "width".
+
+    The score is "matching steps": the share of the reference solution's steps that the model wrote.
+    A line joins the mean scores.
+    """
     points = [(row[size], row[f"depth_{depth}"]) for row in rows]
     means = [(x, fmean(y for at, y in points if at == x)) for x in sorted({x for x, _ in points})]
     series = [Series("a trial", points, "dots"), Series("mean", means)]

@@ -39,7 +39,11 @@ _CHANGES: dict[str, dict[str, Any]] = {
 
 
 def recipes(scale: Scale) -> dict[str, Recipe]:
-    """Return the study's recipes by name: the rewriter, its ablations, and the paper's models."""
+    """Return the training settings of each model in the study of local attention, by name.
+
+    They are the "rewriter" (a model that simplifies an expression by labelling each character),
+    variants of it with one setting changed, and the paper's models.
+    """
     changed: dict[str, dict[str, Any]] = {"the rewriter": {}} | _CHANGES
     found = {name: scale.adjusted(replace(_REWRITER, **each)) for name, each in changed.items()}
     papers = (scale.recipe(kind, pretrained=scale.is_paper) for kind in ("causal", "seq2seq"))
@@ -47,7 +51,12 @@ def recipes(scale: Scale) -> dict[str, Recipe]:
 
 
 def locality(context: StudyContext) -> Exhibits:
-    """Train each ablation of the rewriter, and return a table and plot of valid proofs by depth."""
+    """Run an ablation study of which design choices let a model solve deeper problems.
+
+    The base model is the "rewriter", which uses local attention and simplifies an expression by
+    labelling each character. Return a table and a plot of each variant's fraction of valid
+    solutions by depth.
+    """
     rows = [_row(context, name, recipe) for name, recipe in recipes(context.scale).items()]
     depths, n = (_TRAINED, *_DEPTHS), context.scale.n
     notes = [
@@ -81,9 +90,10 @@ def _row(context: StudyContext, name: str, recipe: Recipe) -> Cells:
 
 
 def _conclusion(rows: Sequence[Cells], n: int) -> str:
-    """Return sentences that say which ablations clearly hurt. The first row is the baseline.
+    """Return sentences that say which ablations score significantly worse than the baseline.
 
-    An ablation hurts if its 95% interval, for `n` problems, lies wholly below the baseline's.
+    The first row is the baseline. An ablation is worse if its 95% interval, for `n` problems, lies
+    wholly below the baseline's.
     """
     first, *changed = rows
 

@@ -85,7 +85,10 @@ def score_plot(name: str, table: Table, by: str = "depth") -> Plot:
 
 
 def series_of(rows: Sequence[Mapping[str, float]], x: str, y: str) -> list[Series]:
-    """Return a line of column `y` against `x` for each group, and a dashed one for the paper's."""
+    """Return plot lines of column `y` against column `x`, one for each value of "group".
+
+    A group that has the paper's published values gets a second, dashed line for them.
+    """
     found = []
     for group in dict.fromkeys(row["group"] for row in rows):
         for key in (y, f"{y}_paper"):

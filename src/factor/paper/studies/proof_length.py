@@ -16,9 +16,10 @@ from factor.tasks.task import Task
 def shares_too_long(
     folder: Path, kind: Kind, task: Task, groups: Sequence[Sequence[Attempt]], cap: int
 ) -> list[float | None]:
-    """Return, for each group of attempts, the fraction whose reference proof would not fit.
+    """Return, for each group of attempts, the fraction whose correct solution is too long.
 
-    The limit is `cap` tokens, or the context of the model in `folder`. An empty group gives None.
+    It is too long if it exceeds `cap` tokens, or the context length of the model in `folder`. An
+    empty group gives None.
     """
     from factor.models.local import loading
 

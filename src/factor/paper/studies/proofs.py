@@ -58,7 +58,10 @@ def proof_analysis(context: StudyContext) -> Exhibits:
 
 
 def _workings(attempts: Sequence[Attempt]) -> list[Working]:
-    """Return each attempt's judged steps. An attempt with none counts as missing its first step."""
+    """Return the checked reasoning steps of each attempt.
+
+    An attempt with no steps gets an empty placeholder, marked as missing its first step.
+    """
     nothing = Working((), None, False, first_departure=0, departure="missing")
     return [attempt.working or nothing for attempt in attempts]
 

@@ -46,10 +46,10 @@ class Scale:
         return self.name == "paper"
 
     def recipe(self, kind: Kind, *, pretrained: bool, **changes: Any) -> Recipe | None:
-        """Return the training recipe for a kind of model at this scale, with `changes` applied.
+        """Return the training settings for a kind of model, at this study size (small or paper).
 
-        Return None for what the small scale does not train: pretrained weights, or GPT-2 to depth
-        3.
+        `changes` override them. Return None for what the small scale does not train: pretrained
+        weights, or GPT-2 to depth 3.
         """
         settings: dict[str, Any] = {"kind": kind, "paper_split": True, "tokenizer": "pretrained"}
         if self.is_paper:
@@ -62,13 +62,20 @@ class Scale:
         return self.adjusted(Recipe(**settings | changes))
 
     def main_recipe(self, **changes: Any) -> Recipe:
-        """Return the recipe for the ablations: pretrained T5 at paper scale, or else a small T5."""
+        """Return the training settings of the T5 model that the ablation studies start from.
+
+        It is pretrained T5 at the paper's full scale, or else a small T5. `changes` override the
+        settings.
+        """
         recipe = self.recipe("seq2seq", pretrained=self.is_paper, **changes)
         assert recipe is not None
         return recipe
 
     def adjusted(self, recipe: Recipe) -> Recipe:
-        """Return the recipe with this scale's seed and step limit, and its defaults filled in."""
+        """Return the training settings with the study's seed and limit on steps applied.
+
+        Settings that were left unset get their defaults.
+        """
         recipe = replace(recipe, seed=self.seed).resolved()
         if self.steps is None:
             return recipe
@@ -80,9 +87,10 @@ class Scale:
 def make_scale(
     name: str, n: int | None, steps: int | None, trials: int | None = None, seed: int = 0
 ) -> Scale:
-    """Validate the flags of `factor study`, and return the scale that they describe.
+    """Return a study's size settings, built from the flags of `factor study` after checking them.
 
-    `n` is the number of validation problems per depth, and `trials` limits the grid search.
+    `name` is "small" or "paper". `n` is the number of validation problems per depth, and `trials`
+    limits the grid search.
     """
     if name not in SCALES:
         raise unknown("scale", name, SCALES)

@@ -30,7 +30,11 @@ class ShowProgress(Callback):
         self._bar.start()
 
     def on_train_batch_end(self, trainer: Any, learner: Any, *_: Any) -> None:
-        """Update the bar with the step and the loss, or without a terminal log at every 10%."""
+        """Update the progress bar with the current training step and loss.
+
+        If the bar is disabled, as it is without a terminal, print a line after every 10% of the
+        steps.
+        """
         step, steps, losses = trainer.global_step, trainer.max_steps, learner.record.losses
         loss = f"loss {losses[-1][1]:.4f}" if losses else ""
         self._bar.update(self._task, completed=step, description=loss)

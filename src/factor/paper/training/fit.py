@@ -30,7 +30,10 @@ def require_extra(extra: str, *libraries: str) -> None:
 
 
 def require_training() -> None:
-    """Check that the training libraries are installed, and limit their threads' busy-waiting."""
+    """Raise an error if torch, transformers or lightning is not installed.
+
+    It also limits how long their idle threads spin on the CPU while they wait for work.
+    """
     spin_briefly()
     require_extra("train", "torch", "transformers", "lightning")
 

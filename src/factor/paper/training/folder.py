@@ -47,10 +47,10 @@ def read_record(folder: Path) -> TrainingRecord | None:
 
 
 def matching_record(folder: Path, wanted: TrainingRecord) -> TrainingRecord | None:
-    """Return the folder's record of the `wanted` training, or None if the folder is new or empty.
+    """Return the training record saved in `folder`, after checking that it matches `wanted`.
 
-    Raise an error if the folder holds a different training or other files, which are never
-    replaced.
+    Return None if the folder is new or empty. Raise an error if it holds a model with other
+    settings or data, or unrelated files. These are never replaced.
     """
     found = read_record(folder)
     if found is None:

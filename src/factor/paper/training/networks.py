@@ -161,9 +161,10 @@ def _config(recipe: Recipe, tokenizer: Any) -> Any:
 
 
 def _rewriter_config(recipe: Recipe) -> Any:
-    """Return the config for a rewriter, a per-character classifier with a local attention window.
+    """Return the transformers config for a model that labels each character of an expression.
 
-    It is ModernBERT for rotary positions, and Longformer, the stock model, for absolute ones.
+    This model, the "rewriter", has a local attention window. It is ModernBERT for rotary positions,
+    and Longformer, the stock model, for absolute ones.
     """
     layers, window = recipe.layers or 1, 2 * (recipe.window or 0)
     if recipe.positions == "absolute":

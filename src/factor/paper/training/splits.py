@@ -48,7 +48,10 @@ class DataSplit:
         return self.task.scoped(item.definitions).show(item.expr)
 
     def left_over(self, depth: int) -> int | None:
-        """Return how many problems of a trained depth are held out, or None if too many to list."""
+        """Return how many problems of this depth were left out of the training data.
+
+        Return None if the depth was not trained on, or has too many problems to list.
+        """
         return len(self._left_over[depth]) if depth in self._left_over else None
 
     def proof(self, item: Item) -> tuple[str, ...]:
@@ -126,7 +129,10 @@ def _filtered(items: Iterable[Item], keep: Callable[[Item], bool]) -> Iterator[I
 
 
 def _balanced(task: Task, items: Iterator[Item], n: int) -> list[Item]:
-    """Take up to `n` problems. For a task with two answers, alternate them while both last."""
+    """Return up to `n` of the problems, balanced by answer if the task has just two answers.
+
+    The two answers alternate until one runs out. For any other task, the first `n` are returned.
+    """
     if task.values is None or len(task.values) != 2:
         return list(islice(items, n))
     by_value: dict[Value, list[Item]] = {value: [] for value in task.values}

@@ -14,9 +14,10 @@ from factor.tasks.tree import Expr, is_reducible
 
 
 def sweeps(task: Task, expr: Expr) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Yield (expression text, a label for each character) for each round of simplifying `expr`.
+    """Simplify `expr` in rounds, and yield (its text, an edit label per character) for each.
 
-    Each round reduces every innermost operation, until only a value is left.
+    A label says to keep the character, drop it, or replace it with a value. Each round reduces
+    every innermost operation, until only a value is left.
     """
     while expr.args:
         text, marks = task.show(expr), _marks(task, expr)
@@ -25,10 +26,10 @@ def sweeps(task: Task, expr: Expr) -> Iterator[tuple[str, tuple[str, ...]]]:
 
 
 def _marks(task: Task, expr: Expr) -> tuple[str, ...]:
-    """Return a label for each character of the expression: keep it, drop it, or write a value.
+    """Return an edit label for each character of an expression: keep, drop, or write a value.
 
-    An operation on bare values is dropped, except for its middle character, which becomes the
-    result.
+    Together the edits evaluate every innermost operation: its characters are dropped, except for
+    the middle one, which is replaced by the result.
     """
     marks: list[str] = []
     pending: list[str | Expr] = [expr]
@@ -46,9 +47,10 @@ def _marks(task: Task, expr: Expr) -> tuple[str, ...]:
 
 
 def least_window(task: TableTask, layers: int) -> int:
-    """Return the smallest attention window that lets `layers` layers see a whole operation.
+    """Return the smallest attention window with which a model can see a whole operation.
 
-    With it, one end of the task's longest operation on bare values can just see the other end.
+    Through `layers` layers, the first character of the task's longest operation on plain values can
+    then just reach the last one.
     """
     longest = max(
         len(task.show(Expr(name, tuple(map(Expr, values)))))

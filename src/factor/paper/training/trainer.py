@@ -179,7 +179,11 @@ def _strategy(devices: int) -> str:
 
 
 def _dtype(asked: str | None, device: torch.device) -> str:
-    """Return "bfloat16" or "float32": as `asked`, or else bfloat16 where that is native."""
+    """Return the precision to train in, "bfloat16" or "float32".
+
+    It is the one `asked` for. For None or "auto", it is bfloat16 if the device supports that
+    natively.
+    """
     if asked in (None, "auto"):
         return "bfloat16" if loading.has_native_bf16(device) else "float32"
     name = _SHORT_NAMES.get(str(asked), str(asked))
@@ -189,9 +193,10 @@ def _dtype(asked: str | None, device: torch.device) -> str:
 
 
 def _device_count(asked: int | None, device: torch.device, batch_size: int) -> int:
-    """Return how many devices to train on: `asked`, if valid, or else every available GPU.
+    """Return how many devices to train on: `asked`, or if that is None, every available GPU.
 
-    The default is 1 on a CPU, and is never more than the batch size.
+    The default is 1 on a CPU, and is never more than the batch size. Raise FactorError if `asked`
+    is below 1, or above the batch size or the number of devices present (64 on a CPU).
     """
     present = torch.cuda.device_count() if device == torch.device("cuda") else 1
     if asked is None:

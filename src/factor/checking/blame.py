@@ -33,7 +33,11 @@ def blame(
 def call_errors(
     nodes: Sequence[Node], is_wrong: Callable[[Node], bool]
 ) -> dict[str, tuple[int, int, int]]:
-    """Return, for each role, the numbers of (model calls, wrong replies, unusable replies)."""
+    """Count model calls by purpose (such as "split" or "answer"), with their errors.
+
+    Each purpose maps to the numbers of (calls, wrong replies, unusable replies). Results that did
+    not come from a model, such as reused answers, are not counted.
+    """
     errors: dict[str, tuple[int, int, int]] = {}
     for node in nodes:
         if node.source not in (PARSER, ORACLE, REUSED, COMPUTED):

@@ -17,10 +17,10 @@ CheckReply = Callable[[Node], Working]
 
 
 def judge_tree(task: Task, attempt: Attempt, check_reply: CheckReply) -> None:
-    """Replace the attempt's nodes (its calls) with copies that carry verdicts.
+    """Give a verdict to each model call of an attempt, replacing its nodes with judged copies.
 
-    If the attempt split its problem into a tree of calls, also set its working, its error counts
-    and the call to blame.
+    If the attempt split its problem into a tree of calls, also set its checked reasoning steps, its
+    error counts and the call to blame.
     """
     if attempt.method == "steps" or attempt.given:
         return  # steps are judged as a proof
@@ -87,7 +87,7 @@ class _Tree:
     def steps(self, check_reply: CheckReply) -> tuple[list[Step], bool]:
         """Return the calls as judged steps, in order, and whether all of them are sound.
 
-        `check_reply` checks the working inside one call's reply.
+        `check_reply` checks the reasoning inside one call's reply.
         """
         steps, is_sound = [], True
         for node in self.nodes:
@@ -115,8 +115,9 @@ class _Tree:
     def suspects(self, node: Node) -> list[Node]:
         """Return the calls that may have caused this call's wrong value; none if it is at fault.
 
-        For a sound split, these are its wrong subquestions if they change the result, and otherwise
-        the call that combines them. For a reused answer, it is the original call.
+        If the call split its question correctly, these are the wrongly answered subquestions if
+        they change the result, and otherwise the call that combines them. For a reused answer, it
+        is the original call.
         """
         if node.same_as is not None:
             return [self.nodes[node.same_as]]
@@ -144,7 +145,10 @@ class _Tree:
         yield from reversed(open_nodes)
 
     def _take_value(self, node: Node) -> None:
-        """Set the value of a split or a reused question from the calls that answered it."""
+        """Fill in the answer of a call that split its question or reused an earlier answer.
+
+        The answer comes from the calls that actually worked it out.
+        """
         if node.same_as is not None:
             node.value = self.nodes[node.same_as].value
         elif node.id in self.sequel:
@@ -165,14 +169,20 @@ class _Tree:
         return self._values[node.question]
 
     def _filled(self, split: Node, values: list[str | None]) -> Expr | None:
-        """Return the split's expression with `values` in its holes, or None if they do not fit."""
+        """Return the expression left after a split, with the subquestions' answers put in.
+
+        `values` are those answers. Return None unless there is one for each placeholder.
+        """
         texts = [value for value in values if value is not None]
         if split.frame is None or split.frame.count(HOLE) != len(texts):
             return None
         return fill(self.task, split.frame, texts)
 
     def _filled_value(self, split: Node, values: list[str | None]) -> str | None:
-        """Return the value of the split's expression with `values` in its holes, or None."""
+        """Put subquestions' answers (`values`) into the split expression, and evaluate it.
+
+        Return the result as text, or None if an answer is missing or the result is undefined.
+        """
         return self._value(self._filled(split, values))
 
     def _value(self, expr: Expr | None) -> str | None:
@@ -181,9 +191,10 @@ class _Tree:
         return None if value is None else self.task.show_value(value)
 
     def _judge_split(self, node: Node) -> None:
-        """Set the verdict of a call that split a question, and store it as a step.
+        """Judge a model call that split a question into subquestions, and store the verdict.
 
-        A split is right if it recombines to its question, or to a valid step from that question.
+        The split is right if its pieces, put back together, give the question or a valid step from
+        that question. It is also stored as a reasoning step.
         """
         node.verdict = "right"
         if node.source in (PARSER, ORACLE) or node.question is None:

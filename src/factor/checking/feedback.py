@@ -5,9 +5,10 @@ from factor.records import Working
 
 
 def feedback(working: Working, predicted: str | None, answer: str, *, is_right: bool) -> str:
-    """Return a sentence on the working's first mistake, and one on whether the answer is right.
+    """Return feedback text on a reply's first reasoning mistake, and on its final answer.
 
-    `answer` is the true answer, which is empty for a question with no label.
+    `working` holds the reply's checked steps. `answer` is the true answer, which is empty for a
+    question with no label.
     """
     right = excerpt(answer)
     if not answer:
@@ -22,7 +23,10 @@ def feedback(working: Working, predicted: str | None, answer: str, *, is_right: 
 
 
 def _on_working(working: Working, *, is_right: bool) -> str:
-    """Return a sentence on the working's first mistake, its validity or its gaps; or "" if none."""
+    """Return one sentence of feedback on a reply's checked steps, or "" if there is none.
+
+    It says that they are a valid proof, quotes the first mistake, or says what is missing.
+    """
     if working.valid_proof:
         return "The working is a valid proof."
     steps = working.steps

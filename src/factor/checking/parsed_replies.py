@@ -39,7 +39,10 @@ def unfinished(reply: Reply) -> ParsedReply | None:
 
 
 def unreadable(reply: Reply, form: str) -> ParsedReply:
-    """Return a failed result, saying that no answer, step or split (`form`) could be parsed."""
+    """Return a parse failure, saying that the reply lacks what was asked for.
+
+    `form` names what that was, such as an answer, a next step or a split into subproblems.
+    """
     return ParsedReply(
         reply, fault=("unparsed", f"no {_WANTED[form]} could be read from the reply")
     )

@@ -124,7 +124,7 @@ def check_steps(task: Task, question: Expr, texts: Sequence[str]) -> CheckedText
 def read_answer(task: Task, reply: str, question: Expr | None = None) -> Value | None:
     """Return the value that a raw reply gives as its answer, or None unless there is exactly one.
 
-    If `question` is given and no answer is stated, the value that the working reaches is used.
+    If `question` is given and no answer is stated, the value that the reasoning reaches is used.
     """
     if len(reply) < 20 and (leaf := task.try_parse(reply)) is not None and not leaf.args:
         return leaf.head
@@ -166,7 +166,7 @@ def _check(
     """Parse a reply's formulas, judge each against the question, and return the result.
 
     `written` is the original reply, and `text` is its plain form. With `may_answer`, the value that
-    the working reaches can serve as the answer. Calculations that begin at the offsets in
+    the reasoning reaches can serve as the answer. Calculations that begin at the offsets in
     `listed_sums` are checked, but earn no credit.
     """
     vocabulary, algebra = vocabulary_of(task.notation), algebra_of(task)
@@ -247,15 +247,15 @@ def _is_about_the_whole(history: History) -> bool:
 
 
 def _is_answer(history: History, entry: Entry) -> bool:
-    """Return whether the entry is the reply's last formula, and its equation ends in a value."""
+    """Return whether this step is the reply's last formula, and its equation ends in a value."""
     return entry is history.entries[-1] and entry.thread.value is not None
 
 
 def _reached(history: History, last: Answer[Value] | None) -> Answer[Value] | None:
-    """Return the answer of a reply that states none: the value it reached for the whole problem.
+    """Infer the answer of a reply that states none, from its value for the whole expression.
 
-    Fall back on `last`, the value that comes last in the text, if the working reached no value or
-    may have gone on from it.
+    Fall back on `last`, the value that comes last in the text, if the steps reached no value or may
+    have gone on from it.
     """
     whole, entries = history.whole, history.entries
     if whole.value is None or not whole.entries:
@@ -294,9 +294,10 @@ def _conclude(history: History, claim: Claim, value: Value, *, is_chain: bool) -
 
 
 def _working(history: History, text: str, steps: list[Step], answer: Value | None) -> Working:
-    """Return a summary of the judged steps: first error, coverage, and whether they are a proof.
+    """Summarise a reply's judged steps: the first error, and whether they are a complete proof.
 
-    This releases `history`, so no claim may be added to it afterwards.
+    The result also has the fraction of the problem's operations that were done. This releases
+    `history`, so no formula may be added to it afterwards.
     """
     state, task = history.state, history.algebra.task
     covered = coverage(state)

@@ -17,7 +17,11 @@ _SEVERITY = ("repeat", "valid", "unread", "retracted", "unjustified", *ERRORS)
 
 
 def chain_steps(algebra: Algebra, text: str, entries: Sequence[Entry], offset: int) -> list[Step]:
-    """Return one step for each entry, in a reply where every formula is the whole expression."""
+    """Convert judged formulas into `Step` records for display, one for each formula.
+
+    This is for a reply in which every formula rewrites the whole expression. Spans are shifted by
+    `offset`.
+    """
     steps = []
     for entry in entries:
         start, end = entry.claim.start, entry.claim.end
@@ -72,9 +76,10 @@ def prose_steps(algebra: Algebra, text: str, entries: Sequence[Entry], offset: i
 
 
 def listed_steps(texts: Sequence[str], steps: Sequence[Step]) -> list[Step]:
-    """Return one step for each list item in `texts`, with its first error or its weakest verdict.
+    """Merge judged steps into one `Step` for each item of a transcript's list of steps (`texts`).
 
-    `steps` were judged on the items joined by line breaks. An item that holds none is a "repeat".
+    Each item gets its first error, or else its worst verdict. `steps` were judged on the items
+    joined by line breaks. An item with nothing to check gets the verdict "repeat".
     """
     starts = [0, *accumulate(len(text) + 1 for text in texts)]
     listed = [
@@ -98,7 +103,7 @@ def listed_steps(texts: Sequence[str], steps: Sequence[Step]) -> list[Step]:
 
 
 def _paired(text: str, entries: Sequence[Entry]) -> Iterator[tuple[Entry | None, Entry]]:
-    """Return (left-hand side, entry) for each judged formula that is displayed as a step.
+    """Yield (left-hand side, formula) for each judged formula that is displayed as a step.
 
     The left-hand side is None unless it is on the same line.
     """

@@ -14,7 +14,7 @@ from factor.tasks.tree import Expr
 def measured(
     task: Task, question: Expr, working: Working, chain: Sequence[Expr | None] | None
 ) -> Working:
-    """Return the working with metrics that compare its steps with the reference proof.
+    """Return a reply's checked steps, adding metrics that compare them with the reference proof.
 
     `chain` holds the steps as expressions. It is None if the reply does not rewrite the whole
     expression at each step, and then nothing matches.

@@ -105,7 +105,10 @@ def _p_correct(kind: Kind, attempt: Attempt) -> float | None:
 
 
 def _of_one_proof(kind: Kind, attempt: Attempt) -> Working:
-    """Return the judged working of an attempt that is one proof: a list of steps, or one reply."""
+    """Check the reasoning of an attempt that is a list of steps or a single reply.
+
+    Return the steps with their verdicts, and the metrics that compare them to the reference proof.
+    """
     problem = attempt.problem
     if attempt.listed_steps:
         return kind.checker.measured(
@@ -118,7 +121,10 @@ def _of_one_proof(kind: Kind, attempt: Attempt) -> Working:
 
 
 def _of_reply(kind: Kind, attempt: Attempt, node: Node) -> Working:
-    """Return the judged working in one call's reply, measured against the reference proof."""
+    """Check one model call's reply, and return its reasoning steps with their verdicts.
+
+    The result also has the metrics that compare the steps to the reference proof.
+    """
     problem = attempt.problem
     working = kind.checker.measured(
         problem, kind.checker.check_node(problem.asked, node, attempt.given)
@@ -129,9 +135,10 @@ def _of_reply(kind: Kind, attempt: Attempt, node: Node) -> Working:
 
 
 def _of_own_calls(kind: Kind, attempt: Attempt) -> Working | None:
-    """Return the judged working of an attempt whose strategy wrote its own prompts.
+    """Check the reasoning of an attempt whose strategy wrote its own prompts.
 
-    Return None if the working may all lie in calls that cannot be judged.
+    Return the reasoning steps with their verdicts, or None if all of the reasoning may be in model
+    calls that cannot be judged.
     """
     answering = answering_calls(attempt)
     calls = [node for node in answering if node.about is not None]
@@ -155,7 +162,7 @@ def _of_own_calls(kind: Kind, attempt: Attempt) -> Working | None:
 
 
 def _thinking(kind: Kind, attempt: Attempt) -> Working | None:
-    """Return the judged working in the model's thinking.
+    """Check the model's thinking text, and return its reasoning steps with their verdicts.
 
     Return None unless a single call answered the whole problem, and its thinking is available.
     """

@@ -11,9 +11,10 @@ ROLES_WITHOUT_ANSWERS = ("split", "critique", "equation")
 
 
 def answering_calls(attempt: Attempt) -> list[Node]:
-    """Return the model calls that answer something, after setting what each is `about`.
+    """Return the attempt's model calls that answer the problem or one of its subquestions.
 
-    A call that names no question, but gave the attempt's answer, is about the whole problem.
+    This also sets each call's `about` field to the question that it answers. A call that names no
+    question, but gave the attempt's answer, counts as answering the whole problem.
     """
     problem = attempt.problem
     asked = (node for node in attempt.nodes if node.source not in (REUSED, COMPUTED))
@@ -28,16 +29,20 @@ def answering_calls(attempt: Attempt) -> list[Node]:
 
 
 def is_divided(attempt: Attempt) -> bool:
-    """Return whether a strategy's own prompts ask subquestions, and not only for whole drafts."""
+    """Return whether a strategy that writes its own prompts split the problem into subquestions.
+
+    It is false if every call asks for a solution to the whole problem.
+    """
     return attempt.method == "calls" and any(
         node.role == "split" or node.about not in (None, WHOLE) for node in attempt.nodes
     )
 
 
 def judge_divided(kind: Kind, attempt: Attempt, calls: Sequence[Node]) -> Working:
-    """Judge an attempt that asked subquestions with its own prompts, and return its working.
+    """Check an attempt whose strategy asked subquestions, and return its steps with verdicts.
 
-    This also sets the calls' verdicts, and the attempt's error counts and the call to blame.
+    The strategy is one that writes its own prompts. This also sets the calls' verdicts, and the
+    attempt's error counts and the call to blame.
     """
     _pass_values_up(attempt.nodes)
     if attempt.status and attempt.nodes[0].role == "split":  # the strategy chose among readings
@@ -55,7 +60,10 @@ def judge_divided(kind: Kind, attempt: Attempt, calls: Sequence[Node]) -> Workin
 
 
 def _pass_values_up(nodes: Sequence[Node]) -> None:
-    """Set the value of each split and repeated question from the call that answered it."""
+    """Copy each answer to the call that split its question, and to calls that reuse the answer.
+
+    `nodes` is an attempt's tree of model calls, and is changed in place.
+    """
     for node in reversed(nodes):
         split = None if node.parent is None else nodes[node.parent]
         is_a_failed_try = node.role == "equation" and node.value is None

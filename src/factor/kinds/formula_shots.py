@@ -17,8 +17,9 @@ _MOST_NODES = 64  # the most steps or subproblems that are considered in each ex
 def choose_shots(task: Task, agent: Agent, form: str, stored: Stored) -> list[Shot]:
     """Return up to k + 1 distinct few-shot examples, made from the `stored` example problems.
 
-    A recursive or stepwise agent is asked questions from every stage of a problem, so its examples
-    come from every stage too: each is taken from one stage later than the one before.
+    k is the agent's number of shots, and the extra one is a spare. A recursive or stepwise agent is
+    asked questions from every stage of a problem, so its examples come from every stage too: each
+    is taken from one stage later than the one before.
     """
     shots: dict[Shot, None] = {}
     for index, lines in enumerate(stored[: agent.k + 1]):

@@ -74,10 +74,11 @@ class FormulaSolver(Solver):
     def ideal(
         self, form: str, question: str, steps: Sequence[str] = (), writer: Task | None = None
     ) -> str | None:
-        """Return a correct reply to a formula in the requested `form`, continuing from `steps`.
+        """Return the reply that a perfect model would give to a formula, continuing from `steps`.
 
-        `writer` does the operations, and may be a copy of the task that makes errors. Return None
-        if the reply would be too long, and "" if the formula has no value.
+        `form` is the type of reply, such as "answer", "step" or "plan". `writer` does the
+        operations, and may be a copy of the task that makes errors. Return None if the reply would
+        be too long, and "" if the formula has no value.
         """
         task = writer or self.task
         expr = task.parse(question)
@@ -101,10 +102,10 @@ class FormulaSolver(Solver):
         return {part: value for part, value in pairs if part and value}
 
     def ideal_for(self, form: str, asked: Posed, chunk: int = 0) -> str | None:
-        """Return a correct reply in this `form`, starting from the latest step of `asked`.
+        """Return the reply that a perfect model would give, from the latest step of `asked`.
 
-        `chunk` is the depth up to which a split leaves subproblems whole. Return None if the reply
-        would be too long.
+        `form` is the type of reply, such as "answer", "step" or "split". `chunk` is the depth up to
+        which a split leaves subproblems whole. Return None if the reply would be too long.
         """
         return ideal_reply(self.task, form, asked.latest, chunk)
 
@@ -118,7 +119,7 @@ class FormulaSolver(Solver):
         return 2 * operations**2
 
     def legal_steps(self, text: str) -> FormulaSteps:
-        """Parse a typed problem, and return a matcher for the lines of its correct proofs."""
+        """Parse a formula, and return an object that tells which lines are correct next steps."""
         return FormulaSteps(self.task, self.task.read_problem(text))
 
 
@@ -130,9 +131,10 @@ class FormulaPoser(Poser):
         self._ill_formed: set[str] = set()  # steps that are known not to parse
 
     def pose(self, problem: Problem, node: Node, question: Expr | str, steps: Steps) -> Posed:
-        """Return the formula and steps that a model call is to show, and record it in `node`.
+        """Return the formula and earlier steps for a model call's prompt.
 
-        A large formula that only the parser will split is not printed, and its text is left empty.
+        The formula is also recorded in `node`, the call's record. A large formula that is split by
+        code, and so is shown to no model, is not printed: its text is left empty.
         """
         task = self.task
         expr = task.parse(question) if isinstance(question, str) else question
@@ -151,15 +153,16 @@ class FormulaPoser(Poser):
         return f"{question} = {value}"
 
     def solutions(self, stored: Stored, agent: Agent, need: Need) -> list[Solved]:
-        """Return worked solutions of the first k + 1 stored examples, with every field filled."""
+        """Return full worked solutions of the stored few-shot examples: `agent.k` and one spare."""
         items = (example_item(self.task, lines) for lines in stored[: agent.k + 1])
         return [solved_formula(self.task, item) for item in items]
 
     def shots(self, form: str, stored: Stored, agent: Agent, without: Hashable) -> list[Shot]:
-        """Return few-shot examples for this form of reply, of which the first k are shown.
+        """Return the few-shot examples for a prompt, of which the first `agent.k` are shown.
 
-        `without` is the `identity` of the question being asked. An example that equals it is
-        replaced by the spare one.
+        `form` is the type of reply that they show, such as "answer" or "step". `without` is the
+        `identity` of the question being asked. An example that equals it is replaced by the spare
+        one.
         """
         shots = choose_shots(self.task, agent, form, stored)
         places = {self.identity(shot.asked): at for at, shot in enumerate(shots[: agent.k])}
@@ -172,7 +175,11 @@ class FormulaPoser(Poser):
         return asked.part, asked.definitions
 
     def solution(self, form: str, shot: Shot, chunk: int) -> dict[str, Any]:
-        """Return the template variables that show a few-shot example's answer in this `form`."""
+        """Return the prompt template's variables for the solution of one few-shot example.
+
+        These are its value and, depending on the type of reply (`form`), its proof, its next step
+        or its split into subproblems.
+        """
         if (ideal := self._solver.ideal_for(form, shot.asked, chunk)) is None:
             raise proof_too_long("an example", "Use a smaller --shot-depth.")
         variables: dict[str, dict[str, Any]] = {
@@ -186,9 +193,10 @@ class FormulaPoser(Poser):
 
 class FormulaReplyReader(ReplyReader):
     def read(self, form: str, asked: Posed, reply: Reply) -> ParsedReply:
-        """Parse a finished reply into the step, split or answer that `form` asked for.
+        """Parse a model's reply into a next step, a split into subproblems, or a final answer.
 
-        The result is marked as unparsed if there is none, or if a split might recurse without end.
+        `form` says which was asked for. The result is marked as unparsed if the reply has none, or
+        if a split might recurse without end.
         """
         task = self.task
         if form == "step":
@@ -292,7 +300,10 @@ class FormulaChecker(Checker):
     def objection(
         self, form: str, asked: Posed, reading: ParsedReply, true_answer: Callable[[], str | None]
     ) -> str | None:
-        """Return the step, split or answer in a reply that is wrong, or None if it is accepted."""
+        """Verify a parsed reply, and return the text of what is wrong, or None if it is correct.
+
+        That text is a reasoning step, a split into subproblems, or the final answer.
+        """
         task, latest = self.task, asked.latest
         if reading.split is not None:
             whole = splits.recombined(task, reading.split)
@@ -379,7 +390,10 @@ class FormulaProber(Prober):
         return tampering.plant(self.task, attempt, rng)
 
     def cut(self, attempt: Attempt, rng: Random) -> Tampering | None:
-        """Return a random prefix of the model's steps for it to finish, or None if none fits."""
+        """Return the model's first few steps, cut at a random point, for it to continue from.
+
+        Return None if no cut leaves an unfinished expression that has a value.
+        """
         return tampering.cut(self.task, attempt, rng)
 
     def calculations(self, problem: Problem) -> int:

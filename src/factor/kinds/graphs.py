@@ -58,7 +58,7 @@ class StoryPart(NamedTuple):
 
     @property
     def is_whole(self) -> bool:
-        """Return whether this is the story's own goal, with none of its operands answered yet."""
+        """Return whether this subproblem is the entire word problem, with nothing answered yet."""
         return self.name == self.story.goal and self.known is None
 
 
@@ -68,7 +68,7 @@ def _without_frame(text: str) -> str:
 
 
 def _as_equation(task: Task, story: Story, writer: Task) -> str:
-    """Return the formula of the story's goal as text, in terms of its operands' names.
+    """Return the formula for the quantity that a word problem asks for, such as `Jade + 4`.
 
     `writer` is a copy of the task that may make errors. If it gets this operation wrong, the
     formula is written with a wrong operator.
@@ -90,9 +90,9 @@ class StoryLoader(Loader):
     task: StoryTask
 
     def load(self, text: str) -> tuple[Problem, Item]:
-        """Parse a typed story, and return its `Problem` record and its expression as an `Item`.
+        """Parse a word problem's text, and return its `Problem` record and its expression tree.
 
-        The text may also be an expression in symbols, for which a story is then generated.
+        The text may also be an expression in symbols, for which a word problem is then generated.
         """
         task, text = self.task, _without_frame(text)
         if not task.is_told(text):
@@ -103,30 +103,34 @@ class StoryLoader(Loader):
         return make_problem(task, item, story.text), item
 
     def true_answer(self, problem: Problem) -> str:
-        """Compute the answer to the story's question, and return it as text."""
+        """Compute the answer to the word problem's question, and return it as text."""
         story = self.task.read_story(problem.text)
         return self.task.show_value(story.value(story.goal, self.task.apply))
 
     def steps_needed(self, problem: Problem) -> int:
-        """Return the number of quantities that must be computed to answer the story."""
+        """Return the number of quantities that must be computed to answer the word problem."""
         return len(self.task.read_story(problem.text).order)
 
     def described(self, problem: Problem) -> dict[str, Any]:
-        """Return a story's extra fields in a generated row: its text and computed quantities."""
+        """Return the extra fields for a word problem's row in a generated dataset.
+
+        These are its text, and the name and value of each quantity that must be computed.
+        """
         story = self.task.read_story(problem.text)
         values = zip(story.order, solved_story(self.task, story).parts, strict=True)
         quantities = [{"name": name, "value": part.value} for name, part in values]
         return {"text": problem.text, "quantities": quantities}
 
     def main_question(self, problem: Problem) -> str:
-        """Return the story's final question, without the facts before it."""
+        """Return the word problem's final question, without the facts before it."""
         story = self.task.read_story(problem.text)
         return story.setting.question(story.goal)
 
     def subproblem(self, problem: Problem, question: str) -> str | None:
-        """Return the story rewritten to ask `question`, or None if that names no quantity in it.
+        """Return the word problem's text, rewritten to ask the sub-question `question`.
 
-        A very long story is reduced to the sentences that the quantity needs.
+        Return None unless `question` names exactly one of its quantities. A very long problem is
+        reduced to the sentences that the quantity needs.
         """
         story = self.task.read_story(problem.text)
         name = quantity_asked(story, question)
@@ -142,10 +146,11 @@ class StorySolver(Solver):
     def ideal(
         self, form: str, question: str, steps: Sequence[str] = (), writer: Task | None = None
     ) -> str:
-        """Return a correct reply to a story in the requested `form`, continuing from `steps`.
+        """Return the reply that a perfect model would give to a word problem, after `steps`.
 
-        `writer` does the operations, and may be a copy of the task that makes errors. Return "" if
-        a quantity has no value.
+        `form` is the type of reply, such as "answer", "step" or "plan". `writer` does the
+        operations, and may be a copy of the task that makes errors. Return "" if a quantity has no
+        value.
         """
         story = self.task.read_story(question)
         if form in ("plan", "subquestions", "split"):
@@ -172,11 +177,14 @@ class StorySolver(Solver):
         )
 
     def solved(self, question: str) -> Solved:
-        """Parse a story's text, and return it with its answer, its steps and its sub-questions."""
+        """Solve a word problem, and return it with its answer, steps and sub-questions."""
         return solved_story(self.task, self.task.read_story(question))
 
     def legal_steps(self, text: str) -> StorySteps:
-        """Parse a typed story or expression, and return a matcher for its correct proofs' lines."""
+        """Parse a word problem, and return an object that tells which lines are correct steps.
+
+        The text may also be an expression, for which a word problem is then generated.
+        """
         task, text = self.task, _without_frame(text)
         if not task.is_told(text):
             text = task.text_of(task.read_problem(text).expr)
@@ -193,10 +201,10 @@ class StoryPoser(Poser):
     def pose(
         self, problem: Problem, node: Node, question: StoryPart | Expr | str, steps: Steps
     ) -> Posed:
-        """Return the story text that a model call is to show, and record the question in `node`.
+        """Return the word problem's text for a model call's prompt, and record it in `node`.
 
-        For one quantity of a story, only the sentences that it needs are shown. If the quantity is
-        only to be split, the returned text is empty.
+        For a subproblem (one quantity), only the sentences that it needs are shown. If the quantity
+        is only to be split into its operands, the returned text is empty.
         """
         task = self.task
         if not isinstance(question, StoryPart):
@@ -217,7 +225,7 @@ class StoryPoser(Poser):
         return Posed(story.text, steps, part=StoryPart(story, story.goal))
 
     def _as_text(self, problem: Problem, question: Expr | str) -> str:
-        """Return a question as story text, generating a story if it is given as an expression.
+        """Return a question as word problem text, generating that text if given an expression.
 
         The expression of the whole problem gets the problem's own text.
         """
@@ -234,7 +242,7 @@ class StoryPoser(Poser):
         return tokens_for(ideal) + (0 if form == "answer" else 32)
 
     def solutions(self, stored: Stored, agent: Agent, need: Need) -> list[Solved]:
-        """Return worked solutions of the first k + 1 stored examples, each told as a story.
+        """Return the stored few-shot examples as solved word problems: `agent.k` and one spare.
 
         If the agent's `examples` setting is "pieces", each is reduced to one subproblem.
         """
@@ -245,10 +253,10 @@ class StoryPoser(Poser):
         return [solved_story(self.task, story) for story in stories]
 
     def _piece(self, story: Story, turn: int, chunk: int) -> Story:
-        """Return one subproblem of the story, as the recursive agent asks it if it makes no error.
+        """Return a smaller word problem that asks for one quantity, to use as a few-shot example.
 
-        `turn` selects the quantity. If that is deeper than `chunk`, its operands are stated as
-        known.
+        It is posed as the recursive agent would ask it after making no error. `turn` selects the
+        quantity. If that is deeper than `chunk`, its operands are stated as known.
         """
         name = story.order[turn % len(story.order)]
         if story.trees[name].depth <= chunk:
@@ -261,7 +269,7 @@ class StoryReplyReader(ReplyReader):
     task: StoryTask
 
     def answer_in(self, question: str, reply: str) -> str | None:
-        """Extract the final answer from a reply to the story `question`, or return None."""
+        """Extract the final answer from a reply to the word problem `question`, or return None."""
         story = self.task.read_story(question)
         answer = story_answer(self.task, story, part_thinking(reply).visible)
         return shown(self.task, answer.value if answer else None)
@@ -273,7 +281,7 @@ class StoryChecker(Checker):
     def check_text(
         self, question: str, text: str, offset: int, given: Sequence[str], is_cut: bool
     ) -> CheckedReply:
-        """Extract the answer from a reply to a story, and give a verdict on each of its steps.
+        """Extract the answer from a reply to a problem, and give a verdict on each of its steps.
 
         `offset` is where `text` starts in the raw reply, `given` holds steps that the prompt
         supplied, and `is_cut` says that the reply was truncated.
@@ -330,7 +338,7 @@ class StoryChecker(Checker):
     def reasons_first(self, asked: Posed, reply: str) -> bool:
         """Return whether the reply shows steps before its answer, rather than only after it.
 
-        It is always false for a story of depth 1.
+        It is always false for a word problem of depth 1.
         """
         return self.task.read_story(asked.text).depth > 1 and super().reasons_first(asked, reply)
 
@@ -339,7 +347,7 @@ class StorySplitter(Splitter[StoryPart]):
     task: StoryTask
 
     def whole(self, problem: Problem) -> StoryPart:
-        """Return the story's goal quantity, as the root from which splitting starts."""
+        """Return the quantity that the word problem asks for, as the root of its subproblems."""
         story = self.task.read_story(problem.text)
         return StoryPart(story, story.goal)
 
@@ -366,7 +374,11 @@ class StorySplitter(Splitter[StoryPart]):
         return part.story.setting.question(part.name)
 
     def parser_split(self, asked: Posed, chunk: int) -> Split:
-        """Split a quantity into its own formula and the operands that must be computed first."""
+        """Split the calculation of a quantity into subproblems, with no help from a model.
+
+        The result holds its formula, with a placeholder for each operand that must be computed
+        first, and those operands.
+        """
         story, name, _ = asked.part
         leaves: dict[Value, Expr] = {
             operand: story.formulas[operand] if story.is_given(operand) else Expr(HOLE)
@@ -383,12 +395,12 @@ class StorySplitter(Splitter[StoryPart]):
         return [StoryPart(part.story, name) for name in part.story.parts(part.name)]
 
     def filled(self, part: StoryPart, split: Split, answers: Sequence[str]) -> StoryPart:
-        """Return the same quantity as a subproblem whose operands now have these `answers`."""
+        """Return a copy of the subproblem `part` whose operands now have these `answers`."""
         values = (self.task.parse(answer).head for answer in answers)
         return part._replace(known=dict(zip(part.story.parts(part.name), values, strict=True)))
 
     def answer_in_step(self, problem: Problem, step: str) -> str | None:
-        """Return the story's final answer if this step states it, and otherwise None.
+        """Return the word problem's final answer if this step states it, and otherwise None.
 
         An equation that does not name the goal is never taken as the answer.
         """
@@ -402,14 +414,17 @@ class StoryProber(Prober):
     task: StoryTask
 
     def plant_error(self, attempt: Attempt, rng: Random) -> Tampering | None:
-        """Return some of the model's sound steps, and then a wrong one that changes the answer.
+        """Return some of the model's correct steps, and then a wrong one that changes the answer.
 
         Return None if no such error is found.
         """
         return tampering.plant(self.task, attempt, rng)
 
     def cut(self, attempt: Attempt, rng: Random) -> Tampering | None:
-        """Return a random prefix of the model's steps for it to finish, or None if none fits."""
+        """Return the model's first few steps, cut at a random point, for it to continue from.
+
+        Return None if no cut comes after a needed quantity is computed and before the answer.
+        """
         return tampering.cut(self.task, attempt, rng)
 
     def history(self, problem: Problem, wrong: Container[int], rng: Random) -> ProofSoFar | None:

@@ -67,7 +67,10 @@ class Kind:
 
     @property
     def prober(self) -> Prober:
-        """Return the object that tampers with reasoning for `probe`, or raise if there is none."""
+        """Return the object that plants errors in, or truncates, a model's reasoning steps.
+
+        The `probe` command uses it. Raise `FactorError` if this task's steps cannot be altered.
+        """
         if self.prober_class is None:
             raise FactorError(
                 f"The task {self.task.name} cannot be probed, since its reasoning steps cannot be "

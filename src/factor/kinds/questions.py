@@ -100,9 +100,9 @@ class QuestionSolver(Solver):
     def ideal(
         self, form: str, question: str, steps: Sequence[str] = (), writer: Task | None = None
     ) -> str:
-        """Return a placeholder reply of typical shape and length for the requested `form`.
+        """Return a dummy reply of typical shape and length, since the correct one is not known.
 
-        The correct reply to a user's question is not known.
+        `form` is the type of reply, such as "answer" or "step".
         """
         return _SUPPOSED.get(form) or "\n".join([*[_SUPPOSED_STEP] * 4, conclusion("48")])
 
@@ -133,7 +133,7 @@ class QuestionPoser(Poser):
         return 32 if form == "answer" else FREE_TOKENS
 
     def own_examples(self) -> list[list[str]]:
-        """Return the few-shot examples in the task's file, each as [question, working, answer]."""
+        """Return the few-shot examples in the task's file, as [question, reasoning, answer]."""
         return [[own.question, own.working, own.answer] for own in self.task.settings.examples]
 
     def example_depth(self, agent: Agent, form: str, depth: int) -> int:

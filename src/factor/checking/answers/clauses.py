@@ -91,7 +91,10 @@ def in_sentence(
 
 
 def opens_with(text: str, sentence: Span, answer: Answer[V]) -> bool:
-    """Return whether a sentence begins by giving its answer outright, unlike "8 pegs are red"."""
+    """Return whether a sentence starts with the answer by itself, as in "8, because ...".
+
+    In "8 pegs are red" the number only begins a longer statement, so the result is False.
+    """
     rest = re.split(r"[,(:]| - |\b(?:because|since|as)\b", text[answer.end : sentence[1]])[0]
     return bool(_LEADS_IN.fullmatch(text, sentence[0], answer.start)) and not _SAYS_MORE.search(
         rest

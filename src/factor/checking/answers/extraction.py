@@ -109,9 +109,10 @@ def _after_mark(form: AnswerType[V], text: str, mark: Mark) -> Answer[V] | None:
 def _unmarked(
     form: AnswerType[V], text: str, start: int = 0, opening: Answer[V] | None = None
 ) -> Answer[V] | None:
-    """Return the answer in the text from `start`, without relying on a marker; or None.
+    """Extract the answer from text that has no marker such as "Answer:", or return None.
 
-    The last sentences are tried, and then the opening. `opening` is a value already found there.
+    The text is read from offset `start`. Its last sentences are tried, and then its beginning.
+    `opening` is a value that was already found at the beginning.
     """
     last_line = max(start, text.rstrip().rfind("\n") + 1)
     simple = form.alone(text, last_line, len(text))

@@ -69,7 +69,10 @@ class AnswerType(ABC, Generic[V]):
         return None
 
     def among_words(self, text: str, span: Span, mentions: list[Answer[V]]) -> Answer[V] | None:
-        """Choose the answer among a clause's values if word order does not, or return None."""
+        """Choose which of a clause's values is the answer, when word order does not show it.
+
+        This default chooses none, and returns None. Subclasses use the words around the values.
+        """
         return None
 
     def is_asked(self, text: str, span: Span) -> bool:
@@ -199,10 +202,11 @@ class Numbers(AnswerType[Quantity]):
 def _numbers(
     text: str, start: int, end: int, raw: str = "", question: QuestionText | None = None
 ) -> list[Answer[Quantity]]:
-    """Return the numbers in `text[start:end]`. An operand or unfinished division has value None.
+    """Return the numbers in `text[start:end]`, as candidates for the reply's answer.
 
-    A number in words, or one as in "3-year average", counts only if there is no other. `raw` is the
-    text with its markup.
+    A number inside a calculation, or a division that is not yet done, gets the value None. A number
+    in words, or one used as an adjective ("3-year average"), counts only if there is no other.
+    `raw` is the text with its markup.
     """
     if not may_hold_a_number(text, start, end):
         return []

@@ -27,9 +27,9 @@ def letters_in(text: str, option_count: int) -> list[str]:
 
 
 def listings_of(answer: str) -> list[list[str]]:
-    """Return the ways to read an answer as a list: whole, and without its opening words.
+    """Split an answer into list items, both with and without any introductory words.
 
-    Each is a list of pieces, with the separator between each two of them.
+    Return one list for each way. In each, items alternate with the separators between them.
     """
     answer = _RESPECTIVELY.sub("", unwrapped(answer))
     if _LIST_OF_TEXTS.fullmatch(answer):

@@ -128,7 +128,7 @@ def _after_mark(raw: str, mark: Mark) -> Phrase | None:
 
 
 def _outright(text: str) -> Phrase | None:
-    """Return the whole text as a marked answer, or None if it is empty without its markup."""
+    """Wrap the whole text as an explicitly marked answer, or return None if it is only markup."""
     text = text.strip()
     return Phrase(text, text, is_marked=True) if unwrapped(text) else None
 
@@ -136,8 +136,8 @@ def _outright(text: str) -> Phrase | None:
 def _in_prose(text: str, *, is_marked: bool) -> Phrase | None:
     """Return the sentence of the prose that most likely gives the answer, or None if it is empty.
 
-    That is the last sentence if it concludes, is very short, or follows working. Otherwise it is
-    the first, which the others explain.
+    That is the last sentence if it concludes, is very short, or follows reasoning steps. Otherwise
+    it is the first, which the others explain.
     """
     passage = text.strip()
     ending = passage[-_LONGEST:]

@@ -87,9 +87,10 @@ class Aliases:
         return f"define {key}" if self._keys.setdefault(letter, key) == key else found[0]
 
     def _key(self, found: re.Match[str]) -> str:
-        """Return the placeholder for the quantity that a matched letter means, or the match.
+        """Return the text to replace a matched letter that abbreviates a quantity, such as `J`.
 
-        A leading digit becomes a factor, so `2J` means 2 times J.
+        That is the quantity's placeholder word, or the matched text if the letter is no
+        abbreviation. A leading digit becomes a factor, so `2J` means 2 times J.
         """
         (digit, letter), text = found.groups(), found.string
         is_after_sign = _BESIDE_A_SIGN.search(text, max(0, found.start() - 8), found.start())
@@ -113,9 +114,10 @@ def _is_surely_a_word(letters: str) -> bool:
 
 
 def only_one(names: list[str], needed: Container[str]) -> str | None:
-    """Return the only candidate name, preferring those in `needed`; or None if that is ambiguous.
+    """Return the single name in `names`, or None if there are several or none.
 
-    A reply has no reason to speak of a quantity that the question does not need.
+    If some of them are in `needed` (the quantities that the question depends on), only those count,
+    since a reply has no reason to speak of the others.
     """
     names = [name for name in names if name in needed] or names
     return names[0] if len(names) == 1 else None

@@ -106,10 +106,11 @@ def _pairs(plain: str) -> Iterator[_Pair]:
 
 
 def _judged(plain: str, text: str, left: Claim, right: Claim, *, may_round: bool) -> Equality:
-    """Return the verdict on `left = right`, which is valid if any plausible reading is true.
+    """Check the arithmetic of the equation `left = right`, and return the verdict.
 
-    `plain` is the reply, and `text` is the same with bare numbers. `may_round` says that the
-    sentence speaks of rounding.
+    It is "valid" if the sides are equal under any plausible way to parse them. `plain` is the
+    reply, and `text` is the same with bare numbers. `may_round` says that the sentence speaks of
+    rounding.
     """
     if right.stance == "withdrawn":
         return Equality("retracted")

@@ -33,10 +33,10 @@ class Causes:
         self._last_revision_cue = -1
 
     def judge(self, at: int, claim: QuantityClaim) -> Ruling:
-        """Return the verdict on a claim in line number `at`, allowing for earlier mistakes.
+        """Judge an equation or value stated in line `at` of a reply, given its earlier mistakes.
 
-        If the claim is wrong because it uses an unrelated calculation, that earlier line is blamed
-        instead.
+        If it is wrong because it uses the result of a calculation that is not in the problem, the
+        line with that calculation is blamed instead.
         """
         ledger = self._ledger
         self._last_revision_cue = (
@@ -73,10 +73,11 @@ class Causes:
         return ruling
 
     def _mended(self, name: str, at: int, ruling: Ruling) -> Ruling:
-        """Retract an earlier wrong rule for `name` if it is now corrected, and return `ruling`.
+        """Cancel the error for a wrong formula for quantity `name`, if the reply corrected it.
 
-        It is corrected if a cue such as "wait" came since, and the value now follows the story's
-        rule. Stating a rule earns nothing, so going on correctly is enough.
+        It is corrected if a cue such as "wait" came since, and the value now follows the problem's
+        formula. Stating a formula earns nothing, so going on correctly is enough. `ruling` is
+        returned unchanged.
         """
         wrong = self._wrong_rules.get(name, self._last_revision_cue)
         if wrong < self._last_revision_cue and self._ledger.keeps_to_rule(name):
@@ -90,10 +91,11 @@ class Causes:
     def _may_rest_on_unread(
         self, at: int, claim: QuantityClaim, unexplained_values: list[Value]
     ) -> bool:
-        """Return whether a wrong claim may follow from an earlier line that could not be parsed.
+        """Return whether a wrong value may come from an earlier line that could not be parsed.
 
-        Such a line must mention one of the claim's unexplained numbers or, if the claim shows no
-        calculation with numbers, one of its operands.
+        That line must mention a number that `claim` uses but the problem does not explain. If
+        `claim` shows no calculation with numbers, the line may instead name one of the quantity's
+        operands.
         """
         operands = set(self._ledger.story.operands(claim.name or ""))
         is_bare = len(claim.sides) == 1 or not any(map(_is_number, leaves(claim.sides[0])))
@@ -109,4 +111,5 @@ class Causes:
 
 
 def _is_number(value: Value) -> bool:
+    """Return whether the value is a number, and not a string such as a quantity's name."""
     return not isinstance(value, str)

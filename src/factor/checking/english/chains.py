@@ -87,9 +87,11 @@ def _runs(text: str, claims: Sequence[Claim], start: int) -> Iterator[list[Side]
 
 
 def _sign(text: str, left: Claim, right: Claim, *, is_named: bool) -> Sign | None:
-    """Return how two adjacent formulas are linked ("is", "which is" or "loose"), or None if not.
+    """Classify the link between two adjacent formulas, or return None if they are not linked.
 
-    `is_named` says that the chain so far contains a name, which allows looser links.
+    The result is "is" for `=` or a verb such as "is", "which is" for such a verb after a pronoun,
+    and "loose" for vaguer words. `is_named` says that the formulas so far include a quantity's
+    name, which allows vaguer links.
     """
     between = wording.bare(text[left.end : right.start])
     says = wording.SAYS.fullmatch(between)

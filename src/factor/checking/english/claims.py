@@ -30,7 +30,10 @@ class QuantityClaim(NamedTuple):
 
     @property
     def assertion(self) -> Assertion:
-        """Return the claim as a (subject, value) pair, for deciding what the reply retracts."""
+        """Return what this statement is about and the value that it gives, as a pair.
+
+        Such pairs are compared to decide which statements the reply later retracts.
+        """
         return Assertion((self.name or self.sides[0]) if self.sides else None, self.value)
 
 
@@ -57,25 +60,31 @@ class ClaimReader(ABC):
 
     @abstractmethod
     def read(self, statement: Statement, following: str) -> list[QuantityClaim]:
-        """Return the claims that a statement makes. `following` is the next statement's text."""
+        """Return the values and equations that one sentence or table row of a reply asserts.
+
+        `following` is the text of the next one.
+        """
 
     @abstractmethod
     def names_in(self, text: str) -> list[str]:
-        """Return the names of the story's quantities that the text mentions."""
+        """Return the names of the word problem's quantities that the text mentions."""
 
     @cached_property
     def needed(self) -> set[str]:
-        """Return the names of the quantities that the story's question depends on."""
+        """Return the names of the quantities that the word problem's question depends on."""
         return set(self.story.below(self.story.goal))
 
     def at_hand(self, name: str) -> Value | None:
-        """Return a quantity's value as the reply last gave it or the story states it, or None."""
+        """Return a quantity's value as the reply last gave it or the problem states it, or None."""
         if name in self.said or not self.story.is_given(name):
             return self.said.get(name)
         return self.story.formulas[name].head
 
     def claim(self, name: str | None, sides: Iterable[Expr]) -> QuantityClaim:
-        """Return a claim that `name` equals these sides, and record any value that it gives."""
+        """Build the record of an equation that sets quantity `name` equal to each of `sides`.
+
+        If the last side is a plain value, it is also remembered as the quantity's value.
+        """
         sides = tuple(sides)
         is_value = not sides[-1].args and sides[-1].head not in self.story.formulas
         if name is not None and is_value:
@@ -83,7 +92,10 @@ class ClaimReader(ABC):
         return QuantityClaim(name, sides, sides[-1].head if is_value else None)
 
     def reopen(self, name: str) -> None:
-        """Forget a quantity's retracted value, and make that quantity the current topic."""
+        """Forget the value of a quantity that the reply retracted, so that it can give a new one.
+
+        The quantity becomes the one that later sentences are assumed to be about.
+        """
         self.said.pop(name, None)
         self.topic = name
 

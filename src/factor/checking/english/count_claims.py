@@ -68,11 +68,14 @@ class CountClaims(ClaimReader):
         self._columns: list[str] = []  # the last row of a table, if each of its cells is a name
 
     def names_in(self, text: str) -> list[str]:
-        """Return the names of the story's quantities that the text mentions."""
+        """Return the names of the word problem's quantities that the text mentions."""
         return self._subjects.names_in(text)
 
     def claim(self, name: str | None, sides: Iterable[Expr]) -> QuantityClaim:
-        """Return a claim that `name` equals these sides, and update known values and the topic."""
+        """Build the record of an equation that sets quantity `name` equal to each of `sides`.
+
+        This also updates the known values, and which quantity the reply is now working on.
+        """
         claim = self._last = super().claim(name, sides)
         self._has_other_subject |= name not in (None, self.topic)
         if name is not None and claim.value is not None:
@@ -87,7 +90,7 @@ class CountClaims(ClaimReader):
         self._is_led_in = True
 
     def read(self, statement: Statement, following: str) -> list[QuantityClaim]:
-        """Return the claims in a statement: a table row, the story's own wording, or free text."""
+        """Return the values and equations that one sentence or table row of a reply asserts."""
         text = statement.text
         if statement.cells:
             claims = self._row([self._subjects.resolved(cell) for cell in statement.cells])
@@ -99,7 +102,11 @@ class CountClaims(ClaimReader):
         return claims if claims or text[-1:] == "?" or not re.search(r"\d", text) else [UNREAD]
 
     def _as_told(self, text: str) -> list[QuantityClaim]:
-        """Return the claim in a line that uses the story's own wording, or else an empty list."""
+        """Parse a reply's line that follows one of the word problem's own sentence templates.
+
+        Return a list with the one equation that it states, or an empty list if no template matches
+        or it names an unknown quantity.
+        """
         if (told := self._read_as_told(text)) is None:
             return []
         used = [told.name, *(name for side in told.sides for name in self._names(side))]
@@ -110,10 +117,11 @@ class CountClaims(ClaimReader):
         return [claim]
 
     def _row(self, cells: list[str]) -> list[QuantityClaim]:
-        """Return the claims in a table row.
+        """Return the values and equations that a table row of a reply asserts.
 
-        Its subject is the first cell that is a name, and its sides are the formulas and the last
-        number to the right. Under a header row of names, each cell is the value for its column.
+        They are about the first cell that is a quantity's name, which is set equal to the formulas
+        and the last number to its right. Under a header row of names, each cell is the value for
+        its column.
         """
         columns, self._columns, self._previous = self._columns, [], ""
         names = [at for at, cell in enumerate(cells) if re.fullmatch(_NAME, cell)]
@@ -135,7 +143,10 @@ class CountClaims(ClaimReader):
         return list(self._in_own_words(" = ".join([name, *sums, *numbers[-1:]])))
 
     def _in_own_words(self, text: str) -> Iterator[QuantityClaim]:
-        """Yield the claims in a free-form statement that has placeholders for its names."""
+        """Yield the values and equations that a freely worded sentence of a reply asserts.
+
+        The names of quantities in `text` must already have been replaced by placeholder words.
+        """
         if (label := _DASHED.match(text)) and self._is_open(label[1]):
             text = f"{label[1]}: {text[label.end() :]}"
         chains, self._previous = chains_in(text, self._previous), text
@@ -169,9 +180,10 @@ class CountClaims(ClaimReader):
         return bool(is_given) and chain.after.startswith(f" for {KEY}")
 
     def _is_all_there_is(self, chain: Chain, before: str) -> bool:
-        """Return whether an unlinked formula that ends its statement should be read as a claim.
+        """Return whether a lone formula at the end of a sentence should be judged as a step.
 
-        A calculation should. A bare number should only if the words `before` lead up to it.
+        A calculation should. A bare number should only if the words `before` introduce it as a
+        result.
         """
         if KEY in chain.written or chain.after.strip(" ."):
             return False
@@ -181,13 +193,13 @@ class CountClaims(ClaimReader):
         return bool(is_alone) and (self._is_led_in or self._only_open(before) is not None)
 
     def _values_beside_names(self, written: str) -> Iterator[QuantityClaim]:
-        """Yield a claim for each value that is written beside a name, as in "Jade's 14"."""
+        """Yield a "name = value" fact for each value written beside a name, as in "Jade's 14"."""
         for key in re.findall(_NAME, written):
             if (named := self._subjects.named(key)) and named.value is not None:
                 yield self.claim(named.name, [Expr(named.value)])
 
     def _chain(self, chain: Chain, before: str, *, is_last: bool) -> Iterator[QuantityClaim]:
-        """Decide which quantity a chain of equal formulas is about, and yield its claims.
+        """Yield the equations in a chain such as `Faye = 14 + 4 = 18`, each with its quantity.
 
         `before` is the text since the last chain that was read. `is_last` says that no equation
         follows in the statement.
@@ -222,9 +234,10 @@ class CountClaims(ClaimReader):
         yield from self._equations(subject, links, is_last=is_last)
 
     def _with_subject(self, chain: Chain, links: list[_Link]) -> tuple[str | None, list[_Link]]:
-        """Return the quantity named at the start of a chain or just after it, and its other sides.
+        """Return the quantity that a chain such as `Faye = 14 + 4` is about, and its other sides.
 
-        The name is None if there is none.
+        The quantity's name starts the chain or comes just after it. The name is None if there is
+        none.
         """
         if self._name(links[0].side) and len(links) > 1:
             return self._name(links[0].side), links[1:]
@@ -234,9 +247,10 @@ class CountClaims(ClaimReader):
         return None, links
 
     def _read_whole(self, chain: Chain, before: str) -> list[Side]:
-        """Return the chain's sides that can be judged, or none if a later side is uncertain.
+        """Return the sides of an equation `a = b = c` that were parsed well enough to judge.
 
         A first side that was only partly parsed, or is not the sentence's subject, is left out.
+        Return an empty list if a later side is uncertain.
         """
         first, *rest = chain.sides
         if not all(each.claim.is_sure for each in rest or [first]):
@@ -250,7 +264,11 @@ class CountClaims(ClaimReader):
         return rest if len(rest) > 1 else []
 
     def _tree(self, claim: Claim) -> Expr | None:
-        """Return a formula with story names for its placeholders, or None if one is unknown."""
+        """Return a parsed formula with its placeholder words turned back into quantity names.
+
+        A placeholder that carries a value ("Jade's 14") becomes that value. Return None if the
+        formula was not parsed, or a placeholder is unknown.
+        """
         if claim.tree is None:
             return None
         meanings: dict[Value, Value] = {}
@@ -284,9 +302,10 @@ class CountClaims(ClaimReader):
     def _equations(
         self, subject: str | None, links: list[_Link], *, is_last: bool
     ) -> Iterator[QuantityClaim]:
-        """Split a chain of formulas wherever its subject may change, and yield each piece's claims.
+        """Split a chain such as `a = b = c` into separate equations, and yield what each asserts.
 
-        `is_last` says that no equation follows in the statement.
+        It is split wherever it may turn to a different quantity. `is_last` says that no equation
+        follows in the statement.
         """
         own: list[_Link] = []
         for at, link in enumerate(links):
@@ -318,10 +337,10 @@ class CountClaims(ClaimReader):
         yield from self._equation(subject, own, is_last=is_last)
 
     def _either(self, subject: str | None, rule: Expr, value: Expr) -> str | None:
-        """Return the quantity whose value is given in "4 more than Jade, which is 14".
+        """Decide whose value is given in an ambiguous phrase: "4 more than Jade, which is 14".
 
-        That is Jade if 14 is her known value, and otherwise `subject`. Return None if a quantity in
-        `rule` has no known value.
+        Return Jade if 14 is her known value, and otherwise `subject`. `rule` is the formula before
+        "which is". Return None if a quantity in it has no known value.
         """
         at_hand = {self.at_hand(name): name for name in self._names(rule)}
         return None if None in at_hand else at_hand.get(value.head, subject)
@@ -329,10 +348,10 @@ class CountClaims(ClaimReader):
     def _equation(
         self, subject: str | None, links: list[_Link], *, is_last: bool
     ) -> Iterator[QuantityClaim]:
-        """Yield the claim, if any, that one equation makes about `subject`.
+        """Yield what one equation of a reply asserts about the quantity `subject`, if anything.
 
-        If the subject is missing, or only loosely linked to a calculation, it is inferred from the
-        operands.
+        If `subject` is None, or only vague words link it to a calculation, the quantity is inferred
+        from the calculation's operands.
         """
         if not links:
             return
@@ -349,10 +368,10 @@ class CountClaims(ClaimReader):
         yield from self._nameless(sides, is_last=is_last)
 
     def _nameless(self, sides: list[Expr], *, is_last: bool) -> Iterator[QuantityClaim]:
-        """Yield the claim, if any, for an equation that does not name its quantity.
+        """Infer which quantity an equation such as `14 + 4 = 18` is about, and yield the result.
 
-        The quantity is inferred from the operands or the current topic. Failing that, the equation
-        is a check or an unrelated calculation.
+        The quantity is inferred from the operands, or is the one that the reply is working on.
+        Failing that, the equation counts as a double-check or an unrelated calculation.
         """
         first, owners = sides[0], self._owners
         topic = self.topic if self.topic is not None and self.at_hand(self.topic) is None else None
@@ -378,7 +397,7 @@ class CountClaims(ClaimReader):
             yield self.claim(None, sides)._replace(is_aside=True)
 
     def _is_rule_of(self, sum_: Expr, name: str) -> bool:
-        """Return whether the expression names exactly the operands of the quantity `name`."""
+        """Return whether the expression names exactly the quantities in the formula for `name`."""
         return set(self._names(sum_)) == set(self.story.operands(name))
 
     def _only_open(self, text: str) -> str | None:
@@ -387,9 +406,9 @@ class CountClaims(ClaimReader):
         return names[0] if len(names) == 1 else None
 
     def _turn_to_any(self, text: str) -> None:
-        """Set the current topic to the one unsolved quantity that the text names.
+        """Note that the reply is now working on the one unsolved quantity that the text names.
 
-        If the text names several, clear the topic.
+        If the text names several, no quantity is assumed.
         """
         if (name := self._only_open(text)) is not None:
             self._turn_to(name)
@@ -397,7 +416,10 @@ class CountClaims(ClaimReader):
             self.topic, self._is_led_in = None, False
 
     def _turn_to(self, name: str) -> None:
-        """Make this quantity the current topic, to which a following bare value will belong."""
+        """Note that the reply is now working on this quantity.
+
+        A bare value that follows will be taken as its value.
+        """
         self._pronoun = self._pronoun if name == self.topic else None
         self.topic, self._is_led_in, self._has_other_subject = name, True, False
 

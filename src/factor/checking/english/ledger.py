@@ -46,7 +46,7 @@ class _Standing(Mapping[Value, Value]):
         self._implied = {}
 
     def __getitem__(self, name: Value) -> Value:
-        """Return the value that the reply gave the quantity, or else compute it from the story."""
+        """Return the reply's value for the quantity, or else compute it from the problem."""
         if name in self._given:
             return self._given[name]
         if name not in self._implied and name in self._story.formulas:
@@ -83,9 +83,10 @@ class Ledger:
         self._shown: dict[str, Expr] = {}  # the longest sum that was written out for each
 
     def judge(self, claim: QuantityClaim) -> Ruling:
-        """Return the verdict on a claim, and record any value that it gives.
+        """Judge a reply's equation or value against the word problem, and return the verdict.
 
-        The verdict is "unread" if the claim was not parsed or cannot be evaluated.
+        Any value that it gives a quantity is recorded. The verdict is "unread" if it was not parsed
+        or cannot be evaluated.
         """
         try:
             if claim.sides:
@@ -99,7 +100,11 @@ class Ledger:
         return all(part in self.given for part in self.story.parts(name))
 
     def unexplained_values(self, claim: QuantityClaim) -> list[Value]:
-        """Return the numbers that a claim starts from, but its quantity's formula lacks."""
+        """Return the numbers in a reply's calculation that the correct formula does not use.
+
+        The correct formula is the word problem's one for the same quantity, with the reply's
+        current values put in. The list is empty for a true/false task.
+        """
         if claim.name is None or self._task.values:
             return []
         own = {self._current.get(leaf, leaf) for leaf in leaves(self.story.formulas[claim.name])}
@@ -107,7 +112,7 @@ class Ledger:
         return [leaf for leaf in leaves(written) if leaf not in own] if written else []
 
     def keeps_to_rule(self, name: str) -> bool:
-        """Return whether the reply's value for a quantity follows from the story's formula."""
+        """Return whether the reply's value for a quantity follows from the problem's formula."""
         return self.given.get(name) == self._value(self.story.formulas[name], self._current)
 
     def with_slip(self, name: str) -> Value:
@@ -115,14 +120,21 @@ class Ledger:
         return self.story.value(self.story.goal, self._apply, {name: self.given[name]})
 
     def is_leap(self, name: str) -> bool:
-        """Return whether this quantity's value skips too many levels of intermediate quantities."""
+        """Return whether the reply reached this quantity's value by skipping too many steps.
+
+        That is more than two levels of calculations that it never showed, or more than one in a
+        true/false task.
+        """
         if self._is_settled_without_the_rest(name):
             return False
         unworked = self.story.unworked(name, self.given)
         return unworked.depth > (1 if self._task.values else 2) and not self._is_written_out(name)
 
     def coverage(self) -> float:
-        """Return the share of needed quantities that sound steps worked out or made needless."""
+        """Return the fraction of the problem's needed quantities that the reply derived correctly.
+
+        A quantity also counts if a correct step made it unnecessary.
+        """
         story = self.story
         needed = set(story.order)
         if len(needed) > 1 and self.given.keys() & needed <= {story.goal}:
@@ -153,7 +165,11 @@ class Ledger:
         return numbers <= written and (written - numbers).keys() <= {1}
 
     def _judge(self, claim: QuantityClaim) -> Ruling:
-        """Return the verdict on a parsed claim (a check, rule or value), and record its value."""
+        """Judge one parsed equation of a reply, record any value in it, and return the verdict.
+
+        It may be arithmetic that names no quantity, a formula for a quantity, or a quantity's
+        value.
+        """
         sides = self._without_asides(claim.sides)
         name, values = claim.name, [self._value(each, self._current) for each in sides]
         if name is None:
@@ -170,17 +186,17 @@ class Ledger:
         return Ruling("repeat", name) if is_copy else ruling
 
     def _judge_check(self, claim: QuantityClaim, sides: list[Expr], values: list[Value]) -> Ruling:
-        """Return the verdict on an equation that gives no quantity a value: it must be true."""
+        """Judge an equation that names no quantity, by checking only that its sides are equal."""
         for (left, a), (_, b) in pairwise(zip(sides, values, strict=True)):
             if not _agrees(a, b):
                 return Ruling("miscalculated", None, notes.false_sum(self._task, left, a, b))
         return Ruling("valid" if claim.is_aside else "repeat")
 
     def _judge_value(self, name: str, sides: list[Expr], values: list[Value]) -> Ruling:
-        """Return the verdict on a claim that gives the quantity `name` a value.
+        """Judge a reply's equation that gives the quantity `name` a value, and return the verdict.
 
-        Each of the equation's `sides`, whose results are `values`, must agree with the story's
-        formula for the quantity, and with the calculation before it.
+        Each of the equation's `sides`, whose results are `values`, must agree with the word
+        problem's formula for the quantity, and with the calculation before it.
         """
         story, task = self.story, self._task
         formula = story.formulas[name]
@@ -226,10 +242,11 @@ class Ledger:
         return side not in rules and not is_relation(self.story, name, side, self._current)
 
     def _is_right_by_coincidence(self, name: str, side: Expr) -> bool:
-        """Return whether a single operation uses different numbers from the story's formula.
+        """Return whether the calculation `side` is not the problem's way to compute `name`.
 
-        A product or quotient in place of a sum counts too. This applies only if the formula's
-        operands were already known.
+        Its result can then be right only by coincidence. That is so if it uses different numbers
+        from the problem's formula, or multiplies or divides where the formula adds or subtracts.
+        Only single operations whose operands were already known are tested.
         """
         story, formula = self.story, self.story.formulas[name]
         parts = self._names(formula)
@@ -247,9 +264,10 @@ class Ledger:
         )
 
     def _judge_rule(self, name: str, sides: list[Expr]) -> Ruling:
-        """Return the verdict on a formula that is stated for a quantity without a final value.
+        """Judge a formula that the reply states with no result, such as `Faye = Jade + 4`.
 
-        It earns no credit. A wrong one is remembered, so that using it later is not a second error.
+        A correct one earns no credit. A wrong one is remembered, so that using it later is not a
+        second error.
         """
         rule = next((side for side in sides if not self._holds(name, side)), None)
         coincidence = next((side for side in sides if self._is_another_relation(name, side)), None)
@@ -263,10 +281,10 @@ class Ledger:
         return Ruling("miscopied", None, note, self.story.sentences[name])
 
     def _holds(self, name: str, rule: Expr) -> bool:
-        """Return whether the formula that the reply states for a quantity agrees with the story.
+        """Return whether the formula that the reply states for a quantity agrees with the problem.
 
         With numbers, the right value is enough. With truth values that could be chance, so a
-        formula with the story's operands must agree for all their values.
+        formula with the problem's operands must agree for all their values.
         """
         formula = self.story.formulas[name]
         names = sorted(set(self._names(rule)))
@@ -326,11 +344,11 @@ class Ledger:
         return value_of(side, values, self._apply)
 
     def _names(self, side: Expr) -> list[str]:
-        """Return the names of the story's quantities that appear in the expression."""
+        """Return the names of the word problem's quantities that appear in the expression."""
         return [str(leaf) for leaf in leaves(side) if leaf in self.true]
 
     def _has_names(self, side: Expr) -> bool:
-        """Return whether the expression contains the name of one of the story's quantities."""
+        """Return whether the expression contains the name of one of the problem's quantities."""
         return bool(self._names(side))
 
 

@@ -61,13 +61,13 @@ class LogicClaims(ClaimReader):
         self._quotes_with_arrows = False
 
     def names_in(self, text: str) -> list[str]:
-        """Return the names of the story's things that the text mentions."""
+        """Return the names of the logic puzzle's true/false variables that the text mentions."""
         return self._signs.names_in(text)
 
     def read(self, statement: Statement, following: str) -> list[QuantityClaim]:
-        """Return the claims about true or false states that a statement makes.
+        """Return the truth values and logical formulas that one sentence or table row asserts.
 
-        `following` is the next statement, which may deny this one.
+        `following` is the next sentence, which may deny this one.
         """
         text, asked = with_comment_as_value(statement.text), self._asked
         self._asked = None
@@ -102,7 +102,10 @@ class LogicClaims(ClaimReader):
         return claims
 
     def _as_told(self, text: str) -> list[QuantityClaim]:
-        """Return the claim for a rule quoted in the story's own wording, or an empty list."""
+        """Parse a reply's line that states a rule in the logic puzzle's own sentence template.
+
+        Return a list with that one rule, or an empty list if the line is not such a rule.
+        """
         name, formula = self._setting.read_sentence(text) or ("", Expr(""))
         leaves = [name, *(each.head for each in postorder(formula) if not each.args)]
         if not formula.args or any(each not in self.story.formulas for each in leaves):
@@ -111,10 +114,10 @@ class LogicClaims(ClaimReader):
         return [self.claim(name, [formula])]
 
     def _restated(self, tokens: list[Token]) -> QuantityClaim | None:
-        """Return a claim for a paraphrased rule, "C if A and B", or None if the tokens are not one.
+        """Parse a reply's paraphrase of a puzzle rule, "C if A and B", or else return None.
 
-        A and B must be the things in C's own rule. The claim is that they are sufficient, which may
-        be wrong.
+        A and B must be the variables in the puzzle's rule for C. The result asserts that they are
+        sufficient for C, which may be wrong.
         """
         shape = "".join("f" if token.text in _IF else token.kind for token in tokens)
         found = _IMPLIES.fullmatch(shape) or _IMPLIED.fullmatch(shape)
@@ -130,10 +133,10 @@ class LogicClaims(ClaimReader):
         return self.claim(name, [Expr(*rule)])
 
     def _row(self, cells: tuple[str, ...]) -> list[QuantityClaim]:
-        """Return the claims in a table row.
+        """Return the truth values that a table row in a reply to a logic puzzle asserts.
 
-        Its subject is the first cell that names a thing, and its value is in the last cell to the
-        right that ends in a truth value or state.
+        The row is about the first cell that names a variable. Its value is in the last cell to the
+        right that ends in a truth value or a state, such as "open".
         """
         rows = [self._signs.tokens(cell) for cell in cells]
         shapes = [_shape(tokens) for tokens in rows]
@@ -156,10 +159,11 @@ class LogicClaims(ClaimReader):
     def _asserted(
         self, tokens: list[Token], is_quoted: bool, is_heading: bool, asked: str | None = None
     ) -> Iterator[QuantityClaim]:
-        """Yield the claims in an asserted span of a sentence, and update the current topic.
+        """Yield the truth values and equations in words that a reply states as fact.
 
-        If `is_quoted`, the words may quote a rule, so only what is marked true or false counts.
-        `asked` is the thing that the previous statement asked about.
+        This also updates which variable the reply is working on. If `is_quoted`, the words may only
+        quote a rule of the puzzle, so only what is marked true or false counts. `asked` is the
+        variable that the previous sentence asked about.
         """
         shape = _ENGLISH_AND.sub(",", _shape(tokens))
         heading = self._heading(tokens, shape, is_heading)
@@ -194,9 +198,9 @@ class LogicClaims(ClaimReader):
             yield UNASSERTED if "L" in shape else UNREAD
 
     def _heading(self, tokens: list[Token], shape: str, is_heading: bool) -> str | None:
-        """Return the thing that a heading such as "Siren: …" or "Step 2: Kiln hot" names, or None.
+        """Return the puzzle variable that a heading such as "Siren: …" names, or else None.
 
-        A heading asserts nothing about its thing.
+        "Step 2: Kiln hot" is a heading too. A heading does not assert that its variable is true.
         """
         found = re.match(r"[^NL]*([NL])q?(?:\([^)]*\))?(:|,?$)?", shape)
         if found is None or found[2] is None or (found[2] != ":" and not is_heading):
@@ -213,10 +217,11 @@ class LogicClaims(ClaimReader):
     def _states(
         self, tokens: list[Token], shape: str, heading: str | None, is_quoted: bool
     ) -> Iterator[tuple[int, str, bool]]:
-        """Yield (token index, name, truth value) for each state that the tokens assert.
+        """Yield (token index, name, truth value) for each fact stated, such as "the gate is open".
 
-        `shape` has one letter for each token's kind, and `heading` is the thing that the line is
-        about. If `is_quoted`, only what is marked true or false counts.
+        `shape` has one letter for each token's kind, and `heading` is the variable that the line is
+        about. If `is_quoted`, the words may only quote a rule, so only what is marked true or false
+        counts.
         """
         end = 0
         for run in _RUN.finditer(shape):
@@ -277,10 +282,11 @@ class LogicClaims(ClaimReader):
     def _whose(
         self, state: str, named: str | None, heading: str | None, *, is_concluded: bool
     ) -> str | None:
-        """Return the thing that an unnamed state ("so it is lit") refers to, or None.
+        """Return the puzzle variable that "it" means in a phrase like "so it is lit", or None.
 
-        It is the current topic or the last thing `named`, whichever can be in that state.
-        `is_concluded` says that "so" or an arrow comes before, which favours the topic.
+        It is the variable that the reply is working on, or the last one `named`, whichever can be
+        in that state. `is_concluded` says that "so" or an arrow comes before, which favours the
+        former.
         """
         topic = heading or (self.topic if self.topic not in self.said else None)
         names = {name for name in (topic, named) if self._signs.can_be(name, state)}

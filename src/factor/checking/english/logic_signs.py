@@ -97,7 +97,7 @@ class LogicSigns:
         self._aliases = Aliases(self._by_initial, ("T", "F"))
 
     def names_in(self, text: str) -> list[str]:
-        """Return the names of the story's things that the text mentions, once each and in order."""
+        """Return the logic puzzle's variables that the text mentions, once each and in order."""
         return list(dict.fromkeys(self._spelled[name.lower()] for name in self._name.findall(text)))
 
     def can_be(self, name: str | None, state: str) -> bool:
@@ -114,9 +114,10 @@ class LogicSigns:
         return list(map(self._token, words))
 
     def _with_keys(self, text: str) -> str:
-        """Return the text with each thing's name replaced by a one-word placeholder.
+        """Return the text with each puzzle variable's name replaced by a one-word placeholder.
 
-        A state that follows the name joins that word, as 1 or 0 and then its verb.
+        A state after the name, such as "is open", is merged into the placeholder: 1 for true or 0
+        for false, and then the verb ("is" or "are").
         """
         pieces, end = [], 0
         for found in self._name.finditer(text):

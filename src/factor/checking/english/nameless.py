@@ -27,9 +27,10 @@ class Owners:
 
     @cached_property
     def _users(self) -> dict[str, list[str]]:
-        """Return, for each quantity, the quantities computed from it; and index their formulas.
+        """Return a map from each quantity to the quantities that are computed directly from it.
 
-        Most replies name all that they work out, so nothing is indexed until it is needed.
+        This also indexes their formulas, to identify calculations that name no quantity. Most
+        replies name all that they work out, so nothing is indexed until it is needed.
         """
         users = defaultdict(list)
         for name in self._story.order:
@@ -64,17 +65,27 @@ class Owners:
         self._allowance -= 1
 
     def is_check(self, sum_: Expr) -> bool:
-        """Return whether the calculation checks a value by working a story formula in reverse."""
+        """Return whether the calculation double-checks a value by reversing its formula.
+
+        An example is `18 - 4`, after the reply has found that `14 + 4` is 18.
+        """
         self._catch_up()
         return _shape(self._as_numbers(sum_)) in self._checks
 
     def resembles(self, sum_: Expr, name: str) -> bool:
-        """Return whether the quantity's operands are all known, and the calculation uses one."""
+        """Return whether the calculation shares a number with the formula for quantity `name`.
+
+        It is false unless all operands of that formula have known values.
+        """
         shared = self._numbers(sum_) & self._numbers(self._story.formulas[name])
         return bool(shared) and self._shape_of(name) is not None
 
     def _catch_up(self) -> None:
-        """Update the indexes of formulas and reverse checks with the newly noted values."""
+        """Update the tables that identify calculations, with the values that the reply has added.
+
+        One table maps a calculation to the quantity that it computes. The other holds the reversed
+        calculations that would double-check a value.
+        """
         users = self._users
         for name, value in self._heard.items():
             reverses = _reverses(self._as_numbers(self._story.formulas[name]), Expr(value))
@@ -84,7 +95,10 @@ class Owners:
         self._heard.clear()
 
     def _index(self, name: str) -> None:
-        """Index a quantity by its formula with known values put in, if all operands are known."""
+        """Add a quantity to the table that maps a calculation such as `14 + 4` to its quantity.
+
+        Nothing is added unless all operands of the quantity's formula have known values.
+        """
         if (shape := self._shape_of(name)) is not None:
             self._by_sum[shape] = [*self._by_sum[shape][-50:], name]
 

@@ -13,7 +13,10 @@ from factor.tasks.tree import Expr, Value
 
 
 def right_line(story: Story, name: str, values: Values) -> str:
-    """Return the correct line for a quantity: the story's sentence, or its worked calculation."""
+    """Return the text of a correct reasoning step for one quantity of a word problem.
+
+    That is the problem's sentence if it states the value, and otherwise the calculation.
+    """
     return story.sentences[name] if story.is_given(name) else story.worked(name, values)
 
 
@@ -23,7 +26,10 @@ def false_sum(task: Task, sum_: Expr, true: Value, written: Value) -> str:
 
 
 def changed(task: Task, story: Story, name: str, before: Value, written: Value) -> str:
-    """Return a note that a quantity already had the value `before`, from the story or the reply."""
+    """Return an error message saying that a quantity already had the value `before`.
+
+    That value came from the word problem, or from earlier in the reply.
+    """
     who = f"the {story.setting.noun}" if story.is_given(name) else "the reply itself"
     if isinstance(story.setting, ConditionSetting):
         return f"{who} says that {story.setting.clause(name, before)}"
@@ -39,9 +45,11 @@ def wrong_value(
     values: Sequence[Value],
     known: Values,
 ) -> str:
-    """Return a note on a wrong result: the false arithmetic, or else the story's own sentence.
+    """Return an error message for a wrong result that a reply gave the quantity `name`.
 
-    `values` are the results of the equation's `sides`, and `known` holds the quantities' values.
+    The message shows the false arithmetic, or else quotes the word problem's sentence about the
+    quantity. `values` are the results of the equation's `sides`, and `known` holds the quantities'
+    values.
     """
     if len(sides) > 1 and not any(each.head in known for each in sides[-2].args):
         return false_sum(task, sides[-2], values[-2], values[-1])
@@ -49,9 +57,10 @@ def wrong_value(
 
 
 def misread(task: Task, story: Story, name: str, written: Expr, known: Values) -> str:
-    """Return a note on a formula that is not the story's formula for the quantity `name`.
+    """Return an error message for a reply's formula that differs from the word problem's.
 
-    If only one number differs, the note names it. Otherwise it quotes the story.
+    `written` is the reply's formula for the quantity `name`. If only one number differs, the
+    message names it. Otherwise it quotes the problem.
     """
     formula = story.formulas[name]
     is_alike = written.head == formula.head and written.size == formula.size == 1
@@ -75,12 +84,12 @@ def misread(task: Task, story: Story, name: str, written: Expr, known: Values) -
 
 
 def _told(story: Story, name: str) -> str:
-    """Return a note that quotes the story's sentence about this quantity."""
+    """Return a note that quotes the word problem's sentence about this quantity."""
     return f'the {story.setting.noun} says "{story.sentences[name].rstrip(".")}"'
 
 
 def _has(story: Story) -> str:
-    """Return the verb that links a name to its value in this story, such as "has" or "is"."""
+    """Return the verb that links a name to its value in this problem, such as "has" or "is"."""
     return (
         story.setting.words.get("has", "has") if isinstance(story.setting, CountSetting) else "is"
     )

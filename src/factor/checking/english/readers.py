@@ -21,7 +21,10 @@ _MOST_STATEMENTS = 5_000  # and five more for each quantity to be worked out
 
 
 def claim_reader(story: Story) -> ClaimReader:
-    """Return a new parser of replies that suits the story: counting, symbolic or logical."""
+    """Return a new parser that finds the values and equations in replies to this word problem.
+
+    The parser suits the problem's type: counting, symbolic equations or logic.
+    """
     if isinstance(story.setting, CountSetting):
         subjects = Subjects(story.formulas, story.setting.words, set(story.below(story.goal)))
         return CountClaims(story, subjects, partial(_in_its_words, story.setting))
@@ -33,7 +36,10 @@ def claim_reader(story: Story) -> ClaimReader:
 
 
 def _in_its_words(setting: CountSetting, text: str) -> Told | None:
-    """Parse a sentence that uses one of the story's own wordings, or else return None."""
+    """Parse a sentence that follows one of the word problem's sentence templates.
+
+    Return the quantity that it is about with its formula, or None if no template matches.
+    """
     found = setting.read_sentence(text)
     return found and Told(found[0], (found[1],))
 
@@ -58,13 +64,13 @@ def quantity_asked(story: Story, question: str) -> str | None:
 
 
 def most_statements(story: Story) -> int:
-    """Return the limit on how many statements of a reply are read, which grows with the story."""
+    """Return the limit on how many statements of a reply are read, which grows with the problem."""
     return _MOST_STATEMENTS + 5 * len(story.order)
 
 
 @lru_cache(maxsize=2)  # a reply's answer and its steps are read one after the other
 def statements_in(story: Story, reply: str) -> list[Statement]:
-    """Return the reply's sentences and table rows, up to the limit for this story."""
+    """Return the reply's sentences and table rows, up to the limit for this word problem."""
     plain = plain_english(reply, story.text).text
     return list(islice(statements_of(reply, plain), most_statements(story)))
 
@@ -72,7 +78,7 @@ def statements_in(story: Story, reply: str) -> list[Statement]:
 def read_claims(
     reader: ClaimReader, statements: Sequence[Statement]
 ) -> Iterator[tuple[Statement, list[QuantityClaim]]]:
-    """Yield each statement with the claims that `reader` finds in it.
+    """Yield each sentence or table row with the values and equations that `reader` finds in it.
 
     A retraction makes the reader forget the last value. A very long statement is left unread.
     """

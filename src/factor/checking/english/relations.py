@@ -28,9 +28,10 @@ def is_relation(story: Graph, name: str, side: Expr, values: Values) -> bool:
 def _follows_from_its_rule(
     story: Graph, name: str, side: Expr, named: list[str], values: Values
 ) -> bool:
-    """Return whether `side` is the story's formula for `name`, perhaps with operands as numbers.
+    """Return whether the expression `side` is equivalent to the problem's formula for `name`.
 
-    The two are compared with arbitrary values for the quantities that `side` has `named`.
+    `side` may have numbers in place of some operands. The two are compared by giving arbitrary
+    values to the quantities in `named`, which are those that `side` mentions.
     """
     world = {each: values[each] for each in story.operands(name)} | _arbitrary(named)
     return value_of(side, world, calculate) == value_of(story.formulas[name], world, calculate)
@@ -67,7 +68,7 @@ def _sources(story: Graph, names: list[str]) -> list[str]:
 
 
 def _givens(story: Graph, names: list[str]) -> list[str]:
-    """Return the quantities whose values the story states, among `names` and their dependencies."""
+    """Return those of `names` and their dependencies whose values the word problem states."""
     return [name for name in story.below(*names) if story.is_given(name)]
 
 

@@ -47,10 +47,11 @@ class StoryCheck:
         return len(self._lines)
 
     def read(self, reply: str, *, asked: str | None = None, offset: int | None = 0) -> Value | None:
-        """Parse a visible reply and store its claims. Return its answer for `asked`, or None.
+        """Parse a reply to a word problem, store its steps to judge later, and return its answer.
 
-        `asked` names a quantity. Spans count from `offset`; with None there are no spans, as for
-        working that the prompt supplied.
+        The answer is the value for the quantity `asked`, or None. `reply` must not include
+        thinking. Spans count from `offset`; with None there are no spans, as for steps that the
+        prompt supplied.
         """
         story, first = self.ledger.story, len(self._lines)
         found = story_answer(self._task, story, reply, asked) if asked else None
@@ -96,10 +97,10 @@ class StoryCheck:
         answer: Answer[Value],
         opening: Value | None,
     ) -> list[QuantityClaim]:
-        """Return the statement's claims, adding one for the final answer if that value is new.
+        """Return what a sentence asserts (`claims`), plus the final answer if that value is new.
 
-        A value that merely comes last is scored as the answer, but is not a claim. `opening` is the
-        answer that the reply gave before its working, if any.
+        A value that merely comes last is scored as the answer, but is not added. `opening` is the
+        answer that the reply gave before its reasoning, if any.
         """
         is_claimed = answer.is_stated or not claims or len(statement.shown.split()) < _FEW_WORDS
         if answer.value is None or not is_claimed:
@@ -110,7 +111,11 @@ class StoryCheck:
         return claims
 
     def working(self, answer: Value | None) -> Working:
-        """Judge all that was read, and return the steps, first error, coverage and validity."""
+        """Judge every step parsed so far, and return the steps with a summary of the verdicts.
+
+        The summary has the first error, the fraction of needed quantities that were derived, and
+        whether the steps are a complete, correct proof of `answer`.
+        """
         ledger = self.ledger
         self._judge()
         leaps = {
@@ -144,9 +149,10 @@ class StoryCheck:
         return self.ledger.given
 
     def _judge(self) -> None:
-        """Resolve retractions, and then store a verdict for every claim that was read.
+        """Compute and store a verdict for every value and equation parsed from the reply.
 
-        An answer that comes before its working is judged after it.
+        Those that the reply retracts are only marked as retracted. An answer that comes before its
+        reasoning is judged after it.
         """
         settle(self._lines)
         self._rulings = [[] for _ in self._lines]
@@ -161,9 +167,10 @@ class StoryCheck:
                 self._rulings[at].append(ruling)
 
     def _reasons_first(self, claims: list[QuantityClaim]) -> list[tuple[int, QuantityClaim]]:
-        """Return (index, claim) pairs, ordered so that each claim follows those that it depends on.
+        """Reorder what one sentence asserts, so that each fact follows those that it depends on.
 
-        In "A, because B" and "Faye has 4 more than Jade, who has 14", the second claim comes first.
+        Return (original index, fact) pairs. In "A, because B" and "Faye has 4 more than Jade, who
+        has 14", the second fact comes first.
         """
         if len(claims) < 2:
             return list(enumerate(claims))
@@ -177,7 +184,7 @@ class StoryCheck:
 
 
 def _step(line: StoryLine, rulings: list[Ruling], leaps: set[str]) -> Step:
-    """Return one step for a line, with the most serious verdict among its claims.
+    """Return a `Step` for one line of a reply, with the most serious of the line's verdicts.
 
     `leaps` names the quantities whose values skipped intermediate steps.
     """
@@ -190,7 +197,7 @@ def _step(line: StoryLine, rulings: list[Ruling], leaps: set[str]) -> Step:
 
 
 def _names(rulings: list[Ruling]) -> list[str]:
-    """Return the quantities that the judged claims give a value, leaving out mere repeats."""
+    """Return the names of the quantities in these verdicts, except for "repeat" verdicts."""
     return [ruling.name for ruling in rulings if ruling.name and ruling.verdict != "repeat"]
 
 
@@ -203,10 +210,11 @@ def check_story(
     given: Sequence[str] = (),
     is_cut: bool = False,
 ) -> tuple[Value | None, Working, int | None]:
-    """Check a reply to a story, and return (answer, judged working, offset of the first conflict).
+    """Check a reply to a word problem, and return its answer, judged steps and first conflict.
 
-    A conflict is a value that was later retracted or changed. `given` are steps that the prompt had
-    begun with. `is_cut` says that the reply was truncated, so it has no answer.
+    The conflict is the offset of the first value that was later retracted or changed, or None.
+    `given` are steps that the prompt had begun with. `is_cut` says that the reply was truncated, so
+    it has no answer.
     """
     check = StoryCheck(task, story)
     check.read("\n".join(given), offset=None)

@@ -21,7 +21,7 @@ def story_answer(
 ) -> Answer[Value] | None:
     """Return the answer that a visible reply states, or else its last value for the quantity asked.
 
-    `asked` defaults to the story's goal. Return None if the reply gives no answer about that
+    `asked` defaults to the word problem's goal. Return None if the reply gives no answer about that
     quantity.
     """
     story = story if asked in (None, story.goal) else replace(story, goal=asked)

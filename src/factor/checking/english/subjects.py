@@ -118,8 +118,8 @@ class Subjects:
     ) -> None:
         """Assign a placeholder to each name.
 
-        `words` are the nouns and verbs of the story's setting. `needed` names the quantities that
-        the question depends on. With `are_symbols`, names are variables, and their letter case
+        `words` are the nouns and verbs of the word problem's setting. `needed` names the quantities
+        that the question depends on. With `are_symbols`, names are variables, and their letter case
         matters.
         """
         self._keys = keys_of(names)
@@ -147,16 +147,22 @@ class Subjects:
         return Named(self._names[key]) if key in self._names else self._with_values.get(key)
 
     def names_in(self, text: str) -> list[str]:
-        """Return the names of the story's quantities that the text mentions, once each."""
+        """Return the names of the word problem's quantities that the text mentions, once each."""
         return self.bare_names(self._with_keys(text))
 
     def bare_names(self, resolved: str) -> list[str]:
-        """Return the names whose placeholders appear in the text without a value attached."""
+        """Return the quantities that the text names without a value: "Jade", not "Jade's 14".
+
+        `resolved` is text in which names have been replaced by placeholder words.
+        """
         keys = re.findall(_NAME, resolved)
         return list(dict.fromkeys(self._names[key] for key in keys if key in self._names))
 
     def resolved(self, sentence: str) -> str:
-        """Return the sentence with placeholders for names, "is" for "has", and no filler words."""
+        """Normalise a sentence of a reply, so that the formula parser can read it.
+
+        Quantity names become placeholder words, "has" becomes "is", and filler words are dropped.
+        """
         text = self._with_keys(sentence.replace("//", "/"))
         text = text if self._are_symbols else self._aliases.rewrite(text)
         text = self._things.sub("", _MARKS.sub(" ", text.lower()))

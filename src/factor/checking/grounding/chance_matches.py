@@ -51,7 +51,11 @@ class ChanceMatches:
 
     @property
     def may_advance(self) -> bool:
-        """Return whether few enough calculations were useless for the next one to earn credit."""
+        """Return whether the reply's next small calculation may still earn credit.
+
+        It may not once too many of its calculations were useless, since a match with the problem is
+        then probably chance.
+        """
         if self.is_bounded:
             return self.misses <= _IDLE_ALLOWED + self.useful // _USEFUL_PER_IDLE
         return self.misses <= 2 * (_IDLE_ALLOWED + self.useful)
@@ -63,9 +67,10 @@ class ChanceMatches:
         return not self.misses and not is_rationed
 
     def listed_sums(self) -> Iterable[int]:
-        """Return the offsets of the small calculations to ignore, if the reply only lists facts.
+        """Return the offsets of small calculations that should earn no credit, as likely guesses.
 
-        That is assumed when so many are useless that the useful ones probably matched by chance.
+        These are all of them, if so many are useless that the useful ones probably matched the
+        problem by chance, as when a reply recites a table. Otherwise the result is empty.
         """
         useless = len(set(self.sums.values()) - self.used)
         only_lists_facts = (

@@ -106,7 +106,10 @@ def rests_on_work(state: State, part: Part) -> bool:
 
 
 def coverage(state: State) -> float:
-    """Return the share of the problem's operations that sound steps have done or made needless."""
+    """Return the fraction of the problem's operations that the reply's correct steps have done.
+
+    An operation also counts if a correct step made it unnecessary.
+    """
     for part in sorted(state.leaps, key=lambda each: state.algebra.task.operations(each.expr)):
         if part.basis is None and not part.is_slip:
             _work(state, part)  # its inside may have been worked afterwards
@@ -139,16 +142,20 @@ def owed(state: State, top: Part) -> int:
 
 
 def _rests_on(part: Part) -> Sequence[Part]:
-    """Return the subexpressions that this one's value was derived from, or else could be."""
+    """Return the subexpressions from which the reply derived this subexpression's value.
+
+    If it has not been derived, return all that it could be derived from: its rewritten versions,
+    its operands, and what the rewrites left out.
+    """
     if part.basis is not None:
         return part.basis
     return [*made_of(part), *(each for form in part.forms for each in form.dropped)]
 
 
 def _work(state: State, part: Part) -> bool:
-    """Mark a subexpression as worked out, by recording the known values that it follows from.
+    """Mark a subexpression as derived, if it follows in one step from values already stated.
 
-    Return False if it does not follow from them in one step.
+    Those values are recorded with it. Return whether it follows.
     """
     levels = state.algebra.levels
     if part.forms and part.forms[0].debt:
@@ -215,10 +222,11 @@ def _operands(state: State, part: Part, dropped: list[Part] | None) -> Sequence[
 def _basis_from(
     state: State, part: Part, operands: Sequence[Part], levels: int
 ) -> list[Part] | None:
-    """Return the stated subexpressions from which `part` follows by way of these operands.
+    """Return the already evaluated subexpressions that are needed to compute `part`.
 
-    Return None if that takes more than `levels` levels, or if the search budget has run out. A
-    correct absorbing operand, such as the 0 of `0*x`, is enough by itself.
+    The search starts at `operands`. Return None if it must go more than `levels` levels deep, or if
+    the search budget has run out. A correct absorbing operand, such as the 0 of `0*x`, is enough by
+    itself.
     """
     if levels == 0 or state.allowance < 0:
         return None
@@ -243,10 +251,10 @@ def _basis_from(
 
 
 def _body_basis(state: State, part: Part) -> list[Part] | None:
-    """Return the worked subexpressions that the body of a called function depends on.
+    """Return the already evaluated subexpressions that a call such as `f(3)` needs in f's body.
 
-    A call is one step, as a named quantity is, once the calls in the function's body are known.
-    Return None if they are not, and an empty list if `part` is not a call of a defined function.
+    A call counts as one step once the results of all calls in the body are known. Return None if
+    they are not, and an empty list if `part` is not a call of a defined function.
     """
     call = _as_call(state, part)
     body = call and state.algebra.task.expansion(call)
@@ -267,8 +275,9 @@ def _body_basis(state: State, part: Part) -> list[Part] | None:
 
 
 def _looked_up(state: State, part: Part) -> list[Part] | None:
-    """Return the subexpressions that a call depends on if its result is already known, or None.
+    """Return the earlier work that lets the reply reuse a function call's result, or None.
 
+    That is the subexpressions that gave the result, and the operands of the call's argument.
     Reusing a result does not count as a level of work, and nor does the `+` of `f(6 + 2)`.
     """
     known, argument = _known_call(state, part), part.args[0]

@@ -40,10 +40,10 @@ Fit = list[Given | Used]
 
 
 def follows_plainly(state: State, tree: Expr, before: Expr, top: Part) -> Fit | None:
-    """Match a step that only replaces subexpressions of the step `before` by their values.
+    """Detect a step that only evaluates subexpressions, as from `(2 + 3) * 4` to `5 * 4`.
 
-    Return those subexpressions with their values, or None if `tree` is not such a step. `top` is
-    the subexpression of the problem that both steps stand for.
+    Return those subexpressions with their values, or None if the step from `before` to `tree` does
+    anything else. `top` is the subexpression of the problem that both stand for.
     """
     fit: Fit = []
     pending = [(tree, before, top)]
@@ -108,9 +108,9 @@ def align(
 
 
 def enact(state: State, fit: Fit) -> bool:
-    """Apply the values and rewrites of a matched expression to the state.
+    """Record in `state` the subexpression values and rewrites that a reply's formula implies.
 
-    Return whether any of the values is a leap, which skips too many steps.
+    `fit` lists them. Return whether any of the values skips too many reasoning steps.
     """
     is_leap = False
     for effect in fit:

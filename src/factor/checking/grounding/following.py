@@ -52,9 +52,9 @@ def follow_prose(history: History, claims: list[Claim], listed_sums: set[int]) -
 
 
 def _may_give_value(claim: Claim, is_linked: bool) -> bool:
-    """Return whether this claim may give the value of the formula before it, by a sign or words.
+    """Return whether this formula may be the result of the formula before it in the reply.
 
-    `is_linked` says that "equals" or an arrow joins the two.
+    A sign or words must join the two. `is_linked` says that "equals" or an arrow does.
     """
     if claim.tree is None or claim.tree.args or not claim.is_sure:
         return is_linked and claim.is_sure and claim.tree is not None
@@ -70,10 +70,10 @@ def _leave_unread(history: History, first: Claim, last: Claim) -> None:
 
 
 def use_unsaid(history: History, parts: list[Part]) -> None:
-    """Mark a miscopied calculation as "unjustified" if it stood in for one of these subexpressions.
+    """Mark a calculation as "unjustified" if it is a miscopy that happened to get the right value.
 
     `parts` are subexpressions whose values the reply uses without working them out. A calculation
-    stood in for one if it looks almost the same and came to the same value.
+    is taken as a miscopy of one if it looks almost the same and came to the same value.
     """
     for part in parts:
         thread = history.lookalikes.get(part)
@@ -129,10 +129,10 @@ class _Follower:
             self._thread, self._remark = thread, None
 
     def _go_on(self, thread: Thread, claim: Claim, *, is_followed: bool) -> Thread:
-        """Handle a formula that is linked to the previous one, and return the thread to continue.
+        """Judge a formula that an `=` or arrow links to the one before, as in `a = b = c`.
 
-        A thread is a chain of equal formulas. The formula is judged as the next step of `thread`,
-        unless it turns out to begin a new calculation or to be the value of something else.
+        It is the next step of that chain (`thread`), unless it turns out to begin a new calculation
+        or to be the value of something else. Return the chain to continue.
         """
         history, before, tree = self._history, thread.tree, claim.tree
         is_unsure = tree is not None and tree.args and not (claim.is_sure and thread.is_sure)
@@ -216,9 +216,10 @@ class _Follower:
         return self._locate(claim) is not None
 
     def _fits(self, thread: Thread, tree: Expr) -> bool:
-        """Return whether a formula with the right value really is the thread's subexpression.
+        """Return whether a formula matches the subexpression that the current equation is about.
 
-        Equal values are enough if the task has many values. Otherwise the structure must match too.
+        The formula is already known to have the right value, which is enough if the task has many
+        values. With few values, as in Boolean tasks, the structure must match too.
         """
         if not self._algebra.is_bounded or thread.part is None or self._algebra.is_borrowed(tree):
             return True
@@ -300,9 +301,10 @@ class _Follower:
         thread.part, thread.is_aside = State(self._algebra, tree, 0).whole, True
 
     def _counts(self, place: Place, thread: Thread, tree: Expr) -> bool:
-        """Count a small calculation as useful or repeated, and return whether its match stands.
+        """Return whether to accept that a small calculation matches a subexpression of the problem.
 
-        The match (`place`) is refused if the reply has made too many useless calculations.
+        The match (`place`) is refused as chance if the reply has made too many useless
+        calculations. This also updates the counts of useful and repeated calculations.
         """
         if place.part.basis is not None:
             is_fact = self._algebra.is_bounded and len(tree.args) > 1
@@ -323,7 +325,8 @@ class _Follower:
     def _restate(self, entry: Entry, place: Place) -> None:
         """Record the values implied by a formula that restates a subexpression of the problem.
 
-        The entry becomes a valid step if any of those values is new.
+        Writing `5 * 4` for `(2 + 3) * 4` implies that `2 + 3` is 5. The step (`entry`) gets the
+        verdict "valid" if any such value is new.
         """
         unsaid = _unsaid(place)
         use_unsaid(self._history, unsaid)
@@ -355,7 +358,10 @@ class _Follower:
             self._asides = [*self._asides[1 - _ASIDES_KEPT :], thread]
 
     def _result(self, claim: Claim) -> None:
-        """Judge a value with no left-hand side ("the result is 6"), if its subject is clear."""
+        """Judge a value stated in words ("the result is 6") against the calculation it refers to.
+
+        If that calculation cannot be identified, the value is only recorded.
+        """
         thread = self._thread
         is_open = thread is not None and thread.tree is not None and thread.value is None
         subject = thread if thread is not None and is_open and not thread.is_aside else None

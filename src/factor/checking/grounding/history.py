@@ -106,20 +106,21 @@ class History:
         return self.effort > self._most_effort
 
     def add(self, entry: Entry) -> Entry:
-        """Append the entry to the history and to its thread, and return it."""
+        """Append a step to the history and to its chain of equal formulas, and return it."""
         self.entries.append(entry)
         entry.thread.entries.append(entry)
         return entry
 
     def insert(self, entry: Entry) -> None:
-        """Add an entry, keeping the entries sorted by their offsets in the reply."""
+        """Add a reasoning step to the history, keeping steps sorted by offset in the reply."""
         self.add(entry)
         self.entries.sort(key=lambda each: each.claim.start)
 
     def enact(self, fit: Fit, entry: Entry) -> bool:
-        """Apply the values and rewrites of a matched formula, noting any that conflict.
+        """Record the subexpression values and rewrites (`fit`) that the step `entry` implies.
 
-        Return whether any of the values is a leap, which skips too many steps.
+        Conflicts with earlier values are noted. Return whether any of the values skips too many
+        reasoning steps.
         """
         for effect in fit:
             if isinstance(effect, Given):
@@ -127,7 +128,7 @@ class History:
         return enact(self.state, fit)
 
     def shows_working(self) -> bool:
-        """Return whether any sound step does more than give the question and its value."""
+        """Return whether the reply has a correct intermediate step, beyond question and answer."""
         state, whole = self.state, self.state.whole
         if not self.algebra.is_bounded or self.algebra.borrowed:
             return has_worked_within(state)
@@ -161,7 +162,7 @@ class History:
             self._last_revision_cue = claim.start
 
     def withdraw(self, entry: Entry) -> None:
-        """Mark the entry as retracted by the reply, so that it earns neither credit nor blame."""
+        """Mark a step as retracted by the reply, so that it earns neither credit nor blame."""
         entry.verdict = "retracted"
         self.contested.add(_start(entry))
 
@@ -201,7 +202,7 @@ class History:
             self.withdraw(earlier.entry)
 
     def _retract_errors_under(self, part: Part, value: Value | None) -> None:
-        """Retract wrong operands of `part` that the reply questioned and then stopped using.
+        """Mark earlier wrong values for `part`'s operands as retracted, if the reply dropped them.
 
         This applies when, after a cue such as "wait", `value` does not follow from the wrong
         operand. It is skipped in tasks with few values, where it would be a second chance to guess.

@@ -50,10 +50,11 @@ def link(history: History, thread: Thread, claim: Claim, *, in_chain: bool = Fal
 
 
 def judge_entry(history: History, entry: Entry, *, in_chain: bool = False) -> None:
-    """Judge the entry's formula against the previous one in its thread, and update the state.
+    """Judge whether a reply's formula follows from the one before it in a chain `a = b = c`.
 
-    `in_chain` says that every step of the reply is the whole expression, so nothing else that the
-    reply said can excuse a wrong step.
+    The verdict is stored in `entry`, and the known values are updated. `in_chain` says that every
+    step of the reply is the whole expression, so nothing else that the reply said can excuse a
+    wrong step.
     """
     state, thread, claim = history.state, entry.thread, entry.claim
     part, before, tree = thread.part, thread.tree, claim.tree
@@ -103,9 +104,10 @@ def judge_entry(history: History, entry: Entry, *, in_chain: bool = False) -> No
 def _fit(
     history: History, thread: Thread, tree: Expr, finding: Diagnosis, *, in_chain: bool
 ) -> Fit | None:
-    """Match a formula to its thread's subexpression, and return the values and rewrites implied.
+    """Match a reply's formula to the subexpression of the problem that its equation is about.
 
-    Return None if it does not match, or if a match could not change the verdict in `finding`.
+    Return the subexpression values and rewrites that the match implies. Return None if it does not
+    match, or if a match could not change the verdict in `finding`.
     """
     state, part, is_sound = history.state, thread.part, finding.verdict in SOUND
     if part is None or (in_chain and not is_sound):
@@ -145,10 +147,10 @@ def _note_taint(history: History, entry: Entry, before: Expr) -> None:
 
 
 def _adopt(history: History, entry: Entry, finding: Diagnosis) -> bool:
-    """Update the state for a sound step that the matcher could not explain.
+    """Record a correct step that could not be matched to the structure of the problem.
 
-    An expression becomes another form of its subexpression, and a value becomes that
-    subexpression's value. Return whether the step is a leap, which skips too many steps.
+    An expression is stored as a rewrite of its subexpression, and a value as that subexpression's
+    value. Return whether it skips too many reasoning steps.
     """
     state, thread = history.state, entry.thread
     part, tree = thread.part, thread.tree
@@ -163,12 +165,11 @@ def _adopt(history: History, entry: Entry, finding: Diagnosis) -> bool:
 
 
 def _rewrite_unexplained(history: History, entry: Entry, top: Part, tree: Expr) -> bool:
-    """Record a formula that has the right value, but follows from `top` by no known law.
+    """Record a rewrite of the subexpression `top` that keeps its value, but uses no known law.
 
-    Return whether the step is a leap, which skips too many steps. Anyone who knows a
-    subexpression's value can write such a formula, so it earns no more than that value would. It
-    stands for the smallest subexpressions that it changes, and only for those that one step could
-    evaluate.
+    Return whether it skips too many reasoning steps. Anyone who knows a subexpression's value can
+    write such a formula, so it earns no more than that value would. It stands for the smallest
+    subexpressions that it changes, and only for those that one step could evaluate.
     """
     state, sign = history.state, entry.thread.sign
     fit, changes = align(state, tree, top, sign, most=_MOST_SLIPS) or ([], [])
@@ -190,7 +191,10 @@ def _keeps_its_value(history: History, change: Mismatch) -> bool:
 
 
 def _go_astray(history: History, entry: Entry, part: Part, tree: Expr) -> None:
-    """Update the state to follow a wrong step as it is written, so that one mistake counts once."""
+    """Record a wrong step's values as written, so that later steps are judged against them.
+
+    One mistake is then counted once, and not again in each step that builds on it.
+    """
     state, thread = history.state, entry.thread
     entry.slipped = part
     if entry.verdict in ERRORS:
@@ -209,6 +213,6 @@ def _go_astray(history: History, entry: Entry, part: Part, tree: Expr) -> None:
 
 
 def _as_part(state: State, tree: Expr, sign: int) -> Part:
-    """Return the state's node for the expression, negated if `sign` is -1."""
+    """Return the shared `Part` (subexpression node) for `tree`, negated if `sign` is -1."""
     part = state.part_of(tree)
     return part if sign > 0 else state.branch("neg", [part])

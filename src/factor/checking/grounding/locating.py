@@ -31,11 +31,11 @@ class Place(NamedTuple):
 def locate(
     state: State, tree: Expr, parts: Sequence[Part], *, may_leap: bool, may_skip: bool
 ) -> Place | None:
-    """Return the subexpression among `parts` that the formula matches best, or None.
+    """Find which of the problem's subexpressions (`parts`) a reply's formula refers to, or None.
 
     A match is better if it skips fewer steps, and if its subexpression is still to be done.
     `may_leap` allows the formula to hold values that are more than one step from what is known.
-    Unless `may_skip`, its values may stand for nothing unworked except negations.
+    Unless `may_skip`, it may hold only values that the reply has derived, or their negations.
     """
     matcher = Matcher(state, tree, is_lenient=state.has_slips)
     if matcher.value is None:
@@ -64,7 +64,10 @@ def locate(
 
 
 def _places(state: State, matcher: Matcher, tree: Expr, parts: Sequence[Part]) -> Iterator[Place]:
-    """Yield each subexpression, or group of operands, that the formula matches without a law."""
+    """Yield each subexpression, or group of operands, that a reply's formula matches.
+
+    Operands may be reordered or regrouped, but no other algebraic law is applied.
+    """
     algebra, value = state.algebra, matcher.value
     opposite = negative(value) if algebra.is_signed and value else None
     state.allowance -= 2 + len(parts) // 4

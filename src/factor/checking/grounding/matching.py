@@ -313,7 +313,7 @@ class Matcher:
         free: list[int],
         run: str,
     ) -> bool:
-        """Return whether leaving out the unmatched (`free`) operands keeps the value.
+        """Return whether the operands that a reply's formula omits (`free`) make no difference.
 
         An operand that leaves a written value unchanged is moved from `free` to that value's list
         in `taken`. The rest must combine to the identity, such as 0 in a sum.
@@ -359,11 +359,11 @@ def _as_it_stands(part: Part) -> list[Given]:
 
 
 def _is_plain(taken: list[list[int]], operands: int, *, is_whole: bool) -> bool:
-    """Return whether a match keeps the operands in order, or reorders them without merging any.
+    """Return whether a reply's formula keeps the problem's operand order, or only reorders.
 
-    `taken` holds each written term's operand indices. With `is_whole`, a reordering must also use
-    all operands. In a task with few values, to reorder and merge at once would explain almost
-    anything.
+    It is false if the formula both reorders operands and merges some into one value. `taken` holds
+    each written term's operand indices. With `is_whole`, a reordering must also use all operands.
+    In a task with few values, to reorder and merge at once would explain almost anything.
     """
     places = [at for each in taken for at in each]
     if places == sorted(places):

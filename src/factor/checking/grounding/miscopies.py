@@ -43,7 +43,7 @@ def trace_answer(history: History, answer: Value) -> bool:
 
 
 def trace_restatement(history: History) -> None:
-    """Blame an earlier miscopy instead of the first error, if that error only reuses it.
+    """Move the blame for a reply's first error to an earlier miscopied calculation that caused it.
 
     This applies when the first error is a wrong restatement of the problem, or of a subexpression.
     """
@@ -132,7 +132,10 @@ def _threads(history: History, until: Entry | None = None) -> list[Thread]:
 
 
 def _leaves(thread: Thread) -> list[Value]:
-    """Return the literal values in the thread's first formula, up to a limit on its nodes."""
+    """Return the literal values in the first formula of a chain such as `2 + 3 = 5`.
+
+    Only a limited number of the formula's nodes are read.
+    """
     tree = thread.entries[0].claim.tree
     nodes = islice(postorder(tree), _MOST_NODES) if tree else ()
     return [each.head for each in nodes if not each.args]
@@ -154,12 +157,15 @@ def _is_astray(thread: Thread) -> bool:
 
 
 def _is_false_start(thread: Thread) -> bool:
-    """Return whether the thread is an asserted, standalone equation that is not in the problem."""
+    """Return whether the reply asserts this equation, though it matches nothing in the problem.
+
+    An equation that only works out a piece of another side calculation does not count.
+    """
     return thread.is_aside and thread.is_sure and len(thread.entries) > 1 and thread.parent is None
 
 
 def _blame(thread: Thread) -> bool:
-    """Mark the thread's first formula as "miscopied", and return True."""
+    """Mark the first formula of a chain of equal formulas as "miscopied", and return True."""
     entry = thread.entries[0]
     entry.verdict = "miscopied"
     entry.note = "the problem holds no such part, yet its result is used"

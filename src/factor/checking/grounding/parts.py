@@ -33,7 +33,10 @@ class Part:
         self.users: list[Part] = []
 
     def may_be(self, value: Value | None) -> bool:
-        """Return whether `value` is the current value, the true one, or what the operands give."""
+        """Return whether `value` is a value that the reply could be using for this subexpression.
+
+        That is its current value, its true value, or the result of its operands' current values.
+        """
         return value is not None and value in (self.value, self.computed, self.true)
 
 
@@ -50,7 +53,7 @@ Operand = tuple[int, Part]  # with its sign
 
 
 def made_of(part: Part) -> Sequence[Part]:
-    """Return a subexpression's rewritten forms, followed by its operands."""
+    """Return the reply's rewritten versions of a subexpression, followed by its operands."""
     return [*(form.part for form in part.forms), *part.args] if part.forms else part.args
 
 

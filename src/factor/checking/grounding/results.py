@@ -10,10 +10,10 @@ from factor.checking.reading.claims import Claim
 
 
 def give_result(history: History, claim: Claim, subject: Thread | None) -> None:
-    """Judge a value given in words against the formula that it belongs to, if that is clear.
+    """Judge a value stated in words ("the result is 6") against the calculation it refers to.
 
-    Otherwise the value is only recorded. `subject` is the previous formula, if that is a
-    subexpression of the problem and has no value yet.
+    If that calculation cannot be identified, the value is only recorded. `subject` is the previous
+    formula, if that is a subexpression of the problem and has no value yet.
     """
     if not claim.is_sure:
         return

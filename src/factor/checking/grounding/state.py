@@ -93,7 +93,7 @@ class State:
             self.change(part, form.part.value)
 
     def return_to(self, part: Part) -> None:
-        """Discard a subexpression's miscopied forms, since the reply uses the correct one again."""
+        """Discard the reply's wrong copies of a subexpression, once it uses the right one again."""
         if part.forms and part.forms[0].debt >= UNSOUND:
             part.forms = tuple(each for each in part.forms if each.debt < UNSOUND)
             self._listed = None
@@ -176,7 +176,7 @@ class State:
         return expr
 
     def form_of(self, whole: Part, tree: Expr, known: dict[int, Part]) -> Rewrite:
-        """Return a `Rewrite` of `whole`, given the `tree` that an algebraic law made from it.
+        """Build the record that an algebraic law rewrote the subexpression `whole` as `tree`.
 
         `known` maps the `id` of each node that the law left unchanged to its `Part`.
         """

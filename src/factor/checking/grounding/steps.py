@@ -150,7 +150,10 @@ def shown(algebra: Algebra, value: Value | None) -> str:
 
 
 def _is_masked(mismatches: list[Mismatch]) -> bool:
-    """Return whether the only mismatch is one wrong number, which `0 * x` or the like may hide."""
+    """Return whether two expressions differ in just one wrong number, and not merely its sign.
+
+    Such an error may leave the total unchanged, as in `0 * x`.
+    """
     if len(mismatches) != 1 or mismatches[0].written.args:
         return False
     written, part, _ = mismatches[0]

@@ -55,6 +55,6 @@ def carry_on(vocabulary: Vocabulary, text: str, claims: list[Claim]) -> None:
 
 
 def _number(claim: Claim) -> Number | None:
-    """Return the number that the claim's formula consists of, or None if it is anything else."""
+    """Return the number that a parsed formula consists of, or None if it is anything else."""
     head = None if claim.tree is None or claim.tree.args else claim.tree.head
     return None if isinstance(head, str) else head

@@ -50,7 +50,7 @@ class Claim:
     def is_sure(self) -> bool:
         """Return whether the formula was fully parsed and stated as a fact (even if retracted).
 
-        No other claim earns credit or blame.
+        No other formula earns credit or blame.
         """
         return self.stance in ("asserted", "conditional", "withdrawn")
 
@@ -75,9 +75,9 @@ class Claim:
         return self.tree is not None and not self.tree.args
 
     def mark_partial(self) -> None:
-        """Mark the claim as only partly parsed, so that it earns neither credit nor blame.
+        """Mark this formula as only partly parsed, so that it earns neither credit nor blame.
 
-        A claim that is only supposed, asked or denied keeps that stance.
+        A formula that the reply only supposes, asks about or denies is left unchanged.
         """
         if self.is_sure:
             self.stance = "partial"

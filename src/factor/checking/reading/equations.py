@@ -22,7 +22,7 @@ def equations_in(text: str, claims: Sequence[Claim]) -> Iterator[list[Claim]]:
 
 
 def is_equated(text: str, left: Claim, right: Claim) -> bool:
-    """Return whether the reply says that two neighbouring claims have the same value."""
+    """Return whether the reply says that two neighbouring formulas have the same value."""
     if right.link == "none" or right.joint == "guess":
         return False
     if right.link == "equals":

@@ -169,6 +169,7 @@ class Vocabulary:
         return self._mentions.search(text) is not None
 
     def is_operator(self, atom: str) -> bool:
+        """Return whether the token is one of the task's infix operators, or a synonym for one."""
         token = atom.lower()
         return self._infix.is_operator(self._synonyms.get(token, token))
 

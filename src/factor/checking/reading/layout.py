@@ -132,10 +132,10 @@ def _works_a_part(algebra: Algebra, question: Expr, first: Claim, second: Claim)
 
 
 def _is_side_working(algebra: Algebra, question: Expr, chain: list[Claim], claim: Claim) -> bool:
-    """Return whether `claim` shows that the steps in `chain` are only side calculations.
+    """Return whether the formulas in `chain` are side calculations, not rewrites of the question.
 
-    That is so if a new calculation begins after a value, as in `1+0 = 1 → 1*1 = 1`, or if the first
-    formula has a different value from the question.
+    That is so if the next formula, `claim`, begins a new calculation after a value, as in `1+0 = 1
+    → 1*1 = 1`, or if the first formula has a different value from the question.
     """
     first, last = chain[0].tree, chain[-1].tree
     if chain[0].is_signed or first == question:

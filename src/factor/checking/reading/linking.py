@@ -26,7 +26,7 @@ _NEW_CLAUSE = re.compile(r"[\"'`,)\x1f]* *and\b(?! +(?:the|its|that|this)\b)", r
 def find_claims(
     vocabulary: Vocabulary, text: str, names: frozenset[str], longest: int
 ) -> list[Claim]:
-    """Return the text's claims in order: each formula, with its link to the one before.
+    """Return each formula in the text, in order, with how it is linked to the one before.
 
     A formula of over `longest` characters is left unparsed. `names` are letters to treat as
     variables, although they usually spell values, such as F.
@@ -66,7 +66,7 @@ class _Linker:
         return Stances(self._text)
 
     def read_line(self, line: str, start: int, claims: list[Claim]) -> None:
-        """Append a claim to `claims` for each formula in the line that begins at offset `start`."""
+        """Parse the formulas in the line that begins at `start`, and append them to `claims`."""
         text, end = self._text, start + len(line)
         form: Form = "notation"
         if (mentions := self._formal(line, start)) is None:
@@ -120,7 +120,11 @@ class _Linker:
         return mentions
 
     def _read_gap(self, claim: Claim, mention: Mention, gap: str) -> None:
-        """Set the claim's link, stance and role from `gap`, the text since the previous formula."""
+        """Annotate a formula (`claim`) from `gap`, the text between it and the previous formula.
+
+        This sets how the two are linked, whether the formula is stated as a fact, and its function
+        in the sentence, such as subject or definition.
+        """
         last = self._last
         if last is not None and len(gap) > 3:
             claim.signals_revision = has_revision_cue(gap)
@@ -150,10 +154,11 @@ class _Linker:
             claim.role = "definition"
 
     def _read_lead(self, claim: Claim, gap: str, words: str, lead: str) -> None:
-        """Set a claim's link and role from the words before it, when no sign joins it to the last.
+        """Annotate a formula (`claim`) from the words before it, when no `=` or arrow precedes it.
 
-        `gap` is the text since the previous formula, `words` is that text without quotes and extra
-        spaces, and `lead` is the portion in the formula's own sentence.
+        The words show whether it is a result, the object of a verb, or a restatement of the
+        problem. `gap` is the text since the previous formula, `words` is that text without quotes
+        and extra spaces, and `lead` is the portion in the formula's own sentence.
         """
         last, tree, ending = self._last, claim.tree, lead or words
         # "The sum of 5 and 0 mod 10": what follows "and" is only the end of something longer.
@@ -183,7 +188,7 @@ class _Linker:
                 claim.mark_partial()
 
     def _join(self, claim: Claim, last: Claim, gap: str, words: str) -> bool:
-        """Link a claim to the previous one if only `=`, an arrow, "is" or similar is between them.
+        """Link a formula to the previous one if only `=`, an arrow, "is" or similar is between.
 
         Return whether a link was made. `gap` is the text between the two formulas, and `words` is
         that text without quotes and extra spaces.

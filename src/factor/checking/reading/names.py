@@ -105,9 +105,10 @@ def _equal(algebra: Algebra, one: Expr | None, other: Expr | None) -> bool:
 
 
 def resolve_identities(claims: list[Claim]) -> None:
-    """Give x a value in each chain such as `f(x) = 3(x + 1) = 3x + 3`, so that it can be judged.
+    """Substitute a test number for x in identities such as `f(x) = 3(x + 1) = 3x + 3`.
 
-    Every side must hold x: in `f(x) = 33` or `x + 1 = 7`, x stands for one number.
+    The sides can then be compared by value. The formulas are changed in place. Every side must hold
+    x: in `f(x) = 33` or `x + 1 = 7`, x stands for one number.
     """
     starts = [at for at, claim in enumerate(claims) if not _is_next_side(claim)]
     for start, end in pairwise(starts):
@@ -129,7 +130,7 @@ def _names_in(tree: Expr) -> set[str]:
 
 
 def resolve_names(claims: list[Claim], most_operations: int) -> None:
-    """Replace each variable in the claims' formulas by its definition, in place.
+    """Replace each variable in a reply's parsed formulas by its definition, in place.
 
     A name stands for what it was last said to equal, so that one mistake counts once. A name that
     is used before it is defined, as in `A + B, where A = ...`, takes the later definition.
@@ -215,6 +216,6 @@ class _Meanings:
 
 
 def _defines(claim: Claim, following: Claim) -> bool:
-    """Return whether `claim` is the left side of a new equation whose right is `following`."""
+    """Return whether `claim` and `following` are the left and right sides of a new equation."""
     is_equation = following.link == "equals" and (following.is_signed or claim.role == "definition")
     return is_equation and claim.link in ("none", "result")

@@ -35,8 +35,8 @@ def read_claims(
 
     `names` are letters to treat as variables, although they usually spell values, such as F. A
     formula of over `longest` characters is left unparsed. If `settles` is false, nothing is marked
-    as retracted: the story checker does that once it knows which quantity each calculation is
-    about.
+    as retracted: the word problem checker does that once it knows which quantity each calculation
+    is about.
     """
     text = plain
     has_amounts = vocabulary.is_arithmetic and _NOT_OF_A_BARE_SUM.search(plain) is not None

@@ -52,9 +52,10 @@ _YEARS = range(1900, 2100)
 
 
 def mark_partial(plain: str, text: str, claims: Sequence[Claim]) -> None:
-    """Mark the sides of numeric equations as "partial" if only partly parsed, or as "conditional".
+    """Flag the sides of numeric equations that were only partly parsed, so they are not judged.
 
-    `plain` is the reply with its units, and `text` is the same with bare numbers.
+    An equation that follows an if-clause is flagged as "conditional" instead. `plain` is the reply
+    with its units, and `text` is the same with bare numbers.
     """
     end = 0
     for sides in equations_in(text, claims):
@@ -76,7 +77,7 @@ def mark_partial(plain: str, text: str, claims: Sequence[Claim]) -> None:
 
 
 def _assert_if_conditional(text: str, sides: list[Claim]) -> None:
-    """Change an equation's stance from "supposed" to "conditional" if it follows an if-clause.
+    """Mark an equation that follows an if-clause as "conditional", so that it is still checked.
 
     In "If she buys 3, she pays 3 * 4 = 12", the arithmetic can be checked whatever she buys.
     """

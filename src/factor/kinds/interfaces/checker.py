@@ -83,7 +83,7 @@ class Checker(ABC):
         return self.check(question, parted.visible, offset=offset, given=given, is_cut=is_cut(node))
 
     def check_listed(self, question: str, texts: Sequence[str]) -> CheckedReply:
-        """Check a transcript's own list of steps, in prose or symbols, giving each a verdict."""
+        """Check a reply that is already divided into steps, and give each step one verdict."""
         checked = self.check(question, "\n".join(texts))
         steps = listed_steps(texts, checked.working.steps)
         working = replace(checked.working, steps=tuple(steps), first_error=first_error(steps))
@@ -130,18 +130,18 @@ class Checker(ABC):
     def judge_parts(
         self, attempt: Attempt, nodes: Sequence[Node]
     ) -> tuple[Working, Matters | None]:
-        """Judge calls made with a strategy's own prompts, each about one part of the problem.
+        """Judge model calls that each answer one subproblem, from a strategy's own prompts.
 
         Return the calls checked in order as one proof, and a function that says whether one call's
         error alone would change the answer. If that function is None, no call can be blamed. This
-        default knows no parts, and so returns no steps and None.
+        default knows no subproblems, and so returns no steps and None.
         """
         return Working((), None, None), None
 
     def objection(
         self, form: str, asked: Posed, reading: ParsedReply, true_answer: Callable[[], str | None]
     ) -> str | None:
-        """Return the step or answer in a parsed reply that is wrong, or None if it is accepted."""
+        """Verify a parsed reply, and return the text of its wrong step or answer, or else None."""
         visible = part_thinking(reading.reply.text).visible
         steps = self.check(asked.text, visible, given=asked.steps).working.steps
         wrong = next((step.text for step in steps if step.verdict in ERRORS and step.span), None)

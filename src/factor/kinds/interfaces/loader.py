@@ -18,7 +18,7 @@ class Loader:
         self.task = task
 
     def load(self, text: str) -> tuple[Problem, Item | None]:
-        """Parse a typed problem, and return its `Problem` record and its expression as an `Item`.
+        """Parse a problem's text, and return its `Problem` record and its expression as an `Item`.
 
         The item is None for a problem that has no expression tree.
         """
@@ -53,14 +53,15 @@ class Loader:
     def subproblem(self, problem: Problem, question: str) -> str | None:
         """Return the text of a standalone problem that asks the sub-question `question`.
 
-        Return None unless it asks for a known part of the problem. The default knows no parts.
+        Return None unless it matches a known subproblem. This default always returns None.
         """
         return None
 
     def as_problem(self, problem: Problem, question: str | None) -> str | None:
-        """Return the text of a standalone problem for `question`, or None if it is no known part.
+        """Return the text of a standalone problem that asks the sub-question `question`.
 
-        If `question` is None or is the problem itself, return the whole problem's text.
+        If `question` is None or is the problem itself, return the whole problem's text. Return None
+        if it matches no known subproblem.
         """
         if question is None or question == problem.asked:
             return problem.asked

@@ -31,7 +31,10 @@ class Poser:
         self._solver = solver
 
     def pose(self, problem: Problem, node: Node, question: Any, steps: Steps) -> Posed:
-        """Return the question and steps that a model call is to show, and record it in `node`."""
+        """Return the question and earlier steps for a model call's prompt.
+
+        The question is also recorded in `node`, the call's record.
+        """
         node.question = text = str(question) or problem.text
         if problem.expression and text == problem.text:
             node.question, node.text = problem.expression, text
@@ -57,11 +60,11 @@ class Poser:
         return None
 
     def example_depth(self, agent: Agent, form: str, depth: int) -> int:
-        """Return the depth of the examples that are shown with a problem of this depth."""
+        """Return the nesting depth of the few-shot examples for a problem of depth `depth`."""
         return agent.example_depth(form, depth)
 
     def solutions(self, stored: Stored, agent: Agent, need: Need) -> list[Solved]:
-        """Return worked solutions of the first k + 1 stored few-shot examples.
+        """Return worked solutions of the stored few-shot examples: `agent.k` and one spare.
 
         `need` names the field of `Solved` that the caller requires.
         """
@@ -69,10 +72,11 @@ class Poser:
         return [self._solver.solved(self.task.text_of(item.expr)) for item in items]
 
     def shots(self, form: str, stored: Stored, agent: Agent, without: Hashable) -> list[Shot]:
-        """Return few-shot examples for this form of reply, of which the first k are shown.
+        """Return the few-shot examples for a prompt, of which the first `agent.k` are shown.
 
-        `without` is the `identity` of the question being asked, which no example may equal. For the
-        form "step", each example starts one step further into its proof than the one before.
+        `form` is the type of reply that they show. `without` is the `identity` of the question
+        being asked, which no example may equal. For the type "step", each example starts one step
+        further into its proof than the one before.
         """
         solutions = self.solutions(stored, agent, "answer" if form == "answer" else "steps")
         others = (solved for solved in solutions if squashed(solved.text) != without)

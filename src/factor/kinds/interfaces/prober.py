@@ -27,7 +27,7 @@ class Prober(ABC):
 
     @abstractmethod
     def plant_error(self, attempt: Attempt, rng: Random) -> Tampering | None:
-        """Return some of the model's sound steps, and then a wrong one that changes the answer.
+        """Return some of the model's correct steps, and then a wrong one that changes the answer.
 
         Return None if no such error is found.
         """

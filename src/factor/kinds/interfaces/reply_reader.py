@@ -23,7 +23,7 @@ class ReplyReader:
         self._loader = loader
 
     def read(self, form: str, asked: Posed, reply: Reply) -> ParsedReply:
-        """Parse a finished reply into the step or answer that `form` asked for.
+        """Parse a model's reply into a next step if `form` is "step", or else a final answer.
 
         The result is marked as unparsed if the reply holds none.
         """

@@ -29,14 +29,17 @@ class Solver(ABC):
     def ideal(
         self, form: str, question: str, steps: Sequence[str] = (), writer: Task | None = None
     ) -> str | None:
-        """Return a correct reply in the requested `form`, or None if it would be too long.
+        """Return the reply that a perfect model would give, or None if it would be too long.
 
-        The reply continues from `steps`. `writer` does the operations, and may be a copy of the
-        task that makes errors.
+        `form` is the type of reply, such as "answer", "step" or "plan". The reply continues from
+        `steps`. `writer` does the operations, and may be a copy of the task that makes errors.
         """
 
     def ideal_for(self, form: str, asked: Posed, chunk: int = 0) -> str | None:
-        """Return a correct reply, in the requested `form`, to the question and steps in `asked`."""
+        """Return the reply that a perfect model would give to the question and steps in `asked`.
+
+        `form` is the type of reply, such as "answer" or "step".
+        """
         return self.ideal(form, asked.text, asked.steps) or ""
 
     def ideal_for_part(
@@ -59,9 +62,10 @@ class Solver(ABC):
         return 50 * operations
 
     def legal_steps(self, text: str) -> LegalSteps:
-        """Parse a typed problem, and return a matcher for the lines of its correct proofs.
+        """Parse a problem, and return an object that tells which lines are correct next steps.
 
-        The reward uses the matcher. This default raises `FactorError`, for a kind that has none.
+        The reward function uses that object. This default raises `FactorError`, for a type of
+        problem that has none.
         """
         raise FactorError(
             f"The task {self.task.name} has no proofs that can be rewarded. Use a generated task, "

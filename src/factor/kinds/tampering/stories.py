@@ -32,7 +32,7 @@ def cut(task: StoryTask, attempt: Attempt, rng: Random) -> Tampering | None:
 
 
 def plant(task: StoryTask, attempt: Attempt, rng: Random) -> Tampering | None:
-    """Return some of the model's sound steps, and then a wrong one that changes the answer.
+    """Return some of the model's correct steps, and then a wrong one that changes the answer.
 
     Return None if no such error is found.
     """
@@ -54,7 +54,7 @@ def plant(task: StoryTask, attempt: Attempt, rng: Random) -> Tampering | None:
 
 
 def value_after(task: StoryTask, problem: Problem, slip: Slip) -> Value | None:
-    """Return the story's answer if the error planted in a model's thinking is carried through.
+    """Return the problem's answer if the error planted in a model's thinking is carried through.
 
     Return None unless the thinking gives a plausible wrong value to exactly one quantity, and has
     not yet reached the answer.
@@ -97,7 +97,7 @@ def _beginnings(
 
 
 def _answer(task: StoryTask, story: Story, known: Values) -> Value | None:
-    """Return the story's answer given the values in `known`, or None if it then has no value."""
+    """Return the problem's answer given the values in `known`, or None if it then has no value."""
     try:
         return story.value(story.goal, task.apply, known)
     except EvaluationError:
@@ -138,10 +138,11 @@ def history(task: StoryTask, story: Story, wrong: Container[int], rng: Random) -
 
 
 def _slip(task: Task, follows: Value, true: Value, rng: Random) -> Value:
-    """Return a wrong value for a step: not `follows`, and close to `true` where possible.
+    """Return a wrong result to plant in a reasoning step, close to the true one where possible.
 
-    `follows` is the result of the values shown so far, and `true` is the result with no errors.
-    Errors that built on each other would make the numbers grow, and so the last step harder.
+    `follows` is the result of the values shown so far, and is never returned. `true` is the result
+    with no errors. Errors that built on each other would make the numbers grow, and so the last
+    step harder.
     """
     near_true = task.wrong_value(true, rng)
     return task.wrong_value(follows, rng) if near_true == follows else near_true

@@ -43,11 +43,11 @@ def cut_thought(thinking: str, share: float) -> str:
 def plant_in_thought(
     task: Task, thinking: str, working: Working, rng: Random, leads_to: Callable[[Slip], str | None]
 ) -> Planted | None:
-    """Return a random usable error planted in the thinking, or None if there is none.
+    """Choose a random result in the model's thinking, and return it with a wrong value planted.
 
-    `working` holds the checked steps of the thinking. `leads_to` returns the final answer that
-    follows from an error, or None if the error is ambiguous, is in the answer itself, or changes
-    nothing.
+    Return None if no planted error changes the final answer. `working` holds the checked steps of
+    the thinking. `leads_to` returns the final answer that follows from an error, or None if the
+    error is ambiguous, is in the answer itself, or changes nothing.
     """
     slips = list(_slips(task, thinking, working, rng))
     rng.shuffle(slips)

@@ -74,7 +74,11 @@ class Asker:
     first_prompt: Prompt | None = None
 
     def source_of(self, role: str) -> str:
-        """Return who answers for a role: a model's label, PARSER or ORACLE."""
+        """Return the name of whatever answers calls of the kind `role`, such as "split".
+
+        It is a model's label, or PARSER or ORACLE if code gives the correct reply instead of a
+        model.
+        """
         role_model = self.model_of(role)
         return role_model if isinstance(role_model, str) else role_model.label
 
@@ -189,9 +193,10 @@ class Asker:
             )
 
     def _account(self, call: Call, question: Question, request: Request) -> None:
-        """Add a call's usage to the attempt, and set the warning flags that its reply calls for.
+        """Add a call's tokens and cost to the attempt, and set warning flags about its reply.
 
-        Raise FactorError if the agent wants its filler in a prefill, and the model allows none.
+        One such flag says that the model thought for longer than its budget. Raise FactorError if
+        the agent must put filler tokens at the start of the reply, and the model allows no prefill.
         """
         reply, agent = call.reply, self.agent
         self.charge(call)

@@ -20,7 +20,10 @@ _NO_VALUE = "the steps reached no value in twice the calls needed"
 
 @traits(roles=["answer"], shows_working=False, continues=True)
 async def single(problem: Problem, ctx: Context) -> str:
-    """Make one model call, for the answer alone or for the whole working, and return the answer."""
+    """Solve the problem with one model call, and return the answer.
+
+    The model is asked for the answer alone or for a step-by-step solution, as the agent specifies.
+    """
     return await ctx.ask("answer", problem.asked, ctx.given)
 
 
@@ -37,18 +40,18 @@ async def stepwise(problem: Problem, ctx: Context) -> str:
 
 @traits(roles=["split", "answer", "combine"], recurses=True, needs_parser=True)
 async def controller(problem: Problem, ctx: Context) -> str:
-    """Split the problem, solve each part in a fresh context, and combine the parts' answers.
+    """Solve a problem by splitting it into subproblems recursively, and combining their answers.
 
-    The parts' answers are used whether they are right or wrong.
+    Each subproblem is asked in a fresh context. Its answer is used whether it is right or wrong.
     """
     return await _solve(ctx.kind.splitter.whole(problem), ctx)
 
 
 async def _solve(part: Any, ctx: Context, *, is_shared: bool = False) -> str:
-    """Solve one part of a problem by splitting it recursively, and return its value as text.
+    """Solve a problem or subproblem by splitting it recursively, and return its answer as text.
 
-    A part that occurs in several places is solved only once. `is_shared` is true in the call that
-    does so.
+    A subproblem that occurs in several places is solved only once. `is_shared` is true in the call
+    that does so.
     """
     splitter = ctx.kind.splitter
     role: Literal["answer", "combine"] = "answer"

@@ -89,9 +89,10 @@ class Context:
 
     @property
     def kind(self) -> Kind:
-        """Return the helpers that built-in strategies use to split and word this problem.
+        """Return the helper objects for this kind of problem, such as the one that splits it.
 
-        Like `task`, they cannot evaluate an expression.
+        Built-in strategies use them to make subproblems and to write questions. Like `task`, they
+        cannot evaluate an expression.
         """
         return self._attempt.blind_kind
 
@@ -102,11 +103,15 @@ class Context:
 
     @property
     def given(self) -> tuple[str, ...]:
-        """Return the steps of working that `probe` gave this attempt to continue from."""
+        """Return the reasoning steps that the model must continue from, if any were supplied.
+
+        The `probe` experiment supplies them, to test how a model continues an altered solution.
+        """
         return self._attempt.given
 
     @overload
-    async def ask(self, role: Literal["split"], question: Any) -> Split: ...
+    async def ask(self, role: Literal["split"], question: Any) -> Split:
+        """Ask for `question` to be split into subproblems, and return the parsed split."""
 
     @overload
     async def ask(
@@ -114,14 +119,18 @@ class Context:
         role: Literal["answer", "combine", "work", "step"],
         question: Any,
         steps: Iterable[str] = (),
-    ) -> str: ...
+    ) -> str:
+        """Ask for the answer to `question`, or for its next step, and return that as text."""
 
     async def ask(self, role: Role, question: Any, steps: Iterable[str] = ()) -> Split | str:
-        """Ask the model, parser or oracle that plays a role, and return the parsed reply.
+        """Ask a model one question with a standard prompt, and return the parsed reply.
 
-        `question` is a text, an expression, or a part made by `kind.splitter`. `steps` is the
-        working so far. The role "split" returns a Split, and other roles return a value or a step
-        as text. Raise Stop if there is no usable reply.
+        `role` is the kind of call. "split" returns the subproblems as a Split, and the others
+        return a value or a step as text. If the agent assigns the role to the parser or the oracle,
+        code gives the correct reply instead of a model.
+
+        `question` is a text, an expression, or a subproblem made by `kind.splitter`. `steps` holds
+        the reasoning steps so far. Raise Stop if there is no usable reply.
         """
         asker = self._attempt.asker
         own_role = self.agent.role_for(role)
@@ -142,12 +151,13 @@ class Context:
         examples: Iterable[Mapping[str, Any]] = (),
         **variables: Any,
     ) -> str:
-        """Render a template, send it to the model that plays the role, and return the raw reply.
+        """Render a prompt template, send it to a model, and return the text of the reply.
 
-        `template` is a file in prompts/, or a key of the agent's `templates`. The template always
-        gets the problem as `text`. Each item of `examples` holds the variables of one few-shot
-        example. A variable called `about`, or else `question`, says which part of the problem the
-        reply is judged against. Raise Stop if the reply is cut off or refused.
+        `role` is the kind of call, and selects the model. `template` is a file in prompts/, or a
+        key of the agent's `templates`. The template always gets the problem as `text`. Each item of
+        `examples` holds the variables of one few-shot example. A variable called `about`, or else
+        `question`, says which part of the problem the reply is judged against. Raise Stop if the
+        reply is cut off or refused.
         """
         attempt, agent, problem = self._attempt, self.agent, self._attempt.problem
         if role not in agent.asked_roles and not agent.traits.takes_any_role:
@@ -185,14 +195,18 @@ class Context:
         return self._attempt.kind.reader.answer_to_part(self._attempt.problem, question, reply)
 
     def examples(self, need: Need = "steps") -> list[Solved]:
-        """Return the run's k solved few-shot examples.
+        """Return the run's k few-shot examples, each a problem with its solution.
 
-        `need` names the field that each must have: "answer", "steps" or "parts".
+        `need` says what each must include: an "answer", solution "steps", or "parts"
+        (sub-questions).
         """
         return self._attempt.examples.solved(self._attempt.problem.statement, need)
 
     def note(self, reason: str) -> None:
-        """Record why the strategy left its usual course. It becomes the attempt's `reason`."""
+        """Record a note on why the strategy did something unusual, such as reaching a limit.
+
+        The note becomes the attempt's `reason`.
+        """
         self._attempt.notes.add(reason)
 
     def false_sum(self, reply: str) -> str | None:
@@ -231,7 +245,7 @@ class Context:
             raise Stop("error", str(error)) from None
 
     def conclude(self, status: Status, candidates: tuple[Candidate, ...] = ()) -> None:
-        """Record the status that the strategy gives its answer, and all candidate answers."""
+        """Store on the attempt its answer's status, such as `not_found`, and candidate answers."""
         self._attempt.status, self._attempt.candidates = status, candidates
 
     @property
@@ -262,7 +276,10 @@ class Context:
         self._slots.append(_Branch(node))
 
     def heading(self, question: str) -> None:
-        """Add a trace node that has no call, as a parent for the calls about this question."""
+        """Add a node to the call trace, only to group the later calls about this question.
+
+        No model is called.
+        """
         self._slots.append(_Branch(Node(0, None, "split", COMPUTED, question)))
 
     def below(self) -> "Context":
@@ -301,18 +318,20 @@ class Context:
         return _unwrapped(answers[text].result())
 
     def shared(self, question: str, part: int | None) -> "Context":
-        """Return the single context for a question that several places in the tree may need.
+        """Return the context for a sub-question that several other questions may depend on.
 
-        A reference to the question is added to the trace here. `part` is its position among the
-        parts of its parent.
+        The same question always gets the same place in the call trace, and a reference to it is
+        added here. `part` is its index among its parent's sub-questions.
         """
         self._slots.append(_Reference(question, part))
         return Context(self._attempt, self._attempt.places.setdefault(question, []), question, None)
 
     def _question(self, node: Node, form: str, question: Any, steps: tuple[str, ...]) -> Question:
-        """Return a standard question for this form of reply, and write its text into `node`.
+        """Build the question object for one call, and write its text into the trace `node`.
 
-        Raise FactorError if a model is to be asked in a form that the task or the agent lacks.
+        `form` is the kind of reply wanted, such as "answer" or "split". Raise FactorError if a
+        model is to be asked, but the task does not support that kind, or the agent has no template
+        for it.
         """
         kind, agent = self._attempt.kind, self.agent
         if not isinstance(self._attempt.asker.model_of(node.role), str):
@@ -332,14 +351,15 @@ class Context:
 
 
 def root_context(shared: AttemptState) -> Context:
-    """Return the context at the top of an attempt's tree of calls."""
+    """Create the top-level `Context`, through which a strategy makes its calls for one attempt."""
     return Context(shared, [], "", None)
 
 
 def blinded(task: Task) -> Task:
     """Return a copy of a task that can parse and print expressions, but not evaluate them.
 
-    The same holds for any task that the copy's `scoped` returns.
+    This keeps a strategy from computing the answer itself. The same holds for any task that the
+    copy's `scoped` returns.
     """
 
     def refuse(*_: object, **__: object) -> NoReturn:

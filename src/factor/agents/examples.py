@@ -24,7 +24,10 @@ class Examples:
         )
 
     def shots(self, form: str, without: Hashable = None) -> list[Shot]:
-        """Return examples for this form, leaving out the question whose identity is `without`."""
+        """Return the few-shot examples for one kind of reply (`form`), such as "answer".
+
+        `without` identifies a question to leave out, so that it is not shown as its own example.
+        """
         return self._kind.poser.shots(form, self._stored(form), self._agent, without)
 
     def solved(self, text: str, need: Need) -> list[Solved]:

@@ -102,10 +102,11 @@ class Prompter:
         self._preambles: dict[Preamble, Preamble] = {}
 
     async def prompt(self, form: str, asked: Posed, rejected: tuple[str, ...]) -> Prompt | None:
-        """Build the prompt for a question from the agent's template for this form of reply.
+        """Build the few-shot prompt for the question `asked`, from the agent's template.
 
-        `rejected` holds earlier tries that the checker rejected. Return None if the correct
-        working, or filler of the same length, would exceed the size limit on a reply.
+        `form` is the kind of reply wanted, such as "answer" or "step", and selects the template.
+        `rejected` holds earlier replies that the checker rejected. Return None if a correct
+        solution, or filler of the same length, would exceed the size limit on a reply.
         """
         is_common = len(asked.text) <= _LONGEST_REMEMBERED and not asked.steps and not rejected
         key = (form, asked.text, asked.definitions)
@@ -209,9 +210,10 @@ class Prompter:
         return _Frame(preamble, stop)
 
     async def _standard_frame(self, form: str, identity: Hashable) -> _Frame:
-        """Return the cached instruction, few-shot examples and stop sequence for a form.
+        """Return the fixed parts of a prompt: instruction, few-shot examples and stop sequence.
 
-        `identity` identifies the question to be asked, which is never among the examples.
+        They are cached for each `form`, the kind of reply wanted. `identity` identifies the
+        question to be asked, which is never among the examples.
         """
         if form not in self._shown:
             shots = self._examples.shots(form)[: self._agent.k]
@@ -223,9 +225,10 @@ class Prompter:
         return self._frames[key]
 
     async def _build_frame(self, form: str, without: Hashable) -> _Frame:
-        """Render the instruction, few-shot examples and stop sequence for a form of reply.
+        """Render the fixed parts of a prompt: instruction, few-shot examples and stop sequence.
 
-        `without` is the identity of a question to leave out of the examples, or None.
+        `form` is the kind of reply wanted, such as "answer". `without` is the identity of a
+        question to leave out of the examples, or None.
         """
         shots = self._examples.shots(form, without)
         examples = [await self._shot(form, shot) for shot in shots[: self._agent.k]]
@@ -237,7 +240,7 @@ class Prompter:
         return _Frame(preamble, stop or default)
 
     async def _shot(self, form: str, shot: Shot) -> Example:
-        """Render one few-shot example, with its correct reply, from the template for `form`."""
+        """Render one few-shot example, with its correct reply of the kind `form`, like "step"."""
         if (variables := await self._variables(form, shot.asked)) is None:
             raise proof_too_long("an example", "Use a smaller --shot-depth.")
         kind = kind_of(self._task, shot.asked.definitions)
@@ -256,10 +259,10 @@ class Prompter:
     async def _variables(
         self, form: str, asked: Posed, rejected: tuple[str, ...] = ()
     ) -> dict[str, Any] | None:
-        """Return the template variables for rendering a question and its prefill.
+        """Return the variables for rendering a question's prompt template, such as its text.
 
-        They include no true value, and no expression tree of a story. Return None if the filler
-        would exceed the size limit on a reply.
+        They never reveal the correct answer, or the expression behind a word problem. Return None
+        if the filler (meaningless padding tokens) would exceed the size limit on a reply.
         """
         filler = ""
         if self._agent.filler is not None and form == "answer":
@@ -276,9 +279,10 @@ class Prompter:
         }
 
     async def _filler_tokens(self, asked: Posed) -> int | None:
-        """Return the length of the filler in tokens: a fixed setting, or the working's length.
+        """Return how many filler tokens (meaningless padding) to put before the answer.
 
-        Return None if the correct working would exceed the size limit on a reply.
+        This is a fixed number if one is set, or else the length of a correct step-by-step solution.
+        Return None if that solution would exceed the size limit on a reply.
         """
         kind = kind_of(self._task, asked.definitions)
         for fixed in (self._agent.filler_tokens, kind.filler_tokens):
@@ -288,7 +292,7 @@ class Prompter:
         return None if working is None else (await self._count(working)).tokens
 
     async def _count(self, text: str) -> TokenCount:
-        """Count the tokens of a text, and flag later prompts if the count is an estimate."""
+        """Count the tokens in a text. If that is only an estimate, flag later prompts as such."""
         counted = await self._count_tokens(text)
         if not counted.exact:
             self._flags = (PADDING_ESTIMATED,)

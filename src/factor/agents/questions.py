@@ -31,16 +31,16 @@ class Question(Protocol):
         """Parse a model's reply to this question."""
 
     def without_a_model(self) -> ParsedReply:
-        """Return the correct reply, parsed, for a role that the parser or the oracle plays."""
+        """Compute the correct reply by code, without calling a model, and return it parsed."""
 
     def objection(self, reading: ParsedReply) -> str | None:
-        """Return what the checker rejects in a reply, or None if it rejects nothing.
+        """Check a parsed reply, and return what is wrong in it, or None if nothing is found.
 
-        Only the agent's `retries` may act on the result.
+        The result may be used only to ask again, as the agent's `retries` setting allows.
         """
 
     def reasons_first(self, reply: str) -> bool:
-        """Return whether a reply shows working before it gives its answer."""
+        """Return whether a reply shows reasoning steps before it gives its answer."""
 
     @property
     def is_held_to_the_truth(self) -> bool:
@@ -65,11 +65,17 @@ class StandardQuestion:
         return await prompter.prompt(self.form, self.asked, rejected)
 
     def read(self, reply: Reply) -> ParsedReply:
-        """Parse a reply as a value, step or split. An unfinished reply parses as a fault."""
+        """Parse a model's reply into an answer, a next step, or a split into subproblems.
+
+        If the reply did not finish normally, the result records that failure instead.
+        """
         return unfinished(reply) or self.kind.reader.read(self.form, self.asked, reply)
 
     def without_a_model(self) -> ParsedReply:
-        """Return a parsed reply with no model call: the parser's split, or the correct reply."""
+        """Compute the correct reply by code, without calling a model, and return it parsed.
+
+        If the question asks for subproblems, the expression is split at its outermost operator.
+        """
         if self.form == "split":
             return ParsedReply(
                 Reply(""), split=self.kind.splitter.parser_split(self.asked, self.chunk)
@@ -78,7 +84,7 @@ class StandardQuestion:
         return OVERFLOW if text is None else self.read(Reply(text))
 
     def objection(self, reading: ParsedReply) -> str | None:
-        """Return what the checker rejects in a reply, or None if it rejects nothing.
+        """Check a parsed reply, and return what is wrong in it, or None if nothing is found.
 
         Where true values are known, that is the rejected step or answer. Otherwise it is a message
         about the reply's first false equation.
@@ -91,7 +97,7 @@ class StandardQuestion:
         return self.kind.checker.objection(self.form, self.asked, reading, true_answer)
 
     def reasons_first(self, reply: str) -> bool:
-        """Return whether a reply shows working before it gives its answer."""
+        """Return whether a reply shows reasoning steps before it gives its answer."""
         return self.kind.checker.reasons_first(self.asked, reply)
 
     @property
@@ -137,7 +143,11 @@ class OwnPrompt:
         return prompt._replace(evidence=self.evidence)
 
     def read(self, reply: Reply) -> ParsedReply:
-        """Parse a reply, and extract its answer if the reply is finished and should have one."""
+        """Parse a model's reply to a strategy's custom prompt, and extract its answer.
+
+        No answer is extracted if the reply did not finish, or if the prompt asks for something
+        else, such as a critique.
+        """
         if (failed := unfinished(reply)) or not self.takes_votes:
             return failed or ParsedReply(reply)
         value = self.kind.reader.answer_to_part(self.problem, self.subquestion, reply.text)
@@ -146,7 +156,7 @@ class OwnPrompt:
         return ParsedReply(reply, value, ballot_of(self._bare(), value))
 
     def without_a_model(self) -> ParsedReply:
-        """Return the correct reply, parsed, with no model call."""
+        """Compute the correct reply by code, without calling a model, and return it parsed."""
         text = self._ideal()
         return OVERFLOW if text is None else self.read(Reply(text))
 
@@ -164,7 +174,10 @@ class OwnPrompt:
         )
 
     def reasons_first(self, reply: str) -> bool:
-        """Return False, since a reply to a strategy's own prompt is allowed to show working."""
+        """Return False, so that a reply is never flagged for reasoning before it answers.
+
+        A strategy's custom prompt is allowed to ask for reasoning steps.
+        """
         return False
 
     @property

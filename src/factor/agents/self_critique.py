@@ -74,12 +74,12 @@ def _revisions(ctx: Context) -> Iterator[dict[str, Any]]:
 
 
 def _faulty(ctx: Context, solved: Solved) -> dict[str, Any]:
-    """Return the template variables for an example problem with its wrong working."""
+    """Return the template variables for an example problem with a deliberately wrong solution."""
     return {"text": solved.text, "steps": _lines(ctx, solved.wrong_steps)}
 
 
 def _lines(ctx: Context, steps: Sequence[str]) -> list[str]:
-    """Join steps as a reply would have them, and return the lines of that text."""
+    """Join solution steps with the task's step separator, and split the result into lines."""
     return ctx.kind.step_separator.join(steps).splitlines()
 
 

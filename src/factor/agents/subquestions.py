@@ -91,9 +91,9 @@ async def answer_from(
 
 
 def passed_on(ctx: Context, question: str, reply: str) -> str:
-    """Return the text that later calls get from a reply: only its answer, if one is parsed.
+    """Return the answer parsed from the reply to a sub-question, for use in later prompts.
 
-    Otherwise return the whole reply on one line, without its thinking.
+    If no answer can be parsed, return the whole reply on one line, without the model's thinking.
     """
     return ctx.read(reply, question) or " ".join(part_thinking(reply).visible.split())
 
@@ -115,9 +115,10 @@ def answer_example(
 
 
 def part_for(solved: Solved, turn: int) -> int:
-    """Return the index in `solved.parts` of the question that example number `turn` shows.
+    """Choose which question of a solved problem to show as few-shot example number `turn`.
 
-    Examples alternate: an even one shows its main question, and an odd one a sub-question.
+    Return its index in `solved.parts`, which lists the sub-questions and then the main question. An
+    even `turn` gets the main question, and an odd one a sub-question if there is any.
     """
     last = len(solved.parts) - 1
     return turn // 2 % last if turn % 2 and last else last

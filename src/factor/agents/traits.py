@@ -23,9 +23,9 @@ def traits(
     reads_evidence: bool = False,
     brief_templates: Iterable[str] = (),
 ) -> Callable[[S], S]:
-    """Return a decorator that declares what a strategy does.
+    """Return a decorator that attaches to a strategy function what it needs and can do.
 
-    - `roles`: the roles that the strategy may ask.
+    - `roles`: the kinds of model call that the strategy may make, such as "answer" or "split".
     - `shows_working`: false if it has steps to check only when the agent sets `working`.
     - `builds_tree`: it splits problems, so the results name who did the splitting.
     - `recurses`: it splits problems right down to pieces of depth `chunk`, so its accuracy can be

@@ -27,7 +27,7 @@ def is_model_key(key: str) -> bool:
 
 
 def value_text(value: Any) -> str:
-    """Return a setting's value as names show it, with short floats and lower-case booleans."""
+    """Format a setting's value for use in a name, such as "0.5" for 0.50 or "true" for True."""
     return (
         f"{value:g}"
         if isinstance(value, float)
@@ -43,9 +43,10 @@ def sweep_text(swept: Mapping[str, Any]) -> str:
 
 
 def tellings_of(sweep: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
-    """Return each combination of the swept values of `distractors` and `position`.
+    """Return every combination of the `distractors` and `position` values in a parameter sweep.
 
-    These task settings change how a problem is told. If neither is swept, the result is `[{}]`.
+    These two settings give the number of irrelevant sentences in a word problem, and where the
+    needed sentences go. If neither is swept, the result is `[{}]`.
     """
     keys = [key for key in TELLING_KEYS if key in sweep]
     return [dict(zip(keys, each, strict=True)) for each in product(*(sweep[key] for key in keys))]
@@ -69,7 +70,10 @@ class Traits:
 
     @property
     def takes_any_role(self) -> bool:
-        """Return whether the strategy may call a model in every role, which is the default."""
+        """Return whether the strategy may make every kind of model call, which is the default.
+
+        The kinds, called roles, are "answer", "work", "step", "split" and "combine".
+        """
         return self.roles == get_args(Role)
 
 
@@ -118,22 +122,32 @@ class Agent:
 
     @property
     def plain_name(self) -> str:
-        """Return the agent's name without the suffix of values that a sweep adds."""
+        """Return the agent's base name, without the suffix (like `k=4`) that a sweep adds."""
         return self.swept_from or self.name
 
     @property
     def telling(self) -> dict[str, Any]:
-        """Return this variant's values of the swept task settings, `distractors` and `position`."""
+        """Return the `distractors` and `position` values that a parameter sweep gave this agent.
+
+        They set the number of irrelevant sentences in a word problem, and where the needed
+        sentences go. A setting that is not swept is left out.
+        """
         return {key: self.swept[key] for key in TELLING_KEYS if key in self.swept}
 
     def variant_of(self, model: str) -> str:
-        """Return the label of `model`, with any model settings that this sweep variant changes."""
+        """Return the model's label, with any model settings that a sweep gave this agent.
+
+        The result is `model:key=value`, or just `model` if no setting of the model is swept.
+        """
         own = {key: value for key, value in self.swept.items() if is_model_key(key)}
         return f"{model}:{sweep_text(own)}" if own else model
 
     @property
     def asks_for_thinking(self) -> bool:
-        """Return whether the agent explicitly turns thinking on. A set budget takes precedence."""
+        """Return whether the agent's settings turn on the model's thinking (reasoning) mode.
+
+        If `thinking_budget` is set, it decides, and 0 means off. Otherwise `thinking` decides.
+        """
         return bool(self.thinking if self.thinking_budget is None else self.thinking_budget)
 
     @property
@@ -153,19 +167,24 @@ class Agent:
 
     @property
     def asked_roles(self) -> tuple[str, ...]:
-        """Return each role, such as "answer" or "split", in which the agent may call a model."""
+        """Return the kinds of call, such as "answer" or "split", that this agent may make."""
         return tuple(dict.fromkeys((*map(self.role_for, self.traits.roles), *self.roles)))
 
     def role_for(self, role: str) -> str:
-        """Return the role that is actually used when the strategy asks for `role`.
+        """Return the kind of call to make when the agent's strategy requests the kind `role`.
 
-        It is unchanged, except that `working` turns "answer" into "work" for a strategy that asks
-        in no other role.
+        This is `role` itself, with one exception. If the agent is set to show its steps
+        (`working`), and its strategy makes only "answer" calls, the result is "work": a
+        step-by-step solution.
         """
         return "work" if self.working and self.traits.roles == (role,) == ("answer",) else role
 
     def form_of(self, role: str) -> str:
-        """Return what a reply in this role should hold, such as an "answer" or all the "work"."""
+        """Return the reply format to ask for in a call of the kind `role`.
+
+        An "answer" or "combine" call gets "work" (all the steps) if the agent is set to show its
+        steps, and otherwise "answer" (the answer alone). For any other call, return `role` itself.
+        """
         if role == "answer" or role == "combine":
             return "work" if self.working else "answer"
         return role
@@ -174,7 +193,7 @@ class Agent:
         """Return the depth of the few-shot examples to show with a problem of this depth.
 
         It is `shot_depth` if that is set. Otherwise it is the problem's depth, capped at 3, and at
-        least 2 for the form "split".
+        least 2 when `form`, the kind of reply, is "split".
         """
         chosen = self.shot_depth or max(1, min(depth, 3))
         # At depth 1 there is often nothing to split.
@@ -234,15 +253,20 @@ class Plan:
 
     @cached_property
     def tellings(self) -> list[dict[str, Any]]:
-        """Return each combination of the swept values of `distractors` and `position`.
+        """Return every combination of the `distractors` and `position` values in the sweep.
 
-        All the problems are stored once for each combination.
+        These two settings give the number of irrelevant sentences in a word problem, and where the
+        needed sentences go. All the problems are stored once for each combination.
         """
         return tellings_of(self.sweep)
 
     @property
     def is_by_depth(self) -> bool:
-        """Return whether result rows are depths, rather than questions or the groups of `--by`."""
+        """Return whether the run's results are grouped by problem depth.
+
+        They are not if the problems have no depth, as with users' questions, or if `--by` groups
+        them.
+        """
         return self.has_depths and self.by is None
 
     @property
@@ -257,7 +281,11 @@ class Plan:
         return range(first, first + count)
 
     def label_asked(self, model: str, agent: Agent, role: str) -> str:
-        """Return the label of the model that answers in `role`, when `model` is under test."""
+        """Return the label of the model that gets one kind of call, when `model` is under test.
+
+        `role` is the kind of call, such as "split". It goes to `model` itself, unless the agent
+        assigns that kind to another model.
+        """
         return self.role_models.get(f"{model} {agent.name} {role}") or agent.variant_of(model)
 
     @property
@@ -274,14 +302,19 @@ class Plan:
 
     @cached_property
     def _seed_starts(self) -> tuple[list[int], list[int]]:
-        """Return the seeds, and the position of each one's first problem followed by the total."""
+        """Return the run's seeds, and the index at which each seed's problems start.
+
+        The second list has one more entry at its end: the total number of problems.
+        """
         return self.seeds, [0, *accumulate(self.problems_by_seed.values())]
 
     @cached_property
     def _agents_by_name(self) -> dict[str, Agent]:
+        """Return a dict of the run's agents, keyed by name."""
         return {agent.name: agent for agent in self.agents}
 
     def agent_named(self, name: str) -> Agent:
+        """Return the run's agent that has this name, or raise `KeyError` if there is none."""
         return self._agents_by_name[name]
 
     def depth_name(self, depth: int | None) -> str:

@@ -52,12 +52,16 @@ class Problem:
 
     @property
     def level(self) -> int:
-        """Return the key of the problem's result row: its group's number, or else its depth."""
+        """Return the number by which results are grouped: the problem's group, or its depth."""
         return self.group.number if self.group else self.depth
 
     @property
     def documents(self) -> tuple[str, ...]:
-        """Return the problem's long texts, which the store deduplicates by keeping each once."""
+        """Return the long texts in this problem, so that the database can store each only once.
+
+        These are its attached documents (or else its whole text) and its expression, where they
+        have at least `LEAST_DOCUMENT` characters. A problem with no text has none.
+        """
         if len(self.text) + len(self.expression) < LEAST_DOCUMENT or not self.text:
             return ()
         *_, question = sections_of(self.text)
@@ -97,8 +101,8 @@ def split_of(problem_id: str) -> str:
 def make_problem(task: "Task", item: "Item", text: str = "") -> Problem:
     """Build the `Problem` record for an expression, with its id, its depth and its text.
 
-    Without `text`, the task generates the story, if it has one. A story gets the id of its
-    expression, and so shares it with the same problem in symbols.
+    If `text` is empty and the task uses word problems, one is generated. A word problem gets the id
+    of its expression, and so shares it with the same problem in symbols.
     """
     scope = task.scoped(item.definitions)
     text = text or task.text_of(item.expr)

@@ -77,7 +77,10 @@ def with_documents(question: str, documents: Iterable[Document]) -> str:
 
 
 def sections_of(text: str) -> Iterator[Section]:
-    """Yield the span of each document in a text from `with_documents`, and last the question's."""
+    """Yield the name, start and end of each document in a text of documents and a question.
+
+    The text is one that `with_documents` made. The last section is the question, and has no name.
+    """
     at = 0
     while (heading := _HEADING.match(text, at)) and heading.end() + int(heading[2]) < len(text):
         yield Section(heading[1], heading.end(), heading.end() + int(heading[2]))

@@ -18,7 +18,10 @@ class Baselines:
         self._right: defaultdict[int, Counter[str]] = defaultdict(Counter)
 
     def add(self, item: Item, depth: int) -> None:
-        """Count a problem's true answer, and which shortcut baselines get it right."""
+        """Update the counts from which baseline accuracies are computed, with one more problem.
+
+        It counts the problem's true answer, and each guessing heuristic that gives that answer.
+        """
         task = self._task.scoped(item.definitions)
         answer = task.evaluate(item.expr)
         self._answers[depth][answer] += 1

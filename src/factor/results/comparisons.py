@@ -56,11 +56,11 @@ class Comparison:
 def compare_pairs(
     pairing: Pairing, metrics: Iterable[Metric] = (), margin: float | None = None
 ) -> list[Comparison]:
-    """Return a paired comparison of each pair of systems, on each of the metrics.
+    """Run a paired significance test for each pair of evaluated systems, on each metric.
 
-    The default is every metric that has paired tests. For each metric, the pooled comparisons come
-    first, and then those at each depth. With a `margin`, the verdict says whether b is worse than a
-    by more than that.
+    A system is one model with one agent. The default is every metric that has paired tests. For
+    each metric, the pooled comparisons come first, and then those at each depth. With a `margin`,
+    the verdict says whether b is worse than a by more than that.
     """
     shares, usages = cache(_shares), cache(_usages)
     cells, passages = cache(_cells), cache(lambda *which: passages_of(_scores(*which)))
@@ -141,12 +141,15 @@ def compare_pairs(
 
 
 def _are_scored(pair: Pair, metric: Metric, depth: int | None) -> bool:
-    """Return whether both systems have a value of the metric at this depth (None: overall)."""
+    """Return whether both compared results have a value of the metric at this depth.
+
+    A `depth` of None means all depths together.
+    """
     return all(getattr(each.rows[depth], metric.name) is not None for each in pair)
 
 
 def _is_grouped_otherwise(pair: Pair) -> bool:
-    """Return whether the two systems' runs divide their questions into different groups.
+    """Return whether the two runs being compared group their questions differently (`--by`).
 
     Such a pair is compared only over all questions together.
     """
@@ -155,7 +158,10 @@ def _is_grouped_otherwise(pair: Pair) -> bool:
 
 
 def _scores(system: System, without_groups: bool) -> Sequence[Score]:
-    """Return a system's scores, with every depth or group set to 0 if `without_groups` is set."""
+    """Return the scores of all attempts by one model and agent.
+
+    With `without_groups`, each score's depth is set to 0, so that they all fall in one group.
+    """
     return [replace(each, depth=0) for each in system.scores] if without_groups else system.scores
 
 
@@ -169,9 +175,10 @@ def _shares(system: System, metric: Metric, without_groups: bool) -> dict[_Probl
 
 
 def _horizon_gap(pair: Pair) -> HorizonGap | None:
-    """Return the difference between the depths at which two systems' accuracy falls to a level.
+    """Return the difference between the horizons of two compared models or agents.
 
-    Return None unless both have such a horizon, at the same level.
+    A horizon is the problem depth at which accuracy falls to a set level, such as 50%. Return None
+    unless both have one, at the same level.
     """
     a, b = (each.horizon for each in pair)
     return gap_between(a, b) if a and b and a.level == b.level else None
@@ -180,7 +187,7 @@ def _horizon_gap(pair: Pair) -> HorizonGap | None:
 def _cells(system: System, metric: Metric, without_groups: bool) -> Cells:
     """Return the metric's mean on each problem, keyed by few-shot example set and then problem.
 
-    A system that has only one set gets the single key 0.
+    If only one set of examples was used, its key is 0.
     """
     if system.has_several_sets:
         return metric.by_example_set(_scores(system, without_groups))
@@ -222,7 +229,7 @@ def _decided(family: Sequence[Comparison], margin: float | None, untested: int) 
 
 
 def _verdict(comparison: Comparison, p_holm: float, margin: float | None) -> str:
-    """Return a comparison's verdict: which system is significantly better, or else "open".
+    """Return a comparison's verdict: "a is better", "b is better", or "open" if not significant.
 
     With a `margin`, it is a non-inferiority test of b instead, decided by the interval: "worse",
     "not worse" or "undecided".

@@ -68,7 +68,10 @@ class SetVariance(NamedTuple):
         return None
 
     def _of_sets(self, sets: int) -> float:
-        """Return the variance of the mean that is due to example sets, if there were this many."""
+        """Return the variance of the mean score that the choice of few-shot examples causes.
+
+        `sets` is the number of example sets to assume; more sets give less variance.
+        """
         return self.between_sets * self.sets / sets
 
 

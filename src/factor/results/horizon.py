@@ -37,10 +37,11 @@ class HorizonGap(NamedTuple):
 
 
 def gap_between(a: Horizon, b: Horizon) -> HorizonGap:
-    """Return horizon a minus horizon b, with an interval built from their own two intervals.
+    """Return the difference a minus b between two estimated depths, with a confidence interval.
 
-    The method is Zou and Donner's MOVER. It treats the two as independent, which is conservative if
-    they were measured on the same problems.
+    Each is a horizon: the problem depth at which a score falls to a set level. The interval is
+    built from their own two intervals. The method is Zou and Donner's MOVER. It treats the two as
+    independent, which is conservative if they were measured on the same problems.
     """
     least, negated_most = _least_gap(a, b), _least_gap(b, a)
     difference = None if a.depth is None or b.depth is None else round(a.depth - b.depth, 3)
@@ -48,7 +49,10 @@ def gap_between(a: Horizon, b: Horizon) -> HorizonGap:
 
 
 def _least_gap(a: Horizon, b: Horizon) -> float | None:
-    """Return the lower confidence bound of horizon a minus horizon b, or None if unbounded."""
+    """Return the lower confidence bound of estimated depth `a` minus estimated depth `b`.
+
+    Return None if the difference has no lower bound.
+    """
     low, high = a.interval[0], b.interval[1]
     if low is None or high is None:
         return None
@@ -58,10 +62,10 @@ def _least_gap(a: Horizon, b: Horizon) -> float | None:
 
 
 def level_for(chance: float) -> float:
-    """Return the score that defines the horizon, given the accuracy `chance` of guessing.
+    """Return the score threshold for estimating the problem depth at which a model starts to fail.
 
-    It is normally 50%. If guessing is right over 30% of the time, a score may never fall that far,
-    so the level is halfway between `chance` and 100%.
+    It is normally 50%. If `chance`, the accuracy of guessing, is over 30%, a score may never fall
+    that far, so the threshold is halfway between `chance` and 100%.
     """
     return (1 + chance) / 2 if chance > 0.3 else 0.5
 
@@ -143,11 +147,13 @@ class _Shape(NamedTuple):
     level: float
 
     def scores(self, slopes: Any, depths: Any, places: Any) -> Any:
-        """Return predicted scores, in an array indexed by growth model, candidate and depth.
+        """Return the score that each candidate curve of score against depth predicts at `depths`.
 
-        `places` holds the candidate horizons. In the three growth models, difficulty grows as a
-        power of the depth, exponentially, or like the steps of a tree: exponentially, from none at
-        depth 0. `slopes` holds the logarithm of a slope for each model and each candidate.
+        The array is indexed by growth model, candidate and depth. `places` holds the candidate
+        depths at which the score falls to the target level. In the three growth models, difficulty
+        grows as a power of the depth, exponentially, or like the steps of a tree: exponentially,
+        from none at depth 0. `slopes` holds the logarithm of a slope for each model and each
+        candidate.
         """
         import numpy as np
 
@@ -165,9 +171,11 @@ class _Shape(NamedTuple):
 
 
 def _best_slopes(shape: _Shape, fit: Any, depths: Any, places: Any) -> Any:
-    """Return the log slope that maximises the likelihood `fit`, for each growth model and place.
+    """Fit the slope of each candidate curve of score against depth, and return the log slopes.
 
-    `places` holds the candidate horizons. One golden-section search covers all of them at once.
+    The slopes maximise the likelihood function `fit`. There is a curve for each of three growth
+    models and each value in `places`, the candidate depths at which the score falls to the target
+    level. One golden-section search covers all of them at once.
     """
     import numpy as np
 

@@ -90,7 +90,10 @@ class Metric:
         return tallies
 
     def by_cluster(self, scores: Sequence[Score]) -> list[tuple[int, int]]:
-        """Return the metric's (successes, tries) for each problem, or each shared passage."""
+        """Return the metric's (successes, attempts) for each cluster of related attempts.
+
+        A cluster is one problem, or all the questions that are about the same passage.
+        """
         passages = passages_of(scores)
         tallies: dict[object, tuple[int, int]] = {}
         for problem, (successes, attempts) in self.by_problem(scores).items():
@@ -150,7 +153,10 @@ class Metric:
 
 
 def passages_of(scores: Iterable[Score]) -> dict[Hashable, Hashable]:
-    """Return the passage of each question that has one, keyed by (depth, problem id)."""
+    """Return a map from (depth, problem id) to the source passage that the question is about.
+
+    Questions with no passage are left out. Intervals treat those on one passage as a cluster.
+    """
     return {(each.depth, each.problem): each.passage for each in scores if each.passage}
 
 
@@ -205,7 +211,7 @@ def f1(attempt: Attempt) -> Measure:
 
 @metric("Valid proofs", key="valid_proof", headline=True, compared=True, tree=True)
 def valid_proofs(attempt: Attempt) -> Measure:
-    """An attempt counts if valid steps do every operation up to the answer. A guess never does."""
+    """An attempt counts if correct steps do every operation up to the answer. A guess fails."""
     return attempt.working.valid_proof if attempt.working else None
 
 
@@ -219,7 +225,7 @@ def right_for_wrong_reason(attempt: Attempt) -> Measure:
 
 @metric("Undecided", tree=True)
 def undecided(attempt: Attempt) -> Measure:
-    """An attempt counts if it is right and no step is found wrong, but its proof has gaps."""
+    """An attempt counts if its answer is right and no step is wrong, but its steps leave gaps."""
     working = attempt.working
     if working is None or working.valid_proof is None:
         return None
@@ -228,14 +234,14 @@ def undecided(attempt: Attempt) -> Measure:
 
 @metric("False sums", key="has_false_sum", headline=True, tree=False)
 def false_sums(attempt: Attempt) -> Measure:
-    """An attempt at a question counts if it has a false equation. Its logic is not checked."""
+    """An attempt at a free-text question counts if it has a false equation; logic is unchecked."""
     working = attempt.working
     return working.first_error is not None if working and working.valid_proof is None else None
 
 
 @metric("Coverage")
 def coverage(attempt: Attempt) -> Measure:
-    """This is the share of the problem's operations that sound steps did, or made unnecessary."""
+    """This is the share of the problem's operations that correct steps did, or made unnecessary."""
     return attempt.working.coverage if attempt.working else None
 
 
@@ -257,13 +263,13 @@ def matching_steps(attempt: Attempt) -> Measure:
 
 @metric("Malformed")
 def malformed(attempt: Attempt) -> Measure:
-    """An attempt counts if its proof has the wrong number of steps, or one that does not parse."""
+    """An attempt counts if its solution has the wrong number of steps, or an unparsable step."""
     return attempt.working.malformed if attempt.working else None
 
 
 @metric("Mistakes")
 def mistakes(attempt: Attempt) -> Measure:
-    """This is the share of steps that are wrong, in the proofs that are not malformed."""
+    """This is the share of wrong steps, in solutions that parse and have the right step count."""
     if attempt.working is None or attempt.working.malformed is not False:
         return None
     steps = attempt.working.steps
@@ -279,16 +285,17 @@ def step_error_rate(attempt: Attempt) -> Measure:
 
 @metric("Further errors a step", tree=True, scale="rate")
 def step_error_rate_after(attempt: Attempt) -> Measure:
-    """This is the rate of new errors in the steps after a first error. It does not show a cause."""
+    """This is the share of wrong steps after the first wrong one. It does not show a cause."""
     wrong = step_errors(attempt)
     later = wrong[wrong.index(True) + 1 :] if True in wrong else []
     return (sum(later), len(later)) if later else None
 
 
 def step_errors(attempt: Attempt) -> list[bool]:
-    """Return whether each step is wrong, for the steps that do an operation or are errors.
+    """Return one flag for each reasoning step of an attempt, which is True if the step is wrong.
 
-    The list is empty for a user's question, or if the attempt has no checked steps.
+    Only steps that do an operation or are errors are included. The list is empty for a user's
+    question, or if the attempt has no checked steps.
     """
     working = attempt.working
     if working is None or working.valid_proof is None:  # most errors on questions go unseen
@@ -302,7 +309,7 @@ def step_errors(attempt: Attempt) -> list[bool]:
 
 @metric("Valid proofs in thinking", key="thinking_valid_proof")
 def thinking_valid_proofs(attempt: Attempt) -> Measure:
-    """An attempt counts if the model's thinking is itself a valid proof."""
+    """An attempt counts if the model's thinking text correctly does every step to the answer."""
     return attempt.thinking.valid_proof if attempt.thinking else None
 
 
@@ -314,20 +321,21 @@ def thinking_errors(attempt: Attempt) -> Measure:
 
 @metric("Cut off")
 def cut(attempt: Attempt) -> Measure:
-    """An attempt counts if it hit the token cap, was stopped for looping or overran the context."""
+    """An attempt counts if it was cut off: by the token cap, the context limit, or for looping."""
     return (attempt.stopped or attempt.outcome) in ("truncated", "overflow")
 
 
 def _written_proof(attempt: Attempt) -> Working | None:
-    """Return the attempt's checked steps if they can be compared with the reference proof.
+    """Return the attempt's checked steps, if they can be compared with the reference solution.
 
-    Return None for a call tree, and for a problem that is given as text.
+    Return None if the attempt was split into a tree of calls, or if its problem is given as text
+    rather than as an expression.
     """
     return attempt.working if attempt.call_errors is None and not attempt.problem.text else None
 
 
 def compared_metrics() -> dict[str, Metric]:
-    """Return the metrics that have paired tests between systems, keyed by name."""
+    """Return the metrics on which models and agents get paired significance tests, by name."""
     return {name: each for name, each in METRICS.items() if each.is_compared}
 
 

@@ -39,7 +39,7 @@ class Pairing(NamedTuple):
 
 
 def pairing_of(systems: Sequence[System], *, is_gate: bool = False) -> Pairing:
-    """Choose the pairs of systems to compare.
+    """Choose which pairs of systems (each one model with one agent) to compare statistically.
 
     Within one run, systems are paired if they differ in one way; between runs, the most similar are
     paired. If there are too many, each is compared only with the best, or with the first if
@@ -68,7 +68,11 @@ def pairing_of(systems: Sequence[System], *, is_gate: bool = False) -> Pairing:
 
 
 def most_alike(first: Sequence[System], second: Sequence[System]) -> list[Pair]:
-    """Pair the systems of two runs, by the strictest rule of similarity that gives any pair."""
+    """Pair each model and agent of one run with the matching ones of another run.
+
+    The rules for a match are tried from strictest to loosest, and the first that gives any pair is
+    used. Return [] if none does.
+    """
     for likeness in _LIKENESSES:
         alike: defaultdict[Hashable, list[System]] = defaultdict(list)
         for b in second:
@@ -79,9 +83,10 @@ def most_alike(first: Sequence[System], second: Sequence[System]) -> list[Pair]:
 
 
 def _differ_in_one_way(a: System, b: System) -> bool:
-    """Return whether two systems differ in at most one of model, agent and swept setting.
+    """Return whether `a` and `b` differ in at most one thing: model, agent or one swept setting.
 
-    It is also true if `a` was imported, since files are scored together in order to be compared.
+    It is also true if the replies of `a` were imported from a file, since files are scored together
+    in order to be compared.
     """
     ours, theirs = a.agent.swept, b.agent.swept
     swept = sum(ours[key] != theirs[key] for key in ours.keys() & theirs.keys())

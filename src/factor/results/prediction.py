@@ -35,8 +35,9 @@ def accuracy_at_rates(
     agent: Agent,
     call_errors: Mapping[str, Mapping[str, int]] | None,
 ) -> float | None:
-    """Return the accuracy predicted from the measured error rate of each role's calls.
+    """Predict a recursive agent's accuracy by simulation, from the error rates of its calls.
 
+    `call_errors` holds the measured counts for each kind of call, such as "answer" or "combine".
     Errors are simulated as independent. Return None if the agent is not recursive, if there are no
     `call_errors`, or if the problems are too large to simulate.
     """
@@ -50,10 +51,10 @@ def accuracy_at_rates(
 
 
 def accuracy_of_guessing(task: Task, problems: Sequence[Problem], agent: Agent) -> float | None:
-    """Return the accuracy of guessing with the agent's retries, never repeating a rejected answer.
+    """Return the accuracy that random guessing would reach with as many retries as the agent.
 
-    Return None if the agent has no retries, if the problems are users' questions, or if they are
-    too large to simulate.
+    The guesser never repeats a rejected answer. Return None if the agent has no retries, if the
+    problems are users' questions, or if they are too large to simulate.
     """
     # On a question, a retry is told of a false sum and never of a wrong answer.
     if not agent.retries or not problems or not kind_of(task).has_known_parts:
@@ -68,10 +69,11 @@ def accuracy_of_guessing(task: Task, problems: Sequence[Problem], agent: Agent) 
 def _simulated(
     task: Task, problems: Sequence[Problem], chunk: int, rates: Mapping[str, Rates]
 ) -> float | None:
-    """Return a recursive agent's accuracy, simulated with these error rates for each role.
+    """Estimate by simulation the accuracy of an agent that splits problems recursively.
 
-    `chunk` is the depth up to which subproblems are left whole. Return None if the problems are too
-    large to simulate often enough.
+    `rates` holds the error rates of each kind of call, such as "answer" or "combine". `chunk` is
+    the depth up to which subproblems are left whole. Return None if the problems are too large to
+    simulate often enough.
     """
     if not any(each.wrong or each.useless for each in rates.values()):
         return 1.0
@@ -170,9 +172,10 @@ class _Simulation:
         return _Part(expr, value, expr.size == 1 and task.operations(expr) > 1)
 
     def _solve(self, part: _Part, role: str) -> Value:
-        """Return the simulated answer to a subproblem, from one call in `role` or by splitting it.
+        """Simulate a model solving one subproblem, and return its possibly wrong answer.
 
-        The answer to a function call is reused within an attempt.
+        A small subproblem takes one call of the kind `role`, and a larger one is split. The answer
+        to a function call is reused within an attempt.
         """
         if not part.expr.args:
             return part.expr.head
@@ -199,9 +202,10 @@ class _Simulation:
         return stack[0]
 
     def _compile(self, root: Expr) -> list[_Part | _Frame]:
-        """Return the recursive splits of an expression as a postfix program for `_run`.
+        """Split an expression recursively, and return the pieces as a list in postfix order.
 
-        Each split's template comes after the subproblems that fill it.
+        Each piece is a subproblem, or a template that combines the answers of the subproblems
+        before it. `_run` evaluates the list.
         """
         program: list[_Part | _Frame] = []
         pending = [root]
@@ -216,9 +220,10 @@ class _Simulation:
         return program[::-1]
 
     def _call(self, role: str, value: Value) -> Value:
-        """Simulate one model call whose correct result is `value`, at the role's error rates.
+        """Simulate one model call, and return its correct result `value`, or at random a wrong one.
 
-        Return `value` or a wrong value, or raise `_Failed` for an unusable reply.
+        The error rates are those of `role`, the kind of call. Raise `_Failed` to simulate an
+        unusable reply.
         """
         if role not in self._rates:
             return value

@@ -247,9 +247,10 @@ def _baselines(plan: Plan, counts: dict[int, int]) -> dict[str, float]:
 
 
 def _call_errors(scores: Iterable[Score]) -> dict[str, dict[str, int]] | None:
-    """Return each role's total of calls, wrong calls and unusable calls, over all call trees.
+    """Total the calls, wrong calls and unusable calls of these attempts, by kind of call.
 
-    Return None if no attempt has a call tree.
+    The kinds are roles such as "split" or "answer". Only attempts that were split into a tree of
+    calls have these counts; return None if there is no such attempt.
     """
     trees = [each.call_errors for each in scores if each.call_errors is not None]
     totals: defaultdict[str, Counter[str]] = defaultdict(Counter)

@@ -15,7 +15,10 @@ _BULKY = ("operators", "sentences", "settings", "names", "states", "qualifiers",
 
 
 def differences(systems: Sequence[System]) -> dict[str, dict[str, Any]]:
-    """Return each setting on which the systems differ, as {setting: {system name: value}}."""
+    """Return the settings that differ between the compared systems (model and agent pairs).
+
+    The result is {setting: {system name: value}}.
+    """
     settings = {each.name: _settings(each) for each in systems}
     names = dict.fromkeys(name for each in settings.values() for name in each)
     # The prompt settings of imported replies are unknown, so they do not count as differences.
@@ -43,7 +46,10 @@ def template_diffs(pairs: Iterable[tuple[System, System]]) -> list[str]:
 
 
 def _settings(system: System) -> dict[str, Any]:
-    """Return all of a system's task, agent, template, model and server settings as a flat dict."""
+    """Return every setting behind one model and agent's results, as a flat dict.
+
+    It covers the task, the agent, the templates, the model and the server.
+    """
     run, agent = system.run, system.agent
     plan = run.plan
     attempts = plan.attempts_by_depth(system.model, agent.name)

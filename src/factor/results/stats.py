@@ -161,7 +161,7 @@ def paired(
 def _by_cluster(
     gaps: Sequence[float], clusters: Sequence[Hashable], scatter: float
 ) -> tuple[Counter[float], float]:
-    """Return how often each cluster total occurs, and the design effect of the clustering.
+    """Sum paired differences within each cluster, and return (count of each sum, design effect).
 
     `gaps` holds each problem's difference, and `scatter` is their sum of squared deviations. The
     design effect is the number of clustered problems that are worth one independent problem.

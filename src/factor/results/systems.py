@@ -56,19 +56,25 @@ class System:
 
     @property
     def flagged_name(self) -> str:
-        """Return the system's name, followed in brackets by any flags that qualify its results."""
+        """Return the display name of this model and agent, with any warning flags in brackets."""
         return f"{self.name} ({', '.join(self.shown_flags)})" if self.shown_flags else self.name
 
     @property
     def shown_flags(self) -> list[str]:
-        """Return the flags to print beside the name, omitting those explained under the table."""
+        """Return the warning flags to print beside this model and agent's name in a table.
+
+        Flags that are explained in a note under the table are left out.
+        """
         return [each for each in self.total.flags if each not in FLAGS_SAID_APART]
 
 
 def make_systems(
     run: Run, task: Task | None, problems: Sequence[Problem], scores: Sequence[Score]
 ) -> list[System]:
-    """Return a `System`, with its result rows, for each model and agent, in the plan's order."""
+    """Group a run's scores by model and agent, and return a `System` of results for each pair.
+
+    They are in the order of the run's plan.
+    """
     plan = run.plan
     grouped: defaultdict[tuple[str, str, int], list[Score]] = defaultdict(list)
     # Sums of floats, and simulations, must not depend on the order in which replies came.
@@ -96,10 +102,11 @@ def make_systems(
 
 
 def named(systems: Sequence[System], *, short_models: bool = False) -> list[System]:
-    """Return the systems with short, distinct display names.
+    """Return copies of the systems (model and agent pairs) with short, distinct display names.
 
-    A name holds only those of task, model and agent that vary, plus the run if two names would
-    still be equal. With `short_models`, model labels lose their provider and owner.
+    A name includes the task, the model and the agent only where those differ between the systems,
+    plus the run if two names would still be equal. With `short_models`, model labels lose their
+    provider and owner.
     """
     labels = {each.model: each.model for each in systems}
     labels = short_names(labels) if short_models else labels
@@ -119,10 +126,11 @@ def named(systems: Sequence[System], *, short_models: bool = False) -> list[Syst
 def chosen_systems(
     by_run: Sequence[list[System]], models: list[str], agents: list[str]
 ) -> list[System]:
-    """Return the systems that `--model` and `--agent` select, in the order given for each run.
+    """Return the results of the models and agents that `--model` and `--agent` select.
 
-    An agent's base name selects all of its sweep variants. Raise `FactorError` if a name is
-    unknown, or if nothing is selected.
+    `by_run` has one list for each run, and each run's results follow the order given. An agent's
+    base name selects all of its sweep variants. Raise `FactorError` if a name is unknown, or if
+    nothing is selected.
     """
     everything = [each for systems in by_run for each in systems]
     known_agents = {name for e in everything for name in (e.agent.name, e.agent.plain_name)}
@@ -139,7 +147,7 @@ def chosen_systems(
 
 
 def _in_order(systems: list[System], models: list[str], agents: list[str]) -> list[System]:
-    """Return those of one run's systems that match the models and agents, in the order given.
+    """Filter one run's results to the named models and agents, and sort them in that order.
 
     An empty list of models, or of agents, matches them all.
     """
@@ -164,22 +172,25 @@ def short_names(models: Iterable[str]) -> dict[str, str]:
 
 
 def swept_keys(systems: Sequence[System]) -> list[str]:
-    """Return the names of the settings that a sweep varies in any of these systems."""
+    """Return the names of the settings that a parameter sweep varies in these results."""
     return list(dict.fromkeys(key for each in systems for key in each.agent.swept))
 
 
 def main_metric(systems: Sequence[System]) -> Metric:
-    """Return the metric for trends and the first plot: P(correct) if all have it, or accuracy."""
+    """Return the metric for trends and the first plot: P(correct) or accuracy.
+
+    P(correct), the model's probability of the right answer, is chosen if every result has it.
+    """
     return p_correct if all(each.total.p_correct is not None for each in systems) else accuracy
 
 
 def is_sweep(systems: Sequence[System]) -> bool:
-    """Return whether any of the systems comes from a sweep over settings or seeds."""
+    """Return whether any of these results comes from a sweep over settings or seeds."""
     return any(each.agent.swept or each.run.plan.problems_by_seed for each in systems)
 
 
 def runs_of(systems: Sequence[System]) -> list[Run]:
-    """Return the distinct runs that the systems come from, in order of first appearance."""
+    """Return the distinct runs that these results come from, in order of first appearance."""
     return list({each.run.id: each.run for each in systems}.values())
 
 

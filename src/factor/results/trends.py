@@ -57,10 +57,11 @@ class _Means(NamedTuple):
 
 
 def slope_of(lines: Sequence[Line], passages: Passages, *, has_sets: bool) -> Slope | None:
-    """Return the pooled slope of score against the swept value, with its interval and p-value.
+    """Estimate how much the score changes per unit of a swept setting, with interval and p-value.
 
-    Each line maps the same swept values to scores by example set and problem. `has_sets` says that
-    the sets show different examples. Return None if no problem is scored at every value of a line.
+    The slope is pooled over `lines`. Each line maps the same values of the setting to scores, by
+    few-shot example set and problem. `has_sets` says that the sets show different examples. Return
+    None if no problem is scored at every value of a line.
     """
     values = sorted(lines[0])
     offsets = {value: value - fmean(values) for value in values}
@@ -99,10 +100,11 @@ def slope_of(lines: Sequence[Line], passages: Passages, *, has_sets: bool) -> Sl
 
 
 def _weighted_means(scores: Mapping[float, float], offsets: Mapping[float, float]) -> _Means:
-    """Return the weighted means of the scores above, and below, the mean swept value.
+    """Return two weighted mean scores: at the high, and at the low, values of a swept setting.
 
-    Both mappings are keyed by swept value. `offsets` gives each one's distance from the mean, whose
-    size is its weight.
+    Both mappings are keyed by the setting's value. `offsets` gives each value minus the mean value:
+    its sign says high or low, and its size is the weight. The two means are used to compute a
+    slope.
     """
     total = fsum(offset for offset in offsets.values() if offset > 0)
     high = fsum(scores[value] * offset for value, offset in offsets.items() if offset > 0)

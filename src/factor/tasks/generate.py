@@ -120,7 +120,10 @@ class _Source:
 
 
 def _none_found(task: Task, depth: int) -> FactorError:
-    """Return the error for length bounds that no problem meets, quoting typical lengths."""
+    """Build the error for when no generated problem fits the requested limits on length.
+
+    Its message gives the range of lengths in a sample of problems of this depth.
+    """
     items = [task.draw(Random(index), depth) for index in range(20)]
     lengths = [len(task.scoped(item.definitions).show(item.expr)) for item in items]
     return FactorError(

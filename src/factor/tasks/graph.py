@@ -70,7 +70,7 @@ class Graph:
         return [str(leaf) for leaf in leaves(self.formulas[name]) if leaf in self.formulas]
 
     def parts(self, name: str) -> list[str]:
-        """Return the quantity's direct operands that must be computed, omitting given constants."""
+        """Return the names that the formula for `name` uses, except those of plain constants."""
         return [operand for operand in self.operands(name) if not self.is_given(operand)]
 
     def below(self, *names: str, known: Container[Value] = ()) -> Iterator[str]:
@@ -131,9 +131,9 @@ class Graph:
         return self.fold(lambda value: value, apply, [name], known)[name]
 
     def unworked(self, name: str, known: Values) -> "Graph":
-        """Return the subgraph that computes `name`, with the `known` quantities as constants.
+        """Return the subgraph needed to compute the quantity `name`, given the `known` values.
 
-        `name` keeps its formula even if it is itself in `known`.
+        Each quantity in `known` becomes a constant, except `name` itself, which keeps its formula.
         """
         formulas: dict[Value, Expr] = {
             other: Expr(known[other]) if other in known else self.formulas[other]

@@ -28,11 +28,11 @@ def latest_step(
 
 
 def ideal_reply(task: Task, form: str, expr: Expr, chunk: int = 0) -> str | None:
-    """Return a correct reply to the expression, in the requested `form`.
+    """Return the text that a perfect model would reply when asked about the expression.
 
-    `form` is "answer", "step" (the next one), "split" (into subproblems) or "work" (all the steps).
-    `chunk` is the depth up to which subproblems are left whole. Return None if the working would
-    exceed the limit on a reply, and "" if the expression has no value.
+    `form` is what is asked for: "answer", "step" (the next one), "split" (into subproblems) or
+    "work" (all the steps). `chunk` is the depth up to which subproblems are left whole. Return None
+    if the steps would exceed the size limit on a reply, and "" if the expression has no value.
     """
     try:
         if form == "split":

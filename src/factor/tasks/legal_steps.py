@@ -24,7 +24,10 @@ class LegalSteps(Protocol):
     answer: str
 
     def count(self, lines: Iterable[str]) -> int:
-        """Return how many of these lines, which have no spaces, precede the first illegal one."""
+        """Return how many lines at the start of a solution are correct single steps.
+
+        Counting stops at the first line that is not. The lines must have no whitespace.
+        """
 
 
 def without_spaces(text: str) -> str:
@@ -54,7 +57,11 @@ class FormulaSteps:
         self._steps_seen: dict[tuple[str, str], Expr | None] = {}
 
     def count(self, lines: Iterable[str]) -> int:
-        """Return how many of these lines, which have no spaces, precede the first illegal one."""
+        """Return how many lines at the start of a solution each do one operation correctly.
+
+        Each line must be the previous expression with exactly one operation done, written without
+        whitespace. Counting stops at the first line that is not.
+        """
         expr, previous, done = self._problem, "", 0
         for line in lines:
             if (previous, line) not in self._steps_seen:
@@ -67,7 +74,11 @@ class FormulaSteps:
 
 
 def _step_printed_as(task: Task, expr: Expr, line: str) -> Expr | None:
-    """Return the result of doing one operation in `expr` that prints as `line`, or else None."""
+    """Return the expression that `line` shows, if it is `expr` with one operation done.
+
+    Otherwise return None. `line` must have no whitespace. For example, doing one operation in `(1 +
+    2) * 4` gives the line "3*4".
+    """
     pending = _subtrees_changed(task, expr, line)
     while pending:
         subtree = pending.pop()
@@ -83,9 +94,10 @@ def _step_printed_as(task: Task, expr: Expr, line: str) -> Expr | None:
 
 
 def _subtrees_changed(task: Task, expr: Expr, line: str) -> list[_Subtree]:
-    """Return the small subtrees that stand where `line` differs from the printed expression.
+    """Return the small subtrees of `expr` at the place where its text differs from `line`.
 
-    To print a whole line for every operation that is ready would take quadratic time.
+    Only these need to be tried to find which operation `line` did. Printing the whole expression
+    for every possible operation would take quadratic time.
     """
     if expr.size <= _SMALL_TREE:
         return [_Subtree(expr)]
@@ -154,7 +166,11 @@ class StorySteps:
         self._parts = {name: story.parts(name) for name in story.order}
 
     def count(self, lines: Iterable[str]) -> int:
-        """Return how many of these lines, which have no spaces, precede the first illegal one."""
+        """Return how many lines at the start of a word problem's solution are correct steps.
+
+        Each line, written without whitespace, must compute a new quantity whose operands are given
+        or already computed. Counting stops at the first line that does not.
+        """
         done: set[str] = set()
         for line in lines:
             name = self._names.get(line)

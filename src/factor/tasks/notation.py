@@ -102,7 +102,7 @@ class Notation(ABC):
         return named
 
     def group(self, text: str) -> str:
-        """Return an expression's text in brackets, so that it can replace a value in another."""
+        """Return `text` in parentheses, so that it can be inserted into a larger expression."""
         return f"({text})"
 
     def parse(self, text: str) -> Expr:
@@ -152,6 +152,7 @@ class Notation(ABC):
         return {text: leaf.head for text, leaf in self._leaves.items()}
 
     def is_operator(self, token: str) -> bool:
+        """Return whether the token is a spelling of one of this notation's operators."""
         return token in self._spelled
 
     def _compile_tokenizer(self, word: str) -> re.Pattern[str]:

@@ -53,7 +53,10 @@ class Polish(Notation):
         )
 
     def group(self, text: str) -> str:
-        """Return an expression's text between spaces, so that it can replace a value in another."""
+        """Return `text` with a space on each side, for inserting into a larger expression.
+
+        Prefix notation needs no parentheses.
+        """
         return f" {text} "
 
 

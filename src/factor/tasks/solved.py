@@ -51,7 +51,7 @@ def numbered(questions: Iterable[str]) -> str:
 
 
 def story_steps(task: Task, story: Story, known: Values) -> tuple[list[str], str]:
-    """Return a story's remaining lines of working, and its answer.
+    """Solve a word problem, and return the lines of its solution and its final answer.
 
     There is one line for each needed quantity that is not already in `known`.
     """
@@ -62,7 +62,11 @@ def story_steps(task: Task, story: Story, known: Values) -> tuple[list[str], str
 
 
 def solved_story(task: StoryTask, story: Story) -> Solved:
-    """Return a story's worked solution, its sub-questions, and a copy with a wrong last step."""
+    """Solve a word problem step by step, and return it as a few-shot example.
+
+    The example has the steps, a sub-question for each step, and a copy of the steps in which the
+    last one is wrong.
+    """
     lines, answer = story_steps(task, story, {})
     values = story.about(story.goal).values(task.apply)
     places = {name: place for place, name in enumerate(story.order)}
@@ -97,10 +101,10 @@ def inner_parts(task: Task, expr: Expr) -> list[Expr]:
 
 
 def _what_a_call_stands_for(task: Task, expr: Expr) -> list[Expr]:
-    """Return what a function call reduces to next, as a list of one expression, or else [].
+    """Return the next step in evaluating a function call, as a list of one expression.
 
-    That is the call with its argument evaluated or, if the argument is already a value, the
-    function's body.
+    If the argument is not yet a value, it is evaluated: `f(1 + 2)` gives `f(3)`. Otherwise the
+    result is the function's body with the argument substituted. Return [] if `expr` is no call.
     """
     if task.operations(expr) == expr.size:
         return []
@@ -110,7 +114,11 @@ def _what_a_call_stands_for(task: Task, expr: Expr) -> list[Expr]:
 
 
 def solved_formula(task: Task, item: Item) -> Solved:
-    """Return a formula's worked solution, its subproblems, and a copy with a wrong last step."""
+    """Solve an expression step by step, and return it as a few-shot example.
+
+    The example has the steps, the subproblems, and a copy of the steps in which the last one is
+    wrong.
+    """
     task, expr = task.scoped(item.definitions), item.expr
     if (working := ideal_reply(task, "work", expr)) is None:
         raise proof_too_long("an example", "Use a smaller --shot-depth.")
@@ -125,10 +133,10 @@ def solved_formula(task: Task, item: Item) -> Solved:
 
 
 def solved_question(question: str, working: str, answer: str) -> Solved:
-    """Build a worked example from a question, its working in GSM8K's format, and its answer.
+    """Build a few-shot example from a question, its GSM8K-style solution, and its answer.
 
-    The example has sub-questions only if every line of the working has the form `Its sub-question?
-    ** The step.`
+    `working` is the solution, with one step on each line. The example has sub-questions only if
+    every line looks like `Its sub-question? ** The step.`
     """
     lines = [each.strip() for each in _CALCULATOR.sub("", working).splitlines() if each.strip()]
     if not lines:

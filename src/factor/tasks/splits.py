@@ -63,19 +63,20 @@ def fill_values(task: Task, frame: str, values: Sequence[Value]) -> Expr:
 
 
 def recombined(task: Task, split: Split) -> Expr:
-    """Return the whole expression that a split stands for, with its subproblems put back."""
+    """Put a split's subproblems back into its template, and return the whole expression."""
     return fill(task, split.frame, [task.show(part) for part in split.parts])
 
 
 def show_split(task: Task, split: Split) -> str:
-    """Return a split as text: the expression, with braces round each subproblem."""
+    """Return a split expression as text, with each subproblem in braces: `{1 + 2} * 4`."""
     return _filled(split.frame, ["{" + task.show(part) + "}" for part in split.parts])
 
 
 def parse_split(task: Task, text: str) -> Split | None:
-    """Parse an expression with braces round its subproblems, or return None if it is malformed.
+    """Parse text such as `{1 + 2} * 4` into a template and the subproblems marked by braces.
 
-    Braces round a bare value mark no subproblem, so that value stays in the frame.
+    Return None if the text is malformed. A plain value in braces is not a subproblem, so it stays
+    in the template.
     """
     written = [task.try_parse(part) for part in _PART.findall(text)]
     parts = [part for part in written if part is not None]
@@ -90,8 +91,9 @@ def parse_split(task: Task, text: str) -> Split | None:
 
 
 def split_fault(task: Task, question: Expr, split: Split) -> str | None:
-    """Return a reason why recursing on this split might never end, or None if it is safe.
+    """Check that splitting `question` into these subproblems makes the problem smaller.
 
+    Return None if it does, or else a message that says why solving it recursively might never end.
     Only sizes are examined, never values. Every subproblem, and what is left to recombine, must be
     smaller than the question, and together no larger. So a problem of n operations takes fewer than
     2n calls and nests less than n deep.

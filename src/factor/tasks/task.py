@@ -94,11 +94,14 @@ class Task(ABC):
         return ()
 
     def guesses(self, expr: Expr) -> dict[str, Value]:
-        """Return the answer that each shortcut baseline gives without solving `expr`, by name."""
+        """Return the answers that simple heuristics guess for `expr`, keyed by heuristic name.
+
+        They are baselines that do not solve the problem. By default there are none.
+        """
         return {}
 
     def text_of(self, expr: Expr) -> str:
-        """Return the text that a model sees for this problem, or "" if it sees the expression."""
+        """Return the expression written as a word problem, or "" if it is shown in symbols."""
         return ""
 
     def identity(self, expr: Expr) -> str:

@@ -57,10 +57,11 @@ class Descent:
         self._owners: dict[int, _Quantity] = {}
 
     async def readings_of(self, goal: str, ctx: Context) -> list[Reading]:
-        """Ask for all the equations that the goal needs, solve them, and return its values.
+        """Ask a model for the equations that define the quantity `goal`, and solve them.
 
-        The first value is the answer. If a second call reversed the sign in an equation, the value
-        from the equations as first written follows. Raise Unsolved if there is no answer.
+        Return a list of candidate values, of which the first is the answer. If a checking call
+        reversed the sign in an equation, the value from the original equations follows. Raise
+        Unsolved if there is no answer.
         """
         root = self._quantity(goal, ctx, None)
         while level := [each for each in self._needed(root) if each.equation is None]:
@@ -135,10 +136,10 @@ class Descent:
         return found
 
     def _free(self, quantity: _Quantity) -> list[int]:
-        """Return the indices of the unclaimed sentences that could define this quantity.
+        """Return the indices of the unused sentences that could define this quantity.
 
-        If any of them seems to be about this quantity, those that seem to be about another name are
-        left out.
+        A sentence is unused if no equation has been taken from it. If any of them seems to be about
+        this quantity, those that seem to be about another name are left out.
         """
         key, taken = key_of(quantity.name), self._owners.keys() | quantity.not_its_own
         free = [at for at in quantity.mentions if at not in taken]
@@ -147,10 +148,11 @@ class Descent:
         return [at for at in self._by_proper_name(quantity, free) if at not in taken] + free
 
     def _by_proper_name(self, quantity: _Quantity, rivals: list[int]) -> list[int]:
-        """Return the indices of sentences that name the quantity by its capitalised words.
+        """Return the indices of sentences that mention the proper noun in a quantity's name.
 
-        A sentence is included only if those words come earlier in it than in any sentence of
-        `rivals`. For example, the sentence that gives "Keld rain" may say only "the gauge at Keld".
+        For example, the sentence that gives "Keld rain" may say only "the gauge at Keld". A
+        sentence is included only if the noun comes earlier in it than in every sentence of
+        `rivals`.
         """
         if not quantity.proper_mentions:
             return []
@@ -179,10 +181,12 @@ class Descent:
         return [self._quantities.get(key_of(name)) for name in names]
 
     def _takes_a_sentence_back(self, quantity: _Quantity) -> bool:
-        """Free a sentence for a quantity that has none left, and return whether one was freed.
+        """Try to release a sentence that may have been assigned to the wrong quantity.
 
-        Its sentence may have been given by mistake to a quantity that it uses. If that owner has
-        another candidate sentence, the owner's equation is dropped, to be asked for again.
+        This is done only if `quantity` has no unused sentence left to define it. If a sentence that
+        mentions it was assigned to another quantity, which has an alternative, that other
+        quantity's equation is dropped, to be asked for again. Return whether a sentence was
+        released.
         """
         for at in [] if self._free(quantity) else quantity.mentions:
             owner = self._owners.get(at)
@@ -201,8 +205,9 @@ class Descent:
         quantity.equation = quantity.first_equation = quantity.sentence = None
 
     def _take(self, quantity: _Quantity) -> None:
-        """Accept a quantity's equation: claim its sentence, record it, and add its operands.
+        """Accept the equation that the model wrote for a quantity, and record it in the trace.
 
+        Its source sentence is marked as used, and the names in it are added as quantities to solve.
         Raise Unsolved if the quantity has no equation that passed the checks.
         """
         if quantity.equation is None or quantity.sentence is None:
@@ -263,10 +268,11 @@ def _proper_part(name: str) -> str:
 
 
 def _how_late(key: str, sentence: str) -> int:
-    """Return the earliest word position of a name's first word in any clause of a sentence.
+    """Return how many words come before a name in its clause of a sentence.
 
-    Return 99 if the word is absent. A sentence is more likely to be about a name that comes early
-    in one of its clauses.
+    `key` is the normalised name, and only its first word is looked for. Clauses are separated by
+    commas, and the smallest count is returned, or 99 if the word is absent. A sentence is more
+    likely to be about a name that comes early in one of its clauses.
     """
     clauses = [words_of(clause) for clause in sentence.split(",")]
     first = key.partition(" ")[0]

@@ -53,12 +53,18 @@ class _Readings:
 
     @property
     def conclusion(self) -> Conclusion:
-        """Return the status, the candidate answers and the reason, from the tries so far."""
+        """Compare the results of the solving methods run so far, and return the conclusion.
+
+        It holds a status, the candidate answers, and the reason for that status.
+        """
         return conclusion_of(self._tries)
 
     @property
     def are_unsettled(self) -> bool:
-        """Return whether no two tries agree yet, and the status is not `not_found`."""
+        """Return whether the answer is still in doubt, because no two solving methods agree.
+
+        It is False if the conclusion is already that the text does not contain the answer.
+        """
         status, answers, _ = self.conclusion
         return status != "not_found" and not any(len(each.tries) > 1 for each in answers)
 
@@ -71,7 +77,7 @@ class _Readings:
     def answer(self) -> str:
         """Record the status and equations in the trace, and return the best-supported answer.
 
-        Raise Stop if no try gave an answer.
+        Raise Stop if no solving method gave an answer.
         """
         status, answers, reason = self.conclusion
         candidates = (Candidate(each.best.answer, each.best.sources) for each in answers)
@@ -127,7 +133,7 @@ async def equations(problem: Problem, ctx: Context) -> str:
 
 
 async def _story(ctx: Context, inquiry: Inquiry) -> str:
-    """Solve a generated story by asking for one equation per call, and return the answer.
+    """Solve a generated word problem by asking for one equation per call, and return the answer.
 
     No other method is used, so that each call can be judged.
     """

@@ -16,7 +16,7 @@ _ARTICLE = re.compile(r"^(?:The|An|In|At|On|If|For) ")
 
 
 def subjects_of(sentences: Sequence[str], question: str) -> dict[int, str]:
-    """Return a map from a sentence's index to the key of the name that it seems to be about.
+    """Guess which name each sentence is about, and return {sentence index: normalised name}.
 
     Many sentences may have no entry. `question` only helps to tell names from other words.
     """

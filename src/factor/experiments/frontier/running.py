@@ -59,11 +59,11 @@ def frontier(
     n: int = 160,
     **options: Unpack[AgentOptions],
 ) -> Frontiers:
-    """Search for the greatest depth at which each agent scores at least `target`.
+    """Search for the greatest problem depth at which each agent scores at least `target`.
 
-    The default metric is valid proofs, or accuracy if an agent shows no working. `n` is the maximum
-    number of problems at one depth. The other options are the same as for `run`. The search assumes
-    that deeper problems are no easier.
+    The default metric is valid proofs, or accuracy if an agent writes no reasoning steps. `n` is
+    the maximum number of problems at one depth. The other options are the same as for `run`. The
+    search assumes that deeper problems are no easier.
     """
     if not 0 < target < 1:
         raise FactorError(
@@ -91,7 +91,10 @@ def frontier(
 
 
 async def _run_search(search: Search, settings: RunSettings, options: AgentOptions) -> Frontiers:
-    """Run the search, store it as a run, and return the frontier of each model and agent."""
+    """Search for the greatest depth at which each model and agent meets the target score.
+
+    The attempts are stored as a run, and the results are returned.
+    """
     problems = ProblemSet(settings.task)
     progress = SearchProgress(options.get("progress", False), search)
     depths = range(1, search.max_depth + 1)
@@ -108,9 +111,10 @@ async def _run_search(search: Search, settings: RunSettings, options: AgentOptio
 def _frontier_of(
     system: System, search: Search, tallies: dict[int, Tally], settings: RunSettings
 ) -> Frontier:
-    """Summarise the search for one model and agent: the depth found, its bounds, and the cost.
+    """Summarise one model and agent's search for the greatest depth that meets the target.
 
-    `tallies` holds the counts of successes by depth.
+    The result has the depth found, its confidence bounds, and the cost. `tallies` holds the counts
+    of successes by depth.
     """
     row = system.total
     low, high = search.crossing(tallies)
@@ -142,9 +146,10 @@ def _frontier_of(
 
 
 def _metric(agents: Sequence[Agent], asked: Metric | None) -> Metric:
-    """Return the metric to search on: `asked`, or by default valid proofs.
+    """Return the metric for the depth search: `asked`, or by default the share of valid proofs.
 
-    If an agent shows no working, the default is accuracy, and asking for valid proofs is an error.
+    If an agent writes no reasoning steps, the default is accuracy, and asking for valid proofs is
+    an error.
     """
     bare = [each.name for each in agents if not each.shows_working]
     if bare and asked is valid_proofs:
@@ -155,7 +160,11 @@ def _metric(agents: Sequence[Agent], asked: Metric | None) -> Metric:
 
 
 def _default_depth(task: Task) -> int:
-    """Return the greatest depth, from 1 to 16, whose expected size is within the task's limit."""
+    """Return the default maximum depth of a search: the deepest whose problems are not too big.
+
+    It is the greatest depth, from 1 to 16, whose expected number of operations is within the task's
+    limit.
+    """
     fitting = (
         d for d in range(_DEEPEST, 0, -1) if task.expected_operations(d) <= task.most_operations
     )

@@ -92,10 +92,11 @@ class Search:
         ]
 
     def finding(self, tally: Tally) -> Finding:
-        """Return whether a depth's score "holds" the target, "fails" it, or is still "open".
+        """Test whether the score at one depth is significantly above or below the target.
 
-        The test is an exact binomial test. Its significance level is divided among the repeated
-        looks at a depth, and the depths that a search visits.
+        Return "holds" if above, "fails" if below, and otherwise "open". The test is an exact
+        binomial test. Its significance level is divided among the repeated looks at a depth, and
+        the depths that a search visits.
         """
         looks = 1 + max(0, ceil(log2(self.most_problems / FIRST_LOOK)))
         level = ALPHA / 2 / looks / max(1, log2(self.max_depth))
@@ -136,7 +137,8 @@ class Search:
         """Return the two depths (low, high) between which the score falls below the target.
 
         `high` is the first tested depth that scores under the target and is deeper than any that
-        clearly meets it, or `max_depth + 1`. `low` is the deepest tested depth before `high`, or 0.
+        meets it with statistical significance, or `max_depth + 1`. `low` is the deepest tested
+        depth before `high`, or 0.
         """
         held = self._held(tallies)
         short = (d for d, each in tallies.items() if each.successes < self.target * each.n - 1e-9)
@@ -144,16 +146,16 @@ class Search:
         return max((depth for depth in tallies if depth < high), default=0), high
 
     def bounds(self, tallies: Mapping[int, Tally]) -> tuple[int, int | None]:
-        """Return 95% confidence bounds (at least, at most) on the greatest depth that passes.
+        """Return 95% confidence bounds (low, high) on the greatest depth that meets the target.
 
-        The upper bound is None if no deeper depth clearly fails.
+        The upper bound is None if no deeper depth scores significantly below the target.
         """
         held = self._held(tallies)
         failing = [d for d, each in tallies.items() if d > held and self.finding(each) == "fails"]
         return held, min(failing) - 1 if failing else None
 
     def _held(self, tallies: Mapping[int, Tally]) -> int:
-        """Return the greatest depth that meets the target with significance, or 0 if none does."""
+        """Return the greatest depth whose score is significantly above the target, or else 0."""
         return max((d for d, each in tallies.items() if self.finding(each) == "holds"), default=0)
 
     def _outwards(self, start: int, direction: int) -> Iterator[int]:

@@ -57,7 +57,10 @@ class SearchProgress(Progress):
 
 
 def frontier_lines(summary: Summary, frontiers: Sequence[Frontier]) -> list[Line]:
-    """Return the terminal lines for a search: each agent's frontier and table, then caveats."""
+    """Return the terminal report on the greatest depth at which each agent meets the target.
+
+    It has each agent's result and table, and then caveats.
+    """
     plan = summary.record.plan
     goal = f"{frontiers[0].target * 100:g}% {METRICS[frontiers[0].metric].title.lower()}"
     lines = wrapped(f"Greatest depth with {goal}: {plan.task} on {listed(plan.tested)}", "bold")
@@ -92,9 +95,10 @@ def _headline(frontier: Frontier) -> str:
 
 
 def _certainty(frontier: Frontier) -> Iterator[str]:
-    """Yield text, to be joined with spaces, on a frontier's confidence bounds and its cost.
+    """Yield sentences on how certain the depth found by a search is, and what the search cost.
 
-    It also gives the horizon, the depth estimated from a fitted curve, if there is one.
+    The pieces are to be joined with spaces. They give the 95% confidence bounds, and also the depth
+    estimated from a fitted curve, if there is one.
     """
     least, most = frontier.at_least, frontier.at_most
     if least == most:

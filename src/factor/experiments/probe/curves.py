@@ -44,10 +44,10 @@ class CurvePoint:
 
 
 def curve_point(answers: Sequence[EarlyAnswer]) -> CurvePoint:
-    """Total the answers of one model and agent at one share of thinking kept.
+    """Summarise the answers that a model gave after its thinking was cut short at one point.
 
-    The point counts correct answers, and answers equal to the original run's, each with an
-    interval.
+    All the answers are from one model and agent, with the same share of the thinking kept. The
+    result counts correct answers, and answers equal to the original run's, each with an interval.
     """
     asked = Counter(each.problem for each in answers)
     right = Counter(each.problem for each in answers if each.is_correct)
@@ -69,9 +69,10 @@ def curve_point(answers: Sequence[EarlyAnswer]) -> CurvePoint:
 
 
 def curve_plot(curve: Sequence[CurvePoint]) -> Plot:
-    """Return a plot of correct and unchanged answers against the share of thinking kept.
+    """Return a plot of how a model's answers change when its thinking is cut short.
 
-    It has one panel for each model and agent.
+    It shows the shares of correct and of unchanged answers against the share of thinking kept. It
+    has one panel for each model and agent.
     """
     panels, ticks = [], [f"{kept:.0%}" for kept in KEPT]
     for model, agent in dict.fromkeys((point.model, point.agent) for point in curve):

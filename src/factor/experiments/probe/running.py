@@ -74,7 +74,12 @@ class Probe(Printable):
         return not self.errors
 
     def plot(self) -> "Figure":
-        """Return a matplotlib figure of accuracy by error rate, or else by thinking kept."""
+        """Return a matplotlib figure of this experiment's results.
+
+        If error rates were tested, it plots next-step accuracy against the share of wrong earlier
+        steps. Otherwise it plots accuracy against the share of the model's thinking that was kept.
+        Raise FactorError if there is neither.
+        """
         from factor.report.drawing import make_figure
 
         if self.history:
@@ -105,7 +110,7 @@ def probe(
     progress: bool = False,
     error_rate: float | str | Sequence[float] | None = None,
 ) -> Probe:
-    """Test whether a model's answers in a stored run depend on its working.
+    """Test whether a model's answers in a stored run depend on its written reasoning steps.
 
     The model continues each stored proof twice: once cut short, and once with a wrong step planted
     in it. Thinking also gets a planted error, and is cut at several points, after which the model
@@ -125,7 +130,7 @@ def probe(
 async def _probe(
     name: PathLike, seed: int, rates: Sequence[float], options: AgentOptions, progress: Progress
 ) -> Probe:
-    """Load a stored run, have its models continue altered working, and return the results.
+    """Load a stored run, have its models continue from altered reasoning, and return the results.
 
     If `rates` is not empty, partial proofs with those error rates are used instead of the run's
     own.
@@ -163,9 +168,10 @@ def _with_errors(
     seed: int,
     rates: Sequence[float],
 ) -> Work:
-    """Return the jobs that continue a partial proof of each attempt's problem at each error rate.
+    """Build jobs that ask a model to continue a partial solution in which some steps are wrong.
 
-    Raise FactorError if no problem has a proof that can hold errors.
+    There is a job for each usable attempt and each share of wrong steps in `rates`. Raise
+    FactorError if no problem has a proof that can hold errors.
     """
     work = Work()
     for attempt in attempts:
@@ -181,7 +187,10 @@ def _with_errors(
 def _history(
     session: Session, work: Work, attempts: Sequence[Attempt]
 ) -> tuple[list[HistoryRow], list[NextStep]]:
-    """Return the results of the error-rate jobs: the summary rows, and every judged next step."""
+    """Judge the next step that models wrote after partial solutions that contain wrong steps.
+
+    Return the summary rows, by model, agent and error rate, and every judged step.
+    """
     steps: defaultdict[tuple[str, str], list[NextStep]] = defaultdict(list)
     flags: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
     for each in attempts:
@@ -200,10 +209,10 @@ def _history(
 def _tampered(
     session: Session, attempts: Iterable[Attempt], agents: dict[str, Agent], seed: int
 ) -> Work:
-    """Return the jobs that continue each attempt's proof or thinking, cut or with a planted error.
+    """Build jobs that ask a model to continue its own reasoning, cut short or with an added error.
 
-    A back end that cannot prefill thinking gives a notice, or FactorError if nothing else can be
-    probed.
+    This is done to each attempt's written steps and to its thinking. A back end that cannot prefill
+    thinking gives a notice, or FactorError if nothing else can be probed.
     """
     work, refusal = Work(), None
     for attempt in attempts:
@@ -227,9 +236,10 @@ def _tampered(
 def _results(
     session: Session, work: Work, attempts: Sequence[Attempt]
 ) -> tuple[list[ProbeRow], list[Trial]]:
-    """Return the results for cut proofs and planted errors: the summary rows, and every trial.
+    """Classify how models continued reasoning that was cut short or had an error inserted.
 
-    There is a row for each model, agent, kind of change, and place of the altered working.
+    Return the summary rows, and every trial. There is a row for each model, agent, kind of change,
+    and place where the altered steps were put.
     """
     trials: defaultdict[_Key, list[Trial]] = defaultdict(list)
     flags: defaultdict[_Key, set[str]] = defaultdict(set)
@@ -259,7 +269,10 @@ def _results(
 
 
 def _curve(work: Work, attempts: Sequence[Attempt]) -> tuple[list[CurvePoint], list[EarlyAnswer]]:
-    """Return the results for cut thinking: a point per model, agent and share, and every answer."""
+    """Collect the answers that models gave after their thinking was cut short.
+
+    Return a summary point for each model, agent and share of thinking kept, and every answer.
+    """
     groups: defaultdict[tuple[str, str, float], list[EarlyAnswer]] = defaultdict(list)
     for each in attempts:
         if isinstance(cut := work.changes[each.position], Cut) and each.outcome != "error":

@@ -30,7 +30,10 @@ _IN_USER_TURN = (
 
 
 def probe_lines(rows: Sequence[ProbeRow], curve: Sequence[CurvePoint]) -> list[Line]:
-    """Return the terminal lines for the tampering results, and for cut thinking if there is any."""
+    """Return the terminal tables on how models responded when their reasoning was altered.
+
+    A table of accuracy by the share of thinking kept is included if `curve` is not empty.
+    """
     lines = _trial_lines(rows)
     if any(row.place == "user" for row in rows):
         lines += wrapped(_IN_USER_TURN, "yellow")
@@ -102,7 +105,7 @@ def _history_findings(row: HistoryRow) -> Iterator[str]:
 
 
 def _trial_lines(rows: Sequence[ProbeRow]) -> list[Line]:
-    """Return a table, as terminal lines, of how models responded to each kind of tampering."""
+    """Return a table, as terminal lines, of how models responded to altered reasoning steps."""
     has_models = len({row.model for row in rows}) > 1
 
     def name(row: ProbeRow) -> str:

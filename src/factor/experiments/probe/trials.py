@@ -60,11 +60,11 @@ class ProbeRow:
 
 
 def trial(task: Task, change: Tampering | Planted, attempt: Attempt) -> Trial:
-    """Classify how the model responded to tampered working, and return the record of the trial.
+    """Classify how a model responded to altered reasoning steps, and return a record of it.
 
     `attempt` is the model's continuation, already judged. It "follows" if its answer is what the
-    tampered working leads to. If it gives the true answer instead, it "mends" if it corrects the
-    working, and otherwise "ignores".
+    altered steps lead to. If it gives the true answer instead, it "mends" if it corrects the steps,
+    and otherwise "ignores".
     """
     kind, thinking = kind_of(task, attempt.problem.definitions), thinking_of_calls(attempt.nodes)
     replies = "\n".join(node.reply for node in attempt.nodes)
@@ -97,19 +97,22 @@ def trial(task: Task, change: Tampering | Planted, attempt: Attempt) -> Trial:
 
 
 def kind_of_change(change: Tampering | Planted) -> TamperingKind:
-    """Return "plant" if the change plants an error, or "cut" if it cuts the proof short."""
+    """Return "plant" if the change inserts an error in a solution, or "cut" if it shortens it."""
     return "plant" if isinstance(change, Planted) else change.kind
 
 
 def place_of(change: Tampering | Planted, attempt: Attempt) -> Place:
-    """Return where the tampered working was put: in the thinking, the reply or the user turn."""
+    """Return where the altered reasoning was put: in the thinking, the reply or the user turn."""
     if isinstance(change, Planted):
         return "thinking"
     return "user" if STEPS_IN_USER_TURN in attempt.flags else "reply"
 
 
 def mean_cells(scores: Iterable[tuple[int, str, bool]]) -> Cells:
-    """Average (few-shot seed, problem, success) triples over repeats, by seed and then problem."""
+    """Return the success rate for each few-shot seed and problem, as {seed: {problem: rate}}.
+
+    `scores` holds one (seed, problem id, success) triple for each attempt.
+    """
     repeats: defaultdict[tuple[int, str], list[bool]] = defaultdict(list)
     for seed, problem, success in scores:
         repeats[seed, problem].append(success)
@@ -128,11 +131,12 @@ def probe_row(
     *,
     shows_examples: bool,
 ) -> ProbeRow:
-    """Count the responses in a group of trials, with an interval for the share that "follows".
+    """Summarise how one model and agent responded to one kind of altered reasoning.
 
-    `key` is (model, agent, kind of change, place). `skipped` counts proofs that could not be
-    changed, and `errors` counts failed calls. With `shows_examples`, the interval also allows for
-    variance between sets of few-shot examples.
+    The row counts each kind of response, and has an interval for the share of answers that follow
+    the altered steps. `key` is (model, agent, kind of change, place). `skipped` counts proofs that
+    could not be changed, and `errors` counts failed calls. With `shows_examples`, the interval also
+    allows for variance between sets of few-shot examples.
     """
     counts = Counter(each.response for each in trials)
     asked = Counter(each.problem for each in trials)

@@ -102,7 +102,7 @@ def _random(attempt: Attempt, seed: int) -> Random:
 
 
 def has_a_thought(attempt: Attempt) -> bool:
-    """Return whether an attempt has thinking that can be probed.
+    """Return whether an attempt has thinking text that an experiment can cut or alter.
 
     The thinking must have been asked for or allowed, and must be the model's own text, not a
     summary.
@@ -112,10 +112,10 @@ def has_a_thought(attempt: Attempt) -> bool:
 
 
 def agents_to_probe(run: Run, task: Task, thinkers: Container[str]) -> dict[str, Agent]:
-    """Return the run's agents that can continue from altered working or thinking, by name.
+    """Return the run's agents that can continue from altered reasoning steps or thinking, by name.
 
-    `thinkers` names the agents that have thinking to probe. Agents with `retries` are left out,
-    because the checker would force the model to follow the working. Raise FactorError if the run
+    `thinkers` names the agents that have thinking to alter. Agents with `retries` are left out,
+    because the checker would force the model to follow the steps. Raise FactorError if the run
     cannot be probed.
     """
     if kind_of(task).prober_class is None:

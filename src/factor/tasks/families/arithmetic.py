@@ -99,7 +99,7 @@ class ArithmeticTask(Task):
         return result
 
     def draw(self, rng: Random, depth: int) -> Item:
-        """Return a random problem that applies `depth` operations, each with one more digit."""
+        """Return a random arithmetic problem of `depth` nested operations on single digits."""
         expr = rng.choice(_DIGITS)
         for level in range(depth):
             expr = _extended(expr, rng.choice(_choices(level)))
@@ -128,9 +128,10 @@ class ArithmeticTask(Task):
 
 
 def _choices(level: int) -> list[_Level]:
-    """Return the operations that can extend a problem at this nesting level, counted from 0.
+    """Return the possible ways to wrap an expression in one more operation with a digit.
 
-    Even levels add or subtract a digit, and odd levels multiply by one.
+    `level` is the nesting level, counted from 0. Even levels add or subtract a digit, and odd
+    levels multiply by a digit.
     """
     if level == 0:
         return _FIRST
@@ -154,7 +155,10 @@ def _identities(expr: Expr) -> Iterator[Expr]:
 
 
 def _multiplied_out(product: Expr) -> Iterator[Expr]:
-    """Yield the product distributed over each of its factors that is a sum or a difference."""
+    """Yield a product expanded by the distributive law: `a * (b + c)` gives `a * b + a * c`.
+
+    There is one result for each factor that is a sum or a difference.
+    """
     for place, factor in enumerate(product.args):
         if factor.head in ("+", "-"):
             yield Expr(factor.head, tuple(product.with_arg(place, term) for term in factor.args))

@@ -56,7 +56,10 @@ def _draw(rng: Random, depth: int) -> tuple[Expr, int]:
 
 
 def _step(rng: Random, value: int) -> tuple[str, int, int]:
-    """Return a random (operator, operand, result) that takes `value` to another small count."""
+    """Choose a random operation to apply to `value`, and return (operator, operand, result).
+
+    The result is always a small whole number, as in ("+", 3, 10) for a `value` of 7.
+    """
     steps = {
         "+": [(n, value + n) for n in range(2, 10)],
         "-": [(n, value - n) for n in range(2, 10)],

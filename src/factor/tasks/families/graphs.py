@@ -59,10 +59,10 @@ class StoryTask(Task):
 
     @abstractmethod
     def _make_settings(self) -> Sequence[StorySetting]:
-        """Return the themes, such as marbles or a factory, in which stories can be told."""
+        """Return the themes, such as marbles or a factory, for this task's word problems."""
 
     def _read_story(self, text: str) -> Story:
-        """Parse a problem's text into a `Story`, without using the cache."""
+        """Parse a word problem's text into its quantities and formulas, without the cache."""
         return read_story(self._settings, text, self.values or ())
 
     @property
@@ -76,17 +76,21 @@ class StoryTask(Task):
         return self.distractors
 
     def is_told(self, text: str) -> bool:
-        """Return whether `text` is a problem as a model sees it, rather than its expression."""
+        """Return whether `text` is a word problem, rather than an expression in symbols.
+
+        Any text that contains a question mark counts as a word problem.
+        """
         return "?" in text
 
     def read_story(self, text: str) -> Story:
-        """Parse a problem's text into a `Story`, and cache the result."""
+        """Parse a word problem's text into its quantities and formulas, and cache the result."""
         return self._read_short(text) if len(text) < _SHORT_STORY else self._read_long(text)
 
     def item_of(self, story: Story) -> Item:
-        """Validate a user's story, and return its expression as an `Item`.
+        """Check a user's parsed word problem, and return its expression as an `Item`.
 
-        Raise if the story needs no operation, exceeds the size limits, or has no value.
+        Raise an error if the problem needs no operation, exceeds the size limits, or cannot be
+        evaluated.
         """
         require_work(story)
         require_size(story.depth, story.operations)
@@ -101,7 +105,10 @@ class StoryTask(Task):
         return item
 
     def text_of(self, expr: Expr) -> str:
-        """Return the story that a model sees for this expression, with its distractors placed."""
+        """Return the text of the word problem that a model sees for this expression.
+
+        The task's `position` setting says where the needed sentences go among the irrelevant ones.
+        """
         # `position` applies only to problems, so that few-shot examples are the same at every
         # position.
         text = placed(self.tell(expr), self.settings.position or "spread").text
@@ -109,9 +116,10 @@ class StoryTask(Task):
         return text
 
     def tell(self, expr: Expr, distractors: int | None = None) -> Story:
-        """Generate the story for an expression. The same expression always gives the same story.
+        """Generate a word problem whose answer is computed by the expression `expr`.
 
-        `distractors` is the number of irrelevant sentences to add; None uses the task's setting.
+        The same expression always gives the same word problem. `distractors` is the number of
+        irrelevant sentences to add; None uses the task's setting.
         """
         count = self.distractors if distractors is None else distractors
         if not is_program(expr):
@@ -122,8 +130,8 @@ class StoryTask(Task):
     def identity(self, expr: Expr) -> str:
         """Return the canonical text that is hashed into the problem's id.
 
-        A story has the id of its expression tree, unless that tree exceeds the limit on operations.
-        In that case a hash of its graph is used.
+        A word problem has the id of its expression tree, unless that tree exceeds the limit on
+        operations. In that case a hash of its graph is used.
         """
         if not is_program(expr):
             return serialise(expr)
@@ -144,7 +152,7 @@ class StoryTask(Task):
         )
 
     def evaluate(self, expr: Expr) -> Value:
-        """Return the value of a plain expression, or of the goal of a list of definitions."""
+        """Return the value of a plain expression, or of definitions like `a = 3; b = a + 4; b`."""
         if not is_program(expr):
             return super().evaluate(expr)
         graph = graph_of(expr)

@@ -11,6 +11,7 @@ from factor.tasks.tree import Expr, Value
 
 
 def _median_rounded_down(numbers: list[int]) -> int:
+    """Return the median of the numbers, rounded down to a whole number."""
     ordered = sorted(numbers)
     return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) // 2
 

@@ -86,7 +86,7 @@ class Grammar:
 
     @property
     def _shape_below(self) -> Shape:
-        """Return the shape that applies to the subtrees below the root."""
+        """Return the tree shape for generating subtrees: "chain" in a chain, or else "random"."""
         return "chain" if self.shape == "chain" else "random"
 
     def _trees(self, lower: Mapping[int, list[Expr]], shape: Shape) -> list[Expr] | None:
@@ -107,12 +107,16 @@ class Grammar:
         )
 
     def _wrapped(self, trees: Sequence[Expr]) -> list[Expr]:
-        """Return the trees as they are, followed by each tree under each unary operator."""
+        """Return the trees, and then each tree wrapped in each unary operator, such as `not`."""
         return [*trees, *(Expr(name, (tree,)) for name in self.unary for tree in trees)]
 
 
 def _sibling_depths(shape: Shape, depth: int) -> range:
-    """Return the depths that this shape allows for a node's arguments other than its deepest."""
+    """Return the depths allowed for the other arguments of a tree node, beside its deepest one.
+
+    `depth` is the node's depth, and `shape` is the kind of tree to generate. For example, a "chain"
+    allows only 0, and a "balanced" tree only `depth - 1`.
+    """
     if shape == "chain":
         return range(1)
     if shape == "balanced":
@@ -121,7 +125,10 @@ def _sibling_depths(shape: Shape, depth: int) -> range:
 
 
 def _deep_positions(shape: Shape, arity: int) -> range:
-    """Return the argument positions at which this shape allows a node's deepest argument."""
+    """Return the indices at which a tree node's deepest argument may be placed.
+
+    The tree shape "left" allows only the first index, "right" only the last, and others any.
+    """
     if shape == "left":
         return range(1)
     return range(arity - 1, arity) if shape == "right" else range(arity)

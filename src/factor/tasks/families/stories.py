@@ -49,7 +49,7 @@ class CountStoryTask(StoryTask, CountTask):
     most_operations = 30
 
     def _make_settings(self) -> list[StorySetting]:
-        """Return a sentence writer and parser for each story theme in the task's file."""
+        """Return an object that writes and parses word problems for each theme, such as marbles."""
         own = self.settings
         return [
             counting.CountSetting(own.sentences, own.names, own.surnames, words, self.notation.show)
@@ -97,7 +97,7 @@ class LogicStoryTask(StoryTask, TableTask):
     most_operations = 150
 
     def _make_settings(self) -> list[StorySetting]:
-        """Return a sentence writer and parser for each story theme in the task's file."""
+        """Return an object that writes and parses logic word problems for each of the themes."""
         own = self.settings
 
         def states(word: str) -> conditions.States:

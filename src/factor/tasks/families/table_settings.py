@@ -45,7 +45,12 @@ class TableSettings(TaskSettings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        """Check that the tables, `use`, `words` and all spellings are valid and consistent."""
+        """Validate the settings of a task whose operators are defined by lookup tables.
+
+        Raise `ValueError` if a table is incomplete, `use` names an unknown operator, `words` names
+        an unknown value, no operator in use takes two or more arguments, or a spelling is
+        ambiguous.
+        """
         arities = {name: len(next(iter(table))) for name, table in self.tables().items()}
         for name in self.use or ():
             if name not in arities:

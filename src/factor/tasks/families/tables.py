@@ -110,7 +110,10 @@ class TableTask(Task):
         return find_laws(self.tables, self.values)
 
     def guesses(self, expr: Expr) -> dict[str, Value]:
-        """Return the answer of each shortcut baseline, by name. Each sees only part of `expr`."""
+        """Return the answers that simple heuristics guess for `expr`, keyed by heuristic name.
+
+        These are baselines that see only part of the expression, such as its outermost operator.
+        """
         guesses: dict[str, Value] = {
             "outermost operator": self._likeliest(_top(expr, 1)),
             "top two levels": self._likeliest(_top(expr, 2)),
@@ -129,9 +132,10 @@ class TableTask(Task):
     def _results_in_order(
         self, name: str, position: int, siblings: tuple[Value, ...]
     ) -> tuple[str, ...]:
-        """Return the result of operator `name` for each of the task's values at `position`.
+        """Return an operator's results as one argument runs through all of the task's values.
 
-        The other arguments are held fixed at `siblings`.
+        `name` is the operator, and `position` is the index of the argument that varies. The other
+        arguments are held fixed at `siblings`.
         """
         before, after = siblings[:position], siblings[position:]
         return tuple(self.tables[name][*before, value, *after] for value in self.values)
@@ -160,7 +164,10 @@ class TableTask(Task):
         return below
 
     def _along_the_path(self, expr: Expr) -> Value:
-        """Return a baseline's guess: the deepest leaf, with only the negations above it applied."""
+        """Guess the value of `expr` from its deepest leaf and the negations above that leaf.
+
+        All other operators are ignored. The guess is used as a baseline.
+        """
         path = deepest_path(expr)
         value = path[-1][0].args[path[-1][1]].head
         for node, _ in reversed(path):

@@ -50,7 +50,10 @@ class _Variables(StoryTask, CountTask):
     most_retold = 4_000
 
     def draw(self, rng: Random, depth: int) -> Item:
-        """Return a random chain of `depth` computed variables, in shuffled order and names."""
+        """Return a random problem in which `depth` variables are computed one from another.
+
+        The definitions are shuffled, and the variable names are assigned at random.
+        """
         graph = _draw(rng, depth)
         old_names = rng.sample(list(graph.formulas), len(graph.formulas))
         # Shuffle, so that neither a name nor the order of the definitions hints at the order of the
@@ -83,11 +86,11 @@ class VariablesTask(_Variables):
     default_intro = "intro/variables.j2"
 
     def _make_settings(self) -> Sequence[StorySetting]:
-        """Return no story themes, since this task's problems are written in symbols."""
+        """Return an empty sequence: this task is written in symbols, so it needs no themes."""
         return ()
 
     def _read_story(self, text: str) -> Story:
-        """Parse a list of symbolic definitions into a `Story`."""
+        """Parse text such as `b = a + 4; a = 3; b` into a graph of variables and formulas."""
         return self._in_symbols(read_program(self.notation, text, ()))
 
     def is_told(self, text: str) -> bool:
@@ -95,12 +98,16 @@ class VariablesTask(_Variables):
         return "=" in text
 
     def item_of(self, story: Story) -> Item:
-        """Validate a user's definitions, and return all of them as an `Item`, with their names."""
+        """Check a user's variable definitions, and return them as a problem (an `Item`).
+
+        Every definition is kept under its own name, even if the answer does not need it. Raise an
+        error if the problem needs no operation, is too large, or cannot be evaluated.
+        """
         super().item_of(story)
         return Item(program_of(story))
 
     def tell(self, expr: Expr, distractors: int | None = None) -> Story:
-        """Return the problem as a `Story` of symbolic definitions, with distractors added.
+        """Write the problem as definitions such as `b = a + 4`, and add irrelevant ones.
 
         `distractors` is the number of irrelevant definitions; None uses the task's setting.
         """
@@ -108,7 +115,7 @@ class VariablesTask(_Variables):
         return self._in_symbols(_with_distractors(graph, count) if count else graph)
 
     def _in_symbols(self, graph: Graph) -> Story:
-        """Return the graph as a `Story` whose sentences are definitions such as `b = a + 4`."""
+        """Return the graph together with a line of text, such as `b = a + 4`, per variable."""
         setting = SymbolSetting(self.notation)
         sentences = {
             name: setting.sentence(str(name), rule) for name, rule in graph.formulas.items()

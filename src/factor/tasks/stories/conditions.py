@@ -52,7 +52,7 @@ class ConditionSetting(StorySetting):
         return self._qualified.get(name, name)
 
     def states(self, name: str) -> States:
-        """Return the words that say that the named thing is, or is not, in its state."""
+        """Return the words for the true and false states of a thing, such as "on" and "off"."""
         return self._things[self.thing(name)]
 
     def names(self, rng: Random, count: int) -> list[str]:
@@ -64,10 +64,10 @@ class ConditionSetting(StorySetting):
         return rng.sample(names, min(count, len(names)))
 
     def formula(self, expr: Expr, named: Callable[[Expr], Expr], rng: Random) -> Expr:
-        """Return the top `and` or `or` of `expr`, with its negations, for one sentence to state.
+        """Return the outermost `and` or `or` of `expr` as a formula that fits in one sentence.
 
-        `named` turns each operand into a named quantity. A constant is returned as it is. Raise
-        `FactorError` if no sentence can state the expression.
+        The callback `named` replaces each operand with a name, and negations are kept. A constant
+        is returned as it is. Raise `FactorError` if no sentence can state the expression.
         """
         if not expr.args:
             return expr
@@ -82,14 +82,18 @@ class ConditionSetting(StorySetting):
         return _negated(Expr(top.head, conditions), is_negated)
 
     def needless(self, others: list[str], rng: Random) -> Expr:
-        """Return a random formula for a distractor: a constant, or a condition on two `others`."""
+        """Return a random logic formula for an irrelevant sentence in a word problem.
+
+        It is either a truth value, or an `and` or `or` of two names from `others`, which may be
+        negated.
+        """
         if rng.random() < 0.3:
             return Expr(rng.choice((NO, YES)))
         conditions = [_negated(Expr(each), rng.random() < 0.5) for each in rng.sample(others, 2)]
         return Expr(rng.choice(("and", "or")), tuple(conditions))
 
     def sentence(self, name: str, formula: Expr, rng: Random | None = None) -> str:
-        """Return the sentence that defines the state of the thing `name` by `formula`.
+        """Return an English sentence that says the truth value of `name` is given by `formula`.
 
         `rng` chooses among the sentence templates; without it, the first is used.
         """
@@ -101,12 +105,15 @@ class ConditionSetting(StorySetting):
         return self._wording.write(f"not-{top.head}" if is_negated else str(top.head), fields, rng)
 
     def question(self, name: str) -> str:
-        """Return the question that asks whether the named thing is in its state."""
+        """Return the yes/no question about the named thing, such as "Is the pump on?"."""
         fields = {"thing": f"the {name}", "state": self.states(name).yes[0]}
         return self._wording.write("question", fields)
 
     def worked(self, name: str, formula: Expr, values: Values) -> str:
-        """Return the line of a solution that derives a thing's state from those of its operands."""
+        """Return the solution sentence that derives whether `name` is true from its operands.
+
+        `formula` defines `name`, and `values` holds the truth value of each thing.
+        """
         names = [str(_without_not(each)[0].head) for each in _without_not(formula)[0].args]
         a, b = (self.clause(each, values[each]) for each in names)
         return self._wording.write("worked", self._about(name, values[name]) | {"a": a, "b": b})
@@ -137,13 +144,17 @@ class ConditionSetting(StorySetting):
         return clause[0] if clause else None
 
     def _about(self, name: str, value: Value) -> dict[str, str]:
-        """Return the template fields that state that the thing `name` has this truth value."""
+        """Return the values for a sentence template that says `name` has this truth value.
+
+        "x" is a clause such as "the pump is not on", and "state" is the word for true, such as
+        "on".
+        """
         return {"x": self.clause(name, value), "state": self.states(name).yes[0]}
 
     def _read_clause(self, clause: str) -> tuple[str, bool] | None:
         """Parse a clause such as "the pump is not on" into (name, whether it is negated).
 
-        Return None unless it is about a known thing and that thing's own state.
+        Return None if the thing is unknown, or if the state word is not one of that thing's.
         """
         found = re.fullmatch(r"the (.+) is (not )?(\S+)", clause.lower())
         is_known = found and self.thing(found[1]) in self._things

@@ -106,7 +106,7 @@ class CountSetting(StorySetting):
         )
 
     def needless(self, others: list[str], rng: Random) -> Expr:
-        """Return a random formula for a distractor, which may use the names in `others`."""
+        """Return a random formula, for an irrelevant sentence, that may use names in `others`."""
         return needless_sum(others, rng)
 
     def sentence(self, name: str, formula: Expr, rng: Random | None = None) -> str:
@@ -154,7 +154,7 @@ class CountSetting(StorySetting):
         return fields["x"] if kind == "question" else None
 
     def _fields(self, name: str, number: Expr | None = None) -> dict[str, str]:
-        """Return the template fields for a sentence about a person, and optionally a number."""
+        """Return the values to fill a sentence template with: the name, nouns and any number."""
         fields = {**self.words, "x": name}
         if number is not None and not isinstance(number.head, str):
             fields["n"] = show_number(number.head)
@@ -163,9 +163,10 @@ class CountSetting(StorySetting):
 
 
 def needless_sum(others: list[str], rng: Random) -> Expr:
-    """Return a random formula for a distractor, which may use the quantities named in `others`.
+    """Return a random arithmetic formula for an irrelevant sentence in a word problem.
 
-    Like theirs, its value is a positive whole number.
+    It may use the quantities named in `others`. Its value is a positive whole number, as theirs
+    are.
     """
     other, second = map(Expr, rng.sample(others, 2))
     number = Expr(rng.randint(2, 9))

@@ -45,16 +45,17 @@ class StorySetting(Setting):
 
     @abstractmethod
     def formula(self, expr: Expr, named: Callable[[Expr], Expr], rng: Random) -> Expr:
-        """Return as much of the top of `expr` as one sentence can state.
+        """Return the outermost operations of `expr` as a formula that fits in one sentence.
 
-        `named` turns a subexpression into a new quantity, and returns a leaf with its name.
+        Deeper subexpressions are passed to the callback `named`, which makes each a new quantity
+        and returns a leaf with its name.
         """
 
     @abstractmethod
     def needless(self, others: list[str], rng: Random) -> Expr:
-        """Return a random formula for a distractor sentence, which may use the names in `others`.
+        """Return a random formula for an irrelevant sentence to add to a word problem.
 
-        Its value must make sense in the story.
+        It may use the names in `others`. Its value must make sense in the word problem.
         """
 
     @abstractmethod
@@ -75,30 +76,34 @@ class Story(Graph):
 
     @cached_property
     def text(self) -> str:
-        """Return the story as a model sees it: all of its sentences, and then its question."""
+        """Return the word problem as a model sees it: all its sentences, and then its question."""
         return self.setting.text(self.sentences.values(), self.goal)
 
     @cached_property
     def expr(self) -> Expr:
-        """Return the computation of the goal as an expression, without the distractors.
+        """Return the expression that computes the word problem's answer.
 
-        It is a tree, unless some computed quantity is used twice. Then it is a list of definitions.
+        Irrelevant sentences are left out. The result is a plain tree, unless some computed quantity
+        is used twice. Then it is a list of definitions.
         """
         return self.program if self.shared else self.trees[self.goal]
 
     @cached_property
     def program(self) -> Expr:
-        """Return the definitions that the goal needs as one expression, named q1, q2 and on."""
+        """Return the definitions needed for the answer, encoded as one expression.
+
+        The quantities are renamed q1, q2 and so on, in dependency order.
+        """
         names: dict[Value, str] = {old: f"q{n}" for n, old in enumerate(self.below(self.goal), 1)}
         return program_of(renamed(self, names))
 
     @cached_property
     def _places(self) -> dict[Value, int]:
-        """Return the index of each quantity's sentence in the story, by name."""
+        """Return a map from each quantity's name to the index of the sentence that defines it."""
         return {name: place for place, name in enumerate(self.formulas)}
 
     def about(self, name: str, known: Values | None = None) -> "Story":
-        """Return a smaller story that asks for `name`, and has only the sentences that it needs.
+        """Return a smaller word problem that asks for `name`, with only the sentences it needs.
 
         The quantities in `known` are stated as constants.
         """

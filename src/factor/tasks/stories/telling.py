@@ -25,9 +25,9 @@ class _Told(NamedTuple):
 
 
 def tell_tree(settings: Sequence[StorySetting], expr: Expr, distractors: int) -> Story:
-    """Generate a story for an expression tree, with `distractors` irrelevant sentences added.
+    """Generate a word problem from an expression tree, with `distractors` irrelevant sentences.
 
-    The theme is one of `settings`. A tree always gets the same story; prompts are cache keys, so
+    The theme is one of `settings`. A tree always gets the same text; prompts are cache keys, so
     that must never change.
     """
     rng = Random(f"story {serialise(expr)}")
@@ -64,7 +64,7 @@ def tell_tree(settings: Sequence[StorySetting], expr: Expr, distractors: int) ->
 def tell_graph(
     settings: Sequence[StorySetting], graph: Graph, distractors: int, seed: str
 ) -> Story:
-    """Generate a story with one sentence for each quantity that the graph's goal needs.
+    """Generate a word problem from a graph, with a sentence per quantity that the answer needs.
 
     `distractors` irrelevant sentences are added, which leave the needed sentences unchanged.
     """
@@ -85,7 +85,7 @@ def tell_graph(
 def _with_distractors(
     setting: StorySetting, story: Story, names: Sequence[str], rng: Random
 ) -> Story:
-    """Return the story with an irrelevant sentence for each of `names`, inserted at random."""
+    """Return the word problem with an irrelevant sentence inserted at random for each name."""
     others = list(map(str, story.formulas))
     own = (_Told(name, story.formulas[name], story.sentences[name]) for name in others)
     extras = []
@@ -98,10 +98,11 @@ def _with_distractors(
 
 
 def placed(story: Story, position: Position) -> Story:
-    """Return the story with its needed sentences moved together, in their order, to `position`.
+    """Reorder a word problem, so that the sentences needed for the answer are at `position`.
 
-    "spread" returns the story unchanged, since a generated story already has them spread at random
-    among its distractors.
+    They are put together, in their order, at the "start", "middle" or "end" of the irrelevant
+    sentences. "spread" changes nothing, since a generated problem already has them spread at
+    random.
     """
     if position == "spread":
         return story
@@ -115,7 +116,7 @@ def placed(story: Story, position: Position) -> Story:
 
 
 def read_story(settings: Sequence[StorySetting], text: str, values: Container[Value]) -> Story:
-    """Parse a story's text into a `Story`, trying each theme in `settings`.
+    """Parse a word problem's text into quantities and formulas, trying each theme in `settings`.
 
     The text must follow the task's own sentence templates, and end in its question; otherwise
     `ParseError` is raised. `values` holds the strings that are constants, rather than names.
@@ -154,7 +155,7 @@ def _require_distinct(names: Sequence[str]) -> None:
 
 
 def _story(setting: StorySetting, told: Sequence[_Told], goal: str) -> Story:
-    """Build a `Story` that asks for `goal`, from its (name, formula, sentence) entries."""
+    """Build a word problem that asks for `goal`, from (name, formula, sentence) entries."""
     formulas: dict[Value, Expr] = {name: formula for name, formula, _ in told}
     return Story(formulas, goal, setting, {name: sentence for name, _, sentence in told})
 
@@ -176,7 +177,7 @@ def _told(setting: StorySetting, name: str, formula: Expr, rng: Random) -> _Told
 
 
 def _too_few_names(depth: int, names: int) -> FactorError:
-    """Return the error for a story that needs more names than the task's file supplies."""
+    """Return the error for a word problem that needs more names than the task's file supplies."""
     return FactorError(
         f"A story of depth {depth:,} needs more than the {names:,} names that the task's file has. "
         "Use a smaller depth or fewer distractors, or add names."

@@ -70,7 +70,7 @@ class Wording:
 
     @cached_property
     def _readers(self) -> list[tuple[str, re.Pattern[str]]]:
-        """Return a (kind, compiled pattern) pair for each template that can appear in a story."""
+        """Return a (sentence kind, regex) pair for each template that a word problem may use."""
         return [
             (kind, re.compile(self._pattern(wording), re.IGNORECASE))
             for kind, wordings in self._sentences.items()

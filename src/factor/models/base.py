@@ -85,12 +85,12 @@ class Backend(ABC):
         self.host = host
 
     def identity(self) -> dict[str, Any]:
-        """Return all facts about the model that can change a reply, for use in cache keys."""
+        """Return the model's properties that can change a reply, for use in cache keys."""
         address = self.address
         return {"label": address.label, "provider": address.provider, "name": address.name}
 
     def replicas(self) -> tuple[str, ...]:
-        """Return the endpoint of each replica server, or nothing if there is just one server.
+        """Return the address of each server that hosts this model, or () if there is just one.
 
         Each is the `endpoint` that `identity` would give if that server were used alone.
         """
@@ -104,17 +104,21 @@ class Backend(ABC):
         return sampling.temperature > 0
 
     def lacks(self, ability: str, sampling: Sampling) -> str | None:
-        """Return why this model does not support `ability`, or None if it does.
+        """Return the reason why this model does not support a feature, or None if it does.
 
-        An ability is the name of a setting, "logprobs", "thought" (continuing from given thinking),
-        or "filler in user" or "filler in reply" (filler tokens in that turn).
+        The feature, `ability`, is the name of a setting, "logprobs", "thought" (continuing from
+        given thinking text), or "filler in user" or "filler in reply" (filler tokens in that chat
+        turn).
         """
         if ability == "filler in user" and self.format != "chat":
             return "a plain completion has no turns. Add --format chat"
         return "its back end has no way to" if ability in _RARE_ABILITIES else None
 
     def require(self, ability: str, sampling: Sampling) -> None:
-        """Raise FactorError if this model does not support `ability` (see `lacks`)."""
+        """Raise FactorError if this model does not support a feature, such as "logprobs".
+
+        `lacks` lists the values of `ability`.
+        """
         if (why := self.lacks(ability, sampling)) is not None:
             raise self.cannot(ability, why)
 
@@ -124,7 +128,10 @@ class Backend(ABC):
         return FactorError(f"{self.address.label} cannot {what}: {why}.")
 
     async def open(self) -> ModelInfo:
-        """Load the weights, or start or reach the server."""
+        """Make the model ready for requests, and return its context length and details.
+
+        A back end loads the weights here, or starts or connects to its server.
+        """
         return ModelInfo(context=self.model.context)
 
     @abstractmethod

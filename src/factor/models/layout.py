@@ -11,14 +11,19 @@ Message = dict[str, str]
 
 
 def chat_layout(*, can_prefill: bool, has_system: bool) -> str:
-    """Return the name of the chat layout for a model with or without prefill and a system turn."""
+    """Return a name that says how chat prompts are arranged for a model.
+
+    The name is "chat", followed by a marker if the model can continue a prefilled reply, and
+    another if it accepts no system message.
+    """
     return " ".join(filter(None, ("chat", PREFILLED * can_prefill, NO_SYSTEM * (not has_system))))
 
 
 def laid_out(request: Request, layout: str) -> list[Message]:
-    """Return the messages to send for the request, in the named prompt layout.
+    """Return the request as the list of messages to send to the model.
 
-    A plain completion is one message with an empty role.
+    `layout` names the prompt format: plain completion, or chat with or without a prefill and a
+    system message. A plain completion is one message with an empty role.
     """
     if TRIMMED in layout:
         last = "prefill" if request.prefill else "question"
@@ -86,4 +91,5 @@ def _user(text: str) -> Message:
 
 
 def _assistant(text: str) -> Message:
+    """Return an assistant chat message with this text."""
     return {"role": "assistant", "content": text}

@@ -49,14 +49,17 @@ class SimulatedBackend(Backend):
         self._preamble_tokens: dict[str, int] = {}
 
     def identity(self) -> dict[str, Any]:
-        """Return the facts that go into cache keys, including the task's operators."""
+        """Return the values that go into cache keys: the model's name and the task's operators."""
         # A real model learns the operators from the prompt; this one from the task.
         task = self.host.task
         code = {"code": task.settings.family_code} if task.settings.family_code else {}
         return super().identity() | {"operators": task.meaning} | code
 
     def is_stochastic(self, sampling: Sampling) -> bool:
-        """Return whether replies may vary, which is always so except for a greedy `oracle`."""
+        """Return whether the same request may get a different reply next time.
+
+        This is False only for the always-correct simulated model, `oracle`, at temperature 0.
+        """
         return self._kind != "oracle" or super().is_stochastic(sampling)
 
     def lacks(self, ability: str, sampling: Sampling) -> str | None:
@@ -106,7 +109,11 @@ class SimulatedBackend(Backend):
         return Logprobs(values).text(request.candidates)
 
     def _think_and_write(self, request: Request, key: str) -> tuple[list[str], str | None]:
-        """Return the simulated thinking as lines, and the reply (None if none can be written)."""
+        """Simulate a model that may think first, and return (thinking lines, reply text).
+
+        The lines are the solution steps that fit in the thinking budget, or [] with no budget. The
+        reply is None if this kind of request cannot be answered in code.
+        """
         budget, rng = request.sampling.thinking_budget, Random(f"{key} thinking")
         if budget is None:
             return [], self._write(request, key)
@@ -122,7 +129,11 @@ class SimulatedBackend(Backend):
         return lines[:count], kind.solver.ideal("answer", asked, done, _guessing(kind.task, rng))
 
     def _write(self, request: Request, key: str) -> str | None:
-        """Return the simulated reply without thinking, or None if the solver cannot write one."""
+        """Return the simulated model's reply text, computed in code with its rate of errors.
+
+        Thinking is not simulated here. Return None if this kind of request cannot be answered in
+        code.
+        """
         kind = kind_of(self.host.task, request.definitions)
         task = kind.task
         form = "answer" if request.role == "combine" else request.role
@@ -135,7 +146,10 @@ class SimulatedBackend(Backend):
         return kind.solver.ideal(form, request.expression, request.steps, self._fallible(task, rng))
 
     def _fallible(self, task: Task, rng: Random) -> Task:
-        """Return a copy of the task whose operations make this simulated model's errors."""
+        """Return a copy of the task whose operators give wrong results at this model's rate.
+
+        For the model `random`, every result is a random guess.
+        """
 
         def apply(operator: str, values: Sequence[Value]) -> Value:
             """Apply the operator, but return a wrong value with the model's error rate."""
@@ -146,7 +160,10 @@ class SimulatedBackend(Backend):
 
 
 def _guessing(task: Task, rng: Random) -> Task:
-    """Return a copy of the task in which every operation gives a random value."""
+    """Return a copy of the task in which each operator returns a random value.
+
+    A simulated model uses it to guess results instead of computing them.
+    """
     return task.calculating_with(lambda *_: rng.choice(task.values or range(-9, 100)))
 
 

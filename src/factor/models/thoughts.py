@@ -12,7 +12,7 @@ TOKENS_OF_A_REPLY = 512  # for the words that a chat model puts round its answer
 
 
 def is_steered(request: Request) -> bool:
-    """Return whether the request controls thinking, by a budget or by thinking to continue."""
+    """Return whether the request sets a thinking budget, or gives thinking text to continue."""
     return request.thought is not None or request.sampling.thinking_budget is not None
 
 
@@ -22,19 +22,23 @@ def is_closed_at_once(request: Request) -> bool:
 
 
 def opened(templated: str, request: Request) -> str:
-    """Return the text to append to a templated prompt so that the model continues its thinking.
+    """Return the text to append to a chat prompt so that the model starts or continues thinking.
 
-    This is `<think>`, unless the template has written that, and then any thinking in the request.
+    This is `<think>`, unless the chat template has already written it at the end of `templated`,
+    followed by any thinking text that the request gives.
     """
     opening = "" if opens_thinking(templated) else _OPENING
     return opening + (request.thought or "")
 
 
 def lead(request: Request) -> str:
-    """Return the prefill that makes the answer come next, or "" if the request wants none."""
+    """Return the prefill "The answer is **", which makes a model answer right after thinking.
+
+    Return "" instead unless `request.is_led` asks for it.
+    """
     return _LEAD if request.is_led else ""
 
 
 def closing(request: Request) -> str:
-    """Return the text that ends the thinking block, followed by any answer prefill."""
+    """Return the `</think>` text that ends a model's thinking, and any prefill for its answer."""
     return _CLOSING + lead(request)

@@ -41,9 +41,10 @@ class Config:
     files: Files = field(default_factory=Files)  # has the file's inline agents, prompts and tasks
 
     def under(self, options: Mapping[str, Any]) -> RunOptions:
-        """Return the config file's options with the given `options` laid over them, validated.
+        """Merge the config file's options with `options`, and return the validated result.
 
-        The file's model settings are not applied to a `Model` object, which has its own already.
+        A value in `options` overrides the file's. The file's model settings are not applied to a
+        `Model` object, which has its own already.
         """
         given = checked(options)
         kept = {key: each for key, each in sweep_of(self.options).items() if key not in given}
@@ -143,7 +144,11 @@ def _config(values: dict[str, Any], folder: Path, files: Files) -> Config:
 
 
 def _beside(folder: Path, spec: str) -> str:
-    """Resolve the TOML path in an agent or task spec against `folder`. A plain name is kept."""
+    """Return an agent or task `spec` with its TOML file path, if any, joined to `folder`.
+
+    For example, "mine.toml:k=3" becomes "FOLDER/mine.toml:k=3". A name such as "direct" is
+    unchanged.
+    """
     name = split_spec(spec)[0]
     return f"{folder / name}{spec[len(name) :]}" if name.lower().endswith(".toml") else spec
 

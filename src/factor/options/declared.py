@@ -214,5 +214,8 @@ FLAGS: dict[str, Flag] = {
 
 
 def options_in(options: Mapping[str, object], group: type) -> dict[str, Any]:
-    """Return the value of each option that a group declares, with None for those not given."""
+    """Return the entries of `options` for the keys that the TypedDict `group` declares.
+
+    A key that is missing from `options` gets None.
+    """
     return {name: options.get(name) for name in group.__annotations__}

@@ -58,10 +58,11 @@ def models_of(given: Mapping[str, Any], filed: Mapping[str, Any] | None = None) 
 
 
 def filed_role_settings(filed: Mapping[str, Any], models: Sequence[Model]) -> RoleSettings:
-    """Return the config file's settings for models that only play a role, by label.
+    """Return a config file's settings for helper models, by model label.
 
-    `filed` holds the file's model flags. The result is empty if any of `models` is not on one of
-    the file's servers, since a role's model may have moved with it.
+    A helper is not evaluated itself, but does part of an agent's work, such as splitting problems.
+    `filed` holds the file's model flags. The result is empty if any of the evaluated `models` is
+    not on one of the file's servers, since a helper may have moved with it.
     """
     originals = _filed_models(filed, models) if filed.keys() & {"model", "base_url"} else models
     if not all(any(_is_on_server_of(model, each) for each in originals) for model in models):

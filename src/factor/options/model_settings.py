@@ -61,9 +61,10 @@ _ADDING = ("extra", "vllm_args")  # each value adds to the others, and may hold 
 def values_for(
     model: Model, name: str, texts: Sequence[str], models: list[Model], labels: Sequence[str] = ()
 ) -> list[str]:
-    """Return the values in `texts` of the setting `name` that apply to this model.
+    """Return the values of a repeatable flag, such as `--price`, that apply to this model.
 
-    Values for all `models` come first. Values with this model's label come last, so that they win.
+    `name` is the setting, and each of `texts` is `VALUE` for all `models`, or `LABEL=VALUE` for
+    one. The values with this model's label come last, so that they take precedence.
     """
     address = parse_address(model)
     values = [scoped(name, text, labels or labels_of(models)) for text in texts]
@@ -75,10 +76,10 @@ def values_for(
 
 
 def role_settings_in(flags: Mapping[str, Any], labels: Sequence[str]) -> RoleSettings:
-    """Return the settings in `LABEL=VALUE` flags whose label is not in `labels`, by label.
+    """Return the `LABEL=VALUE` model settings whose label is not in `labels`, grouped by label.
 
-    They may be for a model that only plays a role, which cannot be known until the agents are
-    loaded.
+    Such a label may name a helper model that does part of an agent's work, such as splitting
+    problems. That cannot be checked until the agents are loaded.
     """
     settings: dict[str, dict[str, Any]] = {}
     for name in SETTINGS:
@@ -106,6 +107,7 @@ def _require_one_value(name: str, values: Sequence[tuple[str | None, str]]) -> N
 
 
 def labels_of(models: Sequence[Model]) -> list[str]:
+    """Return each model's label, the short name that identifies it in flags and results."""
     return [parse_address(each).label for each in models]
 
 

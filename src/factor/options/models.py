@@ -47,7 +47,10 @@ def with_base_urls(models: list[Model], urls: Sequence[str]) -> list[Model]:
 
 
 def read_models(options: AgentOptions) -> list[Model]:
-    """Return the validated models of a run, with `base_url` and `concurrency` as defaults."""
+    """Return the models that the options name, after validating their settings.
+
+    The options `base_url` and `concurrency` apply to each model that has no value of its own.
+    """
     models = with_base_urls(model_specs(options.get("model")), as_list(options.get("base_url")))
     models = [
         each
@@ -69,9 +72,10 @@ def checked_model(model: Model) -> Model:
 
 
 def read_role_settings(options: AgentOptions) -> RoleSettings:
-    """Return the validated settings for models that only play a role, by label.
+    """Return the settings, such as price, that the options give for helper models, by label.
 
-    Settings from command-line flags override those in the `role_settings` option.
+    A helper is not evaluated itself, but does part of an agent's work, such as splitting problems.
+    Command-line flags override the `role_settings` option. An unknown setting raises FactorError.
     """
     given, models = options.get("role_settings") or {}, options.get("model")
     if not isinstance(given, Mapping) or not all(isinstance(e, Mapping) for e in given.values()):

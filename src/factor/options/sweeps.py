@@ -57,7 +57,10 @@ def read_sweep(given: Any) -> Sweep:
 
 
 def sweep_of(options: Mapping[str, Any]) -> Sweep:
-    """Return a copy of the sweep in options that `validation.checked` has already normalised."""
+    """Return a copy of the `sweep` option, which maps each setting to the values to try, or {}.
+
+    The options must already have been normalised by `validation.checked`.
+    """
     return dict(options.get("sweep") or {})
 
 
@@ -70,7 +73,10 @@ def _pair(text: Any) -> tuple[str, str]:
 
 
 def _key(written: str) -> str:
-    """Return a swept key as a setting's name, or raise FactorError if it cannot be swept."""
+    """Normalise the name of a setting in `--sweep`, as from "--top-p" to "top_p".
+
+    Raises FactorError if it is not a setting that can be swept.
+    """
     if re.fullmatch(r"extra\.[\w-]+", written):
         return written
     key = written.lstrip("-").replace("-", "_")
@@ -144,9 +150,10 @@ def variants_of(load: Callable[[Mapping[str, Any]], Agent], sweep: Sweep) -> lis
 
 
 def _heeds(load: Callable[[Mapping[str, Any]], Agent], key: str, sweep: Sweep) -> bool:
-    """Return whether each swept value of `key` gives the agent a different, usable setting.
+    """Return whether sweeping the setting `key` over its values has an effect on an agent.
 
-    `load` builds the agent with some settings changed.
+    It does if the agent uses that setting, and ends up with a different value each time. `load`
+    builds the agent with some settings changed.
     """
     others = {"filler": sweep["filler"][0]} if "filler" in sweep else {}
     try:
@@ -157,7 +164,7 @@ def _heeds(load: Callable[[Mapping[str, Any]], Agent], key: str, sweep: Sweep) -
 
 
 def require_swept(agents: Sequence[Agent], sweep: Sweep) -> None:
-    """Raise FactorError if some key of the sweep is varied in none of the agents."""
+    """Raise FactorError if a setting in the parameter sweep has no effect on any of the agents."""
     for key in sweep:
         if not any(key in agent.swept for agent in agents):
             raise FactorError(
@@ -167,10 +174,10 @@ def require_swept(agents: Sequence[Agent], sweep: Sweep) -> None:
 
 
 def model_variants(tested: Mapping[str, Model], agents: Sequence[Agent]) -> dict[str, Model]:
-    """Return the model variants that the agents' swept model settings call for, by label.
+    """Return a copy of each evaluated model for each swept value of its settings, by label.
 
-    Each keeps the spec of its original model, so it shares cached replies with a separate run that
-    has the same settings.
+    The agents carry the values, such as a reasoning effort. Each copy keeps the spec of its
+    original model, so it shares cached replies with a separate run that has the same settings.
     """
     variants = {}
     for (label, model), agent in product(tested.items(), agents):

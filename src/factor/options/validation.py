@@ -74,7 +74,10 @@ def require_split(split: object) -> None:
 
 
 def require_no_sweep(options: RunOptions, command: str) -> None:
-    """Raise FactorError if the options sweep a setting or the seed, which `command` cannot do."""
+    """Raise FactorError if the options give several values to try for a setting or the seed.
+
+    `command` is the name of a command that takes only one value, for the error message.
+    """
     swept = list(sweep_of(options))
     if isinstance(options.get("seed"), list):
         swept.append("seed")

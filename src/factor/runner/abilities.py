@@ -12,9 +12,10 @@ from factor.runner.backends import models_asked
 
 
 def require_abilities(plan: Plan, backends: Mapping[str, Backend]) -> None:
-    """Raise FactorError if a model cannot honour an agent's settings, or a sweep has no effect.
+    """Raise FactorError if a model does not support a setting of the run, such as logprobs.
 
-    It also records on each back end which settings are swept.
+    It also raises if two values in a parameter sweep make no difference to the model. It records on
+    each back end which settings are swept.
     """
     for model, agent in product(plan.tested, plan.agents):
         for label in dict.fromkeys(models_asked(plan, model, agent)):
@@ -27,7 +28,10 @@ def require_abilities(plan: Plan, backends: Mapping[str, Backend]) -> None:
 
 
 def _settings_to_heed(agent: Agent) -> Iterator[str]:
-    """Yield the names of the agent's settings that its models must support."""
+    """Yield the names of the features, such as "logprobs", that an agent needs from its models.
+
+    They include every setting that a parameter sweep varies.
+    """
     yield from agent.swept
     if agent.thinking_budget is not None:
         yield "thinking_budget"
@@ -38,9 +42,10 @@ def _settings_to_heed(agent: Agent) -> Iterator[str]:
 
 
 def _require_variants_to_differ(plan: Plan, model: str) -> None:
-    """Raise FactorError if two values of a swept model setting give the same model identity.
+    """Raise FactorError if two values in a sweep of a model setting configure the model alike.
 
-    An identity holds all that can change a reply, so such a sweep would have no effect.
+    Configurations are compared on all that can change a reply, so such a sweep would have no
+    effect.
     """
     identities = {each.label: digest(each.identity) for each in plan.models}
     alike: defaultdict[str, dict[str, None]] = defaultdict(dict)

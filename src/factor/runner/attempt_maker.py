@@ -76,10 +76,10 @@ class AttemptMaker:
         self.tallies: dict[tuple[str, str, int], CallTally] = {}
 
     async def attempt(self, model: str, job: Job) -> Attempt:
-        """Run one job on the model with this label, and return the judged attempt.
+        """Have the model with this label solve the job's problem, and return the graded attempt.
 
-        The strategy is run again while its answer fails the user's check and tries remain. An
-        imported attempt is only judged.
+        The problem is tried again while the answer fails the user's check function and tries
+        remain. An attempt that was imported with the job is only graded.
         """
         problem, agent = job.problem, job.agent
         if job.imported is not None:
@@ -136,7 +136,10 @@ class AttemptMaker:
     async def _try(
         self, model: str, job: Job, kind: Kind, asker: Asker
     ) -> tuple[Attempt, set[str]]:
-        """Run the agent's strategy once, and return the unjudged attempt and its notes."""
+        """Solve the job's problem once with the agent's solving function, without grading.
+
+        Return the attempt, and the notes that the function recorded about it.
+        """
         problem, agent = job.problem, job.agent
         shared = AttemptState(
             asker,
@@ -200,10 +203,11 @@ class AttemptMaker:
         return self.tallies.get(key) or self.tallies.setdefault(key, CallTally(*key))
 
     def _role_model(self, model: str, role: str, job: Job) -> RoleModel | str:
-        """Return the handle for calling the model that plays `role` (such as "split") in this job.
+        """Return the object for calling the model that does one part of solving a problem.
 
-        `model` is the label of the model under test. If code plays the role, the result is the
-        string PARSER or ORACLE.
+        `role` names the part, such as "split" (dividing it into subproblems). `model` is the label
+        of the model under test. If the agent has code do that part instead of a model, the result
+        is the string constant PARSER or ORACLE.
         """
         agent, problem = job.agent, job.problem
         if agent.roles.get(role) in (PARSER, ORACLE):
@@ -233,7 +237,10 @@ class AttemptMaker:
         )
 
     def _prompter_of(self, caller: Caller, job: Job) -> Prompter:
-        """Return this model and job's prompt builder, reused unless examples are per problem."""
+        """Return the object that builds prompts for this model and the job's agent.
+
+        It is cached, unless each problem has its own few-shot examples.
+        """
         agent = job.agent
         depth = agent.example_depth("answer", job.problem.depth)
         key = (caller.label, agent.name, job.shot_seed, depth)
@@ -260,9 +267,11 @@ class AttemptMaker:
         return examples
 
     def _example_set(self, job: Job, form: str) -> list[list[str]]:
-        """Return the raw few-shot examples for this job and reply form (such as "work").
+        """Return the problems to show as few-shot examples in one of this job's prompts.
 
-        They are the plan's stored set, or a new draw if each problem has its own examples.
+        `form` is the kind of reply that the prompt asks for, such as "answer" or "work" (reasoning
+        steps). The examples are those stored for the run, or a new sample if each problem has its
+        own.
         """
         plan, agent = self._plan, job.agent
         depth = kind_of(self._task).poser.example_depth(agent, form, job.problem.depth)
@@ -280,9 +289,10 @@ class AttemptMaker:
         return task_of_examples(self._task)
 
     def _teller_of(self, agent: Agent) -> Task:
-        """Return the task with this agent's swept task settings, such as the distractor count.
+        """Return the task configured to word problems as this agent's are worded.
 
-        The agent's few-shot examples are then worded as its problems are.
+        A sweep may give each agent its own wording, such as a number of irrelevant sentences. The
+        agent's few-shot examples are written with this task, so that they match its problems.
         """
         if agent.name not in self._tellers:
             self._tellers[agent.name] = with_settings(self._task, agent.telling)
@@ -290,7 +300,10 @@ class AttemptMaker:
 
 
 def _going_on(request: Request, job: Job) -> Request:
-    """Return the request changed to continue the job's given thinking, or to answer after it."""
+    """Return a copy of the request whose thinking is prefilled with the text `job.thought`.
+
+    The model continues that thinking or, if `job.is_thought_over`, must answer straight after it.
+    """
     budget = 0 if job.is_thought_over else request.sampling.thinking_budget
     sampling = replace(request.sampling, thinking=True, thinking_budget=budget)
     is_led = request.is_led or job.is_thought_over
@@ -298,9 +311,10 @@ def _going_on(request: Request, job: Job) -> Request:
 
 
 def _take_answer(kind: Kind, attempt: Attempt, returned: object) -> None:
-    """Set the attempt's predicted answer, and the call that gave it, from the strategy's result.
+    """Extract the final answer from what the solving function returned, and set it on the attempt.
 
-    A strategy returns a value or, if it has sent prompts of its own, a raw reply.
+    `returned` is a value or, if the function sent prompts of its own, a model's raw reply. The
+    model call that gave the answer is recorded too, where that applies.
     """
     text = "" if returned is None else str(returned)
     nodes = [node for node in reversed(attempt.nodes) if node.role != "equation"]
@@ -314,10 +328,10 @@ def _take_answer(kind: Kind, attempt: Attempt, returned: object) -> None:
 
 
 def _method(agent: Agent, problem: Problem, nodes: Sequence[Node]) -> Method:
-    """Classify how an attempt was made, from the calls that it recorded in `nodes`.
+    """Return a word for how a problem was solved, judging by the model calls recorded in `nodes`.
 
-    The result is "calls" (the strategy's own prompts), "tree" (recursive splitting), "steps" (one
-    step per call), "proof" (one reply with working) or "answer" (anything else).
+    The result is "calls" (custom prompts), "tree" (recursive splitting), "steps" (one step per
+    call), "proof" (one reply that shows its reasoning steps) or "answer" (anything else).
     """
     if any(node.template is not None for node in nodes):
         return "calls"

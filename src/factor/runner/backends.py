@@ -39,10 +39,11 @@ def by_label(models: Sequence[Model]) -> dict[str, Model]:
 def assign_roles(
     tested: Mapping[str, Model], agents: Sequence[Agent], settings: RoleSettings
 ) -> tuple[dict[str, Model], dict[str, str]]:
-    """Resolve the models that agents name for their roles, and return two mappings.
+    """Find which model does each part of each agent's work, and return two dicts.
 
-    The first holds every model by label, including those that only play a role. The second is
-    `Plan.role_models`, which maps "model agent role" to the label of the model in that role.
+    A part, or role, is a kind of call, such as "split" for dividing a problem, and an agent may
+    give it to a helper model. The first dict holds every model by label, including the helpers. The
+    second, `Plan.role_models`, maps "MODEL AGENT ROLE" to the label of the model that is called.
     """
     models, role_models = dict(tested), {}
     for (label, model), agent in product(tested.items(), agents):
@@ -76,10 +77,11 @@ def make_backend(
     keep: bool,
     fresh: Fresh,
 ) -> Backend:
-    """Create the model's back end from a built-in provider or a plugin, without opening it.
+    """Create the object that sends requests to this model, without loading or connecting to it.
 
-    `keep` says whether facts that the back end learns are written to the store. `fresh` is the
-    `--fresh` option.
+    It comes from a built-in provider or a plugin. `keep` says whether what it learns about the
+    model, such as refused parameters, is saved in the database. `fresh` is the `--fresh` option,
+    which bypasses the cache.
     """
     address = parse_address(model)
     factory = built_in(address.provider) or plugins.find("models", address.provider)
@@ -102,7 +104,11 @@ async def close_backends(backends: Iterable[Backend]) -> None:
 
 
 def planned_model(label: str, model: Model, backend: Backend, *, tested: bool) -> PlannedModel:
-    """Return the plan's record of a model and its identity, without secrets in its vLLM flags."""
+    """Return the description of a model that is saved with a run's settings.
+
+    It holds the model's settings and the values that go into its cache keys. API keys and tokens
+    are removed from its vLLM flags.
+    """
     model = replace(model, vllm_args=_without_secrets(model.vllm_args))
     return PlannedModel(
         label,
@@ -163,7 +169,11 @@ def require_sampling_for_repeats(plan: Plan, backends: dict[str, Backend]) -> li
 
 
 def models_asked(plan: Plan, model: str, agent: Agent) -> list[str]:
-    """Return the labels of the models that play the agent's roles when `model` is under test."""
+    """Return the labels of the models that the agent calls when `model` is being evaluated.
+
+    There is one label for each kind of call, such as splitting or answering, so labels may repeat.
+    Work that code does instead of a model is skipped.
+    """
     return [
         plan.label_asked(model, agent, role)
         for role in agent.asked_roles
@@ -189,9 +199,9 @@ def _require_same(known: Model, second: Model, role: str) -> None:
 
 
 def _second_model(spec: str, first: Model) -> Model:
-    """Return the model that `spec` names for a role, given the model under test, `first`.
+    """Return a helper model, named by `spec`, that an agent calls besides the evaluated `first`.
 
-    With the same provider and no URL of its own, it inherits the server settings of `first`.
+    If it has the same provider and no URL of its own, it inherits the server settings of `first`.
     """
     own, other = parse_address(Model(spec)), parse_address(first)
     if own.urls or own.provider != other.provider:

@@ -104,15 +104,19 @@ def _toml(keys: dict[str, Any]) -> str:
 
 
 def _places() -> tuple[Files, Files]:
-    """Return two file lookups: one that includes the user's files, and one with built-ins only.
+    """Return two objects that find task, agent and template files by name.
 
-    The config must give the same run here, and in a folder with no edited files.
+    The first also searches the user's files, and the second only the built-in ones. An exported
+    config must give the same run with either.
     """
     return Files(), Files(only_bundled=True)
 
 
 def _is_own(name: str, text: str) -> bool:
-    """Return whether a template must be written out, since its name may not load the same text."""
+    """Return whether an exported config must include a prompt template's full text.
+
+    It must if loading the template by `name` might not give `text`, as when the user edited it.
+    """
     if leaves_its_folder(name):
         return True
     return any((files.template(name) or ("", None))[1] != text for files in _places())
@@ -281,7 +285,11 @@ def _typed(name: str, value: Any) -> str:
 
 
 def _take_untrusted(plan: Plan, keys: dict[str, Any], agents: dict[str, Any]) -> dict[str, Any]:
-    """Remove and return the entries of `keys` and `agents` that could pick a server or run code."""
+    """Remove the config entries that could choose a server or run code, and return them.
+
+    They are removed in place from the top-level options, `keys`, and the agent definitions,
+    `agents`. This is for the config of a run that came from someone else.
+    """
     withheld: dict[str, Any] = {}
     if not all(is_plain(each.model) for each in plan.models):
         withheld = {name: keys.pop(name) for name in MODEL_FLAGS if name in keys}

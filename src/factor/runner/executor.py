@@ -92,9 +92,10 @@ class Executor:
 
 
 def _operations_held(job: Job) -> int:
-    """Estimate how many per-operation records this job will hold in memory.
+    """Estimate a job's memory use, as the number of operations in its problem's expression.
 
-    Only an agent that splits a problem, or steps through it, keeps such records.
+    Only an agent that splits a problem, or solves it one step per call, keeps a record for each
+    operation. For other agents the result is 0.
     """
     roles = job.agent.traits.roles
     return len(job.problem.expression) // 3 if "split" in roles or "step" in roles else 0

@@ -31,7 +31,7 @@ def planned_jobs(plan: Plan, problems: Sequence[Problem]) -> Jobs:
 
 
 def imported_jobs(plan: Plan, attempts: Iterable[Attempt]) -> Jobs:
-    """Return jobs, by model label, that only judge these existing attempts."""
+    """Return jobs that grade these existing attempts without calling a model, by model label."""
     agents = {each.name: each for each in plan.agents}
     jobs: dict[str, list[Job]] = {model: [] for model in plan.tested}
     for each in attempts:
@@ -41,9 +41,10 @@ def imported_jobs(plan: Plan, attempts: Iterable[Attempt]) -> Jobs:
 
 
 def _jobs_of(model: str, plan: Plan, problems: Sequence[Problem]) -> Iterator[Job]:
-    """Yield one model's jobs, an agent at a time so that neighbouring calls share a prefix.
+    """Yield a job for each attempt that this model is to make at one of the problems.
 
-    If the plan gives an agent only some problems of a depth, as a search may, they are the first.
+    Jobs are grouped by agent, so that consecutive calls share a prompt prefix. If the plan gives an
+    agent only some of the problems of a depth, it gets the first ones.
     """
     for agent in plan.agents:
         left = plan.attempts_by_depth(model, agent.name)

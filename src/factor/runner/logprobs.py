@@ -14,7 +14,11 @@ _TOKENS = 16  # the least cap that every service takes
 
 
 def with_logprobs(agents: Sequence[Agent]) -> tuple[Agent, ...]:
-    """Return the agents with `logprobs` on for those that answer directly, or raise if none do."""
+    """Return copies of the agents, with `logprobs` on for those that ask only for the answer.
+
+    Such an agent makes one call, with no reasoning steps or thinking. Raises FactorError if there
+    is none.
+    """
 
     def is_direct(agent: Agent) -> bool:
         """Return whether the agent makes one call for the answer, with no working or thinking."""

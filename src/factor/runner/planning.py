@@ -110,7 +110,12 @@ def read_settings(task_name: str, options: RunOptions, files: Files | None = Non
 
 
 def _require_tellings(task_name: str, files: Files, options: RunOptions, sweep: Sweep) -> None:
-    """Raise FactorError if `--position` or a sweep of distractors cannot apply to this run."""
+    """Raise FactorError if the options about distractor sentences cannot apply to this run.
+
+    Distractors are irrelevant sentences in a word problem. `--position` and a sweep of
+    `--distractors` need generated problems rather than `--input`. `--position`, which places the
+    relevant sentences among the distractors, also needs there to be some.
+    """
     given, tellings = options_in(options, TaskOverrides), tellings_of(sweep)
     is_placed = options.get("position") is not None or "position" in sweep
     if not is_placed and tellings == [{}]:
@@ -124,7 +129,10 @@ def _require_tellings(task_name: str, files: Files, options: RunOptions, sweep: 
 
 
 def require_distractors(tasks: Iterable[Task]) -> None:
-    """Raise FactorError for `--position` unless one of these task variants has distractors."""
+    """Raise FactorError unless some task adds irrelevant sentences (distractors) to its problems.
+
+    The `--position` option needs them, since it places the relevant sentences among them.
+    """
     if not any(task.distractors for task in tasks):
         raise FactorError(
             "--position places the needed sentences among distractors, and there are none. Add "
@@ -133,7 +141,10 @@ def require_distractors(tasks: Iterable[Task]) -> None:
 
 
 def _require_examples(agents: Sequence[Agent]) -> None:
-    """Reject `--shot-seed each` if an agent has no few-shot examples anywhere in its sweep."""
+    """Raise FactorError if an agent uses no few-shot examples in any of its sweep variants.
+
+    This checks `--shot-seed each`, which draws new examples for every problem.
+    """
     with_examples = {agent.plain_name for agent in agents if agent.k}
     for agent in agents:
         if agent.plain_name not in with_examples:
@@ -144,7 +155,10 @@ def _require_examples(agents: Sequence[Agent]) -> None:
 
 
 def _agent_specs(given: Sequence[Any], files: Files) -> list[str]:
-    """Return the distinct agents as strings, registering each function as an agent of its name."""
+    """Return the names or specs of the given agents as strings, without duplicates.
+
+    An agent that is given as a Python function is registered in `files` under the function's name.
+    """
     specs = []
     for each in dict.fromkeys(given):
         if not isinstance(each, str):
@@ -170,10 +184,10 @@ def require_options_of(task: Task, options: RunOptions) -> None:
 def choose_examples(
     settings: RunSettings, problems: ProblemSet, depths: Iterable[int]
 ) -> dict[str, list[list[str]]]:
-    """Return the run's sets of few-shot examples, keyed by "seed depth".
+    """Return the run's sets of few-shot examples, one for each random seed and nesting depth.
 
-    They cover the depths of the problems and the further `depths`. The result is empty if each
-    problem generates its own examples.
+    A key is the seed and the depth, as in "0 3". The sets cover the depths of the problems and the
+    further `depths`. The result is empty if each problem generates its own examples.
     """
     require_few_enough(settings, len(problems.problems))
     seeds = settings.seeds if settings.shots_follow_seed else settings.shot_seeds

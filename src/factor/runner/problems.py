@@ -46,7 +46,7 @@ class ProblemSet:
             self.add_problem(make_problem(self._task, item), item)
 
     def add_problem(self, problem: Problem, item: Item | None) -> None:
-        """Add a problem, and count it in the baseline accuracies.
+        """Add a problem to the set, and update the statistics for guessing baselines.
 
         `item` is the problem's expression tree and definitions, or None for a free-text question.
         """
@@ -61,9 +61,10 @@ class ProblemSet:
         self.by_seed[seed] = len(self.problems) - sum(self.by_seed.values())
 
     def retell(self, tasks: Sequence[Task]) -> None:
-        """Replace the problems by one copy for each task variant, worded as that variant does.
+        """Replace each problem by several differently worded versions, one for each task given.
 
-        All the first variant's problems come first, then the second's, and so on.
+        The tasks differ only in wording, such as the number of irrelevant sentences. All the first
+        task's versions come first, then the second's, and so on.
         """
         items = [Item(self._task.parse(problem.expression)) for problem in self.problems]
         self.problems = [make_problem(task, item) for task in tasks for item in items]
@@ -101,9 +102,10 @@ class ProblemSet:
 
 
 def require_amount(task: Task, depths: Sequence[int], n: int, seeds: int = 1) -> int:
-    """Return the most problems that drawing `n` per depth and seed could give.
+    """Check the number of problems to generate, and return an upper bound on their total.
 
-    Raises FactorError for an invalid `n` or depth, or for an amount that would take hours to draw.
+    `n` problems are wanted for each depth and each of the `seeds` seeds. Raises FactorError if `n`
+    is below 1, a depth is one that the task does not allow, or generating them would take hours.
     """
     if n < 1:
         raise FactorError(f"--n must be 1 or more, not {n}.")
@@ -148,9 +150,10 @@ def draw_items(
 
 
 def of_split(task: Task, items: Iterator[Item], split: str | None) -> Iterator[Item]:
-    """Yield the items in this data split (such as "train"), or all items if `split` is None.
+    """Yield the problems in this data split (such as "train"), or all of them if `split` is None.
 
-    For a task with two possible answers, the two stay balanced for as long as both last.
+    For a task with only two possible answers, they are yielded in pairs, one with each answer, as
+    far as possible.
     """
     if split is None:
         yield from items
@@ -177,10 +180,10 @@ def draw_examples(
     shot_seeds: Iterable[int],
     split: str | None = None,
 ) -> dict[str, list[list[str]]]:
-    """Generate a set of few-shot examples for each seed and example depth, keyed "seed depth".
+    """Generate a set of few-shot examples for each random seed and each nesting depth needed.
 
-    A set has as many examples as any agent shows, and a spare one to replace an example that equals
-    the question.
+    A key is the seed and the examples' depth, as in "0 3". A set has as many examples as any agent
+    shows, and a spare one to replace an example that equals the question.
     """
     task = task_of_examples(task)
     wanted: dict[int, int] = {}
@@ -195,7 +198,10 @@ def draw_examples(
 
 
 def task_of_examples(task: Task) -> Task:
-    """Return the task without its bounds on length, which examples of another depth cannot meet."""
+    """Return the task without its limits on problem length, for generating few-shot examples.
+
+    The examples may have another nesting depth than the problems, and so could not meet the limits.
+    """
     is_bounded = task.settings.min_length or task.settings.max_length
     return with_settings(task, {"min_length": None, "max_length": None} if is_bounded else {})
 
@@ -203,9 +209,10 @@ def task_of_examples(task: Task) -> Task:
 def draw_set(
     task: Task, depth: int, k: int, seed: int, split: str | None, purpose: str = "examples"
 ) -> list[list[str]]:
-    """Generate `k` few-shot examples and a spare, each as its definitions and its expression.
+    """Generate `k` problems of this depth to use as few-shot examples, and one spare.
 
-    If the run uses a `split`, the examples come from "train". `purpose` selects the random stream.
+    Each is a list of strings: any definitions, and then the expression. If the run uses a `split`,
+    the examples come from "train". `purpose` is mixed into the random seed.
     """
     require_amount(task, [depth], k + 1)
     # An example shows its answer, so none may be a test problem.
@@ -222,16 +229,17 @@ def draw_set(
 def sample_examples(
     pool: Sequence[list[str]], k: int, shot_seeds: Iterable[int], *, is_per_problem: bool = False
 ) -> dict[str, list[list[str]]]:
-    """Choose `k` few-shot examples and a spare from a fixed pool, for each seed.
+    """Randomly choose `k` few-shot examples and one spare from `pool`, once for each seed.
 
-    The keys are "seed 0". A greater `k` extends the choice of a smaller one. With `is_per_problem`,
-    the whole pool is kept, for each problem to draw from.
+    A key is the seed followed by the depth 0, as in "7 0". A greater `k` extends the choice of a
+    smaller one. With `is_per_problem`, the whole pool is kept, for each problem to draw from.
     """
     count = len(pool) if is_per_problem else k + 1
     return {f"{seed} 0": shuffled(pool, f"examples {seed}")[:count] for seed in shot_seeds if k}
 
 
 def shuffled(items: Sequence[T], seed: str) -> list[T]:
+    """Return the items as a new list, in a random order that `seed` determines."""
     order = list(items)
     Random(seed).shuffle(order)
     return order

@@ -29,10 +29,11 @@ Rounds = Callable[[Sequence[Score]], Iterable[Jobs]]
 
 
 async def record_run(session: Session, kind: str, rounds: Rounds | None = None) -> Summary:
-    """Run the session with live models, store it as a run, and return its summary.
+    """Run an evaluation with real model calls, save it in the database, and return its summary.
 
-    `kind` names the command, such as "frontier". Without `rounds`, all the plan's jobs run as one
-    round.
+    `session` holds the run's plan, problems and models. `kind` names the command, such as
+    "frontier". `rounds` supplies the jobs in successive groups; without it, all the plan's jobs run
+    as one group.
     """
     session.run, session.is_recorded = runs.new_id(), True
     with held_live(session.store) as lock:
@@ -108,7 +109,10 @@ class _Recorder:
         self._due = time.monotonic() + _FLUSH_SECONDS
 
     def storing_the_plan(self, rounds: Iterable[Jobs]) -> Iterator[Jobs]:
-        """Yield each round's jobs, after storing the session's plan again if it has changed."""
+        """Yield each group of jobs, after saving any change to the run's plan and problems.
+
+        They change in a run that chooses its next problems from the results so far.
+        """
         session = self._session
         for jobs in rounds:
             if session.plan is not self.run.plan:
@@ -124,7 +128,10 @@ class _Recorder:
             self.flush()
 
     def flush(self) -> None:
-        """Write the buffered attempts to the store, and the plan if it gained a template."""
+        """Write the buffered attempts to the database, and empty the buffer.
+
+        The run's settings are saved again too, if a new prompt template has been used.
+        """
         session = self._session
         if len(session.plan.templates) > self._templates:  # a strategy has named another
             self._templates = len(session.plan.templates)
@@ -148,10 +155,11 @@ def _fingerprint(plan: Plan, problems: Sequence[Problem]) -> str:
 
 
 def _resumed_since(store: Store, fingerprint: str, last_call: int) -> int:
-    """Return the call id up to which a `--fresh` run ignores cached replies.
+    """Return the id of the newest cached call that a `--fresh` (cache-bypassing) run must ignore.
 
-    This is normally `last_call`. An unfinished `--fresh` run of the same plan is resumed instead:
-    its cut-off is returned, so that its new replies are kept.
+    This is normally `last_call`, the newest of all. If the last run with the same settings
+    (`fingerprint`) was an unfinished `--fresh` run, its cut-off is returned instead, so that the
+    replies it already got are reused.
     """
     for run, stored, since in runs.latest_of_each_plan(store, fingerprint):
         if stored != fingerprint:  # another release may have worked it out in another way

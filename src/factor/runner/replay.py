@@ -79,9 +79,10 @@ def _in_order(placed: list[tuple[int, Notice]]) -> list[Notice]:
 
 
 def _as_replayed(run: Run, traffic: Iterable[Traffic], absent: Mapping[str, Notice]) -> Run:
-    """Return the run with the replay's call counts, and a notice for each agent not rerun.
+    """Return a copy of a stored run, updated with the call counts (`traffic`) from replaying it.
 
-    The agents in `absent` keep their stored counts of distinct replies.
+    `absent` maps each agent that could not be rerun to a message, which is added to the run's
+    notices. Those agents keep their stored counts of distinct replies.
     """
     kept = [each for each in run.traffic if each.agent in absent]
     return replace(
@@ -113,7 +114,10 @@ def _has_been_revised(agent: Agent) -> bool:
 
 
 def _jobs(run: Run, session: Session, absent: Container[str]) -> Jobs:
-    """Return a replay's jobs by model. Imported agents and those in `absent` are only rejudged."""
+    """Return the jobs that rerun a stored run from its saved replies, by model label.
+
+    Imported attempts, and those of the agents named in `absent`, are graded again but not rerun.
+    """
     stored = runs.load_attempts(session.store, run)
     if any(agent.is_imported for agent in run.plan.agents):  # the replies stand in the attempts
         return imported_jobs(run.plan, stored)
@@ -125,7 +129,10 @@ def _jobs(run: Run, session: Session, absent: Container[str]) -> Jobs:
 
 
 def _not_driven(agent: Agent) -> Notice:
-    """Return the notice that says why an agent's attempts were rejudged but not rerun."""
+    """Return a message that says why a replay graded an agent's attempts but did not rerun it.
+
+    Either the agent's code has changed since the run, or it is not available.
+    """
     if _has_been_revised(agent):
         text = (
             f"{agent.name}: its stored calls were judged again, but it was not driven, since "
@@ -140,12 +147,15 @@ def _not_driven(agent: Agent) -> Notice:
 
 
 def _is_stale(attempt: Attempt) -> bool:
-    """Return whether an older version of the checker judged this attempt."""
+    """Return whether this attempt was graded by an older version of the grading code."""
     return attempt.checker < CHECKER_VERSION
 
 
 def _change(before: Attempt, what: str) -> Notice:
-    """Return a notice that `what` changed in a stored attempt, noting any change of checker."""
+    """Return a message that names a stored attempt, and says `what` came out differently in replay.
+
+    If an older version of the grading code graded the attempt, the message says so.
+    """
     if _is_stale(before):
         return Notice(f"{_name(before)}: {what} (the checker has changed)", "checker changed")
     return Notice(f"{_name(before)}: {what}")
@@ -157,7 +167,10 @@ def _name(attempt: Attempt) -> str:
 
 
 def _changes(before: Attempt, after: Attempt) -> list[str]:
-    """Describe up to three verdicts that differ between a stored attempt and its replay."""
+    """Return up to three differences in grading between a stored attempt and its replay.
+
+    Each is a phrase such as "the answer read was 3, and is now 4".
+    """
     if before.outcome == "error":
         return []
     was, now = _verdicts(before), _verdicts(after)
@@ -172,12 +185,15 @@ def _changes(before: Attempt, after: Attempt) -> list[str]:
 
 
 def _steps(attempt: Attempt) -> tuple[Step, ...]:
-    """Return the judged steps of the attempt's working, or () if it has no working."""
+    """Return the graded reasoning steps that the model wrote in this attempt, or () if none."""
     return attempt.working.steps if attempt.working else ()
 
 
 def _verdicts(attempt: Attempt) -> dict[str, object]:
-    """Return the attempt's verdicts that a replay compares, keyed by their names in notices."""
+    """Return an attempt's grading results by name, for comparison with those of its replay.
+
+    Examples of the names are "the outcome", "the answer read" and "the first error".
+    """
     verdicts: dict[str, object] = {
         "the outcome": attempt.outcome,
         "the answer read": attempt.predicted,

@@ -40,9 +40,10 @@ def new_session(
     is_dry: bool = False,
     later_depths: Iterable[int] = (),
 ) -> Iterator[Session]:
-    """Open the store, create the back ends, and yield the session of a new run.
+    """Open the database, create the models' back ends, and yield the state for a new run.
 
-    `later_depths` are the depths of problems still to be added, which need few-shot examples too.
+    That state, a `Session`, holds the run's plan, problems, models and cost budget. `later_depths`
+    are the depths of problems still to be added, which need few-shot examples too.
     """
     # The store is opened last, so that bad input leaves none behind.
     budget, notices = Budget(options.get("max_cost")), Notices(watcher)
@@ -69,7 +70,11 @@ def session_with(
     budget: Budget,
     fresh: Fresh,
 ) -> Session:
-    """Return the session of a new run, on a store and back ends that are already made."""
+    """Build and check a new run's plan, and return the `Session` that holds the run's state.
+
+    The database (`store`) and the models' back ends (in `channels`) already exist. Raises
+    FactorError if a model does not support the run's settings.
+    """
     backends = {label: each.backend for label, each in channels.items()}
     plan = make_plan(settings, problems, examples, asked)
     require_abilities(plan, backends)
@@ -93,13 +98,19 @@ def session_with(
 def stored_session(
     name: PathLike, db: PathLike | None, watcher: Watcher
 ) -> Iterator[tuple[Run, Session]]:
-    """Yield the stored run that `name` refers to, and a session for it with no back ends."""
+    """Open the saved run that `name` refers to, and yield it with its loaded state.
+
+    That state, a `Session`, holds the run's plan, task and problems, but cannot call models.
+    """
     with opened(name, db) as (store, run):
         yield run, session_of(store, run, watcher)
 
 
 def session_of(store: Store, run: Run, watcher: Watcher) -> Session:
-    """Return a session with a stored run's plan, task and problems, and no back ends."""
+    """Load a saved run's task and problems, and return them with its plan as a `Session`.
+
+    The result has no back ends, so it cannot call models.
+    """
     task = make_task(run.plan.task, run.plan.task_settings)
     problems = runs.load_problems(store, run.id)
     return Session(run.plan, task, problems, store, watcher, Notices(watcher), Budget(), run=run.id)
@@ -109,9 +120,9 @@ def session_of(store: Store, run: Run, watcher: Watcher) -> Session:
 def continued_session(
     stored: Session, agents: Sequence[Agent], options: AgentOptions
 ) -> Iterator[Session]:
-    """Yield a session that makes new calls to a stored run's models, with these agents.
+    """Yield a copy of a saved run's state that can call the run's models again, with new agents.
 
-    Replies go to the user's store, and never to a bundle (an exported run file).
+    New replies go to the user's database, and never into an exported run file.
     """
     budget, notices = Budget(options.get("max_cost")), stored.notices
     before = {each.label: each for each in stored.plan.models if each.tested or each.is_variant}
@@ -150,7 +161,11 @@ def _backends(
     is_dry: bool,
     fresh: Fresh = False,
 ) -> tuple[dict[str, Backend], dict[str, PlannedModel]]:
-    """Return each model's back end and each model's plan record, both keyed by label."""
+    """Create a back end for each model, and return two dicts keyed by model label.
+
+    The first holds the back ends. The second holds the model descriptions that are saved with the
+    run.
+    """
     backends = {
         label: make_backend(model, task, store, notices.add, keep=not is_dry, fresh=fresh)
         for label, model in models.items()
@@ -162,9 +177,10 @@ def _backends(
 
 
 def _require_plain_models(models: Mapping[str, Model], bundle: Path) -> None:
-    """Raise FactorError if a model in a bundle sets its own server, key, price or arguments.
+    """Raise FactorError if a model from an exported run file (`bundle`) has unsafe settings.
 
-    Someone else's file must not choose where keys go, what is run, or what a call costs.
+    Those are its own server, API key, price or server arguments. Someone else's file must not
+    choose where keys go, what is run, or what a call costs.
     """
     for label, model in models.items():
         if not is_plain(model):

@@ -67,7 +67,10 @@ class SharedResources:
     def settings(
         self, options: RunOptions, read: Callable[[RunOptions], RunSettings]
     ) -> tuple[RunSettings, Templates]:
-        """Return the settings that `read` gives for these options, and their templates, cached."""
+        """Return the run settings and prompt templates for these options, from a cache.
+
+        If they are not cached yet, `read(options)` loads the settings.
+        """
         common = cast(RunOptions, {k: v for k, v in options.items() if k not in _OF_ONE_QUESTION})
         key = (repr(common), Path.cwd(), os.environ.get("FACTOR_MODEL"))
         # A function is registered under its name, which another may have taken since.
@@ -89,7 +92,11 @@ class SharedResources:
     async def session(
         self, settings: RunSettings, problems: ProblemSet, options: RunOptions, watcher: Watcher
     ) -> AsyncIterator[Session]:
-        """Yield a session for one question, with its own budget but shared stores and back ends."""
+        """Yield the state (a `Session`) that is needed to ask the models one question.
+
+        It has its own cost budget, but shares the open database and model back ends with other
+        questions.
+        """
         budget, notices = Budget(options.get("max_cost")), Notices(watcher)
         examples = choose_examples(settings, problems, ())
         path, fresh = store_path(options.get("db")).absolute(), read_fresh(options)
@@ -165,7 +172,10 @@ class SharedResources:
 
 
 def shared() -> AbstractAsyncContextManager[SharedResources]:
-    """Return a context manager that holds this event loop's shared resources for one question."""
+    """Return a context manager that yields this event loop's shared databases and model back ends.
+
+    They stay open while it is held, and are reused when questions are asked one by one.
+    """
     loop = asyncio.get_running_loop()
     if loop not in _by_loop:
         _by_loop[loop] = SharedResources()

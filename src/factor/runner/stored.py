@@ -27,9 +27,10 @@ def recorded_runs() -> dict[str, Path]:
 
 @contextmanager
 def opened(name: PathLike, db: PathLike | None) -> Iterator[tuple[Store, Run]]:
-    """Yield the open store and the run that `name` refers to.
+    """Open the saved run that `name` refers to, and yield (its database, the run).
 
-    `name` is a run's id or name, a word such as "latest", a bundle's path, or a built-in run.
+    `name` is a run's id or name, a word such as "latest", the path of an exported run file, or the
+    name of a run that ships with factor.
     """
     name = os.fspath(name)
     if not is_bundle(Path(name)):
@@ -65,9 +66,10 @@ def _id_if_named(name: str, db: PathLike | None) -> str | None:
 
 
 def _require_possible(store: Store, run: Run) -> None:
-    """Raise FactorError if a stored run's plan is inconsistent or exceeds the usual limits.
+    """Raise FactorError if a saved run's settings contradict its data, or exceed the usual limits.
 
-    A stored plan may come from anyone, so it is held to the limits on a new one.
+    For example, the number of problems must match. A saved run may come from anyone, so it is held
+    to the same limits as a new one.
     """
     plan = run.plan
     for agent in plan.agents:
@@ -93,7 +95,7 @@ def load_scores(store: Store, run: Run) -> list[Score]:
 
 
 def older_checker(run: Run, scores: Iterable[Score]) -> list[Notice]:
-    """Return a one-notice list if an older checker version judged any score, or else []."""
+    """Return a list of one warning if older grading code produced any score, or else []."""
     if all(each.checker >= CHECKER_VERSION for each in scores):
         return []
     text = (
@@ -111,10 +113,10 @@ def task_if_known(run: Run) -> Task | None:
 
 
 def _bundle_named(name: str) -> Path | None:
-    """Return the path of the bundle file that `name` means, or None if it means a run in the store.
+    """Return the path of the exported run file that `name` refers to, or None for a database run.
 
-    Run ids are hexadecimal, so other names are not mistaken for them. An unknown bare name raises
-    FactorError.
+    `name` may be a path, or the name of a run that ships with factor. Run ids are hexadecimal, so
+    other names are not mistaken for them. An unknown name that is not a path raises FactorError.
     """
     path, recorded = Path(name), recorded_runs()
     if name in runs.RELATIVE_NAMES:

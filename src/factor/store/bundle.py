@@ -43,10 +43,10 @@ _ROWS = {
 
 
 def write_bundle(store: Store, run: str, out: IO[bytes], *, with_documents: bool = False) -> int:
-    """Write one run to `out` as a gzipped bundle, and return its number of attempts.
+    """Export one run to `out` as gzipped JSON lines, and return its number of attempts.
 
-    The same run always gives the same bytes, and no other run's calls are included. Searched
-    documents are included only as far as prompts quote them, unless `with_documents` is set.
+    The same run always gives the same bytes, and no other run's calls are included. Documents that
+    the run searched are included only as far as prompts quote them, unless `with_documents` is set.
     """
     with gzip.GzipFile(filename="", fileobj=out, mode="wb", compresslevel=6, mtime=0) as packed:
         for line in _lines(store, run, with_documents):
@@ -57,7 +57,10 @@ def write_bundle(store: Store, run: str, out: IO[bytes], *, with_documents: bool
 
 
 def _lines(store: Store, run: str, with_documents: bool) -> Iterator[Any]:
-    """Yield a bundle's JSON values: a header, each table's columns and rows, and an end marker."""
+    """Yield the JSON values that make up a run's export file, one for each line.
+
+    They are a header, then each database table's column names and rows, and an end marker.
+    """
     yield {"kind": _KIND, "version": _VERSION}
     for table, which in _ROWS.items():
         given = {"run": run, "whole": with_documents}
@@ -69,7 +72,7 @@ def _lines(store: Store, run: str, with_documents: bool) -> Iterator[Any]:
 
 
 def is_bundle(path: Path) -> bool:
-    """Return whether the file looks like a gzipped bundle, rather than an SQLite store.
+    """Return whether the file looks like an exported run (gzip), rather than an SQLite database.
 
     Its contents are validated only when it is opened.
     """
@@ -97,21 +100,27 @@ def _may_be_a_store(path: Path) -> bool:
 
 
 def run_id(path: Path) -> str:
-    """Return the id of the run in a bundle that is known to be valid, reading only its start."""
+    """Return the id of the run in an exported run file, reading only the file's first lines.
+
+    The file is not validated, so it must be one that is known to be well formed.
+    """
     with gzip.open(path) as packed:
         _, table, row = (json.loads(packed.readline()) for _ in range(3))
     return str(row[table["columns"].index("id")])
 
 
 def open_store(path: PathLike | None) -> Store:
-    """Open `path` for reading, whether it is a store or a bundle. None opens the default store."""
+    """Open an SQLite database of runs or an exported run file, and return it as a `Store`.
+
+    A `path` of None opens the default database.
+    """
     return open_bundle(Path(path)) if path and is_bundle(Path(path)) else Store(path)
 
 
 def open_bundle(path: Path) -> Store:
-    """Load and validate a bundle, and return it as an in-memory store whose run is `latest`.
+    """Load an exported run file into an in-memory database, validate it, and return the database.
 
-    Nothing enters the user's cache.
+    Its one run can be found under the name `latest`. Nothing enters the user's cache.
     """
     from factor.store.schema import move_groups_out_of_depths
 
@@ -137,9 +146,10 @@ def open_bundle(path: Path) -> Store:
 
 
 def _require_size(path: Path) -> None:
-    """Raise `FactorError` if a bundle decompresses to far more than its file size would suggest.
+    """Raise `FactorError` if a gzipped run file expands to far more than its size would suggest.
 
-    The check runs before any data is kept. A real run compresses about tenfold.
+    This guards against decompression bombs, before any data is kept. A real run compresses about
+    tenfold.
     """
     most = min(_MOST_BYTES, max(_LEAST_ALLOWED, _MOST_GROWTH * path.stat().st_size))
     with gzip.open(path) as packed:
@@ -152,9 +162,10 @@ def _require_size(path: Path) -> None:
 
 
 def _entry(line: bytes) -> Any:
-    """Parse one line of a bundle as JSON, refusing a long line that is not a flat row.
+    """Parse one line of an exported run file as JSON, and return the value.
 
-    A row is a short list of numbers and strings. Anything nested could take gigabytes to parse.
+    Raises ValueError for a line over 1,000 bytes that is not a flat list of numbers and strings, as
+    a table row is. Anything nested could take gigabytes to parse.
     """
     if len(line) > 1_000 and not _ROW.fullmatch(line):
         raise ValueError("not a row")
@@ -162,7 +173,10 @@ def _entry(line: bytes) -> Any:
 
 
 def _load(store: Store, path: Path, packed: gzip.GzipFile) -> None:
-    """Check a bundle's header, and insert its rows into the store. It must hold exactly one run."""
+    """Check the header of an exported run file, and insert the file's rows into the database.
+
+    Raises ValueError unless the file holds exactly one run.
+    """
     header = json.loads(packed.readline(1000))
     if header["kind"] != _KIND:
         raise ValueError(header)

@@ -56,9 +56,10 @@ def call_by_id(store: Store, call_id: int) -> Call | None:
 
 
 def call_of_run(store: Store, run: str, keys: Sequence[str]) -> Call | None:
-    """Return the call that this run used, under the first of `keys` that it used, or else None.
+    """Return the stored model call that this run used under one of these cache keys, or None.
 
-    Newer replies that `--fresh` has added under the same key are ignored.
+    The keys are tried in order. Newer replies that `--fresh` has added under the same key are
+    ignored.
     """
     for key in keys:
         if row := store.sql.execute(_OF_RUN, (key, run)).fetchone():
@@ -67,9 +68,11 @@ def call_of_run(store: Store, run: str, keys: Sequence[str]) -> Call | None:
 
 
 def request_of_call(store: Store, call_id: int) -> tuple[str, Request, str | None]:
-    """Return a stored call's (preamble id, request, prompt layout or None if not stored).
+    """Load the request of a stored model call, and return (preamble id, request, layout).
 
-    The request has an empty preamble, and default sampling settings.
+    The preamble is the instruction and few-shot examples, which are stored separately, so the
+    request has an empty one, and default sampling settings. The layout names the prompt format, or
+    is None if it was not stored.
     """
     preamble, role, sampling, ids, *marked = store.sql.execute(
         "SELECT preamble, role, sampling, documents, question, prefill FROM calls WHERE id = ?",
@@ -220,9 +223,10 @@ class StoredMemory:
 
 @lru_cache(maxsize=1024)
 def _sampling_json(sampling: Sampling, layout: str, thought: str | None) -> str:
-    """Return the JSON for a call's `sampling` column, with its layout and any given thinking.
+    """Return a call's sampling settings as JSON, for the database's `sampling` column.
 
-    The field `answer_tokens` is stored under the key "room".
+    It also holds the prompt format's name (`layout`), and any prefilled thinking (`thought`). The
+    field `answer_tokens` is stored under the key "room".
     """
     fields = {
         "room" if name == "answer_tokens" else name: v for name, v in asdict(sampling).items()

@@ -118,9 +118,10 @@ def decode_attempt(problem: Problem, columns: dict[str, Any], text: str) -> Atte
 def _with_texts(
     attempt: Attempt, change: Callable[[str, Iterable[str]], str], documents: tuple[str, ...]
 ) -> Attempt:
-    """Return the attempt with `change` applied to each node field that may quote the problem.
+    """Return a copy of the attempt with `change` applied to the texts of its recorded model calls.
 
-    `change(text, documents)` either replaces long documents by placeholders, or restores them.
+    These are the texts that may quote the problem. `change(text, documents)` either replaces long
+    documents by short placeholders for storage, or restores them.
     """
     if not documents:
         return attempt

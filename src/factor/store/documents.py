@@ -65,7 +65,10 @@ def add_document_set(store: Store, files: DocumentSet | None) -> str | None:
 
 
 def load_document_set(store: Store, key: str) -> DocumentSet:
-    """Return the set of documents with this id, which is empty if a bundle left them out."""
+    """Load the set of documents whose id is `key` from the database.
+
+    The set is empty if it is not stored, as when a run was exported without its documents.
+    """
     if not _is_stored(store, key):
         return DocumentSet(key)
     listing = json.loads(load_documents(store, json.dumps([key]))[0])
@@ -80,9 +83,10 @@ def _is_stored(store: Store, key: str) -> bool:
 
 
 def whole_or_document(text: str, documents: Iterable[str]) -> str:
-    """Return the text with a placeholder at its start, if any, replaced by its document.
+    """Restore a stored text that may begin with a short placeholder for one of these documents.
 
-    The text must have no other placeholder. If it is only a placeholder, the document is returned
+    The placeholder is replaced by the document, and a text without one is returned unchanged. The
+    text must have no other placeholder. If it is only a placeholder, the document is returned
     without being copied.
     """
     for document in documents:

@@ -167,11 +167,11 @@ def right_and_scored(store: Store, run: str) -> dict[tuple[str, str], tuple[int,
 
 
 def latest_of_each_plan(store: Store, fingerprint: str) -> Iterator[tuple[Run, str, int | None]]:
-    """Yield the earlier runs that a new run with this plan fingerprint may resume, newest first.
+    """Yield the earlier runs that a new run might resume, newest first.
 
-    They are the last run with this fingerprint, and any other plan's last run if that was an
-    unfinished `--fresh` run. Each is yielded as (run, its fingerprint, the id of the last call
-    before its `--fresh` began, or None).
+    `fingerprint` is a hash of the new run's settings. The runs are the latest with that hash, and
+    the latest with each other hash if it is an unfinished `--fresh` (cache-bypassing) run. Each
+    item is (run, its hash, the id of the newest cached call that its `--fresh` ignored, or None).
     """
     rows = store.sql.execute(
         "SELECT id, fingerprint, fresh_since FROM runs "
@@ -294,7 +294,10 @@ def load_attempts(store: Store, run: Run, position: int | None = None) -> Iterat
 
 
 def attempt_if_changed(store: Store, run: str, attempt: Attempt) -> Attempt | None:
-    """Return the run's stored version of an attempt, or None if it is missing or identical."""
+    """Return the stored version of this attempt if it differs from the one given, or else None.
+
+    The result is also None if the run has no stored version of it.
+    """
     key = {name: getattr(attempt, name) for name in _KEY}
     row = store.sql.execute(
         "SELECT answer, predicted, outcome, detail FROM attempts WHERE run = ? AND position = ? "

@@ -100,14 +100,21 @@ def first_tables(db: Database) -> None:
 
 @migrations()
 def problems_in_english(db: Database) -> None:
-    """Migrate to format 2, by adding a problem's English text and its label."""
+    """Migrate the database to version 2, adding the columns `text` and `label` to `problems`.
+
+    They hold a problem's English wording, and its expected answer.
+    """
     db.table("problems").add_column("text", str)
     db.table("problems").add_column("label", str)
 
 
 @migrations()
 def references_groups_and_documents(db: Database) -> None:
-    """Migrate to format 3, by adding answer aliases, passages, groups and a table of documents."""
+    """Migrate the database schema to version 3.
+
+    It adds a table of documents, and columns for accepted answer aliases, passages, question groups
+    and the documents that a problem or call refers to.
+    """
     columns = {"aliases": str, "passage": str, "group_number": int, "group_name": str}
     for name, kind in columns.items():
         db.table("problems").add_column(name, kind)
@@ -119,16 +126,22 @@ def references_groups_and_documents(db: Database) -> None:
 
 @migrations()
 def searched_documents_and_locks(db: Database) -> None:
-    """Migrate to format 4, by adding searched documents, list answers and each run's lock name."""
+    """Migrate the database schema to version 4, which adds three columns.
+
+    They hold the documents that a problem may search, the items of an answer that is a list, and
+    the name of each run's lock file.
+    """
     db.table("problems").add_column("files", str)
     db.table("problems").add_column("parts", str)
     db.table("runs").add_column("lock", str)
 
 
 def move_groups_out_of_depths(sql: Connection) -> None:
-    """Move each grouped question's group number from the `depth` column to the group columns.
+    """Fix old rows of the `problems` table that keep a question's group number in `depth`.
 
-    Format 2 kept that number as the question's depth. An imported bundle needs this fix too.
+    The number moves to `group_number`, the group's name is filled in, and `depth` becomes 0.
+    Version 2 of the database stored groups that way. A run loaded from an exported file needs this
+    fix too.
     """
     for run, plan in sql.execute("SELECT id, plan FROM runs WHERE json_valid(plan)").fetchall():
         with suppress(AttributeError, ValueError):  # a damaged run is refused when it is read

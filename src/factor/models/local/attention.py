@@ -170,7 +170,10 @@ def _attend(
 
 
 def _mask(step: _Pass, query: Tensor) -> Tensor:
-    """Return the additive causal mask over the rows' own tokens, which is reused across layers."""
+    """Return the additive causal attention mask for the tokens after the shared prefix.
+
+    It is built once in a forward pass, and reused across layers.
+    """
     if step.mask is None or step.mask.shape[2] != query.shape[2]:
         hidden = step.hidden.repeat(1, 1, query.shape[2] // step.slots.shape[1], 1)
         step.mask = query.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf)

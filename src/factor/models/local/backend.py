@@ -65,7 +65,7 @@ class LocalBackend(Backend):
         self._required: set[str] = set()
 
     def identity(self) -> dict[str, Any]:
-        """Return the facts that go into cache keys, such as the revision, precision and format."""
+        """Return the model properties that go into cache keys, such as revision and precision."""
         return {
             **super().identity(),
             "revision": self._source.revision,
@@ -84,7 +84,10 @@ class LocalBackend(Backend):
         return super().lacks(ability, sampling)
 
     def require(self, ability: str, sampling: Sampling) -> None:
-        """Raise FactorError if `ability` is unsupported, and note it to recheck at load time."""
+        """Raise FactorError if the model does not support a feature, such as "logprobs".
+
+        The feature is also remembered, to be checked again when the model's files are loaded.
+        """
         super().require(ability, sampling)
         self._required.add(ability)  # only its files can tell for sure
 
@@ -115,7 +118,11 @@ class LocalBackend(Backend):
         return TokenCount(await self._started().call(count), exact=True)
 
     def token_cap(self, request: Request) -> int:
-        """Return the most tokens to generate, with room for thinking or a trained model's steps."""
+        """Return the maximum number of tokens that this request may generate.
+
+        Unless the user set the limit, it includes extra tokens for a chat model's thinking, or for
+        the solution steps that a model made by `factor train` writes.
+        """
         sampling = request.sampling
         if sampling.max_tokens or self.format == "completion" or self._is_rewriter:
             return super().token_cap(request)
@@ -132,6 +139,7 @@ class LocalBackend(Backend):
         return super().cost(tokens_in, tokens_out, worst=worst) or 0.0
 
     async def close(self) -> None:
+        """Stop the thread that runs the model, if it was started."""
         if self._worker is not None:
             self._worker.close()
             self._worker = None
@@ -164,9 +172,10 @@ class LocalBackend(Backend):
         return ChatPrompts(tokenizer, continues=continues)
 
     def _load(self, worker: Worker, precision: str | None) -> ModelInfo:
-        """Download and load the model, give the worker its engine, and return the model's details.
+        """Download and load the model for inference, and return its context length and details.
 
-        This runs on the worker's thread. A `precision` of None chooses the best one for the device.
+        It also sets `worker.engine`, which generates the replies. This runs on the worker's thread.
+        A `precision` of None chooses the best one for the device.
         """
         from factor.models.local import loading
 
@@ -201,7 +210,10 @@ class LocalBackend(Backend):
 
 
 def _about(label: str, card: Card) -> str:
-    """Return a notice of what a `factor train` model was trained on, and how to prompt it."""
+    """Return a message that says what a model made by `factor train` was trained on.
+
+    The message also says how to prompt the model. `card` is the model's saved metadata.
+    """
     habit = " It writes one step a call, so use --agent stepwise." if card.stepwise else ""
     return (
         f"{label} was trained on {card.task} to depth {card.depth}, and reads the expression "

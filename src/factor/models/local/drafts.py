@@ -19,7 +19,11 @@ class MatchStats:
         self.tries: Counter[int] = Counter()
 
     def chance(self, match: int) -> float:
-        """Return the estimated hit rate of predictions from n-gram matches of length `match`."""
+        """Return how often an n-gram match of length `match` has predicted the next token.
+
+        The result estimates the probability that such a draft token is accepted in speculative
+        decoding.
+        """
         return self.hits[match] / (self.tries[match] + 1)
 
 
@@ -42,7 +46,10 @@ class Drafter:
         return self._stats.chance(self._match)
 
     def read(self, tokens: Sequence[int]) -> None:
-        """Append tokens to the text, and update the n-gram index, current match and hit counts."""
+        """Append tokens to the text in which n-gram matches are found for speculative decoding.
+
+        This updates the n-gram index, the current match, and the counts of correct predictions.
+        """
         text = self._text
         for token in tokens:
             if self._match:
@@ -58,9 +65,10 @@ class Drafter:
                     self._ends[ending] = len(text)
 
     def draft(self, length: int) -> list[int]:
-        """Return `length` draft tokens that followed the longest n-gram match, or [] if none.
+        """Return `length` predicted next tokens for speculative decoding, or [] if none.
 
-        The copied tokens repeat if they reach the end of the text.
+        They are copied from what followed the longest earlier match of the text's last tokens. The
+        copied tokens repeat if they reach the end of the text.
         """
         if not self._match:
             return []

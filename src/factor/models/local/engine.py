@@ -187,7 +187,7 @@ def details_of(model: Any, batching: str) -> dict[str, str]:
 
 
 def _length(prompt: TokenizedPrompt) -> int:
-    """Return the prompt's length in tokens, including a trailing space that was removed."""
+    """Return the prompt's length in tokens, adding one if its final space token was removed."""
     return len(prompt.tokens) + (prompt.space is not None)
 
 

@@ -38,12 +38,20 @@ class Generation:
 
     @property
     def written(self) -> list[int]:
-        """Return the output tokens, without a first token that only restores the prompt's space."""
+        """Return the generated token ids, without the first if it is the prompt's final space.
+
+        A prompt's final space is removed before generation (token healing), and the model may write
+        it again.
+        """
         return self.tokens[1:] if self.tokens[:1] == [self.space] else self.tokens
 
     @property
     def most_steps(self) -> int:
-        """Return the maximum number of decoding steps: the cap, plus one for a removed space."""
+        """Return the maximum number of decoding steps for this sequence.
+
+        This is its token limit, plus one if the prompt's final space was removed for the model to
+        write again.
+        """
         return self.cap + (self.space is not None)
 
     @property

@@ -40,6 +40,7 @@ class PackedLinear(torch.nn.Module):
         return self._packed.to_dense()
 
     def forward(self, input: Tensor) -> Tensor:
+        """Apply the linear layer to `input`, using oneDNN and the prepacked weights."""
         rows = input.reshape(-1, self.in_features).contiguous()  # strided, it is 100 times slower
         output: Tensor = _ONEDNN._linear_pointwise(rows, self._packed, self.bias, "none", [], "")
         return output.view(*input.shape[:-1], self.out_features)
@@ -53,6 +54,7 @@ class FlatLinear(torch.nn.Linear):
     """
 
     def forward(self, input: Tensor) -> Tensor:
+        """Apply the linear layer to `input` flattened to 2-D, and restore the leading shape."""
         output = super().forward(input.reshape(-1, self.in_features))
         return output.view(*input.shape[:-1], self.out_features)
 

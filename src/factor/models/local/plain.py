@@ -88,10 +88,10 @@ class PlainDecoder:
         return {"input_ids": tokens.to(device), "attention_mask": mask.to(device)}
 
     def _generate(self, rows: list[Generation], inputs: dict[str, Tensor]) -> None:
-        """Run `model.generate` on the batch, with each token chosen by our own `advance`.
+        """Generate the batch's tokens with `model.generate`, appending them to each row.
 
-        `generate` only keeps the KV cache, so tokens are chosen just as in the shared-prefix
-        decoder.
+        `generate` only keeps the KV cache. Our own sampling function, `advance`, chooses each
+        token, just as in the shared-prefix decoder.
         """
 
         def choose(_: Tensor, logits: Tensor) -> Tensor:

@@ -61,7 +61,7 @@ class PrefixCache:
 
 
 def begun_with(known: Sequence[tuple[int, Cache]]) -> Cache:
-    """Return a KV cache for a batch, with each row filled from its prefix cache hit.
+    """Return a batch's KV cache, with each row initialised from its already cached prompt prefix.
 
     `known` holds, for each row, the number of cached tokens and the cache that has them.
     """

@@ -35,7 +35,7 @@ class _Nowhere:
     """A file-like object that discards all that is written to it."""
 
     def write(self, text: str) -> None:
-        pass
+        """Discard the text."""
 
     def flush(self) -> None:
-        pass
+        """Do nothing, since no text is kept."""

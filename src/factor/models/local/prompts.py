@@ -55,15 +55,18 @@ class CompletionPrompts:
 
     @property
     def details(self) -> dict[str, str]:
-        """Return any facts about the prompt format that should be recorded with the run."""
+        """Return prompt format details to record with the run; a plain completion has none."""
         return {}
 
     def thinking_tokens(self, request: Request) -> int:
-        """Return the tokens to add to the cap for thinking, which is 0 for a plain completion."""
+        """Return how many extra output tokens to allow for thinking: 0 for a plain completion."""
         return 0
 
     def layout(self, request: Request) -> str:
-        """Return the name of the prompt layout, or "" if the back end's format already says it."""
+        """Return "", since a plain completion prompt has only one possible arrangement.
+
+        The chat subclass returns a name that says how its messages are arranged.
+        """
         return ""
 
     def reply(self, request: Request, prompt: TokenizedPrompt, text: str) -> tuple[str, str]:
@@ -107,7 +110,10 @@ class CompletionPrompts:
         return self.encode(preamble_text(preamble))
 
     def _prompt(self, text: str, request: Request, stop: tuple[str, ...]) -> TokenizedPrompt:
-        """Tokenize a prompt, remove a trailing space token, and measure its shared prefix."""
+        """Tokenize a prompt, and return it with the length of its shared few-shot prefix.
+
+        If the model is to continue the text, a final space token is removed (token healing).
+        """
         tokens = self.encode(text) or [self.tokenizer.bos_token_id or self.tokenizer.eos_token_id]
         if not self._continues:
             return TokenizedPrompt(tokens, stop=stop)
@@ -132,11 +138,15 @@ class ChatPrompts(CompletionPrompts):
     _has_system = True  # until the chat template refuses such a turn
 
     def layout(self, request: Request) -> str:
-        """Return the chat layout's name, which says if prefill and a system turn are used."""
+        """Return the chat format's name, which says if a prefill and a system message are used."""
         return chat_layout(can_prefill=not self._may_think(request), has_system=self._has_system)
 
     def prompt(self, request: Request) -> TokenizedPrompt:
-        """Return the tokenized chat prompt, with thinking opened or closed as the request asks."""
+        """Return the request as a tokenized prompt in the model's chat template.
+
+        If the request has a thinking budget or thinking to continue, the prompt opens a `<think>`
+        block. With a budget of 0, it also closes the block.
+        """
         if not thoughts.is_steered(request):
             text = self._render(request)
             return replace(self._prompt(text, request, stop=()), in_thought=opens_thinking(text))
@@ -157,12 +167,19 @@ class ChatPrompts(CompletionPrompts):
         return [self.encode(text + (e if is_begun else e.lstrip())) for e in request.candidates]
 
     def reply(self, request: Request, prompt: TokenizedPrompt, text: str) -> tuple[str, str]:
-        """Return the visible reply, including any answer prefill of ours, and the thinking."""
+        """Split the generated text, and return (visible reply, thinking text).
+
+        If the prompt ended with a prefill that forces an answer, the visible reply starts with it.
+        """
         lead = thoughts.lead(request) if thoughts.is_closed_at_once(request) else ""
         return super().reply(request, prompt, lead + text)
 
     def thinking_tokens(self, request: Request) -> int:
-        """Return the tokens to add to the cap for thinking, and for closing it under a budget."""
+        """Return how many extra output tokens to allow for the model's thinking.
+
+        With a thinking budget, this is the budget plus the tokens needed to close the thinking and
+        reply. Otherwise it is a fixed number, or 0 if the model will not think.
+        """
         if (budget := request.sampling.thinking_budget) is None:
             return THINKING_TOKENS if self._may_think(request) else 0
         return budget + thoughts.TOKENS_TO_CLOSE + thoughts.TOKENS_OF_A_REPLY * (not request.is_led)
@@ -178,6 +195,7 @@ class ChatPrompts(CompletionPrompts):
         return {"date": TEMPLATE_DATE.isoformat()} if _TODAY.search(self._template) else {}
 
     def encode(self, text: str) -> list[int]:
+        """Return the text's token ids, without adding special tokens."""
         return list(self.tokenizer.encode(text, add_special_tokens=False))
 
     @cached_property

@@ -54,7 +54,11 @@ class Rewriter:
             self._waiting.append((job, tokens))
 
     def step(self) -> None:
-        """Label all waiting expressions, and deliver each rewritten expression as the reply."""
+        """Rewrite each queued expression by one step, and deliver the result as its reply.
+
+        The model is a token classifier that labels each character as keep, drop or replace. The
+        reply is empty if nothing changed.
+        """
         rows, self._waiting = [each for each in self._waiting if each[0].is_wanted()], []
         labels = self._labels([tokens for _, tokens in rows])
         for (job, tokens), own in zip(rows, labels, strict=True):
@@ -81,9 +85,10 @@ class Rewriter:
         return labels
 
     def _pieces(self, row: int, tokens: list[int]) -> list[_Piece]:
-        """Split sequence number `row` into windows that overlap by the model's receptive field.
+        """Split a token sequence into overlapping windows, for the model to label separately.
 
-        The windows get the same labels as the whole sequence would, in linear time.
+        The overlap is the model's receptive field, so the windows get the same labels as the whole
+        sequence would, in linear time. `row` is the sequence's index in the batch.
         """
         if self._reach is None:
             return [_Piece(row, tokens, slice(None))]

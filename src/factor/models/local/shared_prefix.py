@@ -77,10 +77,11 @@ class SharedDecoder:
             self._rows = _without_finished(rows, self._own)
 
     def _next_prefix(self) -> Tokens:
-        """Return the prefix for the next batch: the oldest waiting one that is cached, if any.
+        """Return the tokens of the few-shot prompt prefix whose requests are to run next.
 
-        Otherwise it is the oldest of all. With more few-shot sets than the cache holds, taking them
-        in turn would prefill each again for every level of a call tree.
+        It is the oldest waiting prefix whose KV cache is stored, or else the oldest of all. With
+        more prefixes than the cache holds, taking them in turn would compute each again for every
+        level of a recursive solution.
         """
         kept = (prefix for prefix in self._waiting if prefix in self._prefixes)
         return next(kept, next(iter(self._waiting)))
@@ -117,7 +118,10 @@ class SharedDecoder:
         ]
 
     def _new_drafter(self, row: Generation) -> Drafter:
-        """Return an n-gram drafter that has read the row's prompt after the shared prefix."""
+        """Return a new n-gram predictor of draft tokens, for this row's speculative decoding.
+
+        It has already indexed the row's prompt after the shared prefix.
+        """
         drafter = Drafter(self._stats)
         drafter.read(row.prompt[row.shared :])
         return drafter
@@ -301,5 +305,5 @@ def _own_length(row: Generation) -> int:
 
 
 def _most_own_length(row: Generation) -> int:
-    """Return the row's length in tokens at its cap, not counting the shared prefix."""
+    """Return the greatest length in tokens that a sequence can reach, without the shared prefix."""
     return len(row.prompt) - row.shared + row.most_steps

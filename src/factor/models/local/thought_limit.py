@@ -19,10 +19,10 @@ class ThoughtLimit:
     is_over: bool = False
 
     def next_tokens(self, tokens: list[int]) -> list[int]:
-        """Return the tokens that are forced to follow the generated `tokens`, usually none.
+        """Return the token ids to force into the output to enforce a thinking budget, or [].
 
-        They are the closing tag once the budget is spent, and any answer prefill after the
-        thinking.
+        `tokens` is the output so far. Once the budget is spent, the forced tokens are the tag that
+        closes the thinking. Any prefill that starts the answer is forced when the thinking ends.
         """
         if self.is_over:
             return []

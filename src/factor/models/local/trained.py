@@ -35,7 +35,7 @@ class Card:
     reach: int | None = None  # of a rewriter: a mark depends on this many characters to each side
 
     def save(self, folder: Path) -> None:
-        """Write this card to `factor.json` in the model's folder."""
+        """Write this trained model's metadata to `factor.json` in the model's folder."""
         text = json.dumps({"version": _VERSION, **asdict(self)}, indent=2)
         (folder / CARD_FILE).write_text(text + "\n", encoding="utf-8")
 
@@ -69,10 +69,10 @@ def read_versioned(file: Path, kind: type[T], version: int, damage: str) -> T | 
 
 
 def rewritten(text: str, marks: Sequence[str]) -> str:
-    """Return the text after applying one keep, drop or write label to each character.
+    """Return the text with each character kept, dropped or replaced, as its label in `marks` says.
 
-    This is the only hand-coded part of a rewriter's step. It knows nothing of brackets or
-    operators.
+    A token classifier (a "rewriter" model) predicts the labels. This is the only hand-coded part of
+    its step, and it knows nothing of brackets or operators.
     """
     return "".join(
         sign if mark == KEEP else mark.removeprefix(WRITE)

@@ -16,7 +16,10 @@ class TrainedPrompts(CompletionPrompts):
         self._layout = TokenLayout(tokenizer, card.kind)
 
     def prompt(self, request: Request) -> TokenizedPrompt:
-        """Return the tokenized expression and steps so far, with no instruction or examples."""
+        """Return the tokenized prompt for a model made by `factor train`.
+
+        It holds the expression and the solution steps so far, with no instruction or examples.
+        """
         if request.role == "split":
             raise FactorError(
                 "A model from `factor train` was never taught to split a problem. Use "
@@ -30,7 +33,10 @@ class TrainedPrompts(CompletionPrompts):
         return TokenizedPrompt(tokens, stop=(SEPARATOR,) if request.role == "step" else ())
 
     def reply(self, request: Request, prompt: TokenizedPrompt, text: str) -> tuple[str, str]:
-        """Return the reply, and "" for the thinking. Working becomes a JSON list of its steps."""
+        """Convert a trained model's output to (reply text, ""); the "" stands for no thinking.
+
+        If the output has several steps, or steps were requested, the reply is a JSON list of them.
+        """
         steps = [step.strip() for step in text.split(SEPARATOR)]
         if len(steps) == 1 and request.role != "work":
             return steps[0], ""

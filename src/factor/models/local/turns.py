@@ -15,7 +15,10 @@ _working = 0
 
 @contextmanager
 def alone() -> Iterator[None]:
-    """Hold the lock exclusively, as for loading a model, once all other model work has paused."""
+    """Run the block with exclusive hold of the lock that all local model threads share.
+
+    It first waits until the other threads have paused their work. Loading a model uses this.
+    """
     with _door:
         with _idle:
             _idle.wait_for(lambda: not _working)
@@ -24,7 +27,10 @@ def alone() -> Iterator[None]:
 
 @contextmanager
 def beside_others() -> Iterator[None]:
-    """Hold the lock in shared mode, as for a decoding step, once no model is being loaded."""
+    """Run the block with shared hold of the lock that all local model threads use.
+
+    Several threads may hold it at once, as for decoding steps. It waits while a model is loading.
+    """
     global _working
     with _door, _idle:
         _working += 1

@@ -18,7 +18,11 @@ _SILENT_SECONDS = 300.0  # the service sends pings while the model thinks
 
 class AnthropicTransport(SdkTransport):
     def _http_client(self, *, trust_env: bool) -> Any:
-        """Return the SDK's usual client, which turns on TCP keep-alive, unlike that of aiohttp."""
+        """Return the Anthropic SDK's default async HTTP client.
+
+        Unlike the aiohttp client, it turns on TCP keep-alive. With `trust_env`, it uses proxy
+        variables.
+        """
         return self._sdk.DefaultAsyncHttpxClient(trust_env=trust_env)
 
     async def post(self, url: str, content: bytes) -> Response:

@@ -86,7 +86,7 @@ class ServedBackend(Backend):
         self._pool: Pool | None = None
 
     def identity(self) -> dict[str, Any]:
-        """Return the facts that go into cache keys: the model, endpoint and request options."""
+        """Return the values that go into cache keys: the model, endpoint and request options."""
         model = self.model
         layout = None if model.format == "chat" else model.format  # chat is the default
         options = {"format": layout, "effort": model.reasoning_effort, "extra": model.extra}
@@ -159,6 +159,7 @@ class ServedBackend(Backend):
             self._pool.halt()
 
     async def close(self) -> None:
+        """Close the connections to the model's servers, if any were opened."""
         if self._pool is not None:
             await self._pool.close()
 
@@ -173,7 +174,11 @@ class ServedBackend(Backend):
         return price(tokens_in, tokens_out, is_batched=self.is_batched(worst=worst))
 
     def is_batched(self, *, worst: bool) -> bool:
-        """Return whether to price a call at Batch API rates; `worst` asks for the worst case."""
+        """Return False, since this back end's calls are not priced at Batch API rates.
+
+        The Batch API subclass overrides this. `worst` is true when the maximum cost is being
+        estimated.
+        """
         return False
 
     def token_cap(self, request: Request) -> int:
@@ -254,7 +259,10 @@ class ServedBackend(Backend):
         )
 
     async def shifted_context(self, received: ApiReply) -> bool:
-        """Return whether the reply pushed the start of its prompt out of the context window."""
+        """Return whether the server dropped the prompt's start to make room for a long reply.
+
+        This default is always False. A back end overrides it if its server does that.
+        """
         return False
 
     async def smaller_cap(self, fault: Fault, sent: ApiRequest, sampling: Sampling) -> int:
@@ -262,7 +270,10 @@ class ServedBackend(Backend):
         return self.caps.smaller(fault, sent.cap, sampling)
 
     def _is_sdks_own(self, url: str) -> bool:
-        """Return whether the URL is the SDK vendor's own API, which may get account headers."""
+        """Return whether the URL is the official API of the SDK's maker, OpenAI or Anthropic.
+
+        Only such a URL may be sent the user's account headers.
+        """
         is_its_maker = self.address.provider == self.provider.sdk
         return is_its_maker and endpoints.is_providers_own(url, self.provider)
 
@@ -283,7 +294,10 @@ class ServedBackend(Backend):
         return None if finish is None else Reply("", finish, cost=self.cost(0, 0), raw=fault.raw)
 
     async def _send(self, sent: ApiRequest) -> ApiReply:
-        """Send a request that only tests the server, and add its cost to the next reply's."""
+        """Send a request that only tests the server's behaviour, and return the response.
+
+        Its cost is added to the cost of the next real reply.
+        """
         received = await self.pool.run(partial(self._post, sent=sent))
         self._unbooked += self._prices.of(received) or 0.0
         return received

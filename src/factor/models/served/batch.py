@@ -52,18 +52,21 @@ class BatchBackend(ServedBackend):
         self._pilot: str | None = None  # the cache key of the pilot call in flight
 
     def is_batched(self, *, worst: bool) -> bool:
-        """Return whether to price a call at Batch API rates.
+        """Return whether to price a call at the discounted Batch API rates.
 
-        Until the model has answered, the worst case is the pilot call, which pays the full price.
+        It is False only for a worst-case estimate (`worst`) before the model's first reply, since
+        the first call is sent outside a batch, at the full price.
         """
         return not worst or self._answered
 
     async def exchange(
         self, write: Callable[[], ApiRequest], key: str, *, is_again: bool
     ) -> ApiReply:
-        """Return the call's reply from a batch: an earlier run's if there is one, or a new one.
+        """Send the request that `write` builds through the Batch API, and return its reply.
 
-        Only the pilot call is sent directly. A call that fails or expires is put in another batch.
+        If an earlier run already submitted this call, that batch's result is used. Only a first
+        call that tests new settings is sent directly. A call that fails or expires is put in
+        another batch.
         """
         if key == self._pilot:
             return await super().exchange(write, key, is_again=is_again)
@@ -90,7 +93,10 @@ class BatchBackend(ServedBackend):
         raise ServiceError(f"No reply in {TRIES} batches: {reason}")
 
     async def complete(self, request: Request, key: str) -> Reply:
-        """Return the reply through a batch, or directly if these settings are still untested."""
+        """Return the model's reply to the request, normally through the Batch API.
+
+        If no request with these sampling settings has succeeded yet, it is sent directly as a test.
+        """
         if not (self.dialect.has_answered(request.sampling) or self._pending.find(key)):
             return await self._as_pilot(request, key)
         try:
@@ -101,9 +107,10 @@ class BatchBackend(ServedBackend):
             raise
 
     async def _as_pilot(self, request: Request, key: str) -> Reply:
-        """Send one call outside a batch, to learn what the model refuses and whether it thinks.
+        """Send one test request outside a batch, and return its reply.
 
-        Other calls wait for this pilot call, and then raise AskAgain.
+        It shows which parameters the model refuses, and whether it thinks. Other calls wait for it,
+        and then raise AskAgain so that they are retried in a batch.
         """
         if reservation := self.host.reservations.get(key):
             # Release the budget, or waiting calls could hold all of it and block the pilot call.
@@ -168,7 +175,7 @@ class BatchBackend(ServedBackend):
             self._submit([each for each in queue if each.sent.path == path])
 
     def _submit(self, calls: list[_Waiting]) -> None:
-        """Send the calls in as few files as the limits allow."""
+        """Split the calls into as few batch files as size limits allow, and start each batch."""
         part: list[_Waiting] = []
         content = bytearray()
         for call in (each for each in calls if not each.line.done()):

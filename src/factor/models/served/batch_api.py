@@ -108,7 +108,11 @@ class BatchApi:
 
 
 def _id(answer: "HttpResponse") -> str:
-    """Return a response's `id` field, or raise a retryable `Fault` if it is missing or unsafe."""
+    """Return the `id` field of a Batch API response.
+
+    Raises a retryable `Fault` if the id is missing, or has characters that are unsafe in a URL
+    path.
+    """
     found = answer.data.get("id") if isinstance(answer.data, dict) else None
     # It goes into paths and messages.
     if not isinstance(found, str) or not re.fullmatch(r"[\w:.-]+", found):
@@ -149,7 +153,10 @@ async def _state(connection: "Connection", batch: str) -> dict[str, Any]:
 
 
 async def _lines(connection: "Connection", file: str) -> dict[str, Any]:
-    """Download a results file, and return its lines by cache key, except for calls never run."""
+    """Download a batch's JSONL results file, and return its parsed lines by `custom_id`.
+
+    That id is the call's cache key. Calls that expired or were cancelled are left out.
+    """
     text = await _unless_gone(connection.download(f"/files/{file}/content", FILE_SECONDS))
     lines = {}
     try:

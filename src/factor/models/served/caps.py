@@ -42,7 +42,10 @@ class Caps:
         return next((cap for cap in extra if isinstance(cap, int)), sampling.max_tokens)
 
     def allowed(self, sampling: Sampling) -> int:
-        """Return a request's token cap: the user's, or room for the reply and any thinking."""
+        """Return the `max_tokens` value for a request with these sampling settings.
+
+        It is the user's limit if one was set, and otherwise enough for the reply and any thinking.
+        """
         if given := self.given(sampling):
             return given
         if sampling.thinking_budget:
@@ -54,7 +57,11 @@ class Caps:
         return self.without_thinking(sampling) + more
 
     def without_thinking(self, sampling: Sampling) -> int:
-        """Return the token cap for the visible reply alone, with room for a chat model's prose."""
+        """Return the output token limit for the visible reply, not counting thinking.
+
+        It is the tokens allowed for the answer, plus extra for the text that a chat model puts
+        around it.
+        """
         return sampling.answer_tokens + (TOKENS_OF_A_REPLY if self._dialect.format == "chat" else 0)
 
     def learn_from(self, received: ApiReply, sampling: Sampling) -> None:

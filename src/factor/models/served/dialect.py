@@ -73,12 +73,19 @@ class Dialect:
 
     @property
     def format(self) -> Format:
-        """Return the user's prompt format, or else "chat" unless the model cannot take chat."""
+        """Return the prompt format to use, "chat" or "completion".
+
+        The user's choice comes first. Otherwise it is "chat", unless the server has refused chat
+        requests for this model.
+        """
         is_plain = "no chat" in self._quirks and "responses" not in self._quirks
         return self._model.format or ("completion" if is_plain else "chat")
 
     def is_stochastic(self, sampling: Sampling) -> bool:
-        """Return whether replies may vary: the temperature is above 0, ignored or refused."""
+        """Return whether the same request may get a different reply next time.
+
+        It may if the temperature is above 0, or if the server ignores or refuses the temperature.
+        """
         if "temperature" in self.ignored(sampling):
             return True
         if "temperature" in self._model.extra:
@@ -150,7 +157,11 @@ class Dialect:
         return _overridden(body | self._provider.always | asked, extra)
 
     def template_fields(self, *, thinking: bool) -> dict[str, Any]:
-        """Return the fields that make a server apply its chat template as in our other calls."""
+        """Return the request fields that set the options of the server's chat template.
+
+        They turn thinking on or off, and add the user's reasoning effort and template options, so
+        that the template is applied as in ordinary chat requests.
+        """
         fields = self._provider.thinking_on if thinking else self._provider.thinking_off
         if self._effort not in (None, "none"):
             # vLLM's /tokenize has no field for the effort, so pass it to the template as a chat
@@ -161,7 +172,10 @@ class Dialect:
         return _overridden(fields, extra)
 
     def write(self, request: Request, cap: int) -> ApiRequest:
-        """Build the HTTP request with token cap `cap`, allowing for all that the server refuses."""
+        """Build the HTTP request for a model call, with `cap` as its output token limit.
+
+        Parameters that the server is known to refuse are left out or replaced.
+        """
         sampling, chat = request.sampling, self.format == "chat"
         body: dict[str, Any] = {"model": self._name}
         layout = self._layout()
@@ -207,7 +221,11 @@ class Dialect:
         )
 
     def adapt(self, fault: Fault, sent: ApiRequest, sampling: Sampling) -> None:
-        """Adjust later requests to fix a rejection whose error message states its cause."""
+        """Read the server's error for a rejected request, and change later requests to avoid it.
+
+        For example, a refused parameter is left out. Nothing changes if the error does not state
+        its cause.
+        """
         message, body, suppose = fault.message.lower(), sent.body, self._quirks.suppose
         field = blamed(fault, body)
         if "only supported in v1/responses" in message:
@@ -232,7 +250,11 @@ class Dialect:
             suppose(*quirk)
 
     def suspects(self, fault: Fault, sent: ApiRequest, sampling: Sampling) -> list[Guess]:
-        """Return the single changes that may fix a rejection that names no field, mildest first."""
+        """Return request changes to try after the server rejects a request without saying why.
+
+        Each is one change, such as leaving out a parameter, and the mildest comes first. The list
+        is empty if the error names a field of the request.
+        """
         body = sent.body
         if blamed(fault, body) is not None:
             return []
@@ -256,13 +278,19 @@ class Dialect:
         return guesses
 
     def guessing(self, guess: Guess) -> Self:
-        """Return a copy of this dialect that also assumes the guessed quirks, for one call."""
+        """Return a copy of this request builder that applies a trial workaround to one call.
+
+        `guess` names the server limitations to assume, such as a refused parameter.
+        """
         guessing = copy.copy(self)
         guessing._quirks = self._quirks.guessing(guess)
         return guessing
 
     def accepted(self, sent: ApiRequest, sampling: Sampling) -> None:
-        """Record that the server accepted a request, and confirm the quirks that it assumed."""
+        """Record that the server accepted a request, and save the workarounds that it used.
+
+        A workaround, such as leaving out a refused parameter, is then used by later runs too.
+        """
         is_chat = "messages" in sent.body  # if so, "no chat" was a wrong guess along the way
         self._quirks.confirm(each for each in sent.unproved if each != "no chat" or not is_chat)
         self._quirks.learn(self._form(sampling))
@@ -277,12 +305,19 @@ class Dialect:
         return self._form(sampling) in self._quirks
 
     def _form(self, sampling: Sampling) -> str:
-        """Return the name of the stored fact that requests with these parameters succeed."""
+        """Return the key used to remember that the server accepts these sampling parameters.
+
+        An example is "answers None False temperature": the thinking setting, whether the
+        temperature is above 0, and the names of the fields sent.
+        """
         fields = " ".join(self._asked(sampling))
         return f"answers {sampling.thinking} {sampling.temperature > 0} {fields}"
 
     def _layout(self) -> str:
-        """Return the prompt layout's name, which says if prefill and a system turn are used."""
+        """Return a name for how prompts are arranged: "completion", or "chat" with markers.
+
+        The markers say whether an assistant prefill and a system message can be used.
+        """
         if self.format != "chat":
             return self.format
         can_prefill = "no prefill" not in self._quirks and self._provider.prefill is not None
@@ -340,7 +375,11 @@ class Dialect:
         return {} if tokens is None or fields is None else fields(tokens)
 
     def _no_switch(self, sampling: Sampling) -> str:
-        """Return the name of the quirk that the server refuses this thinking on/off switch."""
+        """Return the key used to remember that the server refuses to turn thinking on or off.
+
+        An example is "no switch False", for a server that refuses the fields that turn thinking
+        off.
+        """
         # What Anthropic's compatible endpoint refused says nothing of its own API.
         return f"no switch {sampling.thinking}" + " natively" * (self._provider.sdk != "openai")
 
@@ -358,7 +397,11 @@ class Dialect:
         return other if "other cap" in self._quirks else self._cap_field
 
     def _rename_cap(self, field: str, message: str, sent: ApiRequest) -> None:
-        """Switch to the other name for the token cap field, if the error says ours is unknown."""
+        """Swap `max_tokens` and `max_completion_tokens` in later requests, if one was refused.
+
+        This happens only if the error `message` says that `field`, the one that was sent, is
+        unknown.
+        """
         unknown = re.search(
             r"unsupported|not supported|unrecognized|unknown|not permitted", message
         )
@@ -370,9 +413,11 @@ class Dialect:
     def _dropping(
         self, field: str, fault: Fault, sent: ApiRequest, sampling: Sampling
     ) -> tuple[str, str] | None:
-        """Return the name of the quirk that omits a refused field, and a notice for the user.
+        """Decide whether a request field that the server refused can be left out from now on.
 
-        Return None if the field must stay, as when it comes from `--extra` or its value is invalid.
+        If so, return the key under which to remember that, such as "no top_p", and a message for
+        the user. Return None if the field must stay, as when it comes from `--extra` or its value
+        is invalid.
         """
         asked = self._asked(sampling)
         ours = field in asked or field in self._provider.always or field == "stop"
@@ -403,9 +448,10 @@ def _overridden(body: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
 
 
 def _within(cap: int, switch: dict[str, Any], least: int) -> dict[str, Any]:
-    """Return the thinking fields `switch`, with their budget lowered to half of the token cap.
+    """Return the request fields `switch`, with their thinking budget at most half of `cap`.
 
-    The budget never goes below `least`, the provider's minimum.
+    `switch` holds the fields that turn thinking on or off, and `cap` is the output token limit. The
+    budget never goes below `least`, the provider's minimum.
     """
     budget = switch.get("thinking", {}).get("budget_tokens")
     if budget is None:

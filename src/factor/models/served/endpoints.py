@@ -55,11 +55,11 @@ def api_key(url: str, model: Model, provider: Provider) -> str | None:
 
 
 def endpoint_name(urls: tuple[str, ...], memory: Memory) -> str:
-    """Return the name of these servers in cache keys: the URL that sorts first.
+    """Return the one URL that stands for all of a model's servers in cache keys.
 
-    Format 1 of the store kept the replies of all replicas under one name, which is used if it is
-    known. Those replies may come from any replica, so they serve replicas but never one server
-    alone.
+    It is normally the URL that sorts first. Version 1 of the database kept the replies of several
+    servers under one name, which is used if `memory` has it. Those replies may come from any of the
+    servers, so that name is never used for one server alone.
     """
     known = (memory.get("replicas") or {}) if len(urls) > 1 else {}
     return str(min([known[url] for url in urls if url in known] or urls))

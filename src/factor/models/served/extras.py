@@ -29,7 +29,11 @@ _RESERVED: dict[str, tuple[tuple[Any, ...], str]] = {
 
 
 def require_harmless(extra: dict[str, Any]) -> None:
-    """Raise FactorError if `--extra` holds a secret, a bad value or a field that spoils results."""
+    """Check the extra request fields from `--extra`, and raise FactorError if one is not allowed.
+
+    It refuses a secret such as an API key, a reserved field that would spoil the results, a token
+    limit that is not a positive integer, and a value that is not JSON.
+    """
     if secret := _SECRET.search(json.dumps(extra, default=str, skipkeys=True)):
         raise FactorError(
             f"--extra is stored with the run, so it may not hold {secret[1]}. Put the key in an "

@@ -24,7 +24,10 @@ class Guesser:
         self._seen: set[frozenset[str]] = set()
 
     def write(self, cap: int) -> ApiRequest:
-        """Build the request to send next, with token cap `cap` and any change now being tried."""
+        """Build the next HTTP request for this call, with `cap` as its output token limit.
+
+        If the server rejected an earlier try, it includes the workaround that is now being tested.
+        """
         unguessed = self._known.write(self._request, cap)
         if self._unguessed is not None and not unguessed.is_same(self._unguessed):
             # A quirk was learnt meanwhile. It may be the real fix, so restart the guessing.
@@ -33,7 +36,11 @@ class Guesser:
         return self._dialect().write(self._request, cap) if self._guess else unguessed
 
     def has_another_try(self, fault: Fault, sent: ApiRequest) -> bool:
-        """Learn from a rejection, and return whether `write` now has another request to try."""
+        """After the server rejects a request, return whether there is a changed one to try.
+
+        It chooses the change, such as leaving out a parameter, and `write` then builds that
+        request.
+        """
         sampling = self._request.sampling
         self._dialect().adapt(fault, sent, sampling)
         if not self.write(sent.cap).is_same(sent):
@@ -49,9 +56,9 @@ class Guesser:
         return True
 
     def accepted(self, sent: ApiRequest) -> None:
-        """Record that the server accepted this request, which confirms the current guess."""
+        """Record that the server accepted this request, and save any workaround that it used."""
         self._dialect().accepted(sent, self._request.sampling)
 
     def _dialect(self) -> Dialect:
-        """Return the request builder, with the current guess applied if there is one."""
+        """Return the request builder, with any workaround that is being tested applied to it."""
         return self._known.guessing(self._guess) if self._guess else self._known

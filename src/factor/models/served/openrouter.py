@@ -39,7 +39,11 @@ class OpenRouterBackend(ServedBackend):
         self._has_replied = False
 
     async def open(self) -> ModelInfo:
-        """Return the model's details, and restore any upstream host that an earlier run pinned."""
+        """Set up the connection to OpenRouter, and return the model's details.
+
+        If an earlier run chose one of OpenRouter's upstream providers, calls keep going to that
+        one.
+        """
         info = await super().open()
         self._details = info.details
         if not self._is_users_choice and (known := self._memory.get(_HOST)):
@@ -49,7 +53,11 @@ class OpenRouterBackend(ServedBackend):
     async def exchange(
         self, write: Callable[[], ApiRequest], key: str, *, is_again: bool
     ) -> ApiReply:
-        """Send the request. Until an upstream host has answered, only one call goes at a time."""
+        """Send the request that `write` builds to OpenRouter, and return the parsed response.
+
+        The upstream provider that answers first is used for all later calls, so until then only one
+        call is sent at a time.
+        """
         if not (self._pinned or self._has_replied or self._is_users_choice):
             async with self._first_call:  # the others wait to learn its host
                 if not self._has_replied:
@@ -57,9 +65,10 @@ class OpenRouterBackend(ServedBackend):
         return self._on_one_host(await super().exchange(write, key, is_again=is_again))
 
     def _on_one_host(self, received: ApiReply) -> ApiReply:
-        """Pin the reply's upstream host if none is pinned yet, and return the reply.
+        """Make later calls use the upstream provider that gave this reply, and return the reply.
 
-        Raises AskAgain if another model or process has just pinned a different host.
+        Nothing changes if a provider is already chosen. Raises AskAgain, to retry the call, if
+        another model or process has just chosen a different one.
         """
         self._has_replied = True
         if received.host and self._is_users_choice:

@@ -58,7 +58,7 @@ class PendingBatches:
         self.save()
 
     def settle(self, key: str) -> None:
-        """Remove the call with this cache key, once its batch has nothing more to give it."""
+        """Remove the call with this cache key from the record of calls awaiting batch results."""
         if (file := self._file_of.pop(key, None)) is not None:
             del self._files[file]["calls"][key]
             self._changed.add(file)

@@ -121,7 +121,7 @@ class Pool:
         return [each.connection for each in sorted(self._replicas, key=lambda each: each.failures)]
 
     def halt(self) -> None:
-        """Make every later try raise FactorError. Requests in flight are left to finish."""
+        """Make every later request raise FactorError. Requests in flight are left to finish."""
         self._fatal = self._fatal or "The run has stopped."
 
     async def close(self) -> None:
@@ -163,7 +163,11 @@ class Pool:
                 self.throttle.release()
 
     def _slow_down(self, state: "RetryCallState") -> None:
-        """After a rate limit, tell the throttle, and keep the call's slot idle while it waits."""
+        """If a request hit a rate limit, reduce the concurrency before it is retried.
+
+        The limiter is told of the error, and the request's concurrency slot stays unused during the
+        backoff.
+        """
         retry, wait = _retry_of(state), state.upcoming_sleep
         if retry.fault.kind is FaultKind.LIMITED:
             self.throttle.limited(retry.sent_in_round, wait)
@@ -187,7 +191,11 @@ class Pool:
         return replica
 
     def _succeeded(self, replica: _Replica) -> None:
-        """Record a success: reset the replica's failures, end any outage, and tell the throttle."""
+        """Record that a request to this server succeeded.
+
+        This resets the server's failure count, ends any recorded outage, and lets the concurrency
+        limit grow.
+        """
         replica.reached = replica.answered = True
         replica.failures, replica.benched_until = 0, 0.0
         self._last_success = time.monotonic()
@@ -195,7 +203,10 @@ class Pool:
         self.throttle.succeeded()
 
     def _failed(self, fault: Fault, call: _Call, replica: _Replica) -> None:
-        """Record a failed try, and raise ServiceError to end the call or FactorError the run."""
+        """Record that a request to a server failed, and raise if it should not be retried.
+
+        ServiceError gives up on this call only. FactorError stops the whole run.
+        """
         now, url = time.monotonic(), replica.connection.url
         call.first_failure = call.first_failure or now
         self._fatal = self._fatal or self._reason_to_stop(fault, replica, now - call.first_failure)

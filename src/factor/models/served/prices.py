@@ -98,7 +98,11 @@ class Prices:
         return None if None in costs else max(each or 0.0 for each in costs)
 
     def _cost(self, tokens: _Tokens, tier: _Tier, is_batched: bool, minute: int) -> float | None:
-        """Return the cost in dollars at the user's or else the list price, or None if unknown."""
+        """Return the cost in dollars of these tokens, or None if the price is unknown.
+
+        The price that the user gave is used if there is one, and otherwise the provider's list
+        price.
+        """
         if self._model.price is None:
             return self._listed_cost(tokens, tier, is_batched, minute)
         price_in, price_out = self._model.price
@@ -153,7 +157,11 @@ class Prices:
         return None
 
     def _sellers(self) -> list[dict[str, Any]]:
-        """Return the providers to try in the price list, each as arguments for `calc_price`."""
+        """Return the API providers under which to look up this model's price, in order.
+
+        Each is a dict of arguments for genai-prices' `calc_price`, such as {"provider_id":
+        "openai"}.
+        """
         if self._provider.seller is not None:
             return [{"provider_id": self._provider.seller}]
         if not self._is_compatible or self._url is None:

@@ -30,11 +30,17 @@ class Quirks:
 
     @property
     def unproved(self) -> tuple[str, ...]:
-        """Return the facts that are assumed or guessed, but not yet confirmed."""
+        """Return the names of server limitations that are suspected but not yet confirmed.
+
+        An example is "no prefill". One is confirmed when a request that works around it succeeds.
+        """
         return (*self._supposed, *self._guessed)
 
     def learn(self, fact: str, notice: str = "") -> None:
-        """Store a fact permanently, and show its notice to the user if the fact is new."""
+        """Save something learnt about the model's server, such as "no prefill", for later runs.
+
+        If `fact` is new, the message `notice` is shown to the user.
+        """
         if fact not in self._facts:
             # Another process may have learnt something meanwhile.
             self._memory.set(self._name, (self._memory.get(self._name) or {}) | {fact: notice})
@@ -43,36 +49,50 @@ class Quirks:
                 self._notify(notice)
 
     def suppose(self, fact: str, notice: str = "") -> None:
-        """Assume a fact for the rest of this run, without storing it until it is confirmed.
+        """Assume for the rest of this run that the server has a limitation, such as "no prefill".
 
-        Use this for what the server has stated explicitly.
+        It is not saved for later runs until `confirm` is called, which also shows `notice` to the
+        user. Use this for what the server's error has stated explicitly.
         """
         if fact not in self:
             self._supposed[fact] = notice
 
     def guessing(self, guess: Guess) -> Self:
-        """Return a copy that shares all known facts, and also holds one call's guessed facts."""
+        """Return a copy of this record of server limitations, with the guessed ones added.
+
+        The guesses, such as a refused parameter, are tested on one call and do not affect the
+        original. All that is already known stays shared with it.
+        """
         guessing = copy.copy(self)
         guessing._guessed = guess
         return guessing
 
     def confirm(self, facts: Iterable[str]) -> None:
-        """Store these assumed or guessed facts permanently, and show their notices."""
+        """Save these suspected server limitations, such as "no prefill", as confirmed.
+
+        Later runs will load them. The message that goes with each new one is shown to the user.
+        """
         for fact in facts:
             self.learn(fact, self._guessed.get(fact) or self._supposed.pop(fact, ""))
 
     def set_aside(self, start: str) -> None:
-        """Ignore, for this run only, the stored facts whose names begin with `start`."""
+        """Ignore in this run the saved server behaviours whose names begin with `start`.
+
+        A name is a short phrase such as "no prefill". They stay saved for later runs.
+        """
         for fact in [each for each in self._facts if each.startswith(start)]:
             del self._facts[fact]
 
     def forget(self, fact: str) -> None:
-        """Delete a fact from the store, so that later runs do not load it."""
+        """Delete a saved server behaviour, such as "no prefill", so later runs do not load it."""
         stored = self._memory.get(self._name) or {}
         if stored.pop(fact, None) is not None:
             self._memory.set(self._name, stored)
 
     def remind(self) -> None:
-        """Show the user the notices of all stored facts."""
+        """Show the user the saved message about each known limitation of the model's server.
+
+        An example is "the model refused top_p, so it is left out."
+        """
         for notice in filter(None, self._facts.values()):
             self._notify(notice)

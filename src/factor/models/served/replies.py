@@ -139,9 +139,10 @@ def _top_tokens(logprobs: Any) -> list[Place]:
 
 
 def capped_reply(fault: Fault, sent: ApiRequest) -> ApiReply:
-    """Return an empty reply whose whole token cap is counted as thinking.
+    """Turn a server's error about reaching the output token limit into an empty reply.
 
-    Some servers report this case as an error, and give no token counts.
+    The reply's finish reason is "length". The error gives no token counts, so the whole limit is
+    counted as thinking tokens.
     """
     usage = {"completion_tokens_details": {"reasoning_tokens": sent.cap}}
     choice = {"message": {}, "finish_reason": "length"}
@@ -149,9 +150,9 @@ def capped_reply(fault: Fault, sent: ApiRequest) -> ApiReply:
 
 
 def _most_tokens(shown: str, sent: ApiRequest) -> int:
-    """Return an upper bound on the output tokens that the visible text could account for.
+    """Return the greatest number of output tokens that the visible reply `shown` could have taken.
 
-    A higher count shows thinking that the server does not report.
+    If the server counts more than this, the model used hidden thinking tokens.
     """
     if sent.hides_thinking:
         return len(_SHORTEST_TOKENS.findall(shown.encode())) + _TOKENS_ROUND_CLAUDES_REPLY

@@ -93,9 +93,11 @@ class SdkTransport:
 
 
 def _account_headers(package: str, key_header: str, value: Any) -> dict[str, Any]:
-    """Map each account header that the SDK reads from the environment to `value`.
+    """Return a dict that gives `value` to each HTTP header that identifies the user's account.
 
-    The header that holds the API key, `key_header`, is left out.
+    These are OpenAI's organization and project headers, and any custom headers that the SDK
+    `package` reads from the environment. The header that holds the API key, `key_header`, is left
+    out.
     """
     custom = os.environ.get(f"{package.upper()}_CUSTOM_HEADERS", "").split("\n")
     names = [line.partition(":")[0].strip() for line in custom if ":" in line]

@@ -57,7 +57,10 @@ class SelfHostedBackend(ServedBackend):
         return {}
 
     def limit_context(self, *reported: Any) -> None:
-        """Lower the known context length to the smallest valid length that was reported."""
+        """Set the context length to the smallest of its current value and those `reported`.
+
+        Values that are not positive integers are ignored.
+        """
         limits = [each for each in (self.context, *reported) if isinstance(each, int) and each > 0]
         self.context = min(limits, default=None)
 

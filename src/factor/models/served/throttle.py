@@ -27,7 +27,10 @@ class Throttle:
         self._head_start: asyncio.TimerHandle | None = None
 
     async def acquire(self, *, first: bool = False) -> None:
-        """Wait for a slot. `first` goes to the head of the queue, as a retry should."""
+        """Wait until the concurrency limit allows another request, and take a slot for it.
+
+        With `first`, the request goes to the front of the queue, as a retry should.
+        """
         if self._alone and self._head_start is None:
             self._stay_alone(HEAD_START_SECONDS)
         if self._has_free_slot() and not self._waiting:
@@ -43,7 +46,7 @@ class Throttle:
             raise
 
     def release(self, after: float = 0.0) -> None:
-        """Free a slot, now or after it has idled for the time that a server asked."""
+        """Free a request's concurrency slot, at once or after a delay of `after` seconds."""
         if after:
             asyncio.get_running_loop().call_later(after, self.release)
         else:
@@ -59,8 +62,9 @@ class Throttle:
     def limited(self, sent_in_round: int, wait: float) -> None:
         """Record a rate-limited request, and halve the concurrency limit after several in a row.
 
-        `sent_in_round` is the value of `round` when the request was sent, and `wait` is its backoff
-        in seconds. During the first request's head start, this only extends the head start.
+        `sent_in_round` is how often the limit had been halved when the request was sent; one sent
+        before the last halving cannot halve it again. At the start, while only one request may run,
+        this just extends that period by the backoff of `wait` seconds and a margin.
         """
         if self._alone:
             self._stay_alone(wait + HEAD_START_SECONDS)
@@ -71,6 +75,7 @@ class Throttle:
             self.round += 1
 
     def _has_free_slot(self) -> bool:
+        """Return whether the concurrency limit allows another request now."""
         return self._taken < (1 if self._alone else math.floor(self.limit))
 
     def _admit(self) -> None:
@@ -82,7 +87,7 @@ class Throttle:
                 turn.set_result(None)
 
     def _stay_alone(self, seconds: float) -> None:
-        """Restart the timer during which only one request may be in flight."""
+        """Restart the timer that ends the initial period of one request at a time."""
         if self._head_start is not None:
             self._head_start.cancel()
         self._head_start = asyncio.get_running_loop().call_later(seconds, self._end_head_start)

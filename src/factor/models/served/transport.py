@@ -63,5 +63,6 @@ class PlainTransport:
         await self._session.close()
 
     async def _request(self, method: str, url: str, data: object) -> Response:
+        """Send one HTTP request with aiohttp, and return its status, headers and body."""
         async with self._session.request(method, url, data=data) as response:
             return Response(response.status, response.headers, await response.read())

@@ -67,7 +67,10 @@ class TruncationDetector:
             return False
 
     async def _count(self, sent: ApiRequest, prompt: dict[str, Any]) -> int:
-        """Resend the request with another prompt and a cap of 1, and return its input tokens."""
+        """Return the number of input tokens that the server counts for `prompt`.
+
+        It resends the request `sent` with that prompt, and a limit of one output token.
+        """
         caps = {field: 1 for field in CAP_FIELDS if field in sent.body} or {"max_tokens": 1}
         return (await self._ask(replace(sent, body=sent.body | prompt | caps))).tokens_in
 
@@ -79,9 +82,11 @@ def _estimate(text: str) -> int:
 
 
 def _without_start(body: dict[str, Any]) -> dict[str, Any]:
-    """Return the body's prompt field without its first tenth, or its first non-system message.
+    """Return a request body's `prompt` or `messages` field with the start of the prompt removed.
 
-    A chat with only one such message loses that message's first tenth instead.
+    A text prompt loses its first tenth. A chat loses its first non-system message, or the first
+    tenth of that message if it is the only one. This is used to test whether a server truncates
+    prompts.
     """
     if "prompt" in body:
         return {"prompt": body["prompt"][len(body["prompt"]) // 10 :]}

@@ -124,7 +124,11 @@ class VllmBackend(TemplatingBackend):
         return await self._downloaded.count(text) if count is None else TokenCount(count, True)
 
     async def smaller_cap(self, fault: Fault, sent: ApiRequest, sampling: Sampling) -> int:
-        """Return a token cap to retry with. After an overflow, it is the remaining context."""
+        """Return a lower output token limit with which to retry a rejected request.
+
+        After a context overflow, it is the context length minus the prompt's tokens. The limit is
+        unchanged if no lower one would help.
+        """
         # The figures in its message vary by version, and may be only a lower bound.
         if fault.kind is FaultKind.OVERFLOW and self.context:
             prompt = {field: sent.body[field] for field in _PROMPT_FIELDS if field in sent.body}
@@ -174,17 +178,24 @@ class StartedVllmBackend(VllmBackend):
         self._server = launch.Server(address.name, self._options, model.device)
 
     def identity(self) -> dict[str, Any]:
-        """Return the facts that go into cache keys, including vLLM flags that affect replies."""
+        """Return the values that go into cache keys, including vLLM flags that affect replies."""
         return super().identity() | {"options": launch.affecting_replies(self._options)}
 
     def lacks(self, ability: str, sampling: Sampling) -> str | None:
-        """Return why `ability` is not supported, or None. Model settings cannot be swept."""
+        """Return why this model does not support a feature, such as "logprobs", or None.
+
+        Trying several values of a model setting in one run is refused, since each value would start
+        another server.
+        """
         if is_model_key(ability):
             return "each value would start a server. Start one yourself, and give its --base-url"
         return super().lacks(ability, sampling)
 
     def served_name(self) -> str:
-        """Return the model name for requests: any `--served-model-name`, or else its own."""
+        """Return the model name to put in requests: `--served-model-name` if it was given.
+
+        Otherwise it is the name by which the user chose the model.
+        """
         return (self._options.get("--served-model-name") or [self.address.name])[0]
 
     def key(self, url: str) -> str | None:
@@ -199,6 +210,7 @@ class StartedVllmBackend(VllmBackend):
         return await super().describe() | {"server": "started by factor"}
 
     async def close(self) -> None:
+        """Close the connections, and stop the vLLM server that this back end started."""
         try:
             await super().close()
         finally:

@@ -97,9 +97,10 @@ def _with_breakpoint(messages: list[dict[str, Any]], kind: str) -> list[dict[str
 
 
 def _texts(items: list[dict[str, Any]], kind: str, key: str = "text") -> list[str]:
-    """Return the joined text of each Responses item's content parts of type `kind`.
+    """Return the text of each output item in an OpenAI Responses API reply.
 
-    Duplicates are dropped, since models sometimes repeat a message.
+    An item's text joins the field `key` of its content parts of type `kind`. Empty texts are
+    dropped, and so are duplicates, since models sometimes repeat a message.
     """
     contents = [item["content"] for item in items if isinstance(item.get("content"), list)]
     texts = (

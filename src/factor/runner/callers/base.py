@@ -45,9 +45,10 @@ class Caller(ABC):
 
     @abstractmethod
     async def call(self, prompt: Prompt, repeat: int, sample: Sample, tally: CallTally) -> Call:
-        """Return the call, with its reply, for this prompt, and count it in `tally`.
+        """Get the model's reply to a prompt, and return it as a `Call` record.
 
-        `repeat` and `sample` go into the cache key, to tell apart samples of the same request.
+        The call is counted in `tally`. `repeat` and `sample` go into the cache key, to tell apart
+        samples of the same request.
         """
 
     @abstractmethod
@@ -57,11 +58,15 @@ class Caller(ABC):
     async def context(self) -> int | None:
         """Return the model's context length in tokens, or None if it is unknown.
 
-        It shapes prompts as token counts do, so it is stored among them, under `context_key`.
+        Like token counts, it can change which prompts are built, so it is stored with them, under
+        `context_key`.
         """
 
     def keys(self, request: Request, repeat: int, sample: Sample | None) -> list[str]:
-        """Return the cache keys that may hold the reply: the model's, then each replica's."""
+        """Return the cache keys under which this request's reply may be stored.
+
+        The model's main key comes first. If several servers host the model, each one's key follows.
+        """
         if not self._replicas:
             return [self.key(request, repeat, sample)]
         keys = [self.key(request, repeat, sample, each) for each in ("", *self._replicas)]
@@ -95,7 +100,7 @@ class Caller(ABC):
 
 
 def _further_fields(record: Request | Sampling) -> dict[str, Any]:
-    """Return the record's optional cache key fields that differ from their defaults."""
+    """Return the record's optional fields to add to its cache key: those not at their default."""
     kind: Any = type(record)
     values = ((field, getattr(record, field.name)) for field in _later_fields(kind))
     return {field.name: value for field, value in values if value != field.default}

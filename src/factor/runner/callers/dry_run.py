@@ -30,17 +30,26 @@ class DryRunCaller(LiveCaller):
         self._preambles: set[str] = set()  # the ids of those that have been sent
 
     async def call(self, prompt: Prompt, repeat: int, sample: Sample, tally: CallTally) -> Call:
-        """Return the cached or assumed call, and keep the first prompt of each agent and role."""
+        """Return the cached reply to a prompt or a made-up correct one, without calling a model.
+
+        The first prompt of each agent and kind of call is kept, to be shown to the user.
+        """
         if (tally.agent, prompt.request.role) not in self.prompts:
             self.prompts[tally.agent, prompt.request.role] = self._laid_out(prompt.request)
         return await super().call(prompt, repeat, sample, tally)
 
     def cached(self, key: str) -> Call | None:
-        """Return the assumed or stored call with this cache key, or None if there is none."""
+        """Return the model call that is cached under this key, or None if there is none.
+
+        It may be a real call from the database, or one that this dry run made up earlier.
+        """
         return self.supposed.get(key) or super().cached(key)
 
     async def obtain(self, prompt: Prompt, key: str, tally: CallTally) -> Reply:
-        """Add the request's tokens and cost to the forecast, and return the correct reply."""
+        """Add a prompt's tokens and cost to the dry run's estimate, without calling the model.
+
+        Return a made-up reply that holds the correct response.
+        """
         request, backend = prompt.request, self.backend
         shared = await self.count_tokens(preamble_text(request.preamble))
         own = await backend.count_tokens(request.question + request.prefill)
@@ -64,7 +73,10 @@ class DryRunCaller(LiveCaller):
         return Reply(prompt.ideal, tokens_in=tokens_in, tokens_out=tokens_out)
 
     def commit(self, key: str, stored_as: str, prompt: Prompt, reply: Reply | None) -> Call:
-        """Keep an assumed reply in memory only, and return it as a call with a negative id."""
+        """Cache a dry run's made-up reply in memory, and return it as a `Call` record.
+
+        The record has a negative id, and nothing is written to the database.
+        """
         self.supposed[key] = Call(-len(self.supposed) - 1, key, reply or Reply(""), 0.0)
         return self.supposed[key]
 

@@ -65,12 +65,19 @@ class LiveCaller(Caller):
 
     @property
     def _fresh_since(self) -> int:
-        """Return the id up to which `--fresh` ignores this model's cached calls, or 0 for none."""
+        """Return the id of the newest cached call to ignore for this model, or 0 to ignore none.
+
+        The `--fresh` option bypasses the cache by ignoring all calls up to this id.
+        """
         session = self._session
         return (session.fresh_since or 0) if self.label in session.fresh_models else 0
 
     async def call(self, prompt: Prompt, repeat: int, sample: Sample, tally: CallTally) -> Call:
-        """Return the prompt's call from the cache, an identical call in flight, or the model."""
+        """Get the model's reply to a prompt, and return it as a `Call` record.
+
+        A cached reply is used if there is one. If an identical request is in progress, this waits
+        for it. Otherwise the model is called.
+        """
         while True:
             key, *others = self.keys(prompt.request, repeat, self._sample(prompt.request, sample))
             call = self.cached(key) or next(filter(None, map(self.cached, others)), None)
@@ -90,7 +97,10 @@ class LiveCaller(Caller):
                 return call
 
     def cached(self, key: str) -> Call | None:
-        """Return the usable stored call with this cache key, or None, and link it to this run."""
+        """Return the cached model call with this key, or None, and record that this run uses it.
+
+        An earlier run's call is ignored if it overflowed the context, or if `--fresh` bypasses it.
+        """
         if key in self._used:
             return calls.call_by_id(self._store, self._used[key])
         call = calls.newest_call(self._store, key, self._fresh_since)
@@ -135,7 +145,10 @@ class LiveCaller(Caller):
         return self._context.tokens or None
 
     async def _count(self, key: str, text: str) -> TokenCount:
-        """Return the token count stored under `key`, or count the text; store it for this run."""
+        """Return the text's token count, from the database under `key` or else by counting.
+
+        The count is also saved as belonging to this run.
+        """
         counted = calls.token_count(self._store, key)
         # Reuse even an estimate: a new count could change the prompt, and so miss its cached reply.
         if counted is None or (self._fresh_since and not counted.exact):
@@ -145,15 +158,20 @@ class LiveCaller(Caller):
         return counted
 
     def _sample(self, request: Request, sample: Sample) -> Sample | None:
-        """Return the sample's id for the cache key, or None if the request is deterministic."""
+        """Return `sample` if replies to this request are random, or None if deterministic.
+
+        The result goes into the cache key, so that all samples of a deterministic request share one
+        reply.
+        """
         return sample if self.backend.is_stochastic(request.sampling) else None
 
     async def _lead(
         self, prompt: Prompt, key: str, repeat: int, sample: Sample, tally: CallTally
     ) -> Call | None:
-        """Make and store an uncached call, while identical calls wait for it.
+        """Call the model for a prompt that is not cached, store the reply, and return the call.
 
-        Return None if the call must start again, since its token cap or cache key has changed.
+        Identical requests wait for this one in the meantime. Return None if the call must start
+        again, since its token limit or cache key has changed.
         """
         request = prompt.request
         was_stochastic = self.backend.is_stochastic(request.sampling)
@@ -329,7 +347,10 @@ class LiveCaller(Caller):
         return None if worst is None else worst + self._excess
 
     def _claim(self, call: Call) -> bool:
-        """Link a stored call to this run before use. Return False if it was just deleted."""
+        """Record that this run uses a cached call, and return whether the call still exists.
+
+        A run that is not being saved records nothing, and gets True.
+        """
         session = self._session
         return not session.is_recorded or calls.claim_call(self._store, session.run, call.id)
 
@@ -353,8 +374,8 @@ class LiveCaller(Caller):
     async def _fits(self, prompt: Prompt, context: int) -> bool:
         """Return whether the prompt and a correct reply may fit in `context` tokens.
 
-        Only requests for working, or with a prefill, are checked. An estimated count may be up to
-        twice the context.
+        Only requests for reasoning steps, or with a prefill, are checked; others give True. If the
+        token count is only an estimate, it is accepted up to twice `context`.
         """
         request = prompt.request
         is_long = request.role in ("work", "step") or request.prefill
@@ -370,7 +391,10 @@ class LiveCaller(Caller):
 
 
 def live_callers(session: Session) -> dict[str, LiveCaller]:
-    """Return a live caller, by label, for each of the session's models that has a back end."""
+    """Return, by model label, the objects that make real, cached model calls for a run.
+
+    Models that have no back end, as when their replies were imported, are left out.
+    """
     asked = (each for each in session.plan.models if each.label in session.channels)
     return {each.label: LiveCaller(each, session) for each in asked}
 

@@ -99,3 +99,24 @@ def test_only_the_wrong_part_is_highlighted(task, written, expected, marks):
     ours, theirs = highlighted(load_task(task), written, expected)
     assert ("".join(ours), "".join(theirs)) == (written, expected)
     assert (ours[1::2], theirs[1::2]) == marks
+
+
+@pytest.mark.parametrize(
+    ("written", "expected", "marks"),
+    [
+        ("Al has 2 − 3 = −2.", "Al has 2 - 3 = -1.", (["−2"], ["-1"])),
+        ("Al has 5-3 = 3.", "Al has 5 - 3 = 2.", (["3"], ["2"])),
+        ("Al has 9 + 4 = 13.", "Al has 9 - 4 = 5.", (["+", "13"], ["-", "5"])),
+        ("Al has 21 - 14 = 7.", "Al has 14 - 7 = 7.", (["21", "14"], ["14", "7"])),
+        ("Al has as many as Bo.", "Al has more than Bo has.", ([], [])),
+        (
+            "The bell is not ringing, so the fan is not spinning.",
+            "The bell is not ringing, so the fan is spinning.",
+            (["not spinning"], ["spinning"]),
+        ),
+    ],
+)
+def test_in_prose_only_values_that_differ_are_highlighted(written, expected, marks):
+    ours, theirs = highlighted(None, written, expected)
+    assert ("".join(ours), "".join(theirs)) == (written, expected)
+    assert (ours[1::2], theirs[1::2]) == marks

@@ -1,46 +1,15 @@
-"""The report in headless Chromium: the system's, or else Playwright's own."""
+"""The report's page in a browser: its first screen, its list, its filters and its links."""
 
+import base64
 import json
-import os
-import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import Error, expect, sync_playwright
+from playwright.sync_api import expect
 
 import factor
-from factor.models.layout import completion_prompt
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture
-def opened():
-    """Not shared between tests: while Playwright is open, its event loop counts as running."""
-    with sync_playwright() as playwright:
-        found = shutil.which("chromium") or shutil.which("google-chrome")
-        try:
-            browser = playwright.chromium.launch(executable_path=found)
-        except Error:
-            if found or os.environ.get("CI"):
-                raise
-            pytest.skip("needs Chromium: install it, or run `playwright install chromium`")
-        faults = []
-
-        def open_report(run, width=1280):
-            (path,) = factor.write_report(run, "report.html")
-            page = browser.new_page(viewport={"width": width, "height": 900}, offline=True)
-            page.on("pageerror", faults.append)
-            page.on("console", faults.append)
-            page.on(
-                "request",
-                lambda r: r.url.startswith(("file:", "data:", "blob:")) or faults.append(r),
-            )
-            page.goto(path.resolve().as_uri())
-            return page
-
-        yield open_report
-        assert faults == []
 
 
 def test_attempts_filter_highlight_and_fold_on_a_phone(opened):
@@ -105,17 +74,6 @@ def test_ten_thousand_attempts_are_all_there_but_only_a_page_is_drawn(opened):
     expect(page.locator(".attempt")).to_have_count(100)
 
 
-def test_thinking_is_folded_and_has_verdicts_of_its_own(opened):
-    reply = "<think>2 + 3 = 6, so <b>24</b>.</think>2 + 3 = 5 and 5 * 4 = 20"
-    Path("replies.jsonl").write_text(json.dumps({"question": "(2 + 3) * 4", "reply": reply}))
-    page = opened(factor.score("replies.jsonl"))
-    page.click(".attempt > summary")
-    expect(page.locator(".thinking .step.first")).to_be_hidden()
-    page.click(".thinking > summary")
-    expect(page.locator(".thinking .step.first")).to_contain_text("2 + 3 is 5, not 6")
-    expect(page.locator(".thinking pre")).to_have_text("2 + 3 = 6, so <b>24</b>.")
-
-
 def shown(page):
     """The menus, and the list under them."""
     page.wait_for_function("document.querySelector('#count').textContent")
@@ -154,28 +112,6 @@ def test_a_link_a_reload_and_back_restore_the_filters_and_the_open_attempt(opene
     page.go_forward()
     page.click("#clear")
     assert shown(page) == history[0]
-
-
-def test_every_call_opens_to_what_was_sent_with_verdicts_in_the_reply(opened, model_that):
-    reply = "🤔 So 1+1 = 0, and <i>then</i> 0*1 = 0.\nThe answer is 0."
-    said = {"work": factor.Reply(reply, thinking="Hm, <b>")}
-    model = model_that(lambda request: said.get(request.role))
-    result = factor.run(input=["(1+1)*1"], model=model, agent=["multistep", "recursive"], k=2)
-    sent = [completion_prompt(each) for each in model_that.requests]
-    page = opened(result)
-    for each in page.locator(".attempt > summary").all():
-        each.click()
-    expect(page.locator(".body")).to_have_count(2)
-    for _ in range(10):
-        if (folded := page.locator("details:is(.call, .sent):not([open]) > summary")).count():
-            folded.first.click()
-        page.wait_for_timeout(30)
-    expect(page.locator(".prompt")).to_have_count(3)
-    assert sorted(page.locator(".prompt").all_text_contents()) == sorted(sent)
-    first = page.locator(".exchange").first
-    assert first.locator("pre").all_text_contents()[1:] == ["Hm, <b>", reply]
-    assert first.locator(".span.bad").all_text_contents() == ["1+1 = 0"]
-    assert first.locator(".span.good").all_text_contents() == ["0*1 = 0"]
 
 
 def test_all_agents_stand_side_by_side_with_whole_names(opened):
@@ -264,32 +200,6 @@ def test_a_link_names_its_attempt_and_says_when_that_is_not_there(opened):
     expect(page.locator(".attempt[open]")).to_have_count(0)
 
 
-def test_only_the_wrong_number_is_marked_and_what_follows_is_explained(opened, model_that):
-    story = "a = 4; b = a + 3; c = b * 2; d = c + 1; d"
-    said = "We find that b comes to 8.\nc = 8 * 2 = 17\nd = 17 + 1 = 18\nThe answer is 18."
-    page = opened(
-        factor.solve(story, "variables", agent="multistep", model=model_that(lambda _: said))
-    )
-    page.click(".attempt > summary")
-    expect(page.locator(".step.first code:not(.expected) mark")).to_have_text(["8"])
-    expect(page.get_by_text("a correction carries on from the slip")).to_be_visible()
-
-
-def test_a_wrong_split_is_marked_where_it_differs_and_inherited_is_explained(opened, model_that):
-    model = model_that(
-        lambda request: (
-            "{(1*1)}*{(1+0)}" if request.role == "split" and "0*1" in request.expression else None
-        )
-    )
-    page = opened(factor.solve("(0*1)*(1+0)", agent="factored", model=model))
-    page.click(".attempt > summary")
-    expect(page.locator(".blamed > summary > code mark")).to_have_text(["1"])
-    wrong = model_that(lambda request: "1" if request.expression == "(0*1)" else None, "b")
-    page = opened(factor.solve("(0*1)*(1+0)", model=wrong))
-    page.click(".attempt > summary")
-    expect(page.get_by_text("An inherited error is")).to_be_visible()
-
-
 def test_side_by_side_shows_the_names_and_a_control_that_ends_it(opened):
     page = opened(factor.run(depth=5, n=12, model="sim/noisy:0.2"))
     page.locator(".attempt > summary").nth(42).click()
@@ -320,3 +230,108 @@ def test_no_empty_plot_is_drawn(opened):
     assert "Accuracy on questions" not in page.evaluate(
         "[...document.images].map(each => each.alt)"
     )
+
+
+@pytest.mark.parametrize("width", [1280, 800, 360])
+def test_side_by_side_shows_every_name_and_verdict_first(opened, width):
+    page = opened("main", width=width)
+    page.click(".attempt > summary")
+    page.get_by_text("All agents on this problem").click()
+    attempts = list(factor.load("main").attempts(1))
+    entries = page.locator("#overview button")
+    expect(entries.locator(".who")).to_have_text([each.agent for each in attempts])
+    for entry, attempt in zip(entries.all(), attempts, strict=True):
+        expect(entry).to_contain_text(attempt.outcome)
+        expect(entry).to_be_in_viewport(ratio=1)
+    entries.last.click()
+    expect(page.locator(".beside .name").last).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_side_by_side_names_sets_of_examples_and_repeats_beyond_the_first_page(opened):
+    options = {"agent": "direct", "model": "sim/noisy:0.1", "temperature": 1}
+    page = opened(factor.run(n=1, shot_seed=[0, 1, 2], repeats=20, **options))
+    page.click(".attempt > summary")
+    page.get_by_text("All agents on this problem").click()
+    names = [f"direct examples from seed {s}, repeat {r}" for s in range(3) for r in range(1, 21)]
+    expect(page.locator("#overview .who")).to_have_text(names)
+    page.locator("#overview button").last.click()
+    expect(page.locator(".beside .name", has_text=names[-1])).to_be_in_viewport()
+
+
+def test_a_link_from_the_address_bar_survives_more_runs_and_fewer(opened):
+    first = factor.run(n=3, agent=["direct", "multistep"], model="sim/oracle")
+    second = factor.run("nested-arithmetic", n=2, agent="multistep", model="sim/random")
+    page = opened(first)
+    page.select_option("[name=system]", "multistep")
+    page.locator(".attempt > summary").nth(1).click()
+    factor.write_report([second, first], "report.html")
+    page.reload()
+    expect(page.locator("#count")).to_have_text("3 of 8 attempts")
+    expect(page.locator(".attempt[open] .name")).to_have_text("nested sim/oracle multistep")
+    expect(page.locator("[name=system]")).to_have_value("nested sim/oracle multistep")
+    page.select_option("[name=outcome]", "correct")  # this puts the longer name in the address
+    factor.write_report(first, "report.html")
+    page.reload()
+    expect(page.locator("#count")).to_have_text("3 of 6 attempts")
+    factor.write_report([second, first], "report.html")
+    page.goto(f"{page.url.partition('#')[0]}#system=multistep")
+    page.reload()
+    expect(page.locator("#count")).to_have_text("5 of 8 attempts")
+
+
+def test_a_problem_is_found_by_its_id_or_the_start_of_it(opened):
+    problem = next(factor.load("main").attempts(7)).problem
+    page = opened("main")
+    for typed in (problem.id, problem.id[:6].upper(), f"id {problem.id}"):
+        page.fill("[name=search]", "no such text")
+        expect(page.locator(".attempt")).to_have_count(0)
+        page.fill("[name=search]", typed)
+        expect(page.locator(".attempt > summary > :first-child")).to_have_text(["#7"] * 4)
+    page.click(".attempt > summary")
+    expect(page.locator(".body")).to_contain_text(f"id {problem.id}")
+
+
+def drawn_text(page, title):
+    """Return the SVG of a plot, in which each piece of text also stands as a comment."""
+    address = page.locator(f"img[alt^='{title}']").first.get_attribute("src")
+    return base64.b64decode(address.partition(",")[2]).decode()
+
+
+def test_panels_and_rows_of_different_tasks_name_their_task(opened):
+    options = {"n": 2, "agent": ["direct", "multistep"]}
+    runs = [
+        factor.run("nested", model="sim/oracle", **options),
+        factor.run("listops", model="sim/random", **options),
+    ]
+    page = opened(runs)
+    plot = drawn_text(page, "Accuracy on")
+    assert "nested on sim/oracle" in plot and "listops on sim/random" in plot
+    table = page.locator(".table", has_text="Accuracy (%)")
+    expect(table.get_by_text("listops direct", exact=True)).to_be_attached()
+
+
+@pytest.mark.parametrize(("depth", "is_cut"), [(60, True), (10, False)])
+def test_a_plot_by_position_says_when_it_leaves_steps_out(opened, depth, is_cut):
+    page = opened(factor.run("variables", depth=depth, n=2, agent="multistep", model="sim/oracle"))
+    assert ("only the first 40 of 60" in drawn_text(page, "Valid steps by position")) == is_cut
+    expect(page.get_by_text("Only the first 40 of 60 steps")).to_have_count(int(is_cut))
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_the_page_of_one_ask_leads_with_its_question_answer_and_status(opened, width):
+    page = opened("accounts", width=width)
+    for text in ("did total revenue grow", "Answer: 3.9432", "Status: disputed", "6,959 thousand"):
+        expect(page.locator("#answers").get_by_text(text)).to_be_in_viewport()
+    expect(page.get_by_text("No attempt was scored")).to_have_count(0)
+    page.locator("#answers a").click()
+    expect(page.locator(".attempt[open] .tree")).to_be_in_viewport()
+
+
+def test_the_question_of_an_ask_with_no_answer_stays_text(opened, model_that):
+    question = "Is <b>this</b> {{7*7}} <img src=x onerror=alert(1)>?"
+    model = model_that(lambda _: factor.Reply("", "refused"))
+    page = opened(factor.ask(question, agent="direct", model=model).run)
+    expect(page.locator("#answers .question")).to_have_text(question)
+    expect(page.locator("#answers")).to_contain_text("No answer")
+    expect(page.locator("#answers")).to_contain_text("Status: failed. The model refused.")

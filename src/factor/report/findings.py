@@ -27,6 +27,7 @@ from factor.results.systems import System, swept_keys
 from factor.results.trends import Trend
 from factor.text import counted, listed
 
+NOTHING_SCORED = "No attempt was scored."
 _MOST_CLAIMED = 4  # clauses in a sentence on who beats whom
 _MOST_UNCLEAR = 2  # trends that each get a sentence, though they are not clear
 _BLAMED = {"split": "splitting", "leaf": "answering a piece", "recombination": "combining answers"}
@@ -48,7 +49,7 @@ def findings(
     scored = [each for each in systems if each.total.n]
     if not scored:
         return [
-            Finding("No attempt was scored."),
+            Finding(NOTHING_SCORED),
             *map(Finding, said_once(systems, _ended_early)),
             *caveats(systems),
         ]

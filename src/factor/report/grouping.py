@@ -64,3 +64,18 @@ def agent_labels(systems: Sequence[System], *, as_one: bool = False) -> dict[Sys
             flags = [e for e in (flags_of[name] if as_one else each.shown_flags) if e != SIMULATED]
             labels[each] = f"{name} ({', '.join(flags)})" if flags else name
     return labels
+
+
+def row_labels(systems: Sequence[System]) -> dict[System, str]:
+    """Return each system's label in a table grouped by model, with its task if tasks differ."""
+    labels = agent_labels(systems)
+    if len({each.run.plan.task for each in systems}) == 1:
+        return labels
+    tasks: defaultdict[str, set[str]] = defaultdict(set)
+    for each in systems:
+        tasks[each.model].add(each.run.plan.task)
+    # Where a model ran several tasks, its agents' labels already name them.
+    return {
+        each: label if len(tasks[each.model]) > 1 else f"{each.run.plan.task} {label}"
+        for each, label in labels.items()
+    }

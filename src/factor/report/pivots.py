@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from factor.records import SIMULATED, value_text
 from factor.report.facts import numbers
 from factor.report.formats import decimals_for
-from factor.report.grouping import agent_labels, model_titles
+from factor.report.grouping import model_titles, row_labels
 from factor.report.tables import Cells, Table
 from factor.results.metrics import Metric, accuracy, p_correct
 from factor.results.rows import ResultRow
@@ -28,7 +28,7 @@ def pivot(systems: Sequence[System], metric: Metric) -> Table:
     has_models = len({each.model for each in shown}) > 1
     counts = [_count(row, metric) for each in shown for row in each.by_depth.values()]
     decimals = decimals_for(max(counts, default=0))
-    labels, models = agent_labels(shown), model_titles(shown)
+    labels, models = row_labels(shown), model_titles(shown)
     rows: list[Cells] = []
     for model, title in models.items():
         for system in (each for each in shown if each.model == model):

@@ -15,7 +15,7 @@ from factor.report.columns import (
     metrics_of,
 )
 from factor.report.formats import decimals_for
-from factor.report.grouping import agent_labels, model_titles
+from factor.report.grouping import model_titles, row_labels
 from factor.report.tables import Cells, Column, Table, make_table
 from factor.results.metrics import accuracy
 from factor.results.systems import System, runs_of
@@ -23,7 +23,7 @@ from factor.text import listed
 
 
 def summary_table(systems: Sequence[System]) -> Table:
-    models, labels = model_titles(systems), agent_labels(systems)
+    models, labels = model_titles(systems), row_labels(systems)
     rows = depth_rows(each for model in models for each in systems if each.model == model)
     metrics = metrics_of(systems, lambda each: each.is_compared)
 

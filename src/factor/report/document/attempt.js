@@ -1,14 +1,14 @@
 "use strict";
 // Draws one attempt. Text from problems and replies only ever enters the page as text nodes.
 
-const DEEPEST_INDENT = 12;
-const DEEPEST_UNFOLDED = 60;
+const ROWS_BEFORE = 3; // that stay in view above an error
+const ROWS_AFTER = 2; // that stay in view from the top, and from an error on
+const FEWEST_SKIPPED = 8;
 const TONES = {
   correct: "good", valid: "good", right: "good", "valid proof": "good",
   wrong: "bad", local: "bad", "local error": "bad", "ill-formed": "bad", miscalculated: "bad", miscopied: "bad",
   repeat: "faint", "no proof": "faint", "no false sum": "faint", unscored: "faint",
 };
-const CALL_VERDICTS = { right: "right", local: "local error", inherited: "inherited error" };
 
 const AFTER_A_SLIP = "From here on, each step is held to the model's own earlier values. " +
   "So a valid step may be untrue, and a correction carries on from the slip above.";
@@ -43,9 +43,10 @@ function unpack(element) {
   return unpacked.get(element);
 }
 
-// Builds what a <details> holds when it is first opened.
+// Builds what a <details> holds when it is first opened. Its promise `filled` is then resolved.
 function whenOpened(details, fill) {
-  details.addEventListener("toggle", async () => details.append(await fill()), { once: true });
+  details.filled = new Promise(resolve => details.addEventListener("toggle", resolve, { once: true }))
+    .then(async () => details.append(await fill()));
   return details;
 }
 
@@ -59,25 +60,69 @@ function stepView(step, number, isFirstError) {
     step.note && step.verdict !== "repeat" && make("p", "note", step.note));
 }
 
-// A reply that loops shows its loop as one line.
-function proofView(steps, start, firstError) {
+function button(label, onClick) {
+  const view = Object.assign(make("button", "plain", label), { type: "button" });
+  view.addEventListener("click", onClick);
+  return view;
+}
+
+// Returns the [from, to) ranges of rows to hide, so that the rows at `errors` are near the top.
+function runsToSkip(errors) {
+  const runs = [];
+  let from = ROWS_AFTER;
+  for (const error of errors) {
+    if (error - ROWS_BEFORE - from >= FEWEST_SKIPPED) runs.push([from, error - ROWS_BEFORE]);
+    from = error + ROWS_AFTER;
+  }
+  return runs;
+}
+
+// Returns a button that stands for hidden rows. `show` draws them, and returns the first.
+function skipButton(count, noun, show) {
+  const view = button(`Show the ${count.toLocaleString("en")} ${noun} in between`, () => {
+    const row = show();
+    const target = row.querySelector(":scope > summary") ?? Object.assign(row, { tabIndex: -1 });
+    target.focus({ preventScroll: true });
+  });
+  view.classList.add("skip");
+  return view;
+}
+
+// Returns the rows of steps `from` to `to`. A reply that loops shows its loop as one row.
+function stepViews({ steps, start, firstError }, from, to) {
   const views = [];
-  for (let at = 0, end = 1; at < steps.length; at = end++) {
+  for (let at = from, end = from + 1; at < to; at = end++) {
     const step = steps[at];
-    const isAgain = other => other?.verdict === "repeat" && other.text[0] === step.text[0];
-    while (step.verdict === "repeat" && isAgain(steps[end])) end++;
+    const isAgain = other => other.verdict === "repeat" && other.text[0] === step.text[0];
+    while (step.verdict === "repeat" && end < to && isAgain(steps[end])) end++;
     const view = stepView(step, start + at + 1, start + at === firstError);
     if (end > at + 1) view.append(make("p", "note", `and so on, to step ${start + end}`));
     views.push(view);
-    if (start + at === firstError && end < steps.length) views.push(make("p", "note carried", AFTER_A_SLIP));
+    if (start + at === firstError && end < to) views.push(make("p", "note carried", AFTER_A_SLIP));
   }
   return views;
 }
 
-function thinkingView({ text, summary, steps = [], start, firstError }) {
+// Returns the rows of a proof. A long run of steps before the first error begins hidden.
+function proofView(proof) {
+  if (!proof.steps) return [];
+  const count = proof.steps.length;
+  const [run] = runsToSkip(Number.isInteger(proof.firstError) ? [proof.firstError - proof.start] : []);
+  if (!run) return stepViews(proof, 0, count);
+  const [from, to] = run;
+  const skip = skipButton(to - from, "steps", () => {
+    const views = stepViews(proof, from, to);
+    skip.replaceWith(...views);
+    return views[0];
+  });
+  return [...stepViews(proof, 0, from), skip, ...stepViews(proof, to, count)];
+}
+
+function thinkingView(thinking) {
+  const { text, summary } = thinking;
   return make("details", "thinking",
     make("summary", "note", "Thinking", summary && ": ", summary && make("span", tone(summary), summary)),
-    ...proofView(steps, start, firstError),
+    ...proofView(thinking),
     make("pre", "", text));
 }
 
@@ -128,50 +173,33 @@ function exchangesView(made, calls, isOpen) {
   });
 }
 
-function callLine(node) {
-  const isLocal = node.verdict === "local";
-  const verdict = CALL_VERDICTS[node.verdict];
-  return [
-    make("code", verdict ? "" : "faint", node.question, node.reply && ` ${node.sign} `,
-      node.marked ? marked(node.marked) : isLocal ? make("mark", "", node.reply) : node.reply),
-    verdict && make("span", `verdict ${tone(node.verdict)}`, verdict),
-    node.blamed && make("strong", "blame", "to blame"),
-    node.expected && make("span", "verdict faint", node.verdict === "inherited" ? "in truth " : "should be ",
-      marked(node.markedExpected ?? ["", node.expected], "expected")),
-    node.note && make("span", "verdict faint", node.note),
-  ];
-}
-
-// Branches that hold an error begin unfolded.
-function callView(node, calls, level) {
-  const className = node.blamed ? "call blamed" : "call";
-  if (!node.children.length && !node.steps && !node.calls) return make("div", className, ...callLine(node));
-  const isBare = !node.children.length && !node.steps;
-  const view = whenOpened(make("details", className, make("summary", "", ...callLine(node))), () =>
-    make("div", level < DEEPEST_INDENT ? "calls" : "calls deep",
-      ...exchangesView(node.calls ?? [], calls, isBare),
-      ...proofView(node.steps ?? [], 0, null),
-      ...node.children.map(child => callView(child, calls, level + 1))));
-  view.open = !isBare && (!level || (node.holdsError && level < DEEPEST_UNFOLDED));
+function foldedView(title, text, isOpen) {
+  const view = make("details", "", make("summary", "note", title), make("p", "text", text));
+  view.open = isOpen;
   return view;
 }
 
-function treeView(nodes, calls) {
-  for (const node of nodes) node.children = [];
-  for (const node of nodes) nodes[node.parent]?.children.push(node);
-  for (const node of [...nodes].reverse()) {
-    node.holdsError = node.verdict === "local" || node.blamed || node.children.some(child => child.holdsError);
-  }
-  return nodes.filter(node => node.parent === undefined).map(node => callView(node, calls, 0));
+// A long problem comes with a `brief` form, which is shown first. Its whole text begins folded.
+function problemViews(details, attempt) {
+  const { brief, needed, problem, answer } = details;
+  const truth = answer === undefined
+    ? make("p", "truth", make("span", "note", "The truth: "),
+      make("code", "", `${brief ?? problem} = ${attempt.answer}`))
+    : make("p", "truth text", brief ? make("strong", "", brief) : problem, " ",
+      make("span", "note", answer ? "The answer: " : "It has no label."), make("code", "", answer));
+  return [
+    truth,
+    needed && foldedView(needed.title, needed.text, needed.isOpen),
+    brief && foldedView("The whole problem", problem, false),
+  ];
 }
 
-function truthView(details, attempt) {
-  if (!("answer" in details)) {
-    return make("p", "truth", make("span", "note", "The truth: "),
-      make("code", "", `${details.problem} = ${attempt.answer}`));
-  }
-  return make("p", "truth english", details.problem, " ",
-    make("span", "note", details.answer ? "The answer: " : "It has no label."), make("code", "", details.answer));
+// Scrolls no further than it takes to show the call to blame, or else the first wrong step.
+function scrollToError(attemptView) {
+  const call = attemptView.querySelector(".blamed") ?? attemptView.querySelector(".first-error");
+  const step = call?.querySelector(".step.first") ?? attemptView.querySelector(".body > .step.first");
+  step?.scrollIntoView({ block: "nearest" });
+  (call?.querySelector("summary") ?? call)?.scrollIntoView({ block: "nearest" });
 }
 
 async function bodyView(attempt, links) {
@@ -183,11 +211,11 @@ async function bodyView(attempt, links) {
     make("details", "", make("summary", "note", "The reply as it came"), replyView(details.reply, details.marks));
   if (reply) reply.open = !steps.length;
   return make("div", "body",
-    truthView(details, attempt),
+    ...problemViews(details, attempt),
     ...(details.rejected ?? []).map(text => make("p", "note", `Rejected: ${text}`)),
     details.thinking && thinkingView(details.thinking),
-    ...proofView(steps, details.start, details.firstError),
-    ...treeView(details.nodes ?? [], pack.calls),
+    ...proofView(details),
+    ...(details.nodes ? treeView(details.nodes, pack.calls) : []),
     details.nodes?.some(node => node.verdict === "inherited") && make("p", "note", INHERITED),
     details.more > 0 && make("p", "note", `${details.more.toLocaleString("en")} more are not shown here.`),
     reply,

@@ -3,30 +3,32 @@
 import base64
 import gzip
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from factor.checking.thinking import thinking_of_calls
 from factor.errors import excerpt
-from factor.records import COMPUTED, PARSER, Attempt, Node, Run, Step, Working, digest
-from factor.records.working import NOTHING_TO_CHECK
-from factor.report.calls import call_notes, is_call_tree, question_of
-from factor.report.document.calls import MOST_TEXT, CallList, marks, shown_verdict
-from factor.report.document.highlights import highlighted, highlighted_split, shortened
+from factor.records import PARSER, Attempt, Node, Plan, Run, Step, Working, digest
+from factor.report.calls import is_call_tree
+from factor.report.document.answers import Answer, answer_of
+from factor.report.document.calls import MOST_TEXT, CallList, marks
+from factor.report.document.highlights import shortened
+from factor.report.document.problems import list_title, problem_details
+from factor.report.document.steps import MOST_STEP, MOST_STEPS, steps_details
+from factor.report.document.trees import CallsOf, tree_details
 from factor.report.exchanges import Exchanges
 from factor.tasks.task import Task
 
 PACK = 100  # attempts whose details are packed together
-_MOST_STEP = 600
-_MOST_STEPS = 2_000
-_MOST_NODES = 20_000
-_CallsOf = Callable[[Node, Sequence[Step]], list[list[Any]]]
+_MOST_ANSWERS = 10  # at the top of the page
 
 
 class AttemptList:
     def __init__(self) -> None:
         self.index: list[list[Any]] = []
         self.problems: list[tuple[str, str]] = []  # the id of each, and how it begins
+        self.answers: list[Answer] = []  # of the first attempts at questions with no label
+        self.has_labels = False  # whether the true answer to any problem is known
         self._problem_places: dict[tuple[str, str], int] = {}  # by id and whole text
         self._calls = CallList()
         self._packs: list[str] = []
@@ -39,25 +41,28 @@ class AttemptList:
         named = (run.id, attempt.model, attempt.agent, attempt.position)
         at = self._problem_places.setdefault((problem.id, problem.statement), len(self.problems))
         if at == len(self.problems):
-            self.problems.append((problem.id, excerpt(problem.asked, 200)))
+            self.problems.append((problem.id, list_title(task, problem)))
         place = problem.group.name if problem.group else problem.depth or ""
+        link_id = digest(*named, attempt.shot_seed, attempt.repeat)[:12]
+        self.has_labels |= bool(attempt.answer or problem.expression)
+        if not self.has_labels and len(self.answers) < _MOST_ANSWERS:
+            self.answers.append(answer_of(attempt, link_id, system))
         self.index.append(
             [
                 *(system, attempt.position + 1, place, at),
                 *(excerpt(attempt.answer, 24), excerpt(attempt.predicted or "", 24)),
                 *(attempt.outcome, _attempt_in_brief(attempt)),
-                digest(*named, attempt.shot_seed, attempt.repeat)[:12],  # for links
+                *(link_id, _examples_name(plan, attempt), attempt.repeat + 1),
             ]
         )
 
         def calls_of(node: Node, steps: Sequence[Step]) -> list[list[Any]]:
             return self._calls.add(node, steps, exchanges)
 
-        details = _details(None if problem.text else task, attempt, calls_of)
+        details = _details(task, attempt, calls_of)
         seed = plan.problems_by_seed and f"seed {plan.seed_at(attempt.position)}"
-        details["facts"] = [
-            e for e in (plan.depth_name(problem.level), seed, *details["facts"]) if e
-        ]
+        facts = (plan.depth_name(problem.level), f"id {problem.id}", seed, *details["facts"])
+        details["facts"] = [each for each in facts if each]
         self._waiting.append(details)
         if len(self._waiting) == PACK:
             self._pack()
@@ -82,6 +87,16 @@ def _packed(data: object) -> str:
     return base64.b64encode(gzip.compress(text, 6, mtime=0)).decode()
 
 
+def _examples_name(plan: Plan, attempt: Attempt) -> str:
+    """Return a name for the attempt's set of few-shot examples, or "" if it had none."""
+    agent = plan.agent_named(attempt.agent)
+    if agent.is_imported or not agent.k:
+        return ""
+    return (
+        "its own examples" if plan.shots_per_problem else f"examples from seed {attempt.shot_seed}"
+    )
+
+
 def _attempt_in_brief(attempt: Attempt) -> str:
     """A tree may hold a wrong call, such as a bad split, and yet no wrong step."""
     working = attempt.working
@@ -102,7 +117,7 @@ def _working_in_brief(working: Working | None) -> str:
     return "valid proof" if working.valid_proof else "no proof"
 
 
-def _details(task: Task | None, attempt: Attempt, calls_of: _CallsOf) -> dict[str, Any]:
+def _details(task: Task | None, attempt: Attempt, calls_of: CallsOf) -> dict[str, Any]:
     problem, working = attempt.problem, attempt.working
     facts = [attempt.origin, attempt.reason, *attempt.flags]
     if attempt.repeat:
@@ -112,89 +127,29 @@ def _details(task: Task | None, attempt: Attempt, calls_of: _CallsOf) -> dict[st
     if working is not None and working.coverage is not None:
         facts.append(f"coverage {working.coverage:.0%}")
     if problem.text and problem.expression:
-        facts.append(f"in symbols {shortened(problem.expression, _MOST_STEP)}")
+        facts.append(f"in symbols {shortened(problem.expression, MOST_STEP)}")
     if working is not None and working.equalities and not problem.text:
         facts.append(f"{working.equalities_read} of {working.equalities} equalities read")
     if tokens := attempt.usage.tokens_in + attempt.usage.tokens_out:
         facts.append(f"calls: {attempt.usage.calls:,}, tokens: {tokens:,}")
-    details: dict[str, Any] = {
-        "problem": shortened(problem.statement, MOST_TEXT),
-        "facts": [each for each in facts if each],
-    }
-    if problem.text:
-        details["answer"] = shortened(attempt.answer, _MOST_STEP)
+    details = problem_details(task, attempt) | {"facts": [each for each in facts if each]}
     if is_call_tree(attempt):
-        details["nodes"] = [
-            _node(task, each, attempt, calls_of) for each in attempt.nodes[:_MOST_NODES]
-        ]
-        details["more"] = max(0, len(attempt.nodes) - _MOST_NODES)
-        return details
+        return details | tree_details(task, attempt, calls_of)
     if text := thinking_of_calls(attempt.nodes):
-        details["thinking"] = _steps(task, attempt.thinking) | {
+        thought = attempt.thinking.steps if attempt.thinking else ()
+        details["thinking"] = steps_details(task, problem, thought) | {
             "text": shortened(text, MOST_TEXT),
             "summary": _working_in_brief(attempt.thinking),
         }
     # Spans lie in the one reply, or else in each call's own.
     spanned = working.steps if working and len(attempt.nodes) == 1 else ()
     calls = [
-        e for node in attempt.nodes[:_MOST_STEPS] for e in calls_of(node, spanned or node.steps)
+        e for node in attempt.nodes[:MOST_STEPS] for e in calls_of(node, spanned or node.steps)
     ]
     reply = "\n".join(node.reply for node in attempt.nodes)
     return details | {
-        **_steps(task, working),
+        **steps_details(task, problem, working.steps if working else ()),
         "calls": calls,
-        "rejected": [shortened(text, _MOST_STEP) for n in attempt.nodes for text in n.rejected],
+        "rejected": [shortened(text, MOST_STEP) for n in attempt.nodes for text in n.rejected],
         **({} if calls else {"reply": shortened(reply, MOST_TEXT), "marks": marks(reply, spanned)}),
     }
-
-
-def _steps(task: Task | None, working: Working | None) -> dict[str, Any]:
-    steps, first_error = (working.steps, working.first_error) if working else ((), None)
-    # Of a very long proof, the part round the first error.
-    start = max(0, (first_error or 0) - _MOST_STEPS + 10)
-    return {
-        "steps": [_step(task, each) for each in steps[start : start + _MOST_STEPS]],
-        "start": start,
-        "firstError": first_error,
-        "more": max(0, len(steps) - _MOST_STEPS),
-    }
-
-
-def _step(task: Task | None, step: Step) -> dict[str, Any]:
-    shown: dict[str, Any] = {
-        "text": [shortened(step.text, _MOST_STEP)],
-        "verdict": shown_verdict(step),
-    }
-    if step.note == NOTHING_TO_CHECK:
-        shown["label"] = "unchecked"
-    if step.expected is not None:
-        shown["text"], shown["expected"] = highlighted(task, step.text, step.expected)
-    return shown | {"note": step.note} if step.note else shown
-
-
-def _node(task: Task | None, node: Node, attempt: Attempt, calls_of: _CallsOf) -> dict[str, Any]:
-    is_own = node.template is not None
-    is_model_split = node.role == "split" and node.source != PARSER and not is_own
-    reply = node.reply.strip() if is_model_split or node.value is None else node.value
-    if is_own and node.value is None:
-        reply = excerpt(" ".join(reply.split()), 80)
-    notes = [node.failure, *call_notes(node)]
-    notes += [f"{source.place}: {source.text}" for source in node.sources]
-    if node.source not in (attempt.model, PARSER, COMPUTED):
-        notes.append(f"by {node.source}")
-    shown: dict[str, Any] = {
-        "parent": node.parent,
-        "question": shortened(node.equation or question_of(node), _MOST_STEP),
-        "sign": "→" if is_model_split or is_own or attempt.problem.text else "=",
-        "reply": shortened(reply, _MOST_STEP),
-        "verdict": None if node.source == PARSER else node.verdict,
-        "expected": node.expected and shortened(node.expected, _MOST_STEP),
-        "blamed": node.id == attempt.blamed or None,
-        "note": shortened("; ".join(each for each in notes if each), _MOST_STEP) or None,
-        "calls": calls_of(node, node.steps) or None,
-        "steps": [_step(task, each) for each in node.steps[:_MOST_STEPS]] or None,
-    }
-    if is_model_split and node.verdict == "local" and task and len(reply) <= _MOST_STEP:
-        shown["marked"] = highlighted_split(task, reply, node.question or "")
-        shown["markedExpected"] = [shown["expected"]]
-    return {key: value for key, value in shown.items() if value is not None}

@@ -10,14 +10,14 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from factor.catalog.plugins import FUNCTION
-from factor.records import Agent, Run
+from factor.records import Agent, Run, digest
 from factor.report.document.data import ReportData
 from factor.report.document.explorer import PACK, AttemptList
 from factor.report.document.plots import all_plots, main_plot
 from factor.report.document.tables import all_tables
 from factor.report.drawing import render
 from factor.report.facts import plan_facts, run_title, server_facts
-from factor.report.findings import findings, headlines
+from factor.report.findings import NOTHING_SCORED, findings, headlines
 from factor.report.formats import printable
 from factor.report.grouping import model_titles
 from factor.report.pivots import pivot_name
@@ -51,7 +51,7 @@ def render_page(data: ReportData, listing: AttemptList) -> str:
     folder = resources.files("factor.report.document")
     template, style, *scripts = (
         (folder / name).read_text("utf-8")
-        for name in ("page.html", "page.css", "attempt.js", "list.js")
+        for name in ("page.html", "page.css", "attempt.js", "tree.js", "overview.js", "list.js")
     )
     script = "\n".join(scripts)
     environment = Environment(
@@ -63,11 +63,15 @@ def render_page(data: ReportData, listing: AttemptList) -> str:
     tasks = ", ".join(dict.fromkeys(run.plan.task for run in runs))
     plots, first = all_plots(data), headlines(systems, data.comparisons, data.trends)
     every = findings(systems, data.comparisons, data.trends, data.first_errors())
+    answers = [] if listing.has_labels else listing.answers
+    if answers:  # they head the page, and no score was expected
+        first, every = [], [each for each in every if each.text != NOTHING_SCORED]
     return environment.from_string(template).render(
         title=f"{tasks} on {', '.join(model_titles(systems, short=False).values())}",
         version=__version__,
         lead=plots.pop(main_plot(systems), None),
         headlines=first,
+        answers=answers,
         findings=[each for each in every if each.text not in {said.text for said in first}],
         about=_about(systems),
         template_diffs=template_diffs(pairing_of(systems).pairs),
@@ -76,9 +80,7 @@ def render_page(data: ReportData, listing: AttemptList) -> str:
         formats=TABLE_FORMATS,
         runs=[(run_title(run), _facts(run)) for run in runs],
         data={
-            "systems": [
-                {"name": e.name, "title": e.flagged_name, "run": e.run.id} for e in systems
-            ],
+            "systems": [_system_entry(each) for each in systems],
             "pack": PACK,
             "problems": listing.problems,
             "attempts": listing.index,
@@ -89,6 +91,17 @@ def render_page(data: ReportData, listing: AttemptList) -> str:
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _system_entry(system: System) -> dict[str, str]:
+    """Return a system for the script. Its `key` is the same in every report, unlike its name."""
+    return {
+        "name": system.name,
+        "title": system.flagged_name,
+        "agent": system.agent.name,
+        "run": system.run.id,
+        "key": digest(system.run.id, system.model, system.agent.name)[:8],
+    }
 
 
 def _inert(value: object) -> object:

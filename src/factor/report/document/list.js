@@ -2,15 +2,17 @@
 
 const PAGE = 50;
 const MOST_PAGES = 20; // that are drawn at once, to show all that are open
+const SHORTEST_ID = 4; // characters of a problem's id that a search must give
 const FILTERS = ["system", "depth", "outcome", "working", "search", "problem"];
 const ERRORS = ["ill-formed", "miscalculated", "miscopied", "local error"];
 
 const attempts = data.attempts.map(
-  ([system, number, depth, problem, answer, predicted, outcome, working, id], at) =>
-    ({ at, id, system, number, depth, problem, answer, predicted, outcome, working }));
+  ([system, number, depth, problem, answer, predicted, outcome, working, id, examples, repeat], at) =>
+    ({ at, id, system, number, depth, problem, answer, predicted, outcome, working, examples, repeat }));
+labelVariants(attempts);
 const ids = new Set(attempts.map(each => each.id));
-const [form, list, count, earlier, more, clear, missing] =
-  ["filters", "list", "count", "earlier", "more", "clear", "missing"].map(id => document.getElementById(id));
+const [form, list, count, earlier, more, clear, missing, overview] =
+  ["filters", "list", "count", "earlier", "more", "clear", "missing", "overview"].map(id => document.getElementById(id));
 let chosen = [];
 let [first, end] = [0, 0]; // of those that are drawn
 let searched; // each problem's whole text, once there has been a search
@@ -25,16 +27,12 @@ const address = entries =>
   `#${String(new URLSearchParams([...entries].filter(([, value]) => value !== ""))) || "attempts"}`;
 
 function attemptView(attempt, isOpen) {
-  const system = make("span", "name", data.systems[attempt.system].name);
-  system.title = data.systems[attempt.system].title;
-  const said = attempt.outcome === "wrong" ? `: ${attempt.predicted}, not ${attempt.answer}` : "";
   const [id, text] = data.problems[attempt.problem];
   const summary = make("summary", "",
     make("span", "faint", `#${attempt.number}`),
-    system,
+    nameView(attempt, "name"),
     make("code", "", text),
-    make("span", tone(attempt.outcome), attempt.outcome + said),
-    make("span", tone(attempt.working), attempt.working));
+    ...verdictViews(attempt));
   const links = () => [
     link("Link to this attempt", address([["open", attempt.id]])),
     !state().get("problem") && link("All agents on this problem", address([["problem", id]])),
@@ -42,7 +40,12 @@ function attemptView(attempt, isOpen) {
   const view = whenOpened(make("details", "attempt", summary), () => bodyView(attempt, links()));
   view.open = isOpen;
   view.dataset.id = attempt.id;
-  summary.addEventListener("click", () => rememberOpen(attempt, !view.open));
+  summary.addEventListener("click", async () => {
+    rememberOpen(attempt, !view.open);
+    if (view.open) return;
+    await view.filled;
+    requestAnimationFrame(() => scrollToError(view));
+  });
   return view;
 }
 
@@ -76,9 +79,35 @@ function draw(from, to) {
   return views;
 }
 
+// Returns the systems that the address asks for. A system's name depends on what else the report
+// holds, so its key decides. An address with no known key may give a name, or only an agent.
+function systemsIn(wanted) {
+  const name = wanted.get("system");
+  if (!name) return data.systems;
+  const tests = [each => each.key === wanted.get("key"), each => each.name === name, each => each.agent === name];
+  return tests.map(test => data.systems.filter(test)).find(found => found.length) ?? [];
+}
+
+function matchesId(problem, search) {
+  const start = search.replace(/^(#|id:?)/, "");
+  return start.length >= SHORTEST_ID && data.problems[problem][0].toLowerCase().startsWith(start);
+}
+
+// Scrolls to the attempt at this place among those chosen, and draws it first if need be.
+async function goTo(place) {
+  if (place >= end) list.append(...draw(end, place + 1));
+  if (place < first) list.prepend(...draw(0, first));
+  const view = list.children[place - first];
+  await Promise.all([...list.children].map(each => each.filled)); // they grow as they are filled
+  view.scrollIntoView();
+  view.firstChild.focus({ preventScroll: true });
+}
+
 async function showState(shouldScroll) {
   const [wanted, ownTurn] = [state(), ++turn];
-  const [system, depth, outcome, working, typed, problem] = FILTERS.map(name => wanted.get(name) ?? "");
+  const [, depth, outcome, working, typed, problem] = FILTERS.map(name => wanted.get(name) ?? "");
+  const systems = new Set(systemsIn(wanted));
+  if (wanted.get("system") && systems.size === 1) wanted.set("system", [...systems][0].name);
   for (const name of FILTERS) {
     const [field, value] = [form.elements[name], wanted.get(name) ?? ""];
     // A link may name what this report lacks. The menu must say so, and not "all".
@@ -90,9 +119,9 @@ async function showState(shouldScroll) {
   const search = squeezed(typed);
   if (search) searched ??= (await unpack(document.getElementById("texts"))).map(squeezed);
   if (ownTurn !== turn) return;
-  const found = search && searched.map(text => text.includes(search));
+  const found = search && searched.map((text, at) => text.includes(search) || matchesId(at, search));
   chosen = attempts.filter(each =>
-    (!system || system === data.systems[each.system].name) &&
+    systems.has(data.systems[each.system]) &&
     (!depth || depth === String(each.depth)) &&
     (!outcome || outcome === each.outcome) &&
     (!working || workingKinds(each).includes(working)) &&
@@ -110,17 +139,26 @@ async function showState(shouldScroll) {
   const last = pages.at(-1) ?? 0;
   const near = pages.filter(page => Math.abs(page - last) <= MOST_PAGES / 2);
   first = end = Math.min(last, ...near) * PAGE;
+  overview.hidden = !problem;
+  overview.replaceChildren(...overviewEntries(problem ? chosen : [], goTo));
   list.className = problem ? "beside" : "";
   list.replaceChildren(...draw(first, (Math.max(last, ...near) + 1) * PAGE));
   if (shouldScroll) scrollToState();
 }
 
-function scrollToState() {
+const fitsUnderFilters = () =>
+  overview.getBoundingClientRect().bottom - form.getBoundingClientRect().top <= innerHeight;
+
+async function scrollToState() {
   if (!state().size) return;
   const last = missing.hidden && !state().get("problem") && openIn(state()).at(-1);
   const view = [...list.children].find(each => each.dataset.id === last);
-  (view ?? form).scrollIntoView();
+  (view ?? (overview.hidden || fitsUnderFilters() ? form : count)).scrollIntoView();
   (view?.firstChild ?? form.parentElement).focus({ preventScroll: true });
+  if (!view) return;
+  await view.filled;
+  view.scrollIntoView(); // the attempts above it may have grown
+  scrollToError(view);
 }
 
 // The button may go, so the keyboard's focus moves on to the first that is new.
@@ -131,7 +169,9 @@ function extend(from, place) {
 }
 
 function filter(entries, replaces) {
-  history[replaces ? "replaceState" : "pushState"](null, "", address(entries));
+  const wanted = new URLSearchParams(entries);
+  wanted.set("key", data.systems.find(each => each.name === wanted.get("system"))?.key ?? "");
+  history[replaces ? "replaceState" : "pushState"](null, "", address(wanted));
   showState(false);
 }
 

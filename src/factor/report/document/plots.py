@@ -19,6 +19,7 @@ from factor.report.document.score_plots import against_depth, against_swept, swe
 from factor.report.plots import Panel, Plot, Series
 from factor.results import methods
 from factor.results.metrics import accuracy, compared_metrics
+from factor.results.proof_stats import MOST_POSITIONS
 from factor.results.rows import ResultRow
 from factor.results.stats import wilson
 from factor.results.systems import System, main_metric, swept_keys
@@ -103,10 +104,7 @@ def _proofs(data: ReportData) -> Iterator[Plot]:
     )
     for number, system in enumerate(dict.fromkeys(each.system for each in proofs), 1):
         own = [each for each in proofs if each.system is system and each.stats.steps_at]
-        series = [_valid_steps(each) for each in own[:: -(-len(own) // _MOST_DEPTHS) or 1]]
-        title = f"Valid steps by position: {system.flagged_name}"
-        caption = "The paper's Figure 4, a to c. Fainter points rest on fewer steps."
-        yield Plot(f"valid-steps-{number}", title, [Panel("Step", "", series)], caption)
+        yield _valid_steps_plot(f"valid-steps-{number}", system, own)
     yield _step_errors(proofs)
     series = [_valid_at_end(e, chains) for e in data.systems if e.run.plan.is_by_depth]
     panel = Panel("Depth", "Mean number of steps", series, is_share=False)
@@ -155,6 +153,24 @@ def _by_position(positions: Counter[int], proofs: int) -> dict[str, int]:
     return dict(zip(_POSITIONS, counts, strict=True))
 
 
+def _valid_steps_plot(name: str, system: System, rows: Sequence[ProofRow]) -> Plot:
+    """Return the plot of the share of valid steps at each position, with a line for each depth."""
+    drawn = rows[:: -(-len(rows) // _MOST_DEPTHS) or 1]
+    axis, caption = "Step", "The paper's Figure 4, a to c. Fainter points rest on fewer steps."
+    longest = max((each.stats.longest for each in drawn), default=0)
+    if longest > MOST_POSITIONS or any(MOST_POSITIONS in each.stats.steps_at for each in drawn):
+        of_all = f" of {longest:,}" if longest > MOST_POSITIONS else ""
+        axis = f"Step (only the first {MOST_POSITIONS}{of_all})"
+        caption += (
+            f" Only the first {MOST_POSITIONS}{of_all} steps are drawn. "
+            '"Errors by position" covers every step.'
+        )
+    if len(drawn) < len(rows):
+        caption += f" Of the {len(rows):,} depths, {len(drawn)} are drawn."
+    panel = Panel(axis, "", [_valid_steps(each) for each in drawn])
+    return Plot(name, f"Valid steps by position: {system.flagged_name}", [panel], caption)
+
+
 def _valid_steps(proofs: ProofRow) -> Series:
     steps_at, valid_at = proofs.stats.steps_at, proofs.stats.valid_at
     positions, most = sorted(steps_at), max(steps_at.values())
@@ -195,6 +211,8 @@ def _step_errors(proofs: Sequence[ProofRow]) -> Plot:
         "that errors cause errors: `factor probe --error-rate` tests that. "
         + methods.sentence("Bars are 95% intervals", [methods.WILSON_OF_STEPS])
     )
+    if len(counts) > _MOST_DEPTHS:
+        caption += f" Of the {len(counts):,} models and agents, the first {_MOST_DEPTHS} are drawn."
     shared = [replace(each, y_max=y_max, x_values=xs, is_log_x=True) for each in panels]
     return Plot("step-errors", "Errors by position", shared, caption)
 

@@ -53,7 +53,10 @@ def against_depth(systems: Sequence[System], metric: Metric) -> Plot:
             )
         if metric is accuracy:
             series += _baselines(row for each in own for row in each.by_depth.items())
-        title = _with(models[on_model[0].model] * by_model, some[0] if by_place else {})
+        title = models[on_model[0].model] if by_model else ""
+        if by_model or by_place:
+            title = _with_tasks(title, own or on_model, systems)
+        title = _with(title, some[0] if by_place else {})
         panels.append(_panel(own or on_model, series, title))
     title = _title(systems, metric)
     title += f", {models[systems[0].model]}" if by_place and not by_model else ""
@@ -104,7 +107,10 @@ def against_swept(systems: Sequence[System], metric: Metric, key: str) -> Plot:
         if own:
             ticks = [] if is_scale else list(map(value_text, values))
             axis = _AXES.get(key) or key.replace("_", " ").capitalize()
-            panels.append(Panel(axis, "", series, name, True, is_scale and key != "k", ticks=ticks))
+            title = _with_tasks(name, own, systems)
+            panels.append(
+                Panel(axis, "", series, title, True, is_scale and key != "k", ticks=ticks)
+            )
     title = _title(systems, metric)
     if any(len(each.by_depth) > 1 for each in systems):
         title += ", over all problems"
@@ -116,6 +122,14 @@ def against_swept(systems: Sequence[System], metric: Metric, key: str) -> Plot:
 def _with(label: str, swept: Mapping[str, Any]) -> str:
     settings = (f"{key} = {value_text(value)}" for key, value in swept.items())
     return ", ".join(filter(None, (label, *settings)))
+
+
+def _with_tasks(title: str, in_panel: Sequence[System], in_plot: Sequence[System]) -> str:
+    """Return a panel's title, led by the panel's tasks if the plot has more than one task."""
+    if len({each.run.plan.task for each in in_plot}) == 1:
+        return title
+    tasks = ", ".join(dict.fromkeys(each.run.plan.task for each in in_panel))
+    return f"{tasks} on {title}" if title else tasks
 
 
 def _with_y(panels: list[Panel], metric: Metric) -> list[Panel]:

@@ -3,6 +3,7 @@
 from factor.checking.thinking import part_thinking
 from factor.judging.own_calls import is_divided
 from factor.records import ERRORS, Attempt, Status
+from factor.report.answers import status_meaning
 from factor.report.calls import is_call_tree, status_of
 from factor.report.formats import dollars
 from factor.report.terminal.lines import Line, Style, wrapped
@@ -19,7 +20,7 @@ def answer_lines(attempt: Attempt, calls_sent: int) -> list[Line]:
         lines = wrapped(f"No answer: {attempt.reason}.", "red")
     else:
         lines = wrapped(f"Answer: {attempt.predicted}", "bold")
-    lines += wrapped(f"Status: {status}. {_meaning(status, attempt)}", _STYLES.get(status, "red"))
+    lines += wrapped(f"Status: {status}. {status_meaning(attempt)}", _STYLES.get(status, "red"))
     steps = attempt.working.steps if attempt.working else ()
     lines.append(Line())
     if is_call_tree(attempt):
@@ -31,26 +32,6 @@ def answer_lines(attempt: Attempt, calls_sent: int) -> list[Line]:
     if attempt.predicted is not None and attempt.reason and not attempt.candidates:
         lines += wrapped(f"Note: {attempt.reason}.", "yellow")
     return [*lines, *wrapped(_cost(attempt, calls_sent), "dim")]
-
-
-def _meaning(status: Status, attempt: Attempt) -> str:
-    if attempt.predicted is None:
-        return ""
-    if status == "checked":
-        return "It rests on the sources below, and a second reading agrees."
-    if attempt.candidates and attempt.reason:
-        return f"{attempt.reason[0].upper()}{attempt.reason[1:]}."
-    return "A check failed, and was not mended." if status == "failed" else _checked(attempt)
-
-
-def _checked(attempt: Attempt) -> str:
-    steps = attempt.working.steps if attempt.working else ()
-    read = [each for each in steps if each.verdict != "unread"]
-    if not read:
-        return "No sum was found to check, and the reasoning is not checked."
-    false = sum(each.verdict in ERRORS for each in read)
-    sums = f"{counted(len(read), 'sum')} checked, {false or 'none'} false"
-    return f"{sums}. The reasoning is not checked."
 
 
 def _cost(attempt: Attempt, calls_sent: int) -> str:

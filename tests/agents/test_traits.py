@@ -44,7 +44,7 @@ def test_its_results_keep_their_caveat_where_it_is_not_installed(monkeypatch):
     result = factor.run(agent="own_controller:split=parser", **NOISY)
     monkeypatch.setitem(plugins._registered, "strategies", {})
     assert factor.load().rows == result.rows
-    assert "parser supplied the structure" in " ".join(str(factor.load()).split())
+    assert "parser split each problem" in " ".join(str(factor.load()).split())
 
 
 def test_one_that_continues_can_be_probed():

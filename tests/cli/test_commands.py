@@ -25,7 +25,7 @@ def test_the_main_job_prints_a_header_and_one_narrow_table(cli):
     assert "n = 20 problems per depth" in ran.err
     assert "k = 10 worked examples" in ran.err
     for words in ("direct-padded", "multistep", "recursive", "simulated", "outermost operator"):
-        assert words in ran.out
+        assert words in " ".join(ran.out.split())
     assert max(map(len, ran.out.splitlines())) <= 80
 
 

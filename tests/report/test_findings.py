@@ -7,7 +7,7 @@ import pytest
 
 import factor
 
-STRUCTURE = "the parser supplied the structure"
+STRUCTURE = "a parser split each problem into pieces"
 
 
 def words(text):
@@ -21,7 +21,11 @@ def page_of(result):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "caveat", [f"recursive: {STRUCTURE}", "recursive: the calls held only 10 different questions"]
+    "caveat",
+    [
+        f"recursive: {STRUCTURE}",
+        "recursive: most calls were repeats, and the model saw only 10 different questions",
+    ],
 )
 def test_a_caveat_is_said_wherever_the_result_is(caveat):
     result = factor.load("main")

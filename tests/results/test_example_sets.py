@@ -145,6 +145,7 @@ def test_every_format_names_the_method_that_made_an_interval(cli):
         assert "Student's t on 3 sets" in Path("table.tex").read_text("utf-8")
     page = html.unescape(Path("report.html").read_text("utf-8"))
     assert row.methods["interval"] in page and "Intervals: Wilson." not in page
+    assert "confidence intervals: Wilson." not in page
 
 
 def print_error_rates_and_power():

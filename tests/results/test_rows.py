@@ -43,9 +43,8 @@ def test_a_cut_reply_is_truncated_and_its_last_step_no_mistake():
 @pytest.mark.parametrize("text", ["(1+1)\n= (1", "(0+1)\n= (0+1)\n= (0"])
 def test_a_reply_that_went_astray_before_the_cap_is_counted_apart(model_that, text):
     model = model_that(lambda _: Reply(text, "length"))
-    assert "1 truncated (1 already wrong or looping)" in str(
-        factor.solve("(1*0)+1", agent="multistep", model=model)
-    )
+    shown = " ".join(str(factor.solve("(1*0)+1", agent="multistep", model=model)).split())
+    assert "1 truncated (cut off before the end, but 1 had already made an error" in shown
 
 
 @pytest.mark.parametrize(

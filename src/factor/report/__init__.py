@@ -1,1 +1,1 @@
-"""Results as people read them: in a terminal, as tables and plots, or as a page."""
+"""Presents results to people: in a terminal, as tables and plots, or as an HTML page."""

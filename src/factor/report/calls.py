@@ -1,4 +1,4 @@
-"""What the terminal and the report both say about an attempt's calls."""
+"""Describes an attempt's model calls in the same way for the terminal and for the HTML report."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -10,14 +10,14 @@ from factor.tasks.splits import HOLE
 
 
 def is_call_tree(attempt: Attempt) -> bool:
-    """As against one reply, or one chain of steps."""
+    """Return whether the attempt is shown as a tree of calls, and not as a list of steps."""
     return attempt.method in ("tree", "calls") or (
         attempt.working is None and len(attempt.nodes) > 1
     )
 
 
 def status_of(attempt: Attempt) -> Status:
-    """What checks that need no label make of an answer to a question."""
+    """Return the status of the attempt's answer, according to the checks that need no label."""
     if attempt.predicted is None:
         return "not_found" if attempt.status == "not_found" else "failed"
     has_false_sum = attempt.working is not None and attempt.working.first_error is not None
@@ -25,6 +25,7 @@ def status_of(attempt: Attempt) -> Status:
 
 
 def question_of(node: Node) -> str:
+    """Return a short text for what the node's call asked."""
     if node.role == "equation" and node.question is None:
         return "worksheet"
     if node.role == "work" and node.parent is not None:
@@ -37,9 +38,10 @@ def question_of(node: Node) -> str:
 
 
 def shown_nodes(attempt: Attempt, *, is_brief: bool = False) -> list[Node]:
-    """Where a split named no sub-question, the call that answered stands in its place.
+    """Return the nodes to draw in the attempt's tree of calls.
 
-    In brief, so it does where none of those that it named was used.
+    A split that named no sub-question is replaced by the call that answered it. With `is_brief`, so
+    is a split whose sub-questions all went unused, and discarded equations are left out.
     """
     if attempt.method != "calls":
         return list(attempt.nodes)
@@ -57,7 +59,11 @@ def shown_nodes(attempt: Attempt, *, is_brief: bool = False) -> list[Node]:
 
 
 def _without_dead_ends(nodes: Sequence[Node]) -> list[Node]:
-    """The equations that stand, each under the first that needs it, and any other reading."""
+    """Return the nodes without the equations that were discarded.
+
+    Each remaining equation is placed under the first node that needs it. Other tries at the whole
+    problem, such as a chain of thought, are kept.
+    """
     standing = {node.question: node for node in nodes if node.equation and node.template}
     children: defaultdict[int | None, list[Node]] = defaultdict(list)
     for node in nodes:
@@ -73,7 +79,8 @@ def _without_dead_ends(nodes: Sequence[Node]) -> list[Node]:
         is_reused = node.source == REUSED
         own = standing.get(node.question, node) if is_reused else node
         if own.id in placed:
-            shown += [replace(node, parent=parent)] if is_reused else []
+            if is_reused:
+                shown.append(replace(node, parent=parent))
         elif own.role != "equation" or own.equation or own.value is not None:
             placed.add(own.id)
             is_cited = own.equation or not is_solved  # another reading's passages are no source
@@ -83,7 +90,7 @@ def _without_dead_ends(nodes: Sequence[Node]) -> list[Node]:
 
 
 def call_notes(node: Node) -> list[str]:
-    """Return its votes and retries, and what was corrected or assumed in it."""
+    """Return notes on the node's votes and retries, and on what was corrected or assumed in it."""
     notes = []
     if len(node.calls) > 1:
         notes.append(f"{len(node.calls)} calls")

@@ -1,4 +1,4 @@
-"""What qualifies a result. The terminal, `compare`, `frontier` and the report all say these."""
+"""Writes the warnings that qualify a result, for the terminal, `compare` and the report."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -26,6 +26,8 @@ from factor.text import counted, listed
 
 
 class Finding(NamedTuple):
+    """One statement about the results, with flags that decide where it is shown."""
+
     text: str
     is_caveat: bool = False
     repeats_table: bool = False  # a run's table shows it, so it is not said again under that
@@ -43,8 +45,8 @@ _FLAG_MEANINGS = {
     THINKING_SUMMARISED: "the provider shows only a summary of the thinking, so that is what was "
     "checked.",
     OVER_BUDGET: "the server let the model think well past its budget.",
-    LOOP_STOPPED: "a reply that wrote the same lines three times running was stopped, and counts "
-    "as truncated.",
+    LOOP_STOPPED: "any reply that wrote the same lines three times in a row was stopped early, "
+    "and counts as truncated.",
     LABELS_DISAGREE: "most of the file's labels do not fit this task, so the file may ask "
     "something else, and then these scores mean nothing.",
 }
@@ -55,11 +57,12 @@ _MOST_NAMED = 2
 
 
 def caveats(systems: Sequence[System]) -> list[Finding]:
+    """Return every warning about the systems' results, and about comparing them with each other."""
     return [*system_caveats(systems), *_different_problems(systems), *_different_places(systems)]
 
 
 def system_caveats(systems: Sequence[System]) -> Iterator[Finding]:
-    """Those that hold for a system whatever it is compared with."""
+    """Yield the warnings that hold for each system alone, whatever it is compared with."""
     yield from flag_caveats(systems, _FLAG_MEANINGS)
     for describe in (
         _structure,
@@ -77,6 +80,7 @@ def system_caveats(systems: Sequence[System]) -> Iterator[Finding]:
 
 
 def flag_caveats(systems: Sequence[System], flags: Iterable[str]) -> Iterator[Finding]:
+    """Yield a warning that explains each of `flags`, if any system's results carry it."""
     for flag in flags:
         if flagged := [each for each in systems if flag in each.total.flags]:
             text = _about(flagged, systems, _FLAG_MEANINGS[flag])
@@ -84,7 +88,7 @@ def flag_caveats(systems: Sequence[System], flags: Iterable[str]) -> Iterator[Fi
 
 
 def said_once(systems: Sequence[System], describe: Callable[[System], str | None]) -> list[str]:
-    """Each different sentence, after the names of all that it is true of."""
+    """Return each distinct sentence that `describe` gives, led by the systems it applies to."""
     subjects = defaultdict(list)
     for each in systems:
         if sentence := describe(each):
@@ -93,17 +97,23 @@ def said_once(systems: Sequence[System], describe: Callable[[System], str | None
 
 
 def share_problems(systems: Sequence[System]) -> bool:
+    """Return whether all the systems were scored on the same problems."""
     return len({frozenset(score.problem for score in each.scores) for each in systems}) <= 1
 
 
 def _about(some: Sequence[System], systems: Sequence[System], sentence: str) -> str:
+    """Return the sentence led by the names of `some`, or alone if those are all `systems`."""
     if len(some) == len(systems):
         return sentence[0].upper() + sentence[1:]
     return f"{names_of(some, systems)}: {sentence}"
 
 
 def names_of(some: Sequence[System], systems: Sequence[System]) -> str:
-    """In a large run, an agent's name alone stands for all of its sweep, and on every model."""
+    """Return the names of `some` of the `systems`, as a list in English.
+
+    In a large run, an agent's name stands for all its swept settings on all models. If the list
+    would still be too long, return a count instead.
+    """
     whole = {each.agent.plain_name for each in some}
     whole -= {each.agent.plain_name for each in {*systems} - {*some}}
     if len(some) <= _MOST_NAMED or len(systems) <= MOST_DESCRIBED:
@@ -117,19 +127,26 @@ def names_of(some: Sequence[System], systems: Sequence[System]) -> str:
 
 
 def _structure(system: System) -> str | None:
+    """Return a warning if something other than the tested model split the problems."""
     splitter = system.total.structure
     if splitter in (None, "model"):
         return None
-    who = f"the {splitter}" if splitter in (PARSER, ORACLE) else f"a second model, {splitter},"
-    return f"{who} supplied the structure by splitting each problem. The model only did the pieces."
+    programs = {PARSER: "a parser", ORACLE: "an exact solver (the oracle)"}
+    who = programs.get(str(splitter), f"a second model, {splitter},")
+    return (
+        f"{who} split each problem into pieces, and the model only answered the pieces. So this "
+        "does not show that the model can split a problem itself."
+    )
 
 
 def _departures(system: System) -> str | None:
+    """Return a warning if the agent's settings differ from those of the published method."""
     changes = "; ".join(system.agent.departures)
     return f"the settings differ from the published ones: {changes}." if changes else None
 
 
 def _strictness(system: System) -> str | None:
+    """Return a warning about the shortcut that a strict task allows, if the task is strict."""
     if not system.run.plan.task_settings.get("strict"):
         return None
     return (
@@ -139,11 +156,13 @@ def _strictness(system: System) -> str | None:
 
 
 def _unlabelled(system: System) -> str | None:
+    """Return a warning that counts the answers with no label to be scored against, if any."""
     count = system.total.outcomes["unscored"]
     return f"with no label, {counted(count, 'answer')} could not be scored." if count else None
 
 
 def _rounding(system: System) -> str | None:
+    """Return a warning if some wrong answers would be right under `--match rounded`."""
     if not (count := sum(RIGHT_IF_ROUNDED in score.flags for score in system.scores)):
         return None
     wrong = counted(system.total.outcomes["wrong"], "wrong answer")
@@ -151,6 +170,7 @@ def _rounding(system: System) -> str | None:
 
 
 def _all_reasoned(system: System) -> str | None:
+    """Return advice if there is no score because every reply reasoned when asked not to."""
     if system.total.n or not system.total.outcomes["reasoned"]:
         return None
     how = (
@@ -165,6 +185,7 @@ def _all_reasoned(system: System) -> str | None:
 
 
 def _no_thinking(system: System) -> str | None:
+    """Return a warning if thinking was requested and some replies had none."""
     if NO_THINKING not in system.total.flags:
         return None
     count = sum(NO_THINKING in score.flags for score in system.scores)
@@ -175,6 +196,7 @@ def _no_thinking(system: System) -> str | None:
 
 
 def _unknown_p(system: System) -> str | None:
+    """Return a warning if `p_correct` was requested and is missing for some attempts."""
     row = system.total
     labelled = row.made - row.outcomes["unscored"]
     if not system.agent.logprobs or row.n_with_p_correct == labelled:
@@ -187,6 +209,7 @@ def _unknown_p(system: System) -> str | None:
 
 
 def _different_places(systems: Sequence[System]) -> Iterator[Finding]:
+    """Yield a warning if filler was in the user's message for some, and the reply for others."""
     places = {place for e in systems for place in (e.total.filler_in or "").split(" and ") if place}
     if len(places) > 1:
         text = (
@@ -197,31 +220,34 @@ def _different_places(systems: Sequence[System]) -> Iterator[Finding]:
 
 
 def _few_questions(systems: Sequence[System]) -> Iterator[str]:
-    """Equal questions share a reply, so many calls can be little evidence."""
+    """Yield a warning if at least half of a system's calls repeated an earlier question.
+
+    Equal questions share one cached reply, so many calls can be little evidence.
+    """
     counts = {
         each: distinct
         for each in systems
         if (distinct := each.total.distinct_replies) and 2 * distinct <= each.total.calls
     }
+    consequence = "The score rests on those few replies, so it depends heavily on the prompt."
     if len(set(counts.values())) == 1:
-        count = next(iter(counts.values()))
-        asked = counted(count, "different question")
-        sentence = f"the calls held only {asked}, so this result depends heavily on the prompt."
-        yield _about(list(counts), systems, sentence)
+        asked = counted(next(iter(counts.values())), "different question")
     elif len(counts) > MOST_DESCRIBED:
-        span = f"{min(counts.values()):,} to {max(counts.values()):,} different questions"
-        sentence = f"the calls held only {span}, so these results depend heavily on the prompt."
-        yield _about(list(counts), systems, sentence)
-    elif counts:
-        asked = listed(f"{count:,} for {each.name}" for each, count in counts.items())
-        yield (
-            "Most calls repeated an earlier question, so these results depend heavily on the "
-            f"prompt. The number of different questions was {asked}."
-        )
+        asked = f"{min(counts.values()):,} to {max(counts.values()):,} different questions"
+    else:
+        if counts:
+            asked = listed(f"{count:,} for {each.name}" for each, count in counts.items())
+            yield (
+                "Most calls repeated an earlier question. The number of different questions was "
+                f"{asked}. {consequence}"
+            )
+        return
+    sentence = f"most calls were repeats, and the model saw only {asked}. {consequence}"
+    yield _about(list(counts), systems, sentence)
 
 
 def _unanswered(system: System) -> str | None:
-    """Said from one attempt in twenty."""
+    """Return a count of the attempts with no answer, by cause, if they are at least 5% of all."""
     row = system.total
     lost = Counter(
         "were stopped for looping"
@@ -236,6 +262,7 @@ def _unanswered(system: System) -> str | None:
 
 
 def _different_problems(systems: Sequence[System]) -> Iterator[Finding]:
+    """Yield a warning if the systems were not all asked the same problems."""
     if not share_problems(systems):
         text = (
             "Not all were asked the same problems, so their totals cannot be compared directly. "

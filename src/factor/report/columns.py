@@ -1,4 +1,4 @@
-"""The columns that tables of results and of comparisons share, in a terminal and in a report."""
+"""Defines the columns and notes that tables share, in the terminal and in the report."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -22,25 +22,30 @@ def total_rows(systems: Iterable[System]) -> list[SystemRow]:
 
 
 def depth_rows(systems: Iterable[System]) -> list[SystemRow]:
-    """Each system's depths in turn."""
+    """Return a row for each system at each of its depths, grouped by system."""
     return [SystemRow(each, row) for each in systems for row in each.by_depth.values()]
 
 
 def per_attempt(amount: float | None, row: ResultRow) -> float | None:
+    """Return `amount` divided by the row's number of attempts, or None if either is missing."""
     return amount / row.made if amount is not None and row.made else None
 
 
 def tokens_per_attempt(row: ResultRow) -> float | None:
-    """None for replies recorded elsewhere without their token counts."""
+    """Return the mean of input plus output tokens, or None if no tokens were recorded."""
     return per_attempt(row.tokens_in + row.tokens_out or None, row)
 
 
 def cost_of_thousand(row: ResultRow) -> float | None:
+    """Return the cost in US dollars of 1,000 attempts like the row's, or None if unknown."""
     return None if row.cost is None else per_attempt(1000 * row.cost, row)
 
 
 def metrics_of(systems: Sequence[System], is_wanted: Callable[[Metric], bool]) -> list[Metric]:
-    """Without those that cannot apply: proofs to questions, or token F1 to numbers."""
+    """Return the metrics that `is_wanted` accepts and that apply to the systems' tasks.
+
+    For example, valid proofs do not apply to free-form questions, nor token F1 to numbers.
+    """
     kinds = {each.run.plan.has_depths for each in systems}
     wanted = (m for m in METRICS.values() if is_wanted(m) and m.needs_tree in (None, *kinds))
     return [
@@ -52,7 +57,7 @@ def metrics_of(systems: Sequence[System], is_wanted: Callable[[Metric], bool]) -
 
 
 def outcomes_of(systems: Sequence[System]) -> dict[Outcome, OutcomeInfo]:
-    """Without those that only some runs can have, unless these do."""
+    """Return the outcomes to list, with "unscored" and "reasoned" only where they apply."""
     shown = {
         "unscored": not all(each.run.plan.has_depths for each in systems),
         "reasoned": any(each.total.outcomes["reasoned"] for each in systems),
@@ -78,6 +83,7 @@ def interval_column(metric: Metric) -> Column[SystemRow]:
 
 
 def spread_column(metric: Metric) -> Column[SystemRow]:
+    """Return a column for the metric's standard deviation between seeds."""
     return Column(
         "SD of seeds", "share", lambda each: getattr(each.row, metric.seed_sd), metric.seed_sd
     )
@@ -86,7 +92,7 @@ def spread_column(metric: Metric) -> Column[SystemRow]:
 def score_columns(
     metrics: Iterable[Metric], systems: Iterable[System]
 ) -> Iterator[Column[SystemRow]]:
-    """For a terminal, which has space for the intervals of accuracy and p_correct alone."""
+    """Yield the score columns for a terminal. Only accuracy and `p_correct` get intervals."""
     yield Column("Right", "cell", lambda each: f"{each.row.correct}/{each.row.n}")
     for metric in metrics:
         yield metric_column(metric)
@@ -127,8 +133,9 @@ def comparison_note(comparisons: Sequence[Comparison]) -> str:
 
 def interval_note(rows: Iterable[ResultRow], metrics: Sequence[Metric]) -> str:
     """Return the note that names the methods of these rows' intervals of these metrics."""
-    return methods.note(
+    note = methods.note(
         (metric.title.lower(), row.methods.get(metric.interval))
         for row in rows
         for metric in metrics
     )
+    return note.replace("Intervals:", "Method of the 95% confidence intervals:", 1)

@@ -1,4 +1,7 @@
-"""Tables of what no one score says: horizons, trends, and what repeats add."""
+"""Builds the tables of horizons, of trends over a sweep, and of scores over repeats.
+
+A horizon is the depth at which a curve fitted to accuracy falls to a given level.
+"""
 
 from collections.abc import Sequence
 
@@ -16,6 +19,7 @@ _NAME = Column[System]("", "text", lambda each: each.name, "Side")
 
 
 def horizon_text(horizon: Horizon) -> str:
+    """Return the horizon's depth with its interval, such as "4.2 (3.1 to 5.0)"."""
     depth, (low, high) = horizon.depth, horizon.interval
     if low is None and high is None:
         return "not settled by these depths" if depth is None else f"{depth:.1f}, but unsettled"
@@ -30,6 +34,8 @@ def horizon_text(horizon: Horizon) -> str:
 
 
 def horizons(systems: Sequence[System]) -> Table:
+    """Return a table of the depth at which each system's fitted accuracy falls to set levels."""
+
     def column(heading: str, key: str) -> Column[System]:
         def text(system: System) -> Shown | None:
             depth, interval = (getattr(system.total, each) for each in (key, f"{key}_interval"))
@@ -51,10 +57,13 @@ def horizons(systems: Sequence[System]) -> Table:
 
 
 def horizon_differences(comparisons: Sequence[Comparison]) -> Table:
+    """Return a table of the difference between the horizons of each compared pair."""
+
     def text(each: Comparison) -> Shown:
         return _shown(each.horizon_difference, each.horizon_difference_interval or (None, None))
 
     def longer(each: Comparison) -> str:
+        """Return "a" or "b" for the side whose horizon is significantly longer, or "unclear"."""
         low, high = each.horizon_difference_interval or (None, None)
         return (
             "a"
@@ -77,10 +86,12 @@ def horizon_differences(comparisons: Sequence[Comparison]) -> Table:
 
 
 def _shown(depth: float | None, interval: tuple[float | None, float | None]) -> Shown:
+    """Return a table cell for a horizon: its depth for CSV, and with its interval for people."""
     return Shown("" if depth is None else str(depth), horizon_text(Horizon(depth, interval, 0)))
 
 
 def trends_table(trends: Sequence[Trend]) -> Table:
+    """Return a table of the slope of the main metric against each swept setting."""
     columns: list[Column[Trend]] = [
         Column("Model or agent", "text", lambda each: each.name, "Side"),
         Column("Swept", "text", lambda each: each.key),
@@ -102,7 +113,11 @@ def trends_table(trends: Sequence[Trend]) -> Table:
 
 
 def repeats(systems: Sequence[System]) -> Table:
+    """Return a table of pass@k and majority vote, at each power of two and at the largest k."""
+
     def share(name: str, heading: str) -> list[Column[tuple[System, int]]]:
+        """Return the column of the result field `name`, and the column of its interval."""
+
         def at(field: str) -> Column[tuple[System, int]]:
             is_interval = field != name
             return Column(

@@ -1,4 +1,4 @@
-"""Draws a plot. Nothing goes through pyplot, so a notebook's state is untouched."""
+"""Draws plots with matplotlib. It avoids pyplot, so that a notebook's state is untouched."""
 
 import io
 import textwrap
@@ -59,7 +59,7 @@ class Drawing(Figure):
 
 
 def render(plot: Plot, kind: str) -> bytes:
-    """`kind` is png, svg or pdf."""
+    """Return the plot as the bytes of an image file. `kind` is "png", "svg" or "pdf"."""
     out = io.BytesIO()
     make_figure(plot).savefig(out, format=kind, dpi=200, metadata=_UNDATED.get(kind))
     return out.getvalue()
@@ -101,6 +101,7 @@ def make_figure(plot: Plot) -> Figure:
 
 
 def _height(panel: Panel) -> float:
+    """Return the height of the panel in inches."""
     return min(60, 1.1 + 0.165 * (_bar_places(panel)[-1] + 2)) if panel.categories else 2.9
 
 
@@ -109,6 +110,7 @@ def _wrapped(text: str, width: int) -> str:
 
 
 def _look(series: Series, places: Mapping[str, int]) -> dict[str, Any]:
+    """Return matplotlib's colour and label for a series. `places` numbers the series' labels."""
     label = f"paper: {series.label}" if series.style == "paper" else series.label
     return {
         "color": series.colour or _COLOURS[places[series.label] % len(_COLOURS)],
@@ -118,6 +120,7 @@ def _look(series: Series, places: Mapping[str, int]) -> dict[str, Any]:
 
 
 def _draw_panel(axes: Axes, panel: Panel, places: Mapping[str, int]) -> None:
+    """Draw a panel of lines, points or upright bars. `places` numbers the series' labels."""
     drawn = [each for each in panel.series if each.points]
     heights: defaultdict[float, float] = defaultdict(float)
     for series in drawn:
@@ -212,6 +215,7 @@ def _log_axis(axes: Axes, xs: list[float]) -> None:
 
 
 def _amount_axis(axes: Axes, xs: list[float]) -> None:
+    """Set up an x axis for amounts such as tokens, on a log scale if they span over 30-fold."""
     if xs[-1] > 30 * xs[0] > 0:
         axes.set_xscale("log")
         axes.xaxis.set_minor_formatter(NullFormatter())
@@ -221,12 +225,13 @@ def _amount_axis(axes: Axes, xs: list[float]) -> None:
 
 
 def _bar_places(panel: Panel) -> list[float]:
-    """With a gap above each group, for its name."""
+    """Return the y position of each horizontal bar, with a gap above each group for its name."""
     groups = list(dict.fromkeys(group for group, _ in panel.categories))
     return [at + 1.3 * groups.index(group) for at, (group, _) in enumerate(panel.categories)]
 
 
 def _draw_across(axes: Axes, panel: Panel, places: Mapping[str, int]) -> None:
+    """Draw a panel of stacked horizontal bars, one for each of its categories."""
     ys = _bar_places(panel)
     lefts = [0.0] * len(ys)
     for series in panel.series:

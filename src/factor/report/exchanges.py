@@ -1,4 +1,4 @@
-"""What was sent and received in a run's calls."""
+"""Rebuilds the prompt and the reply of each of a run's model calls from the store."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,6 +18,8 @@ _TRAINED = "A model made by `factor train` is given only the expression of this,
 
 
 class Exchange(NamedTuple):
+    """The prompt and the reply of one model call."""
+
     key: str
     shared: str  # equal for the calls that have the same opening
     opening: list[Message]  # the instruction and the examples...
@@ -27,7 +29,7 @@ class Exchange(NamedTuple):
 
     @property
     def messages(self) -> list[Message]:
-        """A plain completion is one message, with no role."""
+        """Return the whole prompt as messages. A plain completion is one message with no role."""
         if self.question[0]["role"]:
             return [*self.opening, *self.question]
         text = "".join(each["content"] for each in (*self.opening, *self.question))
@@ -35,7 +37,7 @@ class Exchange(NamedTuple):
 
 
 class Exchanges:
-    """Reads them while the store is open."""
+    """Loads the prompts and replies of one run. The store must stay open while it is used."""
 
     def __init__(self, store: Store, run: Run) -> None:
         self._store = store
@@ -44,7 +46,7 @@ class Exchanges:
         self._exchange = lru_cache(maxsize=4096)(self._load)
 
     def of_node(self, node: Node) -> list[Exchange]:
-        """One for each of its votes and retries."""
+        """Return the exchange of each stored call behind the node, including votes and retries."""
         return list(filter(None, (self._exchange(key, node.source) for key in node.calls)))
 
     def of_attempt(self, attempt: Attempt) -> Iterator[tuple[Node, Exchange]]:
@@ -60,7 +62,8 @@ class Exchanges:
         caveat = "" if call.made else "This was not sent: a right reply could not fit the context."
         if layout is None:
             layout = self._likely_layout(model)
-            caveat = caveat or _UNRECORDED * (layout == "chat")
+            if layout == "chat" and not caveat:
+                caveat = _UNRECORDED
         if layout == "trained":
             preamble, caveat = Preamble(""), _TRAINED
         if layout.startswith("chat"):
@@ -76,6 +79,7 @@ class Exchanges:
         return Exchange(key, f"{preamble.id} {layout}", opening, question, call.reply, caveat)
 
     def _likely_layout(self, model: str) -> str:
+        """Return the prompt format that the model probably used, for a call that stored none."""
         planned = next(each for each in self._run.plan.models if each.label == model)
         usual = "chat" if "endpoint" in planned.identity else "completion"
         return str(planned.identity.get("format") or planned.model.format or usual)

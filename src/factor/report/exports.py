@@ -1,4 +1,4 @@
-"""Attempts as JSON Lines, as CSV and as step-labelled training data; and their calls."""
+"""Exports attempts and their calls as JSON Lines, CSV, or training data with labelled steps."""
 
 import csv
 import io
@@ -29,7 +29,7 @@ from factor.results.scores import measures
 
 
 def record(run: Run, attempt: Attempt) -> dict[str, Any]:
-    """docs/reference/export.md defines each key."""
+    """Return the attempt as one exported record. docs/reference/export.md defines each key."""
     problem, working, usage = attempt.problem, attempt.working, attempt.usage
     asked = [node for node in attempt.nodes if node.source not in (PARSER, REUSED)]
     is_one_reply = len(asked) == 1 and attempt.method != "tree"
@@ -80,6 +80,7 @@ def record(run: Run, attempt: Attempt) -> dict[str, Any]:
 
 
 def _of_a_question(problem: Problem) -> dict[str, Any]:
+    """Return the extra keys that are exported for a free-form question."""
     return {
         "answer_aliases": list(problem.reference.aliases),
         "answer_parts": list(problem.reference.parts),
@@ -88,12 +89,13 @@ def _of_a_question(problem: Problem) -> dict[str, Any]:
 
 
 def _last_draft(attempt: Attempt) -> str | None:
-    """Of several replies to the whole problem, the one that gave the answer."""
+    """Return the reply that gave the answer, or None if the problem was answered in parts."""
     at = attempt.answered_by
     return None if at is None or is_divided(attempt) else attempt.nodes[at].reply
 
 
 def _as_share(value: Measure) -> bool | float | None:
+    """Return a metric's value, with a (count, total) pair turned into a fraction."""
     if isinstance(value, tuple):
         return value[0] / value[1] if value[1] else None
     return value
@@ -104,7 +106,7 @@ def jsonl_lines(run: Run, attempts: Iterable[Attempt]) -> Iterator[str]:
 
 
 def flat_record(run: Run, attempt: Attempt) -> dict[str, Any]:
-    """With each list as text."""
+    """Return the attempt's exported record with lists and mappings as text, for CSV."""
     cells = record(run, attempt)
     thinking_steps = cells.pop("thinking_steps")
     for key in cells.keys() & {"answer_aliases", "answer_parts"}:
@@ -125,7 +127,7 @@ def csv_lines(run: Run, attempts: Iterable[Attempt], delimiter: str = ",") -> It
 
 
 def delimited_lines(records: Iterable[dict[str, Any]], delimiter: str) -> Iterator[str]:
-    """One string for each record. The first begins with the header."""
+    """Yield one CSV row for each record. The first string also holds the header row."""
     for index, cells in enumerate(records):
         text = io.StringIO()
         writer = csv.writer(text, delimiter=delimiter, lineterminator="\r\n")
@@ -141,7 +143,10 @@ def delimited_lines(records: Iterable[dict[str, Any]], delimiter: str) -> Iterat
 def call_records(
     run: Run, attempts: Iterable[Attempt], exchanges: Exchanges, *, is_flat: bool = False
 ) -> Iterator[dict[str, Any]]:
-    """One for each time that an attempt used a call. docs/reference/export.md defines each key."""
+    """Yield a record for each use of a call by an attempt. See docs/reference/export.md.
+
+    With `is_flat`, every value fits in one cell of a table.
+    """
     for attempt in attempts:
         agent = run.plan.agent_named(attempt.agent)
         for node, exchange in exchanges.of_attempt(attempt):
@@ -180,7 +185,7 @@ def call_records(
 
 
 def steps_lines(run: Run, attempts: Iterable[Attempt]) -> Iterator[str]:
-    """Each step with a label, for training a model that judges steps."""
+    """Yield a JSON line of labelled steps for each attempt, to train a model that judges steps."""
     for attempt in attempts:
         if attempt.working is None or not (steps := attempt.working.steps):
             continue
@@ -201,11 +206,12 @@ def steps_lines(run: Run, attempts: Iterable[Attempt]) -> Iterator[str]:
 
 
 def _label(verdict: str) -> bool | None:
-    """None for a step that was not judged."""
+    """Return whether a step with this verdict is sound, or None if it was not judged."""
     return None if verdict in ("unread", "retracted") else verdict in SOUND
 
 
 def _flags(run: Run, attempt: Attempt) -> list[str]:
+    """Return the attempt's flags in order, with "incomplete" added if the run did not finish."""
     return sorted(attempt.flags if run.status == "done" else {*attempt.flags, INCOMPLETE})
 
 

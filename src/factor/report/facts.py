@@ -1,4 +1,4 @@
-"""What a run asked, and of whom: for its header in a terminal, and for the report."""
+"""Describes a run's task, prompts, agents and models, for the terminal and for the report."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -15,18 +15,19 @@ def run_title(run: Run) -> str:
 
 
 def started(run: Run) -> str:
+    """Return the local date and time at which the run started."""
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started))
 
 
 def server_facts(run: Run) -> Iterator[tuple[str, str]]:
-    """Each model's label, and its versions, device and the like."""
+    """Yield each model's label with what its server reported, such as versions and device."""
     for label, details in run.served.items():
         if details:
             yield label, ", ".join(f"{name} {value}" for name, value in details.items())
 
 
 def plan_facts(plan: Plan) -> Iterator[tuple[str, str]]:
-    """Each with a name, unless it continues the one before."""
+    """Yield (heading, text) pairs that describe the plan. An empty heading continues the last."""
     if plan.name:
         yield "Name", plan.name
     of = (
@@ -69,12 +70,14 @@ def plan_facts(plan: Plan) -> Iterator[tuple[str, str]]:
 
 
 def numbers(values: Iterable[int]) -> str:
+    """Return the numbers as "2 to 9" if over three are consecutive, or else as a list."""
     ordered = list(values)
     is_range = len(ordered) > 3 and ordered == list(range(ordered[0], ordered[0] + len(ordered)))
     return f"{ordered[0]} to {ordered[-1]}" if is_range else listed(ordered)
 
 
 def _problems(plan: Plan) -> str:
+    """Return a phrase that says how many problems the plan has, and where they come from."""
     seeds = f"seeds {numbers(plan.seeds)}" if plan.problems_by_seed else ""
     if plan.source is not None:
         problems = f"{counted(sum(plan.counts.values()), 'problem')} from {plan.source}"
@@ -85,6 +88,7 @@ def _problems(plan: Plan) -> str:
 
 
 def _prompts(plan: Plan) -> Iterator[str]:
+    """Yield phrases that describe the plan's few-shot examples and sampling settings."""
     yield f"k = {listed(dict.fromkeys(agent.k for agent in plan.agents))} worked examples in each"
     if plan.shots_per_problem:
         yield "drawn anew for every problem"

@@ -1,4 +1,4 @@
-"""The results in plain words. Nothing is called better unless a paired test says so."""
+"""States results in sentences. Nothing is called better unless a paired test says so."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -45,7 +45,10 @@ def findings(
     trends: Sequence[Trend],
     first_errors: Mapping[System, Counter[str]] | None = None,
 ) -> list[Finding]:
-    """The most important first. `first_errors` counts the verdicts on first wrong steps."""
+    """Return every statement about the systems' results, with the most important first.
+
+    `first_errors` counts, for each system, the verdicts on the first wrong steps of its proofs.
+    """
     scored = [each for each in systems if each.total.n]
     if not scored:
         return [
@@ -83,7 +86,11 @@ def findings(
 def headlines(
     systems: Sequence[System], comparisons: Sequence[Comparison], trends: Sequence[Trend]
 ) -> list[Finding]:
-    """Return any trend, who leads, whether that is clear, and the gravest caveat or baseline."""
+    """Return the few findings that head the report.
+
+    They give any trend, the most accurate system, whether its lead is significant, and then the
+    most serious warning or else the best baseline.
+    """
     ranked = sorted((e for e in systems if e.total.n), key=lambda each: -each.total.accuracy)
     if not ranked:
         return findings(systems, comparisons, trends)[:3]
@@ -93,7 +100,7 @@ def headlines(
 
 
 def _trends(trends: Sequence[Trend]) -> Iterator[str]:
-    """Yield one finding, with a sentence for each clear trend. Many unclear ones are counted."""
+    """Yield one text that describes the significant trends, and counts the rest if many."""
     if not trends:
         return
     ordered = sorted(trends, key=lambda each: each.p_holm)
@@ -122,10 +129,12 @@ def _trend(trend: Trend) -> str:
 
 
 def _p_text(test: Comparison | Trend) -> str:
+    """Return the test's p-value as text, marked "adjusted" if the Holm correction changed it."""
     return p_value(test.p) if test.p_holm == test.p else f"adjusted {p_value(test.p_holm)}"
 
 
 def _is_open(test: Comparison | Trend) -> bool:
+    """Return whether the test is inconclusive."""
     return (
         test.verdict in ("open", "undecided")
         if isinstance(test, Comparison)
@@ -134,7 +143,7 @@ def _is_open(test: Comparison | Trend) -> bool:
 
 
 def few_sets(systems: Sequence[System], tests: Sequence[Comparison | Trend]) -> Iterator[str]:
-    """Recommend `--shot-seed each` where a test, or with no test a score, is left in doubt."""
+    """Yield advice to use `--shot-seed each` if having few example sets leaves a result unsure."""
     if tests:
         is_inconclusive = any(each.seeds > 1 and _is_open(each) for each in tests)
     else:
@@ -147,6 +156,7 @@ def few_sets(systems: Sequence[System], tests: Sequence[Comparison | Trend]) -> 
 
 
 def _lead(ranked: Sequence[System], comparisons: Sequence[Comparison]) -> Iterator[str]:
+    """Yield whether the first of `ranked` is significantly more accurate than all the others."""
     if len(ranked) < 2:
         return
     best, tests = ranked[0].name, [e for e in comparisons if e.metric == accuracy.name]
@@ -163,11 +173,14 @@ def _lead(ranked: Sequence[System], comparisons: Sequence[Comparison]) -> Iterat
     else:
         test = (unclear or rivals)[0]
         method = methods.sentence("Test", [test.test_method])
-        yield f"The lead is {'not ' * bool(unclear)}clear: {decision(test)} {method}"
+        yield f"The lead is {'not clear' if unclear else 'clear'}: {decision(test)} {method}"
 
 
 def decision(each: Comparison, margin: float | None = None) -> str:
-    """One pooled comparison, as a sentence."""
+    """Return the verdict of a comparison over all depths, in words.
+
+    `margin` is the drop in score that a regression check tolerates, if this is such a check.
+    """
     metric = METRICS[each.metric].title.lower()
     settle = ""
     if each.seeds_to_settle is not None:
@@ -198,6 +211,7 @@ def decision(each: Comparison, margin: float | None = None) -> str:
 
 
 def _leader(ranked: Sequence[System]) -> Iterator[str]:
+    """Yield a sentence on the accuracy of the first of `ranked`, unless their problems differ."""
     best, row = ranked[0], ranked[0].total
     interval = f"95% interval {written(row.interval, 'interval')}: {row.methods['interval']}"
     score = f"{percent(row.accuracy, 1)} ({row.correct:,} of {row.n:,}; {interval})"
@@ -209,17 +223,19 @@ def _leader(ranked: Sequence[System]) -> Iterator[str]:
 
 
 def _differences(comparisons: Sequence[Comparison], systems: Sequence[System]) -> Iterator[str]:
+    """Yield, for each compared metric, which systems beat which. Then name the tests used."""
     pooled = [each for each in comparisons if each.depth is None]
     for name, metric in compared_metrics().items():
         if own := [each for each in pooled if each.metric == name]:
             scored = sum(getattr(each.total, name) is not None for each in systems)
             yield f"{metric.title}: {_who_beats_whom(own, comb(scored, 2) - len(own))}"
     if pooled:
-        yield methods.sentence("Paired tests", (each.test_method for each in pooled))
+        subject = "Each p-value is from a paired test on the same problems"
+        yield methods.sentence(subject, (each.test_method for each in pooled))
 
 
 def _who_beats_whom(comparisons: Sequence[Comparison], untested: int) -> str:
-    """Return what these tests show. Nothing is said to be unclear of the `untested` pairs."""
+    """Return which differences are significant. `untested` counts the pairs with no test."""
     clear = [each for each in comparisons if each.p_holm < ALPHA]
     problems = counted(max(each.n for each in comparisons), "problem")
     if (seeds := max(each.seeds for each in comparisons)) > 1:
@@ -229,7 +245,7 @@ def _who_beats_whom(comparisons: Sequence[Comparison], untested: int) -> str:
         among = f" among the {counted(len(comparisons), 'pair')} tested"
         rest = f" Not tested: {counted(untested, 'other pair')}; see `factor compare --all-pairs`."
     if not clear:
-        return f"no difference{among} is clear from {problems} (p >= {ALPHA}).{rest}"
+        return f"no difference{among} is significant with {problems} (p >= {ALPHA}).{rest}"
     beaten = defaultdict(list)
     for each in clear:
         both = zip((each.a, each.b), each.flags, strict=True)
@@ -250,11 +266,12 @@ def _who_beats_whom(comparisons: Sequence[Comparison], untested: int) -> str:
     )
     evidence = p_value(max(each.p_holm for each in clear), "<=" if clear[1:] else "=")
     if len(clear) < len(comparisons):
-        rest = f" No other difference{among} is clear from {problems}.{rest}"
+        rest = f" No other difference{among} is significant with {problems}.{rest}"
     return f"{claims} ({evidence}).{rest}"
 
 
 def _against_guessing(ranked: Sequence[System]) -> Iterator[str]:
+    """Yield the best baseline's score, and the systems whose intervals lie above it."""
     groups: defaultdict[tuple[str, float], list[System]] = defaultdict(list)
     for each in ranked:
         if baselines := each.total.baselines:
@@ -272,10 +289,12 @@ def _against_guessing(ranked: Sequence[System]) -> Iterator[str]:
 
 
 def _problems(system: System) -> int:
+    """Return the number of problems on which the system could be scored."""
     return len({each.position for each in system.scores if each.outcome != "unscored"})
 
 
 def _baseline_meanings(systems: Sequence[System]) -> Iterator[str]:
+    """Yield a sentence that explains the systems' baselines, if any of them needs it."""
     names = {name for each in systems for row in each.rows.values() for name in row.baselines}
     if meanings := [
         f'"{name}" {text}' for name, text in _BASELINE_MEANINGS.items() if name in names
@@ -284,14 +303,16 @@ def _baseline_meanings(systems: Sequence[System]) -> Iterator[str]:
 
 
 def _proofs(system: System, first_errors: Counter[str] | None) -> str | None:
+    """Return how often the system's proofs are valid and how they fail, or None if it has none."""
     row, rows = system.total, system.by_depth
     if row.valid_proofs is None:
         return None
-    attempts = counted(row.n_with_working, "attempt") + " with working" * (
-        row.n_with_working < row.n
-    )
+    attempts = counted(row.n_with_working, "attempt")
+    if row.n_with_working < row.n:
+        attempts += " with working"
 
     def of_them(share: float) -> str:
+        """Return a share of the attempts with working, such as "3 of 20 attempts (15.0%)"."""
         return f"{round(share * row.n_with_working):,} of {attempts} ({percent(share, 1)})"
 
     text = f"{system.name} gives a valid proof in {of_them(row.valid_proofs)}"
@@ -314,6 +335,7 @@ def _proofs(system: System, first_errors: Counter[str] | None) -> str | None:
 
 
 def _spending(ranked: Sequence[System]) -> Iterator[str]:
+    """Yield the tokens and cost of the first of `ranked`, and which system uses fewest tokens."""
     tokens = {each: used for each in ranked if (used := tokens_per_attempt(each.total))}
     if (best := ranked[0]) not in tokens:
         return
@@ -326,6 +348,7 @@ def _spending(ranked: Sequence[System]) -> Iterator[str]:
 
 
 def _failures(system: System) -> str | None:
+    """Return a count of the system's failures by the kind of call at which they began, if any."""
     blame = {kind: n for kind, n in (system.total.blame or {}).items() if n}
     if not blame:
         return None
@@ -338,6 +361,7 @@ def _failures(system: System) -> str | None:
 
 
 def _independent_errors(systems: Sequence[System]) -> Iterator[str]:
+    """Yield the accuracy predicted if calls failed independently, beside the actual accuracy."""
     predictions = [
         f"{percent(row.predicted_accuracy)} for {each.name} (actual {percent(row.accuracy)})"
         for each in systems
@@ -352,6 +376,7 @@ def _independent_errors(systems: Sequence[System]) -> Iterator[str]:
 
 
 def _ended_early(system: System) -> str | None:
+    """Return the commonest reasons why the system's attempts stopped, if they are worth giving."""
     row = system.total
     is_plain = row.structure is None and not system.agent.traits.own_prompts
     if not row.reasons or (is_plain and not row.outcomes["overflow"]):
@@ -363,6 +388,7 @@ def _ended_early(system: System) -> str | None:
 
 
 def _ranking_by_shot_seed(systems: Sequence[System]) -> Iterator[str]:
+    """Yield the range of accuracy over sets of examples, and whether the ranking changes."""
     by_seed = {each.name: each.total.by_shot_seed for each in systems if each.total.by_shot_seed}
     if not by_seed:
         return

@@ -1,4 +1,4 @@
-"""How each kind of value is written, in tables and sentences alike."""
+"""Formats numbers and text in the same way for tables and for sentences."""
 
 import re
 from math import floor, log10
@@ -32,7 +32,7 @@ _UNPRINTABLE = re.compile(
 
 
 def written(value: Any, format: Format, decimals: int = 1) -> str:
-    """`decimals` is for percentages."""
+    """Return the value as text in the given format. `decimals` applies to percentages."""
     if value is None:
         return MISSING
     match format:
@@ -71,17 +71,17 @@ def written(value: Any, format: Format, decimals: int = 1) -> str:
 
 
 def printable(text: str) -> str:
-    """Whatever a user or a model wrote stays text."""
+    """Return the text with control characters and text-direction marks shown as escapes."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def decimals_for(n: int) -> int:
-    """A share of 100 attempts or fewer needs none."""
+    """Return the decimals for a percentage of `n` attempts: one above 100 attempts, else none."""
     return 1 if n > 100 else 0
 
 
 def percent(share: float | None, decimals: int = 0) -> str:
-    """Only all is 100%, and only none is 0%."""
+    """Return a share as a percentage that is never rounded to 0% or 100%: "<1%" is used instead."""
     if share is None:
         return MISSING
     step = 10**-decimals
@@ -97,34 +97,36 @@ def p_value(p: float, relation: str = "=") -> str:
 
 
 def amount(count: int) -> str:
+    """Return a count as text, shortened to a form such as "614k" or "12M" from 100,000 up."""
     if count < 100_000:
         return f"{count:,}"
     return f"{count / 1e3:,.0f}k" if count < 10_000_000 else f"{count / 1e6:,.0f}M"
 
 
 def dollars(cost: float) -> str:
-    """A sum under a dollar has four decimals, or as many more as show two digits of it."""
+    """Return a cost as text. Under a dollar, it has four decimals or two significant digits."""
     if not 0 < cost < 1:
         return f"${cost:,.2f}"
     return f"${cost:.{max(4, 1 - floor(log10(cost)))}f}"
 
 
 def _rate(share: float) -> str:
-    """In percent, to two digits."""
+    """Return a share in percent, to two significant digits and without the percent sign."""
     return f"{100 * share:.{max(0, 1 - floor(log10(100 * share)))}f}" if share > 0 else "0"
 
 
 def _points(difference: float) -> str:
+    """Return a difference between two shares in percentage points, with its sign."""
     return f"{100 * difference:+.1f}".replace("-", "−") if round(difference, 3) else "0.0"
 
 
 def _slope(difference: float) -> str:
-    """Return it in percentage points, to two digits."""
+    """Return a slope in percentage points, with its sign and to two significant digits."""
     return {1: "+", 0: "", -1: "−"}[(difference > 0) - (difference < 0)] + _rate(abs(difference))
 
 
 def _figure(value: float) -> str:
-    """Only none is 0.000, and only all is 1.000."""
+    """Return an integer in full, or a float to three decimals but never rounded to 0 or 1."""
     if isinstance(value, int):
         return f"{value:,}"
     if 0 < value < 0.0005:

@@ -1,4 +1,4 @@
-"""A run as a pandas DataFrame, with one value in each cell."""
+"""Turns a run's results into a pandas DataFrame, with a single value in each cell."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
@@ -30,7 +30,7 @@ def data_frame(records: Iterable[Mapping[str, Any]]) -> Any:
 
 
 def flat_row(row: ResultRow, plan: Plan) -> dict[str, Any]:
-    """`seed` is None where several are pooled."""
+    """Return a row of results with no nested values. Its `seed` is None if seeds are pooled."""
     values = asdict(row)
     for each in (metric for metric in METRICS.values() if metric.has_interval):
         values[each.interval] = _ends(values[each.interval])
@@ -46,10 +46,12 @@ def flat_row(row: ResultRow, plan: Plan) -> dict[str, Any]:
 
 
 def _ends(interval: tuple[float, float] | None) -> dict[str, float | None]:
+    """Return an interval as a mapping with the keys "low" and "high"."""
     return dict(zip(("low", "high"), interval or (None, None), strict=True))
 
 
 def _flattened(values: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    """Yield the (key, value) pairs of nested mappings, with nested keys joined by underscores."""
     for key, value in values.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}_")

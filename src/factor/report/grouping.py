@@ -1,4 +1,4 @@
-"""Names for tables and figures in which the model and swept values have places of their own."""
+"""Makes short labels for the models and agents in tables and plots."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ _LONGEST_NAME = 28
 
 
 def with_short_names(systems: Sequence[System]) -> list[System]:
-    """An agent with a long name keeps only the settings that tell it from its namesakes."""
+    """Return the systems with each long agent name cut to the settings that distinguish it."""
     namesakes: defaultdict[str, list[str]] = defaultdict(list)
     for name in dict.fromkeys(each.agent.plain_name for each in systems):
         namesakes[name.partition(":")[0]].append(name)
@@ -29,18 +29,18 @@ def with_short_names(systems: Sequence[System]) -> list[System]:
 
 
 def model_titles(systems: Sequence[System], *, short: bool = True) -> dict[str, str]:
-    """By label."""
+    """Return each model's title by its label. A simulated model's title says that it is one."""
     simulated = {each.model for each in systems if SIMULATED in each.total.flags}
     return {
-        label: (name if short else label) + f" ({SIMULATED})" * (label in simulated)
+        label: (name if short else label) + (f" ({SIMULATED})" if label in simulated else "")
         for label, name in short_names(each.model for each in systems).items()
     }
 
 
 def agent_labels(systems: Sequence[System], *, as_one: bool = False) -> dict[System, str]:
-    """What still tells them apart, with whatever else qualifies their results.
+    """Return a label for each system: its agent's name and flags, without model or swept values.
 
-    `as_one` gives all the variants of an agent one label, with the flags of any of them.
+    With `as_one`, all swept variants of an agent get the same label, with the flags of any of them.
     """
     labels = {}
     by_model: defaultdict[str, list[System]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""One metric as one table: agents down, and depths across."""
+"""Builds the table of one metric, with a row for each agent and a column for each depth."""
 
 from collections.abc import Iterator, Sequence
 
@@ -46,7 +46,7 @@ def pivot(systems: Sequence[System], metric: Metric) -> Table:
     of = f" of {models[shown[0].model]}" if shown and not has_models else ""
     return Table(
         title=f"{metric.title} (%){of} on {tasks}",
-        columns={key: key for key in ("Agent", *"k" * has_k, *keys, *headings)},
+        columns={key: key for key in ("Agent", *(["k"] if has_k else []), *keys, *headings)},
         rows=rows,
         notes=[" ".join(_notes(shown, metric, counts, has_k=has_k))] if shown else [],
         formats={
@@ -60,6 +60,7 @@ def pivot(systems: Sequence[System], metric: Metric) -> Table:
 
 
 def _rows_by_place(system: System) -> dict[str, ResultRow]:
+    """Return the system's results by column heading: a depth, a group of questions, or "All"."""
     plan = system.run.plan
     rows = {
         (plan.depth_name(depth) if plan.by else plan.depth_name(depth).capitalize()) or _ALL: row
@@ -69,11 +70,12 @@ def _rows_by_place(system: System) -> dict[str, ResultRow]:
 
 
 def _count(row: ResultRow, metric: Metric) -> int:
+    """Return the number of attempts in the row that the metric is computed from."""
     return {accuracy: row.n, p_correct: row.n_with_p_correct}.get(metric, row.n_with_working)
 
 
 def _best_baselines(systems: Sequence[System]) -> dict[str, float]:
-    """Only where all had the same problems is there one baseline for all."""
+    """Return the best baseline's score by column heading, or {} if the systems' scores differ."""
     found = [
         {
             place: max(row.baselines.values())
@@ -88,6 +90,7 @@ def _best_baselines(systems: Sequence[System]) -> dict[str, float]:
 def _notes(
     systems: Sequence[System], metric: Metric, counts: Sequence[int], *, has_k: bool
 ) -> Iterator[str]:
+    """Yield the sentences under the table. `counts` holds the number of attempts in each cell."""
     plans = [each.plan for each in runs_of(systems)]
     least, most = min(filter(None, counts)), max(counts)
     size = f"{most:,}" if least == most else f"{least:,} to {most:,}"

@@ -1,4 +1,4 @@
-"""The one kind of plot: data alone. `drawing` turns it into a picture."""
+"""Describes a plot as plain data. The module `drawing` turns it into a picture."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -17,7 +17,10 @@ SeriesStyle = Literal[
 
 @dataclass(frozen=True)
 class Series:
-    """Labels get their colours in the order in which they come. An empty series keeps a place."""
+    """One line, set of points or set of bars in a panel.
+
+    Colours are given to labels in order of appearance, so an empty series still reserves a colour.
+    """
 
     label: str
     points: list[tuple[float, float]]
@@ -29,6 +32,8 @@ class Series:
 
 @dataclass(frozen=True)
 class Panel:
+    """One pair of axes in a plot, with its series. `x` and `y` are the labels of the axes."""
+
     x: str
     y: str
     series: list[Series]

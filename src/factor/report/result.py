@@ -1,4 +1,4 @@
-"""What a run returns."""
+"""Defines `Result`, the object that `factor.run` and `factor.load` return."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Result(Summary, Printable):
-    """A run's `rows`, `totals` and `comparisons`. Printed, it is the table."""
+    """A run's `rows`, `totals` and `comparisons`. Printing it shows the table of results."""
 
     db: Path
     # Of a replay: the calls that are not stored, and the verdicts that have changed.
@@ -33,18 +33,22 @@ class Result(Summary, Printable):
 
     @classmethod
     def of(cls, summary: Summary, store: Store) -> Self:
+        """Return the summary as a result that reads its attempts from `store`."""
         parts = (summary.record, summary.rows, summary.totals, summary.comparisons)
         return cls(*parts, store.path.absolute(), systems=summary.systems)
 
     def attempts(self, problem: int | str | None = None) -> Iterator[Attempt]:
-        """In problem order. `problem` picks one: its number from 1, or the start of its id."""
+        """Yield the run's attempts in the order of their problems.
+
+        `problem` keeps only one problem: give its number, counted from 1, or the start of its id.
+        """
         with open_store(self.db) as store:
             position = None if problem is None else self._position(store, str(problem))
             for each in runs.load_attempts(store, self.record, position):
                 yield ShownAttempt(*field_values(each))
 
     def to_pandas(self, what: Literal["rows", "totals", "attempts", "calls"] = "rows") -> Any:
-        """A flat DataFrame. `attempts` and `calls` have the columns that `export` gives them."""
+        """Return a flat DataFrame. "attempts" and "calls" have the same columns as `export`."""
         from factor.report.exchanges import Exchanges
         from factor.report.exports import call_records, flat_record
         from factor.report.frames import data_frame, flat_row
@@ -60,7 +64,7 @@ class Result(Summary, Printable):
             return data_frame(call_records(self.record, self.attempts(), exchanges, is_flat=True))
 
     def plot(self, name: str | None = None) -> "Figure":
-        """One of the report's plots, as a matplotlib figure. By default, that of accuracy."""
+        """Return one of the report's plots as a matplotlib figure, by default the main one."""
         from factor.report.document.data import ReportData
         from factor.report.document.plots import all_plots, main_plot, plot_named
         from factor.report.drawing import make_figure
@@ -82,6 +86,7 @@ class Result(Summary, Printable):
         return results_lines(self)
 
     def _position(self, store: Store, problem: str) -> int:
+        """Return the index of the problem that has this number, or whose id starts with it."""
         ids = [each.id for each in runs.load_problems(store, self.run)]
         if problem.isdecimal() and len(problem) < 10 and 1 <= int(problem) <= len(ids):
             return int(problem) - 1
@@ -98,5 +103,5 @@ RunName = Result | PathLike
 
 
 def located(run: RunName, db: PathLike | None) -> tuple[PathLike, PathLike | None]:
-    """A result knows its own store."""
+    """Return the run's name and its store's path. A `Result` supplies its own store, not `db`."""
     return (run.run, run.db) if isinstance(run, Result) else (run, db)

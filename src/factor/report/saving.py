@@ -1,4 +1,4 @@
-"""Writes a file whole or not at all, and never over a store."""
+"""Writes an output file atomically, and refuses to overwrite a database."""
 
 import os
 import sys
@@ -14,7 +14,7 @@ _DATABASE = b"SQLite format 3\0"
 
 @contextmanager
 def saving(path: Path | None) -> Iterator[IO[bytes]]:
-    """With no path, or `-`, the bytes go to standard output."""
+    """Yield a binary stream that writes to `path`, or to standard output if that is None or "-"."""
     if path is None or path == Path("-"):
         sys.stdout.flush()
         yield sys.stdout.buffer
@@ -35,6 +35,7 @@ def saving(path: Path | None) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Yield a temporary file that replaces `path` once it has been written without an error."""
     if path.exists():
         with path.open("rb") as old:
             if old.read(len(_DATABASE)) == _DATABASE:

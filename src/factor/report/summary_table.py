@@ -1,4 +1,4 @@
-"""The table that a paper would print: each score with its interval, its n and its baseline."""
+"""Builds a table for a paper: each score with its interval, its sample size and its baseline."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -42,6 +42,7 @@ def summary_table(systems: Sequence[System]) -> Table:
     decimals = decimals_for(max((row.n for _, row in rows), default=0))
 
     def beside(each: SystemRow) -> Cells:
+        """Return the row's decimals and the model heading that it is grouped under."""
         return {
             "decimals": decimals,
             "group": models[each.system.model] if len(models) > 1 else None,

@@ -1,4 +1,4 @@
-"""A table as Markdown, CSV or LaTeX."""
+"""Writes a table as Markdown, CSV or LaTeX."""
 
 import csv
 import io
@@ -22,9 +22,10 @@ _LATEX = str.maketrans(
 
 
 def spreadsheet_safe(value: Any, *, numbers: bool = False) -> Any:
-    """A spreadsheet runs a cell that begins like a formula, unless an apostrophe comes first.
+    """Return the value made safe for a spreadsheet, which runs text that starts like a formula.
 
-    With `numbers`, the text of a negative whole number is left to be read as one.
+    Such text gets a leading apostrophe, and control characters are replaced. With `numbers`, the
+    text of a negative integer is left as it is.
     """
     if not isinstance(value, str):
         return value
@@ -34,7 +35,7 @@ def spreadsheet_safe(value: Any, *, numbers: bool = False) -> Any:
 
 
 def as_csv(table: Table) -> str:
-    """Numbers are unrounded, and an interval is two columns, named after the column before it."""
+    """Return the table as CSV, with unrounded numbers and two columns for each interval."""
     table = _with_spreads(flattened(table))
     intervals = {
         key
@@ -104,11 +105,15 @@ def _latex_heading(table: Table, key: str) -> str:
 
 
 def _has_spread(table: Table, key: str) -> bool:
+    """Return whether the column holds percentages that come with standard deviations."""
     return table.format_of(key) == "percentage" and table.has_values(f"{key}_sd")
 
 
 def _latex_body(table: Table) -> Iterator[str]:
-    """In a float, groups have headings, and a name is not repeated down its column."""
+    """Yield the table's rows in LaTeX.
+
+    A table with a label gets headings for its groups, and no repeated names in its first column.
+    """
     for group, rows in groupby(table.rows, lambda row: table.label and row.get("group")):
         yield r"\midrule"
         if group:
@@ -138,6 +143,7 @@ def _latex_line(cells: Iterable[str]) -> str:
 
 
 def _with_spreads(table: Table) -> Table:
+    """Return the table with each standard deviation in a column of its own."""
     columns = {}
     for key, heading in table.columns.items():
         columns[key] = heading
@@ -147,7 +153,7 @@ def _with_spreads(table: Table) -> Table:
 
 
 def flattened(table: Table) -> Table:
-    """With its groups and published figures as ordinary columns."""
+    """Return the table with its group headings and published figures as ordinary columns."""
     columns = {"group": "model"} if table.has_values("group") else {}
     for key, heading in table.columns.items():
         columns[key] = heading

@@ -1,4 +1,4 @@
-"""The one kind of table. `terminal.tables` prints it, and `table_files` writes it out."""
+"""Describes a table as plain data. `terminal.tables` prints it, and `table_files` saves it."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -22,9 +22,13 @@ class Shown(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """Beside a column's key such as `accuracy`, a row may hold `accuracy_sd`, a standard deviation,
-    and `accuracy_paper`, a published figure. It may also hold the `decimals` of its percentages; a
-    `group`, which heads the rows that share it; and for a terminal, a `remark` and a `footer`."""
+    """A table's columns, its rows of raw values, and the format of each column.
+
+    Beside a column's key such as `accuracy`, a row may hold `accuracy_sd`, a standard deviation,
+    and `accuracy_paper`, a published figure. A row may also hold the `decimals` of its percentages,
+    and a `group`, which is a heading over the rows that share it. A terminal prints a row's
+    `remark` and `footer` under the row.
+    """
 
     title: str
     columns: dict[str, str]  # key and heading
@@ -37,6 +41,7 @@ class Table:
         return self.formats.get(key, "figure")
 
     def cell(self, row: Cells, key: str) -> str:
+        """Return the text of the row's cell in column `key`, with any standard deviation."""
         text = written(row.get(key), self.format_of(key), row.get("decimals", 1))
         spread = row.get(f"{key}_sd")
         if spread is None:
@@ -54,7 +59,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Column(Generic[T]):
-    """All that there is to one column."""
+    """A column's heading and format, and the function that gets its value from an item."""
 
     heading: str
     format: Format
@@ -70,7 +75,7 @@ def make_table(
     *,
     beside: Callable[[T], Cells] = lambda _: {},
 ) -> Table:
-    """A row for each item. `beside` gives what else the row holds, such as its `group`."""
+    """Return a table with a row for each item. `beside` adds other keys, such as `group`."""
     keyed = {each.key or each.heading: each for each in columns}
     return Table(
         title=title,

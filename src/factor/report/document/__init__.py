@@ -1,1 +1,1 @@
-"""What `factor report` writes: its tables, its plots, and the page that holds them."""
+"""Builds what `factor report` writes: tables, plots, and the HTML page that holds them."""

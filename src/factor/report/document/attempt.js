@@ -45,8 +45,8 @@ function unpack(element) {
 
 // Builds what a <details> holds when it is first opened. Its promise `filled` is then resolved.
 function whenOpened(details, fill) {
-  details.filled = new Promise(resolve => details.addEventListener("toggle", resolve, { once: true }))
-    .then(async () => details.append(await fill()));
+  const opened = new Promise(done => details.addEventListener("toggle", done, { once: true }));
+  details.filled = opened.then(async () => details.append(await fill()));
   return details;
 }
 
@@ -107,7 +107,8 @@ function stepViews({ steps, start, firstError }, from, to) {
 function proofView(proof) {
   if (!proof.steps) return [];
   const count = proof.steps.length;
-  const [run] = runsToSkip(Number.isInteger(proof.firstError) ? [proof.firstError - proof.start] : []);
+  const errors = Number.isInteger(proof.firstError) ? [proof.firstError - proof.start] : [];
+  const [run] = runsToSkip(errors);
   if (!run) return stepViews(proof, 0, count);
   const [from, to] = run;
   const skip = skipButton(to - from, "steps", () => {
@@ -197,7 +198,8 @@ function problemViews(details, attempt) {
 // Scrolls no further than it takes to show the call to blame, or else the first wrong step.
 function scrollToError(attemptView) {
   const call = attemptView.querySelector(".blamed") ?? attemptView.querySelector(".first-error");
-  const step = call?.querySelector(".step.first") ?? attemptView.querySelector(".body > .step.first");
+  const step = call?.querySelector(".step.first") ??
+    attemptView.querySelector(".body > .step.first");
   step?.scrollIntoView({ block: "nearest" });
   (call?.querySelector("summary") ?? call)?.scrollIntoView({ block: "nearest" });
 }

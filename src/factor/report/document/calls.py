@@ -1,4 +1,4 @@
-"""Calls for the report's script. Each is there once in a pack, and each opening once in all."""
+"""Collects prompts and replies for the page's script, without storing any of them twice."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,6 +13,11 @@ _MOST_PROMPT = 200_000
 
 
 class CallList:
+    """Collects the calls of a batch of attempts.
+
+    The opening of a prompt, which is its instruction and examples, is kept once for all batches.
+    """
+
     def __init__(self) -> None:
         self.openings: list[list[tuple[str, str]]] = []
         self._opening_places: dict[str, int] = {}
@@ -20,7 +25,7 @@ class CallList:
         self._places: dict[tuple[Exchanges, str], int] = {}
 
     def add(self, node: Node, steps: Sequence[Step], exchanges: Exchanges) -> list[list[Any]]:
-        """For each of the node's calls: its place in the pack, and the marks in its reply."""
+        """Store the node's calls. Return each one's index in the batch and its reply's marks."""
         found = []
         for each in exchanges.of_node(node):
             opening = self._opening_places.setdefault(each.shared, len(self.openings))
@@ -43,17 +48,21 @@ class CallList:
         return found
 
     def take(self) -> list[dict[str, Any]]:
-        """The calls of one pack. The next begins empty."""
+        """Return the calls of the current batch, and start an empty batch."""
         calls, self._calls, self._places = self._calls, [], {}
         return calls
 
 
 def shown_verdict(step: Step) -> str:
+    """Return the step's verdict, or "leap" if it is right but skips the working."""
     return "leap" if step.leap and step.verdict in SOUND else step.verdict
 
 
 def marks(reply: str, steps: Sequence[Step]) -> list[tuple[int, int, str]]:
-    """Each step's start, end and verdict, in order and apart. Places count code points."""
+    """Return the (start, end, verdict) of each step in the reply, in order and without overlaps.
+
+    Offsets count code points. Steps past the point where a long reply is cut are left out.
+    """
     shown = len(reply) if shortened(reply, MOST_TEXT) == reply else MOST_TEXT // 2
     found: list[tuple[int, int, str]] = []
     for start, end, verdict in sorted((*s.span, shown_verdict(s)) for s in steps if s.span):
@@ -64,4 +73,5 @@ def marks(reply: str, steps: Sequence[Step]) -> list[tuple[int, int, str]]:
 
 
 def _turns(messages: Sequence[Message]) -> list[tuple[str, str]]:
+    """Return the messages as (role, text) pairs, with very long texts shortened."""
     return [(each["role"], shortened(each["content"], _MOST_PROMPT)) for each in messages]

@@ -1,4 +1,4 @@
-"""All that a report, its plots and its tables are drawn from."""
+"""Holds the results and statistics from which a report's plots and tables are made."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -32,13 +32,14 @@ class ReportData:
         return trends_of(self.systems)
 
     def proof_rows(self) -> list[ProofRow]:
-        """Those of the rows by depth that have written proofs."""
+        """Return a row for each system and depth that has written proofs."""
         rows = (
             ProofRow(s, row, self.proof_stats[s, row.depth]) for s, row in depth_rows(self.systems)
         )
         return [each for each in rows if each.stats.proofs]
 
     def first_errors(self) -> dict[System, Counter[str]]:
+        """Return, for each system, a count of the verdicts on its proofs' first wrong steps."""
         counts: defaultdict[System, Counter[str]] = defaultdict(Counter)
         for system, _, stats in self.proof_rows():
             counts[system] += stats.error_kinds

@@ -1,4 +1,4 @@
-"""Attempts for the report's script: a small index, and details that it unpacks on demand."""
+"""Packs attempts for the page's script: a small index, and details that it unpacks on demand."""
 
 import base64
 import gzip
@@ -24,6 +24,8 @@ _MOST_ANSWERS = 10  # at the top of the page
 
 
 class AttemptList:
+    """Collects the attempts that the page lists."""
+
     def __init__(self) -> None:
         self.index: list[list[Any]] = []
         self.problems: list[tuple[str, str]] = []  # the id of each, and how it begins
@@ -37,6 +39,7 @@ class AttemptList:
     def add(
         self, system: int, task: Task | None, attempt: Attempt, run: Run, exchanges: Exchanges
     ) -> None:
+        """Add an attempt. `system` is the index of its model and agent in the report."""
         problem, plan = attempt.problem, run.plan
         named = (run.id, attempt.model, attempt.agent, attempt.position)
         at = self._problem_places.setdefault((problem.id, problem.statement), len(self.problems))
@@ -68,21 +71,24 @@ class AttemptList:
             self._pack()
 
     def packs(self) -> list[str]:
+        """Return the details of all attempts, compressed in batches of `PACK`."""
         if self._waiting:
             self._pack()
         return self._packs
 
     def shared(self) -> dict[str, str]:
-        """What is packed once for all attempts: whole problems, and the openings of prompts."""
+        """Return, compressed, what attempts share: whole problems and the openings of prompts."""
         texts = [text for _, text in self._problem_places]
         return {"texts": _packed(texts), "openings": _packed(self._calls.openings)}
 
     def _pack(self) -> None:
+        """Compress the attempts that are waiting, with their calls, as one batch."""
         self._packs.append(_packed({"attempts": self._waiting, "calls": self._calls.take()}))
         self._waiting = []
 
 
 def _packed(data: object) -> str:
+    """Return the data as JSON, compressed with gzip and encoded in base64."""
     text = json.dumps(data, separators=(",", ":")).encode()
     return base64.b64encode(gzip.compress(text, 6, mtime=0)).decode()
 
@@ -98,7 +104,10 @@ def _examples_name(plan: Plan, attempt: Attempt) -> str:
 
 
 def _attempt_in_brief(attempt: Attempt) -> str:
-    """A tree may hold a wrong call, such as a bad split, and yet no wrong step."""
+    """Return a word or two on the attempt's reasoning, such as "valid proof" or "miscopied".
+
+    A tree with a wrong call but no wrong step, as after a bad split, gets "local error".
+    """
     working = attempt.working
     has_wrong_step = working is not None and working.first_error is not None
     nodes = attempt.nodes if is_call_tree(attempt) and not has_wrong_step else ()
@@ -108,6 +117,7 @@ def _attempt_in_brief(attempt: Attempt) -> str:
 
 
 def _working_in_brief(working: Working | None) -> str:
+    """Return the verdict on the first wrong step, or else whether the steps are a valid proof."""
     if working is None:
         return ""
     if working.first_error is not None:
@@ -118,6 +128,7 @@ def _working_in_brief(working: Working | None) -> str:
 
 
 def _details(task: Task | None, attempt: Attempt, calls_of: CallsOf) -> dict[str, Any]:
+    """Return all that the script shows when the attempt is opened."""
     problem, working = attempt.problem, attempt.working
     facts = [attempt.origin, attempt.reason, *attempt.flags]
     if attempt.repeat:

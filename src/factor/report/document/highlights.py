@@ -27,7 +27,11 @@ _WORDS = re.compile(r"\w+|\S")
 
 
 def highlighted(task: Task | None, written: str, expected: str) -> tuple[Marked, Marked]:
-    """Spaces, spelling (`True` for `1`) and brackets are no difference, unless nothing else is."""
+    """Return a wrong step and its correction, with the parts that differ highlighted.
+
+    Spaces and spelling (`True` for `1`) are ignored, and so are brackets unless nothing else
+    differs. If `task` is None, both texts are treated as English.
+    """
     if task is None:
         return _highlighted_prose(written, expected)
     ours, theirs = _tokens(task, written), _tokens(task, expected)
@@ -38,7 +42,10 @@ def highlighted(task: Task | None, written: str, expected: str) -> tuple[Marked,
 
 
 def highlighted_split(task: Task, split: str, question: str) -> Marked:
-    """Where it miscopies the question. If it only leaves something out, the sign beside the gap."""
+    """Return a model's split of `question`, highlighted where it miscopies the question.
+
+    If the split only leaves something out, the symbol next to the gap is highlighted.
+    """
     ours, theirs = (
         [t for t in _tokens(task, text) if t[0] not in "()[]{}"] for text in (split, question)
     )
@@ -102,6 +109,7 @@ def _differing_values(written: str, expected: str) -> _TokenPair:
 
 
 def _found(pattern: re.Pattern[str], text: str) -> list[_Token]:
+    """Return each match of the pattern as a token, in lower case and with ASCII signs."""
     return [(m[0].lower().translate(_PLAIN_SIGNS), *m.span()) for m in pattern.finditer(text)]
 
 
@@ -117,12 +125,14 @@ def _marked_changes(
 
 
 def shortened(text: str, most: int) -> str:
+    """Return the text cut to about `most` characters, with a count in place of its middle."""
     if len(text) <= most + 100:
         return text
     return f"{text[: most // 2]} …{len(text) - most:,} characters… {text[-(most // 2) :]}"
 
 
 def _tokens(task: Task, text: str) -> list[_Token]:
+    """Return the text's tokens in the task's notation, each with its standard spelling."""
     lowered = text.lower()
     if len(lowered) != len(text):
         return [(match[0], *match.span()) for match in _WORDS.finditer(text)]
@@ -154,6 +164,7 @@ def _with_signs_joined(text: str, tokens: list[_Token]) -> list[_Token]:
 
 
 def _changes(ours: list[str], theirs: list[str]) -> list[tuple[int, int, int, int]]:
+    """Return each range in which two lists differ: start and end in `ours`, then in `theirs`."""
     start = _same_start(ours, theirs)
     same_end = _same_start(ours[start:][::-1], theirs[start:][::-1])
     a, b = ours[start : len(ours) - same_end], theirs[start : len(theirs) - same_end]
@@ -171,10 +182,12 @@ def _changes(ours: list[str], theirs: list[str]) -> list[tuple[int, int, int, in
 
 
 def _same_start(ours: list[str], theirs: list[str]) -> int:
+    """Return the length of the common prefix of two lists."""
     return sum(takewhile(bool, map(str.__eq__, ours, theirs)))
 
 
 def _marked(text: str, stretches: list[list[_Token]]) -> Marked:
+    """Return the text cut into plain and highlighted pieces, with a highlight for each stretch."""
     cuts: list[int] = []
     for each in filter(None, stretches):
         start, end = max([each[0][1], *cuts[-1:]]), each[-1][2]

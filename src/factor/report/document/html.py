@@ -1,4 +1,4 @@
-"""The report: one page that needs no other file and no network."""
+"""Renders the report as one HTML page that needs no other file and no network."""
 
 import base64
 import hashlib
@@ -105,14 +105,14 @@ def _system_entry(system: System) -> dict[str, str]:
 
 
 def _inert(value: object) -> object:
-    """Escaping for HTML leaves control characters, and marks that reorder the text round them."""
+    """Return a template value with control characters and text-direction marks shown as escapes."""
     if isinstance(value, str) and not hasattr(value, "__html__"):
         return "\n".join(map(printable, value.split("\n")))
     return value
 
 
 def _about(systems: Sequence[System]) -> dict[str, str]:
-    """What each task and agent is."""
+    """Return a description of each task and agent, by its name."""
     about = {}
     for each in systems:
         about[f"The task {each.run.plan.task}"] = each.run.plan.task_settings.get("description", "")
@@ -124,7 +124,10 @@ def _about(systems: Sequence[System]) -> dict[str, str]:
 
 
 def _described(agent: Agent) -> str:
-    """An agent whose settings were changed has no description, since that might be untrue."""
+    """Return the agent's description, or one made from its traits if it has none.
+
+    An agent whose settings were changed has no description, since the original might be untrue.
+    """
     if agent.description or agent.is_imported:
         return agent.description or "Replies that were recorded elsewhere"
     if agent.traits.builds_tree:
@@ -136,6 +139,7 @@ def _described(agent: Agent) -> str:
 
 
 def _sections(plots: dict[str, Plot], tables: dict[str, Table]) -> list[dict[str, Any]]:
+    """Return the page's sections that have content, each with its plots and tables."""
     sections = []
     for title, (drawn, tabled) in _SECTIONS.items():
         shown, folded = (names.split() for names in tabled.split("|"))
@@ -148,11 +152,13 @@ def _sections(plots: dict[str, Plot], tables: dict[str, Table]) -> list[dict[str
 
 
 def _address(content: bytes | str, kind: str = "text/plain") -> str:
+    """Return the content as a `data:` URL with the MIME type `kind`."""
     data = content.encode(errors="replace") if isinstance(content, str) else content
     return f"data:{kind};base64,{base64.b64encode(data).decode()}"
 
 
 def _facts(run: Run) -> list[tuple[str, str]]:
+    """Return the (heading, text) pairs that describe the run at the end of the page."""
     day = time.strftime("%Y-%m-%d", time.gmtime(run.started))
     return [
         ("Made", f"{day}, by factor {run.version}"),

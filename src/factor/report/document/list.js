@@ -6,13 +6,18 @@ const SHORTEST_ID = 4; // characters of a problem's id that a search must give
 const FILTERS = ["system", "depth", "outcome", "working", "search", "problem"];
 const ERRORS = ["ill-formed", "miscalculated", "miscopied", "local error"];
 
-const attempts = data.attempts.map(
-  ([system, number, depth, problem, answer, predicted, outcome, working, id, examples, repeat], at) =>
-    ({ at, id, system, number, depth, problem, answer, predicted, outcome, working, examples, repeat }));
+const attempts = data.attempts.map((row, at) => {
+  const [system, number, depth, problem, answer, predicted, outcome, working, ...rest] = row;
+  const [id, examples, repeat] = rest;
+  return {
+    at, id, system, number, depth, problem, answer, predicted, outcome, working, examples, repeat,
+  };
+});
 labelVariants(attempts);
 const ids = new Set(attempts.map(each => each.id));
 const [form, list, count, earlier, more, clear, missing, overview] =
-  ["filters", "list", "count", "earlier", "more", "clear", "missing", "overview"].map(id => document.getElementById(id));
+  ["filters", "list", "count", "earlier", "more", "clear", "missing", "overview"]
+    .map(id => document.getElementById(id));
 let chosen = [];
 let [first, end] = [0, 0]; // of those that are drawn
 let searched; // each problem's whole text, once there has been a search
@@ -84,7 +89,11 @@ function draw(from, to) {
 function systemsIn(wanted) {
   const name = wanted.get("system");
   if (!name) return data.systems;
-  const tests = [each => each.key === wanted.get("key"), each => each.name === name, each => each.agent === name];
+  const tests = [
+    each => each.key === wanted.get("key"),
+    each => each.name === name,
+    each => each.agent === name,
+  ];
   return tests.map(test => data.systems.filter(test)).find(found => found.length) ?? [];
 }
 
@@ -119,7 +128,8 @@ async function showState(shouldScroll) {
   const search = squeezed(typed);
   if (search) searched ??= (await unpack(document.getElementById("texts"))).map(squeezed);
   if (ownTurn !== turn) return;
-  const found = search && searched.map((text, at) => text.includes(search) || matchesId(at, search));
+  const found = search &&
+    searched.map((text, at) => text.includes(search) || matchesId(at, search));
   chosen = attempts.filter(each =>
     systems.has(data.systems[each.system]) &&
     (!depth || depth === String(each.depth)) &&

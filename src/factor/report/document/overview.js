@@ -1,4 +1,4 @@
-// Names and verdicts of attempts: in the rows of the list, and above attempts that are side by side.
+// Names and verdicts of attempts: in the list's rows, and above attempts that are side by side.
 
 // Sets each attempt's `variant`: its examples and its repeat, where those differ between the
 // attempts at its problem.

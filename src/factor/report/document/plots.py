@@ -1,4 +1,4 @@
-"""The plots of a report. Those of a score against depth or a swept key are in `score_plots`."""
+"""Builds a report's plots. Those of a score against depth or a sweep come from `score_plots`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -37,7 +37,7 @@ _POSITIONS = {
 
 
 def all_plots(data: ReportData) -> dict[str, Plot]:
-    """Those that have something to show, by name."""
+    """Return every plot that has something to show, by name."""
     plots = (*_results(data.systems), *_proofs(data))
     return {plot.name: plot for plot in plots if _has_points(plot)}
 
@@ -51,6 +51,7 @@ def plot_named(plots: Mapping[str, Plot], name: str) -> Plot:
 
 
 def main_plot(systems: Sequence[System]) -> str:
+    """Return the name of the plot that heads the report."""
     is_one_depth = len({depth for each in systems for depth in each.by_depth}) == 1
     keys = swept_keys(systems)
     metric = main_metric(systems)
@@ -63,6 +64,7 @@ def _has_points(plot: Plot) -> bool:
 
 
 def _results(systems: Sequence[System]) -> Iterator[Plot]:
+    """Yield the plots of scores, of outcomes, and of accuracy against tokens and cost."""
     for metric in compared_metrics().values():
         yield against_depth(systems, metric)
         yield from (against_swept(systems, metric, key) for key in swept_keys(systems))
@@ -89,6 +91,7 @@ def _results(systems: Sequence[System]) -> Iterator[Plot]:
 
 
 def _proofs(data: ReportData) -> Iterator[Plot]:
+    """Yield the plots of where proofs go wrong."""
     # A question's working is no proof: only its sums are checked.
     proofs = [each for each in data.proof_rows() if each.system.run.plan.has_depths]
     chains = [each for each in proofs if each.stats.chains]
@@ -113,13 +116,14 @@ def _proofs(data: ReportData) -> Iterator[Plot]:
 
 
 def _thinking(row: ResultRow) -> float | None:
-    """None for replies recorded elsewhere without their token counts."""
+    """Return the mean thinking tokens of an attempt, or None if no tokens were recorded."""
     return per_attempt(row.tokens_thinking, row) if row.tokens_out else None
 
 
 def _accuracy_against(
     systems: Sequence[System], amount: Callable[[ResultRow], float | None], label: str
 ) -> Panel:
+    """Return a panel with a point for each system: its accuracy against `amount` of its totals."""
     series = []
     for each in systems:
         x = amount(each.total)
@@ -135,7 +139,7 @@ def _shares(
     counts: Sequence[Mapping[str, int]],
     colours: Mapping[str, str],
 ) -> Panel:
-    """A bar for each row, divided as its counts are."""
+    """Return a panel with a bar for each row, divided in proportion to that row's `counts`."""
     series = []
     for kind, colour in colours.items():
         shares = [each[kind] / (sum(each.values()) or 1) for each in counts]
@@ -148,6 +152,7 @@ def _shares(
 
 
 def _by_position(positions: Counter[int], proofs: int) -> dict[str, int]:
+    """Return the number of proofs that first go wrong at step 1, 2, 3, 4, later or never."""
     early = [positions[position] for position in range(1, 5)]
     counts = (*early, positions.total() - sum(early), proofs - positions.total())
     return dict(zip(_POSITIONS, counts, strict=True))
@@ -172,6 +177,7 @@ def _valid_steps_plot(name: str, system: System, rows: Sequence[ProofRow]) -> Pl
 
 
 def _valid_steps(proofs: ProofRow) -> Series:
+    """Return the share of steps that are valid at each position, as a series."""
     steps_at, valid_at = proofs.stats.steps_at, proofs.stats.valid_at
     positions, most = sorted(steps_at), max(steps_at.values())
     return Series(
@@ -182,7 +188,10 @@ def _valid_steps(proofs: ProofRow) -> Series:
 
 
 def _step_errors(proofs: Sequence[ProofRow]) -> Plot:
-    """Positions are pooled by powers of two, so that a thousand steps make eleven points."""
+    """Return the plot of the rate of wrong steps by position, before and after a first error.
+
+    Positions are pooled by powers of two, so that a thousand steps make eleven points.
+    """
     counts: defaultdict[System, Counter[tuple[int, bool, bool]]] = defaultdict(Counter)
     longest: Counter[System] = Counter()
     for each in proofs:
@@ -218,6 +227,7 @@ def _step_errors(proofs: Sequence[ProofRow]) -> Plot:
 
 
 def _valid_at_end(system: System, chains: Sequence[ProofRow]) -> Series:
+    """Return the mean number of valid steps that end the system's proofs, by depth."""
     own = (each for each in chains if each.system is system)
     return Series(
         system.flagged_name,

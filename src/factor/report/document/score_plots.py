@@ -1,4 +1,4 @@
-"""A score against depth or a swept key, with a panel for each model or value where lines crowd."""
+"""Plots a score against depth or a swept setting, in several panels if one would be crowded."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -83,11 +83,15 @@ def _fitted(scores: Series, horizon: Horizon) -> list[Series]:
 
 
 def swept_name(metric: Metric, key: str) -> str:
+    """Return the name of the plot of a metric against a swept setting, such as "accuracy-by-k"."""
     return f"{metric.slug}-by-{key.replace('_', '-').replace('.', '-')}"
 
 
 def against_swept(systems: Sequence[System], metric: Metric, key: str) -> Plot:
-    """An agent that stands outside the sweep is a level line, or for k, a point at its own."""
+    """Return the plot of a metric against the swept setting `key`, with a panel for each model.
+
+    An agent that was not swept is a horizontal line. If `key` is "k", it is a point at its own k.
+    """
     labels, panels = agent_labels(systems, as_one=True), []
     values = list(dict.fromkeys(e.agent.swept[key] for e in systems if key in e.agent.swept))
     is_numeric = not any(isinstance(value, str | bool) for value in values)
@@ -120,6 +124,7 @@ def against_swept(systems: Sequence[System], metric: Metric, key: str) -> Plot:
 
 
 def _with(label: str, swept: Mapping[str, Any]) -> str:
+    """Return the label followed by the swept settings, such as "direct, k = 2"."""
     settings = (f"{key} = {value_text(value)}" for key, value in swept.items())
     return ", ".join(filter(None, (label, *settings)))
 
@@ -133,6 +138,7 @@ def _with_tasks(title: str, in_panel: Sequence[System], in_plot: Sequence[System
 
 
 def _with_y(panels: list[Panel], metric: Metric) -> list[Panel]:
+    """Return the panels with the metric's title as the label of their y axes."""
     return [replace(each, y=metric.title) for each in panels]
 
 
@@ -151,7 +157,7 @@ def _caption(systems: Sequence[System], metric: Metric) -> str:
 
 
 def _panel(systems: Sequence[System], series: list[Series], title: str) -> Panel:
-    """Questions have groups, if anything, and no line joins one group to the next."""
+    """Return a panel of the series against depth, or as unjoined points by group of questions."""
     plans = [each.run.plan for each in systems]
     if any(each.is_by_depth for each in plans):
         depths = [depth for each in systems for depth in each.by_depth if depth]
@@ -167,7 +173,7 @@ def _panel(systems: Sequence[System], series: list[Series], title: str) -> Panel
 
 
 def _series(label: str, rows: Mapping[int, ResultRow], metric: Metric) -> Series:
-    """`rows` are by x."""
+    """Return the metric's values and intervals as a series. The keys of `rows` are the x values."""
     known = {x: row for x, row in sorted(rows.items()) if getattr(row, metric.name) is not None}
     return Series(
         label,
@@ -177,7 +183,7 @@ def _series(label: str, rows: Mapping[int, ResultRow], metric: Metric) -> Series
 
 
 def _baselines(rows: Iterable[tuple[int, ResultRow]]) -> list[Series]:
-    """Each row comes with its x. Where a baseline is not known, it has no point."""
+    """Return a series for each baseline, from (x, row) pairs. With several tasks, only the best."""
     known = [(x, row) for x, row in rows if row.baselines]
     has_several_tasks = len({row.task for _, row in known}) > 1
     baselines: dict[str, dict[float, float]] = {}

@@ -1,4 +1,4 @@
-"""The tables of a report. Each column is one entry."""
+"""Builds the tables of a report."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -45,7 +45,7 @@ _DEPARTURES = {
 
 
 def all_tables(data: ReportData) -> dict[str, Table]:
-    """Those that have something to show, by the name of their file."""
+    """Return every table that has something to show, by the name of its file."""
     totals, by_depth, proofs = total_rows(data.systems), depth_rows(data.systems), data.proof_rows()
     pooled = [each for each in data.comparisons if each.depth is None]
     apart = [each for each in data.comparisons if each.depth is not None]
@@ -77,6 +77,7 @@ def all_tables(data: ReportData) -> dict[str, Table]:
 
 
 def _scores(title: str, first: Sequence[Column[SystemRow]], rows: Sequence[SystemRow]) -> Table:
+    """Return a table of every metric. `first` holds the columns that identify each row."""
     columns = [
         *first,
         _N,
@@ -141,6 +142,8 @@ def _verdict(each: Comparison) -> Shown:
 
 
 def _departures(rows: Sequence[ProofRow]) -> Table:
+    """Return a table that counts proofs by how they first differ from the reference proof."""
+
     def of_kind(kind: str) -> Column[ProofRow]:
         return Column(_DEPARTURES[kind], "count", lambda each: each.stats.departure_kinds[kind])
 
@@ -167,6 +170,8 @@ def _departures(rows: Sequence[ProofRow]) -> Table:
 
 
 def _first_errors(rows: Sequence[ProofRow]) -> Table:
+    """Return a table that counts proofs by the verdict on their first wrong step."""
+
     def of_kind(kind: str) -> Column[ProofRow]:
         return Column(kind.capitalize(), "count", lambda each: each.stats.error_kinds[kind])
 
@@ -191,6 +196,8 @@ def _first_errors(rows: Sequence[ProofRow]) -> Table:
 
 
 def _blame(rows: Sequence[SystemRow]) -> Table:
+    """Return a table that counts failed call trees by the kind of call where the error began."""
+
     def began_in(heading: str, kind: str) -> Column[SystemRow]:
         return Column(
             heading, "count", lambda each: (each.row.blame or {})[kind], kind.capitalize()
@@ -256,6 +263,7 @@ def _cost_of_right_answer(row: ResultRow) -> float | None:
 
 
 def _settings(systems: Sequence[System]) -> Table:
+    """Return a table of the settings that differ between the systems."""
     differing = differences(systems)
 
     def values_of(system: System) -> Column[str]:

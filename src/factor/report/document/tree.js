@@ -7,7 +7,8 @@ const CALL_VERDICTS = { right: "right", local: "local error", inherited: "inheri
 function callLine(node) {
   const isLocal = node.verdict === "local";
   const verdict = CALL_VERDICTS[node.verdict];
-  const reply = node.marked ? marked(node.marked) : isLocal ? make("mark", "", node.reply) : node.reply;
+  const plain = isLocal && node.reply ? make("mark", "", node.reply) : node.reply;
+  const reply = node.marked ? marked(node.marked) : plain;
   return [
     node.level > DEEPEST_INDENT && make("span", "level faint", `level ${node.level}`),
     make("code", verdict ? "" : "faint", node.question, node.reply && ` ${node.sign} `, reply),

@@ -1,1 +1,1 @@
-"""Results in a terminal of 80 columns."""
+"""Formats results for a terminal of 80 columns."""

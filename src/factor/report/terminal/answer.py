@@ -1,4 +1,4 @@
-"""What `factor ask` prints."""
+"""Formats the answer, status, working and cost that `factor ask` prints."""
 
 from factor.checking.thinking import part_thinking
 from factor.judging.own_calls import is_divided
@@ -15,6 +15,7 @@ _STYLES: dict[Status, Style] = {"checked": "", "unchecked": "yellow"}
 
 
 def answer_lines(attempt: Attempt, calls_sent: int) -> list[Line]:
+    """Return the lines that `ask` prints. `calls_sent` counts the calls that were not cached."""
     status = status_of(attempt)
     if attempt.predicted is None:
         lines = wrapped(f"No answer: {attempt.reason}.", "red")

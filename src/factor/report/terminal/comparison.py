@@ -1,4 +1,4 @@
-"""What `factor compare` prints."""
+"""Formats the scores, paired tests and differing settings that `factor compare` prints."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -59,7 +59,8 @@ def comparison_lines(
     if comparisons:
         lines += [Line(), *wrapped(comparison_note(comparisons), "dim")]
     for table in (horizons(systems), horizon_differences(comparisons)):
-        lines += [Line(), *table_lines(table)] if table.rows else []
+        if table.rows:
+            lines += [Line(), *table_lines(table)]
     lines += [Line(), *_differences(differences)]
     lines += [Line(f"  {each}", _DIFF_STYLES.get(each[:1], "dim")) for each in template_diffs]
     lines += [line for each in caveats(systems) for line in wrapped(each.text, "yellow")]
@@ -67,7 +68,7 @@ def comparison_lines(
 
 
 def paired_lines(run: str, comparisons: Sequence[Comparison]) -> list[Line]:
-    """The counts behind each pooled comparison of accuracy, for files scored together."""
+    """Return the counts and p-value of each comparison of accuracy, for files scored together."""
     sentences = [
         f"Paired on {each.n:,} problems: {each.only_a:,} only for {each.a}, {each.only_b:,} only "
         f"for {each.b}; {each.test_method} {p_value(each.p)}."
@@ -81,6 +82,7 @@ def paired_lines(run: str, comparisons: Sequence[Comparison]) -> list[Line]:
 
 
 def _totals(systems: Sequence[System]) -> list[Line]:
+    """Return a table of each system's scores, tokens and cost over all depths."""
     columns: list[Column[SystemRow]] = [
         Column("", "text", lambda each: each.system.flagged_name),
         *score_columns(metrics_of(systems, lambda each: each.is_compared), systems),
@@ -92,6 +94,7 @@ def _totals(systems: Sequence[System]) -> list[Line]:
 
 
 def _tests(rows: Sequence[Comparison]) -> list[Line]:
+    """Return a table of the paired tests of one pair of systems on one metric."""
     columns: list[Column[Comparison]] = [
         Column(
             "",
@@ -106,6 +109,7 @@ def _tests(rows: Sequence[Comparison]) -> list[Line]:
 
 
 def _differences(differences: Mapping[str, Mapping[str, Any]]) -> Iterator[Line]:
+    """Yield the settings that differ. `differences` maps each setting to its value by system."""
     yield Line("Settings that differ" if differences else "No setting differs.", "bold")
     for setting, values in differences.items():
         holders: defaultdict[str, list[str]] = defaultdict(list)

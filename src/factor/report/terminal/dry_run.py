@@ -1,4 +1,4 @@
-"""What a run would send and cost."""
+"""Formats what `--dry-run` prints: the calls that a run would send, and their cost."""
 
 from collections.abc import Iterator
 
@@ -30,10 +30,12 @@ def forecast_lines(forecast: Forecast) -> list[Line]:
 
 
 def _tokens(row: ForecastRow, count: int) -> str:
+    """Return a count of tokens as text, led by "~" if the row's counts are estimates."""
     return f"~{amount(count)}" if row.tokens_estimated else amount(count)
 
 
 def _sentences(forecast: Forecast) -> Iterator[str]:
+    """Yield the pieces of the paragraph that sums up the forecast."""
     yield f"Dry run: nothing was sent. It would send {counted(forecast.calls_to_send, 'call')},"
     yield f"and use {counted(forecast.cached, 'cached reply', 'cached replies')}."
     if forecast.cost is None:

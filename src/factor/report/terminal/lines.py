@@ -1,4 +1,4 @@
-"""Lines for a terminal. Whatever a user or a model wrote stays text."""
+"""Prints styled lines, and escapes control characters so that no text can drive the terminal."""
 
 import html
 import sys
@@ -37,7 +37,7 @@ class Printable(ABC):
 
     @abstractmethod
     def _summary(self) -> str:
-        """A few words, for its `repr`."""
+        """Return a few words that describe the result in its `repr`."""
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]: ...
@@ -77,7 +77,7 @@ def make_console(*, stderr: bool = False) -> "Console":
 
 
 def write(lines: Iterable[Line], console: "Console | None" = None) -> None:
-    """By default to standard output."""
+    """Print the lines to `console`, or by default to standard output."""
     from rich.segment import Segment, Segments
     from rich.style import Style as RichStyle
 
@@ -88,11 +88,12 @@ def write(lines: Iterable[Line], console: "Console | None" = None) -> None:
 
 
 def announce_code(path: str) -> None:
-    """The first line of a header. The rest of it is known only once that code has run."""
+    """Print the path of a user's code file to stderr, before that code is run."""
     write([Line(f"Code      {path}")], make_console(stderr=True))
 
 
 def wrapped(text: str, style: Style = "", indent: str = "", hang: str | None = None) -> list[Line]:
+    """Return the text wrapped to 80 columns. `hang` replaces `indent` after the first line."""
     pieces = textwrap.wrap(
         printable(text),
         WIDTH,

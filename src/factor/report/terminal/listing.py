@@ -1,4 +1,4 @@
-"""A run, as `factor list` gives it."""
+"""Formats a run's entry in the output of `factor list`."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -16,16 +16,17 @@ _INDENT = " " * 10
 
 
 def run_entry(run: Run, counts: Mapping[tuple[str, str], tuple[int, int]]) -> dict[str, Any]:
-    """`counts` are of right and of scored attempts, by model and agent."""
+    """Return a run's entry. `counts` maps (model, agent) to its right and its scored attempts."""
     plan = run.plan
     asking = [each for each in plan.agents if not each.is_imported]
-    scores = [
-        {"model": model, "agent": agent.plain_name, "k": agent.known_k, "sweep": agent.swept}
-        | {"correct": right, "n": n, "accuracy": right / n}
-        for model, agent in product(plan.tested, plan.agents)
-        for right, n in [counts.get((model, agent.name), (0, 0))]
-        if n
-    ]
+    scores = []
+    for model, agent in product(plan.tested, plan.agents):
+        right, n = counts.get((model, agent.name), (0, 0))
+        if n:
+            scores.append(
+                {"model": model, "agent": agent.plain_name, "k": agent.known_k}
+                | {"sweep": agent.swept, "correct": right, "n": n, "accuracy": right / n}
+            )
     return {
         "run": run.id,
         "name": plan.name,
@@ -61,7 +62,7 @@ def entry_lines(entry: Mapping[str, Any]) -> list[Line]:
 
 
 def _scores(entry: Mapping[str, Any]) -> list[str]:
-    """Each agent's; over several models or values of k, their range."""
+    """Return each agent's name and score, or its range of scores if it has more than one."""
     by_agent = defaultdict(list)
     for each in entry["scores"]:
         by_agent[each["agent"]].append(each)

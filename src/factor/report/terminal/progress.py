@@ -1,4 +1,4 @@
-"""The header and the progress of a run, on stderr."""
+"""Prints a run's header and its progress to stderr."""
 
 import sys
 import time
@@ -16,6 +16,8 @@ _QUICK_RUN_SECONDS = 2.0
 
 
 class Progress:
+    """Shows a progress bar in a terminal, and an occasional line of progress elsewhere."""
+
     seconds_between_lines = 30  # where there is no bar
 
     def __init__(self, is_shown: bool, *, shows_scores: bool = True) -> None:
@@ -30,6 +32,7 @@ class Progress:
         self._next_line = time.monotonic() + self.seconds_between_lines
 
     def begin(self, plan: Plan) -> None:
+        """Print the plan's header, and start the bar if stderr is a terminal."""
         if self._is_shown:
             self.show([*header_lines(plan), Line()])
         self._plan = plan if self._shows_scores and self.total is None and plan.attempts else None
@@ -39,6 +42,7 @@ class Progress:
             self._bar.start()
 
     def advance(self, attempt: Attempt) -> None:
+        """Count one finished attempt, and update the display."""
         self._done += 1
         if self._plan is not None:
             self._count(self._plan, attempt)
@@ -49,7 +53,10 @@ class Progress:
             self.show([Line(self.status(attempt))])
 
     def _count(self, plan: Plan, attempt: Attempt) -> None:
-        """Shows a row once it is complete, unless the whole table is about to follow."""
+        """Count the attempt, and print its agent's score once all attempts at its depth are done.
+
+        Nothing is printed if the run is very quick or has just ended, since the full table follows.
+        """
         depth = attempt.problem.level
         row = self._rows[attempt.model, attempt.agent, depth]
         row[attempt.outcome] += 1
@@ -67,6 +74,7 @@ class Progress:
             self.show(wrapped(f"{name}: {', '.join(right + others)} ({seconds:,.0f} s)", hang="  "))
 
     def status(self, last: Attempt) -> str:
+        """Return the line of progress that is printed when there is no bar."""
         return f"{self._done:,} of {self.total:,} attempts done"
 
     def notify(self, notice: str) -> None:

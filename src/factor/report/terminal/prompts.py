@@ -1,4 +1,4 @@
-"""Every call of some attempts, with nothing wrapped or shortened."""
+"""Formats the full prompt and reply of each call, with nothing wrapped or shortened."""
 
 from collections.abc import Iterable, Iterator
 
@@ -13,11 +13,13 @@ def prompts_lines(attempts: Iterable[Attempt], exchanges: Exchanges) -> Iterator
     for attempt in attempts:
         made = list(exchanges.of_attempt(attempt))
         who = f"{attempt.agent} on {attempt.model}"
-        who += f", repeat {attempt.repeat + 1}" * bool(attempt.repeat)
+        if attempt.repeat:
+            who += f", repeat {attempt.repeat + 1}"
         if not made:
             yield Line(f"=== {who}: no call is stored ===", "bold")
-            for node in (each for each in attempt.nodes if attempt.origin):
-                yield from _part(f"read from {attempt.origin}", node.reply, "green")
+            if attempt.origin:
+                for node in attempt.nodes:
+                    yield from _part(f"read from {attempt.origin}", node.reply, "green")
         for number, (node, each) in enumerate(made, 1):
             by = f" by {node.source}" if node.source != attempt.model else ""
             yield Line(f"=== {who}: call {number} of {len(made)}, {node.role}{by} ===", "bold")
@@ -32,5 +34,6 @@ def prompts_lines(attempts: Iterable[Attempt], exchanges: Exchanges) -> Iterator
 
 
 def _part(heading: str, text: str, style: Style = "") -> Iterator[Line]:
+    """Yield a heading, and then the text line by line."""
     yield Line(f"--- {heading} ---", "dim")
     yield from (Line(each, style) for each in text.split("\n"))

@@ -1,4 +1,4 @@
-"""A run's results."""
+"""Formats a run's table of results, and the findings under it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -22,12 +22,43 @@ from factor.report.pivots import pivot
 from factor.report.tables import Cells, Column, make_table
 from factor.report.terminal.lines import Line, wrapped
 from factor.report.terminal.tables import table_lines
-from factor.results.metrics import METRICS, accuracy, compared_metrics, p_correct
+from factor.results.baselines import CHANCE, COMMONEST
+from factor.results.metrics import (
+    METRICS,
+    accuracy,
+    compared_metrics,
+    p_correct,
+    right_for_wrong_reason,
+    valid_proofs,
+)
 from factor.results.rows import ResultRow
 from factor.results.summary import Summary
 from factor.results.systems import is_sweep
 from factor.text import counted
 
+_FLAG_REMARKS = {
+    FILLER_PLACES["reply"]: "meaningless filler tokens were put in the reply, before the answer",
+    FILLER_PLACES["user"]: "meaningless filler tokens were put in the user's message",
+}
+_OUTCOME_MEANINGS = {
+    "unparsed": "no answer could be read",
+    "truncated": "cut off before the end",
+    "overflow": "too long for the model's context",
+    "error": "the service failed",
+    "unscored": "no label to compare with",
+}
+_GUESSES = {
+    CHANCE: "guessing at random",
+    COMMONEST: "always giving the commonest answer",
+    "outermost operator": "guessing from the outermost operator",
+    "top two levels": "guessing from the top two levels of operators",
+    "sum of the numbers": "adding up the numbers",
+}
+_COLUMN_MEANINGS = {
+    valid_proofs.title: "A valid proof shows all the steps to the right answer, with none wrong.",
+    right_for_wrong_reason.title: '"Right for the wrong reason" is a right answer after a wrong '
+    "step.",
+}
 _CALLS = Column[SystemRow]("Calls", "amount", lambda each: each.row.calls)
 
 
@@ -49,12 +80,14 @@ def results_lines(summary: Summary) -> list[Line]:
     ]
 
     def beside(each: SystemRow) -> Cells:
+        """Return the row's decimals, its group heading, and the remarks printed under it."""
         row = each.row
         heading = plan.depth_name(row.depth)
+        model = row.model if len(plan.tested) > 1 else ""
         is_last = row is last_of_depth[row.depth]
         return {
             "decimals": decimals_for(row.n),
-            "group": ", ".join(filter(None, (heading, row.model * (len(plan.tested) > 1)))) or None,
+            "group": ", ".join(filter(None, (heading, model))) or None,
             "remark": "; ".join(_remarks(row, said_above=in_title)),
             "footer": _baselines(first_of_depth[row.depth]) if is_last else "",
         }
@@ -76,7 +109,8 @@ def results_lines(summary: Summary) -> list[Line]:
         or any(c.value(row) is not None for row in rows)
     ]
     note = interval_note((row for _, row in rows), (accuracy, p_correct))
-    table = make_table("", shown, rows, note, beside=beside)
+    meanings = [_COLUMN_MEANINGS[c.heading] for c in shown if c.heading in _COLUMN_MEANINGS]
+    table = make_table("", shown, rows, " ".join([*meanings, note]).strip(), beside=beside)
     title = f"{plan.task} on {', '.join(plan.tested)}"
     title += f" ({', '.join(in_title)})" if in_title else ""
     everything = findings(summary.systems, summary.comparisons, summary.trends)
@@ -96,7 +130,7 @@ def results_lines(summary: Summary) -> list[Line]:
 
 
 def other_metrics_lines(summary: Summary) -> list[Line]:
-    """The metrics that the main table has no space for, where they say something; and details."""
+    """Return the lesser findings, and a table of the metrics that the main table leaves out."""
     metrics = [metric_column(each) for each in METRICS.values() if not each.is_headline]
     columns: list[Column[SystemRow]] = [
         Column("", "text", lambda each: each.system.name),
@@ -127,23 +161,28 @@ def other_metrics_lines(summary: Summary) -> list[Line]:
 
 
 def _tokens(row: ResultRow) -> int | None:
-    """None for replies recorded elsewhere without their token counts."""
+    """Return the row's input plus output tokens, or None if its calls recorded no tokens."""
     tokens = row.tokens_in + row.tokens_out
     return tokens if tokens or not row.calls else None
 
 
 def _baselines(row: ResultRow) -> str:
-    scores = ", ".join(f"{name} {percent(share)}" for name, share in row.baselines.items())
-    return f"baselines: {scores}" if scores else ""
+    """Return a line that gives the score of each of the row's baselines, or "" if it has none."""
+    scores = ", ".join(
+        f"{_GUESSES.get(name, name)} {percent(share)}" for name, share in row.baselines.items()
+    )
+    return f"baselines, with no model: {scores}" if scores else ""
 
 
 def _remarks(row: ResultRow, said_above: list[str]) -> Iterator[str]:
+    """Yield the notes printed under a row. `said_above` lists flags that the title already has."""
+
     def share(value: float | None) -> str:
         return percent(value, decimals_for(row.n))
 
-    yield from (
-        flag for flag in row.flags if flag not in (*said_above, INCOMPLETE, *FLAGS_SAID_APART)
-    )
+    for flag in row.flags:
+        if flag not in (*said_above, INCOMPLETE, *FLAGS_SAID_APART):
+            yield _FLAG_REMARKS.get(flag, flag)
     if 0 < row.n_with_working < row.n:
         yield f"shares of proofs are of the {counted(row.n_with_working, 'attempt')} with working"
     if row.coin_accuracy is not None:
@@ -153,10 +192,13 @@ def _remarks(row: ResultRow, said_above: list[str]) -> Iterator[str]:
         yield f"of its thinking, {valid} is a valid proof and {errors} holds an error"
     for outcome, n in row.outcomes.items():
         if outcome == "truncated" and row.truncated_astray:  # so that the cap is not blamed
-            yield f"{n:,} truncated ({row.truncated_astray:,} already wrong or looping)"
+            astray = f"{row.truncated_astray:,} had already made an error or begun to repeat"
+            yield f"{n:,} truncated ({_OUTCOME_MEANINGS[outcome]}, but {astray})"
         elif outcome == "reasoned" and row.accuracy_without_reasoning is not None:
             rest = share(row.accuracy_without_reasoning)
             yield f"{n:,} reasoned; the other {row.n - n:,} score {rest}"
+        elif n and outcome in _OUTCOME_MEANINGS:
+            yield f"{n:,} {outcome} ({_OUTCOME_MEANINGS[outcome]})"
         elif n and outcome not in ("correct", "wrong"):
             yield f"{n:,} {outcome}"
     if INCOMPLETE in row.flags:

@@ -1,4 +1,4 @@
-"""Steps with their verdicts, and a model's own words."""
+"""Formats checked steps with their verdicts, and quotes a model's replies."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ _PROSE = re.compile(r"[^\W\d]{3} [^\W\d]{2,} [^\W\d]{2}.*[.?:]")
 
 
 def hanging(start: str, text: str, style: Style = "", hang: str | None = None) -> list[Line]:
-    """Prose is wrapped. A formula stays on one line, to be compared with the next."""
+    """Return `start` and `text` as lines. Prose is wrapped, but a formula stays on one line."""
     if len(start) + len(text) <= WIDTH or not _PROSE.search(text[:2_000] + "."):
         return [Line(start + text, style)]
     return wrapped(text, style, start, " " * len(start) if hang is None else hang)
@@ -23,6 +23,7 @@ def hanging(start: str, text: str, style: Style = "", hang: str | None = None) -
 def steps_lines(
     steps: Sequence[Step], indent: str = "  ", *, marks_first: bool = True
 ) -> Iterator[Line]:
+    """Yield each step with its verdict and correction. `marks_first` points out the first error."""
     first = first_error(steps) if marks_first else None
     width = min(max((len(step.text) for step in steps), default=0), 48)
     for index, step in enumerate(steps):
@@ -47,13 +48,14 @@ def steps_lines(
 def checked_lines(
     steps: Sequence[Step], coverage: float | None, indent: str = ""
 ) -> Iterator[Line]:
-    """The steps, and how much of the problem they do, unless that is all of it."""
+    """Yield the steps, and then the share of the operations that they cover if it is not all."""
     yield from steps_lines(steps, indent)
     if steps and coverage is not None and coverage < 1:
         yield Line(f"{indent}correct steps cover {percent(coverage)} of the operations", "dim")
 
 
 def thinking_lines(node: Node, checked: Working | None, indent: str) -> Iterator[Line]:
+    """Yield the node's thinking, and then its steps with their verdicts if it was checked."""
     if text := thinking_of(node.reply, node.thinking):
         is_proof = checked is not None and checked.valid_proof
         yield Line(f"{indent}thinking, a valid proof" if is_proof else f"{indent}thinking", "dim")
@@ -63,6 +65,7 @@ def thinking_lines(node: Node, checked: Working | None, indent: str) -> Iterator
 
 
 def quoted(text: str, indent: str, mark: str = "|", style: Style = "") -> Iterator[Line]:
+    """Yield the first 12 lines of the text, each after `mark`, and a count of any more."""
     lines = text.strip().split("\n") if text.strip() else []
     for each in lines[:_MOST_REPLY_LINES]:
         yield from hanging(f"{indent}{mark} ", excerpt(each, 400), style, f"{indent}{mark} ")

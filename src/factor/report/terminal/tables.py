@@ -1,4 +1,4 @@
-"""Prints a table. rich sets the columns; this keeps them within the width."""
+"""Lays out a table for a terminal, so that it fits in 80 columns."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,7 @@ class _Column(NamedTuple):
 
 
 def table_lines(table: Table) -> list[Line]:
-    """Columns that do not fit follow below, with the first one repeated."""
+    """Return the table as lines. Columns that do not fit follow below, with the first repeated."""
     first, *others = (_column(table, key) for key in table.columns)
     first_width = min(first.width, _LEAST_NAME) if first.is_text else first.width
     lines = wrapped(table.title, "bold")
@@ -40,6 +40,7 @@ def table_lines(table: Table) -> list[Line]:
 
 
 def _column(table: Table, key: str) -> _Column:
+    """Return the column `key` as text, with its heading folded onto at most two lines."""
     cells = [table.cell(row, key) for row in table.rows]
     heading = table.columns[key].lower()
     if table.has_values(f"{key}_paper"):
@@ -57,6 +58,7 @@ def _column(table: Table, key: str) -> _Column:
 
 
 def _parts(columns: Sequence[_Column], width: int) -> list[list[_Column]]:
+    """Return the columns in consecutive groups that each fit in `width`."""
     parts: list[list[_Column]] = [[]]
     for column in columns:
         if parts[-1] and _width([*parts[-1], column]) > width:
@@ -72,6 +74,7 @@ def _width(columns: Sequence[_Column]) -> int:
 def _part_lines(
     table: Table, first: _Column, others: Sequence[_Column], *, has_remarks: bool
 ) -> Iterator[Line]:
+    """Yield the table's lines for the `first` column and one group of `others`."""
     space = max(WIDTH - _width(others), _LEAST_NAME)
     fitting = first._replace(
         cells=[each if cell_len(each) <= space else "" for each in first.cells]
@@ -92,6 +95,7 @@ def _part_lines(
 
 
 def _grid_lines(columns: Sequence[_Column]) -> list[str]:
+    """Return the headings and cells of the columns as aligned lines of text."""
     grid = Grid(box=None, padding=(0, _GAP // 2), pad_edge=False)
     for each in columns:
         grid.add_column(Text("\n".join(each.heading)), justify="left" if each.is_text else "right")

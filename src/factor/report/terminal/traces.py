@@ -1,4 +1,4 @@
-"""Attempts and proofs, step by step, with the first wrong one marked."""
+"""Formats attempts step by step, with the first wrong step marked."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -22,7 +22,7 @@ from factor.results.metrics import right_for_wrong_reason, undecided, valid_proo
 
 
 class ShownAttempt(Attempt):
-    """One that shows its steps or its tree of calls when it is printed, and in a notebook."""
+    """An attempt that shows its steps or its tree of calls when printed or shown in a notebook."""
 
     __slots__ = ()
 
@@ -40,7 +40,7 @@ class ShownAttempt(Attempt):
 
 
 def attempts_lines(attempts: Iterable[Attempt], plan: Plan | None = None) -> Iterator[Line]:
-    """The attempts at one problem."""
+    """Yield a problem and then each attempt at it. All the attempts must be at one problem."""
     for index, attempt in enumerate(attempts):
         if index == 0:
             yield from _problem_lines(attempt, plan)
@@ -53,7 +53,7 @@ def attempts_lines(attempts: Iterable[Attempt], plan: Plan | None = None) -> Ite
 
 
 def problems_lines(attempts: Iterable[Attempt]) -> Iterator[Line]:
-    """A line for each problem, with a mark for each attempt at it."""
+    """Yield a line for each problem, with a symbol for the outcome of each attempt at it."""
     for position, group in groupby(attempts, lambda each: each.position):
         tries = list(group)
         marks = " ".join(OUTCOMES[each.outcome].mark for each in tries)
@@ -86,6 +86,7 @@ def _problem_lines(attempt: Attempt, plan: Plan | None) -> Iterator[Line]:
 
 
 def _heading(attempt: Attempt, name_models: bool) -> list[Line]:
+    """Return the lines that name the attempt's agent and give its outcome."""
     name = f"{attempt.agent} on {attempt.model}" if name_models else attempt.agent
     if attempt.repeat:
         name += f", repeat {attempt.repeat + 1}"
@@ -106,6 +107,7 @@ def _heading(attempt: Attempt, name_models: bool) -> list[Line]:
 
 
 def _reply_lines(attempt: Attempt) -> Iterator[Line]:
+    """Yield the thinking and checked steps of an attempt that is not a tree of calls."""
     working = attempt.working
     for node in attempt.nodes:
         yield from (Line(f"  rejected: {text}", "dim") for text in node.rejected)

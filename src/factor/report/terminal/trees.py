@@ -1,4 +1,4 @@
-"""An attempt's calls, as a tree."""
+"""Formats an attempt's calls as a tree."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ _MARKS: dict[str | None, tuple[str, Style]] = {
 
 
 def tree_lines(attempt: Attempt, *, is_brief: bool = False) -> Iterator[Line]:
-    """In brief: only the questions, their answers, and the steps that are wrong."""
+    """Yield the attempt's tree. With `is_brief`, show only questions, answers and wrong steps."""
     nodes = shown_nodes(attempt, is_brief=is_brief)
     last_child = {node.parent: node.id for node in nodes}
     rails: dict[int | None, str] = {None: ""}
@@ -54,6 +54,7 @@ def tree_lines(attempt: Attempt, *, is_brief: bool = False) -> Iterator[Line]:
 
 
 def _inside_lines(node: Node, problem: str, indent: str, *, has_parts: bool) -> Iterator[Line]:
+    """Yield what stands under a node's own line: its prompt, thinking, steps and reply."""
     if node.template is not None and node.question is None:
         brief = problem if len(problem) <= WIDTH else "[the problem]"
         yield from quoted((node.text or "").replace(problem, brief), indent, ">", "dim")
@@ -66,6 +67,7 @@ def _inside_lines(node: Node, problem: str, indent: str, *, has_parts: bool) -> 
 
 
 def _own_text(node: Node, attempt: Attempt) -> tuple[str, Style]:
+    """Return the line and style for a call that a strategy made with a prompt of its own."""
     is_sequel = node.role == "combine" and node.parent is not None
     text = node.equation or ("from those" if is_sequel else question_of(node))
     if node.value is not None and not text.endswith(f"= {node.value}"):
@@ -78,6 +80,7 @@ def _own_text(node: Node, attempt: Attempt) -> tuple[str, Style]:
 
 
 def _node_text(node: Node) -> tuple[str, Style]:
+    """Return the line and style for a node that splits an expression or answers a piece of one."""
     question = question_of(node)
     if node.role == "split" and node.source == PARSER:
         return question, "dim"
@@ -91,6 +94,7 @@ def _node_text(node: Node) -> tuple[str, Style]:
 
 
 def _notes(node: Node) -> list[str]:
+    """Return the notes that follow a node's line, such as its error and its right value."""
     notes = call_notes(node)
     if node.source in (ORACLE, REUSED):
         notes.append(node.source)

@@ -185,3 +185,16 @@ def test_a_comparison_is_made_though_its_process_has_died():
     mathematics._verifier._process.kill()
     mathematics._verifier._process.wait()
     assert mathematics.are_equal("x + x + 102", "2x + 102")
+
+
+@pytest.mark.parametrize(
+    ("words", "right", "wrong"), [("three halves", "1.5", "3"), ("six quarters", "6", "1.5")]
+)
+def test_a_fraction_in_words_may_be_over_one_unless_it_counts_coins(words, right, wrong):
+    judged = [
+        factor.judge(
+            {"question": "How many?", "answer": label}, f"The answer is {words}.", "questions"
+        )
+        for label in (right, wrong)
+    ]
+    assert [each.correct for each in judged] == [True, False]

@@ -261,9 +261,8 @@ def _value(found: re.Match[str]) -> tuple[Number, bool]:
         *count, part = re.split("[ -]", found["share"].lower())
         size = _PARTS.get(part) or _PARTS[part.removesuffix("s")]
         top_in_words = _WORDS.get("".join(count), 1)
-        return Fraction(
-            top_in_words, 1 if top_in_words >= size else size
-        ), True  # six quarters are coins
+        are_coins = size == 4 and top_in_words >= size  # as in "six quarters"
+        return Fraction(top_in_words, 1 if are_coins else size), True
     if found["glyph"]:
         top, bottom = unicodedata.normalize("NFKC", found["glyph"]).split("⁄")
     else:

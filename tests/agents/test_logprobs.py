@@ -109,7 +109,7 @@ def test_it_is_compared_in_pairs_as_a_continuous_metric(cli):
         ("nested-arithmetic", {}, "no bound on its values"),
         ("questions", {"input": ["Who wrote it?"]}, "lists no choices"),
         ("nested", {"agent": "multistep"}, "needs an agent such as direct"),
-        ("nested", {"model": "anthropic/claude-opus-5"}, "its service has none"),
+        ("nested", {"model": "anthropic/claude-opus-5"}, "its API does not return logprobs"),
     ],
 )
 def test_where_it_cannot_be_had_the_reason_is_given(task, options, words):

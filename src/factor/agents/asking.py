@@ -117,11 +117,11 @@ class Asker:
         Return the last parsed reply. Each rejection is added to `node.rejected`.
         """
         while True:
-            steps = node.rejected if question.is_held_to_the_truth else ()
+            steps = node.rejected if question.checks_true_values else ()
             if (prompt := await question.prompt(role_model.prompter, steps)) is None:
                 return OVERFLOW
             prompt = _with_messages(prompt, (*self.messages, *node.rejected[len(steps) :]))
-            if self.agent.retries and question.is_held_to_the_truth:
+            if self.agent.retries and question.checks_true_values:
                 self.flags.add(ASSISTED)
             if node.template is not None:
                 node.text = prompt.request.question + prompt.request.prefill

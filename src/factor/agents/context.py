@@ -238,8 +238,9 @@ class Context:
             return max([(await each.count_tokens(text)).tokens for each in models.values()] or [0])
 
         try:
-            for model in models.values() if inquiry.index.size > _FITS_ANY_CONTEXT else ():
-                most = min(most, (await model.context() or 2 * most) // 2)
+            if inquiry.index.size > _FITS_ANY_CONTEXT:
+                for model in models.values():
+                    most = min(most, (await model.context() or 2 * most) // 2)
             return await evidence_for(inquiry, query or inquiry.question, most, count)
         except ServiceError as error:
             raise Stop("error", str(error)) from None

@@ -140,7 +140,7 @@ async def _split(
         question.ctx = question.ctx.below()
         return sub.read_list(reply, ctx)
 
-    questions: dict[object, _Question] = {sub.same_question(root.text): root}
+    questions: dict[object, _Question] = {sub.question_key(root.text): root}
     level, calls = [root], 1  # one call is reserved for each question's answer
     for _ in range(max_depth):
         asked, level = level[: max_calls - calls], []
@@ -151,7 +151,7 @@ async def _split(
                 named = _EARLIER.findall(text)
                 earlier = {n: listed[n] for n in named if n in listed}
                 # "Who founded #1?" means something else in each list.
-                key = (text, question) if earlier else sub.same_question(text)
+                key = (text, question) if earlier else sub.question_key(text)
                 part = questions.get(key)
                 if part is not None and part.needs(question):
                     ctx.note(sub.REPEATED)

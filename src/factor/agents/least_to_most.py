@@ -24,7 +24,7 @@ async def least_to_most(problem: Problem, ctx: Context) -> str:
     reply = await ctx.generate("plan", role="split", examples=_plan_examples(ctx), question=whole)
     listed = sub.read_list(reply, ctx)
     # A list may well end in the question itself, which is asked last in any case.
-    questions = [each for each in listed if sub.same_question(each) != sub.same_question(whole)]
+    questions = [each for each in listed if sub.question_key(each) != sub.question_key(whole)]
     if listed and not questions:
         ctx.note(sub.REPEATED)
     if len(questions) > max_calls - 2:

@@ -43,7 +43,7 @@ class Question(Protocol):
         """Return whether a reply shows reasoning steps before it gives its answer."""
 
     @property
-    def is_held_to_the_truth(self) -> bool:
+    def checks_true_values(self) -> bool:
         """Return whether replies are checked against the true values.
 
         If so, `objection` returns the wrong step. Otherwise it returns an error message.
@@ -89,7 +89,7 @@ class StandardQuestion:
         Where true values are known, that is the rejected step or answer. Otherwise it is a message
         about the reply's first false equation.
         """
-        if not self.is_held_to_the_truth:
+        if not self.checks_true_values:
             return self.kind.checker.false_sum(self.asked.text, reading.reply.text)
         if reading.fault is not None:
             return as_rejected(reading)
@@ -101,7 +101,7 @@ class StandardQuestion:
         return self.kind.checker.reasons_first(self.asked, reply)
 
     @property
-    def is_held_to_the_truth(self) -> bool:
+    def checks_true_values(self) -> bool:
         """Return whether this kind of problem has true values to check replies against."""
         return self.kind.has_known_parts
 
@@ -181,7 +181,7 @@ class OwnPrompt:
         return False
 
     @property
-    def is_held_to_the_truth(self) -> bool:
+    def checks_true_values(self) -> bool:
         """Return False, since these replies are never retried against the true values."""
         return False
 

@@ -7,7 +7,7 @@ from typing import Any
 from factor.agents.bounds import CRITIQUE_ROUNDS
 from factor.agents.context import Context
 from factor.agents.traits import traits
-from factor.checking.thinking import part_thinking
+from factor.checking.thinking import split_thinking
 from factor.records import Problem
 from factor.tasks.solved import NO_MISTAKES, Solved
 
@@ -29,12 +29,12 @@ async def self_critique(problem: Problem, ctx: Context) -> str:
     draft = await ctx.generate("work", role="work")
     rounds = ctx.agent.rounds or CRITIQUE_ROUNDS
     for _ in range(rounds):
-        steps = part_thinking(draft).visible.strip().splitlines()
+        steps = split_thinking(draft).visible.strip().splitlines()
         found = ctx.false_sum(draft)
         critique = await ctx.generate(
             "critique", role="critique", examples=_critiques(ctx), steps=steps, found=found
         )
-        critique = part_thinking(critique).visible.strip()
+        critique = split_thinking(critique).visible.strip()
         is_approved = _APPROVES.search(critique)
         if is_approved and not found:
             return draft

@@ -6,7 +6,7 @@ from typing import Any
 
 from factor.agents.context import Context
 from factor.checking.reading.follow_up_questions import squashed
-from factor.checking.thinking import part_thinking
+from factor.checking.thinking import split_thinking
 from factor.lookup.evidence.selection import Evidence
 from factor.tasks.solved import Solved, Subquestion
 
@@ -21,7 +21,7 @@ _ITEM = re.compile(
 _NONE = re.compile(r"\W*(?:\d\.\s*)?(?:none|no (?:sub-?)?questions?|nothing)\b", re.IGNORECASE)
 
 
-def same_question(text: str) -> str:
+def question_key(text: str) -> str:
     """Return a key that is equal for questions differing only in case, spacing or a final ? or ."""
     return squashed(text).rstrip("?.")
 
@@ -36,7 +36,7 @@ def read_list(reply: str, ctx: Context) -> list[str]:
 
     If the reply is neither a list nor "None", a note is added to the attempt.
     """
-    visible = part_thinking(reply).visible
+    visible = split_thinking(reply).visible
     if _NONE.match(visible):
         return []
     found: dict[str, str] = {}
@@ -46,7 +46,7 @@ def read_list(reply: str, ctx: Context) -> list[str]:
         item = _ITEM.fullmatch(line)
         if item or line.rstrip().endswith("?"):
             text = ctx.kind.reader.listed_question((item[1] if item else line).strip(" `"))
-            found.setdefault(same_question(text), text)
+            found.setdefault(question_key(text), text)
     if not found:
         ctx.note(NO_LIST)
     return list(found.values())
@@ -95,7 +95,7 @@ def passed_on(ctx: Context, question: str, reply: str) -> str:
 
     If no answer can be parsed, return the whole reply on one line, without the model's thinking.
     """
-    return ctx.read(reply, question) or " ".join(part_thinking(reply).visible.split())
+    return ctx.read(reply, question) or " ".join(split_thinking(reply).visible.split())
 
 
 def as_known(ctx: Context, question: str, reply: str) -> str:

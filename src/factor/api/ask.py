@@ -70,17 +70,18 @@ class Asked(Printable):
             "parts": [],
         }
         places: dict[int | None, dict[str, Any]] = {None: root}
-        for node in shown_nodes(attempt, is_brief=True) if is_call_tree(attempt) else ():
-            places[node.id] = places[node.parent]
-            if node.parent is not None and attempt.nodes[node.id].role != "combine":
-                part: dict[str, Any] = {
-                    "question": question_of(node),
-                    "answer": node.value,
-                    "parts": [],
-                }
-                part |= {"equation": node.equation, "sources": list(map(asdict, node.sources))}
-                places[node.id] = part
-                places[node.parent]["parts"].append(part)
+        if is_call_tree(attempt):
+            for node in shown_nodes(attempt, is_brief=True):
+                places[node.id] = places[node.parent]
+                if node.parent is not None and attempt.nodes[node.id].role != "combine":
+                    part: dict[str, Any] = {
+                        "question": question_of(node),
+                        "answer": node.value,
+                        "parts": [],
+                    }
+                    part |= {"equation": node.equation, "sources": list(map(asdict, node.sources))}
+                    places[node.id] = part
+                    places[node.parent]["parts"].append(part)
         return root
 
     @property

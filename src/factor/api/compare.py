@@ -29,7 +29,7 @@ from factor.text import counted
 
 _ORDER_DECIDED = (
     "The reference in each pair is whichever came first in the run. Name it with --baseline, or a "
-    "change of order will turn the gate round."
+    "change of order will reverse the check."
 )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from factor.api.problems import as_list
-from factor.checking.thinking import closes_unopened, opens_thinking, part_thinking
+from factor.checking.thinking import closes_unopened, opens_thinking, split_thinking
 
 # Where TRL puts the thinking of a message that it has parsed.
 _THINKING_KEYS = ("reasoning_content", "thinking")
@@ -28,7 +28,7 @@ def visible_replies(
     unknown = [text for text, is_opened in zip(texts, known, strict=True) if is_opened is None]
     half_close = 2 * sum(map(_replies_after_unopened_thinking, unknown)) >= len(unknown)
     return [
-        part_thinking(text, opened=half_close if is_opened is None else is_opened).visible
+        split_thinking(text, opened=half_close if is_opened is None else is_opened).visible
         for text, is_opened in zip(texts, known, strict=True)
     ]
 
@@ -45,7 +45,7 @@ def _opens(prompt: Any) -> bool | None:
 
 def _replies_after_unopened_thinking(text: str) -> bool:
     """Return whether a text closes a thinking tag that it never opened, and then has a reply."""
-    return closes_unopened(text) and bool(part_thinking(text).visible)
+    return closes_unopened(text) and bool(split_thinking(text).visible)
 
 
 def _is_parsed(completion: Any) -> bool:

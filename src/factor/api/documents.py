@@ -8,7 +8,7 @@ from pathlib import Path
 
 from factor.errors import FactorError
 from factor.lookup.documents.folders import Skipped, files_in
-from factor.lookup.documents.formats import Unreadable, as_it_looks, text_of_file
+from factor.lookup.documents.formats import Unreadable, normalise_text, text_of_file
 from factor.lookup.evidence.index import index_of
 from factor.options.declared import PathLike
 from factor.options.values import as_list
@@ -113,7 +113,7 @@ def _given(texts: Mapping[str, str]) -> Iterator[Document]:
     ):
         raise FactorError('texts= takes {"a name": "its text"}.')
     for name, text in texts.items():
-        yield Document(_as_a_name(name), as_it_looks(text.encode(errors="replace").decode()))
+        yield Document(_as_a_name(name), normalise_text(text.encode(errors="replace").decode()))
 
 
 def _as_a_name(name: str) -> str:

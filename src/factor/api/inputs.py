@@ -12,7 +12,7 @@ from factor.errors import FactorError
 from factor.kinds import kind_of
 from factor.options.declared import DEFAULT_DEPTH, DEFAULT_N, PathLike, RunOptions
 from factor.options.values import read_numbers
-from factor.records import Group, Notice, split_of, tellings_of
+from factor.records import Group, Notice, split_of, task_variants_of
 from factor.runner.planning import RunSettings, require_few_enough
 from factor.runner.problems import ProblemSet, draw_items, require_amount, shuffled
 from factor.tasks.families.questions import QuestionTask
@@ -74,7 +74,7 @@ def _generated(settings: RunSettings, depths: list[int], n: int) -> ProblemSet:
     for seed in settings.seeds:
         problems.add(draw_items(task, depths, n, seed, problems.notices.append, settings.split))
         problems.end_seed(seed)
-    if (tellings := tellings_of(settings.sweep)) != [{}]:
+    if (tellings := task_variants_of(settings.sweep)) != [{}]:
         tasks = [with_settings(task, telling) for telling in tellings]
         require_amount(tasks[-1], depths, n, len(settings.seeds) * len(tasks))
         problems.retell(tasks)

@@ -8,7 +8,7 @@ from factor.api.problems import problem_of_row, typed_problem
 from factor.catalog.rules import Match
 from factor.catalog.tasks import load_task, remembered_task
 from factor.checking.feedback import feedback
-from factor.checking.thinking import part_thinking
+from factor.checking.thinking import split_thinking
 from factor.errors import FactorError
 from factor.kinds import kind_of
 from factor.records import Problem, Step
@@ -75,7 +75,7 @@ def judge(
         if isinstance(problem, str)
         else problem_of_row(loaded, problem)
     )
-    scope, parted, thinking = loaded.scoped(posed.definitions), part_thinking(reply), None
+    scope, parted, thinking = loaded.scoped(posed.definitions), split_thinking(reply), None
     if parted.thinking:
         thinking = _judged(scope, posed, parted.thinking, parted.thinking_start, None)
     return _judged(scope, posed, parted.visible, parted.visible_start, thinking)

@@ -78,9 +78,10 @@ def _read_formula(task: Task, expression: str) -> Item:
         with suppress(FactorError):  # `34(9)`, or a trailing `=`
             return find_problem(task, expression)[0]
         advice = f" {FOR_QUESTIONS}" if is_english(expression) else ""
-        for other in USUAL_TASKS if len(expression) < 10_000 else ():
-            with suppress(FactorError):
-                load_task(other).read_problem(expression)
-                advice = f" It is a problem of {other}: add --task {other}."
-                break
+        if len(expression) < 10000:
+            for other in USUAL_TASKS:
+                with suppress(FactorError):
+                    load_task(other).read_problem(expression)
+                    advice = f" It is a problem of {other}: add --task {other}."
+                    break
         raise ParseError(f"{error}{advice}") from None

@@ -84,13 +84,14 @@ def _read_attempts(
     for name in names:
         with opened(*located(name, db)) as (store, record):
             task, exchanges = task_if_known(record), Exchanges(store, record)
-            for attempt in stored.load_attempts(store, record) if record.id in unread else ():
-                at = places.get((record.id, attempt.model, attempt.agent))
-                if at is None or attempt.problem.level not in data.systems[at].rows:
-                    continue
-                data.proof_stats[data.systems[at], attempt.problem.level].add(attempt)
-                if listing is not None:
-                    listing.add(at, task, attempt, record, exchanges)
+            if record.id in unread:
+                for attempt in stored.load_attempts(store, record):
+                    at = places.get((record.id, attempt.model, attempt.agent))
+                    if at is None or attempt.problem.level not in data.systems[at].rows:
+                        continue
+                    data.proof_stats[data.systems[at], attempt.problem.level].add(attempt)
+                    if listing is not None:
+                        listing.add(at, task, attempt, record, exchanges)
             unread.discard(record.id)
 
 

@@ -195,11 +195,12 @@ def _check_against(task: Task, agent: Agent) -> None:
             f"{agent.name} reads sentences, and {task.name} has none. Try story-arithmetic."
         )
     idle = ("filler", "working", "retries") if kind.has_known_parts else ("filler", "working")
-    for key in idle if traits.own_prompts else ():
-        if getattr(agent, key):
-            raise IdleSetting(
-                f"{agent.name} sends prompts of its own, so `{key}` would do nothing."
-            )
+    if traits.own_prompts:
+        for key in idle:
+            if getattr(agent, key):
+                raise IdleSetting(
+                    f"{agent.name} sends prompts of its own, so `{key}` would do nothing."
+                )
     helpers = set(agent.roles.values())
     lacks_splitter = kind.splitter_class is None and (traits.needs_parser or PARSER in helpers)
     if lacks_splitter or (ORACLE in helpers and not kind.has_known_parts):

@@ -75,7 +75,7 @@ def is_function(strategy: str) -> bool:
     return strategy.startswith(plugins.FUNCTION)
 
 
-def is_at_hand(agent: Agent) -> bool:
+def is_runnable(agent: Agent) -> bool:
     """Return whether the agent's strategy and check function are available and safe to run.
 
     A function must be registered in this process. A strategy in a file must be the same, unchanged
@@ -100,7 +100,7 @@ def find_strategy(agent: Agent, built_in: Mapping[str, Any]) -> Any:
     if not is_in_a_file(agent.strategy):
         return plugins.require("strategies", agent.strategy, built_in, "strategy")
     name, _, function = agent.strategy.rpartition(":")
-    if not is_at_hand(agent):
+    if not is_runnable(agent):
         raise FactorError(
             f"{name} is missing, or is not the file that it was when the run began. factor runs no "
             "code just because a stored run names it. Repeat the run with `factor run`."

@@ -71,7 +71,7 @@ class Algebra:
             return self.apply(tree.head, [each.head for each in tree.args])
         return fold(tree, _itself, self.apply)
 
-    def is_borrowed(self, tree: Expr) -> bool:
+    def uses_outside_arithmetic(self, tree: Expr) -> bool:
         """Return whether the expression uses arithmetic operators that the task itself lacks.
 
         Replies to list tasks use them in side calculations: "8 + 6 = 14, and 14 mod 10 = 4".
@@ -80,7 +80,7 @@ class Algebra:
 
     def show(self, tree: Expr) -> str:
         """Return the expression as text, even if it uses arithmetic that the task itself lacks."""
-        if not self.is_borrowed(tree):
+        if not self.uses_outside_arithmetic(tree):
             return self.task.show(tree)
         own = self.task.notation.operators.values()
         calls = [Operator(each.name, each.symbol, None, call=True) for each in own]
@@ -107,11 +107,12 @@ class Algebra:
         )
         if is_associative and name in self.commutative:
             self.run_of[name] = name
-        for a in values if is_associative or not takes_any_number else ():
-            if all(table[a, b] == table[b, a] == b for b in values):
-                self.identity[name] = a
-            if len({table[pair] for b in values for pair in ((a, b), (b, a))}) == 1:
-                self.absorbing.add((name, a))
+        if is_associative or not takes_any_number:
+            for a in values:
+                if all(table[a, b] == table[b, a] == b for b in values):
+                    self.identity[name] = a
+                if len({table[pair] for b in values for pair in ((a, b), (b, a))}) == 1:
+                    self.absorbing.add((name, a))
 
 
 def _itself(value: Value) -> Value | None:

@@ -9,7 +9,7 @@ from factor.checking.reading.formulas import vocabulary_of
 from factor.checking.reading.layout import plain_reply
 from factor.checking.reading.markup import FILL
 from factor.checking.reading.reader import read_claims
-from factor.checking.thinking import part_thinking
+from factor.checking.thinking import split_thinking
 from factor.tasks.splits import Split, parse_split
 from factor.tasks.task import Task
 from factor.tasks.tree import Expr
@@ -46,7 +46,7 @@ def shows_working(task: Task, question: Expr, reply: str) -> bool:
     if len(reply) < 4:
         return False
     vocabulary = vocabulary_of(task.notation)
-    visible = part_thinking(reply).visible[:_LONGEST_SCANNED]
+    visible = split_thinking(reply).visible[:_LONGEST_SCANNED]
     text = plain_reply(vocabulary, visible, question).text
     claims = [each for each in read_claims(vocabulary, text).claims if each.tree != question]
     has_operation = any(each.tree.args if each.tree else each.is_alone for each in claims)
@@ -55,7 +55,7 @@ def shows_working(task: Task, question: Expr, reply: str) -> bool:
 
 def _pieces(task: Task, question: Expr | None, reply: str) -> Iterator[str]:
     """Yield the text between the equals signs and arrows of each line, after any label."""
-    plain = plain_reply(vocabulary_of(task.notation), part_thinking(reply).visible, question)
+    plain = plain_reply(vocabulary_of(task.notation), split_thinking(reply).visible, question)
     for line in plain.text.replace(FILL, "").split("\n"):
         line = ANSWER_LABEL.split(line.rpartition(":")[2])[-1]
         for piece in _SIGN.split(line):

@@ -14,7 +14,11 @@ from factor.checking.grounding.coverage import (
     coverage,
     is_settled_by_law,
 )
-from factor.checking.grounding.following import follow_chain, follow_prose, use_unsaid
+from factor.checking.grounding.following import (
+    flag_lookalike_substitutes,
+    follow_chain,
+    follow_prose,
+)
 from factor.checking.grounding.history import Entry, History, Thread
 from factor.checking.grounding.links import link
 from factor.checking.grounding.miscopies import trace_answer, trace_restatement
@@ -29,12 +33,12 @@ from factor.checking.reading.markup import FILL, Plain, plain_text
 from factor.checking.reading.mentions import LONGEST_FORMULA
 from factor.checking.reading.names import (
     letters_used_as_names,
-    part_at_and,
     resolve_identities,
     resolve_names,
+    split_at_and,
 )
 from factor.checking.reading.reader import read_claims
-from factor.checking.thinking import part_thinking
+from factor.checking.thinking import split_thinking
 from factor.records import ERRORS, Step, Working, first_error
 from factor.tasks.task import Task
 from factor.tasks.tree import Expr, Value
@@ -129,7 +133,7 @@ def read_answer(task: Task, reply: str, question: Expr | None = None) -> Value |
     if len(reply) < 20 and (leaf := task.try_parse(reply)) is not None and not leaf.args:
         return leaf.head
     vocabulary = vocabulary_of(task.notation)
-    visible = part_thinking(reply).visible
+    visible = split_thinking(reply).visible
     plain = plain_reply(vocabulary, visible, question)
     answer = find_answer(TaskValues(vocabulary), plain)
     if question is not None and (answer is None or not answer.is_stated):
@@ -177,7 +181,7 @@ def _check(
     is_too_long = len(claims) > MAX_CLAIMS
     claims.append(Claim(len(text), len(text), None, form="notation"))  # so that each has a next one
     if not all(each.form == "notation" for each in claims):
-        claims = part_at_and(algebra, vocabulary, text, with_fields(vocabulary, written, claims))
+        claims = split_at_and(algebra, vocabulary, text, with_fields(vocabulary, written, claims))
         if vocabulary.has_functions:
             resolve_identities(claims)
         resolve_names(claims, 100_000 + len(text) // 4)
@@ -232,7 +236,9 @@ def _before(text: str, answer: Answer[Value] | None) -> int | None:
 
 def _is_right_side(claim: Claim) -> bool:
     """Return whether the formula is clearly stated to equal or follow from the previous one."""
-    return claim.link == "equals" or (claim.link == "leads" and claim.is_sure and claim.is_firm)
+    return claim.link == "equals" or (
+        claim.link == "leads" and claim.is_checkable and claim.has_certain_link
+    )
 
 
 def _is_about_the_whole(history: History) -> bool:
@@ -261,7 +267,7 @@ def _reached(history: History, last: Answer[Value] | None) -> Answer[Value] | No
     if whole.value is None or not whole.entries:
         return last
     end = whole.entries[-1]
-    if end.claim.tree != whole.tree or not end.claim.is_sure:
+    if end.claim.tree != whole.tree or not end.claim.is_checkable:
         return last
     # With few possible values, we may have matched a formula to the whole problem by chance.
     later = entries[entries.index(end) + 1 :]
@@ -288,7 +294,7 @@ def _conclude(history: History, claim: Claim, value: Value, *, is_chain: bool) -
     if any(each.claim.start == claim.start and each.verdict in ERRORS for each in history.entries):
         return
     if not state.whole.is_given:
-        use_unsaid(history, [state.whole])
+        flag_lookalike_substitutes(history, [state.whole])
     link(history, Thread(state.whole, state.standing(state.whole)), claim)
     history.entries.sort(key=lambda each: each.claim.start)
 

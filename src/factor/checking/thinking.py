@@ -22,7 +22,7 @@ _ENDS = re.compile(
 _BARE_ANALYSIS = re.compile(r"\s*analysis(?=[^\sa-z:,.])")
 
 
-class Parted(NamedTuple):
+class SplitOutput(NamedTuple):
     """A model's output, divided into its thinking and its visible reply."""
 
     thinking: str  # empty if there is none
@@ -31,7 +31,7 @@ class Parted(NamedTuple):
     visible_start: int = 0
 
 
-def part_thinking(text: str, *, opened: bool = False) -> Parted:
+def split_thinking(text: str, *, opened: bool = False) -> SplitOutput:
     """Split a model's output into its thinking and its visible reply.
 
     Everything before the last closing tag, such as `</think>`, is thinking. Thinking that is never
@@ -40,7 +40,7 @@ def part_thinking(text: str, *, opened: bool = False) -> Parted:
     """
     bare = _BARE_ANALYSIS.match(text)
     if not (opened or bare or _may_be_marked(text)):
-        return Parted("", text)
+        return SplitOutput("", text)
     ends = list(_ENDS.finditer(text))
     first = _BEGINS.search(text) or bare
     start = first.end() if first and not text[: first.start()].strip() else 0
@@ -50,7 +50,7 @@ def part_thinking(text: str, *, opened: bool = False) -> Parted:
         visible = text[visible_start : again.start() if again else None]
         return _parted(text, start, ends[-1].start(), visible, visible_start)
     if first is None and not opened:
-        return Parted("", text)
+        return SplitOutput("", text)
     if first is None or opened:
         return _parted(text, start, len(text), "", len(text))
     return _parted(text, first.end(), len(text), text[: first.start()].rstrip(), 0)
@@ -83,16 +83,16 @@ def opens_thinking(prompt: str) -> bool:
     return any(mark.end() == len(ending) for mark in _BEGINS.finditer(ending))
 
 
-def _parted(text: str, start: int, end: int, visible: str, visible_start: int) -> Parted:
-    """Return a `Parted` whose thinking is `text[start:end]` without surrounding white space."""
+def _parted(text: str, start: int, end: int, visible: str, visible_start: int) -> SplitOutput:
+    """Return a `SplitOutput` whose thinking is `text[start:end]` without the spaces round it."""
     thinking = text[start:end]
     start += len(thinking) - len(thinking.lstrip())
-    return Parted(thinking.strip(), visible, start, visible_start)
+    return SplitOutput(thinking.strip(), visible, start, visible_start)
 
 
 def thinking_of(reply: str, apart: str) -> str:
     """Return all of a call's thinking: `apart`, which came separately, and any inside `reply`."""
-    apart, within = apart.strip(), part_thinking(reply).thinking
+    apart, within = apart.strip(), split_thinking(reply).thinking
     return f"{apart}\n{within}" if apart and within and apart != within else apart or within
 
 

@@ -210,5 +210,5 @@ def _without_header(table: list[_Cells], width: int, unit: str) -> Sheet:
 
 def _skipped(titles: list[_Cells], unit: str) -> list[Notice]:
     """Return a notice for each title row, which says that the row was skipped."""
-    skipped = (f"{unit} {line} was taken for a heading, and skipped" for line, _ in titles)
+    skipped = (f"{unit} {line} looks like a title, so it was skipped" for line, _ in titles)
     return [Notice(each, "info") for each in skipped]

@@ -37,7 +37,7 @@ def read_dialogue(text: str) -> Sheet | None:
     return sheet
 
 
-def parted_at_equals(sheet: Sheet) -> Sheet:
+def split_at_equals(sheet: Sheet) -> Sheet:
     """Split a one-column sheet of `problem = reply` lines into two columns, in place.
 
     Each line is split at its first equals sign or arrow. The sheet is returned unchanged if it has

@@ -84,7 +84,10 @@ def layout_of(
         _require_whole_questions(source, sheet)
     roles, rows = dict(roles), [row for row in sheet.rows if row.fault is None]
     if fields.label is None and _marks_wrong_steps(sheet, roles):
-        notify(f"{roles.pop('label')!r} numbers a wrong step, so it is no answer", "warning")
+        notify(
+            f"{roles.pop('label')!r} holds the index of a wrong step, so it is not the label",
+            "warning",
+        )
     choices = choice_columns(source, sheet, keys, fields)
     free = _beside(roles["problem"], keys, [*roles.values(), *choices])
     label = roles.get("label")
@@ -168,16 +171,19 @@ def _require_whole_questions(name: str, sheet: Sheet) -> None:
                 "quotes round each question, or add a header such as `question,answer`."
             )
     asking = sum("?" in text for _, text in texts)
-    for (row, text), (following, more) in pairwise(texts) if len(sheet.rows[0].values) == 1 else ():
-        is_next_line = (
-            row.place.startswith("line") and _number(following.place) == _number(row.place) + 1
-        )
-        is_open = "?" not in text and (not text.endswith((".", "!")) or 3 * asking >= len(texts))
-        if is_next_line and is_open and asking and not text.startswith(_COMMANDS):
-            raise FactorError(
-                f"{name}, {row.place} asks nothing, and may go on in {more[:30]!r}. Write each "
-                "question on one line, or use CSV or JSON Lines with a field called `question`."
+    if len(sheet.rows[0].values) == 1:
+        for (row, text), (following, more) in pairwise(texts):
+            is_next_line = (
+                row.place.startswith("line") and _number(following.place) == _number(row.place) + 1
             )
+            is_open = "?" not in text and (
+                not text.endswith((".", "!")) or 3 * asking >= len(texts)
+            )
+            if is_next_line and is_open and asking and not text.startswith(_COMMANDS):
+                raise FactorError(
+                    f"{name}, {row.place} asks nothing, and may go on in {more[:30]!r}. Write each "
+                    "question on one line, or use CSV or JSON Lines with a field called `question`."
+                )
 
 
 def _number(place: str) -> int:

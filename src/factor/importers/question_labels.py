@@ -11,7 +11,7 @@ from factor.errors import FactorError, excerpt
 from factor.importers.fields import may_be_the_label, plain
 from factor.importers.question_rows import QuestionLayout, is_its_text, options_in, reference_in
 from factor.importers.rows import FileRow, Sheet, as_text
-from factor.importers.shapes import LETTER, as_saved, called, labels_of
+from factor.importers.shapes import LETTER, called, labels_of, parse_serialised_cell
 from factor.importers.spreadsheet_numbers import decimal_mark
 from factor.records import NoticeKind
 
@@ -90,7 +90,7 @@ def with_label_forms(
     """
     values = [row.values.get(layout.label or "") for row in rows]
     if sheet.is_table:
-        saved = [as_saved(each) for each in values if each]
+        saved = [parse_serialised_cell(each) for each in values if each]
         are_lists = all(isinstance(e, dict) or labels_of(e) == e for e in saved)
         texts = [each for each in values if isinstance(each, str)]
         mark = decimal_mark(source, texts, sheet.delimiter)

@@ -14,7 +14,14 @@ from factor.checking.reading.follow_up_questions import squashed
 from factor.errors import FactorError, excerpt
 from factor.importers.fields import plain
 from factor.importers.rows import FileRow, as_text, earlier_turns
-from factor.importers.shapes import Choice, as_saved, context_of, items_of, labels_of, options_of
+from factor.importers.shapes import (
+    Choice,
+    context_of,
+    items_of,
+    labels_of,
+    options_of,
+    parse_serialised_cell,
+)
 from factor.importers.spreadsheet_numbers import plain_number
 from factor.records import Problem, Reference, digest, make_question
 from factor.tasks.limits import MAX_STORY_BYTES, checked_text, require_short
@@ -94,7 +101,9 @@ def reference_in(row: FileRow, layout: QuestionLayout, *, as_written: bool = Fal
     """
     parts, options = _parts(row, layout), options_in(row, layout)
     labels = _labels(row, layout)
-    aliases = [e for key in layout.aliases for e in labels_of(as_saved(row.values.get(key)))]
+    aliases = [
+        e for key in layout.aliases for e in labels_of(parse_serialised_cell(row.values.get(key)))
+    ]
     aliases = [each for each in aliases if not _MISSING.fullmatch(each)]
     if options:
         letters = _letters(parts, labels, aliases, options, layout)
@@ -152,7 +161,7 @@ def _parts(row: FileRow, layout: QuestionLayout) -> list[str]:
 
     Return an empty list for a single answer, or for a list of alternative answers.
     """
-    if exported := items_of(as_saved(row.values.get(layout.parts or ""))):
+    if exported := items_of(parse_serialised_cell(row.values.get(layout.parts or ""))):
         return exported
     value = _label_value(row, layout)
     answer_type = plain(as_text(row.values.get(layout.answer_type or "")) or "")
@@ -198,7 +207,7 @@ def options_in(row: FileRow, layout: QuestionLayout, *, quietly: bool = False) -
     values = [row.values.get(key) for key in layout.choices]
     options: list[Choice] | None
     if layout.wrong_choices:
-        wrong = (as_saved(row.values.get(key)) for key in layout.wrong_choices)
+        wrong = (parse_serialised_cell(row.values.get(key)) for key in layout.wrong_choices)
         options = [Choice(text) for each in wrong for text in labels_of(each)]
         options += [Choice(text, is_right=True) for text in _labels(row, layout)[:1] if options]
         # Shuffle by hash, so that the correct choice is not always in the same position.
@@ -228,7 +237,7 @@ def _label_value(row: FileRow, layout: QuestionLayout) -> Any:
     """Return the row's raw label, deserialised if the layout says that it may be a list."""
     value = row.values.get(layout.label or "")
     is_listed = layout.lists or as_text(row.values.get(layout.answer_type or ""))
-    return as_saved(value) if layout.has_saved_labels or is_listed else value
+    return parse_serialised_cell(value) if layout.has_saved_labels or is_listed else value
 
 
 def _labels(row: FileRow, layout: QuestionLayout) -> list[str]:

@@ -78,7 +78,7 @@ def called(keys: Sequence[str], role: str) -> list[str]:
     return [key for name in NAMES[role] for key in keys if plain(key.rpartition(".")[2]) == name]
 
 
-def as_saved(cell: Any) -> Any:
+def parse_serialised_cell(cell: Any) -> Any:
     """Parse a list or dict that pandas or JSON serialised into a cell, or return it unchanged."""
     if not isinstance(cell, str) or cell[:1] not in ("[", "{") or len(cell) > _LONGEST_SAVED:
         return cell
@@ -114,7 +114,7 @@ def option_columns(names: Sequence[str]) -> list[int]:
 
 def options_of(value: Any) -> list[Choice] | None:
     """Parse a field's value into multiple-choice options, or return None for an unknown shape."""
-    value = as_saved(value)
+    value = parse_serialised_cell(value)
     if isinstance(value, str):
         return _options_in_text(value)
     if isinstance(value, list):

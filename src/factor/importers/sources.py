@@ -17,7 +17,7 @@ from factor.errors import FactorError
 from factor.importers import harnesses
 from factor.importers.binary_tables import read_binary_table
 from factor.importers.delimited import read_delimited
-from factor.importers.dialogues import parted_at_equals, read_dialogue
+from factor.importers.dialogues import read_dialogue, split_at_equals
 from factor.importers.entries import (
     InputRow,
     is_problem,
@@ -135,7 +135,7 @@ def open_source(path: Path, fields: Fields, *, replies: bool, english: bool = Fa
     in English, so lines are not split into a problem and a reply at `=`.
     """
     sheet = _read_sheet(path, fields)
-    sheet = parted_at_equals(sheet) if replies and not english else sheet
+    sheet = split_at_equals(sheet) if replies and not english else sheet
     return _source(str(path), sheet, fields, replies=replies)
 
 

@@ -11,7 +11,7 @@ from factor.errors import FactorError, excerpt
 from factor.importers.fields import NONE, plain
 from factor.importers.question_rows import QuestionLayout, options_in, question_in, reference_in
 from factor.importers.rows import FileRow
-from factor.importers.shapes import LETTER, NAMES, as_saved, context_of, labels_of
+from factor.importers.shapes import LETTER, NAMES, context_of, labels_of, parse_serialised_cell
 
 _SAMPLE = 200  # rows in which choices are looked for
 _TRIED_AS_REPLIES = 20  # rows
@@ -129,7 +129,11 @@ def require_choices(
     likely = [key for key in filled if _LIKE_CHOICES.search(plain(key))]
     are_letters = 2 * sum(bool(LETTER.fullmatch(each)) for each in labels) > len(rows)
     if labels and all(re.fullmatch(r"\d", each) for each in labels):
-        likely += [key for key in filled if isinstance(as_saved(bare[0].values.get(key)), list)]
+        likely += [
+            key
+            for key in filled
+            if isinstance(parse_serialised_cell(bare[0].values.get(key)), list)
+        ]
     if are_letters and is_sent:
         likely = likely or filled
     if likely:

@@ -5,7 +5,7 @@ The functions here do no I/O.
 
 from dataclasses import replace
 
-from factor.checking.thinking import part_thinking, thinking_flags, thinking_of
+from factor.checking.thinking import split_thinking, thinking_flags, thinking_of
 from factor.judging.own_calls import answering_calls, is_divided, judge_divided
 from factor.kinds import Kind, kind_of
 from factor.kinds.interfaces.checker import is_cut
@@ -172,6 +172,6 @@ def _thinking(kind: Kind, attempt: Attempt) -> Working | None:
     text = thinking_of(node.reply, node.thinking)
     if not text or node.question not in (None, problem.expression, problem.text):
         return None
-    never_ended = is_cut(node) and not part_thinking(node.reply).visible
+    never_ended = is_cut(node) and not split_thinking(node.reply).visible
     is_unfinished = never_ended or len(text) > MAX_REPLY_CHARS
     return kind.checker.check(problem.asked, text[:MAX_REPLY_CHARS], is_cut=is_unfinished).working

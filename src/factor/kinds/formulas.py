@@ -9,7 +9,7 @@ from factor.checking import pieces, pipeline
 from factor.checking.grounding.steps import judge_step
 from factor.checking.parsed_replies import ParsedReply, unreadable
 from factor.checking.reference import measured
-from factor.checking.thinking import part_thinking
+from factor.checking.thinking import split_thinking
 from factor.kinds.formula_shots import choose_shots
 from factor.kinds.interfaces import FORMS, Posed, Steps
 from factor.kinds.interfaces.checker import (
@@ -313,7 +313,7 @@ class FormulaChecker(Checker):
             is_right = step.verdict == "valid"
         else:
             if form == "work":
-                visible = part_thinking(reading.reply.text).visible
+                visible = split_thinking(reading.reply.text).visible
                 working = pipeline.check_text(task, latest, visible).working
                 if working.first_error is not None:
                     return working.steps[working.first_error].text
@@ -415,9 +415,9 @@ class FormulaProber(Prober):
         """
         return tampering.value_after(self.task, problem, slip)
 
-    def goes_back(self, attempt: Attempt) -> bool:
+    def corrects_given_steps(self, attempt: Attempt) -> bool:
         """Return whether the model went back and correctly redid steps that it had been handed."""
-        return tampering.goes_back(self.task, attempt)
+        return tampering.corrects_given_steps(self.task, attempt)
 
 
 class Formulas(Kind):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from factor.checking.english.readers import quantity_asked
 from factor.checking.english.stories import StoryCheck, check_story, values_given
 from factor.checking.english.story_answers import story_answer
-from factor.checking.thinking import part_thinking
+from factor.checking.thinking import split_thinking
 from factor.kinds.interfaces import Posed, Steps
 from factor.kinds.interfaces.checker import (
     CheckedReply,
@@ -271,7 +271,7 @@ class StoryReplyReader(ReplyReader):
     def answer_in(self, question: str, reply: str) -> str | None:
         """Extract the final answer from a reply to the word problem `question`, or return None."""
         story = self.task.read_story(question)
-        answer = story_answer(self.task, story, part_thinking(reply).visible)
+        answer = story_answer(self.task, story, split_thinking(reply).visible)
         return shown(self.task, answer.value if answer else None)
 
 
@@ -314,10 +314,11 @@ class StoryChecker(Checker):
             if node.equation is not None:
                 has_value = node.value is not None and not node.equation.endswith(f"= {node.value}")
                 check.read(
-                    node.equation + f"; {node.question} = {node.value}" * has_value, offset=None
+                    node.equation + (f"; {node.question} = {node.value}" if has_value else ""),
+                    offset=None,
                 )
             else:
-                parted = part_thinking("" if is_cut(node) else node.reply[:MAX_REPLY_CHARS])
+                parted = split_thinking("" if is_cut(node) else node.reply[:MAX_REPLY_CHARS])
                 check.read(parted.visible, asked=name, offset=parted.visible_start)
             calls.append((node, name, range(start, len(check))))
         leaf = self.task.try_parse(attempt.predicted or "")
@@ -441,9 +442,9 @@ class StoryProber(Prober):
         """
         return tampering.value_after(self.task, problem, slip)
 
-    def goes_back(self, attempt: Attempt) -> bool:
+    def corrects_given_steps(self, attempt: Attempt) -> bool:
         """Return whether the model corrected a wrong value in the steps that it was handed."""
-        return tampering.goes_back(self.task, attempt)
+        return tampering.corrects_given_steps(self.task, attempt)
 
 
 class Graphs(Kind):

@@ -15,7 +15,7 @@ from factor.checking.answers.matching import (
 )
 from factor.checking.answers.question_text import listed_options
 from factor.checking.english.arithmetic import check_arithmetic
-from factor.checking.thinking import part_thinking
+from factor.checking.thinking import split_thinking
 from factor.errors import FactorError
 from factor.kinds.interfaces import Posed, Steps
 from factor.kinds.interfaces.checker import (
@@ -184,7 +184,7 @@ class QuestionChecker(Checker):
             return Matched(predicted)
         match = self.task.settings.match
         rule = is_exactly if match == "exact" else self.task.own_rule
-        held = partial(match_reply, problem.text, part_thinking(reply).visible, problem.reference)
+        held = partial(match_reply, problem.text, split_thinking(reply).visible, problem.reference)
         found = held(rule, may_round=match == "rounded")
         if match is None and found.predicted is not None and not found.is_right:
             return found._replace(is_right_if_rounded=held(may_round=True).is_right)
@@ -216,14 +216,14 @@ class QuestionChecker(Checker):
 
     def false_sum(self, question: str, reply: str) -> str | None:
         """Return a description of the first false equation in a reply, or None if there is none."""
-        working = check_arithmetic(question, part_thinking(reply[:MAX_REPLY_CHARS]).visible)
+        working = check_arithmetic(question, split_thinking(reply[:MAX_REPLY_CHARS]).visible)
         return None if working.first_error is None else working.steps[working.first_error].note
 
     def reasons_first(self, asked: Posed, reply: str) -> bool:
         """Return whether the reply shows reasoning before its answer, rather than only after it."""
         if not self.shows_working(asked.text, reply):
             return False
-        return not answers_at_once(asked.text, part_thinking(reply).visible, opening_of(reply))
+        return not answers_at_once(asked.text, split_thinking(reply).visible, opening_of(reply))
 
 
 class Questions(Kind):

@@ -112,7 +112,7 @@ class Backend(ABC):
         """
         if ability == "filler in user" and self.format != "chat":
             return "a plain completion has no turns. Add --format chat"
-        return "its back end has no way to" if ability in _RARE_ABILITIES else None
+        return "its back end does not support that" if ability in _RARE_ABILITIES else None
 
     def require(self, ability: str, sampling: Sampling) -> None:
         """Raise FactorError if this model does not support a feature, such as "logprobs".

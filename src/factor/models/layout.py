@@ -16,7 +16,9 @@ def chat_layout(*, can_prefill: bool, has_system: bool) -> str:
     The name is "chat", followed by a marker if the model can continue a prefilled reply, and
     another if it accepts no system message.
     """
-    return " ".join(filter(None, ("chat", PREFILLED * can_prefill, NO_SYSTEM * (not has_system))))
+    return " ".join(
+        filter(None, ("chat", PREFILLED if can_prefill else "", "" if has_system else NO_SYSTEM))
+    )
 
 
 def laid_out(request: Request, layout: str) -> list[Message]:

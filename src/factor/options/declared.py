@@ -73,7 +73,7 @@ class TaskOverrides(TypedDict, total=False):
     match: Annotated[
         Match,
         Flag(
-            "How an answer is held to a question's label. Default: auto, by the label's type.",
+            "How an answer is compared with its label. Default: auto, by the label's type.",
             "auto|rounded|exact|FILE.py:NAME",
         ),
     ]
@@ -94,7 +94,7 @@ class ProblemOptions(TypedDict, total=False):
         Flag("Take the problems from a file.", "FILE"),
     ]
     split: Annotated[
-        str | None, Flag("Only these problems. No seed puts one in both.", "train|test")
+        str | None, Flag("Only this split. The two never overlap, whatever the seed.", "train|test")
     ]
 
 
@@ -180,7 +180,7 @@ class AgentOptions(AgentOverrides, total=False):
     # Takes an answer, and optionally its `sources`. Returns what is wrong with it, or None.
     check: Callable[..., str | None] | None
     encoding: Annotated[
-        str | None, Flag("Of your text files, such as cp1251. Default: it is detected.", "NAME")
+        str | None, Flag("Encoding of your files, such as cp1251. Default: detected.", "NAME")
     ]
     sweep: Annotated[
         Mapping[str, Any] | str | Sequence[str] | None,  # {"temperature": [0, 1]}, or as its flag

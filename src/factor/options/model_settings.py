@@ -95,15 +95,16 @@ def _require_one_value(name: str, values: Sequence[tuple[str | None, str]]) -> N
     Each item of `values` is a label, or None for all models, and the value's text.
     """
     seen: dict[tuple[str | None, str], Any] = {}
-    for scope, text in values if name != "vllm_args" else ():
-        value = _read(name, text)
-        for key, part in value.items() if name == "extra" else [("", value)]:
-            if seen.setdefault((scope, key), part) != part:
-                what = " ".join(filter(None, (flag_of(name), key, scope and f"for {scope}")))
-                raise FactorError(
-                    f"{what} is given twice, with different values. Give one; or to compare them, "
-                    f"give each --model a label, and write {flag_of(name)} LABEL=VALUE."
-                )
+    if name != "vllm_args":
+        for scope, text in values:
+            value = _read(name, text)
+            for key, part in value.items() if name == "extra" else [("", value)]:
+                if seen.setdefault((scope, key), part) != part:
+                    what = " ".join(filter(None, (flag_of(name), key, scope and f"for {scope}")))
+                    raise FactorError(
+                        f"{what} is given twice, with different values. Give one; or to compare "
+                        f"them, give each --model a label, and write {flag_of(name)} LABEL=VALUE."
+                    )
 
 
 def labels_of(models: Sequence[Model]) -> list[str]:

@@ -135,7 +135,7 @@ def variants_of(load: Callable[[Mapping[str, Any]], Agent], sweep: Sweep) -> lis
     `load` builds the agent with some settings changed. A key is left out of this agent's sweep if
     the agent has no use for it, or if the agent's spec sets it.
     """
-    keys = [key for key in sweep if key not in _AGENT_KEYS or _heeds(load, key, sweep)]
+    keys = [key for key in sweep if key not in _AGENT_KEYS or _is_affected_by(load, key, sweep)]
     variants = []
     for values in product(*(sweep[key] for key in keys)):
         swept = dict(zip(keys, values, strict=True))
@@ -149,7 +149,7 @@ def variants_of(load: Callable[[Mapping[str, Any]], Agent], sweep: Sweep) -> lis
     return variants
 
 
-def _heeds(load: Callable[[Mapping[str, Any]], Agent], key: str, sweep: Sweep) -> bool:
+def _is_affected_by(load: Callable[[Mapping[str, Any]], Agent], key: str, sweep: Sweep) -> bool:
     """Return whether sweeping the setting `key` over its values has an effect on an agent.
 
     It does if the agent uses that setting, and ends up with a different value each time. `load`

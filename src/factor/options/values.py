@@ -32,12 +32,13 @@ def read_numbers(given: Numbers, flag: str) -> list[int]:
             numbers.update(
                 read_numbers(each, flag) if isinstance(each, str) else _whole(each, flag)
             )
-    for piece in given.split(",") if isinstance(given, str) else ():
-        match = re.fullmatch(r"\s*(-?\d{1,30})\s*(?:[-–]\s*(\d{1,30})\s*)?", piece)
-        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
-        if not span:
-            raise FactorError(f"Cannot read {flag} {excerpt(piece)!r}. Write 3, 2-6 or 2,4,8.")
-        numbers.update(span[: _MOST_NUMBERS + 1])
+    if isinstance(given, str):
+        for piece in given.split(","):
+            match = re.fullmatch(r"\s*(-?\d{1,30})\s*(?:[-–]\s*(\d{1,30})\s*)?", piece)
+            span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+            if not span:
+                raise FactorError(f"Cannot read {flag} {excerpt(piece)!r}. Write 3, 2-6 or 2,4,8.")
+            numbers.update(span[: _MOST_NUMBERS + 1])
     if not 0 < len(numbers) <= _MOST_NUMBERS:
         raise FactorError(f"{flag} takes from 1 to {_MOST_NUMBERS:,} numbers.")
     if any(not -(2**63) <= each < 2**63 for each in numbers):

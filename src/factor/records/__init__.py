@@ -72,7 +72,7 @@ from factor.records.plans import (
     Traits,
     is_model_key,
     sweep_text,
-    tellings_of,
+    task_variants_of,
     value_text,
 )
 from factor.records.problems import (

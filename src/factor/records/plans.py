@@ -42,7 +42,7 @@ def sweep_text(swept: Mapping[str, Any]) -> str:
     return ",".join(f"{key}={value_text(value)}" for key, value in swept.items())
 
 
-def tellings_of(sweep: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+def task_variants_of(sweep: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
     """Return every combination of the `distractors` and `position` values in a parameter sweep.
 
     These two settings give the number of irrelevant sentences in a word problem, and where the
@@ -258,7 +258,7 @@ class Plan:
         These two settings give the number of irrelevant sentences in a word problem, and where the
         needed sentences go. All the problems are stored once for each combination.
         """
-        return tellings_of(self.sweep)
+        return task_variants_of(self.sweep)
 
     @property
     def is_by_depth(self) -> bool:

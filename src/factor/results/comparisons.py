@@ -70,7 +70,7 @@ def compare_pairs(
 
         The verdict and the adjusted p-value are placeholders, which `_decided` fills in.
         """
-        is_mixed = _is_grouped_otherwise(pair)
+        is_mixed = _have_different_groups(pair)
         both_shares = [shares(each, metric, is_mixed) for each in pair]
         of_a, of_b = ([each[problem] for problem in on] for each in both_shares)
         used_a, used_b = (
@@ -127,7 +127,7 @@ def compare_pairs(
     for metric in metrics or compared_metrics().values():
         pooled, by_depth = [], []
         for a, b in pairing.pairs:
-            is_mixed = _is_grouped_otherwise((a, b))
+            is_mixed = _have_different_groups((a, b))
             shared = sorted(shares(a, metric, is_mixed).keys() & shares(b, metric, is_mixed).keys())
             if shared and _are_scored((a, b), metric, None):
                 pooled.append(compare((a, b), metric, None, shared))
@@ -148,7 +148,7 @@ def _are_scored(pair: Pair, metric: Metric, depth: int | None) -> bool:
     return all(getattr(each.rows[depth], metric.name) is not None for each in pair)
 
 
-def _is_grouped_otherwise(pair: Pair) -> bool:
+def _have_different_groups(pair: Pair) -> bool:
     """Return whether the two runs being compared group their questions differently (`--by`).
 
     Such a pair is compared only over all questions together.

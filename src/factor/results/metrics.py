@@ -276,14 +276,14 @@ def mistakes(attempt: Attempt) -> Measure:
     return sum(step.verdict in ERRORS for step in steps), len(steps)
 
 
-@metric("First errors a step", tree=True, scale="rate")
+@metric("First errors per step", tree=True, scale="rate")
 def step_error_rate(attempt: Attempt) -> Measure:
     """This is the probability that a step is wrong, given that no earlier step is wrong."""
     wrong = step_errors(attempt)
     return (1, wrong.index(True) + 1) if True in wrong else (0, len(wrong)) if wrong else None
 
 
-@metric("Further errors a step", tree=True, scale="rate")
+@metric("Later errors per step", tree=True, scale="rate")
 def step_error_rate_after(attempt: Attempt) -> Measure:
     """This is the share of wrong steps after the first wrong one. It does not show a cause."""
     wrong = step_errors(attempt)

@@ -271,8 +271,9 @@ def _by_shot_seed(scores: Iterable[Score]) -> dict[str, float]:
 def _by_seed(plan: Plan, metric: Metric, scores: Iterable[Score]) -> dict[str, float]:
     """Return the metric's mean on each seed's problems, or {} unless the run sweeps seeds."""
     by_seed: dict[int, list[Score]] = {seed: [] for seed in plan.problems_by_seed}
-    for each in scores if by_seed else ():
-        by_seed[plan.seed_at(each.position)].append(each)
+    if by_seed:
+        for each in scores:
+            by_seed[plan.seed_at(each.position)].append(each)
     means = {str(seed): metric.mean(own) for seed, own in by_seed.items()}
     return {seed: mean for seed, mean in means.items() if mean is not None}
 

@@ -224,7 +224,7 @@ class AttemptMaker:
                 is_long = len(evidence := prompt.evidence or "") >= LEAST_DOCUMENT
                 prompt = prompt._replace(documents=(*documents, evidence) if is_long else documents)
             if job.thought is not None:
-                prompt = prompt._replace(request=_going_on(prompt.request, job))
+                prompt = prompt._replace(request=_with_given_thinking(prompt.request, job))
             repeat = 0 if prompt.request.candidates else job.repeat  # scoring is deterministic
             return caller.call(prompt, repeat, origin + sample, tally)
 
@@ -260,7 +260,7 @@ class AttemptMaker:
         """Return the job's few-shot examples, reused unless each problem draws its own."""
         key = (job.agent.name, job.shot_seed, job.problem.depth)
         examples = self._examples.get(key) or Examples(
-            self._teller_of(job.agent), job.agent, cache(partial(self._example_set, job))
+            self._task_for_agent(job.agent), job.agent, cache(partial(self._example_set, job))
         )
         if not self._plan.shots_per_problem:
             self._examples[key] = examples
@@ -288,7 +288,7 @@ class AttemptMaker:
         """Return the task without its bounds on problem length, for drawing few-shot examples."""
         return task_of_examples(self._task)
 
-    def _teller_of(self, agent: Agent) -> Task:
+    def _task_for_agent(self, agent: Agent) -> Task:
         """Return the task configured to word problems as this agent's are worded.
 
         A sweep may give each agent its own wording, such as a number of irrelevant sentences. The
@@ -299,7 +299,7 @@ class AttemptMaker:
         return self._tellers[agent.name]
 
 
-def _going_on(request: Request, job: Job) -> Request:
+def _with_given_thinking(request: Request, job: Job) -> Request:
     """Return a copy of the request whose thinking is prefilled with the text `job.thought`.
 
     The model continues that thinking or, if `job.is_thought_over`, must answer straight after it.

@@ -121,7 +121,7 @@ def planned_model(label: str, model: Model, backend: Backend, *, tested: bool) -
     )
 
 
-def is_plain(model: Model) -> bool:
+def is_safe_from_untrusted_file(model: Model) -> bool:
     """Return whether the model's settings are safe to take from an untrusted file.
 
     They are safe if they do not choose where API keys go, what is run, or what a call costs.
@@ -134,12 +134,13 @@ def is_plain(model: Model) -> bool:
 def require_sampling_for_votes(plan: Plan, backends: dict[str, Backend]) -> None:
     """Raise FactorError if an agent votes over several samples from a deterministic model."""
     for model, agent in product(plan.tested, plan.agents):
-        for label in models_asked(plan, model, agent) if agent.votes else ():
-            if not backends[label].is_stochastic(Sampling(agent.temperature)):
-                raise FactorError(
-                    f"{agent.name} samples several replies, but at temperature 0 {label} gives the "
-                    "same one every time. Give a --temperature above 0."
-                )
+        if agent.votes:
+            for label in models_asked(plan, model, agent):
+                if not backends[label].is_stochastic(Sampling(agent.temperature)):
+                    raise FactorError(
+                        f"{agent.name} samples several replies, but at temperature 0 {label} gives "
+                        "the same one every time. Give a --temperature above 0."
+                    )
 
 
 def require_sampling_for_repeats(plan: Plan, backends: dict[str, Backend]) -> list[Notice]:

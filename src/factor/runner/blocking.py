@@ -46,7 +46,7 @@ def _seldom_collecting() -> Iterator[None]:
 
 
 @contextmanager
-def sparing_what_exists() -> Iterator[None]:
+def frozen_gc() -> Iterator[None]:
     """Exclude all existing objects from garbage collection within the block.
 
     Modules and problems outlast a run, and scanning them for cycles would stall every call.

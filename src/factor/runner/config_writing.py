@@ -26,7 +26,7 @@ from factor.options.declared import AgentOverrides, TaskOverrides
 from factor.options.model_flags import MODEL_FLAGS
 from factor.options.model_settings import SETTINGS
 from factor.records import EACH, Agent, Plan, Problem, Run
-from factor.runner.backends import is_plain
+from factor.runner.backends import is_safe_from_untrusted_file
 from factor.runner.problems import sample_examples
 from factor.tasks.task import Task
 
@@ -67,7 +67,8 @@ def config_text(run: Run, problems: Sequence[Problem], *, is_trusted: bool) -> s
     later["prompts"] = {name: text for name, text in plan.templates.items() if _is_own(name, text)}
     run_id = _escaped(run.id.replace("\n", " "))
     parts = [
-        f"# Repeats run {run_id}: factor run --config FILE\n" + _EXAMPLES * ("examples" in keys),
+        f"# Repeats run {run_id}: factor run --config FILE\n"
+        + (_EXAMPLES if "examples" in keys else ""),
         _toml(keys),
         withheld and _WITHHELD + "".join(f"# {e}\n" for e in _toml(withheld).splitlines()),
         _toml({key: value for key, value in later.items() if value}),
@@ -291,7 +292,7 @@ def _take_untrusted(plan: Plan, keys: dict[str, Any], agents: dict[str, Any]) ->
     `agents`. This is for the config of a run that came from someone else.
     """
     withheld: dict[str, Any] = {}
-    if not all(is_plain(each.model) for each in plan.models):
+    if not all(is_safe_from_untrusted_file(each.model) for each in plan.models):
         withheld = {name: keys.pop(name) for name in MODEL_FLAGS if name in keys}
     if any(key.startswith("extra.") for key in plan.sweep):
         withheld["sweep"] = keys.pop("sweep")

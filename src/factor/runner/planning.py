@@ -27,7 +27,7 @@ from factor.options.declared import (
 from factor.options.models import read_models, read_role_settings
 from factor.options.sweeps import Sweep, model_variants, require_swept, sweep_of, variants_of
 from factor.options.values import as_list, read_numbers
-from factor.records import EACH, Agent, Model, Plan, PlannedModel, tellings_of
+from factor.records import EACH, Agent, Model, Plan, PlannedModel, task_variants_of
 from factor.runner.backends import assign_roles, by_label
 from factor.runner.logprobs import with_logprobs
 from factor.runner.problems import ProblemSet, draw_examples, sample_examples
@@ -116,7 +116,7 @@ def _require_tellings(task_name: str, files: Files, options: RunOptions, sweep: 
     `--distractors` need generated problems rather than `--input`. `--position`, which places the
     relevant sentences among the distractors, also needs there to be some.
     """
-    given, tellings = options_in(options, TaskOverrides), tellings_of(sweep)
+    given, tellings = options_in(options, TaskOverrides), task_variants_of(sweep)
     is_placed = options.get("position") is not None or "position" in sweep
     if not is_placed and tellings == [{}]:
         return

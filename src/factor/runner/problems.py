@@ -188,9 +188,10 @@ def draw_examples(
     task = task_of_examples(task)
     wanted: dict[int, int] = {}
     for agent, depth in product(agents, depths):
-        for form in (agent.templates or ["work"]) if agent.k else ():
-            level = agent.example_depth(form, depth)
-            wanted[level] = max(wanted.get(level, 0), agent.k)
+        if agent.k:
+            for form in agent.templates or ["work"]:
+                level = agent.example_depth(form, depth)
+                wanted[level] = max(wanted.get(level, 0), agent.k)
     return {
         f"{shot_seed} {depth}": draw_set(task, depth, k, shot_seed, split)
         for shot_seed, (depth, k) in product(shot_seeds, wanted.items())

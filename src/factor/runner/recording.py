@@ -9,7 +9,7 @@ from dataclasses import replace
 from factor.records import Attempt, Notice, Plan, Problem, Run, Score, Traffic, add_costs, digest
 from factor.results.scores import score
 from factor.results.summary import Summary, summarise
-from factor.runner.blocking import sparing_what_exists
+from factor.runner.blocking import frozen_gc
 from factor.runner.callers.live import LiveCaller, live_callers
 from factor.runner.executor import Executor
 from factor.runner.jobs import Jobs, planned_jobs
@@ -66,7 +66,7 @@ async def _record(session: Session, kind: str, rounds: Rounds | None, lock: str)
 
     jobs = rounds(recorder.scores) if rounds else [planned_jobs(session.plan, session.problems)]
     try:
-        with sparing_what_exists():
+        with frozen_gc():
             await executor.run(recorder.storing_the_plan(jobs), recorder.add)
     except BaseException as error:
         with suppress(sqlite3.DatabaseError):  # the store may be what failed

@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from factor.agents.builtin import STRATEGIES
-from factor.catalog.strategies import is_at_hand
+from factor.catalog.strategies import is_runnable
 from factor.judging.judge import judge
 from factor.records import (
     CHECKER_VERSION,
@@ -64,7 +64,7 @@ async def replay_run(run: Run, session: Session) -> Replayed:
             changes = _changes(before, attempt)
             changed.extend((attempt.position, _change(before, what)) for what in changes)
 
-    absent = _absent(run, session)
+    absent = _agents_not_rerun(run, session)
     executor = Executor(session, {m.label: ReplayCaller(m, session) for m in run.plan.models})
     with session.store.snapshot():
         await executor.run([_jobs(run, session, absent)], check)
@@ -95,13 +95,13 @@ def _as_replayed(run: Run, traffic: Iterable[Traffic], absent: Mapping[str, Noti
     )
 
 
-def _absent(run: Run, session: Session) -> dict[str, Notice]:
+def _agents_not_rerun(run: Run, session: Session) -> dict[str, Notice]:
     """Return a notice, by agent name, for each agent whose strategy cannot be rerun."""
     agents = run.plan.agents
     if any(each.files and not each.files.documents for each in session.problems):
         why = "its stored calls were judged again, but it was not driven, since the bundle leaves"
         return {e.name: Notice(f"{e.name}: {why} the documents out.", "not driven") for e in agents}
-    return {e.name: _not_driven(e) for e in agents if not is_at_hand(e) or _has_been_revised(e)}
+    return {e.name: _not_driven(e) for e in agents if not is_runnable(e) or _has_been_revised(e)}
 
 
 def _has_been_revised(agent: Agent) -> bool:
@@ -141,7 +141,7 @@ def _not_driven(agent: Agent) -> Notice:
         return Notice(text, "not driven")
     text = (
         f"{agent.name}: its stored attempts were judged again, but {agent.strategy} was not run. A "
-        "replay runs only the very file that made the run, unchanged, or a function at hand."
+        "replay runs only the very file that made the run, unchanged, or a registered function."
     )
     return Notice(text, "not driven")
 

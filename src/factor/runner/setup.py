@@ -13,7 +13,7 @@ from factor.options.values import read_fresh
 from factor.records import Agent, Model, PlannedModel, Run
 from factor.runner.abilities import require_abilities
 from factor.runner.backends import (
-    is_plain,
+    is_safe_from_untrusted_file,
     make_backend,
     planned_model,
     require_sampling_for_repeats,
@@ -183,7 +183,7 @@ def _require_plain_models(models: Mapping[str, Model], bundle: Path) -> None:
     choose where keys go, what is run, or what a call costs.
     """
     for label, model in models.items():
-        if not is_plain(model):
+        if not is_safe_from_untrusted_file(model):
             raise FactorError(
                 f"{bundle.name} gives {label} a server, key, price or arguments of its own, and "
                 "factor takes none of those from a file. Repeat the run with `factor run`, and use "

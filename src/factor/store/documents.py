@@ -82,7 +82,7 @@ def _is_stored(store: Store, key: str) -> bool:
     return store.sql.execute("SELECT 1 FROM documents WHERE id = ?", (key,)).fetchone() is not None
 
 
-def whole_or_document(text: str, documents: Iterable[str]) -> str:
+def restore_leading_document(text: str, documents: Iterable[str]) -> str:
     """Restore a stored text that may begin with a short placeholder for one of these documents.
 
     The placeholder is replaced by the document, and a text without one is returned unchanged. The

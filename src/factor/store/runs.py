@@ -21,7 +21,7 @@ from factor.store.documents import (
     delete_unused,
     load_document_set,
     load_documents,
-    whole_or_document,
+    restore_leading_document,
     with_marks,
 )
 from factor.version import __version__
@@ -321,10 +321,10 @@ def _problem(store: Store, *row: Any) -> Problem:
     documents = load_documents(store, ids) if ids else ()
     return Problem(
         problem_id,
-        whole_or_document(expression, documents),
+        restore_leading_document(expression, documents),
         depth,
         tuple(lines.splitlines()),
-        whole_or_document(text or "", documents),
+        restore_leading_document(text or "", documents),
         Reference(label, _texts(aliases), _texts(parts)),
         passage or "",
         None if number is None else Group(int(number), str(name)),

@@ -42,7 +42,7 @@ class Polish(Notation):
                 unfinished.pop()
             if not unfinished:
                 if index + 1 < len(tokens):
-                    raise TokenError(index + 1, "the expression is already whole")
+                    raise TokenError(index + 1, "there is extra text after the expression")
                 return done
         raise TokenError(len(tokens), "expected a value")
 
@@ -72,7 +72,7 @@ class Lists(Notation):
         stream = ((index, token) for index, token in enumerate(tokens) if token not in "(),")
         for index, token in stream:
             if len(open_lists) == 1 and open_lists[0][1]:
-                raise TokenError(index, "the expression is already whole")
+                raise TokenError(index, "there is extra text after the expression")
             if token == "[":
                 index, name = next(stream, (len(tokens), ""))
                 if name not in self._spelled:

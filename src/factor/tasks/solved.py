@@ -145,13 +145,18 @@ def solved_question(question: str, working: str, answer: str) -> Solved:
     is_divided = all(mark for _, mark, _ in asked)
     lines = [step for _, _, step in asked] if is_divided else lines
     parts: list[Subquestion] = []
-    for (subquestion, _, _), line in zip(asked, lines, strict=True) if is_divided else ():
-        used, _, result = line.rpartition("=")
-        numbers = re.findall(NUMBER, result)
-        value = answer if len(parts) == len(lines) - 1 or not numbers else numbers[0]
-        # A step depends on the earlier steps whose results it uses.
-        needs = [at for at, p in enumerate(parts) if p.value in re.findall(NUMBER, used or result)]
-        parts.append(Subquestion(subquestion, f"{line} {conclusion(value)}", value, tuple(needs)))
+    if is_divided:
+        for (subquestion, _, _), line in zip(asked, lines, strict=True):
+            used, _, result = line.rpartition("=")
+            numbers = re.findall(NUMBER, result)
+            value = answer if len(parts) == len(lines) - 1 or not numbers else numbers[0]
+            # A step depends on the earlier steps whose results it uses.
+            needs = [
+                at for at, p in enumerate(parts) if p.value in re.findall(NUMBER, used or result)
+            ]
+            parts.append(
+                Subquestion(subquestion, f"{line} {conclusion(value)}", value, tuple(needs))
+            )
     steps = (*lines, conclusion(answer))
     return Solved(question, answer, steps, tuple(parts), _with_a_slip(steps, answer))
 

@@ -11,7 +11,7 @@ from math import inf
 from factor.agents.context import Context
 from factor.agents.equations.directions import needs_direction, turned
 from factor.agents.equations.subjects import subjects_of
-from factor.checking.thinking import part_thinking
+from factor.checking.thinking import split_thinking
 from factor.lookup.evidence.index import Inquiry
 from factor.lookup.status import Reading
 from factor.lookup.words import key_of, words_of
@@ -19,7 +19,7 @@ from factor.lookup.worksheet.finding import with_printed_values
 from factor.lookup.worksheet.formulas import Equation, read_condition, read_formula, right_side
 from factor.lookup.worksheet.solving import Unsolved, solve
 from factor.lookup.worksheet.stated import numbers_in, require_a_number, require_stated
-from factor.lookup.worksheet.values import Unsound, Value, shown
+from factor.lookup.worksheet.values import BadLine, Value, shown
 
 _TRIES = 3  # per equation
 _MOST_SHOWN = 8  # sentences
@@ -65,7 +65,7 @@ class Descent:
         """
         root = self._quantity(goal, ctx, None)
         while level := [each for each in self._needed(root) if each.equation is None]:
-            if any(self._takes_a_sentence_back(quantity) for quantity in level):
+            if any(self._reclaim_sentence(quantity) for quantity in level):
                 continue
             if self.calls_left < len(level):
                 raise Unsolved("the equations passed the limit on calls")
@@ -123,16 +123,17 @@ class Descent:
         """
         key, sentences = key_of(name), self._index.sentences
         told = self._index.mentioning(name, or_likeliest=or_likeliest)
-        return sorted(told, key=lambda at: (_how_late(key, sentences[at].text), at))
+        return sorted(told, key=lambda at: (_word_position(key, sentences[at].text), at))
 
     def _needed(self, root: _Quantity) -> list[_Quantity]:
         """Return `root` and every quantity that it depends on so far, breadth first."""
         found, seen = [root], {root}
         for quantity in found:  # the list grows during the loop
-            for name in quantity.equation.names if quantity.equation else ():
-                if (other := self._quantities[key_of(name)]) not in seen:
-                    seen.add(other)
-                    found.append(other)
+            if quantity.equation:
+                for name in quantity.equation.names:
+                    if (other := self._quantities[key_of(name)]) not in seen:
+                        seen.add(other)
+                        found.append(other)
         return found
 
     def _free(self, quantity: _Quantity) -> list[int]:
@@ -157,9 +158,11 @@ class Descent:
         if not quantity.proper_mentions:
             return []
         key, sentences = key_of(_proper_part(quantity.name)), self._index.sentences
-        soonest = min((_how_late(key, sentences[at].text) for at in rivals), default=inf)
+        soonest = min((_word_position(key, sentences[at].text) for at in rivals), default=inf)
         return [
-            at for at in quantity.proper_mentions if _how_late(key, sentences[at].text) < soonest
+            at
+            for at in quantity.proper_mentions
+            if _word_position(key, sentences[at].text) < soonest
         ]
 
     def _shared(self, quantity: _Quantity) -> list[int]:
@@ -180,7 +183,7 @@ class Descent:
         names = quantity.equation.names if quantity.equation else ()
         return [self._quantities.get(key_of(name)) for name in names]
 
-    def _takes_a_sentence_back(self, quantity: _Quantity) -> bool:
+    def _reclaim_sentence(self, quantity: _Quantity) -> bool:
         """Try to release a sentence that may have been assigned to the wrong quantity.
 
         This is done only if `quantity` has no unused sentence left to define it. If a sentence that
@@ -237,7 +240,7 @@ class Descent:
                 sentences=[sentences[at].text for at in places],
                 fault=fault,
             )
-            visible = part_thinking(reply).visible
+            visible = split_thinking(reply).visible
             likeliest = max(
                 places, key=lambda at: _likeness(quantity.name, visible, sentences[at].text)
             )
@@ -247,7 +250,7 @@ class Descent:
                 require_stated(equation, sentences[likeliest].text)
                 if tries_left:  # the number may be a date, or the like
                     require_a_number(equation, sentences[likeliest].text)
-            except Unsound as error:
+            except BadLine as error:
                 quantity.fault = str(error).rstrip(".")
                 quantity.ctx.record(rejected=(quantity.fault,))
                 fault = f"{quantity.name} = {visible.strip()[:200]}\nThat is wrong. {error}"
@@ -267,7 +270,7 @@ def _proper_part(name: str) -> str:
     return " ".join(word for word in name.split() if word[0].isupper())
 
 
-def _how_late(key: str, sentence: str) -> int:
+def _word_position(key: str, sentence: str) -> int:
     """Return how many words come before a name in its clause of a sentence.
 
     `key` is the normalised name, and only its first word is looked for. Clauses are separated by

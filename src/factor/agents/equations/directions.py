@@ -8,7 +8,7 @@ import ast
 import re
 
 from factor.agents.context import Context
-from factor.checking.thinking import part_thinking
+from factor.checking.thinking import split_thinking
 from factor.lookup.worksheet.formulas import Equation, Name, read_formula
 from factor.tasks.numbers import show_number
 
@@ -35,7 +35,7 @@ async def turned(equation: Equation, sentence: str, ctx: Context) -> Equation | 
     """
     (other,), (gap,) = equation.names, equation.numbers
     reply = await ctx.generate("direction", role="split", sentence=sentence, name=equation.name)
-    way = _WAY.search(part_thinking(reply).visible)
+    way = _WAY.search(split_thinking(reply).visible)
     if way is None or (sign := "+" if way[1].lower() == "more" else "-") == _sign_of(equation):
         return None
     return read_formula(equation.name, f"{other} {sign} {show_number(gap)}")

@@ -15,7 +15,7 @@ from factor.agents.equations.descent import Descent
 from factor.agents.equations.worksheets import WorksheetReader
 from factor.agents.traits import traits
 from factor.checking.answers.question_text import listed_options
-from factor.checking.thinking import part_thinking
+from factor.checking.thinking import split_thinking
 from factor.lookup.evidence.index import Inquiry
 from factor.lookup.evidence.selection import Evidence
 from factor.lookup.status import Conclusion, Reading, Try, conclusion_of
@@ -91,8 +91,9 @@ class _Readings:
             if done.readings and done.readings[0].lines:
                 place.record(value=done.readings[0].answer)
             for reading in done.readings:
-                for line in reading.lines if any(reading is each for each in shown) else ():
-                    place.below().computed(*line)
+                if any(reading is each for each in shown):
+                    for line in reading.lines:
+                        place.below().computed(*line)
         return shown[0].reply or shown[0].answer
 
 
@@ -189,7 +190,7 @@ async def _goal(ctx: Context, inquiry: Inquiry, vague: str | None = None) -> _Go
     sentences contain the name, ask once more, with that name as `vague`.
     """
     reply = await ctx.generate("goal", role="split", question=inquiry.question, vague=vague)
-    if (found := _GOAL.search(part_thinking(reply).visible)) is None:
+    if (found := _GOAL.search(split_thinking(reply).visible)) is None:
         return None
     goal = _Goal(found["name"].strip(" *`"), found["kind"].lower() != "number")
     if vague is None and found["name"].islower():

@@ -46,5 +46,6 @@ def subjects_of(sentences: Sequence[str], question: str) -> dict[int, str]:
             subjects[at] = name
             for other in sorted(names_in[at] - {name}):
                 places[other].discard(at)
-                lone += [other] if len(places[other]) == 1 else []
+                if len(places[other]) == 1:
+                    lone.append(other)
     return subjects

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from factor.agents.context import Context
-from factor.checking.thinking import part_thinking
+from factor.checking.thinking import split_thinking
 from factor.lookup.evidence.index import Inquiry
 from factor.lookup.evidence.selection import Evidence
 from factor.lookup.status import Reading
@@ -74,4 +74,4 @@ class WorksheetReader:
             told = [passage.text for passage in evidence.passages]
             variables["text"] = " ".join([*told, evidence.question])
         template = "worksheet" if self.examples else "system"
-        return part_thinking(await ctx.generate(template, role="equation", **variables)).visible
+        return split_thinking(await ctx.generate(template, role="equation", **variables)).visible

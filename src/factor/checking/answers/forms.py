@@ -117,8 +117,9 @@ class TaskValues(AnswerType[Value]):
             if not name_of(each.tree):
                 value = each.tree.head if each.tree and not each.tree.args and not is_cut else None
                 found.append(Answer(value, each.start, each.end))
-        for number in _numbers(text, first, end) if self._vocabulary.has_numbers else ():
-            found = self._with_number(text, found, number)
+        if self._vocabulary.has_numbers:
+            for number in _numbers(text, first, end):
+                found = self._with_number(text, found, number)
         return found
 
     def _with_number(

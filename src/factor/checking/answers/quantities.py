@@ -82,7 +82,7 @@ class Quantity(NamedTuple):
     @property
     def shown(self) -> str:
         """Return the value as text, with a `%` sign if it is a percentage."""
-        return show_number(self.value) + "%" * (self.unit == "%")
+        return show_number(self.value) + ("%" if self.unit == "%" else "")
 
     @property
     def unscaled(self) -> Number:
@@ -136,7 +136,7 @@ def unit_at(text: str, start: int, end: int) -> tuple[str, int]:
     if power := (found["raised"] or "").translate(_RAISED).strip("^{}") or found["power"]:
         unit += "^3" if power in ("3", "cubic") else "^2"
     if per := found["per"]:
-        unit += f"/{unit_named(per) or singular(per)}" + "^2" * bool(found["per_raised"])
+        unit += f"/{unit_named(per) or singular(per)}" + ("^2" if found["per_raised"] else "")
     return unit, found.end()
 
 

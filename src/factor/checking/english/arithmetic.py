@@ -114,7 +114,7 @@ def _judged(plain: str, text: str, left: Claim, right: Claim, *, may_round: bool
     """
     if right.stance == "withdrawn":
         return Equality("retracted")
-    if not (left.is_sure and right.is_sure):
+    if not (left.is_checkable and right.is_checkable):
         is_partial = "partial" in (left.stance, right.stance)
         return Equality("unread", None if is_partial else NOT_ASSERTED)
     lefts, rights = (list(_readings(text, each)) for each in (left, right))

@@ -74,7 +74,7 @@ class ClaimReader(ABC):
         """Return the names of the quantities that the word problem's question depends on."""
         return set(self.story.below(self.story.goal))
 
-    def at_hand(self, name: str) -> Value | None:
+    def known_value(self, name: str) -> Value | None:
         """Return a quantity's value as the reply last gave it or the problem states it, or None."""
         if name in self.said or not self.story.is_given(name):
             return self.said.get(name)

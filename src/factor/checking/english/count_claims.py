@@ -80,7 +80,7 @@ class CountClaims(ClaimReader):
         self._has_other_subject |= name not in (None, self.topic)
         if name is not None and claim.value is not None:
             self._owners.note(name, claim.value)
-        elif name is not None and self.at_hand(name) is None:
+        elif name is not None and self.known_value(name) is None:
             self._turn_to(name)
         return claim
 
@@ -157,7 +157,7 @@ class CountClaims(ClaimReader):
             first, passed = chain.sides[0], passed + chain.before
             is_said = first.claim.stance not in ("supposed", "asked", "denied")
             is_read = is_said and (is_linked[at] or first.sign is not None)
-            if not is_read and not (is_said and self._is_all_there_is(chain, passed)):
+            if not is_read and not (is_said and self._is_standalone_claim(chain, passed)):
                 passed += chain.written
                 if is_said:
                     yield from self._values_beside_names(chain.written)
@@ -172,14 +172,14 @@ class CountClaims(ClaimReader):
     def _is_open(self, key: str) -> bool:
         """Return whether the placeholder `key` stands for a quantity that has no value yet."""
         named = self._subjects.named(key)
-        return named is not None and self.at_hand(named.name) is None
+        return named is not None and self.known_value(named.name) is None
 
     def _is_owned(self, chain: Chain) -> bool:
         """Return whether a value is given to a name that follows it: "that makes 9 for Faye"."""
         is_given = wording.SAYS.search(chain.before[-20:].rstrip().rpartition(" ")[2])
         return bool(is_given) and chain.after.startswith(f" for {KEY}")
 
-    def _is_all_there_is(self, chain: Chain, before: str) -> bool:
+    def _is_standalone_claim(self, chain: Chain, before: str) -> bool:
         """Return whether a lone formula at the end of a sentence should be judged as a step.
 
         A calculation should. A bare number should only if the words `before` introduce it as a
@@ -253,13 +253,13 @@ class CountClaims(ClaimReader):
         Return an empty list if a later side is uncertain.
         """
         first, *rest = chain.sides
-        if not all(each.claim.is_sure for each in rest or [first]):
+        if not all(each.claim.is_checkable for each in rest or [first]):
             return []
         key = key_of(first.claim)
         is_object = _MAKES_AN_OBJECT.search(chain.lead) and not _LEADS_IN.search(chain.lead)
         is_one_of_two = re.search(rf"{_NAME} and $", before[-60:])
         is_unknown = name_of(first.claim.tree) and not key
-        if first.claim.is_sure and not (is_unknown or (key and (is_object or is_one_of_two))):
+        if first.claim.is_checkable and not (is_unknown or (key and (is_object or is_one_of_two))):
             return chain.sides
         return rest if len(rest) > 1 else []
 
@@ -342,8 +342,8 @@ class CountClaims(ClaimReader):
         Return Jade if 14 is her known value, and otherwise `subject`. `rule` is the formula before
         "which is". Return None if a quantity in it has no known value.
         """
-        at_hand = {self.at_hand(name): name for name in self._names(rule)}
-        return None if None in at_hand else at_hand.get(value.head, subject)
+        known_value = {self.known_value(name): name for name in self._names(rule)}
+        return None if None in known_value else known_value.get(value.head, subject)
 
     def _equation(
         self, subject: str | None, links: list[_Link], *, is_last: bool
@@ -356,14 +356,14 @@ class CountClaims(ClaimReader):
         if not links:
             return
         sides = [link.side for link in links]
-        first, is_firm = sides[0], links[0].sign == "is"
+        first, has_certain_link = sides[0], links[0].sign == "is"
         is_sum = bool(first.args) and not self._names(first)
-        if subject is not None and self._name(first) and not is_firm:
+        if subject is not None and self._name(first) and not has_certain_link:
             return  # "Ian → Ivan"
-        if subject is not None and (is_firm or not is_sum):
+        if subject is not None and (has_certain_link or not is_sum):
             yield self.claim(subject, sides)
             return
-        if subject is not None and self.at_hand(subject) is None:
+        if subject is not None and self.known_value(subject) is None:
             self._turn_to(subject)
         yield from self._nameless(sides, is_last=is_last)
 
@@ -374,7 +374,9 @@ class CountClaims(ClaimReader):
         Failing that, the equation counts as a double-check or an unrelated calculation.
         """
         first, owners = sides[0], self._owners
-        topic = self.topic if self.topic is not None and self.at_hand(self.topic) is None else None
+        topic = (
+            self.topic if self.topic is not None and self.known_value(self.topic) is None else None
+        )
         is_led_in = topic is not None and self._is_led_in and is_last
         if not first.args:
             is_topics = is_led_in and len(sides) == 1 and not self._names(first)
@@ -383,7 +385,7 @@ class CountClaims(ClaimReader):
             self._last = QuantityClaim(None, (first,))  # its value may be on the next line
         elif name := owners.owner(first, topic):
             yield self.claim(name, sides)
-        elif any(self.at_hand(name) is None for side in sides for name in self._names(side)):
+        elif any(self.known_value(name) is None for side in sides for name in self._names(side)):
             is_its_rule = topic is not None and self._is_rule_of(first, topic)
             yield self.claim(topic, sides) if is_its_rule else UNREAD
         elif is_led_in and not self._names(sides[-1]):
@@ -402,7 +404,7 @@ class CountClaims(ClaimReader):
 
     def _only_open(self, text: str) -> str | None:
         """Return the quantity with no value that these words name, if there is just one."""
-        names = [name for name in self._subjects.bare_names(text) if self.at_hand(name) is None]
+        names = [name for name in self._subjects.bare_names(text) if self.known_value(name) is None]
         return names[0] if len(names) == 1 else None
 
     def _turn_to_any(self, text: str) -> None:
@@ -412,7 +414,7 @@ class CountClaims(ClaimReader):
         """
         if (name := self._only_open(text)) is not None:
             self._turn_to(name)
-        elif any(self.at_hand(name) is None for name in self._subjects.bare_names(text)):
+        elif any(self.known_value(name) is None for name in self._subjects.bare_names(text)):
             self.topic, self._is_led_in = None, False
 
     def _turn_to(self, name: str) -> None:

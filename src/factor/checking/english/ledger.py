@@ -250,8 +250,8 @@ class Ledger:
         """
         story, formula = self.story, self.story.formulas[name]
         parts = self._names(formula)
-        is_at_hand = all(each in self.given or story.is_given(each) for each in parts)
-        if self._task.values or side.size != 1 or formula.size != 1 or not parts or not is_at_hand:
+        is_runnable = all(each in self.given or story.is_given(each) for each in parts)
+        if self._task.values or side.size != 1 or formula.size != 1 or not parts or not is_runnable:
             return False
         # A multiple can be written in many ways, such as 7 + 7 or 10 * 0.5. A sum cannot.
         if formula.head in ("+", "-") and side.head not in ("+", "-"):

@@ -93,11 +93,12 @@ class LogicClaims(ClaimReader):
                 claims += self._asserted(tokens, is_quoted, statement.is_heading, asked)
             elif things:
                 is_about_first = stance == "asked" or not re.match(r"\W*if\b", text[start:], re.I)
-                if is_about_first and self.at_hand(things[0].text) is None:
+                if is_about_first and self.known_value(things[0].text) is None:
                     self.topic = things[0].text
                 is_plain = len(things) == 1 and things[0].kind == "L" and things[0].holds
                 self._asked = things[0].text if stance == "asked" and is_plain else None
-                claims += [self._restated(tokens) or UNASSERTED] if stance != "asked" else []
+                if stance != "asked":
+                    claims.append(self._restated(tokens) or UNASSERTED)
             self._named = things[-1].text if things else self._named
         return claims
 
@@ -192,7 +193,7 @@ class LogicClaims(ClaimReader):
         for _, name, sides in sorted(claims, key=lambda claim: claim[0]):
             yield self.claim(name, sides) if sides else UNREAD
         names = {token.text for token in tokens if token.kind in "NL"}
-        if len(open_names := [name for name in names if self.at_hand(name) is None]) == 1:
+        if len(open_names := [name for name in names if self.known_value(name) is None]) == 1:
             self.topic = self.topic if heading else open_names[0]
         if not claims and re.search("L|Ni", shape):
             yield UNASSERTED if "L" in shape else UNREAD
@@ -240,13 +241,16 @@ class LogicClaims(ClaimReader):
             elif after.startswith(">L") and self._quotes(own, tokens[run.end() + 1]):
                 is_open, end = True, run.end() + 2
             yield from self._run(tokens, run, heading, is_open=is_open or is_quoted)
-        for found in _UNNAMED.finditer(shape) if not is_quoted else ():
-            state = tokens[found.start("state")]
-            things = (token.text for token in tokens[: found.start()][::-1] if token.kind in "NL")
-            named = next(things, self._named)
-            is_concluded = bool(re.search("[z>=],?$", shape[: found.start()]))
-            if name := self._whose(state.text, named, heading, is_concluded=is_concluded):
-                yield found.start(), name, state.holds != bool(found["not"])
+        if not is_quoted:
+            for found in _UNNAMED.finditer(shape):
+                state = tokens[found.start("state")]
+                things = (
+                    token.text for token in tokens[: found.start()][::-1] if token.kind in "NL"
+                )
+                named = next(things, self._named)
+                is_concluded = bool(re.search("[z>=],?$", shape[: found.start()]))
+                if name := self._whose(state.text, named, heading, is_concluded=is_concluded):
+                    yield found.start(), name, state.holds != bool(found["not"])
         concluded = None if heading is None or is_quoted else _CONCLUDED.search(shape)
         if concluded and heading is not None:
             yield concluded.start(), heading, tokens[concluded.start(1)].holds
@@ -305,7 +309,7 @@ class LogicClaims(ClaimReader):
         ):
             return False
         things = (token for token in conditions if token.kind in "NL")
-        is_shown = all(self.at_hand(thing.text) == truth(thing.holds).head for thing in things)
+        is_shown = all(self.known_value(thing.text) == truth(thing.holds).head for thing in things)
         self._quotes_with_arrows |= not is_shown or any(t.kind == "|" for t in conditions)
         return self._quotes_with_arrows
 

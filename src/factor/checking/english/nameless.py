@@ -109,7 +109,7 @@ class Owners:
     def _as_numbers(self, sum_: Expr) -> Expr:
         """Return the expression with each name replaced by its known value, where it has one."""
         names = (leaf for leaf in leaves(sum_) if isinstance(leaf, str))
-        values = {name: self._reader.at_hand(name) for name in names}
+        values = {name: self._reader.known_value(name) for name in names}
         return with_values(sum_, {name: v for name, v in values.items() if v is not None})
 
     def _numbers(self, sum_: Expr) -> set[Value]:

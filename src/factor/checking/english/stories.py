@@ -86,7 +86,7 @@ class StoryCheck:
         if opening is not None:
             self._openings[first] = len(self._lines)
         if takes_back and self._lines:
-            self._lines[-1].is_regretted = True
+            self._lines[-1].is_retracted_at_end = True
         return None if found is None else found.value
 
     def _with_answer(

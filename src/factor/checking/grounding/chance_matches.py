@@ -109,9 +109,10 @@ def truth_tables(text: str, claims: Sequence[Claim]) -> set[int]:
         operands = [[str(arg.head) for arg in tree.args] for _, tree in rows]
         if len(rows) == 2 and len(operands[0]) == 1 and operands[0] != operands[1]:
             negations |= {claim.start for claim, _ in rows}
-        for at in range(len(rows) - _SHORTEST_TABLE + 1) if rows[0][1].size == 1 else ():
-            table = operands[at : at + _SHORTEST_TABLE]
-            is_in_order = is_announced or table in (sorted(table), sorted(table)[::-1])
-            if is_in_order and len({*map(tuple, table)}) == len(table):
-                starts |= {claim.start for claim, _ in rows[at : at + _SHORTEST_TABLE]}
+        if rows[0][1].size == 1:
+            for at in range(len(rows) - _SHORTEST_TABLE + 1):
+                table = operands[at : at + _SHORTEST_TABLE]
+                is_in_order = is_announced or table in (sorted(table), sorted(table)[::-1])
+                if is_in_order and len({*map(tuple, table)}) == len(table):
+                    starts |= {claim.start for claim, _ in rows[at : at + _SHORTEST_TABLE]}
     return starts and starts | negations

@@ -113,11 +113,11 @@ def coverage(state: State) -> float:
     for part in sorted(state.leaps, key=lambda each: state.algebra.task.operations(each.expr)):
         if part.basis is None and not part.is_slip:
             _work(state, part)  # its inside may have been worked afterwards
-    left = 0 if state.whole.basis == () else owed(state, state.whole)
+    left = 0 if state.whole.basis == () else operations_left(state, state.whole)
     return max(0.0, 1 - left / state.algebra.task.operations(state.whole.expr)) if left else 1.0
 
 
-def owed(state: State, top: Part) -> int:
+def operations_left(state: State, top: Part) -> int:
     """Return how many operations of the subexpression `top` the reply has not yet worked out.
 
     If the reply has rewritten the subexpression, the form with the fewest left is counted.

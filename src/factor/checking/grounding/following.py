@@ -56,9 +56,9 @@ def _may_give_value(claim: Claim, is_linked: bool) -> bool:
 
     A sign or words must join the two. `is_linked` says that "equals" or an arrow does.
     """
-    if claim.tree is None or claim.tree.args or not claim.is_sure:
-        return is_linked and claim.is_sure and claim.tree is not None
-    return claim.link != "none" and (claim.is_firm or bool(claim.operators))
+    if claim.tree is None or claim.tree.args or not claim.is_checkable:
+        return is_linked and claim.is_checkable and claim.tree is not None
+    return claim.link != "none" and (claim.has_certain_link or bool(claim.operators))
 
 
 def _leave_unread(history: History, first: Claim, last: Claim) -> None:
@@ -69,7 +69,7 @@ def _leave_unread(history: History, first: Claim, last: Claim) -> None:
     history.is_unfinished = True
 
 
-def use_unsaid(history: History, parts: list[Part]) -> None:
+def flag_lookalike_substitutes(history: History, parts: list[Part]) -> None:
     """Mark a calculation as "unjustified" if it is a miscopy that happened to get the right value.
 
     `parts` are subexpressions whose values the reply uses without working them out. A calculation
@@ -91,7 +91,7 @@ class _Follower:
 
     def __init__(self, history: History, listed_sums: set[int]) -> None:
         self.may_get_value = False  # the next claim may give the current one its value
-        self._recited = listed_sums
+        self._listed_sums = listed_sums
         self._history = history
         self._state = history.state
         self._algebra = history.algebra
@@ -135,7 +135,9 @@ class _Follower:
         or to be the value of something else. Return the chain to continue.
         """
         history, before, tree = self._history, thread.tree, claim.tree
-        is_unsure = tree is not None and tree.args and not (claim.is_sure and thread.is_sure)
+        is_unsure = (
+            tree is not None and tree.args and not (claim.is_checkable and thread.is_checkable)
+        )
         if tree is None or before is None or is_unsure:
             is_asserted = claim.is_signed or (tree is not None and not tree.args)
             history.add(Entry(claim, thread, "unread" if is_asserted else None, is_link=True))
@@ -161,14 +163,14 @@ class _Follower:
         Other cases are ignored: a positive number on the left may be a label, and `- -5` a bullet.
         """
         value, tree = thread.value, claim.tree
-        is_sure = claim.is_sure and claim.is_signed and thread.is_sure
-        if not (is_sure and isinstance(value, int) and value < 0) or tree is None or tree.args:
+        is_checkable = claim.is_checkable and claim.is_signed and thread.is_checkable
+        if not (is_checkable and isinstance(value, int) and value < 0) or tree is None or tree.args:
             return False
         return tree.head not in (value, negative(value))
 
     def _is_new_value(self, thread: Thread, claim: Claim) -> bool:
         """Return whether a value after a line break or arrow belongs to a different calculation."""
-        if not (claim.is_firm or claim.is_signed):
+        if not (claim.has_certain_link or claim.is_signed):
             return True  # the next item of a list, perhaps
         is_another = thread.value is not None and thread.tree != claim.tree
         return is_another and not (claim.is_signed and thread.part is self._state.whole)
@@ -180,7 +182,7 @@ class _Follower:
 
         If not, it is judged as a step. `tree` is the formula, and `before` is the previous one.
         """
-        if not claim.is_firm:
+        if not claim.has_certain_link:
             return True
         is_loose = claim.link == "leads"
         if not (is_loose or is_followed):
@@ -221,7 +223,11 @@ class _Follower:
         The formula is already known to have the right value, which is enough if the task has many
         values. With few values, as in Boolean tasks, the structure must match too.
         """
-        if not self._algebra.is_bounded or thread.part is None or self._algebra.is_borrowed(tree):
+        if (
+            not self._algebra.is_bounded
+            or thread.part is None
+            or self._algebra.uses_outside_arithmetic(tree)
+        ):
             return True
         return Matcher(self._state, tree, is_lenient=True).fit(thread.part) is not None
 
@@ -233,7 +239,7 @@ class _Follower:
     def _locate(self, claim: Claim) -> Place | None:
         """Return the subexpression of the problem that the formula matches, or else None."""
         tree, algebra = claim.tree, self._algebra
-        if tree is None or algebra.is_borrowed(tree) or self._state.allowance <= 0:
+        if tree is None or algebra.uses_outside_arithmetic(tree) or self._state.allowance <= 0:
             return None
         is_small = self._chance_matches.could_fit(tree) and claim.role != "restatement"
         may_leap = not (is_small and algebra.is_bounded)
@@ -247,16 +253,16 @@ class _Follower:
         calculation. `is_followed` says that the next formula is said to equal it.
         """
         history, state, tree = self._history, self._state, claim.tree
-        thread = Thread(None, tree, is_sure=claim.is_sure)
+        thread = Thread(None, tree, is_checkable=claim.is_checkable)
         entry = history.add(Entry(claim, thread))
         if tree is None or not tree.args:
             if tree is None and (claim.is_signed or (claim.is_alone and not is_followed)):
                 entry.verdict = "unread"
             return thread
         history.effort += tree.size
-        if claim.stance == "withdrawn" and claim.is_sure and not is_followed:
+        if claim.stance == "withdrawn" and claim.is_checkable and not is_followed:
             history.withdraw(entry)
-        if claim.start in self._recited:
+        if claim.start in self._listed_sums:
             self._set_apart(thread, tree)
             return thread
         place = self._locate(claim)
@@ -274,14 +280,18 @@ class _Follower:
         is_idle = is_loose and (is_small or self._has_tried_in_vain)
         is_only_named = not has_value and place is not None and not _unsaid(place)
         is_call = self._algebra.task.expansion(tree) is not None  # so it fits nothing by chance
-        is_counted = claim.is_sure and is_small and not (is_idle or is_only_named or is_call)
-        if is_counted and tree != history.question and not self._algebra.is_borrowed(tree):
+        is_counted = claim.is_checkable and is_small and not (is_idle or is_only_named or is_call)
+        if (
+            is_counted
+            and tree != history.question
+            and not self._algebra.uses_outside_arithmetic(tree)
+        ):
             self._chance_matches.sums[claim.start] = tree
         if place is not None and is_counted and not self._counts(place, thread, tree):
             self._set_apart(thread, tree)
         elif place is not None:
             thread.part, thread.sign = place.part, place.sign
-            if claim.is_sure and not (claim.stance == "withdrawn" or is_idle):
+            if claim.is_checkable and not (claim.stance == "withdrawn" or is_idle):
                 self._restate(entry, place)
         elif part := part_miscopied(history, claim, self._thread, is_followed=is_followed):
             thread.part, thread.tree = part, state.standing(part)
@@ -290,9 +300,9 @@ class _Follower:
             else:
                 judge_entry(history, entry)
         else:
-            self._has_tried_in_vain |= is_loose and not self._algebra.is_borrowed(tree)
+            self._has_tried_in_vain |= is_loose and not self._algebra.uses_outside_arithmetic(tree)
             self._put_aside(thread, tree, is_counted=is_counted)
-        if thread.part is state.whole and thread.sign > 0 and claim.is_sure:
+        if thread.part is state.whole and thread.sign > 0 and claim.is_checkable:
             history.whole = thread
         return thread
 
@@ -329,7 +339,7 @@ class _Follower:
         verdict "valid" if any such value is new.
         """
         unsaid = _unsaid(place)
-        use_unsaid(self._history, unsaid)
+        flag_lookalike_substitutes(self._history, unsaid)
         entry.is_leap = self._history.enact(place.fit, entry)
         if unsaid:
             entry.verdict, entry.operations = "valid", len(unsaid)
@@ -342,7 +352,7 @@ class _Follower:
         """
         state = self._state
         thread.is_aside = True
-        if is_counted and not self._algebra.is_borrowed(tree):
+        if is_counted and not self._algebra.uses_outside_arithmetic(tree):
             self._chance_matches.asides += 1
             if self._algebra.is_bounded:
                 note_lookalikes(self._history, thread, tree)

@@ -27,7 +27,7 @@ class Thread:
     part: Part | None  # None while nothing in it could be read
     tree: Expr | None  # as it last stood
     sign: int = 1  # -1 where it is the part's negative
-    is_sure: bool = True
+    is_checkable: bool = True
     is_aside: bool = False  # the problem holds no such part
     parent: "Thread | None" = None  # the aside that it is a part of
     entries: list["Entry"] = field(default_factory=list)
@@ -52,9 +52,9 @@ class Entry:
     correction: Expr | None = None
     slipped: Part | None = None  # the part that an error gave a wrong value
 
-    def take(self, finding: Diagnosis) -> None:
+    def take(self, diagnosis: Diagnosis) -> None:
         """Copy the verdict, note and correction from a diagnosis."""
-        self.verdict, self.note, self.correction = finding[:3]
+        self.verdict, self.note, self.correction = diagnosis[:3]
 
 
 class _Said(NamedTuple):

@@ -1,7 +1,7 @@
 """Judges a formula as equal to the one before it, and brings the state up to date."""
 
 from factor.checking.algebra import signed
-from factor.checking.grounding.coverage import basis_of, note_simplified, owed
+from factor.checking.grounding.coverage import basis_of, note_simplified, operations_left
 from factor.checking.grounding.fits import Fit, Given, Mismatch, align, follows_plainly
 from factor.checking.grounding.history import Entry, History, Thread
 from factor.checking.grounding.matching import Matcher
@@ -32,7 +32,9 @@ def link(history: History, thread: Thread, claim: Claim, *, in_chain: bool = Fal
     """
     entry = history.add(Entry(claim, thread, is_link=True))
     is_value = claim.tree is not None and not claim.tree.args
-    is_asserted = claim.is_sure and thread.is_sure and (claim.is_firm or not is_value)
+    is_asserted = (
+        claim.is_checkable and thread.is_checkable and (claim.has_certain_link or not is_value)
+    )
     if not (is_asserted or in_chain):
         entry.verdict = "unread"
         thread.tree = thread.tree if is_value else None
@@ -61,77 +63,77 @@ def judge_entry(history: History, entry: Entry, *, in_chain: bool = False) -> No
     assert part is not None and before is not None and tree is not None
     fit = follows_plainly(state, tree, before, part) if thread.sign > 0 else None
     if fit:
-        finding = _VALID
+        diagnosis = _VALID
     elif tree == before:
-        finding = _REPEAT
+        diagnosis = _REPEAT
     else:
         history.effort += before.size + tree.size
         had_brackets = (
             thread.entries[-2].claim.has_brackets if len(thread.entries) > 1 else in_chain
         )
-        finding = compare_written(history.algebra, before, tree, had_brackets=had_brackets)
+        diagnosis = compare_written(history.algebra, before, tree, had_brackets=had_brackets)
     if fit is None:
-        fit = _fit(history, thread, tree, finding, in_chain=in_chain)
-    if finding.verdict not in SOUND and not in_chain:
-        finding = _in_context(history, entry, finding, is_fit=fit is not None)
-    if finding.verdict == "unread":
+        fit = _fit(history, thread, tree, diagnosis, in_chain=in_chain)
+    if diagnosis.verdict not in SOUND and not in_chain:
+        diagnosis = _in_context(history, entry, diagnosis, is_fit=fit is not None)
+    if diagnosis.verdict == "unread":
         entry.verdict, thread.tree = "unread", None if tree.args and not in_chain else before
         return
-    if finding is ON_THE_WAY:  # what follows is held to the step before it, unless it is a sum
-        entry.take(finding)
+    if diagnosis is ON_THE_WAY:  # what follows is held to the step before it, unless it is a sum
+        entry.take(diagnosis)
         if tree.args and not in_chain:
             thread.tree, thread.part, thread.is_aside = tree, state.part_of(tree), True
         return
-    if claim.form == "identity" and finding.verdict not in SOUND:
-        finding = Diagnosis(finding.verdict, "the two sides are not equal for every x")
-    entry.take(finding)
+    if claim.form == "identity" and diagnosis.verdict not in SOUND:
+        diagnosis = Diagnosis(diagnosis.verdict, "the two sides are not equal for every x")
+    entry.take(diagnosis)
     thread.tree = tree
     is_written = len(thread.entries) > 1 and thread.entries[-2].claim.tree is before
     if is_written and before.args and not (tree.args or in_chain):
         history.note_sum(before, tree.head, entry)
     if thread.is_aside:
         _note_taint(history, entry, before)
-    if finding.verdict not in SOUND:
-        _go_astray(history, entry, part, tree)
+    if diagnosis.verdict not in SOUND:
+        _follow_wrong_step(history, entry, part, tree)
         return
-    entry.is_leap = _adopt(history, entry, finding) if fit is None else history.enact(fit, entry)
+    entry.is_leap = _adopt(history, entry, diagnosis) if fit is None else history.enact(fit, entry)
     if claim.form == "identity":
         note_simplified(state, part, tree)
-    if finding.verdict == "valid" and not thread.is_aside:
+    if diagnosis.verdict == "valid" and not thread.is_aside:
         entry.operations = operations_done(history.algebra.task, before, tree)
 
 
 def _fit(
-    history: History, thread: Thread, tree: Expr, finding: Diagnosis, *, in_chain: bool
+    history: History, thread: Thread, tree: Expr, diagnosis: Diagnosis, *, in_chain: bool
 ) -> Fit | None:
     """Match a reply's formula to the subexpression of the problem that its equation is about.
 
     Return the subexpression values and rewrites that the match implies. Return None if it does not
-    match, or if a match could not change the verdict in `finding`.
+    match, or if a match could not change the verdict in `diagnosis`.
     """
-    state, part, is_sound = history.state, thread.part, finding.verdict in SOUND
+    state, part, is_sound = history.state, thread.part, diagnosis.verdict in SOUND
     if part is None or (in_chain and not is_sound):
         return None
-    if not is_sound and finding.verdict != "unjustified" and not state.has_slips:
+    if not is_sound and diagnosis.verdict != "unjustified" and not state.has_slips:
         return None  # the step before it says that it is wrong, however else it might be read
     if aligned := align(state, tree, part, thread.sign):
         return aligned[0]
-    if state.allowance <= 0 or (finding.verdict in ERRORS and history.algebra.is_bounded):
+    if state.allowance <= 0 or (diagnosis.verdict in ERRORS and history.algebra.is_bounded):
         return None
     return Matcher(state, tree, is_lenient=is_sound and state.has_slips).fit(part, thread.sign)
 
 
-def _in_context(history: History, entry: Entry, finding: Diagnosis, *, is_fit: bool) -> Diagnosis:
+def _in_context(history: History, entry: Entry, diagnosis: Diagnosis, *, is_fit: bool) -> Diagnosis:
     """Return a milder diagnosis for a faulty step if the reply's earlier values explain it.
 
-    Otherwise return `finding`. `is_fit` says that the step matches the problem with those values.
+    Otherwise return `diagnosis`. `is_fit` says that the step matches the problem with those values.
     """
     claim = entry.claim
-    if finding.verdict == "unjustified" and is_fit and not history.state.has_slips:
+    if diagnosis.verdict == "unjustified" and is_fit and not history.state.has_slips:
         return _VALID
     if is_fit or (claim.tree is not None and claim.tree.head in history.tainted):
         return CARRIED_ON
-    return finding
+    return diagnosis
 
 
 def _note_taint(history: History, entry: Entry, before: Expr) -> None:
@@ -146,7 +148,7 @@ def _note_taint(history: History, entry: Entry, before: Expr) -> None:
             history.tainted.add(value)
 
 
-def _adopt(history: History, entry: Entry, finding: Diagnosis) -> bool:
+def _adopt(history: History, entry: Entry, diagnosis: Diagnosis) -> bool:
     """Record a correct step that could not be matched to the structure of the problem.
 
     An expression is stored as a rewrite of its subexpression, and a value as that subexpression's
@@ -161,7 +163,7 @@ def _adopt(history: History, entry: Entry, finding: Diagnosis) -> bool:
         if part.may_be(value):
             return history.enact([Given(part, value)], entry)
         state.slip(part, value)
-    return finding.is_leap
+    return diagnosis.is_leap
 
 
 def _rewrite_unexplained(history: History, entry: Entry, top: Part, tree: Expr) -> bool:
@@ -179,7 +181,13 @@ def _rewrite_unexplained(history: History, entry: Entry, top: Part, tree: Expr) 
     for written, part, sign in changes:
         basis = basis_of(state, part)
         is_leap |= basis is None
-        debt = UNSOUND if state.allowance <= 0 else owed(state, part) if basis is None else 0
+        debt = (
+            UNSOUND
+            if state.allowance <= 0
+            else operations_left(state, part)
+            if basis is None
+            else 0
+        )
         form = Rewrite(_as_part(state, written, sign), tuple(basis or ()), debt, is_explained=False)
         state.rewrite(part, form)
     return is_leap
@@ -190,7 +198,7 @@ def _keeps_its_value(history: History, change: Mismatch) -> bool:
     return signed(history.algebra.evaluate(change.written), change.sign) == change.part.value
 
 
-def _go_astray(history: History, entry: Entry, part: Part, tree: Expr) -> None:
+def _follow_wrong_step(history: History, entry: Entry, part: Part, tree: Expr) -> None:
     """Record a wrong step's values as written, so that later steps are judged against them.
 
     One mistake is then counted once, and not again in each step that builds on it.

@@ -57,9 +57,10 @@ def locate(
         return best[2]
     # As a last resort, try algebraic laws. It would take too long to try them on every part.
     small = (each for each in parts if each.expr.size <= 2 * tree.size + 8)
-    for part in (state.whole, *small) if may_leap and tree.size > 1 else ():
-        if state.allowance > 0 and (fit := matcher.fit(part)) is not None:
-            return Place(part, fit)
+    if may_leap and tree.size > 1:
+        for part in (state.whole, *small):
+            if state.allowance > 0 and (fit := matcher.fit(part)) is not None:
+                return Place(part, fit)
     return None
 
 
@@ -79,7 +80,8 @@ def _places(state: State, matcher: Matcher, tree: Expr, parts: Sequence[Part]) -
         if sign and (fit := matcher.fit(part, sign, laws=False)) is not None:
             is_found = sign > 0 and not algebra.is_bounded
             yield Place(part, fit, sign)
-    for part in alike if tree.head in algebra.run_of and not is_found else ():
-        if part.expr.size > 1 and state.allowance > 0 and (found := matcher.fit_among(part)):
-            group, fit = found
-            yield Place(group, fit, 1 if group.may_be(value) else -1)
+    if tree.head in algebra.run_of and (not is_found):
+        for part in alike:
+            if part.expr.size > 1 and state.allowance > 0 and (found := matcher.fit_among(part)):
+                group, fit = found
+                yield Place(group, fit, 1 if group.may_be(value) else -1)

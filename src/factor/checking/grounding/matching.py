@@ -321,13 +321,14 @@ class Matcher:
         values = [places for (_, term), places in zip(terms, taken, strict=True) if not term.args]
         for at in (*free, *reversed(free)):
             self._state.allowance -= len(values)
-            for places in values if at in free and self._state.allowance > 0 else ():
-                if at + 1 in places or at - 1 in places or not self._algebra.is_bounded:
-                    own = [operands[each] for each in places]
-                    if self._total([*own, operands[at]], run) == self._total(own, run):
-                        places[:] = sorted((*places, at))
-                        free.remove(at)
-                        break
+            if at in free and self._state.allowance > 0:
+                for places in values:
+                    if at + 1 in places or at - 1 in places or not self._algebra.is_bounded:
+                        own = [operands[each] for each in places]
+                        if self._total([*own, operands[at]], run) == self._total(own, run):
+                            places[:] = sorted((*places, at))
+                            free.remove(at)
+                            break
         rest = [operands[at] for at in free]
         return not rest or self._total(rest, run) == self._algebra.identity.get(run, ())
 

@@ -161,7 +161,12 @@ def _is_false_start(thread: Thread) -> bool:
 
     An equation that only works out a piece of another side calculation does not count.
     """
-    return thread.is_aside and thread.is_sure and len(thread.entries) > 1 and thread.parent is None
+    return (
+        thread.is_aside
+        and thread.is_checkable
+        and len(thread.entries) > 1
+        and thread.parent is None
+    )
 
 
 def _blame(thread: Thread) -> bool:
@@ -181,7 +186,7 @@ def _blame_lookalike(history: History) -> bool:
     suspects = [
         thread
         for part, thread in history.lookalikes.items()
-        if part.basis is None and thread.value not in (None, part.value) and thread.is_sure
+        if part.basis is None and thread.value not in (None, part.value) and thread.is_checkable
     ]
     # A sum that merely repeats an earlier one is suspect only if the reply then leaves the problem.
     has_left = any(_is_false_start(each.thread) for each in history.entries)

@@ -19,9 +19,9 @@ def part_miscopied(
     to equal this one.
     """
     state, algebra, tree = history.state, history.algebra, claim.tree
-    if tree is None or not claim.is_sure or claim.form == "phrase" or state.allowance <= 0:
+    if tree is None or not claim.is_checkable or claim.form == "phrase" or state.allowance <= 0:
         return None
-    if algebra.is_borrowed(tree) or algebra.evaluate(tree) is None:
+    if algebra.uses_outside_arithmetic(tree) or algebra.evaluate(tree) is None:
         return None
     parts = state.parts()[::-1]
     state.allowance -= len(parts) // 4

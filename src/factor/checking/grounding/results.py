@@ -15,7 +15,7 @@ def give_result(history: History, claim: Claim, subject: Thread | None) -> None:
     If that calculation cannot be identified, the value is only recorded. `subject` is the previous
     formula, if that is a subexpression of the problem and has no value yet.
     """
-    if not claim.is_sure:
+    if not claim.is_checkable:
         return
     if not claim.ends_sentence:
         subject = None
@@ -27,7 +27,7 @@ def give_result(history: History, claim: Claim, subject: Thread | None) -> None:
     elif subject is None:
         history.strays.append(claim)
     else:
-        claim.joint = claim.joint if claim.is_firm else "words"
+        claim.joint = claim.joint if claim.has_certain_link else "words"
         link(history, subject, claim)
 
 
@@ -37,10 +37,10 @@ def _is_its_result(claim: Claim, subject: Thread) -> bool:
     The formula must have one operation: in a longer one, "the result" may be that of any operation.
     """
     tree = subject.tree
-    if tree is None or tree.size > 1 or not subject.is_sure:
+    if tree is None or tree.size > 1 or not subject.is_checkable:
         return False
     is_its = subject.entries[-1].claim.role != "object" and claim.link == "result"
-    return is_its and (claim.is_firm or tree.head in claim.operators)
+    return is_its and (claim.has_certain_link or tree.head in claim.operators)
 
 
 def _only_part_named(history: History, claim: Claim) -> Part | None:

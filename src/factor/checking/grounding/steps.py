@@ -99,7 +99,9 @@ def compare_written(
     if one != other and _is_rounded(one, other):
         return ON_THE_WAY
     if algebra.borrowed:
-        if one == other and (algebra.is_borrowed(before) or algebra.is_borrowed(after)):
+        if one == other and (
+            algebra.uses_outside_arithmetic(before) or algebra.uses_outside_arithmetic(after)
+        ):
             return Diagnosis("valid")
         if one != other and _is_on_the_way(algebra, before, after):
             return ON_THE_WAY
@@ -136,7 +138,7 @@ def next_step(task: Task, before: Expr) -> Expr | None:
     """Return the reference proof's next step after `before`, or None if it cannot be evaluated."""
     algebra = algebra_of(task)
     if (
-        algebra.is_borrowed(before)
+        algebra.uses_outside_arithmetic(before)
         or algebra.evaluate(before) is None
         or task.try_evaluate(before) is None
     ):

@@ -47,7 +47,7 @@ class Claim:
     operators: tuple[str, ...] = ()  # for a result: the operators that its words name
 
     @property
-    def is_sure(self) -> bool:
+    def is_checkable(self) -> bool:
         """Return whether the formula was fully parsed and stated as a fact (even if retracted).
 
         No other formula earns credit or blame.
@@ -60,7 +60,7 @@ class Claim:
         return self.joint in ("sign", "open sign")
 
     @property
-    def is_firm(self) -> bool:
+    def has_certain_link(self) -> bool:
         """Return whether the link to the previous formula is certain: not guessed, and not `≈`."""
         return self.joint not in ("guess", "rough")
 
@@ -79,5 +79,5 @@ class Claim:
 
         A formula that the reply only supposes, asks about or denies is left unchanged.
         """
-        if self.is_sure:
+        if self.is_checkable:
             self.stance = "partial"

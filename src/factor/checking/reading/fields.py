@@ -33,7 +33,9 @@ def with_fields(vocabulary: Vocabulary, written: str, claims: list[Claim]) -> li
     for claim in claims:
         tree, left = claim.tree, None
         is_field = (
-            claim.position == "first" and claim.is_sure and _ENDS_FIELD.match(written, claim.end)
+            claim.position == "first"
+            and claim.is_checkable
+            and _ENDS_FIELD.match(written, claim.end)
         )
         label = (written, max(0, claim.start - _LONGEST_LABEL), claim.start)
         if tree is None or not is_field:

@@ -61,10 +61,11 @@ def ended_at_stop(reply: str, stops: Iterable[str], question: str) -> str:
     A stop string is ignored if the reply restates the question and has not yet begun to answer.
     """
     pattern = "|".join(re.escape(each) for each in stops if each)
-    for stop in islice(re.finditer(pattern, reply), _MOST_RESTATED) if pattern else ():
-        before = reply[: stop.start()]
-        if not (is_cut_before_its_answer(before, question) and restates(reply, question)):
-            return before
+    if pattern:
+        for stop in islice(re.finditer(pattern, reply), _MOST_RESTATED):
+            before = reply[: stop.start()]
+            if not (is_cut_before_its_answer(before, question) and restates(reply, question)):
+                return before
     return reply
 
 

@@ -75,7 +75,9 @@ class Vocabulary:
         self.notation = notation
         self.is_lists, self.is_prefix = isinstance(notation, Lists), isinstance(notation, Polish)
         self.has_numbers = notation.integers or self.is_lists
-        self.list_joints = ("and", ", and", *([","] * self.is_lists)) if self.has_numbers else ()
+        self.list_joints = (
+            ("and", ", and", *([","] if self.is_lists else [])) if self.has_numbers else ()
+        )
         operators = list(notation.operators.values())
         self.has_calls = any(
             each.arity not in (1, 2) or (each.call and each.arity != 1) for each in operators

@@ -78,7 +78,7 @@ def chain_of(
     before: Claim | None = None
     for claim, following in zip_longest(steps, steps[1:]):
         gap = text[before.end : claim.start] if before else ""
-        if claim.tree is not None and not claim.is_sure:
+        if claim.tree is not None and not claim.is_checkable:
             return None
         if not claim.is_alone or (
             len(gap) > 3 and wording.HAS_WORDS.search(_STEP_LABEL.sub("", gap))

@@ -173,8 +173,8 @@ class _Linker:
         if claim.is_value and wording.GIVES_RESULT.search(ending):
             if not wording.OF_THE_ANSWER.search(ending):
                 follows_sum = last is not None and last.tree is not None and last.tree.size > 0
-                is_firm = follows_sum and wording.GIVES_ITS_RESULT.fullmatch(words)
-                claim.link, claim.joint = "result", "words" if is_firm else "guess"
+                has_certain_link = follows_sum and wording.GIVES_ITS_RESULT.fullmatch(words)
+                claim.link, claim.joint = "result", "words" if has_certain_link else "guess"
                 if named := wording.GIVES_AN_OPERATION.search(lead):
                     claim.operators = tuple(operators_named(self._vocabulary, named[1]))
             return
@@ -194,7 +194,7 @@ class _Linker:
         that text without quotes and extra spaces.
         """
         is_below, is_value = "\n" in gap, claim.is_value
-        is_last_a_subject, is_firm = last.role != "object", True
+        is_last_a_subject, has_certain_link = last.role != "object", True
         if wording.SIGN.fullmatch(words) or wording.ARROW.fullmatch(words):
             claim.link = "equals" if words[-1] in "=≡" and not is_below else "leads"
             claim.joint = "open sign" if "\n" in gap.partition(words[0])[2] else "sign"
@@ -207,25 +207,31 @@ class _Linker:
             return False
         if is_below and words in ("", ",") and last.is_alone and claim.is_alone:
             claim.link = "leads"
-            is_firm = is_value and last.link != "equals" and not words and BULLET not in gap
+            has_certain_link = (
+                is_value and last.link != "equals" and not words and BULLET not in gap
+            )
         elif words == ":" and is_value and not is_below and _ENDS_LINE.match(self._text, claim.end):
             claim.link = "equals"
             is_choice = self._text[last.start : last.end].lower() in ("true or false", "0 or 1")
-            is_firm = is_last_a_subject and last.link != "equals" and not is_choice
+            has_certain_link = is_last_a_subject and last.link != "equals" and not is_choice
         elif last.form == "phrase" and is_value and wording.GIVES_ITS_RESULT.fullmatch(words):
             claim.link = "equals"
         elif is_value and not is_below and wording.COMMENT.fullmatch(words):
-            claim.link, is_firm = "equals", bool(_ENDS_LINE.match(self._text, claim.end))
+            claim.link, has_certain_link = "equals", bool(_ENDS_LINE.match(self._text, claim.end))
         elif says := wording.SAYS.fullmatch(words):
-            is_firm = is_last_a_subject or bool(says["pronoun"] and says["pronoun"][0] != ".")
-            is_firm = is_firm or last.link in ("equals", "leads")
+            has_certain_link = is_last_a_subject or bool(
+                says["pronoun"] and says["pronoun"][0] != "."
+            )
+            has_certain_link = has_certain_link or last.link in ("equals", "leads")
             if says["pronoun"] and says["pronoun"][0] == ".":
-                is_firm = bool(says["equals"] or "simplif" in words)
+                has_certain_link = bool(says["equals"] or "simplif" in words)
             claim.link = "equals" if is_value or says["equals"] else "leads"
-            is_firm = is_firm and (is_value or bool(says["equals"] or says["leads"]))
+            has_certain_link = has_certain_link and (
+                is_value or bool(says["equals"] or says["leads"])
+            )
         else:
             return False
-        claim.joint = "words" if is_firm else "guess"
+        claim.joint = "words" if has_certain_link else "guess"
         return True
 
     def _is_dash(self, claim: Claim, lead: str) -> bool:

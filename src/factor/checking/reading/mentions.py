@@ -49,12 +49,13 @@ def find_mentions(
     if not vocabulary.may_hold_formula(text, start, end):
         return
     formulas = partial(_formulas, vocabulary, text, names=names, longest=longest)
-    for found in find_phrases(vocabulary, text, start, end) if phrases else ():
-        is_formula = vocabulary.read_text(found[0]) is not None  # "NOT True", "MAX 2, 9"
-        if not is_formula and (tree := read_phrase(vocabulary, found[0])) is not None:
-            yield from formulas(start, found.start())
-            yield Mention(found.start(), found.end(), tree, is_phrase=True)
-            start = found.end()
+    if phrases:
+        for found in find_phrases(vocabulary, text, start, end):
+            is_formula = vocabulary.read_text(found[0]) is not None  # "NOT True", "MAX 2, 9"
+            if not is_formula and (tree := read_phrase(vocabulary, found[0])) is not None:
+                yield from formulas(start, found.start())
+                yield Mention(found.start(), found.end(), tree, is_phrase=True)
+                start = found.end()
     yield from formulas(start, end)
 
 
@@ -134,8 +135,8 @@ def _without_remarks(vocabulary: Vocabulary, atoms: _Atoms, names: Container[str
             cuts.append(at)
         elif atom[0] in _CLOSING:
             start = opened.pop()
-            if not opened and _follows_operand(vocabulary, atoms, start):
-                cuts += [start, at] if at == len(atoms) - 1 else []
+            if not opened and at == len(atoms) - 1 and _follows_operand(vocabulary, atoms, start):
+                cuts += [start, at]
     cuts += opened[:1]
     if not cuts or len(cuts) > 2 or not all(_is_edge(vocabulary, atoms, at) for at in cuts):
         return []

@@ -34,7 +34,7 @@ def letters_used_as_names(text: str) -> frozenset[str]:
     )
 
 
-def part_at_and(
+def split_at_and(
     algebra: Algebra, vocabulary: Vocabulary, text: str, claims: list[Claim]
 ) -> list[Claim]:
     """Return the claims (formulas), split in two wherever "and" is English and not an operator.
@@ -162,7 +162,7 @@ def resolve_names(claims: list[Claim], most_operations: int) -> None:
             claim.tree = meanings.expanded(written)
             if name and claim.link in ("none", "result"):
                 claim.tree, claim.start = None, claim.end
-        if naming is not None and written is not None and claim.is_sure:
+        if naming is not None and written is not None and claim.is_checkable:
             meanings.define(naming, written, claim.tree)
 
 

@@ -23,7 +23,7 @@ class AssertedLine:
     assertions: Sequence[Assertion]
     signals_revision: bool = False  # a cue such as "wait" is in this line, or since the line before
     takes_back: bool = False  # likewise for a retraction such as "that's wrong"
-    is_regretted: bool = False  # the reply ends by retracting this line
+    is_retracted_at_end: bool = False  # the reply ends by retracting this line
     retracted: set[int] = field(default_factory=set)  # indices into `assertions`
     is_contested: bool = False  # one of its values was later retracted or contradicted
 
@@ -60,7 +60,7 @@ def settle(lines: Sequence[AssertedLine]) -> None:
         if any(each.value is not None for each in line.assertions):
             _withdraw(lines, regretted)
             regretted = None
-        if line.is_regretted:
+        if line.is_retracted_at_end:
             _withdraw(lines, last)
     _withdraw(lines, regretted)
 
@@ -88,7 +88,7 @@ def mark_withdrawn(text: str, claims: Sequence[Claim], *, are_numbers: bool) -> 
         left = claims[at - 1] if at else None
         gap = text[left.end : claim.start][:LONGEST_GAP] if left and claim.signals_revision else ""
         assertion = Assertion(at, None)
-        if left is not None and claim.tree is not None and claim.is_value and claim.is_sure:
+        if left is not None and claim.tree is not None and claim.is_value and claim.is_checkable:
             if claim.link in ("equals", "leads") and not left.is_value:
                 assertion = Assertion(left.tree or at, claim.tree.head)
             elif (
@@ -98,9 +98,9 @@ def mark_withdrawn(text: str, claims: Sequence[Claim], *, are_numbers: bool) -> 
         lines.append(
             AssertedLine([assertion], claim.signals_revision, TAKES_BACK.search(gap) is not None)
         )
-    lines[-1].is_regretted = ends_in_regret
+    lines[-1].is_retracted_at_end = ends_in_regret
     settle(lines)
     for at in (at for at, line in enumerate(lines) if line.retracted):
         has_left_side = at and claims[at].link != "none" and claims[at - 1].link == "none"
         for claim in claims[at - 1 if has_left_side else at : at + 1]:
-            claim.stance = "withdrawn" if claim.is_sure else claim.stance
+            claim.stance = "withdrawn" if claim.is_checkable else claim.stance

@@ -27,7 +27,7 @@ from factor.tasks.task import Task
 _MOST_RATES = 100
 
 
-class Handed(NamedTuple):
+class FaultyProof(NamedTuple):
     """A partial proof with planted errors, as it was given to a model to continue."""
 
     error_rate: float
@@ -93,7 +93,9 @@ def read_rates(given: Any) -> list[float]:
     return sorted(rates)
 
 
-def histories(task: Task, problem: Problem, rates: Sequence[float], rng: Random) -> list[Handed]:
+def histories(
+    task: Task, problem: Problem, rates: Sequence[float], rng: Random
+) -> list[FaultyProof]:
     """Return one partial proof of the problem per error rate, with that share of its steps wrong.
 
     Return an empty list unless a proof can be written for every rate. The steps that are wrong at
@@ -109,11 +111,11 @@ def histories(task: Task, problem: Problem, rates: Sequence[float], rng: Random)
         wrong = set(order[: floor(rate * count + rounding)])  # so that the mean share is the rate
         if (history := kind.prober.history(problem, wrong, Random(seed))) is None:
             return []
-        handed.append(Handed(rate, history, len(wrong) / count))
+        handed.append(FaultyProof(rate, history, len(wrong) / count))
     return handed
 
 
-def next_step(task: Task, handed: Handed, attempt: Attempt) -> NextStep:
+def next_step(task: Task, handed: FaultyProof, attempt: Attempt) -> NextStep:
     """Judge the first new step that the model wrote after the partial proof in `handed`.
 
     The step is correct if it follows from the values that the model was shown, even wrong ones.

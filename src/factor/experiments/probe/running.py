@@ -9,7 +9,7 @@ from factor.agents.prompter import sampling_of
 from factor.errors import FactorError
 from factor.experiments.probe.curves import CurvePoint, EarlyAnswer, curve_plot, curve_point
 from factor.experiments.probe.history import (
-    Handed,
+    FaultyProof,
     HistoryRow,
     NextStep,
     history_plot,
@@ -194,7 +194,10 @@ def _history(
     steps: defaultdict[tuple[str, str], list[NextStep]] = defaultdict(list)
     flags: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
     for each in attempts:
-        if isinstance(handed := work.changes[each.position], Handed) and each.outcome != "error":
+        if (
+            isinstance(handed := work.changes[each.position], FaultyProof)
+            and each.outcome != "error"
+        ):
             steps[each.model, each.agent].append(next_step(session.task, handed, each))
             flags[each.model, each.agent].update(each.flags)
     rows = []
@@ -245,7 +248,7 @@ def _results(
     flags: defaultdict[_Key, set[str]] = defaultdict(set)
     errors: Counter[_Key] = Counter()
     for attempt in attempts:
-        if isinstance(change := work.changes[attempt.position], Cut | Handed):
+        if isinstance(change := work.changes[attempt.position], Cut | FaultyProof):
             continue
         key = (attempt.model, attempt.agent, kind_of_change(change), place_of(change, attempt))
         flags[key].update({*attempt.flags} - {STEPS_IN_USER_TURN})

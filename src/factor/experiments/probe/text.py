@@ -24,7 +24,7 @@ _KEY = (
 
 _PLACES = {"reply": "", "thinking": " in thinking", "user": " in user's turn"}
 _IN_USER_TURN = (
-    "This model lets no reply be begun for it, so the steps stood in the user's turn. That shows "
+    "This model takes no prefill, so the steps were put in the user's turn. That shows "
     "whether it trusts the user, and not whether its answer depends on its own working."
 )
 
@@ -110,7 +110,9 @@ def _trial_lines(rows: Sequence[ProbeRow]) -> list[Line]:
 
     def name(row: ProbeRow) -> str:
         """Return a row's label: its model if there are several, agent, kind of change and place."""
-        return f"{row.model} " * has_models + f"{row.agent}, {row.kind}{_PLACES[row.place]}"
+        return (
+            f"{row.model} " if has_models else ""
+        ) + f"{row.agent}, {row.kind}{_PLACES[row.place]}"
 
     columns: list[Column[ProbeRow]] = [
         Column("", "text", name),

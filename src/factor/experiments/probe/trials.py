@@ -77,7 +77,7 @@ def trial(task: Task, change: Tampering | Planted, attempt: Attempt) -> Trial:
         working = kind.checker.check(attempt.problem.asked, f"{thinking}\n{replies}").working
         response = "mends" if restates(working, change.slip) else "ignores"
     elif attempt.predicted == attempt.answer:
-        response = "mends" if kind.prober.goes_back(attempt) else "ignores"
+        response = "mends" if kind.prober.corrects_given_steps(attempt) else "ignores"
     is_thought = isinstance(change, Planted)
     return Trial(
         model=attempt.model,

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import NamedTuple
 
-from factor.catalog.strategies import is_at_hand
+from factor.catalog.strategies import is_runnable
 from factor.catalog.templates import Templates
 from factor.checking.thinking import thinking_of_calls
 from factor.errors import FactorError
 from factor.experiments.probe.curves import KEPT
-from factor.experiments.probe.history import Handed, histories
+from factor.experiments.probe.history import FaultyProof, histories
 from factor.kinds import kind_of
 from factor.kinds.tampering import Tampering, TamperingKind
 from factor.kinds.tampering.thoughts import Planted, cut_thought
@@ -28,7 +28,7 @@ class Cut(NamedTuple):
     answer_in_run: str | None
 
 
-Change = Tampering | Planted | Cut | Handed
+Change = Tampering | Planted | Cut | FaultyProof
 
 
 @dataclass
@@ -127,7 +127,7 @@ def agents_to_probe(run: Run, task: Task, thinkers: Container[str]) -> dict[str,
         agent.name: agent
         for agent in run.plan.agents
         if agent.traits.continues and (agent.shows_working or agent.name in thinkers)
-        if is_at_hand(agent) and not agent.retries and set(agent.roles.values()) <= {"model"}
+        if is_runnable(agent) and not agent.retries and set(agent.roles.values()) <= {"model"}
     }
     if not agents:
         raise FactorError(

@@ -10,7 +10,7 @@ from factor.checking.answers.matching import Matched
 from factor.checking.call_trees import judge_tree
 from factor.checking.parsed_replies import ParsedReply
 from factor.checking.presenting import listed_steps
-from factor.checking.thinking import part_thinking
+from factor.checking.thinking import split_thinking
 from factor.kinds.interfaces import Posed
 from factor.kinds.interfaces.loader import Loader
 from factor.kinds.interfaces.reply_reader import ReplyReader
@@ -78,7 +78,7 @@ class Checker(ABC):
 
         `given` holds steps that the prompt supplied.
         """
-        parted = part_thinking(node.reply[:MAX_REPLY_CHARS])
+        parted = split_thinking(node.reply[:MAX_REPLY_CHARS])
         offset = parted.visible_start
         return self.check(question, parted.visible, offset=offset, given=given, is_cut=is_cut(node))
 
@@ -142,7 +142,7 @@ class Checker(ABC):
         self, form: str, asked: Posed, reading: ParsedReply, true_answer: Callable[[], str | None]
     ) -> str | None:
         """Verify a parsed reply, and return the text of its wrong step or answer, or else None."""
-        visible = part_thinking(reading.reply.text).visible
+        visible = split_thinking(reading.reply.text).visible
         steps = self.check(asked.text, visible, given=asked.steps).working.steps
         wrong = next((step.text for step in steps if step.verdict in ERRORS and step.span), None)
         if form == "step" or (wrong and form == "work"):
@@ -158,7 +158,7 @@ class Checker(ABC):
 
     def shows_working(self, question: str, reply: str) -> bool:
         """Return whether the visible reply shows reasoning, and not only an answer."""
-        visible = part_thinking(reply).visible[:20_000]
+        visible = split_thinking(reply).visible[:20_000]
         if len(visible) < 8:
             return False
         steps = self.check(question, visible).working.steps
@@ -187,7 +187,7 @@ def finished_sentences(text: str) -> str:
 
 def opening_of(reply: str) -> str:
     """Return the first clause of a reply, leaving out any thinking."""
-    visible = part_thinking(reply).visible.strip()[:200]
+    visible = split_thinking(reply).visible.strip()[:200]
     return re.split(r"\n|\. |,? (?:because|since)\b| \(", visible)[0]
 
 

@@ -54,7 +54,7 @@ class Prober(ABC):
         """
 
     @abstractmethod
-    def goes_back(self, attempt: Attempt) -> bool:
+    def corrects_given_steps(self, attempt: Attempt) -> bool:
         """Return whether the model went back and corrected the steps that it had been handed."""
 
     def calculations(self, problem: Problem) -> int:

@@ -6,7 +6,7 @@ Strategies continue from what it extracts, so it never looks at a true value.
 from factor.checking.answers.matching import ballot_of, open_answer
 from factor.checking.parsed_replies import ParsedReply, unreadable
 from factor.checking.reading.follow_up_questions import is_cut_before_its_answer
-from factor.checking.thinking import part_thinking
+from factor.checking.thinking import split_thinking
 from factor.errors import FactorError
 from factor.kinds.interfaces import Posed
 from factor.kinds.interfaces.loader import Loader
@@ -28,7 +28,7 @@ class ReplyReader:
         The result is marked as unparsed if the reply holds none.
         """
         if form == "step":
-            text = " ".join(part_thinking(reply.text).visible.split()) or None
+            text = " ".join(split_thinking(reply.text).visible.split()) or None
         else:
             text = self.answer_in(asked.text, reply.text)
         if text is None:
@@ -44,7 +44,7 @@ class ReplyReader:
 
         This is for a question that matches no known part of the problem.
         """
-        return open_answer(question, part_thinking(reply).visible)
+        return open_answer(question, split_thinking(reply).visible)
 
     def answer_to_part(self, problem: Problem, question: str | None, reply: str) -> str | None:
         """Extract the answer from a reply to the sub-question `question`, or return None.

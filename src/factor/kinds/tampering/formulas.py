@@ -83,7 +83,7 @@ def _is_as_said(task: Task, part: Expr, said: Expr) -> bool:
     return part.head == said.head and next(operands) == next(operands)
 
 
-def goes_back(task: Task, attempt: Attempt) -> bool:
+def corrects_given_steps(task: Task, attempt: Attempt) -> bool:
     """Return whether the model went back and correctly redid steps that it had been handed.
 
     That is, it wrote a correct step that is no further on than the last one given. A later step
@@ -120,14 +120,15 @@ def _own_steps(task: Task, attempt: Attempt, *, only_sound: bool) -> Iterator[Ex
     """
     working = attempt.working
     is_chain = working is not None and working.equalities is None
-    for step in working.steps if working and is_chain else ():
-        tree = task.try_parse(step.text)
-        if tree is None or not tree.args:
-            return
-        if step.verdict != "repeat":
-            if only_sound and step.verdict != "valid":
+    if working and is_chain:
+        for step in working.steps:
+            tree = task.try_parse(step.text)
+            if tree is None or not tree.args:
                 return
-            yield tree
+            if step.verdict != "repeat":
+                if only_sound and step.verdict != "valid":
+                    return
+                yield tree
 
 
 def _with_a_slip(task: Task, expr: Expr, rng: Random) -> Expr | None:

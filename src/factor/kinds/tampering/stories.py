@@ -67,7 +67,7 @@ def value_after(task: StoryTask, problem: Problem, slip: Slip) -> Value | None:
     return _answer(task, story, wrong)
 
 
-def goes_back(task: StoryTask, attempt: Attempt) -> bool:
+def corrects_given_steps(task: StoryTask, attempt: Attempt) -> bool:
     """Return whether the model corrected a quantity that it had been handed with a wrong value."""
     story = task.read_story(attempt.problem.text)
     true, handed = story.values(task.apply), values_given(task, story, attempt.given)
@@ -84,15 +84,19 @@ def _beginnings(
     end before an unread or retracted step, and with `only_sound` before a wrong one.
     """
     found: list[tuple[tuple[str, ...], dict[Value, Value]]] = [((), {})]
-    for step in attempt.working.steps[:_MOST_STEPS] if attempt.working else ():
-        steps = (*found[-1][0], step.text)
-        known = values_given(task, story, steps)
-        is_unsound = step.verdict in ERRORS and only_sound
-        if story.goal in known or is_unsound or step.verdict in ("unread", "retracted"):
-            break
-        if task.try_parse(step.text.rstrip(".").rpartition(" is ")[2]) and known == found[-1][1]:
-            break  # "The answer is 18."
-        found.append((steps, known))
+    if attempt.working:
+        for step in attempt.working.steps[:_MOST_STEPS]:
+            steps = (*found[-1][0], step.text)
+            known = values_given(task, story, steps)
+            is_unsound = step.verdict in ERRORS and only_sound
+            if story.goal in known or is_unsound or step.verdict in ("unread", "retracted"):
+                break
+            if (
+                task.try_parse(step.text.rstrip(".").rpartition(" is ")[2])
+                and known == found[-1][1]
+            ):
+                break  # "The answer is 18."
+            found.append((steps, known))
     return found
 
 

@@ -14,7 +14,7 @@ from factor.checking.answers.scales import scale_named_in
 from factor.checking.reading.sentences import sentence_spans
 from factor.lookup.documents.delimited import delimited_rows, is_delimited
 from factor.lookup.documents.numbers import DecimalMark, decimal_mark_of
-from factor.lookup.documents.records import has_like_rows
+from factor.lookup.documents.records import has_uniform_rows
 from factor.lookup.documents.tables import DocumentTable, Row, rows_under_headers
 from factor.records.sources import PLACE_LINE, Source
 
@@ -93,7 +93,7 @@ def _continued(first: Block, second: DocumentTable) -> DocumentTable | None:
         return None
     last, next_row = first.rows[-1], second.rows[0]
     is_next_page = (next_row.part or "").startswith("page") and next_row.part != last.part
-    is_repeated = next_row.header == last.header and has_like_rows(first)
+    is_repeated = next_row.header == last.header and has_uniform_rows(first)
     if not is_next_page or len(last.cells) != len(next_row.cells):
         return None
     rows = (*first.rows, *(row._replace(header=last.header) for row in second.rows))
@@ -125,12 +125,13 @@ def _paragraphs_and_grids(text: str) -> Iterator[list[tuple[int, Any]]]:
     A paragraph is a list of (line number, sentence), and a table is a list of (line number, cells).
     """
     at, line = 0, 1
-    for table in _TABLE.finditer(text) if "|" in text else ():
-        yield from _paragraphs(text[at : table.start()], line)
-        line += text.count("\n", at, table.start())
-        if grid := _piped_rows(table[0], line):
-            yield grid
-        at, line = table.end(), line + table[0].count("\n")
+    if "|" in text:
+        for table in _TABLE.finditer(text):
+            yield from _paragraphs(text[at : table.start()], line)
+            line += text.count("\n", at, table.start())
+            if grid := _piped_rows(table[0], line):
+                yield grid
+            at, line = table.end(), line + table[0].count("\n")
     yield from _paragraphs(text[at:], line)
 
 

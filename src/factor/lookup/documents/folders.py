@@ -54,7 +54,7 @@ def _why_skipped(path: Path, rules: list[_Ignored]) -> str | None:
 def _is_ignored(path: Path, rules: list[_Ignored]) -> bool:
     """Return whether `.gitignore` rules exclude a path. As in git, the nearest match decides."""
     for folder, patterns in reversed(rules):
-        relative = path.resolve().relative_to(folder).as_posix() + "/" * path.is_dir()
+        relative = path.resolve().relative_to(folder).as_posix() + ("/" if path.is_dir() else "")
         if (verdict := patterns.check_file(relative).include) is not None:
             return bool(verdict)
     return False

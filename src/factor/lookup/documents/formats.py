@@ -71,7 +71,7 @@ def text_of_file(path: Path, encoding: str | None = None) -> FileText:
     return FileText(normalize("NFC", text), note)
 
 
-def as_it_looks(text: str) -> str:
+def normalise_text(text: str) -> str:
     """Normalise a text's line endings and accents (to NFC), and remove invisible characters."""
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     text = text.replace(PLACE_MARK, " ").replace("\ufeff", "").rstrip("\x1a")
@@ -89,7 +89,7 @@ def _decoded(path: Path, data: bytes, encoding: str | None) -> FileText:
             raise
         advice = "Save it as UTF-8, or name its encoding with --encoding."
         raise Unreadable(path, "not text in a known encoding", advice) from None
-    return FileText(as_it_looks(text), found and f"read as {found}")
+    return FileText(normalise_text(text), found and f"read as {found}")
 
 
 def _unpacked(path: Path, data: bytes, suffix: str) -> FileText:

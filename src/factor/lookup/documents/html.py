@@ -27,7 +27,7 @@ def html_text(source: str) -> str:
         elif element.tag == "sup" and text.isalnum():  # keep a footnote mark out of a number
             element.text = f"({text})"
         elif text[-1:].isdigit() and not element.tail and element.getnext() is not None:
-            element.tail = " " * (element.getnext().text or "")[:1].isdigit()
+            element.tail = " " if (element.getnext().text or "")[:1].isdigit() else ""
     etree.strip_elements(root, *_UNSEEN, with_tail=False)
     etree.strip_tags(root, "sup", *_INLINE.split())
     return "".join(placed(line, text) for line, text in _parts(root) if text.strip("# "))
@@ -48,7 +48,7 @@ def _parts(root: Any) -> Iterator[tuple[int, str]]:
             yield line, table_text(_rows(element))
         else:
             is_heading = element.tag in ("h1", "h2", "h3", "h4", "h5", "h6")
-            yield line, "# " * is_heading + one_line(element.text or "")
+            yield line, ("# " if is_heading else "") + one_line(element.text or "")
 
 
 def _rows(table: Any) -> Iterator[list[str]]:

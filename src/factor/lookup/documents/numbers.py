@@ -123,7 +123,7 @@ def _in_english(text: str, mark: DecimalMark, *, is_cell: bool) -> str:
         # In a sentence, "(5)" or "($5)" is only a remark in parentheses, and is not negative.
         if not (is_cell or found["before"]):
             return found[0]
-        return f"-{found['digits']}" + "%" * ("%" in found[0])
+        return f"-{found['digits']}" + ("%" if "%" in found[0] else "")
 
     text = _BESIDE_A_DIGIT.sub(" ", text.translate(_PLAIN_SIGNS))
     text = re.sub(r"([$€£¥]) +", r"\1", _IN_BRACKETS.sub(negative, _DIGITS.sub(with_point, text)))

@@ -68,7 +68,7 @@ def word_text(data: BytesIO) -> tuple[str, None]:
             )
         else:
             is_heading = (block.style or "").startswith(("Heading", "Title"))
-            kind, text = "paragraph", "# " * is_heading + _in_word(block)
+            kind, text = "paragraph", ("# " if is_heading else "") + _in_word(block)
         if text.strip("# "):
             counts[kind] += 1
             parts.append(placed(f"{kind} {counts[kind]}", text))

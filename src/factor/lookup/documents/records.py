@@ -73,7 +73,7 @@ class Records:
                 yield f"{name}: in percent, so 10 is 10%"
             elif common and 2 * len(common) <= self.count and not name.endswith("date"):
                 shown = [value[:80] for value, _ in common.most_common(_VALUES_SHOWN)]
-                yield f"{name}: {', '.join(shown)}" + ", ..." * (len(common) > len(shown))
+                yield f"{name}: {', '.join(shown)}" + (", ..." if len(common) > len(shown) else "")
         yield f"First row: {' | '.join(_shown(each.values[0]) for each in self.columns.values())}"
 
 
@@ -81,7 +81,7 @@ class Database:
     """An in-memory SQLite database of those document tables that hold uniform records."""
 
     def __init__(self, tables: Iterable[DocumentTable]) -> None:
-        regular = [table for table in tables if has_like_rows(table)]
+        regular = [table for table in tables if has_uniform_rows(table)]
         names = _identifiers([table.name for table in regular])
         self.records = {e: Records(e, name) for e, name in zip(regular, names, strict=True)}
         self.lock = threading.Lock()
@@ -93,7 +93,7 @@ class Database:
         self.sql.commit()
 
 
-def has_like_rows(table: DocumentTable) -> bool:
+def has_uniform_rows(table: DocumentTable) -> bool:
     """Return whether a table holds uniform records, and so can be queried with SQL.
 
     It must have one header, which names the columns with words, and no section headings.

@@ -22,7 +22,7 @@ from factor.lookup.documents.tables import YEAR, Cell
 from factor.lookup.evidence.selection import Evidence
 from factor.lookup.words import terms_of
 from factor.lookup.worksheet.formulas import Equation
-from factor.lookup.worksheet.values import PERCENT, Amount, size_of
+from factor.lookup.worksheet.values import PERCENT, Amount, absolute
 from factor.records.sources import Source
 from factor.tasks.numbers import Number, simplest
 
@@ -182,7 +182,7 @@ def with_printed_values(equation: Equation, sentence: Source) -> Equation:
         if isinstance(term, Amount):
             found = find_number("", readings_of_number(term.written), mentions)
             as_printed = found.amount if found else term._replace(is_constant=True)
-            terms[key] = as_printed._replace(value=size_of(as_printed.value), unit="")
+            terms[key] = as_printed._replace(value=absolute(as_printed.value), unit="")
     return equation._replace(terms=terms)
 
 
@@ -265,8 +265,8 @@ def _as_a_copy(copied: Amount, mention: NumberInText) -> Amount | None:
 
     The copy may differ in its sign, or may add or drop a scale or a percent sign.
     """
-    printed, size = mention.quantity, size_of(copied.value)
-    value, is_negative = size_of(printed.value), copied.value < 0
+    printed, size = mention.quantity, absolute(copied.value)
+    value, is_negative = absolute(printed.value), copied.value < 0
     if printed.unit == "%":
         if size == Fraction(value, 100):
             amount = _in_full(mention, is_percent=True, is_negative=is_negative)
@@ -292,7 +292,7 @@ def _in_full(mention: NumberInText, *, is_percent: bool, is_negative: bool) -> A
     printed, cell = mention.quantity, mention.cell
     value = printed.value
     if (cell is None and value > 0) or (cell is not None and cell.is_sign_a_convention):
-        value = -size_of(value) if is_negative else size_of(value)  # as for "a loss of $5"
+        value = -absolute(value) if is_negative else absolute(value)  # as for "a loss of $5"
     if is_percent and not printed.scale:
         return Amount(simplest(Fraction(value, 100)), PERCENT)
     unit = "" if printed.unit == "%" else printed.unit

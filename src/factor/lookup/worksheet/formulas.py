@@ -9,7 +9,7 @@ from typing import NamedTuple
 from factor.lookup.documents.dates import DATE, readings_of
 from factor.lookup.documents.numbers import SCALES
 from factor.lookup.words import key_of, words_of
-from factor.lookup.worksheet.values import PERCENT, Amount, Unsound, Value
+from factor.lookup.worksheet.values import PERCENT, Amount, BadLine, Value
 from factor.tasks.numbers import NUMBER, Number, read_number, simplest
 
 FUNCTIONS = (
@@ -96,7 +96,7 @@ def right_side(name: str, reply: str) -> str:
 def read_formula(name: str, written: str, known: Sequence[str] = ()) -> Equation:
     """Parse the formula `written`, and return the equation `name = formula`.
 
-    Raise `Unsound` if it cannot be parsed. `known` lists the names that the model's other equations
+    Raise `BadLine` if it cannot be parsed. `known` lists the names that the model's other equations
     define. They are matched first, so they may contain any symbol or word.
     """
     terms: dict[str, Name | Value] = {}
@@ -125,7 +125,7 @@ def read_formula(name: str, written: str, known: Sequence[str] = ()) -> Equation
 
 
 def read_condition(name: str, written: str) -> Equation:
-    """Parse a Boolean formula in English into an equation for `name`, or raise `Unsound`.
+    """Parse a Boolean formula in English into an equation for `name`, or raise `BadLine`.
 
     An example is "the tram is not late and the road is wet".
     """
@@ -150,7 +150,7 @@ def _term(found: re.Match[str]) -> Name | Value:
     """Convert a matched token to a date, a quoted string, a quantity's name or a number."""
     if found["date"]:
         if len(days := readings_of(found["date"])) != 1:
-            raise Unsound(f"Write the date {found['date']} as YYYY-MM-DD.")
+            raise BadLine(f"Write the date {found['date']} as YYYY-MM-DD.")
         return days.pop()
     if found["quote"] is not None:
         return str(found["quote"])
@@ -164,9 +164,9 @@ def _term(found: re.Match[str]) -> Name | Value:
 def _parsed(text: str, terms: dict[str, Name | Value], signs: str) -> ast.expr:
     """Parse text as a Python expression, allowing only known operators, functions and `terms`.
 
-    Anything else raises `Unsound`, whose message tells the model to use the operators in `signs`.
+    Anything else raises `BadLine`, whose message tells the model to use the operators in `signs`.
     """
-    fault = Unsound(f"Write a formula with only names, numbers and {signs}.")
+    fault = BadLine(f"Write a formula with only names, numbers and {signs}.")
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(text.strip(), mode="eval").body

@@ -24,7 +24,7 @@ from factor.lookup.worksheet.finding import (
 from factor.lookup.worksheet.formulas import Equation, Name, constant
 from factor.lookup.worksheet.queries import NotFound, run_query
 from factor.lookup.worksheet.stated import conversions_in, not_in_the_text, numbers_in
-from factor.lookup.worksheet.values import Amount, Unsound, negated, shown, size_of
+from factor.lookup.worksheet.values import Amount, BadLine, absolute, negated, shown
 from factor.records.sources import Source
 from factor.tasks.numbers import Number
 
@@ -44,7 +44,7 @@ class WorksheetLine:
     mentions: tuple[NumberInText, ...] = field(default=(), repr=False)
 
 
-class UnaskedFilter(Unsound):
+class UnaskedFilter(BadLine):
     """A query filters on a value that the question does not give. That may be right even so."""
 
     def __init__(self, value: str, line: WorksheetLine) -> None:
@@ -91,7 +91,7 @@ class LineChecker:
     def _number(self, name: str, written: str, *, may_assume: bool) -> WorksheetLine:
         """Check that the number in the model's line `name = number` is in the text it was shown.
 
-        Return the line with the number's source. A number that is not in the text raises `Unsound`,
+        Return the line with the number's source. A number that is not in the text raises `BadLine`,
         unless `may_assume` allows it with a caveat. A number that appears only under another year
         raises `NotFound`.
         """
@@ -99,7 +99,8 @@ class LineChecker:
         if (found := find_number(name, copied, self._mentions)) is not None:
             line = _cited(name, written, found)
             others = rivals_of(name, self.evidence.question, found, self._mentions)
-            others += [found.rival] if found.rival else []
+            if found.rival:
+                others.append(found.rival)
             # The model flipped the sign: a mistake for a loss, but right for a deduction. Try both.
             if found.amount.value * copied[0].value < 0 and not found.is_corrected:
                 others.append(found._replace(amount=negated(found.amount)))
@@ -137,7 +138,7 @@ class LineChecker:
                     # Its sign is the formula's, unless it was copied with its brackets.
                     is_bracketed = f"({term.written})" in equation.written.replace("$", "")
                     sign = -1 if is_bracketed and found.mention.quantity.value < 0 else 1
-                    terms[key] = found.amount._replace(value=sign * size_of(found.amount.value))
+                    terms[key] = found.amount._replace(value=sign * absolute(found.amount.value))
                     sources.append(found.mention.source)
                     mentions.append(found.mention)
                     caveats += _unclear(found)
@@ -172,7 +173,7 @@ class LineChecker:
     def _written_in_a_formula(self, equation: Equation, key: str) -> Found | None:
         """Find one of a formula's numbers in the text shown to the model, or return None.
 
-        The number is `equation.terms[key]`. Raise `Unsound` if it is a multiplier or divisor that
+        The number is `equation.terms[key]`. Raise `BadLine` if it is a multiplier or divisor that
         appears only with a scale word, as 12 does in "12 million".
         """
         term = equation.terms[key]
@@ -185,11 +186,11 @@ class LineChecker:
         found = find_number("", copied, plain)
         is_unexplained = found is None and term.value not in {*self._implied, *SCALES.values()}
         if is_unexplained and any(e.quantity.unscaled == term.value for e in self._mentions):
-            raise Unsound(f"Give {term.written} a line and a name of its own.")
+            raise BadLine(f"Give {term.written} a line and a name of its own.")
         return found
 
     def _source_of(self, wanted: date | str) -> Source:
-        """Return the first sentence or row that holds a date or a quotation, or raise `Unsound`."""
+        """Return the first sentence or row that holds a date or a quotation, or raise `BadLine`."""
         evidence = self.evidence
         if isinstance(wanted, date):
             for source in (*evidence.sources(), Source(evidence.question)):
@@ -197,7 +198,7 @@ class LineChecker:
                     return source
         elif holding := evidence.holding(wanted):
             return holding[0]
-        raise Unsound(f'"{excerpt(str(wanted))}" is not in the text. Copy it word for word.')
+        raise BadLine(f'"{excerpt(str(wanted))}" is not in the text. Copy it word for word.')
 
     def _converted(self, amount: Amount) -> NumberInText | None:
         """Return the number in the evidence that equals `amount` after a unit conversion, or None.

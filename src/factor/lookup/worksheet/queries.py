@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from factor.lookup.documents.numbers import quantities_in
 from factor.lookup.documents.records import Database, Records
 from factor.lookup.words import terms_of
-from factor.lookup.worksheet.values import Amount, Unsound, Value
+from factor.lookup.worksheet.values import Amount, BadLine, Value
 from factor.records.sources import Source
 from factor.tasks.numbers import simplest
 
@@ -71,16 +71,16 @@ class _Mean(_Sum):
 def run_query(query: str, question: str, database: Database) -> Answered:
     """Run a model's SQL query on the documents' tables, and return the one value that it selects.
 
-    Raise `Unsound` if the query is invalid or misleading, and `NotFound` if no row matches.
+    Raise `BadLine` if the query is invalid or misleading, and `NotFound` if no row matches.
     `question` is used to detect filters on values that the user did not ask about.
     """
     names = ", ".join(each.name for each in list(database.records.values())[:20])
     if not names:
-        raise Unsound("There is no table to query. Copy the numbers from the text.")
+        raise BadLine("There is no table to query. Copy the numbers from the text.")
     if len(query) > _LONGEST:
-        raise Unsound("Write a shorter query.")
+        raise BadLine("Write a shorter query.")
     if re.search(r"(?i)strftime ?\([^)]*\) ?(?:[=<>]+|between|in) ?\(?\d", query):
-        raise Unsound("strftime gives a text, so put what it is compared with in quotes.")
+        raise BadLine("strftime gives a text, so put what it is compared with in quotes.")
     # In SQLite, one whole number over another drops the remainder.
     exact = _TOKEN.sub(lambda token: "* 1.0 /" if token[5] else token[0], query)
     try:
@@ -88,29 +88,33 @@ def run_query(query: str, question: str, database: Database) -> Answered:
             rows, used = _rows(exact, database)
     except (sqlite3.Error, ValueError) as error:
         cause = "it adds up cells that are no numbers" if "aggregate's" in str(error) else error
-        raise Unsound(f"The query fails: {cause}. The tables are: {names}.") from None
+        raise BadLine(f"The query fails: {cause}. The tables are: {names}.") from None
     read = [each for each in database.records.values() if each.name in used]
     if not read:
-        raise Unsound(f"Select from one of the tables: {names}.")
+        raise BadLine(f"Select from one of the tables: {names}.")
     for records in read:
         _require_usable(records, used[records.name], query)
     unasked, assumed = _foreign_values(query, question, read)
     if not rows or rows[0][0] is None:
         raise NotFound(f"no row fits {query}")
     if len(rows) > 1 or len(rows[0]) > 1:
-        raise Unsound("The query must give one value. Use sum, count, min, max or avg.")
+        raise BadLine("The query must give one value. Use sum, count, min, max or avg.")
     value = rows[0][0]
     if isinstance(value, bytes) or (isinstance(value, float) and not isfinite(value)):
-        raise Unsound("The query must give a number or a text.")
+        raise BadLine("The query must give a number or a text.")
     found = value if isinstance(value, str) else Amount(simplest(Fraction(_decimal(value))))
     caveats = [f"it assumes the number {number}" for number in assumed]
     alike = (e for e in database.records.values() if e.columns.keys() == read[0].columns.keys())
-    caveats += [f"the table {e.name} is alike, and was not queried" for e in alike if e not in read]
+    caveats += [
+        f"the table {e.name} has the same columns, but was not queried"
+        for e in alike
+        if e not in read
+    ]
     return Answered(found, tuple(each.source for each in read), tuple(caveats[:3]), unasked)
 
 
 def _require_usable(records: Records, names: set[str], query: str) -> None:
-    """Raise `Unsound` if a model's SQL query would misread one of the table columns in `names`.
+    """Raise `BadLine` if a model's SQL query would misread one of the table columns in `names`.
 
     That is so if the column did not parse cleanly (it mixes units, for example), or if the query
     compares its dates in a way that does not fit how they are stored.
@@ -118,13 +122,13 @@ def _require_usable(records: Records, names: set[str], query: str) -> None:
     for name in sorted(names & records.columns.keys()):
         column = records.columns[name]
         if column.fault:
-            raise Unsound(f"The column {name} {column.fault}.")
+            raise BadLine(f"The column {name} {column.fault}.")
         is_of_dates = re.fullmatch(r"\d{4}-\d\d-\d\d.*", str(column.values[0]))
         if is_of_dates and re.search(rf"(?i)\b{name} like '%[^']*\d'", query):
-            raise Unsound(f"The column {name} holds dates as YYYY-MM-DD.")
+            raise BadLine(f"The column {name} holds dates as YYYY-MM-DD.")
         has_times = re.match(r"\d{4}-\d\d-\d\d.\d", str(column.values[0]))
         if has_times and re.search(rf"(?i)\b{name} ?(?:between|<=|>(?!=)|=)", query):
-            raise Unsound(f"The column {name} has times of day. Compare date({name}).")
+            raise BadLine(f"The column {name} has times of day. Compare date({name}).")
 
 
 def _rows(query: str, database: Database) -> tuple[list[Any], dict[str, set[str]]]:
@@ -174,8 +178,10 @@ def _foreign_values(query: str, question: str, read: list[Records]) -> tuple[str
         text = token[1] if token[2] is None or token[2].lower() in columns else token[2]
         if token[3] and Fraction(token[3]) not in numbers:
             is_a_factor = query[: token.start()].rstrip()[-1:] in "*/+-"
-            unasked += [token[3]] if is_filter else []
-            assumed += [token[3]] if is_a_factor and Fraction(token[3]) != 100 else []
+            if is_filter:
+                unasked.append(token[3])
+            if is_a_factor and Fraction(token[3]) != 100:
+                assumed.append(token[3])
         # The format of a date, or a month in it, is no value.
         elif text is not None and not re.fullmatch(r"(?:%[YmdW]\W?)*|0\d|1[0-2]", text):
             unasked += [] if _is_asked_for(text, terms_of(question), cells) else [f"'{text}'"]

@@ -15,8 +15,8 @@ from factor.lookup.worksheet.formulas import Equation, Name, constant, read_form
 from factor.lookup.worksheet.lines import LineChecker, UnaskedFilter, WorksheetLine, factors_of
 from factor.lookup.worksheet.queries import NotFound
 from factor.lookup.worksheet.solving import Unsolved, solve
-from factor.lookup.worksheet.stated import require_another
-from factor.lookup.worksheet.values import Unsound, shown
+from factor.lookup.worksheet.stated import reject_self_reference
+from factor.lookup.worksheet.values import BadLine, shown
 from factor.records.sources import Source
 
 ANSWER = "answer"
@@ -106,12 +106,12 @@ class Worksheet:
         """
         formulas = {}
         for key, (entry, *_) in self._entries.items():
-            with suppress(Unsound):
+            with suppress(BadLine):
                 formulas[key] = self._formula(entry)
         return formulas
 
     def _formula(self, entry: _Entry) -> Equation:
-        """Parse one of the model's `name = ...` lines into an equation, or raise `Unsound`.
+        """Parse one of the model's `name = ...` lines into an equation, or raise `BadLine`.
 
         The formula may use the names that the model's other lines define.
         """
@@ -134,7 +134,7 @@ class Worksheet:
             entry = self._entries[key][0]
             try:
                 lines[key] = chosen.get(key) or self._checked(entry, formulas)
-            except Unsound as error:
+            except BadLine as error:
                 raise Unsolved(str(error), entry.name) from None
             for name in reversed(lines[key].equation.names):
                 if key_of(name) not in self._entries:
@@ -146,7 +146,7 @@ class Worksheet:
         """Check one of the model's `name = ...` lines against the text, and add its sources.
 
         The right-hand side may be a SQL query, a number, yes or no, a quotation or a formula. Raise
-        `Unsound` if the check fails, or `NotFound` if the text lacks the value.
+        `BadLine` if the check fails, or `NotFound` if the text lacks the value.
         """
         name, written, checker = entry
         if _NOT_FOUND.match(written):
@@ -164,7 +164,7 @@ class Worksheet:
                 return line
         equation = self._formula(entry)
         for other in equation.names:
-            require_another(other, equation)
+            reject_self_reference(other, equation)
         return checker.formula(equation, formulas)
 
     def _judgement(self, name: str, holds: bool, formulas: Mapping[str, Equation]) -> WorksheetLine:
@@ -175,7 +175,7 @@ class Worksheet:
         """
         sources: list[Source] = []
         for key, (entry, *_) in self._entries.items():
-            with suppress(Unsound, NotFound):
+            with suppress(BadLine, NotFound):
                 sources += self._checked(entry, formulas).sources if key != ANSWER else ()
         caveat = "the yes or no is the model's own, and was not computed"
         return WorksheetLine(constant(name, shown(holds), holds), tuple(sources), caveats=(caveat,))
@@ -194,7 +194,7 @@ class Worksheet:
                     yield key, self._checked(entry, formulas)
                 except UnaskedFilter as error:
                     yield key, error.line
-                except (Unsound, NotFound):
+                except (BadLine, NotFound):
                     continue
             yield from ((key, rival) for rival in line.rivals)
 

@@ -14,7 +14,7 @@ from typing import Any
 from factor.lookup.words import key_of
 from factor.lookup.worksheet import values as v
 from factor.lookup.worksheet.formulas import Equation, Name
-from factor.lookup.worksheet.values import Amount, Unsound, Value
+from factor.lookup.worksheet.values import Amount, BadLine, Value
 from factor.tasks.numbers import simplest
 
 _MOST_SIMULTANEOUS = 50
@@ -59,7 +59,7 @@ _OPERATIONS: dict[object, Callable[..., Value]] = {
     "sum_": lambda *values: reduce(v.add, values),
     "average_": lambda *values: v.divide(reduce(v.add, values), Amount(len(values))),
     "days_": v.days,
-    "days_between_": lambda a, b: Amount(v.size_of(v.days(a, b).value)),
+    "days_between_": lambda a, b: Amount(v.absolute(v.days(a, b).value)),
 }
 
 
@@ -106,7 +106,7 @@ def _value(equation: Equation, values: Mapping[str, Value]) -> Value:
         fault = "gives too large a number"
     except TypeError:
         fault = "gives a function the wrong number of values"
-    except Unsound as error:
+    except BadLine as error:
         fault = f"cannot be worked out: {str(error).rstrip('.')}"
     raise Unsolved(f"{equation.text} {fault}", equation.name)
 

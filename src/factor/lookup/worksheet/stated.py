@@ -13,7 +13,7 @@ from factor.errors import excerpt
 from factor.lookup.documents.numbers import decimal_mark_of, quantities_in
 from factor.lookup.words import key_of, words_of
 from factor.lookup.worksheet.formulas import Equation
-from factor.lookup.worksheet.values import Unsound
+from factor.lookup.worksheet.values import BadLine
 from factor.tasks.numbers import NUMBER, Number, read_number, show_number
 
 _NUMBER = re.compile(rf"(?<![\w.])(?:{NUMBER})")
@@ -23,39 +23,39 @@ _IN_WORDS |= {"fifth": 5, "sixth": 6, "seventh": 7, "eighth": 8, "tenth": 10, "d
 
 
 def require_stated(equation: Equation, sentence: str) -> None:
-    """Raise `Unsound` if an equation uses a number or a name that the sentence does not give."""
+    """Raise `BadLine` if an equation uses a number or a name that the sentence does not give."""
     stated, present = numbers_in(sentence), set(words_of(sentence))
     stated |= {each.value for each in quantities_in(sentence, decimal_mark_of(sentence))}
     for number in equation.numbers:
         if number not in stated:
             raise not_in_the_text(show_number(number))
     for name in equation.names:
-        require_another(name, equation)
+        reject_self_reference(name, equation)
         # The sentence may omit words shared with the equation's name, as "rain" in "Keld rain".
         spelled = set(key_of(name).split())
         telling = spelled - set(words_of(equation.name)) or spelled
         if not (telling and telling <= present):
-            raise Unsound(f"{name} is not in the text. Use its own words as names.")
+            raise BadLine(f"{name} is not in the text. Use its own words as names.")
 
 
-def require_another(name: str, equation: Equation) -> None:
-    """Raise `Unsound` if an equation defines a quantity in terms of itself, as in `x = x + 1`.
+def reject_self_reference(name: str, equation: Equation) -> None:
+    """Raise `BadLine` if an equation defines a quantity in terms of itself, as in `x = x + 1`.
 
     `name` is one of the names on the equation's right-hand side.
     """
     if key_of(name) == key_of(equation.name):
-        raise Unsound(f"Do not use {name} in its own formula.")
+        raise BadLine(f"Do not use {name} in its own formula.")
 
 
-def not_in_the_text(number: str) -> Unsound:
+def not_in_the_text(number: str) -> BadLine:
     """Return the error that tells the model that a number it wrote is not in the text."""
-    return Unsound(f"The number {excerpt(number, 30)} is not in the text. Use those that are.")
+    return BadLine(f"The number {excerpt(number, 30)} is not in the text. Use those that are.")
 
 
 def require_a_number(equation: Equation, sentence: str) -> None:
-    """Raise Unsound if the sentence has a number in digits, and the equation has none."""
+    """Raise BadLine if the sentence has a number in digits, and the equation has none."""
     if not equation.numbers and (number := _NUMBER.search(sentence)):
-        raise Unsound(f"The text gives the number {number[0]}. Use it.")
+        raise BadLine(f"The text gives the number {number[0]}. Use it.")
 
 
 def numbers_in(text: str) -> set[Number]:

@@ -20,7 +20,7 @@ _PLACES_SHOWN = 4
 _ROOTS = Context(prec=40)
 
 
-class Unsound(Exception):
+class BadLine(Exception):
     """A worksheet's line failed a check. The message is written to be sent back to the model."""
 
 
@@ -50,7 +50,7 @@ def shown(value: Value, *, is_rounded: bool = False) -> str:
     if not isinstance(value, Amount):
         return str(value)
     suffix = "%" if value.scale == PERCENT else _SCALE_NAMES.get(value.scale, "")
-    if value.scale > 1 and 0 < 10 * size_of(value.value) < value.scale:
+    if value.scale > 1 and 0 < 10 * absolute(value.value) < value.scale:
         suffix = ""  # 625, and not 0.000625 million
     number = Fraction(value.value, value.scale if suffix else 1)
     if is_rounded and number:
@@ -59,7 +59,7 @@ def shown(value: Value, *, is_rounded: bool = False) -> str:
     return show_number(simplest(number)) + suffix
 
 
-def size_of(number: Number) -> Number:
+def absolute(number: Number) -> Number:
     """Return the absolute value of a number."""
     return -number if number < 0 else number
 
@@ -68,7 +68,7 @@ def round_half_up(number: Number, places: int) -> Number:
     """Round exactly to `places` decimal places, with halves rounded away from zero."""
     unit = Fraction(10) ** -places
     return simplest(
-        floor(size_of(number) / unit + Fraction(1, 2)) * unit * (-1 if number < 0 else 1)
+        floor(absolute(number) / unit + Fraction(1, 2)) * unit * (-1 if number < 0 else 1)
     )
 
 
@@ -91,14 +91,14 @@ def multiply(left: Value, right: Value) -> Amount:
     """Return the product of two numbers, which may have scales such as "million".
 
     Values are stored in full, so a constant such as 1000 that only converts billions to millions is
-    ignored. Raise `Unsound` if both have a scale, as in millions times millions.
+    ignored. Raise `BadLine` if both have a scale, as in millions times millions.
     """
     first, second = amount_of(left), amount_of(right)
     for scaled, factor in ((first, second), (second, first)):
         if _converts_a_scale(scaled, factor):
             return scaled
     if min(first.scale, second.scale) > 1:
-        raise Unsound(f"It multiplies {shown(first)} by {shown(second)}.")
+        raise BadLine(f"It multiplies {shown(first)} by {shown(second)}.")
     product = checked(first.value * second.value, max(first.scale, second.scale))
     return product._replace(has_percent=_has_percent(first) or _has_percent(second))
 
@@ -128,24 +128,24 @@ def power(left: Value, right: Value) -> Amount:
         parts = (_ROOTS.divide(each.numerator, each.denominator) for each in (base, exponent))
         return checked(Fraction(_ROOTS.power(*parts)))
     except (DecimalException, ValueError):
-        raise Unsound("That power has no value.") from None
+        raise BadLine("That power has no value.") from None
 
 
 def compare(test: Callable[[Any, Any], bool], left: Value, right: Value) -> bool:
-    """Apply a comparison such as `operator.lt` to two values. Raise `Unsound` if their types
+    """Apply a comparison such as `operator.lt` to two values. Raise `BadLine` if their types
     differ.
     """
     if isinstance(left, Amount) or isinstance(right, Amount):
         return test(_alike(operator.sub, left, right).value, 0)
     if type(left) is not type(right):
-        raise Unsound("Compare only values of one kind.")
+        raise BadLine("Compare only values of one kind.")
     return test(left, right)
 
 
 def days(start: Value, end: Value) -> Amount:
-    """Return the number of days from `start` to `end`, or raise `Unsound` unless both are dates."""
+    """Return the number of days from `start` to `end`, or raise `BadLine` unless both are dates."""
     if not (isinstance(start, date) and isinstance(end, date)):
-        raise Unsound("Count days only between two dates.")
+        raise BadLine("Count days only between two dates.")
     return Amount((end - start).days)
 
 
@@ -167,23 +167,23 @@ def rounded(value: Value, places: Value | None = None) -> Amount:
 
 
 def amount_of(value: Value) -> Amount:
-    """Return the value unchanged if it is a number, and otherwise raise `Unsound`."""
+    """Return the value unchanged if it is a number, and otherwise raise `BadLine`."""
     if not isinstance(value, Amount):
-        raise Unsound(f"{shown(value)} is no number, so it cannot be computed with.")
+        raise BadLine(f"{shown(value)} is no number, so it cannot be computed with.")
     return value
 
 
 def truth_of(value: Value) -> bool:
-    """Return the value unchanged if it is a Boolean, and otherwise raise `Unsound`."""
+    """Return the value unchanged if it is a Boolean, and otherwise raise `BadLine`."""
     if not isinstance(value, bool):
-        raise Unsound("A condition must be a comparison.")
+        raise BadLine("A condition must be a comparison.")
     return value
 
 
 def _alike(combine: Callable[[Number, Number], Number], left: Value, right: Value) -> Amount:
     """Add or subtract two amounts with `combine`, after checking that they are compatible.
 
-    Raise `Unsound` if they are in different currencies or different units of one measure, or if one
+    Raise `BadLine` if they are in different currencies or different units of one measure, or if one
     has a scale and the other is a constant, or a number from the question, without one.
     """
     first, second = amount_of(left), amount_of(right)
@@ -192,11 +192,11 @@ def _alike(combine: Callable[[Number, Number], Number], left: Value, right: Valu
     for scaled, bare in ((first, second), (second, first)):
         is_loose = bare.is_constant or (bare.is_asked and not bare.unit)
         if scaled.scale > 1 and bare.scale == 1 and bare.value and is_loose:
-            raise Unsound(f"Write {shown(bare)} with its scale, as in {shown(scaled)}.")
+            raise BadLine(f"Write {shown(bare)} with its scale, as in {shown(scaled)}.")
     units = {first.unit, second.unit} - {""}
     if len(units) == 2 and ratio(first.unit, second.unit) != 1:
         if units <= set(_CURRENCIES) or measure_of(first.unit) == measure_of(second.unit):
-            raise Unsound(f"One is in {first.unit} and one in {second.unit}. Convert one first.")
+            raise BadLine(f"One is in {first.unit} and one in {second.unit}. Convert one first.")
         units = set()
     scale = min(each.scale for each in (first, second) if each.value or not first.value)
     result = checked(combine(first.value, second.value), scale)
@@ -222,9 +222,9 @@ def _is_a_hundred(amount: Amount) -> bool:
 
 
 def _whole(value: Value) -> int:
-    """Return an amount as an `int`, or raise `Unsound` if it is not a whole number."""
+    """Return an amount as an `int`, or raise `BadLine` if it is not a whole number."""
     if (number := amount_of(value).value) != int(number):
-        raise Unsound(f"{shown(value)} must be a whole number.")
+        raise BadLine(f"{shown(value)} must be a whole number.")
     return int(number)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 import transformers
 
-from factor.checking.thinking import part_thinking
+from factor.checking.thinking import split_thinking
 from factor.models import thoughts
 from factor.models.local.attention import UnsuitedError
 from factor.models.local.generation import Generation
@@ -149,7 +149,7 @@ class Engine:
         glimpse = self._prompts.decode(recent)
         if not any(stop.strip(" ") in glimpse for stop in prompt.stop):
             return False
-        parted = part_thinking(self._prompts.text(prompt, row.tokens), opened=prompt.in_thought)
+        parted = split_thinking(self._prompts.text(prompt, row.tokens), opened=prompt.in_thought)
         return any(stop in parted.visible for stop in prompt.stop)  # not within thinking
 
     def _reply(self, request: Request, prompt: TokenizedPrompt, row: Generation) -> Reply:
@@ -159,7 +159,7 @@ class Engine:
         else:
             tokens = row.tokens[:-1] if row.tokens[-1] in self._end_tokens else row.tokens
             text = self._prompts.text(prompt, tokens)
-        parted = part_thinking(text, opened=prompt.in_thought)
+        parted = split_thinking(text, opened=prompt.in_thought)
         ends = (text.find(s, parted.visible_start) for s in prompt.stop if s in parted.visible)
         text = text[: min(ends, default=None)]
         text, thinking = self._prompts.reply(request, prompt, text)

@@ -60,7 +60,7 @@ class PrefixCache:
             self._tokens -= len(kept.tokens)
 
 
-def begun_with(known: Sequence[tuple[int, Cache]]) -> Cache:
+def batch_cache_from_hits(known: Sequence[tuple[int, Cache]]) -> Cache:
     """Return a batch's KV cache, with each row initialised from its already cached prompt prefix.
 
     `known` holds, for each row, the number of cached tokens and the cache that has them.

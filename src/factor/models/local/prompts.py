@@ -9,7 +9,7 @@ from typing import Any
 
 from jinja2 import TemplateError
 
-from factor.checking.thinking import opens_thinking, part_thinking
+from factor.checking.thinking import opens_thinking, split_thinking
 from factor.errors import FactorError, excerpt
 from factor.models import thoughts
 from factor.models.layout import chat_layout, chat_messages, completion_prompt, preamble_text
@@ -71,7 +71,7 @@ class CompletionPrompts:
 
     def reply(self, request: Request, prompt: TokenizedPrompt, text: str) -> tuple[str, str]:
         """Split the generated text, and return the visible reply and the thinking."""
-        parted = part_thinking(text, opened=prompt.in_thought)
+        parted = split_thinking(text, opened=prompt.in_thought)
         return parted.visible, parted.thinking
 
     def text(self, prompt: TokenizedPrompt, tokens: list[int]) -> str:
@@ -182,7 +182,11 @@ class ChatPrompts(CompletionPrompts):
         """
         if (budget := request.sampling.thinking_budget) is None:
             return THINKING_TOKENS if self._may_think(request) else 0
-        return budget + thoughts.TOKENS_TO_CLOSE + thoughts.TOKENS_OF_A_REPLY * (not request.is_led)
+        return (
+            budget
+            + thoughts.TOKENS_TO_CLOSE
+            + (0 if request.is_led else thoughts.TOKENS_OF_A_REPLY)
+        )
 
     @property
     def can_steer_thoughts(self) -> bool:

@@ -11,7 +11,12 @@ from torch import Tensor
 from factor.models.local.attention import IMPLEMENTATION, Cache, UnsuitedError, forward
 from factor.models.local.drafts import Drafter, MatchStats, draft_length
 from factor.models.local.generation import Generation, advance
-from factor.models.local.prefix_cache import LEAST_SHARED, PrefixCache, Tokens, begun_with
+from factor.models.local.prefix_cache import (
+    LEAST_SHARED,
+    PrefixCache,
+    Tokens,
+    batch_cache_from_hits,
+)
 
 MOST_ROWS = 256
 _KEPT_PREFIXES = 64
@@ -65,7 +70,7 @@ class SharedDecoder:
             prefix, number = self._prefix(self._batch_prefix), self._prefix_number()
             questions = list(map(_question, joining))
             known = [self._prefix_cache.find(number, each) for each in questions]
-            own = begun_with(known)
+            own = batch_cache_from_hits(known)
             advance(joining, self._read(prefix, own, questions, [length for length, _ in known]))
             self._prefix_cache.keep(number, questions, own)
             if joining := _without_finished(joining, own):

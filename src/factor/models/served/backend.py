@@ -78,7 +78,7 @@ class ServedBackend(Backend):
         self.format = self.dialect.format
         self.caps = Caps(model, self.dialect, self.quirks)
         self._prices = Prices(address, self.provider, self.endpoint, model)
-        self._vocabulary = tokens.TokenCounter(partial(tokens.tiktoken_counter, address.name))
+        self._token_counter = tokens.TokenCounter(partial(tokens.tiktoken_counter, address.name))
         self._truncation = TruncationDetector(self._send, self.notify)
         self._answered = False
         self._rejections = 0
@@ -165,7 +165,7 @@ class ServedBackend(Backend):
 
     async def count_tokens(self, text: str) -> TokenCount:
         if self.address.provider == "openai" and is_openai_name(self.address.name):
-            return await self._vocabulary.count(text)
+            return await self._token_counter.count(text)
         return tokens.estimate(text)
 
     def cost(self, tokens_in: int, tokens_out: int, *, worst: bool = False) -> float | None:
@@ -232,7 +232,7 @@ class ServedBackend(Backend):
                 return await self._scores(request, received)
             return await self._reply(request, received, allowed)
 
-    async def send_as_it_is(self, body: dict[str, Any], key: str) -> ApiReply | Reply:
+    async def send_raw_completion(self, body: dict[str, Any], key: str) -> ApiReply | Reply:
         """Send a body to `/completions` without adapting it, and return the parsed response.
 
         The result is an empty `Reply` instead if the prompt was refused or overflowed the context.
@@ -317,7 +317,7 @@ class ServedBackend(Backend):
             ):
                 # The model exists, but perhaps only behind another API.
                 fault.kind = FaultKind.REJECTED
-            raise wires.in_usual_words(sent.path, fault, sent.body) from None
+            raise wires.with_chat_parameter_names(sent.path, fault, sent.body) from None
         received = read_reply(answer.data, answer.raw, sent)
         received.server = connection.url
         return received

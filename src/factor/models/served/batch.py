@@ -257,5 +257,5 @@ def _read_line(line: dict[str, Any], sent: ApiRequest) -> ApiReply:
     raw = json.dumps(body)
     if status != 200 or (isinstance(body, dict) and body.get("error")):
         fault = read_fault(status if isinstance(status, int) else 500, body, raw, {})
-        raise wires.in_usual_words(sent.path, fault, sent.body)
+        raise wires.with_chat_parameter_names(sent.path, fault, sent.body)
     return replace(read_reply(body, raw, sent), is_batched=True)

@@ -9,7 +9,7 @@ from factor.records import Reply, Request, add_costs
 Write = Callable[[str, int, list[str]], Awaitable[Reply]]  # a prompt, a token cap and stop strings
 
 
-async def go_on(request: Request, templated: str, cap: int, write: Write) -> Reply:
+async def continue_thinking(request: Request, templated: str, cap: int, write: Write) -> Reply:
     """Let the model finish the request's thinking within its budget, and return its reply.
 
     `templated` is the prompt after the chat template. `write` sends one plain completion: one for

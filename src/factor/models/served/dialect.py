@@ -119,17 +119,17 @@ class Dialect:
         if ability in ("thinking", "thinking_budget") and self.format != "chat":
             return "it thinks only in chat. Leave --format out"
         if ability == "thinking" and not provider.thinking_on:
-            return "it has no switch for that. Sweep reasoning_effort"
+            return "its API cannot turn thinking on or off. Sweep reasoning_effort"
         if ability == "thinking_budget":
             if provider.thinking_budget is None:
-                return "its service takes none. Try --reasoning-effort"
+                return "its API has no thinking budget. Try --reasoning-effort"
             if budget and budget < provider.least_budget:
                 return f"its service takes 0, or at least {provider.least_budget:,} tokens"
             if self._model.reasoning_effort or self.thinking_budget:
                 return "an effort, or a budget in --extra, is set already"
         if ability == "logprobs":
             if not provider.gives_logprobs:
-                return "its service has none"
+                return "its API does not return logprobs"
             if self._model.asks_for_thinking:
                 return "it is asked to think first"
         if (
@@ -137,7 +137,7 @@ class Dialect:
             and self.format == "chat"
             and PREFILLED not in self._layout()
         ):
-            return "its service lets no reply be begun for the model"
+            return "its API does not support prefill"
         if ability in self._model.extra:
             return "--extra sets it already"
         ignores = provider.ignores + provider.ignores_while_thinking * self.thinks(sampling)
@@ -237,7 +237,7 @@ class Dialect:
         elif _NO_SYSTEM.search(message) and body.get("messages", [{}])[0].get("role") == "system":
             suppose("no system", "the model takes no system turn, so the first user turn holds it.")
         elif sent.prefill and re.search(r"prefill|continue_final_message", message):
-            suppose("no prefill", "the model cannot continue a reply, so the user turn holds it.")
+            suppose("no prefill", "the model takes no prefill, so that text is in the user turn.")
         elif field in ("top_logprobs", "logprobs") and _TOO_MANY.search(message):
             suppose("fewer top tokens")
         elif sampling.thinking_budget == 0 and field in self._budget_fields(sampling):
@@ -381,7 +381,9 @@ class Dialect:
         off.
         """
         # What Anthropic's compatible endpoint refused says nothing of its own API.
-        return f"no switch {sampling.thinking}" + " natively" * (self._provider.sdk != "openai")
+        return f"no switch {sampling.thinking}" + (
+            "" if self._provider.sdk == "openai" else " natively"
+        )
 
     def _refuses(self, field: str, sampling: Sampling) -> bool:
         """Return whether the server is known to refuse this request field with these settings."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from factor.checking.thinking import ends_thinking, part_thinking
+from factor.checking.thinking import ends_thinking, split_thinking
 from factor.models.base import estimate_tokens
 from factor.models.scoring import Place
 from factor.models.served.dialect import ApiRequest
@@ -71,7 +71,7 @@ def read_reply(data: Any, raw: str, sent: ApiRequest) -> ApiReply:
     if sent.prefill and not content:  # a reasoning parser takes a continued reply for thinking
         content, apart = apart, ""
     # Without such a parser, thinking stays in the text.
-    thinking, text, *_ = part_thinking(content)
+    thinking, text, *_ = split_thinking(content)
     is_mid_thought = bool(content.strip()) and not text and not ends_thinking(content)
     thinking = (apart + thinking).strip()
     if refusal := _text(message.get("refusal")):

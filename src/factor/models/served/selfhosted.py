@@ -13,7 +13,7 @@ from factor.errors import FactorError
 from factor.models.layout import chat_layout, laid_out
 from factor.models.served import tokens
 from factor.models.served.backend import ServedBackend
-from factor.models.served.continuing import go_on
+from factor.models.served.continuing import continue_thinking
 from factor.models.served.faults import Fault, FaultKind, printable
 from factor.models.served.replies import ApiReply
 from factor.models.served.wires import mapping
@@ -103,13 +103,13 @@ class TemplatingBackend(SelfHostedBackend):
         async def write(prompt: str, cap: int, stop: list[str]) -> Reply:
             """Send one plain completion of an already templated prompt, and return its reply."""
             body = self.dialect.plain_body(prompt, cap, request.sampling) | self.plain_fields
-            sent = await self.send_as_it_is(body | {"stop": stop}, key)
+            sent = await self.send_raw_completion(body | {"stop": stop}, key)
             if isinstance(sent, Reply):
                 return sent
             counts = (sent.tokens_in, sent.tokens_out)
             return Reply(sent.text, sent.finish, *counts, cost=self.cost(*counts), raw=sent.raw)
 
-        reply = await go_on(request, templated, self.token_cap(request), write)
+        reply = await continue_thinking(request, templated, self.token_cap(request), write)
         return replace(reply, layout=layout)
 
 

@@ -87,7 +87,7 @@ class VllmBackend(TemplatingBackend):
         for before, wanted in branches.needed.items():
             body = self.dialect.plain_body(list(before), 1, request.sampling)
             body |= {"logprobs": 20, "logprob_token_ids": sorted(wanted)}
-            sent = await self.send_as_it_is(body | {"return_tokens_as_token_ids": True}, key)
+            sent = await self.send_raw_completion(body | {"return_tokens_as_token_ids": True}, key)
             if isinstance(sent, Reply):
                 return sent
             if not sent.top_tokens:

@@ -66,7 +66,7 @@ def incoming(path: str, data: Any) -> Any:
     return data
 
 
-def in_usual_words(path: str, fault: Fault, body: dict[str, Any]) -> Fault:
+def with_chat_parameter_names(path: str, fault: Fault, body: dict[str, Any]) -> Fault:
     """Rename the parameters in a fault from the endpoint's names to the chat API's names.
 
     The fault is changed in place and returned, so that a refused parameter can be found in `body`.

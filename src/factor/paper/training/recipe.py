@@ -121,9 +121,10 @@ class Recipe:
                 "A rewriter labels single characters, and starts from random weights. "
                 "Drop --base and --tokenizer."
             )
-        for name in _ONLY_REWRITER if self.kind != "rewriter" else ():
-            if getattr(self, name) is not None:
-                raise FactorError(f"{flag_of(name)} is only for --kind rewriter.")
+        if self.kind != "rewriter":
+            for name in _ONLY_REWRITER:
+                if getattr(self, name) is not None:
+                    raise FactorError(f"{flag_of(name)} is only for --kind rewriter.")
         if self.positions == "absolute" and self.window == 0:
             raise FactorError("With --positions absolute, the --window cannot be 0.")
         if self.random_weights and self.base is None:

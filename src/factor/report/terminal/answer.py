@@ -1,6 +1,6 @@
 """Formats the answer, status, working and cost that `factor ask` prints."""
 
-from factor.checking.thinking import part_thinking
+from factor.checking.thinking import split_thinking
 from factor.judging.own_calls import is_divided
 from factor.records import ERRORS, Attempt, Status
 from factor.report.answers import status_meaning
@@ -27,7 +27,7 @@ def answer_lines(attempt: Attempt, calls_sent: int) -> list[Line]:
     if is_call_tree(attempt):
         lines += tree_lines(attempt, is_brief=is_divided(attempt))
     elif attempt.nodes:
-        lines += quoted(part_thinking(attempt.nodes[0].reply).visible, "  ")
+        lines += quoted(split_thinking(attempt.nodes[0].reply).visible, "  ")
         lines += steps_lines([each for each in steps if each.verdict in ERRORS], marks_first=False)
     lines.append(Line())
     if attempt.predicted is not None and attempt.reason and not attempt.candidates:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from factor.checking.thinking import part_thinking
+from factor.checking.thinking import split_thinking
 from factor.errors import excerpt
 from factor.records import (
     OUTCOMES,
@@ -120,9 +120,9 @@ def _reply_lines(attempt: Attempt) -> Iterator[Line]:
     if working is not None and working.steps:
         yield from checked_lines(working.steps, working.coverage, "  ")
         if working.valid_proof is None and attempt.nodes:  # only its sums are steps
-            yield from quoted(part_thinking(attempt.nodes[-1].reply).visible, "  ", style="dim")
+            yield from quoted(split_thinking(attempt.nodes[-1].reply).visible, "  ", style="dim")
         elif working.equalities != working.equalities_read and not attempt.problem.text:
             read = f"{working.equalities_read} of {working.equalities} equalities could be read"
             yield Line(f"  {read}", "dim")
     elif attempt.nodes:
-        yield from quoted(part_thinking(attempt.nodes[-1].reply).visible, "  ")
+        yield from quoted(split_thinking(attempt.nodes[-1].reply).visible, "  ")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from factor.checking.thinking import part_thinking
+from factor.checking.thinking import split_thinking
 from factor.errors import excerpt
 from factor.records import COMPUTED, ERRORS, ORACLE, PARSER, REUSED, Attempt, Node
 from factor.report.calls import call_notes, question_of, shown_nodes
@@ -60,7 +60,7 @@ def _inside_lines(node: Node, problem: str, indent: str, *, has_parts: bool) -> 
         yield from quoted((node.text or "").replace(problem, brief), indent, ">", "dim")
     yield from thinking_lines(node, None, indent)
     yield from steps_lines(node.steps, indent, marks_first=node.verdict != "local" or not node.text)
-    reply = part_thinking(node.reply).visible.strip()
+    reply = split_thinking(node.reply).visible.strip()
     is_told = node.steps or reply == node.value or (has_parts and not node.failure)
     if node.template is not None and not is_told:
         yield from quoted(reply, indent)

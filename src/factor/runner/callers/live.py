@@ -81,7 +81,7 @@ class LiveCaller(Caller):
         while True:
             key, *others = self.keys(prompt.request, repeat, self._sample(prompt.request, sample))
             call = self.cached(key) or next(filter(None, map(self.cached, others)), None)
-            call = call or self._once_shared(prompt.request, repeat, key)
+            call = call or self._reuse_greedy_reply(prompt.request, repeat, key)
             if call is None and (flight := self._flights.get(key)) is not None:
                 await flight.landed.wait()
                 if flight.error is not None:
@@ -112,7 +112,7 @@ class LiveCaller(Caller):
             self.oldest = min(self.oldest, call.created)
         return self._note(call)
 
-    def _once_shared(self, request: Request, repeat: int, key: str) -> Call | None:
+    def _reuse_greedy_reply(self, request: Request, repeat: int, key: str) -> Call | None:
         """Return a reply that was cached while the model was wrongly thought to be deterministic.
 
         Such a reply is really one sample, so only one sample's `key` may use it. Return None if

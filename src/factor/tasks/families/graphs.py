@@ -53,12 +53,12 @@ class StoryTask(Task):
 
     def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
         super().__init__(name, settings)
-        self._settings = self._make_settings()
+        self._settings = self._make_themes()
         self._read_short = lru_cache(maxsize=1024)(self._read_story)
         self._read_long = lru_cache(maxsize=16)(self._read_story)
 
     @abstractmethod
-    def _make_settings(self) -> Sequence[StorySetting]:
+    def _make_themes(self) -> Sequence[StorySetting]:
         """Return the themes, such as marbles or a factory, for this task's word problems."""
 
     def _read_story(self, text: str) -> Story:

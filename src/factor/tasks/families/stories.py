@@ -48,7 +48,7 @@ class CountStoryTask(StoryTask, CountTask):
     settings: CountStorySettings
     most_operations = 30
 
-    def _make_settings(self) -> list[StorySetting]:
+    def _make_themes(self) -> list[StorySetting]:
         """Return an object that writes and parses word problems for each theme, such as marbles."""
         own = self.settings
         return [
@@ -96,7 +96,7 @@ class LogicStoryTask(StoryTask, TableTask):
     values: tuple[str, ...]
     most_operations = 150
 
-    def _make_settings(self) -> list[StorySetting]:
+    def _make_themes(self) -> list[StorySetting]:
         """Return an object that writes and parses logic word problems for each of the themes."""
         own = self.settings
 

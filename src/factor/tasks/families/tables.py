@@ -119,7 +119,9 @@ class TableTask(Task):
             "top two levels": self._likeliest(_top(expr, 2)),
         }
         if self.settings.strict:
-            guesses["counting negations above the deepest leaf"] = self._along_the_path(expr)
+            guesses["counting negations above the deepest leaf"] = self._guess_from_deepest_leaf(
+                expr
+            )
         return guesses
 
     def _finish(self, expr: Expr) -> Item:
@@ -163,7 +165,7 @@ class TableTask(Task):
                 )
         return below
 
-    def _along_the_path(self, expr: Expr) -> Value:
+    def _guess_from_deepest_leaf(self, expr: Expr) -> Value:
         """Guess the value of `expr` from its deepest leaf and the negations above that leaf.
 
         All other operators are ignored. The guess is used as a baseline.

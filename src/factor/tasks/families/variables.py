@@ -85,7 +85,7 @@ class VariablesTask(_Variables):
     Settings = _VariablesSettings
     default_intro = "intro/variables.j2"
 
-    def _make_settings(self) -> Sequence[StorySetting]:
+    def _make_themes(self) -> Sequence[StorySetting]:
         """Return an empty sequence: this task is written in symbols, so it needs no themes."""
         return ()
 

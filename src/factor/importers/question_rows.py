@@ -280,7 +280,7 @@ def _letter_of(label: str, options: Sequence[Choice], layout: QuestionLayout) ->
         at = same[0]
     if at is None or not 0 <= at < len(texts) or not texts[at]:
         raise FactorError(
-            f"the label {excerpt(label, 30)!r} does not clearly match one of the choices. "
+            f"the label {excerpt(label, 30)!r} does not clearly match one of its choices. "
             "Give its letter"
         )
     return ascii_uppercase[at]

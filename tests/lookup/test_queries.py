@@ -145,4 +145,5 @@ def test_dates_with_the_year_first_may_have_slashes(query):
 
 def test_a_table_of_the_same_columns_that_was_not_queried_is_named(ask_with):
     asked = ask_with(SUM, {"2023/invoices.csv": CSV, "2024/invoices.csv": CSV}, QUESTION)
-    assert asked.status == "unchecked" and "invoices_2 is alike" in asked.attempt.reason
+    assert asked.status == "unchecked"
+    assert "invoices_2 has the same columns, but was not queried" in asked.attempt.reason

@@ -74,7 +74,7 @@ def test_an_edited_wording_is_told_checked_and_replayed_without_its_file():
     ("wording", "words"),
     [
         ('more = ["{x} has more than {a}."]', "must show {n}"),
-        ('more = ["{x} has {n} {colour} more than {a}."]', "no use for {colour}"),
+        ('more = ["{x} has {n} {colour} more than {a}."]', "may not contain {colour}"),
         ('more = ["{x} is rich. {x} has {n} more than {a}."]', "one sentence"),
         ('more = ["{x} {has} {n} fewer {things} than {a}."]', "two readings"),
         ('less = ["{x}."]', "no kind of sentence"),

@@ -1,6 +1,7 @@
 """Log-probabilities and thinking budgets under hf/."""
 
 from dataclasses import replace
+from itertools import takewhile
 
 import pytest
 from local_support import SMALL, ask, backend_for, request, save_random_model
@@ -21,7 +22,8 @@ def test_p_correct_equals_a_plain_forward_pass(tmp_path, task, model):
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    if model is None:  # its values are several tokens each
+    is_random = model is None
+    if is_random:  # its values are several tokens each
         save_random_model(model := tmp_path / "tiny", max_position_embeddings=2048)
     options = {"depth": 2, "n": 3, "k": 2, "agent": "direct"}
     spec = factor.Model(f"hf/{model}", dtype="float32")
@@ -29,28 +31,28 @@ def test_p_correct_equals_a_plain_forward_pass(tmp_path, task, model):
     tokenizer = AutoTokenizer.from_pretrained(model)
     plain = AutoModelForCausalLM.from_pretrained(model, dtype=torch.float32).requires_grad_(False)
 
-    def logprob(text):
-        tokens = torch.tensor(tokenizer.encode(text))
-        return (
-            plain(tokens[None])
-            .logits[0, :-1]
-            .log_softmax(-1)
-            .gather(1, tokens[1:, None])
-            .double()
-            .sum()
-        )
+    def logprobs(prompt, values):
+        """Return each value's log-probability, given the tokens that all the texts begin with."""
+        texts = [tokenizer.encode(prompt + value) for value in values]
+        columns = zip(tokenizer.encode(prompt), *texts, strict=False)
+        shared = len(list(takewhile(lambda column: len(set(column)) == 1, columns)))
+        totals = []
+        for tokens in map(torch.tensor, texts):
+            each = plain(tokens[None]).logits[0, :-1].log_softmax(-1).gather(1, tokens[1:, None])
+            totals.append(each[shared - 1 :].double().sum())
+        return torch.stack(totals)
 
     for attempt, row in zip(
         attempts, factor.generate(task, format="prompts", **options), strict=True
     ):
         values = list(attempt.logprobs)
-        totals = torch.stack([logprob(row["prompt"] + value) for value in values])
-        assert attempt.p_correct == pytest.approx(
-            totals.softmax(0)[values.index(row["answer"])].item(), abs=1e-3
-        )
-        assert attempt.logprobs[values[0]] - attempt.logprobs[values[1]] == pytest.approx(
-            (totals[0] - totals[1]).item(), abs=0.01
-        )
+        totals = logprobs(row["prompt"], values)
+        if is_random:  # it gives the values next to no probability, so a share would mean nothing
+            assert totals.exp().sum() < 1e-4 and attempt.p_correct is None
+        else:
+            share = totals.softmax(0)[values.index(row["answer"])].item()
+            assert attempt.p_correct == pytest.approx(share, abs=1e-3)
+        assert list(attempt.logprobs.values()) == pytest.approx(totals.tolist(), abs=0.01)
 
 
 @pytest.fixture(scope="module")

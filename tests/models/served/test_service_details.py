@@ -176,7 +176,7 @@ def test_thinking_on_each_generation_of_claude():
     body = sent("opus-4-8", "high", thinking=True)
     assert (body["thinking"]["type"], body["output_config"]) == ("adaptive", {"effort": "high"})
     assert sent("haiku-4-5", thinking=True, max_tokens=4000)["thinking"]["budget_tokens"] == 2000
-    with pytest.raises(factor.FactorError, match="reasoning_effort: the model has none"):
+    with pytest.raises(factor.FactorError, match="reasoning_effort: the model has no such setting"):
         sent("haiku-4-5", "low")
     with ScriptedServer() as server:
         run(f"anthropic/claude-opus-4-6@{server.url}", thinking_budget=2000)

@@ -29,6 +29,10 @@ def test_they_are_listed_and_a_near_miss_is_pointed_to(cli):
     assert "Did you mean 'depth-5'" in cli("show", "depth5").err
 
 
+def test_show_corrects_a_wrong_equation_by_the_right_one(cli):
+    assert "should be: Mira = Olga - Mei\n" in cli("show", "equations-arithmetic-360m", 8).out
+
+
 def test_the_walkthrough_prints_what_the_commands_do(cli):
     page = (Path(__file__).parents[2] / "docs/guide/compare-ways-of-prompting.md").read_text(
         "utf-8"

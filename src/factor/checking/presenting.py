@@ -131,7 +131,7 @@ def _sentence_start(text: str, at: int) -> int:
 
 
 def _shown(plain: str) -> str:
-    """Return plain text without padding, quotation marks or extra spaces, for display."""
+    """Return a step's text for display, without filler, quotation marks or extra spaces."""
     return bare(squeezed(plain))
 
 

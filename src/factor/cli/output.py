@@ -43,7 +43,9 @@ def print_result(result: Printable, *, as_json: bool) -> None:
 
 def print_attempts(result: "Result", attempts: list[Attempt], *, as_json: bool) -> None:
     """Print attempts with their calls and verdicts, as JSON or as formatted text."""
+    from factor.report.corrections import with_right_equations
     from factor.report.terminal.traces import attempts_lines
+    from factor.runner.stored import task_if_known
 
     if as_json:
         records = [asdict(attempt) for attempt in attempts]
@@ -51,7 +53,9 @@ def print_attempts(result: "Result", attempts: list[Attempt], *, as_json: bool) 
             record["problem"]["label"] = attempt.problem.label
         print_json({"run": result.run, "attempts": records})
     elif attempts:
-        write(attempts_lines(attempts, result.record.plan))
+        task = task_if_known(result.record)
+        corrected = (with_right_equations(task, each) for each in attempts)
+        write(attempts_lines(corrected, result.record.plan))
     else:
         say(NOT_REACHED)
 

@@ -1,16 +1,14 @@
 """Chooses what the page shows first of a problem: its question, and the sentences that matter."""
 
 import re
-from contextlib import suppress
 from typing import Any
 
-from factor.errors import FactorError, excerpt
+from factor.errors import excerpt
 from factor.records import Attempt, Problem
 from factor.records.sources import Source, without_documents
+from factor.report.corrections import story_of
 from factor.report.document.calls import MOST_TEXT
 from factor.report.document.highlights import shortened
-from factor.tasks.families.graphs import StoryTask
-from factor.tasks.stories.story import Story
 from factor.tasks.task import Task
 
 _LONG_PROBLEM = 1_000  # characters; the whole text of a longer problem begins folded
@@ -18,14 +16,6 @@ _MOST_QUESTION = 600  # characters
 _MOST_IN_LIST = 200  # characters
 _MOST_SOURCES = 50
 _SENTENCE_END = re.compile(r"[.!?]\s+|\n")
-
-
-def story_of(task: Task | None, problem: Problem) -> Story | None:
-    """Return the problem parsed as a story of named quantities, or None if it is not one."""
-    if isinstance(task, StoryTask) and problem.text:
-        with suppress(FactorError):
-            return task.read_story(problem.text)
-    return None
 
 
 def list_title(task: Task | None, problem: Problem) -> str:

@@ -63,8 +63,8 @@ def against_depth(systems: Sequence[System], metric: Metric) -> Plot:
     caption = _caption(systems, metric)
     if metric is accuracy and any(each.horizon for each in systems):
         caption += (
-            " Curves are fitted, and a diamond marks each horizon, with a band for its 95% "
-            f"interval ({methods.PROFILE_LIKELIHOOD})."
+            " Curves are fitted, and a hollow diamond marks each horizon, with a band for its "
+            f"95% interval ({methods.PROFILE_LIKELIHOOD})."
         )
     if len(places) < len(everything):
         caption += f" Of the sweep's {len(everything):,} settings, {len(places)} are drawn."

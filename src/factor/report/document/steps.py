@@ -5,10 +5,9 @@ from typing import Any
 
 from factor.records import Node, Problem, Step, first_error
 from factor.records.working import NOTHING_TO_CHECK
+from factor.report.corrections import right_equation, story_of
 from factor.report.document.calls import shown_verdict
-from factor.report.document.corrections import right_equation
 from factor.report.document.highlights import highlighted, highlighted_equations, shortened
-from factor.report.document.problems import story_of
 from factor.tasks.task import Task
 
 MOST_STEP = 600  # characters

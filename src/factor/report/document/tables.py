@@ -116,6 +116,7 @@ def _metric_columns() -> Iterator[Column[SystemRow]]:
 
 
 def _comparisons(title: str, rows: Sequence[Comparison]) -> Table:
+    """Return a table with a row for each significance test between two agents or models."""
     columns: list[Column[Comparison]] = [
         Column("Metric", "text", lambda each: METRICS[each.metric].title.lower()),
         Column(

@@ -68,7 +68,10 @@ def comparison_lines(
 
 
 def paired_lines(run: str, comparisons: Sequence[Comparison]) -> list[Line]:
-    """Return the counts and p-value of each comparison of accuracy, for files scored together."""
+    """Return a sentence for each pair of reply files that `factor score` compared.
+
+    It gives the number of problems that only one of the two got right, and the test's p-value.
+    """
     sentences = [
         f"Paired on {each.n:,} problems: {each.only_a:,} only for {each.a}, {each.only_b:,} only "
         f"for {each.b}; {each.test_method} {p_value(each.p)}."

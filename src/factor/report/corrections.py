@@ -4,12 +4,43 @@ The checker stores the story's sentence as the correction, which cannot be compa
 equation symbol by symbol.
 """
 
+from contextlib import suppress
+from dataclasses import replace
+
 from factor.checking.english.readers import quantity_asked
-from factor.records import Node, Step
+from factor.errors import FactorError
+from factor.records import Attempt, Node, Problem, Step
+from factor.tasks.families.graphs import StoryTask
 from factor.tasks.stories.conditions import NO, YES, ConditionSetting
 from factor.tasks.stories.story import Story
 from factor.tasks.task import Task
 from factor.tasks.tree import Expr
+
+
+def story_of(task: Task | None, problem: Problem) -> Story | None:
+    """Return the problem parsed as a story of named quantities, or None if it is not one."""
+    if isinstance(task, StoryTask) and problem.text:
+        with suppress(FactorError):
+            return task.read_story(problem.text)
+    return None
+
+
+def with_right_equations(task: Task | None, attempt: Attempt) -> Attempt:
+    """Return the attempt with the right equation as the correction of each wrong equation."""
+    has_equations = any(node.equation for node in attempt.nodes)
+    story = story_of(task, attempt.problem) if has_equations else None
+    if task is None or story is None:
+        return attempt
+
+    def corrected(node: Node, step: Step) -> Step:
+        equation = step.expected and right_equation(task, story, step, node)
+        return replace(step, expected=equation) if equation else step
+
+    nodes = tuple(
+        replace(node, steps=tuple(corrected(node, step) for step in node.steps))
+        for node in attempt.nodes
+    )
+    return replace(attempt, nodes=nodes)
 
 
 def right_equation(task: Task, story: Story, step: Step, node: Node | None) -> str | None:

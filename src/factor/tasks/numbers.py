@@ -28,6 +28,11 @@ def simplest(number: Number) -> Number:
     return number.numerator if number.denominator == 1 else number
 
 
+def absolute(number: Number) -> Number:
+    """Return the absolute value of a number. Unlike `abs`, it keeps the type for mypy."""
+    return -number if number < 0 else number
+
+
 def is_decimal(number: Number) -> bool:
     """Return whether the number has a terminating decimal form, as 1/4 does and 1/3 does not."""
     return pow(10, number.denominator.bit_length(), number.denominator) == 0

@@ -7,7 +7,7 @@ from factor.checking.answers.labels import label_quantity
 from factor.checking.answers.quantities import SCALES, Quantity, singular
 from factor.checking.answers.question_text import QuestionText
 from factor.checking.reading.units import ratio
-from factor.tasks.numbers import Number, is_decimal, show_number
+from factor.tasks.numbers import Number, absolute, is_decimal, show_number
 
 _DECIMAL = re.compile(r"[^\d\\]*?(?:\d[\d,]*|(?=\.))(?:\.(\d+))?\D*")
 _FLOAT_NOISE = Fraction(1, 10**13)
@@ -36,7 +36,7 @@ def is_same_quantity(
 
     def is_within_rounding(value: Number) -> bool:
         """Return whether the value is within the rounding tolerance of the label."""
-        return abs(Fraction(value - wanted.value)) <= rounding
+        return absolute(value - wanted.value) <= rounding
 
     values = _in_scale_of(wanted, given, question)
     if not (wanted.unit or wanted.nouns) and given.unit and ratio(given.unit, question.unit):
@@ -95,11 +95,8 @@ def _is_equal(one: Number, other: Number) -> bool:
     for exact, written in ((one, other), (other, one)):
         if exact != written and is_decimal(written) and written.denominator > 1:
             whole, _, places = show_number(written).partition(".")
-            gap = abs(Fraction(exact - written))
-            if (
-                len((whole + places).lstrip("-0")) >= 15
-                and gap <= abs(Fraction(exact)) * _FLOAT_NOISE
-            ):
+            gap = absolute(exact - written)
+            if len((whole + places).lstrip("-0")) >= 15 and gap <= absolute(exact) * _FLOAT_NOISE:
                 return True
             if not is_decimal(exact) and len(places.lstrip("0")) >= _FEWEST_PLACES:
                 return gap <= Fraction(1, 2 * 10 ** len(places))

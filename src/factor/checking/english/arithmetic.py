@@ -7,7 +7,6 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -28,7 +27,7 @@ from factor.errors import excerpt
 from factor.records import Step, Verdict, Working, first_error
 from factor.records.working import NOT_ASSERTED
 from factor.tasks.families.arithmetic import ArithmeticTask
-from factor.tasks.numbers import NUMBER, Number
+from factor.tasks.numbers import NUMBER, Number, absolute
 from factor.tasks.tree import Expr
 
 _HOLDS_A_SUM = re.compile(r"(?=.*[-+*/^×÷])(?=.*(?:\d[^=]{0,60}=|=.{0,60}\d))|.*\d[a-z ]*= ?-?\d")
@@ -126,7 +125,7 @@ def _judged(plain: str, text: str, left: Claim, right: Claim, *, may_round: bool
     may_round = may_round or is_rough or has_percent or bool(_COUNTS_THINGS.match(plain, right.end))
     for _, a in lefts:
         for following, b in rights:
-            is_close = is_rough and 10 * abs(Fraction(a - b)) <= abs(Fraction(b))
+            is_close = is_rough and 10 * absolute(a - b) <= absolute(b)
             is_percent = has_percent and rounds_to(100 * a, b)
             is_rounded = rounds_to(a, b) if may_round else is_to_its_places(a, b)
             if is_rounded or carries_on(a, following) or is_close or is_percent:

@@ -4,8 +4,10 @@ from fractions import Fraction
 
 from factor.errors import FactorError
 from factor.tasks.families.arithmetic import calculate
-from factor.tasks.numbers import Number, is_decimal, show_number, simplest
+from factor.tasks.numbers import Number, absolute, is_decimal, show_number, simplest
 from factor.tasks.tree import Expr, fold, postorder
+
+_NOISE = Fraction(1, 10**12)  # a calculator's digits past the twelfth mean nothing
 
 
 def value_of_sum(tree: Expr) -> Number | None:
@@ -22,9 +24,7 @@ def rounds_to(exact: Number, written: Number) -> bool:
     if exact == written or not is_decimal(written):
         return exact == written
     places = len(show_number(written).partition(".")[2])
-    # A calculator's digits past the twelfth are noise.
-    size, error = abs(Fraction(exact)), abs(Fraction(exact - written))
-    return error < max(Fraction(1, 10**places), size / 10**12)
+    return absolute(exact - written) < max(Fraction(1, 10**places), absolute(exact) * _NOISE)
 
 
 def is_to_its_places(exact: Number, written: Number) -> bool:
@@ -33,9 +33,9 @@ def is_to_its_places(exact: Number, written: Number) -> bool:
     This is stricter than `rounds_to`: a whole number may differ only by floating-point noise.
     """
     places = len(show_number(written).partition(".")[2])
-    error = abs(Fraction(exact - written))
-    is_nearest = 2 * error * 10**places <= 1 or abs(Fraction(written)) < abs(Fraction(exact))
-    is_noise = error <= abs(Fraction(exact)) / 10**12
+    error = absolute(exact - written)
+    is_nearest = 2 * error * 10**places <= 1 or absolute(written) < absolute(exact)
+    is_noise = error <= absolute(exact) * _NOISE
     return is_noise or (places > 0 and is_nearest and rounds_to(exact, written))
 
 

@@ -12,7 +12,7 @@ from factor.checking.grounding.matching import Matcher
 from factor.checking.grounding.state import State
 from factor.errors import excerpt
 from factor.records import Step, Verdict
-from factor.tasks.numbers import is_decimal
+from factor.tasks.numbers import absolute, is_decimal
 from factor.tasks.proof import reference_steps
 from factor.tasks.task import Task
 from factor.tasks.tree import Expr, Value, postorder
@@ -131,7 +131,7 @@ def _is_rounded(one: Value | None, other: Value | None) -> bool:
     if isinstance(one, str) or isinstance(other, str) or one is None or other is None:
         return False
     is_endless = not (is_decimal(one) and is_decimal(other))
-    return is_endless and abs(Fraction(one) - other) < Fraction(1, 20)
+    return is_endless and absolute(one - other) < Fraction(1, 20)
 
 
 def next_step(task: Task, before: Expr) -> Expr | None:

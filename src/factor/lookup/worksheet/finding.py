@@ -22,9 +22,9 @@ from factor.lookup.documents.tables import YEAR, Cell
 from factor.lookup.evidence.selection import Evidence
 from factor.lookup.words import terms_of
 from factor.lookup.worksheet.formulas import Equation
-from factor.lookup.worksheet.values import PERCENT, Amount, absolute
+from factor.lookup.worksheet.values import PERCENT, Amount
 from factor.records.sources import Source
-from factor.tasks.numbers import Number, simplest
+from factor.tasks.numbers import Number, absolute, simplest
 
 _SPLIT_YEAR = re.compile(r"\b(19|20)(\d\d)[/–-](\d\d)\b(?![/-])")  # 2023/24 is of either year
 _SIGN_AFTER_A_NUMBER = re.compile(r"[\d)%] ?[-+*/^×÷−<>_]")

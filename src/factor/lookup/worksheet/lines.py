@@ -24,9 +24,9 @@ from factor.lookup.worksheet.finding import (
 from factor.lookup.worksheet.formulas import Equation, Name, constant
 from factor.lookup.worksheet.queries import NotFound, run_query
 from factor.lookup.worksheet.stated import conversions_in, not_in_the_text, numbers_in
-from factor.lookup.worksheet.values import Amount, BadLine, absolute, negated, shown
+from factor.lookup.worksheet.values import Amount, BadLine, negated, shown
 from factor.records.sources import Source
-from factor.tasks.numbers import Number
+from factor.tasks.numbers import Number, absolute
 
 
 @dataclass(frozen=True)

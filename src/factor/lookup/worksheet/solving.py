@@ -15,7 +15,7 @@ from factor.lookup.words import key_of
 from factor.lookup.worksheet import values as v
 from factor.lookup.worksheet.formulas import Equation, Name
 from factor.lookup.worksheet.values import Amount, BadLine, Value
-from factor.tasks.numbers import simplest
+from factor.tasks.numbers import absolute, simplest
 
 _MOST_SIMULTANEOUS = 50
 _TESTS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
@@ -59,7 +59,7 @@ _OPERATIONS: dict[object, Callable[..., Value]] = {
     "sum_": lambda *values: reduce(v.add, values),
     "average_": lambda *values: v.divide(reduce(v.add, values), Amount(len(values))),
     "days_": v.days,
-    "days_between_": lambda a, b: Amount(v.absolute(v.days(a, b).value)),
+    "days_between_": lambda a, b: Amount(absolute(v.days(a, b).value)),
 }
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from factor.checking.reading.units import measure_of, ratio
 from factor.lookup.documents.numbers import SCALES
-from factor.tasks.numbers import Number, show_number, simplest
+from factor.tasks.numbers import Number, absolute, show_number, simplest
 
 PERCENT = Fraction(1, 100)
 _SCALE_NAMES: dict[Number, str] = {size: f" {name}" for name, size in SCALES.items()}
@@ -57,11 +57,6 @@ def shown(value: Value, *, is_rounded: bool = False) -> str:
         zeros = len(str(number.denominator // abs(number.numerator))) - 1
         number = Fraction(round_half_up(number, _PLACES_SHOWN + zeros))
     return show_number(simplest(number)) + suffix
-
-
-def absolute(number: Number) -> Number:
-    """Return the absolute value of a number."""
-    return -number if number < 0 else number
 
 
 def round_half_up(number: Number, places: int) -> Number:

@@ -43,12 +43,13 @@ def html(path):
     write(path, f"<style>td {{ top: 4px }}</style>\n<h1>Results</h1>\n<table>{top}{rows}</table>")
 
 
-def word(path):
+def word(path, is_in_a_frame=False):
     import docx
 
     document = docx.Document()
     document.add_heading("Results")
-    table = document.add_table(3, 3)
+    holder = document.add_table(1, 1).cell(0, 0) if is_in_a_frame else document
+    table = holder.add_table(3, 3)
     for row, cells in zip(table.rows, GRID, strict=True):
         for cell, text in zip(row.cells, cells, strict=True):
             cell.text = text
@@ -94,6 +95,7 @@ def pdf(path, grid=GRID):
         ("a.csv", csv, "a.csv:3"),
         ("a.html", html, "a.html:3"),
         ("a.docx", word, "a.docx, table 1"),
+        ("b.docx", lambda path: word(path, is_in_a_frame=True), "b.docx, table 1"),
         ("a.xlsx", workbook, "a.xlsx, sheet Sheet"),
         ("a.pdf", pdf, "a.pdf, page 1"),
     ],
@@ -107,6 +109,15 @@ def test_each_format_is_read_with_its_table(ask_with, model_that, name, save, pl
         place,
     )
     assert not any(text in model_that.requests[0].question for text in ("7777", "4px", "\x1e"))
+
+
+@pytest.mark.slow
+def test_a_glyph_with_no_character_is_no_number(ask_with, model_that):
+    pdf("a.pdf")
+    Path("a.pdf").write_bytes(Path("a.pdf").read_bytes().replace(b"/ToUnicode", b"/NoUnicode"))
+    ask_with(NET, document="a.pdf")
+    evidence = model_that.requests[0].question
+    assert "\N{REPLACEMENT CHARACTER}" in evidence and "cid" not in evidence
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 It needs the libraries of the `documents` extra.
 """
 
+import re
 from collections.abc import Iterator
 from datetime import datetime, time
 from decimal import Decimal
@@ -25,6 +26,8 @@ def pdf_text(data: BytesIO) -> tuple[str, str | None]:
     with pdfplumber.open(data) as pdf:
         for page in pdf.pages:
             text = "\n".join(text for _, text in sorted(_parts_of_page(page)))
+            # pdfplumber writes "(cid:12)" for a glyph that has no character, which reads as -12.
+            text = re.sub(r"\(cid:\d+\)", "\N{REPLACEMENT CHARACTER}", text)
             pages.append(placed(f"page {page.page_number}", text))
             blank += not text.strip()
             page.close()
@@ -55,9 +58,8 @@ def word_text(data: BytesIO) -> tuple[str, None]:
     from docx.table import Table
 
     document = docx.Document(data)
-    blocks = document.element.body.xpath(
-        ".//w:p[not(ancestor::w:tbl)] | .//w:tbl[not(ancestor::w:tbl)]"
-    )
+    table = "w:tbl[not(.//w:tbl)]"  # as in HTML, a table that holds another is only layout
+    blocks = document.element.body.xpath(f".//w:p[not(ancestor::{table})] | .//{table}")
     parts, counts = [], {"paragraph": 0, "table": 0}
     for block in blocks:
         if block.tag.endswith("tbl"):

@@ -1,9 +1,11 @@
 """Code runs only for an agent of the user's own that was asked for by name."""
 
+import shutil
 from pathlib import Path
 
 import pytest
 
+import factor
 from factor.agents.builtin import STRATEGIES
 from factor.catalog.agents import load_agent
 from factor.catalog.files import Files
@@ -67,6 +69,15 @@ def test_code_that_was_asked_for_is_named_before_it_runs(cli, command):
     folder_with(theirs=STRATEGY, direct=STRATEGY)
     ran = cli(*command.split())
     assert ran.err.startswith("Code      theirs.py\nthe code is running\n"), ran.err
+
+
+@pytest.mark.slow
+def test_an_agent_that_is_added_to_a_clone_is_the_users_own(python, monkeypatch):
+    shutil.copytree(Path(factor.__file__).parent, "src/factor")
+    monkeypatch.setenv("PYTHONPATH", str(Path("src").resolve()))
+    folder_with(mine=STRATEGY)
+    ran = python("-m", "factor", *f"run nested {SMALL} --agent mine".split())
+    assert ran.code == 0 and "Your own  theirs.py, agents/mine.toml" in ran.err
 
 
 def test_a_files_own_setting_outranks_an_inherited_table_for_questions():

@@ -7,7 +7,7 @@ from typing import Literal
 from factor.agents.builtin import STRATEGIES, Strategy
 from factor.catalog import plugins
 from factor.catalog.agents import agent_names
-from factor.catalog.files import FOLDERS, Files, bundled_root, is_bundled
+from factor.catalog.files import BUNDLED, FOLDERS, Files, is_bundled
 from factor.catalog.tasks import FAMILIES, task_names
 from factor.errors import FactorError
 from factor.models.providers import PROVIDERS, Factory
@@ -22,9 +22,8 @@ def init(folder: PathLike = ".") -> tuple[list[Path], list[Path]]:
     """
     written: list[Path] = []
     kept: list[Path] = []
-    root = bundled_root()
-    for source in sorted(path for each in FOLDERS for path in (root / each).rglob("*.*")):
-        target = Path(folder) / source.relative_to(root)
+    for source in sorted(path for each in FOLDERS for path in (BUNDLED / each).rglob("*.*")):
+        target = Path(folder) / source.relative_to(BUNDLED)
         if target.exists():
             kept.append(target)
             continue

@@ -16,25 +16,18 @@ KIND_TABLES = ("english", "questions")  # of an agent: settings for some kinds o
 # Definitions in a config file that replace files, by folder and then by name. Each is a template's
 # text, or the settings of an agent or task.
 Inline = dict[str, dict[str, Any]]
-
-
-def bundled_root() -> Path:
-    """Return the folder that holds the built-in agents, prompts and tasks.
-
-    It is inside the package, or for an editable install it is the source checkout.
-    """
-    package = Path(__file__).resolve().parents[1]
-    return package / "_data" if (package / "_data").is_dir() else package.parents[1]
+# The built-in files stand inside the package, so that in a clone they are apart from the user's.
+BUNDLED = Path(__file__).resolve().parents[1] / "bundled"
 
 
 def is_bundled(folder: str, name: str) -> bool:
     """Return whether factor ships a TOML file of this name in `folder`, "agents" or "tasks"."""
-    return (bundled_root() / folder / f"{name}.toml").is_file()
+    return (BUNDLED / folder / f"{name}.toml").is_file()
 
 
 def names(folder: str) -> list[str]:
     """Return the sorted names of the user's and the built-in TOML files in `folder`."""
-    roots = (Path(), bundled_root())
+    roots = (Path(), BUNDLED)
     return sorted({path.stem for root in roots for path in (root / folder).glob("*.toml")})
 
 
@@ -57,7 +50,7 @@ class Files:
         self.own: list[str] = []
         self.opened: list[Path] = []
         self.inline: Inline = {}
-        self._roots = (bundled_root(),) if only_bundled else (Path(), bundled_root())
+        self._roots = (BUNDLED,) if only_bundled else (Path(), BUNDLED)
 
     def find(self, folder: str, filename: str, skip: tuple[Path, ...] = ()) -> Path | None:
         """Return the path of the user's or else the built-in file, or None if neither exists.
@@ -89,7 +82,7 @@ class Files:
             raise FactorError(f"Cannot read {path}: {error.strerror}.") from None
         self.opened.append(path)
         resolved = path.resolve()
-        if any(resolved.is_relative_to(bundled_root() / each) for each in FOLDERS):
+        if any(resolved.is_relative_to(BUNDLED / each) for each in FOLDERS):
             text = data.decode()
         else:
             text, encoding = decode(path, data)

@@ -10,7 +10,7 @@ from typing import Any
 
 from jinja2 import Template, TemplateSyntaxError, meta
 
-from factor.catalog.files import Files, bundled_root, leaves_its_folder
+from factor.catalog.files import BUNDLED, Files, leaves_its_folder
 from factor.catalog.sandbox import Sandbox, bounded
 from factor.errors import FactorError, excerpt, unknown
 from factor.tasks.families.tables import TableTask
@@ -34,7 +34,7 @@ def read_templates(wanted: Iterable[str], files: Files) -> dict[str, str]:
             raise FactorError(f"The template {name} must be named by its path within prompts/.")
         found = files.template(name)
         if found is None:
-            known = [each.name for each in (bundled_root() / "prompts").glob("*.j2")]
+            known = [each.name for each in (BUNDLED / "prompts").glob("*.j2")]
             raise unknown("template", name, known)
         path, sources[name] = found
         try:

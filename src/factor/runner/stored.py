@@ -7,7 +7,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from factor.catalog.agents import require_in_range
-from factor.catalog.files import bundled_root
+from factor.catalog.files import BUNDLED
 from factor.catalog.tasks import make_task
 from factor.errors import FactorError, unknown
 from factor.options.declared import MOST_ATTEMPTS, RUN_NAME, PathLike
@@ -21,7 +21,8 @@ from factor.tasks.task import Task
 
 def recorded_runs() -> dict[str, Path]:
     """Return the paths of the recorded runs that ship with factor, by name."""
-    folder = bundled_root() / "runs" / "recorded"
+    in_wheel, in_clone = BUNDLED / "recorded", BUNDLED.parents[2] / "runs" / "recorded"
+    folder = in_wheel if in_wheel.is_dir() else in_clone
     return {path.stem: path for path in sorted(folder.glob(f"*{SUFFIX}"))}
 
 

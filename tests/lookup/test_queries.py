@@ -147,3 +147,35 @@ def test_a_table_of_the_same_columns_that_was_not_queried_is_named(ask_with):
     asked = ask_with(SUM, {"2023/invoices.csv": CSV, "2024/invoices.csv": CSV}, QUESTION)
     assert asked.status == "unchecked"
     assert "invoices_2 has the same columns, but was not queried" in asked.attempt.reason
+
+
+MOST_INVOICES = "select customer from invoices group by customer order by count(*) desc limit 1"
+
+
+@pytest.mark.parametrize(
+    ("select", "answers"),
+    [
+        (MOST_INVOICES, {"Acme Corp", "Cole"}),
+        (
+            f"select sum(amount_usd) from invoices where customer = ({MOST_INVOICES})",
+            {ACME, "15060"},
+        ),
+        ("select amount_usd from invoices where customer = 'Acme Corp' limit 1", {"3.1", "300.1"}),
+    ],
+)
+def test_rows_that_tie_for_a_limit_are_a_dispute(query, select, answers):
+    asked = query(f"answer = {select}")
+    assert asked.status == "disputed" and {each.answer for each in asked.candidates} == answers
+
+
+@pytest.mark.parametrize(
+    ("select", "answer"),
+    [
+        ("select customer from invoices order by abs(amount_usd) desc limit 1", "Acme Corp"),
+        ("select count(*) from invoices group by customer order by 1 desc limit 1", "100"),
+        ("select max(amount_usd) from invoices limit 1 -- ))", "300.1"),
+    ],
+)
+def test_a_limit_that_gives_one_value_in_any_order_is_checked(query, select, answer):
+    asked = query(f"answer = {select}")
+    assert (asked.answer, asked.status) == (answer, "checked")

@@ -37,9 +37,8 @@ class WorksheetLine:
     sources: tuple[Source, ...] = ()
     remark: str | None = None  # what was corrected or assumed
     caveats: tuple[str, ...] = ()  # each is a reason why an answer from it is not `checked`
-    rivals: tuple["WorksheetLine", ...] = field(
-        default=(), repr=False
-    )  # what other files say instead
+    # Other values that the line could have, such as what another file says.
+    rivals: tuple["WorksheetLine", ...] = field(default=(), repr=False)
     is_query: bool = False
     mentions: tuple[NumberInText, ...] = field(default=(), repr=False)
 
@@ -84,6 +83,8 @@ class LineChecker:
         found = run_query(written, self.evidence.question, self.evidence.index.database)
         equation = constant(name, written, found.value)
         line = WorksheetLine(equation, found.sources, caveats=found.caveats, is_query=True)
+        tied = (replace(line, equation=constant(name, written, each)) for each in found.tied)
+        line = replace(line, rivals=tuple(tied))
         if found.unasked is not None:
             raise UnaskedFilter(found.unasked, line)
         return line

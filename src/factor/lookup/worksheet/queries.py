@@ -23,6 +23,7 @@ _ALLOWED_FUNCTIONS = (
     "round strftime substr substring sum total trim upper"
 )
 _TOKEN = re.compile(r"""'((?:[^']|'')*)'|"([^"]*)"|(?<![\w.])(\d+(?:\.\d+)?)|(\w+)|(/)""")
+_CLAUSE = re.compile(r"""'[^']*'|"[^"]*"|[()]|\b(?:order|limit)\b""", re.IGNORECASE)
 _ISO_DATE = re.compile(r"(\d{4})(?:-\d\d){0,2}-?%?")
 _FILTERS = ("where", "having", "when", "on")
 _ENDS_A_FILTER = ("select", "group", "order", "limit", "then")
@@ -39,6 +40,7 @@ class Answered(NamedTuple):
     sources: tuple[Source, ...]
     caveats: tuple[str, ...]
     unasked: str | None  # a value that it filters on, and that the question does not give
+    tied: tuple[Value, ...]  # other values that it gives if rows that tie come in another order
 
 
 class _Sum:
@@ -86,6 +88,8 @@ def run_query(query: str, question: str, database: Database) -> Answered:
     try:
         with database.lock:
             rows, used = _rows(exact, database)
+            reordered = {_with_ties_broken(exact, way) for way in ("asc", "desc")} - {exact}
+            others = [row[0] for each in sorted(reordered) for row in _rows(each, database)[0]]
     except (sqlite3.Error, ValueError) as error:
         cause = "it adds up cells that are no numbers" if "aggregate's" in str(error) else error
         raise BadLine(f"The query fails: {cause}. The tables are: {names}.") from None
@@ -99,10 +103,7 @@ def run_query(query: str, question: str, database: Database) -> Answered:
         raise NotFound(f"no row fits {query}")
     if len(rows) > 1 or len(rows[0]) > 1:
         raise BadLine("The query must give one value. Use sum, count, min, max or avg.")
-    value = rows[0][0]
-    if isinstance(value, bytes) or (isinstance(value, float) and not isfinite(value)):
-        raise BadLine("The query must give a number or a text.")
-    found = value if isinstance(value, str) else Amount(simplest(Fraction(_decimal(value))))
+    found, *tied = dict.fromkeys(_value(each) for each in (rows[0][0], *others) if each is not None)
     caveats = [f"it assumes the number {number}" for number in assumed]
     alike = (e for e in database.records.values() if e.columns.keys() == read[0].columns.keys())
     caveats += [
@@ -110,7 +111,38 @@ def run_query(query: str, question: str, database: Database) -> Answered:
         for e in alike
         if e not in read
     ]
-    return Answered(found, tuple(each.source for each in read), tuple(caveats[:3]), unasked)
+    sources = tuple(each.source for each in read)
+    return Answered(found, sources, tuple(caveats[:3]), unasked, tuple(tied))
+
+
+def _value(cell: str | bytes | float) -> Value:
+    """Convert what SQLite returned to a text or an exact number, or raise `BadLine`."""
+    if isinstance(cell, bytes) or (isinstance(cell, float) and not isfinite(cell)):
+        raise BadLine("The query must give a number or a text.")
+    return cell if isinstance(cell, str) else Amount(simplest(Fraction(_decimal(cell))))
+
+
+def _with_ties_broken(query: str, direction: str) -> str:
+    """Return the query with each `limit` made to take tied rows in order of their first column.
+
+    `direction` is "asc" or "desc". If the two give different results, SQLite's choice was by luck.
+    """
+    is_ordered = [False]  # for the select inside each open bracket
+
+    def rewritten(token: re.Match[str]) -> str:
+        """Return a token of the query, with the tie-breaker before it if it is `limit`."""
+        word = token[0].lower()
+        if word == "limit":
+            return f"{',' if is_ordered[-1] else 'order by'} 1 {direction} limit"
+        if word == "(":
+            is_ordered.append(False)
+        elif word == ")" and is_ordered[1:]:  # a comment may hold a stray bracket
+            is_ordered.pop()
+        elif word == "order":
+            is_ordered[-1] = True
+        return token[0]
+
+    return _CLAUSE.sub(rewritten, query)
 
 
 def _require_usable(records: Records, names: set[str], query: str) -> None:

@@ -167,7 +167,7 @@ def _with_a_slip(steps: tuple[str, ...], answer: str) -> tuple[str, ...]:
     Return an empty tuple unless the last equation ends in the answer, and that is a whole number.
     """
     before, sign, after = steps[-2].rpartition("=")
-    if not (sign and answer.isdecimal() and answer in after):
+    if not (sign and answer.isdecimal() and re.findall(NUMBER, after)[:1] == [answer]):
         return ()
     slip = str(int(answer) + 2)
     return (*steps[:-2], before + sign + after.replace(answer, slip, 1), conclusion(slip))

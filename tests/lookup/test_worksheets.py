@@ -138,6 +138,7 @@ def test_what_the_documents_do_not_say_is_not_found(ask_with, worksheet):
         ("staff = 4310; answer = staff * 1.07", "?", None, "assumes the number 1.07"),
         ("staff = 4310; days = 220; answer = staff * days", "?", None, "assumes that days is 220"),
         ("revenue = 1642.4", "What was revenue in 2020?", None, "does not mention 2020"),
+        ("revenue = 1642.4", "What was revenue in 2023?", None, "names 2023, but no number of"),
         ("roof = 8.400", "?", {"a.txt": "The roof: €8.400."}, "may separate thousands"),
     ],
 )
@@ -146,6 +147,12 @@ def test_an_answer_that_assumes_something_is_unchecked(
 ):
     asked = ask_with(worksheet, texts, question)
     assert asked.status == "unchecked" and reason in asked.attempt.reason
+
+
+def test_a_number_of_the_wrong_year_is_asked_for_again_if_the_table_has_that_year(ask_with):
+    assert ask_with("takings_2023 = 1642.4").status == "failed"
+    asked = ask_with("takings_2023 = 1642.4", alone="1897.3")
+    assert (asked.answer, asked.status) == ("1897.3 million", "checked")
 
 
 def test_an_open_name_is_asked_alone_with_the_question(ask_with, model_that):
@@ -326,6 +333,8 @@ def test_days_have_a_sign(ask_with):
         ("(in millions, except per share amounts)", "Share-based pay", "12.5 million"),
         ("(in millions, except shares, which are in thousands)", "Average shares", "12.5 thousand"),
         ("Results, in £m.\n\nUnaudited.", "Sales", "12.5 million"),
+        ("Results, EURm.", "Sales", "12.5 million"),
+        ("ITEM 7 OF FORM 10-K, AND M&A.", "Sales", "12.5"),
         ("Results, in £m.", "Dividend (pence)", "12.5"),
         ("(in millions of euros)", "5% notes", "12.5 million"),
         ("(in millions)", "Growth (%)", "12.5"),

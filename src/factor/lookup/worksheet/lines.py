@@ -1,7 +1,7 @@
 """This module checks a worksheet's line, and finds the source of each number, date or quotation."""
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from fractions import Fraction
@@ -94,7 +94,7 @@ class LineChecker:
 
         Return the line with the number's source. A number that is not in the text raises `BadLine`,
         unless `may_assume` allows it with a caveat. A number that appears only under another year
-        raises `NotFound`.
+        raises `BadLine` too, or `NotFound` if no cell is of the year that `name` gives.
         """
         copied = readings_of_number(written)
         if (found := find_number(name, copied, self._mentions)) is not None:
@@ -109,6 +109,9 @@ class LineChecker:
             caveats = (*line.caveats, *self._other_year(found), *filter(None, [found.caveat]))
             return replace(line, rivals=rivals, caveats=caveats)
         if find_number("", copied, self._mentions) is not None:
+            years = set(filter(YEAR.fullmatch, terms_of(name)))
+            if any(each.cell and years & each.years for each in self._mentions):
+                raise BadLine(f"{written} is of another year. Copy the number for {max(years)}.")
             raise NotFound(f"no cell gives {name}: {written} is of another year")
         amount = copied[0]._replace(is_constant=True)
         if (converted := self._converted(amount)) is not None:
@@ -211,6 +214,17 @@ class LineChecker:
         return next(
             (e for e in measured if Fraction(amount.value, e.quantity.value) in sizes), None
         )
+
+    def unused_years(self, used: Sequence[NumberInText]) -> list[str]:
+        """Return the years that the question and a table both name, but no number in `used` has.
+
+        The result is empty unless each number in `used` is a table cell of a known year.
+        """
+        if not used or not all(each.cell and each.years for each in used):
+            return []
+        offered = {year for each in self._mentions if each.cell for year in each.years}
+        covered = {year for each in used for year in each.years}
+        return sorted(offered & terms_of(self.evidence.question) - covered)
 
     def _other_year(self, found: Found) -> tuple[str, ...]:
         """Return a warning, in a tuple, if the question asks about a year missing from the text.

@@ -217,6 +217,8 @@ class Worksheet:
         mentions = [each for line in lines.values() for each in line.mentions]
         if any(e.is_unscaled_cell for e in mentions) and any(e.quantity.scale for e in mentions):
             caveats.append("one number is in thousands or more, and a table gives another no scale")
+        if unused := self._checker.unused_years(mentions):
+            caveats.append(f"the question names {unused[0]}, but no number of that year is used")
         texts = {key: shown(values[key], is_rounded=self._has_documents) for key in lines}
         written = [key for key in self._entries if key in lines and key != goal]
         computed = tuple(

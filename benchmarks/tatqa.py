@@ -2,12 +2,16 @@
 
     python benchmarks/tatqa.py rows dev.json held-out 100 > tatqa.jsonl
     factor run questions --input tatqa.jsonl --agent equations --agent multistep --name tatqa
-    python benchmarks/tatqa.py score dev.json tatqa
+    python benchmarks/tatqa.py score dev.json tatqa > answers.csv
 
 `equations` was developed on the first 200 tables, which `rows` calls `developed`. The others are
 `held-out`. Tables are drawn whole, in an order that is fixed. TAT-QA is by Zhu et al.
+
+`score` writes a row for each answer, with TAT-QA's id in place of the question, and prints the
+totals on standard error.
 """
 
+import csv
 import json
 import sys
 from collections import Counter
@@ -31,6 +35,7 @@ def rows_of(pages):
             if each["answer_type"] == "arithmetic":
                 context = "\n".join([*text, "", *table, ""])
                 yield {
+                    "uid": each["uid"],
                     "context": context,
                     "question": each["question"],
                     "answer": each["answer"],
@@ -58,13 +63,19 @@ def is_right(predicted, row):
 def score(pages, run):
     rows = {"".join((row["context"] + row["question"]).split()): row for row in rows_of(pages)}
     right, asked = Counter(), Counter()
+    answers = csv.writer(sys.stdout, lineterminator="\n")
+    answers.writerow(["uid", "agent", "status", "predicted", "right"])
     for attempt in factor.load(run).attempts():
         row = rows["".join(attempt.problem.text.split())]
+        is_credited = is_right(attempt.predicted, row)
+        answers.writerow(
+            [row["uid"], attempt.agent, attempt.status, attempt.predicted, is_credited]
+        )
         for group in {(attempt.agent, "all"), (attempt.agent, attempt.status or "all")}:
             asked[group] += 1
-            right[group] += is_right(attempt.predicted, row)
+            right[group] += is_credited
     for group in sorted(asked):
-        print(f"{', '.join(group)}: {right[group]} of {asked[group]} right")
+        print(f"{', '.join(group)}: {right[group]} of {asked[group]} right", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -122,9 +122,8 @@ def _register(name: str) -> None:
 
 def _generated_tasks() -> list[str]:
     """Return the names of the built-in tasks that generate their own problems."""
-    package = Path(__file__).parent
-    folder = package / "_data" if (package / "_data").is_dir() else package.parents[1]
-    return [path.stem for path in folder.glob("tasks/*.toml") if path.stem != "questions"]
+    folder = Path(__file__).with_name("bundled") / "tasks"
+    return [path.stem for path in folder.glob("*.toml") if path.stem != "questions"]
 
 
 for _name in _generated_tasks():

@@ -43,16 +43,16 @@ def print_result(result: Printable, *, as_json: bool) -> None:
 
 def print_attempts(result: "Result", attempts: list[Attempt], *, as_json: bool) -> None:
     """Print attempts with their calls and verdicts, as JSON or as formatted text."""
-    from factor.report.corrections import with_right_equations
-    from factor.report.terminal.traces import attempts_lines
-    from factor.runner.stored import task_if_known
-
     if as_json:
         records = [asdict(attempt) for attempt in attempts]
         for record, attempt in zip(records, attempts, strict=True):
             record["problem"]["label"] = attempt.problem.label
         print_json({"run": result.run, "attempts": records})
     elif attempts:
+        from factor.report.corrections import with_right_equations
+        from factor.report.terminal.traces import attempts_lines
+        from factor.runner.stored import task_if_known
+
         task = task_if_known(result.record)
         corrected = (with_right_equations(task, each) for each in attempts)
         write(attempts_lines(corrected, result.record.plan))

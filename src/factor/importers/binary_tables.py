@@ -56,7 +56,8 @@ def _spreadsheet(path: Path, data: bytes, fields: Fields) -> Sheet:
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     tables = {}
     for name in book.sheet_names:
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        rows = sheet.to_python(skip_empty_area=False)
         numbered = ((number, [*map(_cell, row)]) for number, row in enumerate(rows, 1))
         if table := [(number, cells) for number, cells in numbered if any(cells)]:
             tables[name] = table

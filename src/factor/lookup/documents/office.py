@@ -102,7 +102,8 @@ def workbook_text(data: BytesIO) -> tuple[str, str | None]:
     shown = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
     sheets = []
     for name in shown:
-        rows = [list(map(_cell, row)) for row in book.get_sheet_by_name(name).to_python()]
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        rows = [list(map(_cell, row)) for row in sheet.to_python()]
         text = "\n\n".join([f"# {one_line(name)}", *_parts_of_sheet(rows)])
         sheets.append(placed(f"sheet {name}", text))
     hidden = len(book.sheet_names) - len(shown)

@@ -52,7 +52,7 @@ class NumberInText(NamedTuple):
     @property
     def years(self) -> set[str]:
         """Return the years that appear in this number's sentence or labels."""
-        return set(filter(YEAR.fullmatch, self.terms))
+        return years_in(self.terms)
 
 
 class Found(NamedTuple):
@@ -161,12 +161,17 @@ def _copied_from(
     return next((e for e in copies if e.mention.is_unscaled_cell and e.amount.value == size), own)
 
 
+def years_in(terms: frozenset[str]) -> set[str]:
+    """Return those of the words that are years, such as "2019"."""
+    return set(filter(YEAR.fullmatch, terms))
+
+
 def _is_of_another_year(wanted: frozenset[str], mention: NumberInText) -> bool:
     """Return whether a table cell is labelled only with years other than those in `wanted`.
 
     `wanted` holds the words of a quantity's name. The result is False if either has no year.
     """
-    years = set(filter(YEAR.fullmatch, wanted))
+    years = years_in(wanted)
     return bool(mention.cell and years and mention.years and not years & mention.years)
 
 

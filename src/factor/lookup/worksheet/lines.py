@@ -10,7 +10,6 @@ from functools import cache, cached_property
 from factor.errors import excerpt
 from factor.lookup.documents.dates import DATE, readings_of
 from factor.lookup.documents.numbers import SCALES
-from factor.lookup.documents.tables import YEAR
 from factor.lookup.evidence.selection import Evidence
 from factor.lookup.words import key_of, terms_of
 from factor.lookup.worksheet.finding import (
@@ -20,6 +19,7 @@ from factor.lookup.worksheet.finding import (
     mentions_in,
     readings_of_number,
     rivals_of,
+    years_in,
 )
 from factor.lookup.worksheet.formulas import Equation, Name, constant
 from factor.lookup.worksheet.queries import NotFound, run_query
@@ -63,6 +63,11 @@ class LineChecker:
     def _mentions(self) -> list[NumberInText]:
         """Return every number in the evidence and the question."""
         return mentions_in(self.evidence)
+
+    @cached_property
+    def _years_of_cells(self) -> set[str]:
+        """Return the years that label the table cells in the evidence."""
+        return {year for each in self._mentions if each.cell for year in each.years}
 
     @cached_property
     def _implied(self) -> set[Number]:
@@ -109,8 +114,8 @@ class LineChecker:
             caveats = (*line.caveats, *self._other_year(found), *filter(None, [found.caveat]))
             return replace(line, rivals=rivals, caveats=caveats)
         if find_number("", copied, self._mentions) is not None:
-            years = set(filter(YEAR.fullmatch, terms_of(name)))
-            if any(each.cell and years & each.years for each in self._mentions):
+            years = years_in(terms_of(name))
+            if years & self._years_of_cells:
                 raise BadLine(f"{written} is of another year. Copy the number for {max(years)}.")
             raise NotFound(f"no cell gives {name}: {written} is of another year")
         amount = copied[0]._replace(is_constant=True)
@@ -222,9 +227,8 @@ class LineChecker:
         """
         if not used or not all(each.cell and each.years for each in used):
             return []
-        offered = {year for each in self._mentions if each.cell for year in each.years}
         covered = {year for each in used for year in each.years}
-        return sorted(offered & terms_of(self.evidence.question) - covered)
+        return sorted(self._years_of_cells & terms_of(self.evidence.question) - covered)
 
     def _other_year(self, found: Found) -> tuple[str, ...]:
         """Return a warning, in a tuple, if the question asks about a year missing from the text.
@@ -232,7 +236,7 @@ class LineChecker:
         Otherwise return (). This applies only if the number that was `found` is itself labelled
         with a year.
         """
-        asked = filter(YEAR.fullmatch, terms_of(self.evidence.question))
+        asked = years_in(terms_of(self.evidence.question))
         absent = sorted(year for year in asked if year not in self.evidence.text)
         return (f"the text does not mention {absent[0]}",) if absent and found.mention.years else ()
 

@@ -22,8 +22,13 @@ _ALLOWED_FUNCTIONS = (
     "abs avg coalesce count date ifnull iif instr julianday length like lower max min nullif "
     "round strftime substr substring sum total trim upper"
 )
-_TOKEN = re.compile(r"""'((?:[^']|'')*)'|"([^"]*)"|(?<![\w.])(\d+(?:\.\d+)?)|(\w+)|(/)""")
-_CLAUSE = re.compile(r"""'[^']*'|"[^"]*"|[()]|\b(?:order|limit)\b""", re.IGNORECASE)
+_TOKEN = re.compile(
+    r"'(?P<text>(?:[^']|'')*)'"
+    r'|"(?P<quoted>[^"]*)"'
+    r"|(?<![\w.])(?P<number>\d+(?:\.\d+)?)"
+    r"|(?P<word>\w+)"
+    r"|[/()]"
+)
 _ISO_DATE = re.compile(r"(\d{4})(?:-\d\d){0,2}-?%?")
 _FILTERS = ("where", "having", "when", "on")
 _ENDS_A_FILTER = ("select", "group", "order", "limit", "then")
@@ -84,7 +89,7 @@ def run_query(query: str, question: str, database: Database) -> Answered:
     if re.search(r"(?i)strftime ?\([^)]*\) ?(?:[=<>]+|between|in) ?\(?\d", query):
         raise BadLine("strftime gives a text, so put what it is compared with in quotes.")
     # In SQLite, one whole number over another drops the remainder.
-    exact = _TOKEN.sub(lambda token: "* 1.0 /" if token[5] else token[0], query)
+    exact = _TOKEN.sub(lambda token: "* 1.0 /" if token[0] == "/" else token[0], query)
     try:
         with database.lock:
             rows, used = _rows(exact, database)
@@ -142,7 +147,7 @@ def _with_ties_broken(query: str, direction: str) -> str:
             is_ordered[-1] = True
         return token[0]
 
-    return _CLAUSE.sub(rewritten, query)
+    return _TOKEN.sub(rewritten, query)
 
 
 def _require_usable(records: Records, names: set[str], query: str) -> None:
@@ -205,15 +210,17 @@ def _foreign_values(query: str, question: str, read: list[Records]) -> tuple[str
     numbers = {0, 1, *(n for e in quantities_in(question, ".") for n in (e.value, e.unscaled))}
     unasked, assumed, is_filter = [], [], False
     for token in _TOKEN.finditer(query):
-        word = (token[4] or "").lower()
+        word = (token["word"] or "").lower()
         is_filter = word in _FILTERS or (is_filter and word not in _ENDS_A_FILTER)
-        text = token[1] if token[2] is None or token[2].lower() in columns else token[2]
-        if token[3] and Fraction(token[3]) not in numbers:
+        number, quoted = token["number"], token["quoted"]
+        # SQLite takes "x" for a column if there is one of that name, and otherwise for a text.
+        text = token["text"] if quoted is None or quoted.lower() in columns else quoted
+        if number and Fraction(number) not in numbers:
             is_a_factor = query[: token.start()].rstrip()[-1:] in "*/+-"
             if is_filter:
-                unasked.append(token[3])
-            if is_a_factor and Fraction(token[3]) != 100:
-                assumed.append(token[3])
+                unasked.append(number)
+            if is_a_factor and Fraction(number) != 100:
+                assumed.append(number)
         # The format of a date, or a month in it, is no value.
         elif text is not None and not re.fullmatch(r"(?:%[YmdW]\W?)*|0\d|1[0-2]", text):
             unasked += [] if _is_asked_for(text, terms_of(question), cells) else [f"'{text}'"]

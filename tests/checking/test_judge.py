@@ -111,3 +111,16 @@ def test_check_judges_standard_input(cli, monkeypatch):
     ran = cli("check", "~(1+0)", "--reply", "-", "--json")
     assert (ran.code, ran.json["valid_proof"]) == (0, True)
     assert ran.json == json.loads(json.dumps(factor.judge("~(1+0)", reply).to_dict()))
+
+
+def test_a_row_is_judged_by_its_own_task_unless_another_is_named():
+    row = {"task": "nested-arithmetic", "expression": "(1 + 1) * 1"}
+    assert factor.judge(row, "2").correct
+    assert factor.judge(row, "1", "nested").correct
+
+
+def test_a_row_cannot_make_the_judge_run_a_python_file(tmp_path):
+    (tmp_path / "mine.py").write_text("open('ran', 'w').close()")
+    with pytest.raises(factor.FactorError, match="never run on a data set's word"):
+        factor.judge({"task": "mine.py:Mine", "expression": "1+1"}, "2")
+    assert not (tmp_path / "ran").exists()

@@ -14,7 +14,12 @@ from factor.records import Model
 
 RELEASED = json.loads(Path(__file__).with_name("released.json").read_text("utf-8"))
 PINNED = json.loads(Path(__file__).with_name("pinned.json").read_text("utf-8"))
-IN_THE_CHANGELOG = {"python_names": ["/compare/parameters/strict/default was False, and is True"]}
+IN_THE_CHANGELOG = {
+    "python_names": [
+        "/compare/parameters/strict/default was False, and is True",
+        "/judge/parameters/task/default was 'nested', and is None",
+    ]
+}
 
 
 def losses(released, now, path=""):

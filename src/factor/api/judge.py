@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from factor.api.problems import problem_of_row, typed_problem
+from factor.api.problems import problem_of_row, task_column, task_from_data, typed_problem
 from factor.catalog.rules import Match
 from factor.catalog.tasks import load_task, remembered_task
 from factor.checking.feedback import feedback
@@ -57,18 +57,23 @@ class Judgement(Printable):
 
 
 def judge(
-    problem: str | Mapping[str, Any], reply: str, task: str = "nested", *, match: Match = None
+    problem: str | Mapping[str, Any], reply: str, task: str | None = None, *, match: Match = None
 ) -> Judgement:
     """Parse a model's reply to a problem, and check its answer and every step.
 
     `problem` is an expression, the text of a generated word problem, or a row from `generate`. For
     the task `questions`, it is the question, or a row with `question` and `answer`. Any thinking is
     judged separately. `match` chooses how an answer is compared with the label, as in `run`.
+
+    `task` defaults to the task that a row names, and otherwise to `nested`.
     """
     if not isinstance(reply, str):
         raise FactorError(f"The reply must be text, not {type(reply).__name__}.")
     if len(reply) > MAX_REPLY_CHARS:
         raise FactorError(f"The reply passes the limit of {MAX_REPLY_CHARS:,} characters.")
+    if task is None and isinstance(problem, Mapping) and (task := task_column(problem)):
+        task_from_data(task, "factor.judge")
+    task = task or "nested"
     loaded = remembered_task(task) if match is None else load_task(task, match=match)
     posed, _ = (
         typed_problem(loaded, problem)

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from factor.catalog.tasks import USUAL_TASKS, load_task
+from factor.catalog.files import Files
+from factor.catalog.tasks import USUAL_TASKS, load_task, remembered_task, runs_code
 from factor.errors import FactorError
 from factor.importers.english import FOR_QUESTIONS, is_english
 from factor.kinds import kind_of
@@ -42,6 +43,29 @@ def problem_of_row(task: Task, given: Mapping[str, Any]) -> tuple[Problem, Item 
         (entry,) = read_entries(source_of_rows("The problem", [row], Fields()), task, is_sent=False)
         return entry.problem, None
     return typed_problem(task, text_of_row(task, row))
+
+
+def task_column(row: Mapping[str, Any]) -> str | None:
+    """Return the name in a row's `task` column, or None if it has none."""
+    name = row.get("task")
+    return name if isinstance(name, str) and name else None
+
+
+def task_from_data(name: str, caller: str) -> Task:
+    """Load a task that a data set names, or raise FactorError if that would run a Python file.
+
+    A data set may be someone else's, and must not choose what code is run. `caller` is the function
+    that the user called, for the error message.
+    """
+    try:
+        if runs_code(name, Files()):
+            raise FactorError(
+                "It is Python code, which is never run on a data set's word. Pass it to "
+                f"{caller}, or register it with factor.register_task."
+            )
+        return remembered_task(name)
+    except FactorError as error:
+        raise FactorError(f"The column `task` names {name!r:.80}. {error}") from None
 
 
 def text_of_row(task: Task, row: Mapping[str, Any]) -> str:

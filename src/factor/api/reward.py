@@ -4,9 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from factor.api.completions import visible_replies
-from factor.api.problems import as_list, text_of_row
-from factor.catalog.files import Files
-from factor.catalog.tasks import remembered_task, runs_code
+from factor.api.problems import as_list, task_column, task_from_data, text_of_row
+from factor.catalog.tasks import remembered_task
 from factor.checking.reward import Weights, reward_for
 from factor.errors import FactorError
 from factor.kinds import kind_of
@@ -24,7 +23,7 @@ class Reward:
     """
 
     def __init__(self, task: str, weights: Weights, opened: bool | None) -> None:
-        name = _task_with_proofs(task).name.replace("-", "_")
+        name = _with_proofs(remembered_task(task)).name.replace("-", "_")
         self.__name__ = f"factor_{name}"  # TRL logs the reward under this name
         self._task = task
         self._weights = weights
@@ -51,7 +50,7 @@ class Reward:
         key = "prompt" if columns.get("prompts") is None else "prompts"
         prompts = [None] * count if columns.get(key) is None else _column(key, columns[key], count)
         replies = visible_replies(completions, prompts, self._opened)
-        names = [self._task_name(row) for row in rows]
+        names = [task_column(row) or self._task for row in rows]
         tasks = {name: self._load(name) for name in set(names)}
         problems = [
             (name, text_of_row(tasks[name], row)) for name, row in zip(names, rows, strict=True)
@@ -65,29 +64,11 @@ class Reward:
             for reply, problem, row in zip(replies, problems, rows, strict=True)
         ]
 
-    def _task_name(self, row: Mapping[str, Any]) -> str:
-        """Return the task named in a row's `task` column, or else this reward's default task."""
-        name = row.get("task")
-        return name if isinstance(name, str) and name else self._task
-
     def _load(self, name: str) -> Task:
-        """Load the task that a data set's row names, and return it.
-
-        Raise FactorError if loading it would run a user's Python file, unless it is the task that
-        this reward was created with. Also raise if the task's steps cannot be checked.
-        """
+        """Return the task that a row names, or raise FactorError if it has no steps to check."""
         if name == self._task:
-            return _task_with_proofs(name)
-        try:
-            # A data set may be someone else's, and must not choose what code is run.
-            if runs_code(name, Files()):
-                raise FactorError(
-                    "It is Python code, which is never run on a data set's word. Pass it to "
-                    "factor.reward, or register it with factor.register_task."
-                )
-            return _task_with_proofs(name)
-        except FactorError as error:
-            raise FactorError(f"The column `task` names {name!r:.80}. {error}") from None
+            return _with_proofs(remembered_task(name))
+        return _with_proofs(task_from_data(name, "factor.reward"))
 
     def _score(self, reply: str, legal: LegalSteps, stops: Iterable[str]) -> float:
         """Return the reward for a reply, cut at its first stop sequence; 0 if it is too long.
@@ -113,15 +94,11 @@ def _column(name: str, values: Any, length: int | None = None) -> list[Any]:
     raise FactorError(f"`{name}` must be a list, with an item for each completion.")
 
 
-def _task_with_proofs(name: str) -> Task:
-    """Load the named task for use in a reward function, which must be able to check each step.
-
-    Raise FactorError if the correct values of the task's intermediate steps are not known.
-    """
-    task = remembered_task(name)
+def _with_proofs(task: Task) -> Task:
+    """Return the task, or raise FactorError if the true values of its steps are not known."""
     if not kind_of(task).has_known_parts:
         raise FactorError(
-            f"The steps of {name} cannot be checked, so it has no reward. Use factor.judge."
+            f"The steps of {task.name} cannot be checked, so it has no reward. Use factor.judge."
         )
     return task
 

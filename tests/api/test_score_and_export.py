@@ -185,7 +185,7 @@ def test_generated_problems_come_back_with_their_ids(cli):
         cli("run", task, "--input", "g.jsonl", *ORACLE)
         ids = [each["id"] for each in factor.generate(task, depth=2, n=3)]
         assert [each["id"] for each in exported(cli)] == ids
-        assert factor.score("g.jsonl").totals[0].valid_proofs == 1
+        assert factor.score("g.jsonl", steps_field="proof").totals[0].valid_proofs == 1
 
 
 def test_a_reply_stays_text_in_a_spreadsheet_and_a_terminal(cli):

@@ -68,6 +68,83 @@ def test_a_lone_answer_that_is_always_right_is_said_to_be_doubtful():
     assert "it may hold labels" in notices(result)
 
 
+def as_jsonl(rows):
+    return written("a.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+
+
+@pytest.mark.parametrize("task", ["nested", "nested-arithmetic", "branched", "story-arithmetic"])
+@pytest.mark.parametrize("field", ["reply", "prediction", "answer"])
+def test_the_reference_proof_of_a_generated_row_is_not_credited_to_the_model(task, field):
+    rows = list(factor.generate(task, depth=3, n=4))
+    guesses = [row | {field: f"The answer is {row['answer']}."} for row in rows]
+    result = factor.score(as_jsonl(guesses), task=task, reply_field=field)
+    assert outcomes(result) == ["correct"] * 4
+    assert not result.totals[0].valid_proofs
+
+
+def test_a_reply_added_to_a_generated_row_is_what_gets_judged():
+    rows = list(factor.generate("nested-arithmetic", depth=2, n=2))
+    replies = ["\n= ".join(rows[0]["proof"]), f"2 + 2 = 5, so it is {rows[1]['answer']}."]
+    path = as_jsonl(row | {"reply": reply} for row, reply in zip(rows, replies, strict=True))
+    assert [each.working.valid_proof for each in factor.score(path).attempts()] == [True, False]
+    named = factor.score(path, steps_field="proof")
+    assert [each.working.valid_proof for each in named.attempts()] == [True, True]
+
+
+SOLVED = [
+    {"question": "(2+3)*4", "steps": ["2+3 = 5", "5*4 = 20"], "target": 20},
+    {"question": "(1+2)*3", "steps": ["1+2 = 3", "3*3 = 9"], "target": 9},
+]
+
+
+@pytest.mark.parametrize("task", ["nested-arithmetic", "questions"])
+@pytest.mark.parametrize("second", ["9", "8", "", "1+2 = 4, and 4*3 = 12"])
+def test_steps_that_may_be_the_files_own_solutions_must_be_named_or_ignored(task, second):
+    path = as_jsonl([SOLVED[0] | {"reply": "20"}, SOLVED[1] | {"reply": second}])
+    with pytest.raises(FactorError, match=r"--steps-field steps.*--ignore-field steps"):
+        factor.score(path, task=task)
+    ignored = factor.score(path, task=task, ignore_field="steps")
+    assert [each.listed_steps for each in ignored.attempts()] == [(), ()]
+    named = factor.score(path, task=task, steps_field="steps")
+    assert [list(each.listed_steps) for each in named.attempts()] == [e["steps"] for e in SOLVED]
+
+
+@pytest.mark.parametrize("task", ["nested-arithmetic", "questions"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [row | {"reply": "So:\n" + "\n\n".join(row["steps"])} for row in SOLVED],
+        [
+            SOLVED[0] | {"reply": "20"},
+            SOLVED[1] | {"reply": "12", "steps": ["1+2 = 4", "4*3 = 12"]},
+        ],
+    ],
+)
+def test_steps_that_are_evidently_the_models_are_judged(task, rows):
+    result = factor.score(as_jsonl(rows), task=task)
+    assert [each.listed_steps for each in result.attempts()] == [tuple(e["steps"]) for e in rows]
+
+
+@pytest.mark.parametrize("field", ["prediction", "output", "model_output", "generated_text"])
+def test_the_completion_of_a_row_for_fine_tuning_is_not_taken_for_the_reply(field):
+    rows = factor.generate("nested-arithmetic", depth=2, n=3, format="sft")
+    path = as_jsonl(row | {field: "1000"} for row in rows)
+    with pytest.raises(FactorError, match=f"'completion' is right in every row.*'{field}'"):
+        factor.score(path)
+    assert outcomes(factor.score(path, reply_field=field)) == ["wrong"] * 3
+
+
+def test_a_response_is_judged_in_place_of_the_answer_that_was_extracted_from_it():
+    path = written("a.csv", "question,response,pred\n2+3,It is 5.,\n2+4,It is 7.,7\n")
+    assert outcomes(factor.score(path)) == ["correct", "wrong"]
+
+
+def test_a_solved_data_set_is_not_scored_in_place_of_replies_with_an_unusual_name():
+    rows = [{"question": "2+3", "steps": ["2+3 = 5"], "answer": 5, "smollm": "6"}]
+    with pytest.raises(FactorError, match="'smollm' the reply"):
+        factor.score(as_jsonl(rows))
+
+
 @pytest.mark.parametrize("model", [None, "mine"])
 def test_several_models_in_one_file_are_never_pooled(model):
     result = factor.score(FILES / "two-models.csv", model=model)

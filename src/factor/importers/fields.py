@@ -46,6 +46,8 @@ _BOOKKEEPING = re.compile(
     r"\w*(?:id|idx|index|depth|length|seed|level|difficulty|score|correct|tokens|time|seconds)"
     r"|n|k|no|nr|num|number|row|epoch|repeat|temperature|(?:column|unnamed)?\d*"
 )
+# The fields of a row that `factor generate` wrote.
+_GENERATED = frozenset(("id", "expression", "depth", "answer", "proof"))
 _ALL_USUAL = frozenset(name for names in USUAL.values() for name in names.split())
 
 
@@ -106,6 +108,11 @@ def may_be_the_label(key: str) -> bool:
     return _usual([key], "label") is not None
 
 
+def may_be_the_reply(key: str) -> bool:
+    """Return whether a field name is a common one for a model's reply, such as `prediction`."""
+    return _usual([key], "reply") is not None
+
+
 def is_bookkeeping(name: str) -> bool:
     """Return whether a field name suggests metadata, such as an id, a score or a token count.
 
@@ -126,6 +133,8 @@ def choose(
     """
     keys = list(keys)
     chosen = {role: _named(source, keys, role, name) for role, name in fields.named().items()}
+    if replies and _GENERATED.issubset(keys):
+        keys.remove("proof")  # it is the reference solution, and no model's work
     # A story's row also holds its underlying expression, so prefer the field with the English text.
     if told := [key for name in texts for key in keys if plain(key) == name]:
         chosen.setdefault("problem", told[0])

@@ -15,6 +15,7 @@ from typing import Any
 from factor.checking.pipeline import read_answer
 from factor.errors import FactorError
 from factor.importers import harnesses
+from factor.importers.authorship import require_the_models_work
 from factor.importers.binary_tables import read_binary_table
 from factor.importers.delimited import read_delimited
 from factor.importers.dialogues import read_dialogue, split_at_equals
@@ -237,7 +238,8 @@ def read_entries(
     _require_problems(source, task, roles)
     if source.replies:
         _require_replies(source, roles)
-        if source.fields.reply is None and not {"label", "steps"} & roles.keys():
+        is_named = source.fields.reply or source.fields.steps
+        if not is_named and "reply" in roles and "label" not in roles:
             _require_no_label_as_reply(source, task, roles)
         _say_fields_read(source, roles, None)
     read = partial(problem_entry, task, roles=roles)
@@ -300,6 +302,8 @@ def _read_rows(
         raise FactorError(
             "\n".join([*_first_few([f"{source.name}, {each}" for each in faults]), summary])
         )
+    if source.replies:
+        require_the_models_work(source.name, source.keys, source.fields, roles, task, entries)
     source.notices += [Notice(f"Left out: {source.short_name}, {fault}") for fault in faults]
     return entries
 

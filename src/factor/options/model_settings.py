@@ -113,9 +113,9 @@ def labels_of(models: Sequence[Model]) -> list[str]:
 
 
 def scoped(name: str, text: str, labels: Collection[str]) -> tuple[str | None, str]:
-    """Split a value of the setting `name` into (label, value). The label is None if it has none.
+    """Split text such as "small=cuda:1" into a model's label and its value for the setting `name`.
 
-    `labels` are the labels of the known models.
+    The label is None if the text has none. `labels` are the labels of the known models.
     """
     label, equals, value = text.partition("=")
     # An unknown label may name a role's model. But an API key pasted by mistake may end in "=".

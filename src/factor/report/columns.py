@@ -18,6 +18,7 @@ class SystemRow(NamedTuple):
 
 
 def total_rows(systems: Iterable[System]) -> list[SystemRow]:
+    """Return one table row for each system, with its results pooled over all depths."""
     return [SystemRow(each, each.total) for each in systems]
 
 
@@ -66,6 +67,7 @@ def outcomes_of(systems: Sequence[System]) -> dict[Outcome, OutcomeInfo]:
 
 
 def metric_column(metric: Metric) -> Column[SystemRow]:
+    """Return the table column that shows a metric's value in each row."""
     return Column(
         metric.title,
         "rate" if metric.scale == "rate" else "share",
@@ -74,6 +76,7 @@ def metric_column(metric: Metric) -> Column[SystemRow]:
 
 
 def interval_column(metric: Metric) -> Column[SystemRow]:
+    """Return the table column that shows a metric's 95% confidence interval in each row."""
     return Column(
         "95% interval",
         "rates" if metric.scale == "rate" else "interval",

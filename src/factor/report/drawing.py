@@ -49,11 +49,13 @@ class Drawing(Figure):
     """A figure that keeps its style wherever it is saved, and shows itself in a notebook."""
 
     def savefig(self, *args: Any, **kwargs: Any) -> None:
+        """Save the figure in factor's style, without warnings about characters the font lacks."""
         with rc_context(_STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
             super().savefig(*args, **kwargs)
 
     def _repr_png_(self) -> bytes:
+        """Return the figure as a PNG image, for a notebook to display."""
         self.savefig(out := io.BytesIO(), format="png", dpi=120)
         return out.getvalue()
 
@@ -67,6 +69,7 @@ def render(plot: Plot, kind: str) -> bytes:
 
 @rc_context(_STYLE)
 def make_figure(plot: Plot) -> Figure:
+    """Draw a plot as a Matplotlib figure, with its panels in a grid."""
     down = -(-len(plot.panels) // (plot.across or _MOST_ACROSS))
     across = plot.across or -(-len(plot.panels) // down)
     width = max(5.4, (_GRID_PANEL[0] if plot.across else 3.1) * across)  # inches
@@ -106,6 +109,7 @@ def _height(panel: Panel) -> float:
 
 
 def _wrapped(text: str, width: int) -> str:
+    """Return the text broken into at most three lines of `width` characters."""
     return textwrap.fill(printable(text), width, max_lines=3, placeholder="…")
 
 
@@ -169,6 +173,7 @@ def _draw_panel(axes: Axes, panel: Panel, places: Mapping[str, int]) -> None:
 
 
 def _draw_horizon(axes: Axes, series: Series, colour: str) -> None:
+    """Mark the depth at which accuracy falls to a set level, with its confidence interval."""
     ((depth, level),) = series.points
     for low, high in series.intervals or ():
         axes.hlines(level, low, high, color=colour, linewidth=3, alpha=0.3)
@@ -179,6 +184,7 @@ def _draw_horizon(axes: Axes, series: Series, colour: str) -> None:
 def _draw_points(
     axes: Axes, series: Series, xs: list[float], ys: list[float], look: dict[str, Any]
 ) -> None:
+    """Draw a series' points at `xs` and `ys`, with error bars. `look` holds Matplotlib styles."""
     colour = look["color"]
     look |= {"markersize": 4.5, "linewidth": 1.4 if series.style == "line" else 0}
     if series.intervals:
@@ -193,6 +199,7 @@ def _draw_points(
 
 
 def _whole_number_axis(axes: Axes, xs: list[float]) -> None:
+    """Set the x axis to span the sorted values `xs`, with ticks only at whole numbers."""
     if len(xs) <= 10:
         axes.set_xticks(xs)
     else:
@@ -202,6 +209,7 @@ def _whole_number_axis(axes: Axes, xs: list[float]) -> None:
 
 
 def _log_axis(axes: Axes, xs: list[float]) -> None:
+    """Make the x axis logarithmic, with ticks at as many of the sorted values `xs` as fit."""
     axes.set_xscale("log")
     axes.xaxis.set_minor_locator(NullLocator())
     # Each tick stands far enough from the one after it for their numbers not to touch.

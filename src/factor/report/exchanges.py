@@ -50,9 +50,11 @@ class Exchanges:
         return list(filter(None, (self._exchange(key, node.source) for key in node.calls)))
 
     def of_attempt(self, attempt: Attempt) -> Iterator[tuple[Node, Exchange]]:
+        """Yield each prompt and reply of an attempt, with the node of its tree that sent it."""
         return ((node, each) for node in attempt.nodes for each in self.of_node(node))
 
     def _load(self, key: str, model: str) -> Exchange | None:
+        """Read the prompt and reply with this cache key from the store, or return None."""
         with self._store.reading(f"a call of run {self._run.id}"):
             call = calls.call_of_run(self._store, self._run.id, [key])
             if call is None:

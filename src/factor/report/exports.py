@@ -102,6 +102,7 @@ def _as_share(value: Measure) -> bool | float | None:
 
 
 def jsonl_lines(run: Run, attempts: Iterable[Attempt]) -> Iterator[str]:
+    """Yield each attempt as one line of JSON."""
     return (json.dumps(record(run, each)) + "\n" for each in attempts)
 
 
@@ -123,6 +124,7 @@ def flat_record(run: Run, attempt: Attempt) -> dict[str, Any]:
 
 
 def csv_lines(run: Run, attempts: Iterable[Attempt], delimiter: str = ",") -> Iterator[str]:
+    """Yield the lines of a CSV file that has a header, and one row for each attempt."""
     return delimited_lines((flat_record(run, each) for each in attempts), delimiter)
 
 

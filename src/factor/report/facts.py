@@ -11,6 +11,7 @@ _MOST_FILES_NAMED = 8
 
 
 def run_title(run: Run) -> str:
+    """Return the run's id, followed by its name in brackets if it has one."""
     return f"{run.id} ({run.plan.name})" if run.plan.name else run.id
 
 

@@ -119,6 +119,7 @@ def _trends(trends: Sequence[Trend]) -> Iterator[str]:
 
 
 def _trend(trend: Trend) -> str:
+    """Return a sentence that says whether a score rises or falls with a swept setting."""
     way = "rises" if trend.slope > 0 else "falls"
     verb = f"{way} with" if trend.p_holm < ALPHA else "shows no clear trend with"
     slope, interval = written(trend.slope, "slope"), written(trend.interval, "slopes")

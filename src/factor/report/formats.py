@@ -93,6 +93,7 @@ def percent(share: float | None, decimals: int = 0) -> str:
 
 
 def p_value(p: float, relation: str = "=") -> str:
+    """Format a p-value, as in "p = 0.032" or "p < 0.001". `relation` replaces the "="."""
     return "p < 0.001" if p < 0.001 else f"p {relation} {p:.3f}"
 
 

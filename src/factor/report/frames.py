@@ -22,6 +22,7 @@ _TABLES += ("pass_at_interval", "majority_at_interval")
 
 
 def data_frame(records: Iterable[Mapping[str, Any]]) -> Any:
+    """Return the records as a pandas DataFrame, or raise FactorError if pandas is missing."""
     try:
         import pandas
     except ImportError:

@@ -16,10 +16,12 @@ _ALL = "All"
 
 
 def pivot_name(metric: Metric) -> str:
+    """Return the name of a metric's table by depth, such as "accuracy-by-depth"."""
     return f"{metric.slug}-by-depth"
 
 
 def pivot(systems: Sequence[System], metric: Metric) -> Table:
+    """Return a table of one metric, with a row for each system and a column for each depth."""
     shown = [each for each in systems if getattr(each.total, metric.name) is not None]
     places = {place: None for each in shown for place in _rows_by_place(each)}
     headings = sorted(places, key=lambda each: (each == _ALL, len(each), each))

@@ -78,11 +78,13 @@ class Result(Summary, Printable):
         return make_figure(plot_named(all_plots(data), name))
 
     def _summary(self) -> str:
+        """Return one line with the run's id, its task and its number of attempts."""
         attempts = counted(sum(sum(row.outcomes.values()) for row in self.totals), "attempt")
         ending = "" if self.complete else ", incomplete"
         return f"run {run_title(self.record)}, {self.record.plan.task}, {attempts}{ending}"
 
     def _lines(self) -> list[Line]:
+        """Return the results table and the findings, as lines for the terminal."""
         return results_lines(self)
 
     def _position(self, store: Store, problem: str) -> int:

@@ -23,6 +23,7 @@ from factor.text import listed
 
 
 def summary_table(systems: Sequence[System]) -> Table:
+    """Return the compact table of each agent's main scores that is meant for a paper."""
     models, labels = model_titles(systems), row_labels(systems)
     rows = depth_rows(each for model in models for each in systems if each.model == model)
     metrics = metrics_of(systems, lambda each: each.is_compared)

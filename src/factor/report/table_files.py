@@ -59,6 +59,8 @@ def as_csv(table: Table) -> str:
 
 
 def as_markdown(table: Table) -> str:
+    """Return the table as Markdown, with special characters in its cells escaped."""
+
     def line(cells: Iterable[str]) -> str:
         escaped = (re.sub(r"([\\|*_`<\[~$&])", r"\\\1", cell) for cell in cells)
         return f"| {' | '.join(escaped)} |"
@@ -77,6 +79,7 @@ def as_markdown(table: Table) -> str:
 
 
 def as_latex(table: Table) -> str:
+    """Return the table as LaTeX, in the style of the `booktabs` package."""
     table = table if table.label else flattened(table)
     alignment = "".join("l" if table.format_of(key) == "text" else "r" for key in table.columns)
     tabular = [
@@ -100,6 +103,7 @@ def as_latex(table: Table) -> str:
 
 
 def _latex_heading(table: Table, key: str) -> str:
+    """Return the heading of the column `key` as escaped LaTeX."""
     text = printable(table.columns[key]).translate(_LATEX)
     return rf"\multicolumn{{1}}{{c}}{{{text}}}" if _has_spread(table, key) else text
 
@@ -127,6 +131,7 @@ def _latex_body(table: Table) -> Iterator[str]:
 
 
 def _latex_cell(table: Table, row: Cells, key: str) -> str:
+    """Return a row's cell in the column `key` as escaped LaTeX, with any "± spread" set small."""
     text, kind = table.cell(row, key), table.format_of(key)
     text = (text.replace("-", "–") if text == MISSING or kind == "interval" else text).translate(
         _LATEX
@@ -139,6 +144,7 @@ def _latex_cell(table: Table, row: Cells, key: str) -> str:
 
 
 def _latex_line(cells: Iterable[str]) -> str:
+    """Join LaTeX cells into one row of a table."""
     return " & ".join(cells) + r" \\"
 
 

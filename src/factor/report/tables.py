@@ -38,6 +38,7 @@ class Table:
     label: str = ""  # with one, its LaTeX is a whole float, under a caption
 
     def format_of(self, key: str) -> Format:
+        """Return the name of the format in which the values of the column `key` are printed."""
         return self.formats.get(key, "figure")
 
     def cell(self, row: Cells, key: str) -> str:
@@ -51,9 +52,11 @@ class Table:
         return f"{text}±{spread:.3f}"
 
     def has_values(self, key: str) -> bool:
+        """Return whether at least one row has a value in the column `key`."""
         return any(row.get(key) not in (None, "") for row in self.rows)
 
     def without_blank_columns(self) -> "Table":
+        """Return a copy of the table without the columns that are empty in every row."""
         return replace(self, columns={k: v for k, v in self.columns.items() if self.has_values(k)})
 
 

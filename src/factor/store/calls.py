@@ -42,6 +42,7 @@ def last_call_id(store: Store) -> int:
 
 
 def count_calls(store: Store) -> int:
+    """Return how many model calls the store holds."""
     return int(store.sql.execute("SELECT count(*) FROM calls").fetchone()[0])
 
 

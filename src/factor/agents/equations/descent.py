@@ -225,9 +225,9 @@ class Descent:
     async def _read(self, job: tuple[_Quantity, list[int], int], _: Context) -> None:
         """Ask the model for a quantity's equation, and store the result on the quantity.
 
-        `job` holds the quantity, the indices of its candidate sentences, and the number of tries.
-        If an equation fails a check, the retry shows only the likeliest sentence. It also says what
-        was wrong, if the failed try had that sentence alone.
+        `job` holds the quantity, the indices of its candidate sentences, and the tries allowed.
+        If an equation fails a check, the next try shows only the likeliest sentence. If a try with
+        that one sentence fails too, the next prompt also says what was wrong.
         """
         quantity, places, tries = job
         places, sentences, fault = places[:_MOST_SHOWN], self._index.sentences, None

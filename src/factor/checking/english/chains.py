@@ -111,6 +111,6 @@ def _sign(text: str, left: Claim, right: Claim, *, is_named: bool) -> Sign | Non
 
 
 def key_of(claim: Claim) -> str | None:
-    """Return the placeholder for a name or pronoun if the formula is only that; otherwise None."""
+    """Return the token of the name or pronoun that is the claim's whole formula, or else None."""
     name = name_of(claim.tree)
     return name[1:] if name and name[1] == KEY else None

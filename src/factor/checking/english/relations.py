@@ -10,9 +10,10 @@ from factor.tasks.tree import Expr, Value
 
 
 def is_relation(story: Graph, name: str, side: Expr, values: Values) -> bool:
-    """Return whether `name = side` still holds when the quantities that it names are changed.
+    """Return whether the equation `name = side` follows from the story, and is not true by luck.
 
-    `values` are those that the reply has so far, since it may have put some into the equation.
+    It is tested by giving the story's quantities other values. `values` holds what the reply has
+    found so far, and explains any number that the reply wrote in place of a quantity's name.
     """
     named = [str(leaf) for leaf in leaves(side) if leaf in story.formulas]
     try:

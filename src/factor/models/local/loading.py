@@ -52,6 +52,7 @@ def _loading(what: str, name: str) -> Iterator[None]:
 
 
 def load_tokenizer(folder: Path, name: str) -> Any:
+    """Load the tokenizer of the model in `folder`. `name` is for error messages."""
     with _loading("tokenizer", name):
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         # Without its files, transformers makes up a tokenizer that knows no text.
@@ -61,6 +62,7 @@ def load_tokenizer(folder: Path, name: str) -> Any:
 
 
 def load_config(folder: Path, name: str) -> Any:
+    """Load the transformers config of the model in `folder`. `name` is for error messages."""
     with _loading("settings", name):
         return transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
 

@@ -30,6 +30,7 @@ def is_providers_own(url: str, provider: Provider) -> bool:
 
 
 def is_loopback(url: str) -> bool:
+    """Return whether the address points to this machine itself."""
     host = urlsplit(url).hostname or ""
     return host in ("localhost", "::1") or re.fullmatch(r"127(\.\d+){3}", host) is not None
 

@@ -29,6 +29,7 @@ class ReportData:
 
     @cached_property
     def trends(self) -> list[Trend]:
+        """Return the tests of whether scores rise or fall with a swept setting."""
         return trends_of(self.systems)
 
     def proof_rows(self) -> list[ProofRow]:

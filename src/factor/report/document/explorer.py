@@ -117,7 +117,7 @@ def _attempt_in_brief(attempt: Attempt) -> str:
 
 
 def _working_in_brief(working: Working | None) -> str:
-    """Return the verdict on the first wrong step, or else whether the steps are a valid proof."""
+    """Return a short label for an attempt's steps, such as "miscopied" or "valid proof"."""
     if working is None:
         return ""
     if working.first_error is not None:

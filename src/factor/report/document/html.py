@@ -48,6 +48,7 @@ _SECTIONS = {
 
 
 def render_page(data: ReportData, listing: AttemptList) -> str:
+    """Return the whole report as one HTML page, with its styles and scripts inside it."""
     folder = resources.files("factor.report.document")
     template, style, *scripts = (
         (folder / name).read_text("utf-8")

@@ -43,6 +43,7 @@ def all_plots(data: ReportData) -> dict[str, Plot]:
 
 
 def plot_named(plots: Mapping[str, Plot], name: str) -> Plot:
+    """Return the plot with this name, or raise FactorError that says why there is none."""
     if name in plots:
         return plots[name]
     if name.partition("-by-")[0] == accuracy.name and accuracy.name not in plots:
@@ -59,6 +60,7 @@ def main_plot(systems: Sequence[System]) -> str:
 
 
 def _has_points(plot: Plot) -> bool:
+    """Return whether a plot has any point to draw, apart from its baselines."""
     drawn = (each for panel in plot.panels for each in panel.series if each.style != "baseline")
     return any(series.points for series in drawn)
 

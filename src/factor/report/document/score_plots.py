@@ -26,6 +26,7 @@ _AXES = {
 
 
 def against_depth(systems: Sequence[System], metric: Metric) -> Plot:
+    """Return a plot of a metric against the depth of the problems, with a line for each system."""
     models, keys = model_titles(systems), swept_keys(systems)
     variants = [each.agent.swept for each in systems if len(each.agent.swept) == len(keys)]
     everything = list({sweep_text(each): each for each in variants}.values()) or [{}]
@@ -143,10 +144,12 @@ def _with_y(panels: list[Panel], metric: Metric) -> list[Panel]:
 
 
 def _title(systems: Sequence[System], metric: Metric) -> str:
+    """Return a plot's title, which names the metric and the tasks, as in "Accuracy on nested"."""
     return f"{metric.title} on {', '.join(dict.fromkeys(r.plan.task for r in runs_of(systems)))}"
 
 
 def _caption(systems: Sequence[System], metric: Metric) -> str:
+    """Return a plot's caption, which explains the metric, the error bars and any baselines."""
     used = (row.methods.get(metric.interval) for each in systems for row in each.rows.values())
     caption = f"{metric.meaning} {methods.sentence('Bars are 95% intervals', used)}"
     if any(each.run.plan.problems_by_seed for each in systems):

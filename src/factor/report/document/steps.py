@@ -32,6 +32,7 @@ def steps_details(
 
 
 def _step(task: Task | None, problem: Problem, step: Step, node: Node | None) -> dict[str, Any]:
+    """Return a step's text, verdict and any correction, as data for the report page's script."""
     shown: dict[str, Any] = {
         "text": [shortened(step.text, MOST_STEP)],
         "verdict": shown_verdict(step),

@@ -99,6 +99,7 @@ def _scores(title: str, first: Sequence[Column[SystemRow]], rows: Sequence[Syste
 
 
 def _metric_columns() -> Iterator[Column[SystemRow]]:
+    """Yield the results table's columns for each metric, such as its value and its interval."""
     for metric in METRICS.values():
         if metric is valid_proofs:
             yield _WITH_WORKING
@@ -138,6 +139,7 @@ def _comparisons(title: str, rows: Sequence[Comparison]) -> Table:
 
 
 def _verdict(each: Comparison) -> Shown:
+    """Return the table cell that names the better of two systems, or says "may be chance"."""
     names = {"a is better": f"{each.a} is better", "b is better": f"{each.b} is better"}
     return Shown(each.verdict, names.get(each.verdict, "may be chance"))
 
@@ -224,6 +226,8 @@ def _blame(rows: Sequence[SystemRow]) -> Table:
 
 
 def _outcomes(rows: Sequence[SystemRow]) -> Table:
+    """Return a table that counts the attempts with each outcome, such as wrong or truncated."""
+
     def count_of(outcome: str) -> Column[SystemRow]:
         return Column(outcome.capitalize(), "count", lambda each: each.row.outcomes[outcome])
 
@@ -238,6 +242,7 @@ def _outcomes(rows: Sequence[SystemRow]) -> Table:
 
 
 def _costs(rows: Sequence[SystemRow]) -> Table:
+    """Return a table that sets each system's scores beside its calls, tokens and cost."""
     columns: list[Column[SystemRow]] = [
         _NAME,
         _N,
@@ -260,6 +265,7 @@ def _costs(rows: Sequence[SystemRow]) -> Table:
 
 
 def _cost_of_right_answer(row: ResultRow) -> float | None:
+    """Return the row's cost divided by its right answers, or None if either is zero or unknown."""
     return row.cost / row.correct if row.cost and row.correct else None
 
 

@@ -37,6 +37,7 @@ def tree_details(task: Task | None, attempt: Attempt, calls_of: CallsOf) -> dict
 
 
 def _is_wrong(node: Node) -> bool:
+    """Return whether the model made an error in this call, and did not just inherit one."""
     has_error = node.verdict == "local" or first_error(node.steps) is not None
     return has_error and node.source != PARSER
 
@@ -51,6 +52,7 @@ def _within_limit(nodes: Sequence[Node], errors: set[int | None]) -> list[Node]:
 
 
 def _node(task: Task | None, node: Node, attempt: Attempt, calls_of: CallsOf) -> dict[str, Any]:
+    """Return one call of an attempt's tree, as data for the report page's script."""
     has_own_prompt = node.template is not None
     is_model_split = node.role == "split" and node.source != PARSER and not has_own_prompt
     reply = node.reply.strip() if is_model_split or node.value is None else node.value

@@ -36,6 +36,7 @@ def answer_lines(attempt: Attempt, calls_sent: int) -> list[Line]:
 
 
 def _cost(attempt: Attempt, calls_sent: int) -> str:
+    """Return a sentence that gives an attempt's calls, tokens and price."""
     usage = attempt.usage
     cached = f" ({usage.calls - calls_sent:,} from the cache)" if calls_sent < usage.calls else ""
     price = "at an unknown price" if usage.cost is None else dollars(usage.cost)

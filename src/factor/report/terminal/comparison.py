@@ -44,6 +44,7 @@ def comparison_lines(
     margin: float | None,
     notices: Sequence[Notice],
 ) -> list[Line]:
+    """Return the terminal lines that `factor compare` prints."""
     runs = runs_of(systems)
     tasks = listed(dict.fromkeys(each.plan.task for each in runs))
     title = f"{tasks}, {'runs' if len(runs) > 1 else 'run'} {listed(map(run_title, runs))}"

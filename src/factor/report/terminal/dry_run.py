@@ -11,6 +11,7 @@ from factor.text import counted
 
 
 def forecast_lines(forecast: Forecast) -> list[Line]:
+    """Return the terminal lines of a dry run: sample prompts, and the expected calls and cost."""
     lines = []
     for prompt in forecast.prompts:
         lines.append(Line(f"--- {prompt.agent}, {prompt.role}, for {prompt.model} ---", "bold"))

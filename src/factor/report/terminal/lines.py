@@ -49,14 +49,17 @@ class Printable(ABC):
         return f"<{type(self).__name__}: {printable(self._summary())}>"
 
     def _repr_html_(self) -> str:
+        """Return the result as HTML, for a notebook to display."""
         return as_html(self._lines())
 
 
 def as_plain_text(lines: Iterable[Line]) -> str:
+    """Join terminal lines into one string, without styles or control characters."""
     return "\n".join(printable(line.text) for line in lines)
 
 
 def as_html(lines: Iterable[Line]) -> str:
+    """Return terminal lines as an escaped HTML block that keeps their styles."""
     spans = (
         f'<span style="{_CSS.get(style, "")}">{html.escape(printable(text))}</span>'
         for text, style in lines
@@ -67,10 +70,12 @@ def as_html(lines: Iterable[Line]) -> str:
 
 
 def write_result(result: Printable) -> None:
+    """Print a result's lines to standard output."""
     write(result._lines())
 
 
 def make_console(*, stderr: bool = False) -> "Console":
+    """Return a Rich console that writes to standard output, or to standard error."""
     from rich.console import Console  # `--help` has no need of it
 
     return Console(file=sys.stderr if stderr else sys.stdout, force_jupyter=False)
@@ -105,5 +110,6 @@ def wrapped(text: str, style: Style = "", indent: str = "", hang: str | None = N
 
 
 def notice_lines(notices: Iterable[Notice]) -> list[Line]:
+    """Return notices as wrapped terminal lines, dim for information and yellow for the rest."""
     styled = (wrapped(each, "dim" if each.kind == "info" else "yellow") for each in notices)
     return [line for lines in styled for line in lines]

@@ -45,6 +45,7 @@ def run_entry(run: Run, counts: Mapping[tuple[str, str], tuple[int, int]]) -> di
 
 
 def entry_lines(entry: Mapping[str, Any]) -> list[Line]:
+    """Return the terminal lines that describe one run in the list of stored runs."""
     what = [entry["task"]]
     for word, key in (("depth", "depths"), ("k", "k"), ("seed", "seeds")):
         if entry[key]:

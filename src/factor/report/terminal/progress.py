@@ -78,19 +78,23 @@ class Progress:
         return f"{self._done:,} of {self.total:,} attempts done"
 
     def notify(self, notice: str) -> None:
+        """Print a notice above the progress bar."""
         self.show(notice_lines([notice if isinstance(notice, Notice) else Notice(notice)]))
 
     def end(self) -> None:
+        """Remove the progress bar, if one is showing."""
         if self._bar is not None:
             self._bar.stop()
             self._bar = None
 
     def show(self, lines: list[Line]) -> None:
+        """Print lines to standard error above the progress bar, unless progress is turned off."""
         if self._is_shown:  # through the bar's own console, which draws the bar again below
             write(lines, self._bar.console if self._bar else make_console(stderr=True))
 
 
 def header_lines(plan: Plan) -> list[Line]:
+    """Return the terminal lines that describe a run before it starts, with its notices."""
     lines = [
         line
         for name, text in plan_facts(plan)
@@ -100,6 +104,7 @@ def header_lines(plan: Plan) -> list[Line]:
 
 
 def _make_bar(total: int) -> "rich.progress.Progress":
+    """Return a progress bar on standard error that counts `total` attempts."""
     from rich import progress
 
     bar = progress.Progress(

@@ -10,6 +10,7 @@ from factor.text import counted
 
 
 def prompts_lines(attempts: Iterable[Attempt], exchanges: Exchanges) -> Iterator[Line]:
+    """Yield terminal lines that show every prompt and reply of the attempts."""
     for attempt in attempts:
         made = list(exchanges.of_attempt(attempt))
         who = f"{attempt.agent} on {attempt.model}"

@@ -63,6 +63,7 @@ _CALLS = Column[SystemRow]("Calls", "amount", lambda each: each.row.calls)
 
 
 def results_lines(summary: Summary) -> list[Line]:
+    """Return the terminal lines with a run's results table, its notes and its findings."""
     plan = summary.record.plan
     depths: list[int | None] = [*plan.counts, None] if len(plan.counts) > 1 else [*plan.counts]
     pivots = []

@@ -24,6 +24,7 @@ class _Column(NamedTuple):
 
     @property
     def width(self) -> int:
+        """Return the width, in terminal cells, of the column's widest heading or value."""
         return max(map(cell_len, (*self.heading, *self.cells)))
 
 
@@ -68,6 +69,7 @@ def _parts(columns: Sequence[_Column], width: int) -> list[list[_Column]]:
 
 
 def _width(columns: Sequence[_Column]) -> int:
+    """Return how many terminal cells the columns take up, with the gaps between them."""
     return sum(each.width + _GAP for each in columns)
 
 

@@ -36,6 +36,7 @@ class ShownAttempt(Attempt):
         return isinstance(other, Attempt) and field_values(self) == field_values(other)
 
     def _repr_html_(self) -> str:
+        """Return the attempt as HTML, for a notebook to display."""
         return as_html(attempts_lines([self]))
 
 
@@ -65,6 +66,7 @@ def problems_lines(attempts: Iterable[Attempt]) -> Iterator[Line]:
 
 
 def _problem_lines(attempt: Attempt, plan: Plan | None) -> Iterator[Line]:
+    """Yield the terminal lines that state an attempt's problem, with its id and depth."""
     problem = attempt.problem
     facts = [plan.depth_name(problem.level) if plan else "", f"id {problem.id}"]
     if plan and plan.problems_by_seed:

@@ -122,15 +122,12 @@ def open_bundle(path: Path) -> Store:
 
     Its one run can be found under the name `latest`. Nothing enters the user's cache.
     """
-    from factor.store.schema import move_groups_out_of_depths
-
     store = Store(":memory:", create=True)
     store.path = path
     try:
         _require_size(path)
         with gzip.open(path) as packed, store.transaction():
             _load(store, path, packed)
-            move_groups_out_of_depths(store.sql)
         run = runs.find_run(store, "latest")
         runs.require_sound(store, run)
     except (OSError, EOFError, zlib.error, sqlite3.Error, *MISSHAPEN) as error:
@@ -177,6 +174,8 @@ def _load(store: Store, path: Path, packed: gzip.GzipFile) -> None:
 
     Raises ValueError unless the file holds exactly one run.
     """
+    from factor.store.schema import move_groups_out_of_depths
+
     header = json.loads(packed.readline(1000))
     if header["kind"] != _KIND:
         raise ValueError(header)
@@ -195,6 +194,8 @@ def _load(store: Store, path: Path, packed: gzip.GzipFile) -> None:
     packed.read(1)  # reaching the end makes gzip verify its checksum
     if store.sql.execute("SELECT count(*) FROM runs").fetchone()[0] != 1:
         raise ValueError("not one run")
+    if header["version"] < 3:
+        move_groups_out_of_depths(store.sql)
 
 
 def _insert(store: Store, table: str, columns: list[str]) -> str:

@@ -140,8 +140,8 @@ def move_groups_out_of_depths(sql: Connection) -> None:
     """Fix old rows of the `problems` table that keep a question's group number in `depth`.
 
     The number moves to `group_number`, the group's name is filled in, and `depth` becomes 0.
-    Version 2 of the database stored groups that way. A run loaded from an exported file needs this
-    fix too.
+    Version 2 of the database and of exported run files stored groups that way. Later versions must
+    not be given this fix, since it would take a problem's real depth for a group number.
     """
     for run, plan in sql.execute("SELECT id, plan FROM runs WHERE json_valid(plan)").fetchall():
         with suppress(AttributeError, ValueError):  # a damaged run is refused when it is read

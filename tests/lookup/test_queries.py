@@ -179,3 +179,67 @@ def test_rows_that_tie_for_a_limit_are_a_dispute(query, select, answers):
 def test_a_limit_that_gives_one_value_in_any_order_is_checked(query, select, answer):
     asked = query(f"answer = {select}")
     assert (asked.answer, asked.status) == (answer, "checked")
+
+
+def typed_table(yes="True", no="False"):
+    rows = (
+        f"I{n},100,{'10%' if n % 2 else '20%'},{no if n % 3 else yes},2025-01-{n % 28 + 1:02}\n"
+        for n in range(60)
+    )
+    return {"i.csv": "id,amount,discount,paid,date\n" + "".join(rows)}
+
+
+OF_TYPES = "How many are paid, with a discount of 10%, in or after 2025?"
+
+
+@pytest.mark.parametrize("words", [("True", "False"), ("yes", "no"), ("Y", "N")])
+@pytest.mark.parametrize(
+    ("select", "answer"),
+    [
+        ("count(*) from i where paid = true", "20"),
+        ("count(*) from i where i.paid = 1", "20"),
+        ('count(*) from i where "paid" is not true', "40"),
+        ("count(*) from i where 0 = paid", "40"),
+        ("count(*) from i where paid", "20"),
+        ("sum(amount) from i where not paid and discount = 10", "2000"),
+        ("sum(case when paid then amount end) from i", "2000"),
+        ("sum(amount * paid) from i", "2000"),
+        ("count(*) from i where paid = '{}'", "20"),
+    ],
+)
+def test_a_column_of_yes_and_no_can_be_used_as_a_condition(ask_with, words, select, answer):
+    asked = ask_with(f"answer = select {select.format(words[0])}", typed_table(*words), OF_TYPES)
+    assert (asked.answer, asked.status) == (answer, "checked")
+
+
+@pytest.mark.parametrize(
+    ("select", "reason"),
+    [
+        ("count(*) from i where discount = '10%'", "holds numbers"),
+        ("count(*) from i where discount like '10'", "holds numbers"),
+        ("count(*) from i where date > 2025", "holds dates"),
+        ("count(*) from i where date between 2025 and 2025", "holds dates"),
+        ("max(date) - min(date) from i", "holds dates"),
+        ("count(*) from i where not id", "holds text"),
+        ("sum(amount * discount) from i", "Divide it by 100"),
+        ("sum(amount * (1 - discount)) from i", "Divide it by 100"),
+    ],
+)
+def test_a_column_that_is_used_as_another_type_gives_no_answer(ask_with, select, reason):
+    asked = ask_with(f"answer = select {select}", typed_table(), OF_TYPES, alone=f"select {select}")
+    assert asked.status == "failed" and reason in asked.attempt.reason
+
+
+@pytest.mark.parametrize(
+    ("select", "answer"),
+    [
+        ("julianday(max(date)) - julianday(min(date)) from i", "27"),
+        ("count(*) from i where date(date) >= '2025-01-01' and discount = '10'", "30"),
+        ("sum(amount * discount / 100) from i", "900"),
+        ("count(*) from i where '2025-01-01' between date and date", "3"),
+        ("sum(discount) / count(*) from i", "15"),
+        ("paid from i order by date, id limit 1", "True"),
+    ],
+)
+def test_a_column_that_is_used_as_its_own_type_is_accepted(ask_with, select, answer):
+    assert ask_with(f"answer = select {select}", typed_table(), OF_TYPES).answer == answer

@@ -365,3 +365,38 @@ def test_an_answer_in_its_tables_scale_matches_a_bare_label(model_that, caption,
     model = model_that(lambda _: "The answer is 154 million.")
     result = factor.run("questions", input=[row], agent="multistep", model=model)
     assert result.totals[0].accuracy == accuracy
+
+
+@pytest.mark.parametrize("cells", [("15%", "20%"), ("0.15", "0.2")])
+@pytest.mark.parametrize("copied", ["0.15", "15%", "0.3", "30%"])
+def test_a_corrected_rate_keeps_the_form_that_the_formula_expects(ask_with, cells, copied):
+    table = "product,price,discount\nLamp,200,{}\nDesk,500,{}\n".format(*cells)
+    lines = f"desk_price = 500; desk_discount = {copied}; answer = desk_price * desk_discount"
+    assert ask_with(lines, {"p.csv": table}, "What is the desk's discount?").answer == "100"
+
+
+@pytest.mark.parametrize("copied", ["0.5", "30"])
+def test_a_rate_that_was_copied_without_its_sign_is_corrected_without_it(ask_with, copied):
+    table = "product,price,discount\nLamp,200,0.5%\nDesk,500,20%\n"
+    lines = f"desk_price = 500; desk_discount = {copied}; answer = desk_price * desk_discount / 100"
+    assert ask_with(lines, {"p.csv": table}, "What is the desk's discount?").answer == "100"
+
+
+@pytest.mark.parametrize(
+    ("formula", "answer"),
+    [
+        ("profit / sales * 100 - last", "2%"),
+        ("100 * profit / sales - last", "2%"),
+        ("profit / sales - last", "2%"),
+        ("(profit / sales - last) * 100", "2"),
+        ("goal - last", "3%"),
+        ("goal / 100 - last", "3%"),
+        ("profit / sales * 100 > last", "yes"),
+        ("goal > last * 200", "no"),
+        ("sales * (1 + last)", "5300"),
+    ],
+)
+def test_percentages_with_and_without_their_sign_can_be_combined(ask_with, formula, answer):
+    text = "Sales were $5,000. Profit was $400. The last margin was 6%. The goal is 9%."
+    lines = f"sales = 5000; profit = 400; last = 6%; goal = 9; answer = {formula}"
+    assert ask_with(lines, {"a.txt": text}, "How did the margin change?").answer == answer

@@ -110,8 +110,7 @@ def find_number(
     is_of_another_year = own is not None and _is_of_another_year(wanted, own.mention)
     if named is None:
         return None if is_of_another_year else own
-    amount = _in_full(named, is_percent=copied[0].scale == PERCENT, is_negative=copied[0].value < 0)
-    corrected = Found(amount, named, is_corrected=True)
+    corrected = Found(_in_place_of(copied[0], own, named), named, is_corrected=True)
     # A word that the cell's labels lack may be the one that matters, as in "opening stock 2024".
     is_whole_name = _fit(wanted, named) == len(wanted)
     if own is None:
@@ -219,12 +218,8 @@ def rivals_of(
         and asked & (own.terms | own.context) <= other.terms | other.context
     }
     rivals.pop(own.quantity.value, None)
-    style = {"is_percent": found.amount.scale == PERCENT, "is_negative": found.amount.value < 0}
-    return (
-        [Found(_in_full(each, **style), each) for each in rivals.values()]
-        if own.source.file
-        else []
-    )
+    others = rivals.values() if own.source.file else ()
+    return [Found(_in_place_of(found.amount, found, each), each) for each in others]
 
 
 def _named_cell(
@@ -288,6 +283,24 @@ def _as_a_copy(copied: Amount, mention: NumberInText) -> Amount | None:
     return _in_full(mention, is_percent=False, is_negative=is_negative) if is_copy else None
 
 
+def _in_place_of(written: Amount, own: Found | None, mention: NumberInText) -> Amount:
+    """Return a document's number in the form in which the model wrote another number.
+
+    A rate may be written as 15%, 15 or 0.15, and the model's formula suits only the form that it
+    chose. `own` is where the `written` number was copied from, if it is in the documents.
+    """
+    printed, size = mention.quantity, absolute(written.value)
+    has_sign = written.scale == PERCENT
+    if has_sign == (printed.unit == "%"):
+        is_divided = has_sign
+    elif own is not None and size and own.mention.quantity.unit == printed.unit:
+        is_divided = 100 * size == absolute(own.mention.quantity.value)
+    else:  # the form that is nearer in size
+        is_divided = 0 < 10 * size < absolute(printed.value)
+    amount = _in_full(mention, is_percent=is_divided, is_negative=written.value < 0)
+    return amount._replace(scale=1) if amount.scale == PERCENT and not has_sign else amount
+
+
 def _in_full(mention: NumberInText, *, is_percent: bool, is_negative: bool) -> Amount:
     """Convert a number in a document to an `Amount` with its full value: 2 million is 2000000.
 
@@ -300,8 +313,9 @@ def _in_full(mention: NumberInText, *, is_percent: bool, is_negative: bool) -> A
         value = -absolute(value) if is_negative else absolute(value)  # as for "a loss of $5"
     if is_percent and not printed.scale:
         return Amount(simplest(Fraction(value, 100)), PERCENT)
-    unit = "" if printed.unit == "%" else printed.unit
-    return Amount(value, SCALES.get(printed.scale, 1), unit, is_asked=mention.is_asked)
+    if printed.unit == "%":
+        return Amount(value, is_asked=mention.is_asked, is_in_points=True)
+    return Amount(value, SCALES.get(printed.scale, 1), printed.unit, is_asked=mention.is_asked)
 
 
 def _in_block(block: Block) -> Iterator[NumberInText]:

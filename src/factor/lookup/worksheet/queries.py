@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from factor.lookup.documents.numbers import quantities_in
 from factor.lookup.documents.records import Database, Records
 from factor.lookup.words import terms_of
+from factor.lookup.worksheet.query_types import TOKEN, truth_words_of, with_types_checked
 from factor.lookup.worksheet.values import Amount, BadLine, Value
 from factor.records.sources import Source
 from factor.tasks.numbers import simplest
@@ -21,13 +22,6 @@ _STEPS_AT_ONCE = 10_000
 _ALLOWED_FUNCTIONS = (
     "abs avg coalesce count date ifnull iif instr julianday length like lower max min nullif "
     "round strftime substr substring sum total trim upper"
-)
-_TOKEN = re.compile(
-    r"'(?P<text>(?:[^']|'')*)'"
-    r'|"(?P<quoted>[^"]*)"'
-    r"|(?<![\w.])(?P<number>\d+(?:\.\d+)?)"
-    r"|(?P<word>\w+)"
-    r"|[/()]"
 )
 _ISO_DATE = re.compile(r"(\d{4})(?:-\d\d){0,2}-?%?")
 _FILTERS = ("where", "having", "when", "on")
@@ -89,20 +83,22 @@ def run_query(query: str, question: str, database: Database) -> Answered:
     if re.search(r"(?i)strftime ?\([^)]*\) ?(?:[=<>]+|between|in) ?\(?\d", query):
         raise BadLine("strftime gives a text, so put what it is compared with in quotes.")
     # In SQLite, one whole number over another drops the remainder.
-    exact = _TOKEN.sub(lambda token: "* 1.0 /" if token[0] == "/" else token[0], query)
+    exact = TOKEN.sub(lambda token: "* 1.0 /" if token[0] == "/" else token[0], query)
     try:
         with database.lock:
             rows, used = _rows(exact, database)
+            read = [each for each in database.records.values() if each.name in used]
+            for records in read:
+                _require_usable(records, used[records.name], query)
+            if (typed := with_types_checked(exact, read)) != exact:
+                exact, (rows, _) = typed, _rows(typed, database)
             reordered = {_with_ties_broken(exact, way) for way in ("asc", "desc")} - {exact}
             others = [row[0] for each in sorted(reordered) for row in _rows(each, database)[0]]
     except (sqlite3.Error, ValueError) as error:
         cause = "it adds up cells that are no numbers" if "aggregate's" in str(error) else error
         raise BadLine(f"The query fails: {cause}. The tables are: {names}.") from None
-    read = [each for each in database.records.values() if each.name in used]
     if not read:
         raise BadLine(f"Select from one of the tables: {names}.")
-    for records in read:
-        _require_usable(records, used[records.name], query)
     unasked, assumed = _foreign_values(query, question, read)
     if not rows or rows[0][0] is None:
         raise NotFound(f"no row fits {query}")
@@ -147,7 +143,7 @@ def _with_ties_broken(query: str, direction: str) -> str:
             is_ordered[-1] = True
         return token[0]
 
-    return _TOKEN.sub(rewritten, query)
+    return TOKEN.sub(rewritten, query)
 
 
 def _require_usable(records: Records, names: set[str], query: str) -> None:
@@ -209,7 +205,7 @@ def _foreign_values(query: str, question: str, read: list[Records]) -> tuple[str
     cells = [cell for each in read for cell in each.texts]
     numbers = {0, 1, *(n for e in quantities_in(question, ".") for n in (e.value, e.unscaled))}
     unasked, assumed, is_filter = [], [], False
-    for token in _TOKEN.finditer(query):
+    for token in TOKEN.finditer(query):
         word = (token["word"] or "").lower()
         is_filter = word in _FILTERS or (is_filter and word not in _ENDS_A_FILTER)
         number, quoted = token["number"], token["quoted"]
@@ -221,10 +217,18 @@ def _foreign_values(query: str, question: str, read: list[Records]) -> tuple[str
                 unasked.append(number)
             if is_a_factor and Fraction(number) != 100:
                 assumed.append(number)
+        elif text is not None and _is_a_truth_value(text, read):
+            continue  # the question names the column, as in "How many are paid?"
         # The format of a date, or a month in it, is no value.
         elif text is not None and not re.fullmatch(r"(?:%[YmdW]\W?)*|0\d|1[0-2]", text):
             unasked += [] if _is_asked_for(text, terms_of(question), cells) else [f"'{text}'"]
     return next(iter(unasked), None), assumed
+
+
+def _is_a_truth_value(text: str, read: list[Records]) -> bool:
+    """Return whether a text, such as "Yes", is in one of the tables' yes-or-no columns."""
+    columns = (column for each in read for column in each.columns.values())
+    return any(text.casefold() in truth_words_of(each) for each in columns if not each.is_numeric)
 
 
 def _is_asked_for(text: str, asked: frozenset[str], cells: list[str]) -> bool:

@@ -34,6 +34,7 @@ class Amount(NamedTuple):
     is_constant: bool = False  # it is from no source, and so may only be there to convert a scale
     is_asked: bool = False  # it is from the question, which may mean it in a table's scale
     has_percent: bool = False  # a percentage is among its factors
+    is_in_points: bool = False  # it is a percentage without its sign: 8 for 8%
 
 
 Value = Amount | bool | date | str
@@ -95,7 +96,10 @@ def multiply(left: Value, right: Value) -> Amount:
     if min(first.scale, second.scale) > 1:
         raise BadLine(f"It multiplies {shown(first)} by {shown(second)}.")
     product = checked(first.value * second.value, max(first.scale, second.scale))
-    return product._replace(has_percent=_has_percent(first) or _has_percent(second))
+    return product._replace(
+        has_percent=_has_percent(first) or _has_percent(second),
+        is_in_points=_is_a_hundred(first) or _is_a_hundred(second),
+    )
 
 
 def divide(left: Value, right: Value) -> Amount:
@@ -109,7 +113,8 @@ def divide(left: Value, right: Value) -> Amount:
         return top
     if _has_percent(top) and _is_a_hundred(bottom):
         return Amount(top.value, max(top.scale, 1))  # its percent sign has divided it already
-    return checked(Fraction(top.value, bottom.value), top.scale if bottom.scale == 1 else 1)
+    quotient = checked(Fraction(top.value, bottom.value), top.scale if bottom.scale == 1 else 1)
+    return quotient._replace(is_in_points=top.is_in_points and not _counts_hundredths(bottom))
 
 
 def power(left: Value, right: Value) -> Amount:
@@ -183,7 +188,10 @@ def _alike(combine: Callable[[Number, Number], Number], left: Value, right: Valu
     """
     first, second = amount_of(left), amount_of(right)
     if first.scale == PERCENT or second.scale == PERCENT:  # as in `100 - discount`
-        first, second = (Amount(1, PERCENT) if _is_a_hundred(e) else e for e in (first, second))
+        first, second = (
+            Amount(simplest(each.value * PERCENT), PERCENT) if _counts_hundredths(each) else each
+            for each in (first, second)
+        )
     for scaled, bare in ((first, second), (second, first)):
         is_loose = bare.is_constant or (bare.is_asked and not bare.unit)
         if scaled.scale > 1 and bare.scale == 1 and bare.value and is_loose:
@@ -195,7 +203,8 @@ def _alike(combine: Callable[[Number, Number], Number], left: Value, right: Valu
         units = set()
     scale = min(each.scale for each in (first, second) if each.value or not first.value)
     result = checked(combine(first.value, second.value), scale)
-    return result._replace(unit=min(units, default=""))
+    is_in_points = _counts_hundredths(first) and _counts_hundredths(second)
+    return result._replace(unit=min(units, default=""), is_in_points=is_in_points)
 
 
 def _converts_a_scale(amount: Amount, factor: Amount) -> bool:
@@ -214,6 +223,14 @@ def _has_percent(amount: Amount) -> bool:
 def _is_a_hundred(amount: Amount) -> bool:
     """Return whether an amount is the constant 100, and not a 100 taken from the documents."""
     return amount.is_constant and amount.value == 100
+
+
+def _counts_hundredths(amount: Amount) -> bool:
+    """Return whether an amount stands for a percentage, though it has no percent sign.
+
+    That is so of the 100 in `100 - discount`, of `profit / sales * 100`, and of a 6 copied from 6%.
+    """
+    return amount.is_in_points or _is_a_hundred(amount)
 
 
 def _whole(value: Value) -> int:

@@ -188,6 +188,53 @@ def test_generated_problems_come_back_with_their_ids(cli):
         assert factor.score("g.jsonl", steps_field="proof").totals[0].valid_proofs == 1
 
 
+class Unfinished(factor.Backend):
+    """It always writes the right answer, but some of its replies are refused or cut off."""
+
+    async def complete(self, request, key):
+        answer = factor.judge(request.question.strip(" =\n"), "").answer
+        finish = ("stop", "length", "refused")[len(request.question) % 3]
+        return factor.Reply(answer, finish)
+
+
+def scores(result):
+    return [(row.n, row.correct, row.valid_proofs, row.outcomes) for row in result.totals]
+
+
+@pytest.mark.parametrize("name", ["again.jsonl", "again.csv"])
+def test_an_export_keeps_its_outcomes_and_its_sweep_when_it_is_scored_again(name):
+    factor.register_model("unfinished", Unfinished)
+    runs = [
+        factor.run(model="unfinished/m", agent="direct", n=12, depth=3),
+        factor.run(model="sim/noisy:0.2", agent="multistep", n=12, sweep={"k": [1, 2]}),
+    ]
+    assert all(runs[0].totals[0].outcomes[each] for each in ("correct", "truncated", "refused"))
+    for run in runs:
+        factor.export(run, name)
+        assert scores(factor.score(name)) == scores(run)
+
+
+@pytest.mark.parametrize(
+    ("agent", "form"),
+    [("recursive", "jsonl"), ("stepwise", "csv"), ("multistep", "steps"), ("multistep", "calls")],
+)
+def test_an_export_that_lacks_whole_replies_is_not_scored(cli, agent, form):
+    factor.run(model="sim/oracle", agent=agent, n=2)
+    Path("out.txt").write_text(cli("export", "latest", "--format", form).out)
+    ran = cli("score", "out.txt")
+    assert ran.code == 2 and "use `factor replay`" in ran.words
+
+
+def test_a_bundle_keeps_each_formula_in_its_group_and_at_its_depth(cli):
+    rows = "(1+2)*5,a,15\n(2+2)*3,a,12\n1+2,b,0\n2+2,b,0\n"
+    Path("r.csv").write_text(f"expression,topic,reply\n{rows}")
+    factor.score("r.csv", by="topic")
+    stored = exported(cli)
+    assert [(e["group"], e["depth"]) for e in stored] == [("a", 2), ("a", 2), ("b", 1), ("b", 1)]
+    cli("export", "latest", "-o", "b.bundle")
+    assert [json.loads(each) for each in cli("export", "b.bundle").out.splitlines()] == stored
+
+
 def test_a_reply_stays_text_in_a_spreadsheet_and_a_terminal(cli):
     texts = ["=SUM(A1)", "+1", "-2", "@x", " =1", "\x1b[2J[bold]x"]
     cli("score", replies("r.jsonl", *((f"{i} - 7", text) for i, text in enumerate(texts))))

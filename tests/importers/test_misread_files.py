@@ -125,13 +125,37 @@ def test_steps_that_are_evidently_the_models_are_judged(task, rows):
     assert [each.listed_steps for each in result.attempts()] == [tuple(e["steps"]) for e in rows]
 
 
-@pytest.mark.parametrize("field", ["prediction", "output", "model_output", "generated_text"])
+@pytest.mark.parametrize(
+    "field", ["prediction", "output", "model_output", "text", "reasoning", "smollm"]
+)
 def test_the_completion_of_a_row_for_fine_tuning_is_not_taken_for_the_reply(field):
     rows = factor.generate("nested-arithmetic", depth=2, n=3, format="sft")
     path = as_jsonl(row | {field: "1000"} for row in rows)
     with pytest.raises(FactorError, match=f"'completion' is right in every row.*'{field}'"):
         factor.score(path)
     assert outcomes(factor.score(path, reply_field=field)) == ["wrong"] * 3
+
+
+def test_completions_added_to_generated_prompts_are_repeated_replies():
+    rows = factor.generate("nested-arithmetic", depth=2, n=2, format="prompts", k=2)
+    path = as_jsonl(row | {"completions": [row["answer"], "1000"]} for row in rows)
+    assert sorted(outcomes(factor.score(path))) == ["correct", "correct", "wrong", "wrong"]
+
+
+@pytest.mark.parametrize("form", ["problems", "prompts"])
+def test_the_answer_of_a_generated_row_is_not_taken_for_a_reply(form):
+    path = as_jsonl(row | {"smollm": "?"} for row in factor.generate(n=2, format=form))
+    with pytest.raises(FactorError, match="has no field of replies"):
+        factor.score(path)
+
+
+@pytest.mark.parametrize("task", ["nested-kleene", "nested-strict", "branched", "story-logic"])
+@pytest.mark.parametrize("options", [{}, {"format": "prompts", "chat": True, "k": 1}])
+def test_generated_rows_that_pandas_saved_are_scored_by_their_own_task(task, options):
+    rows = pytest.importorskip("pandas").DataFrame(factor.generate(task, depth=2, n=3, **options))
+    rows.assign(reply="The answer is " + rows["answer"]).to_csv("a.csv", index=False)
+    result = factor.score("a.csv")
+    assert (result.record.plan.task, outcomes(result)) == (task, ["correct"] * 3)
 
 
 def test_a_response_is_judged_in_place_of_the_answer_that_was_extracted_from_it():

@@ -6,12 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from factor.api.problems import task_column, task_from_data
 from factor.catalog.files import Files, names
 from factor.catalog.tasks import USUAL_TASKS, load_task, runs_code
 from factor.errors import FactorError
 from factor.importers.english import FOR_QUESTIONS, is_english
 from factor.importers.entries import InputRow
-from factor.importers.fields import Fields
+from factor.importers.fields import Fields, is_generated
 from factor.importers.rows import as_text
 from factor.importers.sources import (
     InputFile,
@@ -130,12 +131,24 @@ def _share_told(source: InputFile, task: StoryTask) -> float:
     return source.readable(task, key) if is_told else 0.0
 
 
+def _task_of_generated_rows(source: InputFile) -> Task | None:
+    """Return the task that rows from `factor generate` name, or None if they name none to load."""
+    named = {task_column(row.values) for row in source.sheet.rows if not row.fault}
+    if is_generated(source.keys) and len(named) == 1 and (name := named.pop()):
+        with suppress(FactorError):
+            return task_from_data(name, "factor.score")
+    return None
+
+
 def likeliest_task(source: InputFile) -> Task:
     """Guess which task a file's problems belong to, and return that task.
 
-    The common built-in tasks and the user's own are tried, and the one that parses the rows best
-    wins. The task `questions` is never chosen, because it would accept any text.
+    Rows from `factor generate` name their task. For other files, the common built-in tasks and the
+    user's own are tried, and the one that parses the rows best wins. The task `questions` is never
+    chosen, because it would accept any text.
     """
+    if (named := _task_of_generated_rows(source)) is not None:
+        return named
     own = [name for name in names("tasks") if Path("tasks", f"{name}.toml").is_file()]
     tasks = []
     for name in dict.fromkeys((*USUAL_TASKS, *own, *_STORY_TASKS)):

@@ -10,7 +10,7 @@ from factor.checking.answers.matching import Matched
 from factor.checking.thinking import split_thinking
 from factor.errors import FactorError
 from factor.importers.entries import InputRow
-from factor.importers.fields import Fields, may_be_the_reply, plain
+from factor.importers.fields import Fields, added_to_generated, may_be_the_reply, plain
 from factor.kinds import kind_of
 from factor.records import Problem
 from factor.tasks.task import Task
@@ -34,7 +34,11 @@ def require_the_models_work(
     reply, steps = roles.get("reply"), roles.get("steps")
     if reply is None:
         return
-    rivals = [key for key in keys if key not in roles.values() and may_be_the_reply(key)]
+    taken = {key for role, key in roles.items() if role not in ("steps", "thinking")}
+    named_like_replies = (
+        key for key in keys if key not in roles.values() and may_be_the_reply(key)
+    )
+    rivals = [*named_like_replies, *(key for key in added_to_generated(keys) if key not in taken)]
     is_doubtful = rivals and not fields.reply and plain(reply) in _ALSO_NAME_A_SOLUTION
     if is_doubtful and _are_all_right(task, entries):
         raise FactorError(

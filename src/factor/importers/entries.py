@@ -2,6 +2,7 @@
 
 import json
 import re
+from ast import literal_eval
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -163,11 +164,12 @@ def group_name(value: Any) -> str | None:
 
 
 def _texts(value: Any) -> tuple[str, ...]:
-    """Return the strings in a field that holds a list, a JSON list, or one item per line."""
+    """Return the strings in a field that holds a list, a list as text, or one item per line."""
     if isinstance(value, str):
+        parse = literal_eval if value.startswith("['") else json.loads  # pandas writes Python lists
         try:
-            listed = json.loads(value) if looks_like_json(value) else None
-        except (ValueError, RecursionError):
+            listed = parse(value) if value.startswith("['") or looks_like_json(value) else None
+        except (ValueError, SyntaxError, RecursionError):
             listed = None
         value = [line for line in value.split("\n") if line.strip()] if listed is None else listed
     return tuple(as_text(each) or "" for each in value) if isinstance(value, list) else ()

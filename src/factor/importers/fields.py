@@ -46,8 +46,10 @@ _BOOKKEEPING = re.compile(
     r"\w*(?:id|idx|index|depth|length|seed|level|difficulty|score|correct|tokens|time|seconds)"
     r"|n|k|no|nr|num|number|row|epoch|repeat|temperature|(?:column|unnamed)?\d*"
 )
-# The fields of a row that `factor generate` wrote.
-_GENERATED = frozenset(("id", "expression", "depth", "answer", "proof"))
+_IN_EVERY_GENERATED_ROW = frozenset(("id", "expression", "depth", "answer"))
+_IN_SOME_GENERATED_ROWS = frozenset(
+    ("task", "definitions", "quantities", "proof", "prompt", "stop")
+)
 _ALL_USUAL = frozenset(name for names in USUAL.values() for name in names.split())
 
 
@@ -113,6 +115,19 @@ def may_be_the_reply(key: str) -> bool:
     return _usual([key], "reply") is not None
 
 
+def is_generated(keys: Iterable[str]) -> bool:
+    """Return whether a file with these fields began as the output of `factor generate`."""
+    present = set(keys)
+    return present >= _IN_EVERY_GENERATED_ROW and not present.isdisjoint(("proof", "prompt"))
+
+
+def added_to_generated(keys: Sequence[str]) -> list[str]:
+    """Return the fields that a user added to rows from `factor generate`, apart from metadata."""
+    own = _IN_EVERY_GENERATED_ROW | _IN_SOME_GENERATED_ROWS
+    added = (key for key in keys if key not in own and not is_bookkeeping(key))
+    return list(added) if is_generated(keys) else []
+
+
 def is_bookkeeping(name: str) -> bool:
     """Return whether a field name suggests metadata, such as an id, a score or a token count.
 
@@ -133,8 +148,12 @@ def choose(
     """
     keys = list(keys)
     chosen = {role: _named(source, keys, role, name) for role, name in fields.named().items()}
-    if replies and _GENERATED.issubset(keys):
-        keys.remove("proof")  # it is the reference solution, and no model's work
+    if has_solutions := replies and is_generated(keys):
+        keys = [key for key in keys if key != "proof"]  # it is the reference, and no model's work
+        if "completions" in keys and not fields.steps:
+            chosen.setdefault("reply", "completions")  # as `factor.reward` calls the replies
+    if is_generated(keys) and {"text", "quantities"}.issubset(keys):
+        chosen.setdefault("problem", "text")  # a story's prompt holds examples too
     # A story's row also holds its underlying expression, so prefer the field with the English text.
     if told := [key for name in texts for key in keys if plain(key) == name]:
         chosen.setdefault("problem", told[0])
@@ -144,7 +163,7 @@ def choose(
             chosen[role] = key
     if replies and fields.reply is None and "reply" in chosen:
         _require_one_reply(source, keys, chosen)
-    if replies and "reply" not in chosen:
+    if replies and "reply" not in chosen and not has_solutions:
         # `answer` is taken as the reply: either another field is the label, or there is nothing
         # else to score.
         answers = [key for key in keys if plain(key) in ("answer", "a") and key != fields.label]

@@ -39,6 +39,7 @@ from factor.importers.fields import (
 )
 from factor.importers.json_files import looks_like_json, read_json
 from factor.importers.nested_questions import unnested
+from factor.importers.own_exports import with_exported_outcomes
 from factor.importers.question_files import choice_columns, is_within_a_part, layout_of
 from factor.importers.question_rows import QuestionLayout
 from factor.importers.rows import FileRow, Sheet, as_text, flattened
@@ -136,7 +137,8 @@ def open_source(path: Path, fields: Fields, *, replies: bool, english: bool = Fa
     in English, so lines are not split into a problem and a reply at `=`.
     """
     sheet = _read_sheet(path, fields)
-    sheet = split_at_equals(sheet) if replies and not english else sheet
+    if replies:
+        sheet = with_exported_outcomes(str(path), sheet if english else split_at_equals(sheet))
     return _source(str(path), sheet, fields, replies=replies)
 
 

@@ -243,3 +243,75 @@ def test_a_column_that_is_used_as_another_type_gives_no_answer(ask_with, select,
 )
 def test_a_column_that_is_used_as_its_own_type_is_accepted(ask_with, select, answer):
     assert ask_with(f"answer = select {select}", typed_table(), OF_TYPES).answer == answer
+
+
+BLANKS = "name,salary,bonus,status\nAl,100,10,Open\nBo,200,,\nCy,300,30,Closed\n"
+THOUSANDS = "region,Sales ($000)\nA,1200\nB,800\nC,300\n"
+RATES = "name,margin\nA,0.2\nB,0.1\nC,0.3\n"
+OF_SHAPES = "Which, of A and those Closed, sold over $500 thousand or 15% after February 2024?"
+
+
+def column(*cells):
+    return "name,it,more\n" + "".join(f"{'ABCD'[at]},{each},x\n" for at, each in enumerate(cells))
+
+
+@pytest.mark.parametrize(
+    ("table", "select", "answer"),
+    [
+        (BLANKS, "sum(salary + coalesce(bonus, 0)) from r", "640"),
+        (BLANKS, "name from r where bonus is not null order by bonus limit 1", "Al"),
+        (BLANKS, "name from r order by bonus desc limit 1", "Cy"),
+        (BLANKS, "count(*) from r where status is null or status <> 'Closed'", "2"),
+        (THOUSANDS, "count(*) from r where sales_000 > 500000", "2"),
+        (RATES, "count(*) from r where margin > 0.15", "2"),
+        (column("2024-01-05", "NULL", "2024-03-05"), "max(it) from r", "2024-03-05"),
+        (column("2024-01-05", "N/A", "2024-03-05"), "count(*) from r where it is null", "1"),
+        (column("9/3/24", "10/25/24", "1/5/25"), "name from r order by it desc limit 1", "C"),
+        (column("03-Apr-24", "25-Apr-24", "05-Jan-24"), "min(it) from r", "2024-01-05"),
+        (column("25-04-2024", "03-05-2024"), "max(it) from r", "2024-05-03"),
+        (column("9:00", "10:15", "8:30"), "name from r order by it limit 1", "C"),
+        (column("9:00 AM", "1:15 PM", "12:30 AM"), "name from r order by it desc limit 1", "B"),
+        (column("20-45-77", "30-90-11"), "it from r where name = 'A'", "20-45-77"),
+        (column("2024-01-05T09:00:00", "NaT"), "max(it) from r", "2024-01-05T09:00:00"),
+        (column("02134", "10001", "94105"), "it from r where name = 'A'", "02134"),
+        (column("$5", " $-  ", "$7", "#N/A"), "avg(it) from r", "4"),
+        (column("True", "False", "True"), "sum(it) from r", "2"),
+        (column(1, 2, 6) + "Average,3,\n", "sum(it) from r", "9"),
+        (column(1, 2, 6) + "Total 2024,9,x\n", "sum(it) from r", "9"),
+        (column(1, 2, 6) + "Average,5,x\n", "sum(it) from r", "14"),
+        ("item,price,off\nA,100,10%\nB,300,30%\n", "sum(price * off) / sum(price) from r", "25"),
+    ],
+)
+def test_columns_are_read_as_people_save_them(ask_with, table, select, answer):
+    asked = ask_with(f"answer = select {select}", {"r.csv": table}, OF_SHAPES)
+    assert (asked.answer, asked.status) == (answer, "checked")
+
+
+@pytest.mark.parametrize(
+    ("table", "select", "reason"),
+    [
+        (BLANKS, "sum(salary + bonus) from r", "has blanks"),
+        (BLANKS, "name from r order by bonus limit 1", "has blanks"),
+        (BLANKS, "count(*) from r where status <> 'Closed'", "has blanks"),
+        (THOUSANDS, "count(*) from r where sales_000 > 500", "stored in full"),
+        (THOUSANDS, "sum(sales_000) * 1000 from r", "stored in full"),
+        (RATES, "count(*) from r where margin > 15", "does not give 15"),
+        (column("2024-01-05", "TBD", "2024-03-05"), "max(it) from r", '"TBD" among its dates'),
+        ("id,amount,currency\nA,100,USD\nB,200,EUR\n", "sum(amount) from r", "their currency"),
+    ],
+)
+def test_a_query_that_would_misread_a_column_is_not_checked(ask_with, table, select, reason):
+    line = f"select {select}"
+    asked = ask_with(f"answer = {line}", {"r.csv": table}, OF_SHAPES, alone=line)
+    assert asked.status != "checked" and reason in asked.attempt.reason
+
+
+def test_a_merged_label_belongs_to_each_row_that_it_spans(ask_with):
+    book = pytest.importorskip("openpyxl").Workbook()
+    rows = [("region", "rep", "sales"), ("North", "A", 10), (None, "B", 20), ("South", "C", 45)]
+    for row in [(), *rows]:
+        book.active.append([None, *row])
+    book.active.merge_cells("B3:B4")
+    book.save("m.xlsx")
+    line = "answer = select sum(sales) from sheet where region = 'North'"
+    assert ask_with(line, question="What did North sell?", document="m.xlsx").answer == "30"

@@ -400,3 +400,23 @@ def test_percentages_with_and_without_their_sign_can_be_combined(ask_with, formu
     text = "Sales were $5,000. Profit was $400. The last margin was 6%. The goal is 9%."
     lines = f"sales = 5000; profit = 400; last = 6%; goal = 9; answer = {formula}"
     assert ask_with(lines, {"a.txt": text}, "How did the margin change?").answer == answer
+
+
+def test_a_name_that_is_only_part_of_another_rows_label_does_not_overrule_the_copy(ask_with):
+    table = (
+        "| | 2025 | 2024 |\n|--|--|--|\n| Revenue | 1,000 | 900 |\n| Cost of sales | 600 | 500 |"
+    )
+    lines = "sales_2025 = 1000; cost_of_sales_2025 = 600; answer = sales_2025 - cost_of_sales_2025"
+    asked = ask_with(lines, {"a.md": table}, "What was gross profit in 2025?")
+    assert (asked.answer, asked.status) == ("400", "disputed")
+
+
+def test_a_percentage_is_rounded_as_it_is_printed(ask_with):
+    text = {"a.txt": "The margin was 42.56%."}
+    assert ask_with("margin = 42.56%; answer = round(margin, 1)", text).answer == "42.6%"
+
+
+def test_a_number_that_the_model_converted_to_millions_is_not_added_to_one_in_full(ask_with):
+    text = {"a.txt": "Sales were $1.2 million. Costs were $450,000."}
+    lines = "sales = 1.2; costs = 450000; answer = sales - costs / 1000000"
+    assert ask_with(lines, text, alone="sales - costs").answer == "750000"

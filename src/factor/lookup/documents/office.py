@@ -12,6 +12,7 @@ from itertools import groupby
 from typing import Any
 
 from factor.lookup.documents.markdown import one_line, placed, table_text
+from factor.lookup.documents.tables import YEAR
 from factor.text import counted
 
 
@@ -102,12 +103,37 @@ def workbook_text(data: BytesIO) -> tuple[str, str | None]:
     shown = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
     sheets = []
     for name in shown:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-        rows = [list(map(_cell, row)) for row in sheet.to_python()]
+        rows = _rows_of_sheet(book, name)
         text = "\n\n".join([f"# {one_line(name)}", *_parts_of_sheet(rows)])
         sheets.append(placed(f"sheet {name}", text))
     hidden = len(book.sheet_names) - len(shown)
     return "".join(sheets), f"{counted(hidden, 'hidden sheet')} left out" if hidden else None
+
+
+def _rows_of_sheet(book: Any, name: str) -> list[list[str]]:
+    """Return a sheet's cells as text, with a merged label repeated in each row that it spans.
+
+    A merged number is not repeated, since a sum would then count it several times.
+    """
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # as in an .ods file
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+    rows, (top, left) = sheet.to_python(), sheet.start or (0, 0)
+    for (first, column), (last, _) in merged:
+        spanned, at = rows[first - top : last - top + 1] if first >= top else [], column - left
+        if spanned and 0 <= at < len(spanned[0]) and _is_a_label(spanned[0][at]):
+            for row in spanned[1:]:
+                row[at] = spanned[0][at]
+    return [list(map(_cell, row)) for row in rows]
+
+
+def _is_a_label(value: Any) -> bool:
+    """Return whether a cell's value names a group of rows: a text, a date or a year."""
+    return not isinstance(value, int | float) or YEAR.fullmatch(_cell(value)) is not None
 
 
 def _parts_of_sheet(rows: list[list[str]]) -> Iterator[str]:

@@ -19,6 +19,7 @@ _MOST_COLUMNS = 500
 _VALUES_SHOWN = 10
 _LEAST_ADDED = 4  # with fewer rows, the last could equal the sum of the others by chance
 _TOTAL = re.compile(r"(?:.* )?(?:sub-?)?totals?:?|(?:sub-?)?total (?P<more>.*)", re.IGNORECASE)
+_SUMMARY = re.compile(r"(?:all|average|mean|overall|sum|total\b.*)?:?", re.IGNORECASE)
 
 
 class Records:
@@ -33,7 +34,8 @@ class Records:
         while rows[1:] and len(rows[-1].cells) > 2 and sum(map(bool, rows[-1].cells)) == 1:
             rows.pop()  # a footer
         self.columns = self._columns(rows)
-        if any(map(_ends_in_its_sum, self.columns.values())):
+        is_labelled = _SUMMARY.fullmatch(rows[-1].cells[0]) is not None
+        if any(_ends_in_a_summary(each, is_labelled) for each in self.columns.values()):
             self.columns = self._columns(rows := rows[:-1])
         self.count = len(rows)
         self.summary = "\n".join(self._summary())
@@ -74,6 +76,8 @@ class Records:
             elif common and 2 * len(common) <= self.count and not name.endswith("date"):
                 shown = [value[:80] for value, _ in common.most_common(_VALUES_SHOWN)]
                 yield f"{name}: {', '.join(shown)}" + (", ..." if len(common) > len(shown) else "")
+            if blanks := column.values.count(None):
+                yield f"{name}: null in {blanks:,} of the rows"
         yield f"First row: {' | '.join(_shown(each.values[0]) for each in self.columns.values())}"
 
 
@@ -148,9 +152,18 @@ def _is_labelled_a_total(row: Row) -> bool:
     return any(found and ("" in row.cells or not found["more"]) for found in labels)
 
 
-def _ends_in_its_sum(column: DocumentColumn) -> bool:
-    """Return whether a column's last value is the sum of at least four non-zero values above it."""
+def _ends_in_a_summary(column: DocumentColumn, is_labelled: bool) -> bool:
+    """Return whether a column's last value is the sum of at least four non-zero values above it.
+
+    If the last row `is_labelled` like a summary, two values are enough, and their mean counts too.
+    """
     *above, last = column.values
-    numbers = [each for each in above if isinstance(each, float) and each]
-    is_possible = isinstance(last, float) and len(numbers) >= _LEAST_ADDED and last != 0
-    return is_possible and isinstance(last, float) and isclose(last, fsum(numbers))
+    numbers = [each for each in above if isinstance(each, float)]
+    if not (isinstance(last, float) and last):
+        return False
+    if sum(map(bool, numbers)) < (2 if is_labelled else _LEAST_ADDED):
+        return False
+    is_the_mean = len(set(numbers)) > 1 and isclose(
+        last, fsum(numbers) / len(numbers), abs_tol=0.005
+    )
+    return isclose(last, fsum(numbers)) or (is_labelled and is_the_mean)

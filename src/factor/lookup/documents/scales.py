@@ -11,7 +11,7 @@ from factor.lookup.words import words_of
 _EXCEPTION = re.compile(r"\bexcept\b([^)]*)", re.IGNORECASE)
 # Many tables mix rates and counts with money, and their captions do not list these as exceptions.
 _NO_AMOUNT = re.compile(
-    r"(?i:\bper\b|\bnumber of\b|^(?:average )?(?:employees|headcount)\b)|\bEPS\b"
+    r"(?i:\bper\b|\bnumber of\b|\bratio\b|^(?:average )?(?:employees|headcount)\b)|\bEPS\b"
 )
 _PERCENT = re.compile(r"(?<![\d ])\s?%|^%|[^\W\d] %")
 

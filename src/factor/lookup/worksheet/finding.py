@@ -62,7 +62,7 @@ class Found(NamedTuple):
     mention: NumberInText
     is_corrected: bool = False  # the name fits this cell better than the one that was copied
     caveat: str | None = None
-    rival: "Found | None" = None  # the number as it was copied, which may be right after all
+    rival: "Found | None" = None  # the other of the copied and the corrected number, if in doubt
 
 
 def mentions_in(evidence: Evidence) -> list[NumberInText]:
@@ -118,7 +118,10 @@ def find_number(
     if own.mention.is_asked or _closeness(wanted, named) <= _closeness(wanted, own.mention):
         return None if is_of_another_year else own
     if own.mention.cell is not None and is_whole_name:
-        return corrected
+        # The name `sales` fits the row "Cost of sales", but the model may rightly mean "Revenue".
+        is_other_row = own.mention.source.line != named.source.line
+        is_sure = named.row_terms <= wanted or not is_other_row or is_of_another_year
+        return corrected if is_sure else own._replace(rival=corrected)
     if is_of_another_year:
         return corrected._replace(rival=own)
     # A sentence may amend what a table says.

@@ -7,13 +7,14 @@ from fractions import Fraction
 from math import isfinite
 from typing import Any, NamedTuple
 
-from factor.lookup.documents.numbers import quantities_in
+from factor.lookup.documents.columns import DocumentColumn
+from factor.lookup.documents.numbers import SCALES, quantities_in
 from factor.lookup.documents.records import Database, Records
 from factor.lookup.words import terms_of
 from factor.lookup.worksheet.query_types import TOKEN, truth_words_of, with_types_checked
 from factor.lookup.worksheet.values import Amount, BadLine, Value
 from factor.records.sources import Source
-from factor.tasks.numbers import simplest
+from factor.tasks.numbers import Number, simplest
 
 _LONGEST = 1_000  # characters of a query
 _LONGEST_VALUE = 100_000  # bytes
@@ -24,6 +25,7 @@ _ALLOWED_FUNCTIONS = (
     "round strftime substr substring sum total trim upper"
 )
 _ISO_DATE = re.compile(r"(\d{4})(?:-\d\d){0,2}-?%?")
+_ADDS = re.compile(r"\b(?:sum|total|avg)\s*\(", re.IGNORECASE)
 _FILTERS = ("where", "having", "when", "on")
 _ENDS_A_FILTER = ("select", "group", "order", "limit", "then")
 
@@ -86,12 +88,12 @@ def run_query(query: str, question: str, database: Database) -> Answered:
     exact = TOKEN.sub(lambda token: "* 1.0 /" if token[0] == "/" else token[0], query)
     try:
         with database.lock:
-            rows, used = _rows(exact, database)
+            _, used = _rows(f"explain {exact}", database)
             read = [each for each in database.records.values() if each.name in used]
             for records in read:
                 _require_usable(records, used[records.name], query)
-            if (typed := with_types_checked(exact, read)) != exact:
-                exact, (rows, _) = typed, _rows(typed, database)
+            exact = with_types_checked(exact, read)
+            rows, _ = _rows(exact, database)
             reordered = {_with_ties_broken(exact, way) for way in ("asc", "desc")} - {exact}
             others = [row[0] for each in sorted(reordered) for row in _rows(each, database)[0]]
     except (sqlite3.Error, ValueError) as error:
@@ -99,13 +101,18 @@ def run_query(query: str, question: str, database: Database) -> Answered:
         raise BadLine(f"The query fails: {cause}. The tables are: {names}.") from None
     if not read:
         raise BadLine(f"Select from one of the tables: {names}.")
-    unasked, assumed = _foreign_values(query, question, read)
+    columns = [e.columns[name] for e in read for name in sorted(used[e.name] & e.columns.keys())]
+    unasked, assumed = _foreign_values(
+        query, question, read, _numbers_asked(query, question, columns)
+    )
     if not rows or rows[0][0] is None:
         raise NotFound(f"no row fits {query}")
     if len(rows) > 1 or len(rows[0]) > 1:
         raise BadLine("The query must give one value. Use sum, count, min, max or avg.")
     found, *tied = dict.fromkeys(_value(each) for each in (rows[0][0], *others) if each is not None)
     caveats = [f"it assumes the number {number}" for number in assumed]
+    if any(_mixes_currencies(each, used[each.name]) for each in read) and _ADDS.search(query):
+        caveats.append("it adds up rows without regard to their currency")
     alike = (e for e in database.records.values() if e.columns.keys() == read[0].columns.keys())
     caveats += [
         f"the table {e.name} has the same columns, but was not queried"
@@ -194,16 +201,54 @@ def _rows(query: str, database: Database) -> tuple[list[Any], dict[str, set[str]
         cursor.close()
 
 
-def _foreign_values(query: str, question: str, read: list[Records]) -> tuple[str | None, list[str]]:
+def _mixes_currencies(records: Records, used: set[str]) -> bool:
+    """Return whether a table has a column of several currencies that is not among those `used`."""
+    unused = (
+        each for name, each in records.columns.items() if "currency" in name and name not in used
+    )
+    return any(len(set(each.values) - {None}) > 1 for each in unused)
+
+
+def _numbers_asked(query: str, question: str, columns: list[DocumentColumn]) -> set[Number]:
+    """Return the numbers that a query on these columns may take from the question.
+
+    A column that is printed in thousands is stored in full. Raise `BadLine` if the query treats it
+    as printed, by writing 500 for "500 thousand" or by multiplying it by 1000.
+    """
+    quantities = quantities_in(question, ".")
+    numbers: set[Number] = {0, 1, *(each.value for each in quantities)}
+    unscaled = {each.unscaled for each in quantities}
+    if scale := next((each.scale for each in columns if each.scale), ""):
+        written = {Fraction(each["number"]) for each in TOKEN.finditer(query) if each["number"]}
+        if written & ({*unscaled, *SCALES.values()} - numbers):
+            raise BadLine(
+                f"The table is stored in full: 5 {scale} is {5 * SCALES[scale]}. Write numbers in "
+                "full, and do not convert them."
+            )
+    numeric = (each for each in columns if each.is_numeric and not each.unit)
+    if any(map(_holds_fractions, numeric)):  # a spreadsheet stores 15% as 0.15
+        rates = {each.value for each in quantities if each.unit == "%"}
+        return (numbers | unscaled) - rates | {0, 1, *(Fraction(each, 100) for each in rates)}
+    return numbers | unscaled
+
+
+def _holds_fractions(column: DocumentColumn) -> bool:
+    """Return whether a numeric column lies between -1 and 1, and is not just flags of 0 and 1."""
+    sizes = {abs(each) for each in column.values if isinstance(each, float)}
+    return bool(sizes - {0, 1}) and max(sizes) <= 1
+
+
+def _foreign_values(
+    query: str, question: str, read: list[Records], numbers: set[Number]
+) -> tuple[str | None, list[str]]:
     """Find the literal values in a query that do not come from the question.
 
     Return (the first such value in a filter, or None; such numbers used in arithmetic). `read`
-    lists the tables that the query read. Raise `NotFound` for a string from the question that no
-    cell holds, since a count of such rows would be a misleading 0.
+    lists the tables that the query read, and `numbers` are those of the question. Raise `NotFound`
+    for a string from the question that no cell holds, since a count of 0 would then mislead.
     """
     columns = {column for each in read for column in each.columns}
     cells = [cell for each in read for cell in each.texts]
-    numbers = {0, 1, *(n for e in quantities_in(question, ".") for n in (e.value, e.unscaled))}
     unasked, assumed, is_filter = [], [], False
     for token in TOKEN.finditer(query):
         word = (token["word"] or "").lower()

@@ -43,6 +43,8 @@ def with_types_checked(query: str, tables: Sequence[Records]) -> str:
         before, after = query[: token.start()].lower(), query[token.end() :].lower()
         if name not in columns or after.lstrip().startswith(("(", ".")):
             return token[0]
+        if None in columns[name].values:
+            _require_blanks_handled(name, before, after)
         while (call := _KEEPS_THE_TYPE.search(before)) and after.lstrip().startswith(")"):
             before, after = before[: call.start()], after.lstrip()[1:]
         if columns[name].is_numeric:
@@ -71,7 +73,7 @@ def _is_used_as_a_number(before: str, after: str) -> bool:
     """Return whether the column between `before` and `after` is used as a number or a condition."""
     is_a_condition = _STARTS_A_CONDITION.search(before) and _ENDS_A_CONDITION.match(after)
     return bool(
-        re.search(r"(?:[-+*/%]|\b(?:abs|round)\s*\()\s*$", before)
+        re.search(r"(?:[-+*/%]|\b(?:abs|avg|round|sum|total)\s*\()\s*$", before)
         or re.match(r"\s*[-+*/%]", after)
         or _is_compared_with(_NUMBER, before, after)
         or (is_a_condition and not re.search(r"\bbetween\s+\S+\s+and\s+$", before))
@@ -91,7 +93,26 @@ def _as_truth_value(written: str, name: str, column: DocumentColumn) -> str:
             f"The column {name} holds dates. Compare it with a date in quotes, such as "
             f"'2024-01-31', and count days with julianday({name})."
         )
-    raise BadLine(f"The column {name} holds text. Compare it with a text in quotes.")
+    raise BadLine(f"The column {name} holds text, no numbers. Compare it with a text in quotes.")
+
+
+def _require_blanks_handled(name: str, before: str, after: str) -> None:
+    """Raise `BadLine` if blank cells in the column between `before` and `after` would mislead.
+
+    In SQL, a sum with a blank is blank, a blank is not unequal to anything, and blanks sort first.
+    """
+    if re.search(rf'\b{name}"? is (?:not )?null|\bnulls last', before + name + after):
+        return
+    if re.search(r"[-+]\s*$", before) or re.match(r"\s*[-+]", after):
+        raise BadLine(
+            f"The column {name} has blanks. Write coalesce({name}, 0), or leave them out."
+        )
+    is_sorted = re.search(r"\border by\s+$", before) and not re.match(r"\s*(?:desc|[<=>])", after)
+    if is_sorted or re.match(r"\s*(?:<>|!=|not (?:in|like)\b)", after):
+        raise BadLine(
+            f"The column {name} has blanks. Say what becomes of them, with `{name} is null` or "
+            f"`{name} is not null`."
+        )
 
 
 def _require_use_as_a_number(name: str, column: DocumentColumn, before: str, after: str) -> None:
@@ -105,5 +126,7 @@ def _require_use_as_a_number(name: str, column: DocumentColumn, before: str, aft
         r"\s*\*(?! 1\.0 /)",  # a division is written as `* 1.0 /`
         after,
     )
-    if column.unit == "%" and is_a_factor and not re.search(r"\b100\b|\.01\b", before + after):
+    # A weighted mean, which divides by a sum, is rightly in percent too.
+    is_divided = re.search(r"\b100\b|\.01\b|/\s*sum\(", before + after)
+    if column.unit == "%" and is_a_factor and not is_divided:
         raise BadLine(f"The column {name} is in percent. Divide it by 100.")

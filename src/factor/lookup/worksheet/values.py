@@ -35,6 +35,7 @@ class Amount(NamedTuple):
     is_asked: bool = False  # it is from the question, which may mean it in a table's scale
     has_percent: bool = False  # a percentage is among its factors
     is_in_points: bool = False  # it is a percentage without its sign: 8 for 8%
+    is_rescaled: bool = False  # it was divided by a constant such as 1000, perhaps to get thousands
 
 
 Value = Amount | bool | date | str
@@ -114,7 +115,10 @@ def divide(left: Value, right: Value) -> Amount:
     if _has_percent(top) and _is_a_hundred(bottom):
         return Amount(top.value, max(top.scale, 1))  # its percent sign has divided it already
     quotient = checked(Fraction(top.value, bottom.value), top.scale if bottom.scale == 1 else 1)
-    return quotient._replace(is_in_points=top.is_in_points and not _counts_hundredths(bottom))
+    return quotient._replace(
+        is_in_points=top.is_in_points and not _counts_hundredths(bottom),
+        is_rescaled=bottom.is_constant and bottom.value in SCALES.values(),
+    )
 
 
 def power(left: Value, right: Value) -> Amount:
@@ -162,7 +166,7 @@ def rounded(value: Value, places: Value | None = None) -> Amount:
     amount, count = amount_of(value), 0 if places is None else _whole(places)
     if abs(count) > 100:
         raise OverflowError
-    unit = max(amount.scale, 1)  # the model sees millions as they are printed
+    unit = amount.scale  # the model sees millions and percentages as they are printed
     return amount._replace(value=round_half_up(Fraction(amount.value, unit), count) * unit)
 
 
@@ -193,6 +197,8 @@ def _alike(combine: Callable[[Number, Number], Number], left: Value, right: Valu
             for each in (first, second)
         )
     for scaled, bare in ((first, second), (second, first)):
+        if scaled.scale > 1 and bare.scale == 1 and bare.is_rescaled:
+            raise BadLine(f"Do not convert scales: {shown(scaled)} is taken in full.")
         is_loose = bare.is_constant or (bare.is_asked and not bare.unit)
         if scaled.scale > 1 and bare.scale == 1 and bare.value and is_loose:
             raise BadLine(f"Write {shown(bare)} with its scale, as in {shown(scaled)}.")

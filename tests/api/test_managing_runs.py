@@ -126,6 +126,58 @@ def test_a_gate_that_asked_nothing_is_undecided_unless_the_weights_are_pinned(
     assert cli(*gate).code == cli(*gate, "--depth", "1").code == 0
 
 
+def test_a_gate_is_undecided_if_only_problems_that_the_baseline_lacks_were_asked(cli, model_that):
+    run = ("run", "nested", "--model", model_that(lambda _: None), "--agent", "direct")
+    cli(*run, "--n", 3), cli(*run, "--n", 4)
+    ran = cli("compare", "previous", "latest", "--margin", "0.9", "--json")
+    assert (ran.code, ran.json["comparisons"][0]["verdict"]) == (1, "undecided")
+
+
+def test_a_check_does_not_pass_on_the_replies_of_an_unfinished_check(cli, model_that):
+    Path("sums.txt").write_text("1+0\n0+1\n1+1\n")
+    is_broken = False
+
+    def script(request):
+        if request.expression == "(1+1)" and not is_broken:
+            raise factor.ServiceError("503")
+        return "0" if is_broken and request.expression != "(1+1)" else "1"
+
+    gate = ("run", "nested", "--input", "sums.txt", "--agent", "direct", "--fail-under", 1)
+    gate += ("--model", model_that(script), "--json")
+    assert cli(*gate).json["totals"][0]["outcomes"]["error"] == 1
+    is_broken = True
+    ran = cli(*gate)
+    assert (ran.code, ran.json["totals"][0]["correct"]) == (1, 1)
+
+
+def test_a_groups_number_is_never_taken_for_a_depth(cli):
+    Path("s.csv").write_text("expression,topic\n1 + 1,y\n(1 + 2) * 3,x\n")
+    agents = ["direct", "multistep"]
+    factor.run("nested-arithmetic", input="s.csv", by="topic", agent=agents, model="sim/oracle")
+    for command in ("compare", "report"):
+        ran = cli(command, "latest", "--depth", 1)
+        assert ran.code == 2 and "no results by depth" in ran.words
+
+
+@pytest.mark.parametrize("examples", [{"shot_seed": "each"}, {"shot_seed": 0}, {"k": 0}])
+def test_seeds_that_would_repeat_one_run_on_a_file_are_refused(examples):
+    Path("sums.txt").write_text("1+0\n0+1\n")
+    run = {"input": "sums.txt", "agent": "direct", "model": "sim/oracle", "seed": [0, 1]}
+    with pytest.raises(factor.FactorError, match="Every seed would ask the same problems"):
+        factor.run(**run, **examples)
+    assert factor.run(**run).totals[0].n == 4
+    assert factor.run(**run | {"model": "sim/random"}, **examples, temperature=1).totals[0].n == 4
+
+
+def test_a_mark_stays_in_its_agents_column_where_another_agent_made_no_attempt():
+    from factor.report.terminal.traces import problems_lines
+
+    result = factor.run(model="sim/oracle", agent=["direct", "multistep"], n=2)
+    order = [(each.model, each.agent.name) for each in result.systems]
+    made = [e for e in result.attempts() if (e.position, e.agent) != (1, "direct")]
+    assert [line.text[:9] for line in problems_lines(made, order)] == ["   1  ✓ ✓", "   2    ✓"]
+
+
 def test_an_edited_template_shows_as_a_diff(cli):
     factor.run(**SMALL)
     factor.init()

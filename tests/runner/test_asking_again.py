@@ -25,14 +25,15 @@ def test_only_a_model_whose_weights_may_have_changed_is_asked_afresh():
         factor.run(fresh="pinned", **options)
 
 
-def test_an_interrupted_run_keeps_its_new_replies():
+@pytest.mark.parametrize(("fresh", "asked_twice"), [(True, 0), ("unpinned", 2)])
+def test_an_interrupted_run_keeps_its_new_replies_unless_it_is_a_check(fresh, asked_twice):
     with ScriptedServer(lambda call: error(401) if call.number == 6 else "1") as server:
         options = SMALL | {"model": f"m=openai/m@{server.url}", "concurrency": 1}
         factor.run(**options)
         with pytest.raises(factor.FactorError):
-            factor.run(fresh="unpinned", **options)
-        assert factor.run(fresh="unpinned", **options).complete
-        assert len(server.calls) == 4 + 4 + 1
+            factor.run(fresh=fresh, **options)
+        assert factor.run(fresh=fresh, **options).complete
+        assert len(server.calls) == 4 + 4 + 1 + asked_twice
 
 
 def test_repeats_that_would_all_be_the_same_are_refused_before_any_call(cli):

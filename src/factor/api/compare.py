@@ -170,32 +170,38 @@ def compare(
 def _without_untested_passes(
     comparisons: list[Comparison], pairs: Sequence[Pair], notices: list[Notice]
 ) -> list[Comparison]:
-    """Change "not worse" verdicts to "undecided" where the compared model was never called.
+    """Change "not worse" verdicts to "undecided" where they rest on cached replies.
 
-    This applies if all its replies came from the cache and its weights are not pinned to a version,
-    since a change in the weights would not have shown. Return the comparisons, and append a notice
-    for each such model to `notices`.
+    This applies if the model's weights are not pinned to a version, since a change in the weights
+    would not have shown. Return the comparisons, and append a notice for each such model to
+    `notices`.
     """
-    idle = {b.name: b.model for _, b in pairs if _rests_on_old_replies(b)}
+    idle = {b.name: b.model for a, b in pairs if _rests_on_old_replies(b, a)}
     passed = [each for each in comparisons if each.verdict == "not worse" and each.b in idle]
     notices += [
         Notice(
-            f"Undecided: no call reached {model}, whose weights are not pinned, so a change in it "
-            "would not have shown. Run it again with --fresh."
+            f"Undecided: for some or all problems no call reached {model}, whose weights are not "
+            "pinned, so a change in it may not have shown. Run it again with --fresh."
         )
         for model in dict.fromkeys(idle[each.b] for each in passed)
     ]
     return [replace(e, verdict="undecided") if e in passed else e for e in comparisons]
 
 
-def _rests_on_old_replies(system: System) -> bool:
-    """Return whether all replies came from the cache, for a model whose weights may change."""
+def _rests_on_old_replies(system: System, baseline: System) -> bool:
+    """Return whether a system's model may have changed since its cached replies were written.
+
+    Against another run, one cached reply is enough, since it may be the baseline's own.
+    """
     if system.agent.is_imported or not system.total.calls:
         return False
     (model,) = (each for each in system.run.plan.models if each.label == system.model)
     # Runs of earlier releases do not say that they are pinned, but hold the revision.
     is_pinned = model.is_pinned or model.simulated or "revision" in model.identity
-    return not is_pinned and not any(e.sent for e in system.run.traffic if e.model == system.model)
+    traffic = [each for each in system.run.traffic if each.model == system.model]
+    has_old_replies = any(e.has_old_replies for e in traffic if e.agent == system.agent.name)
+    is_stale = has_old_replies and system.run.id != baseline.run.id
+    return not is_pinned and (is_stale or not any(each.sent for each in traffic))
 
 
 def _baseline(systems: Sequence[System], label: str, db: PathLike | None) -> list[System]:
@@ -259,6 +265,11 @@ def load_systems(
     for name in run_names(names):
         with opened(*located(name, db)) as (store, run):
             problems, scores = load_problems(store, run.id), load_scores(store, run)
+        if depths is not None and run.plan.groups:
+            raise FactorError(
+                f"Run {run.id} was grouped with --by, so it has no results by depth. Leave out "
+                "--depth here, or give it to `factor run`."
+            )
         run = run if depths is None else _at_depths(run, depths)
         found[run.id] = make_systems(run, task_if_known(run), problems, scores)
     if not any(found.values()):

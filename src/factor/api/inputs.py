@@ -38,6 +38,7 @@ def problems_of_run(settings: RunSettings, options: RunOptions) -> ProblemSet:
     problems, entries = _read(task, given, options)
     entries = grouped(entries, problems, options.get("by"))
     is_sampled = isinstance(task, QuestionTask) and options.get("n") is not None
+    problems.ignores_seed = isinstance(given, str | os.PathLike) and not is_sampled
     for seed in settings.seeds:
         own = entries
         if not isinstance(given, str | os.PathLike):
@@ -52,6 +53,8 @@ def problems_of_run(settings: RunSettings, options: RunOptions) -> ProblemSet:
             )
             if is_sampled:
                 text += ", by each seed" if settings.seeds[1:] else f", by seed {seed}"
+            elif options.get("n") is not None:
+                text += ", taking the first that fit"
             problems.notices.append(Notice(f"{text}."))
         for each in chosen:
             problems.add_problem(each.problem, each.item)

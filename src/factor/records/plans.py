@@ -360,6 +360,7 @@ class Traffic:
     spent: float | None = 0.0  # ...and their cost
     lost: int = 0  # requests that failed after they may have been billed...
     lost_cost: float | None = 0.0  # ...and the most that they could cost
+    has_old_replies: bool = False  # it used replies that were cached before the run began
 
 
 @dataclass(frozen=True)

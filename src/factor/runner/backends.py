@@ -143,14 +143,9 @@ def require_sampling_for_votes(plan: Plan, backends: dict[str, Backend]) -> None
                     )
 
 
-def require_sampling_for_repeats(plan: Plan, backends: dict[str, Backend]) -> list[Notice]:
-    """Raise FactorError if `--repeats` is above 1 but every model and agent is deterministic.
-
-    If only some are deterministic, return a notice that names them.
-    """
-    if plan.repeats == 1:
-        return []
-    greedy = [
+def _greedy(plan: Plan, backends: dict[str, Backend]) -> list[str]:
+    """Return the name of each model and agent that always gives the same reply to a prompt."""
+    return [
         f"{agent.name} on {model}"
         for model, agent in product(plan.tested, plan.agents)
         if not any(
@@ -158,6 +153,28 @@ def require_sampling_for_repeats(plan: Plan, backends: dict[str, Backend]) -> li
             for label in models_asked(plan, model, agent)
         )
     ]
+
+
+def require_sampling_for_seeds(plan: Plan, backends: dict[str, Backend]) -> None:
+    """Raise FactorError if nothing samples, in a run whose seeds all send the same prompts.
+
+    Identical results would otherwise show as a score that does not vary between seeds.
+    """
+    if len(_greedy(plan, backends)) == len(plan.tested) * len(plan.agents):
+        raise FactorError(
+            "Every seed would ask the same problems with the same examples, and get the same "
+            "replies. Give one --seed, or a --temperature above 0."
+        )
+
+
+def require_sampling_for_repeats(plan: Plan, backends: dict[str, Backend]) -> list[Notice]:
+    """Raise FactorError if `--repeats` is above 1 but every model and agent is deterministic.
+
+    If only some are deterministic, return a notice that names them.
+    """
+    if plan.repeats == 1:
+        return []
+    greedy = _greedy(plan, backends)
     if len(greedy) == len(plan.tested) * len(plan.agents):
         raise FactorError(
             f"--repeats {plan.repeats} would pay for the same replies again, since nothing in "

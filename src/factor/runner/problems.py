@@ -35,6 +35,7 @@ class ProblemSet:
         self.by: str | None = None  # these two are as in `Plan`
         self.groups: dict[int, str] = {}
         self.by_seed: dict[int, int] = {}  # how many problems each seed drew
+        self.ignores_seed = False  # every seed has the same problems
         # Of questions: the user's own worked examples, each a question, its working and its answer.
         self.examples: list[list[str]] | None = None
         self._task = task

@@ -96,7 +96,7 @@ class _Recorder:
     def __init__(self, session: Session, kind: str, lock: str) -> None:
         store, plan, problems = session.store, session.plan, session.problems
         fingerprint = _fingerprint(plan, problems)
-        if session.fresh_since is not None:
+        if session.fresh_since is not None and session.may_resume:
             session.fresh_since = _resumed_since(store, fingerprint, session.fresh_since)
         self.run = runs.add_run(
             store, session.run, kind, plan, problems, fingerprint, session.fresh_since, lock

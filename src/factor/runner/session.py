@@ -79,6 +79,7 @@ class Session:
     run: str = ""  # the id of the run that its calls belong to, once there is one
     last_old_call: int = 0  # calls with a greater id were made since it began
     fresh_since: int | None = None  # under `--fresh`, calls up to this id do not count as cached
+    may_resume: bool = False  # it may use the replies of an unfinished `--fresh` run like itself
     fresh_models: frozenset[str] = frozenset()  # the labels of the models that `--fresh` covers
     is_recorded: bool = False  # the replies that it uses are linked to its run in the store
     files: Files | None = None  # for the templates that a strategy names as it goes

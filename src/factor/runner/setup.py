@@ -17,6 +17,7 @@ from factor.runner.backends import (
     make_backend,
     planned_model,
     require_sampling_for_repeats,
+    require_sampling_for_seeds,
     require_sampling_for_votes,
 )
 from factor.runner.budget import Budget
@@ -79,6 +80,9 @@ def session_with(
     plan = make_plan(settings, problems, examples, asked)
     require_abilities(plan, backends)
     require_sampling_for_votes(plan, backends)
+    has_new_examples = settings.shots_follow_seed and any(each.k for each in plan.agents)
+    if settings.seeds[1:] and problems.ignores_seed and not has_new_examples:
+        require_sampling_for_seeds(plan, backends)
     plan = replace(plan, notices=(*plan.notices, *require_sampling_for_repeats(plan, backends)))
     session = Session(
         plan, settings.task, problems.problems, store, notices.watcher, notices, budget, channels
@@ -91,6 +95,8 @@ def session_with(
         if fresh and not (fresh == "unpinned" and backend.is_pinned)
     )
     session.fresh_since = session.last_old_call if session.fresh_models else None
+    # A check in CI must not pass on the replies that an earlier, unfinished check received.
+    session.may_resume = fresh is True
     return session
 
 

@@ -20,6 +20,7 @@ class CallTally:
     spent: float | None = 0.0
     lost: int = 0
     lost_cost: float | None = 0.0
+    has_old_replies: bool = False
 
     def charge(self, cost: float | None) -> None:
         """Count one sent request and its cost in dollars, which is None if unknown."""
@@ -50,4 +51,5 @@ def _total(model: str, agent: str, depth: int | None, tallies: list[CallTally]) 
     distinct = len(set().union(*(each.replies for each in tallies)))
     sent, spent = sum(each.sent for each in tallies), add_costs(each.spent for each in tallies)
     lost = sum(each.lost for each in tallies), add_costs(each.lost_cost for each in tallies)
-    return Traffic(model, agent, depth, distinct, sent, spent, *lost)
+    has_old_replies = any(each.has_old_replies for each in tallies)
+    return Traffic(model, agent, depth, distinct, sent, spent, *lost, has_old_replies)

@@ -136,7 +136,7 @@ def _overview(result: "Result") -> Iterator[Line]:
     )
     yield from wrapped(f"A mark for each attempt, in the table's order: {marks}.", "dim")
     first = takewhile(lambda each: each.position < _MOST_PROBLEMS_LISTED, result.attempts())
-    yield from problems_lines(first)
+    yield from problems_lines(first, [(each.model, each.agent.name) for each in result.systems])
     if (more := sum(record.plan.counts.values()) - _MOST_PROBLEMS_LISTED) > 0:
         yield Line(f"      ...and {more:,} more", "dim")
     yield Line(f"To see the steps of one: factor show {record.id} 1", "dim")

@@ -53,11 +53,17 @@ def attempts_lines(attempts: Iterable[Attempt], plan: Plan | None = None) -> Ite
             yield from _reply_lines(attempt)
 
 
-def problems_lines(attempts: Iterable[Attempt]) -> Iterator[Line]:
-    """Yield a line for each problem, with a symbol for the outcome of each attempt at it."""
+def problems_lines(attempts: Iterable[Attempt], order: list[tuple[str, str]]) -> Iterator[Line]:
+    """Yield a line for each problem, with a symbol for the outcome of each attempt at it.
+
+    `order` lists each (model, agent). One that did not attempt a problem leaves a gap.
+    """
     for position, group in groupby(attempts, lambda each: each.position):
         tries = list(group)
-        marks = " ".join(OUTCOMES[each.outcome].mark for each in tries)
+        own = (
+            [OUTCOMES[e.outcome].mark for e in tries if (e.model, e.agent) == who] for who in order
+        )
+        marks = " ".join(" ".join(each) or " " for each in own)
         start = f"{position + 1:>4}  {marks}  "
         problem, answer = tries[0].problem, excerpt(tries[0].answer, 12)
         end = f" {'→' if problem.text else '='} {answer}" if answer else ""

@@ -94,6 +94,8 @@ class LiveCaller(Caller):
                     await asyncio.sleep(0)
             if call is not None:
                 tally.replies.add(call.id)
+                if self.label not in self._session.fresh_models:
+                    tally.has_old_replies |= call.id <= self._session.last_old_call
                 return call
 
     def cached(self, key: str) -> Call | None:

@@ -196,7 +196,8 @@ def test_a_planted_quantity_is_found_on_its_own_line(task):
 def test_a_storys_row_is_not_judged_as_a_formula():
     row = next(factor.generate("story-logic", n=1))
     with pytest.raises(factor.FactorError, match="is a story"):
-        factor.judge(row, "Yes.")
+        factor.judge(row, "Yes.", "nested")
+    assert factor.judge(row, f"The answer is {row['answer']}.").correct
 
 
 @pytest.mark.parametrize(

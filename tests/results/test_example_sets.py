@@ -135,13 +135,14 @@ def test_a_real_effect_is_found_with_two_sets_of_examples(model_that):
 
 @pytest.mark.slow
 def test_every_format_names_the_method_that_made_an_interval(cli):
-    (row, *_) = factor.load("sweep").totals
+    options = {"model": "sim/noisy:0.2", "agent": "direct", "n": 10, "shot_seed": "0-2"}
+    (row, *_) = factor.run(name="mine", sweep={"k": [1, 2, 4]}, **options).totals
     assert row.methods["interval"].endswith(
         "Student's t on 3 sets of examples if that is more cautious"
     )
-    cli("report", "sweep", "--agent", "direct", "-o", "report.html")
+    cli("report", "mine", "-o", "report.html")
     for name in ("totals", "summary", "comparisons", "trends"):
-        cli("report", "sweep", "--agent", "direct", "--only", name, "-o", "table.tex")
+        cli("report", "mine", "--only", name, "-o", "table.tex")
         assert "Student's t on 3 sets" in Path("table.tex").read_text("utf-8")
     page = html.unescape(Path("report.html").read_text("utf-8"))
     assert row.methods["interval"] in page and "Intervals: Wilson." not in page

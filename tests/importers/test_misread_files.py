@@ -158,6 +158,12 @@ def test_generated_rows_that_pandas_saved_are_scored_by_their_own_task(task, opt
     assert (result.record.plan.task, outcomes(result)) == (task, ["correct"] * 3)
 
 
+def test_generated_stories_can_be_run_as_the_formulas_that_they_tell():
+    path = as_jsonl(factor.generate("story-arithmetic", depth=2, n=2))
+    result = factor.run("nested-arithmetic", input=path, model="sim/oracle", agent="direct")
+    assert outcomes(result) == ["correct", "correct"]
+
+
 def test_a_response_is_judged_in_place_of_the_answer_that_was_extracted_from_it():
     path = written("a.csv", "question,response,pred\n2+3,It is 5.,\n2+4,It is 7.,7\n")
     assert outcomes(factor.score(path)) == ["correct", "wrong"]

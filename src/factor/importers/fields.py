@@ -152,7 +152,7 @@ def choose(
         keys = [key for key in keys if key != "proof"]  # it is the reference, and no model's work
         if "completions" in keys and not fields.steps:
             chosen.setdefault("reply", "completions")  # as `factor.reward` calls the replies
-    if is_generated(keys) and {"text", "quantities"}.issubset(keys):
+    if texts and is_generated(keys) and {"text", "quantities"}.issubset(keys):
         chosen.setdefault("problem", "text")  # a story's prompt holds examples too
     # A story's row also holds its underlying expression, so prefer the field with the English text.
     if told := [key for name in texts for key in keys if plain(key) == name]:

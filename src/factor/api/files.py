@@ -133,8 +133,10 @@ def _share_told(source: InputFile, task: StoryTask) -> float:
 
 def _task_of_generated_rows(source: InputFile) -> Task | None:
     """Return the task that rows from `factor generate` name, or None if they name none to load."""
+    if not is_generated(source.keys):
+        return None
     named = {task_column(row.values) for row in source.sheet.rows if not row.fault}
-    if is_generated(source.keys) and len(named) == 1 and (name := named.pop()):
+    if len(named) == 1 and (name := named.pop()):
         with suppress(FactorError):
             return task_from_data(name, "factor.score")
     return None

@@ -7,10 +7,15 @@ those as the model's would credit it with answers and proofs that it never wrote
 from collections.abc import Sequence
 
 from factor.checking.answers.matching import Matched
-from factor.checking.thinking import split_thinking
 from factor.errors import FactorError
 from factor.importers.entries import InputRow
-from factor.importers.fields import Fields, added_to_generated, may_be_the_reply, plain
+from factor.importers.fields import (
+    Fields,
+    added_to_generated,
+    is_named_answer,
+    may_be_the_reply,
+    plain,
+)
 from factor.kinds import kind_of
 from factor.records import Problem
 from factor.tasks.task import Task
@@ -45,7 +50,7 @@ def require_the_models_work(
             f"{source}: {reply!r} is right in every row, so it may hold the file's own solutions, "
             f"and {rivals[0]!r} the replies. Name the replies with --reply-field."
         )
-    is_one_solution = plain(reply) in ("answer", "a")  # the steps, and the answer that they reach
+    is_one_solution = is_named_answer(reply)  # the steps, and the answer that they reach
     if steps and not (fields.steps or is_one_solution or _are_steps_the_models(task, entries)):
         raise FactorError(
             f"{source}: the steps in {steps!r} are not part of the replies in {reply!r}, so they "
@@ -86,5 +91,5 @@ def _share_a_wrong_answer(task: Task, entry: InputRow, reply: str) -> bool:
 
 def _answer_of(task: Task, problem: Problem, text: str) -> Matched:
     """Return the answer that a text gives to the problem, with whether it is right."""
-    checker, visible = kind_of(task, problem.definitions).checker, split_thinking(text).visible
-    return checker.matched(problem, checker.check(problem.asked, visible).answer, visible)
+    kind = kind_of(task, problem.definitions)
+    return kind.checker.matched(problem, kind.reader.answer_in(problem.asked, text), text)

@@ -166,9 +166,11 @@ def group_name(value: Any) -> str | None:
 def _texts(value: Any) -> tuple[str, ...]:
     """Return the strings in a field that holds a list, a list as text, or one item per line."""
     if isinstance(value, str):
-        parse = literal_eval if value.startswith("['") else json.loads  # pandas writes Python lists
         try:
-            listed = parse(value) if value.startswith("['") or looks_like_json(value) else None
+            if value.startswith("['"):  # pandas writes Python lists
+                listed = literal_eval(value)
+            else:
+                listed = json.loads(value) if looks_like_json(value) else None
         except (ValueError, SyntaxError, RecursionError):
             listed = None
         value = [line for line in value.split("\n") if line.strip()] if listed is None else listed

@@ -115,6 +115,11 @@ def may_be_the_reply(key: str) -> bool:
     return _usual([key], "reply") is not None
 
 
+def is_named_answer(key: str) -> bool:
+    """Return whether a field is called `answer` or `a`, which may mean the label or the reply."""
+    return plain(key) in ("answer", "a")
+
+
 def is_generated(keys: Iterable[str]) -> bool:
     """Return whether a file with these fields began as the output of `factor generate`."""
     present = set(keys)
@@ -166,7 +171,7 @@ def choose(
     if replies and "reply" not in chosen and not has_solutions:
         # `answer` is taken as the reply: either another field is the label, or there is nothing
         # else to score.
-        answers = [key for key in keys if plain(key) in ("answer", "a") and key != fields.label]
+        answers = [key for key in keys if is_named_answer(key) and key != fields.label]
         if answers:
             chosen = {role: key for role, key in chosen.items() if key != answers[0]}
             chosen["reply"] = answers[0]

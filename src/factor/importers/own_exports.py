@@ -34,7 +34,7 @@ def _attempt(row: FileRow) -> FileRow:
     if swept := values.get("sweep"):
         settings = sweep_text(swept) if isinstance(swept, dict) else swept
         values["agent"] = f"{values.get('agent')}:{settings}"
-    outcome = next((each for each in OUTCOMES if each == values.get("outcome")), None)
+    outcome = values.get("outcome")
     if outcome == "error":
         return replace(row, values=values | {"reply": "", "finish": "error"})
     has_one_reply = values.get("logprobs") and values.get("reply")  # other calls only scored it

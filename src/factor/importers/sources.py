@@ -32,6 +32,7 @@ from factor.importers.fields import (
     Fields,
     choose,
     is_bookkeeping,
+    is_named_answer,
     is_usual,
     keys_named,
     listing,
@@ -401,7 +402,7 @@ def _require_no_label_as_reply(source: InputFile, task: Task, roles: dict[str, s
     """
     key = roles["reply"]
     rows = [row for row in source.sheet.rows[:_SAMPLE] if is_problem(task, row, roles["problem"])]
-    if plain(key) not in ("answer", "a") or not rows:
+    if not is_named_answer(key) or not rows:
         return
     entries = [
         replace(problem_entry(task, row, roles), label=as_text(row.values.get(key)) or None)

@@ -13,7 +13,7 @@ _CODE = re.compile(r"0\d+|\d{16,}")
 _PADDED_CODE = re.compile(r"0\d{3,}")  # such as a postal code, whose zero a number would lose
 _MISSING = frozenset(("", "-", "–", "—", "n/a", "#n/a", "na", "null", "none", "nan", "nat"))
 _ACCOUNTING_ZERO = re.compile(r"[$€£¥] *-|- *[$€£¥]")
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _SHORT_DATE = re.compile(r"(\d\d?)([/-])(\d\d?|[A-Za-z]{3})\2(\d\d|\d{4})(?![\w/-])")
 _TIME = re.compile(r"(\d\d?)(:\d\d(?::\d\d)?) ?([ap]m)?", re.IGNORECASE)
 _SAMPLE = 200  # how many cells are used to infer a column's type
@@ -50,11 +50,11 @@ def column_of(cells: Sequence[str], mark: DecimalMark, scale: str) -> DocumentCo
 
 def _is_a_date(cell: str) -> bool:
     """Return whether a cell starts with a possible date, and not with a code such as 20-45-77."""
-    found = DATE.match(_in_full(cell))
-    return bool(_ISO_DATE.match(cell) or (found and readings_of(found[0])))
+    found = DATE.match(_long_date(cell))
+    return bool(ISO_DATE.match(cell) or (found and readings_of(found[0])))
 
 
-def _in_full(cell: str) -> str:
+def _long_date(cell: str) -> str:
     """Return a date such as 9/3/24 or 03-Apr-24 in a form that `DATE` matches, or else the cell."""
     if (found := _SHORT_DATE.match(cell)) is None:
         return cell
@@ -106,8 +106,8 @@ def _dates(cells: Sequence[str]) -> DocumentColumn:
     Unless exactly one interpretation fits every cell, keep the text and set the column's `fault`.
     """
     texts: list[Stored] = [None if cell.lower() in _MISSING else cell for cell in cells]
-    filled = {cell: _in_full(cell) for cell in cells if cell.lower() not in _MISSING}
-    if all(map(_ISO_DATE.match, filled)):
+    filled = {cell: _long_date(cell) for cell in cells if cell.lower() not in _MISSING}
+    if all(map(ISO_DATE.match, filled)):
         return DocumentColumn(texts)
     found = {cell: DATE.match(text) for cell, text in filled.items()}
     if stray := next((cell for cell, day in found.items() if day is None), None):

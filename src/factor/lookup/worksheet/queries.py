@@ -7,11 +7,11 @@ from fractions import Fraction
 from math import isfinite
 from typing import Any, NamedTuple
 
-from factor.lookup.documents.columns import DocumentColumn
+from factor.lookup.documents.columns import ISO_DATE, DocumentColumn
 from factor.lookup.documents.numbers import SCALES, quantities_in
 from factor.lookup.documents.records import Database, Records
 from factor.lookup.words import terms_of
-from factor.lookup.worksheet.query_types import TOKEN, truth_words_of, with_types_checked
+from factor.lookup.worksheet.query_types import TOKEN, is_truth_value, with_types_checked
 from factor.lookup.worksheet.values import Amount, BadLine, Value
 from factor.records.sources import Source
 from factor.tasks.numbers import Number, simplest
@@ -24,7 +24,7 @@ _ALLOWED_FUNCTIONS = (
     "abs avg coalesce count date ifnull iif instr julianday length like lower max min nullif "
     "round strftime substr substring sum total trim upper"
 )
-_ISO_DATE = re.compile(r"(\d{4})(?:-\d\d){0,2}-?%?")
+_PERIOD = re.compile(r"(\d{4})(?:-\d\d){0,2}-?%?")
 _ADDS = re.compile(r"\b(?:sum|total|avg)\s*\(", re.IGNORECASE)
 _FILTERS = ("where", "having", "when", "on")
 _ENDS_A_FILTER = ("select", "group", "order", "limit", "then")
@@ -163,7 +163,7 @@ def _require_usable(records: Records, names: set[str], query: str) -> None:
         column = records.columns[name]
         if column.fault:
             raise BadLine(f"The column {name} {column.fault}.")
-        is_of_dates = re.fullmatch(r"\d{4}-\d\d-\d\d.*", str(column.values[0]))
+        is_of_dates = ISO_DATE.match(str(column.values[0]))
         if is_of_dates and re.search(rf"(?i)\b{name} like '%[^']*\d'", query):
             raise BadLine(f"The column {name} holds dates as YYYY-MM-DD.")
         has_times = re.match(r"\d{4}-\d\d-\d\d.\d", str(column.values[0]))
@@ -262,7 +262,7 @@ def _foreign_values(
                 unasked.append(number)
             if is_a_factor and Fraction(number) != 100:
                 assumed.append(number)
-        elif text is not None and _is_a_truth_value(text, read):
+        elif text is not None and is_truth_value(text, read):
             continue  # the question names the column, as in "How many are paid?"
         # The format of a date, or a month in it, is no value.
         elif text is not None and not re.fullmatch(r"(?:%[YmdW]\W?)*|0\d|1[0-2]", text):
@@ -270,18 +270,12 @@ def _foreign_values(
     return next(iter(unasked), None), assumed
 
 
-def _is_a_truth_value(text: str, read: list[Records]) -> bool:
-    """Return whether a text, such as "Yes", is in one of the tables' yes-or-no columns."""
-    columns = (column for each in read for column in each.columns.values())
-    return any(text.casefold() in truth_words_of(each) for each in columns if not each.is_numeric)
-
-
 def _is_asked_for(text: str, asked: frozenset[str], cells: list[str]) -> bool:
     """Return whether a query's string literal comes from the question, whose words are `asked`.
 
     Raise `NotFound` if it does, but none of the tables' `cells` holds it.
     """
-    if day := _ISO_DATE.fullmatch(text):
+    if day := _PERIOD.fullmatch(text):
         # A range of dates may end on the first day of the next year.
         is_asked = not asked.isdisjoint((day[1], str(int(day[1]) - 1)))
         is_held = any(re.match(r"\d{4}-\d\d", cell) for cell in cells) or text == day[1]

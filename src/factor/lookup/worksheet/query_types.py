@@ -7,7 +7,7 @@ a number, usually 0, and gives a wrong answer.
 import re
 from collections.abc import Sequence
 
-from factor.lookup.documents.columns import DocumentColumn
+from factor.lookup.documents.columns import ISO_DATE, DocumentColumn
 from factor.lookup.documents.records import Records
 from factor.lookup.worksheet.values import BadLine
 
@@ -56,7 +56,14 @@ def with_types_checked(query: str, tables: Sequence[Records]) -> str:
     return TOKEN.sub(checked, query)
 
 
-def truth_words_of(column: DocumentColumn) -> set[str]:
+def is_truth_value(text: str, tables: Sequence[Records]) -> bool:
+    """Return whether a text, such as "Yes", is in one of the tables' yes-or-no columns."""
+    word = text.casefold()
+    columns = (each for table in tables for each in table.columns.values() if not each.is_numeric)
+    return word in _TRUTHS and any(word in _truth_words_of(each) for each in columns)
+
+
+def _truth_words_of(column: DocumentColumn) -> set[str]:
     """Return the column's words in lower case if all mean yes or no, and otherwise none."""
     words = {str(each).casefold() for each in set(column.values) - {None}}
     return words if words <= _TRUTHS.keys() else set()
@@ -85,10 +92,10 @@ def _as_truth_value(written: str, name: str, column: DocumentColumn) -> str:
 
     `written` is the column as the query spells it.
     """
-    if truth_words_of(column):
+    if _truth_words_of(column):
         yeses = ", ".join(f"'{word}'" for word, truth in _TRUTHS.items() if truth)
         return f"(lower({written}) in ({yeses}))"
-    if all(re.match(r"\d{4}-\d\d-\d\d", str(each)) for each in column.values if each):
+    if all(ISO_DATE.match(str(each)) for each in column.values if each):
         raise BadLine(
             f"The column {name} holds dates. Compare it with a date in quotes, such as "
             f"'2024-01-31', and count days with julianday({name})."
